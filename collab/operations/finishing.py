@@ -9,8 +9,9 @@ from collab.format.kinds import Mission, Phase, Question, Task, Ticket
 from collab.format.record import Record
 from collab.format.rewrite import accept
 from collab.model import indexes
-from collab.model.phrases import bullets, listed
+from collab.model.phrases import listed
 from collab.operations import leases, stages, upkeep
+from collab.operations.action_items import Request, request_changes
 from collab.operations.context import Context, Outcome
 from collab.operations.criteria import Picks, require_ticked, ticked
 from collab.operations.holds import conditional_on, holds
@@ -179,10 +180,11 @@ def review(
 ) -> Outcome:
     """Pass a task in review, or send it back to its author with a note and action `items`.
 
-    Without `id`, it is the review that the caller holds.
+    The items of a send-back become unticked criteria. Without `id`, it is the review that the caller holds.
     """
     task = ctx.writable_as(Task, id or leases.only_held(ctx, "review", lambda each: each.status == "review").key)
-    note = "\n".join([note.strip(), *bullets(items)])
+    request = request_changes(task, note, items)
+    note = request.note
     verdicts = ("tested", "approved") if approve else ("declined",)
     if ctx.repeats(task, *verdicts, note=note) and (task.status != "review" or _in_this_round(ctx, task)):
         return ctx.outcome(f"Your verdict on {task.id} is already recorded.", task)
@@ -195,7 +197,7 @@ def review(
         raise obstacle.refusal(task)
     if forced := override_holder(ctx, task, force):
         task = ctx.change(task, leases.UNCLAIMED, *forced)
-    return _pass(ctx, task, note) if approve else _send_back(ctx, task, note)
+    return _pass(ctx, task, note) if approve else _send_back(ctx, task, request)
 
 
 def _in_this_round(ctx: Context, task: Task) -> bool:
@@ -212,7 +214,9 @@ def report_merge(ctx: Context, id: str, *, merged: bool, note: str = "") -> Outc
         raise Obstacle("merge", task.merge_into or "").refusal(task)
     if (waiting := stages.stage(ctx.ledger, task)) != "merge":
         raise Refused("in-review", f"{task.id} waits for its {waiting}, not for a merge", "have it reviewed first")
-    return _pass(ctx, task, note) if merged else _send_back(ctx, task, note, stages.BY_THE_MERGE)
+    return (
+        _pass(ctx, task, note) if merged else _send_back(ctx, task, Request(note, stages.BY_THE_MERGE, task.criteria))
+    )
 
 
 def _check_in_review(task: Task) -> None:
@@ -242,11 +246,12 @@ def _refuse_unmet_criteria(ctx: Context, task: Task) -> None:
         require_ticked(task, task.criteria, "tick those that are met with `edit` and `check`, or ask for `changes`")
 
 
-def _send_back(ctx: Context, task: Task, note: str, detail: str = "") -> Outcome:
-    if not note.strip():
+def _send_back(ctx: Context, task: Task, request: Request) -> Outcome:
+    if not request.note.strip():
         raise Invalid("no-reason", f"sending {task.id} back needs a note", "say what must change")
     author = stages.author(task)
-    task = move(ctx, task, "todo", ctx.entry("declined", note, detail), {"returns_to": author, "outcome": None})
+    values = {"returns_to": author, "outcome": None, "criteria": request.criteria}
+    task = move(ctx, task, "todo", ctx.entry("declined", request.note, request.detail), values)
     notes = ["Its next review is a person's."] if stages.is_escalated(ctx.ledger, task) else []
     return ctx.outcome(f"{task.id} goes back to {author or 'the queue'}.", task, notes=notes)
 

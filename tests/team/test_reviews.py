@@ -7,6 +7,7 @@ import pytest
 import collab
 from collab.format.kinds import SENSITIVE_ACTIONS
 from collab.identity import SHELL_MARKS
+from collab.operations.action_items import action_items
 
 from support import cli, connect, errors, git, hand_edit, refused
 
@@ -31,6 +32,29 @@ def test_changes_go_back_to_the_author_with_their_items(submitted, codex):
     assert cli("review", "1", "@gemini", "--changes", "-n", "Nearly", "-i", "Index it", "-i", "Name it").code == 0
     assert cli("next", "@codex").code == 3
     assert "Nearly\n  - Index it\n  - Name it" in cli("next", "@claude").out
+
+
+def test_action_items_are_criteria_that_the_author_must_tick(submitted, claude, gemini):
+    items = ["Index it", "Name it", "Test\nit"]
+    task = gemini.review("1", approve=False, note="Nearly", items=items).record
+    assert task.criteria == (("Index it", False), ("Name it", False), ("Test it", False))
+    assert "already recorded" in gemini.review("1", approve=False, note="Nearly", items=items).summary
+    with refused("criteria-unmet"):
+        claude.done("1", note="Again")
+    assert claude.done("1", note="Again", check="all").record.status == "review"
+
+    task = gemini.review("1", approve=False, items=["Name it"]).record
+    assert task.criteria == (("Index it", True), ("Name it", False), ("Test it", True))
+
+
+def test_only_what_a_review_adds_counts_as_an_action_item(ann, claude, gemini):
+    ann.add("Tables", criteria=["It runs"], review="required")
+    claude.done("1", check="all")
+    gemini.review("1", approve=False, note="Nearly:\n- 8 GPUs", items=["Index it", "It runs"])
+    claude.comment("1", "declined with 1 action item:\n- 40 GPUs")
+    task = claude.edit("1", add_criteria=["8 GPUs", "40 GPUs"]).record
+    assert task.criteria[0] == ("It runs", False)
+    assert action_items(task) == {"Index it"}
 
 
 def test_work_sent_back_to_an_agent_that_is_gone_is_anyones(submitted, ann, gemini, codex):
