@@ -1,13 +1,16 @@
 """A person's consent to a task with sensitive actions."""
 
 from collab.errors import Refused
+from collab.format.history import SYSTEM
 from collab.format.kinds import Task
 from collab.format.roster import Agent
 from collab.model import indexes
 from collab.model.phrases import listed
 from collab.operations.context import Context, Outcome
 from collab.operations.holds import approver, holds, seal, sensitive
+from collab.operations.leases import UNCLAIMED, holder_of
 from collab.operations.links import left_behind
+from collab.operations.obstacles import Obstacle
 from collab.operations.roles import actor_named, check_name, is_known
 from collab.operations.transitions import move
 
@@ -17,12 +20,15 @@ def approvals(ctx: Context) -> list[Task]:
     return [task for task in sensitive(ctx.ledger) if not task.finished and not approver(ctx.ledger, task)]
 
 
-def approve(ctx: Context, id: str, *, by: str | None = None, note: str = "") -> Outcome:
+def approve(ctx: Context, id: str, *, by: str | None = None, note: str = "", withdraw: bool = False) -> Outcome:
     """Let a task with sensitive actions be done. Changing its title, description or actions voids that.
 
     The caller must be a person. `by` names another person who decided, never a bot.
+    `withdraw` takes an approval back: the task waits for a new one, and bots that work on it are stopped.
     """
     (person, behalf), task = _signer(ctx, by), _awaiting(ctx, id)
+    if withdraw:
+        return _withdraw(ctx, task, person, behalf, note)
     if name := approver(ctx.ledger, task):
         return ctx.outcome(f"{name} has already approved {task.id}.", task)
     if person not in ctx.ledger.agents:  # An approval counts only from a listed person.
@@ -35,8 +41,39 @@ def approve(ctx: Context, id: str, *, by: str | None = None, note: str = "") -> 
     return ctx.outcome(f"{person} approved {task.id}{behalf}, for {actions}: {task.title}", task, notes=text)
 
 
+def _withdraw(ctx: Context, task: Task, person: str, behalf: str, note: str) -> Outcome:
+    if not approver(ctx.ledger, task):
+        return ctx.outcome(f"{task.id} is not approved; it already waits for approval.", task)
+    ctx.change(task, {"approved_by": None}, ctx.entry("voided", note, f"the approval{behalf}", by=person))
+    stopped = stop_unapproved_work(ctx, by=person, note=note)
+    notes = [f"{each.returns_to} is told to stop working on {each.id}." for each in stopped]
+    summary = f"{person} withdrew the approval of {task.id}{behalf}; it waits for approval again."
+    return ctx.outcome(summary, ctx.ledger.find(task.key), notes=notes)
+
+
+def stop_unapproved_work(ctx: Context, *, by: str = SYSTEM, note: str = "") -> list[Task]:
+    """End the claims that bots took under an approval which no longer holds, and return those tasks.
+
+    Each goes back to its bot once it is approved again. Work that is already in review stays there.
+    """
+    ledger, stopped = ctx.ledger, []
+    if not any(task.last("authorised", "sealed") for task in approvals(ctx)):
+        return []
+    for key, cause in holds(ledger).unapproved.items():
+        task = ledger.find_as(Task, key)
+        if not task.holder or task.status == "review" or ledger.is_broken(task):
+            continue
+        if holder_of(ctx, task).is_person or not ledger.find(cause).last("authorised", "sealed"):
+            continue
+        reason = f"The approval of {cause} no longer holds. {note}".strip()
+        forced = Obstacle("held", task.holder).forced(ctx)._replace(by=by)
+        values = UNCLAIMED | {"status": "todo", "returns_to": task.holder}
+        stopped.append(ctx.change(task, values, forced, ctx.entry("postponed", reason, by=by)))
+    return stopped
+
+
 def reject(ctx: Context, id: str, *, by: str | None = None, note: str = "") -> Outcome:
-    """Refuse a task's sensitive actions, or take an approval back. That cancels the task and its subtasks."""
+    """Refuse a task's sensitive actions, approved or not. That cancels the task and its subtasks."""
     (person, behalf), task = _signer(ctx, by), ctx.writable_as(Task, id)
     if task.status == "cancelled" and (last := task.last("rejected", "cancelled")) and last.action == "rejected":
         return ctx.outcome(f"{last.by} has already rejected {task.id}.", task)

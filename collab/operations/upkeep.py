@@ -10,6 +10,7 @@ from collab.format.record import Record
 from collab.model import indexes
 from collab.operations import leases, stages
 from collab.operations.adoption import adopt
+from collab.operations.approvals import stop_unapproved_work
 from collab.operations.context import Context
 from collab.operations.fitness import answer_among_fields, unsuited
 from collab.operations.holds import approver, holds, seal, sensitive
@@ -55,6 +56,7 @@ def settle(ctx: Context, *, typed: bool = False) -> None:
     settle_planning(ctx)
     _send_back_what_was_declined(ctx)
     _free_what_the_holder_may_not_do(ctx)
+    stop_unapproved_work(ctx)
     _hand_back(ctx, typed)
 
 
