@@ -235,7 +235,8 @@ def _pass(ctx: Context, task: Task, note: str) -> Outcome:
     if stages.stage(ctx.ledger, task):
         return ctx.outcome(f"{ctx.actor.name} {verdict} {task.id}.", task, notes=[_who_judges(ctx, task)])
     ctx.change(task, {"status": "done"})
-    return before.outcome(f"{ctx.actor.name} {verdict} {task.id}; it is done.")
+    ended = "done, and failed" if task.outcome == "failed" else "done"
+    return before.outcome(f"{ctx.actor.name} {verdict} {task.id}; it is {ended}.")
 
 
 def _refuse_unmet_criteria(ctx: Context, task: Task) -> None:

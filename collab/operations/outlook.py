@@ -55,9 +55,13 @@ def inbox(ctx: Context, *, personal: bool = False) -> list[Need]:
     needs = [*_beyond_bots(ctx), *_neglected(ctx, Attendance(ctx))]
     if not (_pressing(ctx.ledger, needs) or _under_way(ctx.ledger) or any(_for_bots(ctx, needs))):
         needs += deadlock(ctx)
-    if not personal:
-        return needs
-    return [*(_as_for_caller(ctx, need) for need in needs if not _is_anothers(ctx, need)), *_own(ctx)]
+    if personal:
+        needs = [*(_as_for_caller(ctx, need) for need in needs if not _is_anothers(ctx, need)), *_own(ctx)]
+    return [_with_failure(need) for need in needs]
+
+
+def _with_failure(need: Need) -> Need:
+    return need._replace(reason=f"failed, and {need.reason}") if stages.reports_failure(need.record) else need
 
 
 def _beyond_bots(ctx: Context) -> list[Need]:

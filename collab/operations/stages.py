@@ -4,6 +4,7 @@ from itertools import takewhile
 
 from collab.format.history import Entry
 from collab.format.kinds import Task
+from collab.format.record import Record
 from collab.model.ledger import Ledger
 from collab.operations.context import Context
 from collab.operations.obstacles import Obstacle
@@ -42,6 +43,11 @@ def is_sent_back(task: Task) -> bool:
         return False
     last = task.last("declined", "submitted", "returned", "claimed", "moved", "freed")
     return last is not None and last.action == "declined"
+
+
+def reports_failure(record: Record) -> bool:
+    """Whether what waits for a verdict is the author's report that the work failed."""
+    return isinstance(record, Task) and record.status == "review" and record.outcome == "failed"
 
 
 def stage(ledger: Ledger, task: Task) -> str | None:

@@ -11,6 +11,7 @@ from collab.model.phrases import listed
 from collab.operations.context import Outcome
 from collab.operations.memory import concerning, text_of
 from collab.operations.obstacles import outcome_of
+from collab.operations.stages import reports_failure
 from collab.render.plain import fitting, indented, one_line, safe
 from collab.render.records import brief, line
 
@@ -23,6 +24,10 @@ _NEXT_STEPS = {
     "check": "If the criteria are met, close it with `done`, and `check` them. If not, `add` the missing tasks.",
     "read": "Take it in, and go on with `next`.",
 }
+_JUDGE_FAILURE = (
+    "Its author reports that the work failed. `review` it: `approve` accepts the failure, "
+    "and `changes` with a note asks for another try."
+)
 _SHORTFALLS: dict[str | None, str] = {"failed": "failed", "cancelled": "was cancelled"}
 _WITHOUT_WORK = {
     "finished": "You can stop.",
@@ -64,6 +69,8 @@ def next_step(outcome: Outcome) -> str:
         return "`next` takes it."
     if record.status == "claimed":
         return "A second `claim` starts it."
+    if reports_failure(record):
+        return _JUDGE_FAILURE
     step = _NEXT_STEPS.get(outcome.work, "")
     if outcome.work == "build" and _was_sent_back(record):
         step = "It was sent back. Make the changes that the `declined` note asks for, and call `done` again."
@@ -71,15 +78,11 @@ def next_step(outcome: Outcome) -> str:
         step = "If it has what it was for, close it with `done`. If not, `add` the missing tasks."
     if outcome.work == "build" and not all(each.done for each in record.criteria):
         return f"{step} `check` ticks the criteria that are met."
-    if outcome.work == "review" and not all(each.done for each in record.criteria) and not _has_failed(record):
+    if outcome.work == "review" and not all(each.done for each in record.criteria):
         return f"{step} Some are not ticked: `edit` with `check` ticks those that are met."
     if outcome.work == "plan" and record.kind == "mission" and not record.criteria:
         return f"{step.removesuffix('.')}, and give the mission its criteria there too."
     return step
-
-
-def _has_failed(record: Record) -> bool:
-    return isinstance(record, Task) and record.outcome == "failed"
 
 
 def _was_sent_back(record: Record) -> bool:

@@ -58,6 +58,8 @@ def line(ledger: Ledger, record: Record, width: int | None = None) -> str:
     if isinstance(record, Task):
         if record.status == "todo" and record.key in ledger.away:
             extras.append(f"{ledger.away[record.key]} on another branch")
+        if stages.reports_failure(record):
+            extras.append("the work failed")
         if record.assigned_to and not record.holder:
             extras.append(f"for {record.assigned_to}")
         if record.tags:

@@ -124,6 +124,16 @@ def test_too_many_rounds_go_to_a_person_until_the_task_is_reopened(submitted, an
     assert gemini.next().work == "review"
 
 
+def test_whoever_judges_failed_work_is_told_that_it_failed(ann, claude):
+    ann.add("Tables", criteria=["They load"])
+    claude.done("1", outcome="failed", note="The dump is corrupt")
+    assert "It failed, and has no bot to review it" in cli("inbox").out
+    assert "the work failed" in cli("show", "1").out.splitlines()[0]
+    ann.register("@gemini", roles=["cto"])
+    assert "the work failed. `review` it: `approve` accepts the failure" in cli("next", "@gemini").out
+    assert "it is done, and failed" in cli("review", "1", "@gemini", "--approve").out
+
+
 def test_a_failed_merge_is_no_round(ann, claude, gemini):
     ann.add("Tables", review="required")
     claude.claim("1")
