@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import time
 from hashlib import blake2b
-from itertools import product
+from itertools import chain, product
 from unicodedata import normalize
 
 from collab.exchange.exporting import all_records
@@ -12,6 +12,8 @@ from collab.exchange.items import Item
 from collab.exchange.provenance import source_of
 from collab.exchange.sources import Source
 from collab.exchange.translation import status_of
+from collab.format.chronicle import undone_verb
+from collab.format.history import Entry
 from collab.format.ids import is_id, key_of, mark_from, number_of, prefix_of
 from collab.format.kinds import Task
 from collab.format.record import Record
@@ -71,13 +73,14 @@ def recognise(ctx: Context, source: Source, earlier: Earlier) -> dict[Item, Arri
     arrivals = {item: Arrival(item, spell(ledger, item.id), mended=list(item.mended)) for item in source.batch.items}
     by_mark = {(type(record), record.mark): record for record in earlier.records}
     tombstones = {mark: entry for entry in ledger.tombstones.values() for _, mark in named_in(entry)}
+    undone = _left_by_undone_imports(ledger, earlier)
     seen: Counter[str] = Counter()
     for item, arrival in arrivals.items():
         arrival.mark = item.mark or _mark(arrival, arrivals, seen)
         arrival.existing = by_mark.pop((item.kind, arrival.mark), None)
         if not arrival.existing and (tombstone := tombstones.get(arrival.mark)):
             # An import that was undone can be made again, and gets its IDs back.
-            arrival.deleted = not tombstone.note.endswith("(undid import)")
+            arrival.deleted = tombstone not in undone
             arrival.id = "" if arrival.deleted else tombstone.detail.partition(" ")[0]
     if by_mark and not source.batch.native:
         free = dict.fromkeys(by_mark.values())
@@ -91,6 +94,18 @@ def recognise(ctx: Context, source: Source, earlier: Earlier) -> dict[Item, Arri
     for arrival in arrivals.values():
         arrival.id = arrival.existing.id if arrival.existing else arrival.id
     return arrivals
+
+
+def _left_by_undone_imports(ledger: Ledger, earlier: Earlier) -> set[Entry]:
+    """The tombstones of the records that went when their import was undone."""
+    tombstones = ledger.tombstones.values()
+    found = {entry for entry in tombstones if undone_verb(entry) == "import"}
+    # Earlier releases said so after the title. A title can end that way too, so the undo's own line must confirm it.
+    if doubtful := [entry for entry in tombstones if entry.note.endswith("(undid import)")]:
+        lines = chain(ledger.events, *(record.history for record in earlier.records))
+        undos = {(each.at, each.by) for each in lines if each.action == "undid" and each.detail.startswith("import")}
+        found.update(entry for entry in doubtful if (entry.at, entry.by) in undos)
+    return found
 
 
 def _removed_by_hand(ctx: Context, earlier: Earlier) -> set[str]:

@@ -29,3 +29,16 @@ class Chronicle(Block):
 def tombstone_detail(record: Record) -> str:
     """The detail of a `deleted` event: the ID, which is never reused, and the mark."""
     return f"{record.id} ({record.mark})"
+
+
+def undone_detail(record: Record, verb: str) -> str:
+    """The detail of a `deleted` event for a record that went because the write that added it was undone."""
+    return f"{tombstone_detail(record)} by undoing {verb}"
+
+
+def undone_verb(tombstone: Entry) -> str | None:
+    """The verb given to `undone_detail`. None for a record that somebody deleted."""
+    match tombstone.detail.split(" "):
+        case [_, _, "by", "undoing", *verb]:
+            return " ".join(verb)
+    return None

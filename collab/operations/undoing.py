@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from collab.errors import NotFound, Refused
-from collab.format.chronicle import Chronicle, tombstone_detail
+from collab.format.chronicle import Chronicle, undone_detail
 from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
@@ -190,9 +190,10 @@ class _Undo:
                 records.append(ctx.change(target, values, *forced, undid))
             elif present:
                 ledger.remove(present)
-                note = f"{headline(present.title)} (undid {self._write.verb})"
                 tombstones += [entry._replace(detail=present.id) for entry in forced]
-                tombstones.append(ctx.entry("deleted", note, tombstone_detail(present)))
+                tombstones.append(
+                    ctx.entry("deleted", headline(present.title), undone_detail(present, self._write.verb))
+                )
         if tombstones:
             ledger.log(*tombstones)
         return records

@@ -127,6 +127,21 @@ def test_an_import_that_was_undone_can_be_made_again(ann):
     assert ids(bring(ann, TICK, "TICK.md")) == first
 
 
+def test_a_deleted_task_stays_deleted_whatever_its_title(ann):
+    table = "id,title\n1,One (undid import)\n2,by undoing import"
+    bring(ann, table, "t.csv")
+    ann.delete("1")
+    ann.delete("2")
+    assert ids(bring(ann, table, "t.csv")) == []
+
+
+def test_an_import_that_an_earlier_release_undid_can_be_made_again(ann):
+    bring(ann, "id,title\n1,One", "t.csv")
+    ann.undo()
+    hand_edit(ann.path, " by undoing import: One", ": One (undid import)")
+    assert ids(bring(ann, "id,title\n1,One", "t.csv")) == ["TASK-001"]
+
+
 def test_archived_records_count_as_imported_and_are_exported(ann):
     bring(ann, "id,title,status\n1,One,done", "t.csv")
     assert cli("archive").code == 0
