@@ -75,7 +75,7 @@ def test_a_client_connects_after_setup(desk, client):
     )
     assert desk.owner.ledger().find("TASK-001").last("completed").by == f"@{client}"
     assert "Working with the team" in heard.prompt
-    assert {bot for name, bot in SHELL_MARKS.items() if f"{name}=" in heard.results[2]} == {f"@{client}"}
+    assert {bot for name, bot in SHELL_MARKS.items() if bot and f"{name}=" in heard.results[2]} == {f"@{client}"}
     assert re.search("denied|Only a person approves a task|prevents you", heard.results[3])
     [finding] = [line for line in desk.run("collab", "doctor").splitlines() if f"@{client}" in line]
     assert "reaches" in finding
