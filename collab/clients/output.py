@@ -4,35 +4,20 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from collab.model.secrets import masked
 
 from .documents import lookup
+from .refusals import CLAUDE_ERRORS, Cause, Refusal, cause_in, delay_in
 
-Cause = Literal["rate limit", "quota", "login", "outage"]
+TRY_LATER = 75
+"""EX_TEMPFAIL: how a program of the user's own says that it met a rate limit."""
 
-_CAUSES: dict[Cause, str] = {
-    "quota": r"usage limit|hit your \w* ?limit|quota (exceeded|exhausted)|exceeded your \w* ?quota"
-    r"|exhausted your [\w ]*(quota|capacity)|insufficient_quota|credit balance is too low|out of credits",
-    "rate limit": r"\brate[ _-]?limit(ed|s|_error|_exceeded|error)?\b|too many requests|resource_exhausted"
-    r"|\boverloaded|request a quota increase|\b(http|status|code|error)\W{0,3}(429|529)\b",
-    "login": r"\b401 unauthorized|\bstatus 401\b|invalid[ \w-]*api[ -]key|api key (not valid|is missing)"
-    r"|not logged in|please run /login|set an auth method",
-    "outage": r"\b(status|error)\W{0,3}5\d\d\b|high demand|unavailable|connection (error|refused|reset|failed)"
-    r"|(unable to|cannot) connect|fetch failed|stream disconnected|error sending request|request timed out",
-}
 _LONGEST_LINE = 1 << 20
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-class Refusal(NamedTuple):
-    cause: Cause
-    message: str
-    seconds: float | None
-    """How long to wait, if the provider said."""
 
 
 class Output:
@@ -47,6 +32,8 @@ class Output:
         self._lines: deque[str] = deque(maxlen=30)
         self._structured = False
         self._error = ""
+        self._stated_cause: Cause | None = None
+        self._resets_at: float | None = None
 
     def read(self, *, ended: bool = False) -> None:
         """Take in what was written since the last call."""
@@ -66,6 +53,7 @@ class Output:
         """Begin afresh with the next command that writes to the log."""
         self._lines.clear()
         self._structured, self._error = False, ""
+        self._stated_cause = self._resets_at = None
 
     def concealed(self, text: str) -> str:
         for private, shown in self._private.items():
@@ -79,19 +67,40 @@ class Output:
     def last_line(self) -> str:
         return self._lines[-1] if self._lines else "it printed nothing"
 
-    def refusal(self, prompt: str, now: datetime) -> Refusal | None:
+    def refusal(
+        self, prompt: str, now: datetime, *, known_client: bool, exit_code: int | None = None
+    ) -> Refusal | None:
         """Why the provider ended the run, if it did.
 
-        A known client is believed only in its error event: its agent may well be working on rate limits.
-        Of any other program the last three lines count, unless they only repeat its `prompt`; a failed
-        connection there may be its own work, and so is no outage.
+        Once a client prints events, only its error event is believed: its agent may well be working on rate limits.
+        Before that, a `known_client`'s last three lines count, unless they only repeat its `prompt`.
+        Any other program may be printing its tests' output, so it must exit with `TRY_LATER`.
         """
-        last = [line for line in list(self._lines)[-3:] if line.strip() not in prompt]
-        for message in [self._error] if self._structured else reversed(last):
-            for cause, pattern in _CAUSES.items():
-                if (self._structured or cause != "outage") and re.search(pattern, message, re.IGNORECASE):
-                    return Refusal(cause, self.concealed(message).splitlines()[0][:300], _delay(message, now))
+        if self._structured and self._error and (refusal := self._error_event(now)):
+            return refusal
+        last = [line for line in reversed(list(self._lines)[-3:]) if line.strip() not in prompt]
+        if exit_code == TRY_LATER:
+            said = " ⏎ ".join(last)
+            cause: Cause = "quota" if cause_in(said) == "quota" else "rate limit"
+            return Refusal(cause, f"exit code {TRY_LATER}", delay_in(said, now))
+        if known_client and not self._structured:
+            for line in last:
+                if (found := cause_in(line)) and found != "outage":
+                    return Refusal(found, line, delay_in(line, now))
         return None
+
+    def _error_event(self, now: datetime) -> Refusal | None:
+        """What Claude Code states as data outweighs the wording of its message."""
+        worded = cause_in(self._error)
+        cause = self._stated_cause or worded
+        if cause is None:
+            return None
+        seconds = delay_in(self._error, now)
+        if cause == "rate limit" and (worded == "quota" or self._resets_at):
+            cause = "quota"
+        if cause == "quota" and self._resets_at and self._resets_at > now.timestamp():
+            seconds = self._resets_at - now.timestamp()
+        return Refusal(cause, self.concealed(self._error).strip().partition("\n")[0][:300], seconds)
 
     def _understand(self, line: str) -> Iterator[str]:
         try:
@@ -101,7 +110,13 @@ class Output:
         match event:
             # Claude Code
             case {"type": "assistant", "message": {"content": [*blocks]}}:
+                self._stated_cause = CLAUDE_ERRORS.get(str(event.get("error")))
                 yield from (str(lookup(b, ("text",)) or lookup(b, ("name",)) or "") for b in blocks)
+            case {"type": "rate_limit_event", "rate_limit_info": {**limit}}:
+                # Past the limit, a subscription with extra usage goes on.
+                reached = limit.get("status") == "rejected" and not limit.get("isUsingOverage")
+                resets_at = limit.get("resetsAt")
+                self._resets_at = resets_at if reached and isinstance(resets_at, int | float) else None
             case {"type": "result", "total_cost_usd": int() | float() as cost}:
                 self.cost = cost
                 self._count(event.get("usage"))
@@ -144,15 +159,3 @@ class Output:
         first, second = counts[:2] if counts[0] is not None else counts[2:]
         if isinstance(first, int) and isinstance(second, int):
             self.tokens = (self.tokens or 0) + first + second
-
-
-def _delay(message: str, now: datetime) -> float | None:
-    units = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-    if span := re.search(r"(?:retry|again|resets?)[ -](?:in|after):? (\d[\w ,.]*)", message, re.I):
-        amounts = re.findall(r"(\d+(?:\.\d+)?) ?(ms|[smhd])?", span[1].lower())
-        return sum(float(amount) * units[unit or "s"] for amount, unit in amounts)
-    if clock := re.search(r"(?:again at|resets(?: at)?) (\d\d?)(?::([0-5]\d))? ?([ap])m", message, re.I):
-        hour = int(clock[1]) % 12 + 12 * (clock[3].lower() == "p")
-        then = now.replace(hour=hour, minute=int(clock[2] or 0), second=0) + timedelta(minutes=1)
-        return (then - now).total_seconds() % 86400
-    return None

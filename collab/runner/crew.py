@@ -3,7 +3,8 @@
 import time
 from collections.abc import Collection
 
-from collab.clients.output import Output, Refusal
+from collab.clients.output import Output
+from collab.clients.refusals import Refusal
 from collab.operations.context import Context, Outcome
 from collab.operations.roles import Caller
 from collab.project import Project

@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 
 from collab.clients import headless
-from collab.clients.output import Refusal
+from collab.clients.refusals import Refusal
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.render.plain import one_line
@@ -13,9 +13,6 @@ from . import prompts
 from .jobs import Job, Site, how_it_failed
 from .options import Member
 from .worktree import Worktree
-
-TRY_LATER = 75
-"""EX_TEMPFAIL: how a program of the user's own says that it met a rate limit."""
 
 
 class Run(Job):
@@ -91,9 +88,10 @@ class Run(Job):
         end = self._execute(command, worktree.folder if worktree else site.ledger.parent, variables, stdin)
         how = how_it_failed(end)
         self.failure = how and f"it {how}"
-        self.refusal = self.output.refusal(prompt, datetime.now())
-        if end == TRY_LATER and not self.refusal:
-            self.refusal = Refusal("rate limit", f"exit code {TRY_LATER}", None)
+        exit_code = end if isinstance(end, int) else None
+        self.refusal = self.output.refusal(
+            prompt, datetime.now(), known_client=bool(member.client), exit_code=exit_code
+        )
 
 
 def launch_for(site: Site, member: Member, work: str, *, isolated: bool, scratch: Path) -> headless.Launch:

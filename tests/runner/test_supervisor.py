@@ -24,6 +24,7 @@ from support import cli, errors, git, hand_edit, needs_posix_shell, refused
 pytestmark = needs_posix_shell
 
 BUILD = 'echo "$COLLAB_AGENT" > "$COLLAB_TASK.txt"; collab done'
+LOGGED_OUT = json.dumps({"type": "turn.failed", "error": {"message": "Not logged in"}})
 
 
 def run(project, *agents, **options):
@@ -135,7 +136,7 @@ def test_an_agent_that_fails_at_everything_does_not_block_everything(ann):
     assert "@bot is out" in story.events[-1].text
 
 
-@pytest.mark.parametrize("agent", ["no-such-program", "echo Not logged in; exit 1"])
+@pytest.mark.parametrize("agent", ["no-such-program", f"echo '{LOGGED_OUT}'; exit 1"])
 def test_an_agent_that_cannot_start_costs_no_attempt_and_others_go_on(ann, agent):
     add(ann)
     story = run(ann, f"@broken={agent}", "@bot=collab done")
@@ -144,7 +145,7 @@ def test_an_agent_that_cannot_start_costs_no_attempt_and_others_go_on(ann, agent
 
 def test_a_spent_quota_rests_one_agent_while_the_other_works(ann):
     add(ann, 2)
-    story = run(ann, "@poor=echo Quota exceeded.; exit 1", "@bot=collab done", attempts=1)
+    story = run(ann, "@poor=echo Quota exceeded.; exit 75", "@bot=collab done", attempts=1)
     assert story.state == "finished"
     assert "@poor rests for 5 min 0 s." in told(story, "note")
 
@@ -153,6 +154,12 @@ def test_rate_limits_use_up_no_attempts(ann):
     add(ann)
     story = run(ann, "@bot=exit 75", attempts=1, backoff=0.01, max_iterations=4)
     assert (story.state, story.runs, task(ann).status, attempts(task(ann))) == ("limit", 4, "todo", 0)
+
+
+def test_a_failed_test_that_mentions_a_rate_limit_is_a_failure(ann):
+    add(ann)
+    story = run(ann, "@bot=echo FAILED: got 429 Too Many Requests; exit 1", backoff=0.01, max_iterations=5)
+    assert (story.state, story.runs, task(ann).status) == ("needs_person", 3, "blocked")
 
 
 def test_a_hang_is_ended(ann):
@@ -468,7 +475,7 @@ def test_work_that_comes_back_to_a_resting_agent_goes_to_another(ann):
     add(ann, 2, review="required")
     ann.edit("2", assigned_to="@poor")
     ann.acting_as("@poor").done("1")
-    with running(ann, "@poor=echo Quota exceeded.", "@bot=collab done") as expect:
+    with running(ann, "@poor=echo Quota exceeded.; exit 75", "@bot=collab done") as expect:
         expect("@poor rests")
         ann.review("1", approve=False, note="Again.")
         assert expect("starts").agent == "@bot"
