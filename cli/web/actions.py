@@ -8,13 +8,20 @@ from typing import Any, get_origin
 
 from collab.errors import CollabError, Invalid, NotFound, Refused
 from collab.format.kinds import Task
+from collab.format.record import Record
 from collab.operations import adding, agents, approvals, editing, finishing, questions, stages, tickets
 from collab.operations.context import Context, Outcome
 from collab.project import Project
 from collab.render.plain import safe
 
-from .forms import values_from
-from .records import check_version
+from .forms import criteria_from, editable, values_from
+from .versions import Version, check_version, version
+
+
+def _as_seen(ctx: Context, id: str, seen: Version) -> Record:
+    record = ctx.writable(id)
+    check_version(ctx.ledger, record, seen)
+    return record
 
 
 def add(ctx: Context, *, kind: str, values: dict[str, str]) -> Outcome:
@@ -23,23 +30,33 @@ def add(ctx: Context, *, kind: str, values: dict[str, str]) -> Outcome:
     return adding.add(ctx, [{"title": title, **given}]) if kind == "task" else tickets.ticket(ctx, kind, title, given)
 
 
-def edit(ctx: Context, *, id: str, version: str, values: dict[str, str]) -> Outcome:
-    check_version(ctx.writable(id), version)
-    return editing.edit(ctx, id, values_from(values))
+def edit(ctx: Context, *, id: str, was: dict[str, str], values: dict[str, str], criteria: list[Any]) -> Outcome:
+    """`was` has the text that the form showed for each field that the person changed, the criteria included."""
+    record = ctx.writable(id)
+    present = {control["name"]: control["value"] for control in editable(record)}
+    if any(present.get(name, "") != was.get(name) for name in (*values, *was)):
+        raise Refused("clash", f"{record.id} has changed since you opened it", "look at it again")
+    rows = criteria_from(record, criteria) if "criteria" in was else {}
+    return editing.edit(ctx, id, values_from(values), **rows)
+
+
+def untie(ctx: Context, *, id: str, dependencies: str) -> Outcome:
+    return editing.edit(ctx, id, remove_depends_on=dependencies)
 
 
 def move(
-    ctx: Context, *, id: str, was: str, to: str, version: str = "", note: str = "", force: bool = False
+    ctx: Context, *, id: str, was: str, to: str, version: Version, holder: str = "", note: str = "", force: bool = False
 ) -> Outcome:
-    """Give a record the status `to`, if it still has the one that the page showed. Out of review, that is a verdict."""
+    """Give a record the status `to`, if it stands as the page showed it. Out of review, that is a verdict."""
     record = ctx.writable(id)
     if record.status != was:
         raise Refused("clash", f"{record.id} has become {record.status} in the meantime", "look at it again")
+    if record.holder not in (None, holder):
+        raise Refused("clash", f"{record.holder} has taken {record.id} in the meantime", "look at it again")
+    check_version(ctx.ledger, record, version)
     judged = isinstance(record, Task) and was == "review" and to in ("done", "todo", "in_progress")
     withdrawn = isinstance(record, Task) and to == "todo" and stages.is_author(ctx.ledger, record, ctx.actor.name)
     if judged and not withdrawn:
-        if version:
-            check_version(record, version)
         return finishing.review(ctx, id, approve=to == "done", note=note, force=force)
     return editing.edit(ctx, id, status=to, note=note, force=force)
 
@@ -51,30 +68,32 @@ def tick(ctx: Context, *, id: str, number: int, text: str, done: bool) -> Outcom
     return editing.edit(ctx, id, check=[number]) if done else editing.edit(ctx, id, uncheck=[number])
 
 
-def approve(ctx: Context, *, id: str, version: str, note: str = "") -> Outcome:
-    check_version(ctx.writable(id), version)
-    return approvals.approve(ctx, id, note=note)
+def approve(ctx: Context, *, id: str, version: Version, note: str = "") -> Outcome:
+    return approvals.approve(ctx, _as_seen(ctx, id, version).id, note=note)
 
 
-def review(ctx: Context, *, id: str, version: str, passed: bool, note: str = "", force: bool = False) -> Outcome:
-    check_version(ctx.writable(id), version)
-    return finishing.review(ctx, id, approve=passed, note=note, force=force)
+def withdraw(ctx: Context, *, id: str, note: str = "") -> Outcome:
+    return approvals.approve(ctx, id, note=note, withdraw=True)
 
 
-def reject(ctx: Context, *, id: str, note: str = "") -> Outcome:
-    return approvals.reject(ctx, id, note=note)
+def review(ctx: Context, *, id: str, version: Version, passed: bool, note: str = "", force: bool = False) -> Outcome:
+    return finishing.review(ctx, _as_seen(ctx, id, version).id, approve=passed, note=note, force=force)
 
 
-def answer(ctx: Context, *, id: str, note: str) -> Outcome:
-    return questions.answer(ctx, id, note)
+def reject(ctx: Context, *, id: str, version: Version, note: str = "") -> Outcome:
+    return approvals.reject(ctx, _as_seen(ctx, id, version).id, note=note)
+
+
+def answer(ctx: Context, *, id: str, version: Version, note: str) -> Outcome:
+    return questions.answer(ctx, _as_seen(ctx, id, version).id, note)
 
 
 def comment(ctx: Context, *, id: str, note: str) -> Outcome:
     return editing.comment(ctx, id, note)
 
 
-def promote(ctx: Context, *, id: str) -> Outcome:
-    return tickets.promote(ctx, id)
+def promote(ctx: Context, *, id: str, version: Version) -> Outcome:
+    return tickets.promote(ctx, _as_seen(ctx, id, version).id)
 
 
 def pause(ctx: Context) -> Outcome:
@@ -87,7 +106,22 @@ def resume(ctx: Context) -> Outcome:
 
 ACTIONS: dict[str, Callable[..., Outcome]] = {
     each.__name__: each
-    for each in (add, edit, move, tick, approve, review, reject, answer, comment, promote, pause, resume)
+    for each in (
+        add,
+        edit,
+        untie,
+        move,
+        tick,
+        approve,
+        withdraw,
+        review,
+        reject,
+        answer,
+        comment,
+        promote,
+        pause,
+        resume,
+    )
 }
 
 
@@ -98,14 +132,29 @@ def act(project: Project, verb: str, body: bytes) -> dict[str, Any]:
     action = ACTIONS[verb]
     arguments = _arguments(action, body)
     try:
-        outcome = project.transact(lambda ctx: action(ctx, **arguments), verb, arguments.get("id", ""))
+        return project.transact(lambda ctx: _run(ctx, action, arguments), verb, arguments.get("id", ""))
     except Refused as refusal:
         if "force" in signature(action).parameters:
             with suppress(CollabError):
                 project.query(lambda ctx: action(ctx, **arguments | {"force": True}))
                 refusal = _Forceable(refusal.code, refusal.message, refusal.hint)
         raise refusal from None
-    return {"message": outcome.summary, "notes": outcome.notes, "id": outcome.record and outcome.record.id}
+
+
+def _run(ctx: Context, action: Callable[..., Outcome], arguments: dict[str, Any]) -> dict[str, Any]:
+    """The answer says which parts of the record's version the action changed, as the person need not reread those."""
+
+    def present() -> Version:
+        record = ctx.ledger.get(arguments["id"]) if "id" in arguments else None
+        return version(ctx.ledger, record) if record else {}
+
+    before, outcome, after = present(), action(ctx, **arguments), present()
+    return {
+        "message": outcome.summary,
+        "notes": outcome.notes,
+        "id": outcome.record and outcome.record.id,
+        "changed": {part: after.get(part) for part in before | after if before.get(part) != after.get(part)},
+    }
 
 
 class _Forceable(Refused):

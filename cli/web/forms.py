@@ -1,12 +1,14 @@
 """The page's forms, which follow from the table of record kinds. Every value travels as text."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from collab.errors import Refused
+from collab.errors import Invalid, Refused
+from collab.format.body import Criterion
 from collab.format.fields import Field
 from collab.format.kinds import MEMORY_KINDS, PRIORITIES, SENSITIVE_ACTIONS, SEVERITIES, TICKETS, Task
 from collab.format.record import Record
+from collab.format.rewrite import accept
 from collab.format.values import FLAG
 from collab.operations.edit_gates import refuse_managed_fields
 
@@ -56,6 +58,19 @@ def values_from(typed: Mapping[str, str]) -> dict[str, Any]:
     return values
 
 
+def criteria_from(record: Record, rows: Sequence[Any]) -> dict[str, Any]:
+    """The form's rows of criteria, as arguments of `edit`.
+
+    A row that the person did not tick or untick has the present tick of the criterion that it was, however reworded.
+    """
+    if not all(isinstance(row, dict) and isinstance(row.get("text"), str) for row in rows):
+        raise Invalid("bad-request", "criteria has the wrong type", "reload the page")
+    met = [each.text for each in record.criteria if each.done]
+    criteria = [Criterion(row["text"], bool(row.get("done", row.get("was") in met))) for row in rows]
+    criteria = list(accept(type(record), {"criteria": criteria})["criteria"])
+    return {"criteria": criteria, "uncheck": [number for number, each in enumerate(criteria, 1) if not each.done]}
+
+
 def _controls(kind: type[Record], values: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     yield _control("title", "title", values.get("title", ""), "title")
     yield _control("description", "description", values.get("description", ""), "text")
@@ -63,7 +78,8 @@ def _controls(kind: type[Record], values: Mapping[str, Any]) -> Iterator[dict[st
         if _can_be_set(name):
             yield _control(name, part.label, values.get(name, ""), "text")
     criteria = "\n".join(each.text.replace("\n", " ") for each in values.get("criteria", ()))
-    yield _control("criteria", "acceptance criteria", criteria, "text")
+    rows = [each._asdict() for each in values["criteria"]] if "criteria" in values else None
+    yield _control("criteria", "acceptance criteria", criteria, "text") | {"criteria": rows}
     for name, field in kind.table.by_name.items():
         if name != "status" and _can_be_set(name):
             text = _text(field, values.get(name, field.default))

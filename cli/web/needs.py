@@ -8,7 +8,7 @@ from collab.operations.outlook import Need
 from collab.render.plain import safe
 
 from .markup import markdown
-from .records import Json, approval, card, entry, fault_of, link, version
+from .records import Json, approval, card, entry, fault_of, link
 
 _BROUGHT_BY = {"review": "submitted", "blocked": "blocked", "paused": "paused"}
 """The history action that gives each status."""
@@ -16,7 +16,7 @@ _BROUGHT_BY = {"review": "submitted", "blocked": "blocked", "paused": "paused"}
 
 def need_json(ctx: Context, need: Need) -> Json:
     ledger, record = ctx.ledger, need.record
-    data = card(ctx, record) | {"need": need.kind, "reason": safe(need.reason), "version": version(record)}
+    data = card(ctx, record) | {"need": need.kind, "reason": safe(need.reason)}
     cause = _BROUGHT_BY.get(record.status)
     raised = record.last(cause) if cause and need.kind != "approval" else None
     if first := raised or record.created:
@@ -29,7 +29,7 @@ def need_json(ctx: Context, need: Need) -> Json:
     elif isinstance(record, Memory):
         data["text"] = markdown(record.description)
     elif isinstance(record, Task) and need.kind == "approval":
-        data["approval"] = approval(record)
+        data["approval"] = approval(ledger, record)
     elif isinstance(record, Task) and need.kind in stages.VERDICTS:
         data["criteria"] = [{"text": safe(text), "done": done} for text, done in record.criteria]
     elif isinstance(record, Task) and need.kind == "stuck":
@@ -37,9 +37,8 @@ def need_json(ctx: Context, need: Need) -> Json:
     return data
 
 
-def _untie(ctx: Context, task: Task) -> Json | None:
-    """The dependencies that no work can satisfy, and those that would be left without them."""
+def _untie(ctx: Context, task: Task) -> list[str] | None:
+    """The dependencies that no work can satisfy."""
     ledger = ctx.ledger
     dead = {ledger.key(each.subject) for each in Waits(ledger).before_start(task) if each.code in STUCK}
-    dropped = [ref for ref in task.depends_on if ledger.key(ref) in dead]
-    return {"drop": dropped, "keep": [ref for ref in task.depends_on if ref not in dropped]} if dropped else None
+    return [ref for ref in task.depends_on if ledger.key(ref) in dead] or None

@@ -1,11 +1,10 @@
 """A record as the page shows it: as a card, and in full."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from collab.errors import Damaged, Refused
+from collab.errors import Damaged
 from collab.format.history import Entry
 from collab.format.kinds import Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.record import Record
@@ -14,7 +13,7 @@ from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.operations import leases, stages
 from collab.operations.context import Context
-from collab.operations.holds import holds, phases_of
+from collab.operations.holds import approver, holds, phases_of
 from collab.operations.obstacles import Waits
 from collab.operations.status import progress
 from collab.render.columns import COLUMNS
@@ -24,6 +23,7 @@ from collab.render.records import facts, state_of, texts
 
 from .forms import editable
 from .markup import markdown, verbatim
+from .versions import version
 
 Json = dict[str, Any]
 
@@ -44,17 +44,6 @@ _SHOWN_ELSEWHERE = (
 )
 
 
-def version(record: Record) -> str:
-    """Changes with anything that a person would want to know of; not with the renewal of a lease."""
-    state = record.values() | {"lease": None, "history": len(record.history)}
-    return hashlib.sha256(ascii(state).encode()).hexdigest()[:16]
-
-
-def check_version(record: Record, seen: str) -> None:
-    if version(record) != seen:
-        raise Refused("clash", f"{record.id} has changed since you opened it", "look at it again")
-
-
 def link(ledger: Ledger, record: Record) -> Json:
     """Enough to name a record."""
     title, state = one_line(record.title, 200), state_of(ledger, record)
@@ -65,8 +54,7 @@ def card(ctx: Context, record: Record) -> Json:
     ledger = ctx.ledger
     data = link(ledger, record) | {"holder": record.holder, "finished": record.finished}
     data["moves"] = [status for status in _MOVES.get(record.kind, ()) if status != record.status]
-    if record.status == "review":  # A drop is then a verdict, which must be on the work that was shown.
-        data["version"] = version(record)
+    data["version"] = version(ledger, record)
     if end := leases.lease_end(ctx, record):
         length = (record.lease and record.lease.seconds) or ledger.settings.lease
         data["lease"] = {"until": write_time(end), "seconds": length}
@@ -77,6 +65,7 @@ def card(ctx: Context, record: Record) -> Json:
         waits = None if record.finished else next(Waits(ledger).before_start(record), None)
         blocked = record.status == "blocked" and record.last("blocked")
         data |= {
+            "failed": stages.reports_failure(record),
             "assignee": record.assigned_to,
             "due": record.due_date and str(record.due_date),
             "ticked": [sum(each.done for each in criteria), len(criteria)],
@@ -99,9 +88,15 @@ def entry(item: Entry) -> Json:
     }
 
 
-def approval(task: Task) -> Json:
+def approval(ledger: Ledger, task: Task) -> Json:
     """What a person consents to, with nothing hidden or reordered."""
-    return {"title": safe(task.title), "text": verbatim(safe(task.description)), "actions": task.needs_approval}
+    return {
+        "title": safe(task.title),
+        "text": verbatim(safe(task.description)),
+        "actions": task.needs_approval,
+        "criteria": [safe(each.text) for each in task.criteria],
+        "by": approver(ledger, task),
+    }
 
 
 def in_full(ctx: Context, record: Record) -> Json:
@@ -109,7 +104,6 @@ def in_full(ctx: Context, record: Record) -> Json:
     writable = record.key in ledger.records and not ledger.is_broken(record)
     return card(ctx, record) | {
         "title": safe(record.title),
-        "version": version(record),
         "archived": record.key not in ledger.records,
         "fault": fault_of(ledger, record),
         "facts": [(label, safe(text)) for label, text in facts(ledger, record) if label not in _SHOWN_ELSEWHERE],
@@ -120,7 +114,7 @@ def in_full(ctx: Context, record: Record) -> Json:
         "earlier": max(0, len(record.history) - _MOST_HISTORY),
         "fields": editable(record) if writable else None,
         "settle": _to_settle(ledger, record) if writable else None,
-        "approval": approval(record) if isinstance(record, Task) and record.needs_approval else None,
+        "approval": approval(ledger, record) if isinstance(record, Task) and record.needs_approval else None,
     }
 
 

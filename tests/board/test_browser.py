@@ -158,6 +158,162 @@ def test_what_needs_a_person_is_settled_on_the_spot(visit, ann, claude):
     assert (ann.show("2").record.status, ann.show("4").record.depends_on) == ("done", ())
 
 
+def test_no_key_picks_one_of_two_verdicts(visit, ann, claude):
+    claude.add("Deploy", needs_approval=["publish_or_deploy"])
+    ann.add([{"title": "Tables", "review": "required"}, {"title": "Login", "review": "qa"}])
+    claude.done("2")
+    claude.done("3")
+    before = ann.path.read_bytes()
+    for id in ("TASK-001", "TASK-002", "TASK-003"):
+        page = visit(f"view=home&open={id}")
+        for form in (card(page, id).locator("form"), page.locator(".to-settle form")):
+            form.get_by_role("textbox").fill("No, do NOT do this")
+            for key in ("Control+Enter", "Meta+Enter", "Enter"):
+                page.keyboard.press(key)
+            form.evaluate("(form) => form.requestSubmit()")
+            expect(form.get_by_role("alert")).to_contain_text("Not sent yet. Choose")
+        at_rest(page)
+    assert ann.path.read_bytes() == before
+    press(card(page, "TASK-001"), "Reject")
+    expect(card(page, "TASK-001")).to_have_count(0)
+    assert ann.show("1").record.last("rejected").note == "No, do NOT do this"
+
+
+def test_an_approval_shows_its_criteria_and_can_be_withdrawn(visit, ann, claude):
+    claude.add("Rent a server", needs_approval=["spend_money"], criteria=["It has `1` CPU"])
+    page = visit()
+    approval = card(page, "TASK-001")
+    expect(approval).to_contain_text("It has `1` CPU")
+    claude.edit("1", add_criteria=["and 40 GPUs"])
+    expect(approval).to_contain_text("and 40 GPUs")
+    expect(approval.get_by_role("button", name="Reject")).to_be_disabled()
+    press(approval, "I have read it again")
+    press(approval, "Approve")
+    expect(approval).to_have_count(0)
+    press(page, "Withdraw")
+    press(approval, "Approve")
+    expect(approval).to_have_count(0)
+
+    claude.claim("1")
+    visit("view=board&open=TASK-001").get_by_placeholder("Why, if you like").fill("Too dear")
+    press(page, "Withdraw the approval")
+    expect(card(page, "TASK-001", "todo")).to_contain_text("approval")
+    assert "Too dear" in " ".join(claude.news())
+
+
+def test_an_answer_waits_until_a_reworded_question_is_read_again(visit, ann, claude):
+    claude.ask("May I delete the cache?", to="owner")
+    page = visit()
+    answer = page.get_by_placeholder("Your answer")
+    answer.fill("Yes")
+    claude.edit("Q-1", title="May I delete the database?")
+    expect(page.get_by_role("alert")).to_contain_text("The title changed")
+    page.keyboard.press("Control+Enter")
+    page.reload()
+    expect(answer).to_have_value("Yes")
+    expect(page.get_by_role("button", name="Answer")).to_be_disabled()
+    assert not ann.show("Q-1").record.answer
+
+    press(page, "I have read it again")
+    answer.fill("No")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".need")).to_have_count(0)
+    assert ann.show("Q-1").record.answer == "No"
+
+
+def resubmit(author, id, note):
+    author.edit(id, status="todo")
+    author.done(id, note=note)
+
+
+def test_a_verdict_waits_until_a_new_submission_is_read_in_that_tab(visit, ann, claude):
+    ann.add("Tables", review="required")
+    claude.done("1", note="Made them")
+    page = visit()
+    card(page, "TASK-001").get_by_role("textbox").fill("Fine")
+    resubmit(claude, "1", "Dropped them")
+    with page.context.browser.new_page() as other:
+        other.goto(page.url)
+        expect(other.get_by_role("button", name="Approve")).to_be_enabled()
+    expect(page.get_by_role("alert")).to_contain_text("The submission changed")
+    expect(card(page, "TASK-001").get_by_role("textbox")).to_have_value("Fine")
+    for name in ("Approve", "Send back"):
+        expect(page.get_by_role("button", name=name)).to_be_disabled()
+    press(page, "I have read it again")
+    press(page, "Send back")
+    expect(page.locator(".need")).to_have_count(0)
+
+    claude.done("1", note="Made them again")
+    press(page, "Approve")
+    expect(page.locator(".need")).to_have_count(0)
+    assert ann.show("1").record.status == "done"
+
+
+def test_a_drag_to_done_passes_only_the_submission_that_was_read(visit, ann, claude):
+    ann.add("Tables", review="required")
+    claude.done("1", note="Made them")
+    page = visit("view=board&open=TASK-001")
+    press(page, "Close the panel")
+    resubmit(claude, "1", "Dropped them")
+    ann.add("Login")
+    expect(card(page, "TASK-002")).to_be_visible()
+    drag(page, "TASK-001", "done")
+    expect(page.get_by_role("complementary")).to_contain_text("Dropped them")
+    assert ann.show("1").record.status == "review"
+    press(page, "I have read it again")
+    press(page, "Close the panel")
+    drag(page, "TASK-001", "done")
+    expect(card(page, "TASK-001", "done")).to_be_visible()
+
+
+def test_a_reworded_handover_or_task_is_read_again_but_not_ones_own_change(visit, ann, claude):
+    claude.handover("Half done", to="@ann")
+    ann.add("Tables", criteria=["Up"])
+    page = visit("view=home&open=TASK-001")
+    press(page, "Edit")
+    page.get_by_label("Description").fill("For users")
+    press(page, "Save")
+    claude.comment("1", "On it")
+    expect(page.locator(".history")).to_contain_text("On it")
+    at_rest(page)
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+    claude.edit("MEM-1", description="And the backup is gone")
+    claude.edit("1", description="For users and orders")
+    expect(page.get_by_role("button", name="Mark as read")).to_be_disabled()
+    expect(page.get_by_label("Up", exact=True)).to_be_disabled()
+
+
+def test_fixing_a_criterion_keeps_the_tick_that_a_bot_sets_meanwhile(visit, ann, claude):
+    ann.add("Tables", criteria=["Old", "It laods", "It saves"])
+    claude.claim("1")
+    claude.edit("1", check=[3])
+    page = visit("view=home&open=TASK-001")
+    press(page, "Edit")
+    page.get_by_label("Criterion 2", exact=True).fill("It loads")
+    press(page, "Remove criterion 1")
+    page.get_by_label("Criterion 2 is met").uncheck()
+    press(page, "Add a criterion")
+    page.keyboard.type("New")
+    claude.edit("1", check=[2])
+    expect(page.get_by_label("Criterion 1 is met")).to_be_checked()
+    expect(page.get_by_role("alert")).to_have_count(0)
+    press(page, "Save")
+    expect(page.get_by_label("It loads")).to_be_checked()
+    assert ann.show("1").record.criteria == (("It loads", True), ("It saves", False), ("New", False))
+
+
+def test_a_review_of_failed_work_says_that_it_failed(visit, ann, claude):
+    ann.add("Tables", criteria=["They load"])
+    claude.done("1", outcome="failed", note="The dump is corrupt")
+    expect(card(visit("view=board"), "TASK-001", "review")).to_contain_text("Failed")
+    page = visit("view=home&open=TASK-001")
+    for place in (card(page, "TASK-001"), page.get_by_role("complementary")):
+        expect(place).to_contain_text("The work failed")
+    press(card(page, "TASK-001"), "Accept the failure")
+    expect(page.locator(".toast")).to_contain_text("it is done, and failed")
+
+
 def test_a_double_click_settles_one_thing(visit, ann, claude):
     claude.add([{"title": "Buy a domain"}, {"title": "Rent a server"}], needs_approval=["spend_money"])
     page = visit()

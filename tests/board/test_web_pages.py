@@ -29,6 +29,14 @@ def version(project, id):
     return look(project, open=id)["record"]["version"]
 
 
+def move(project, id, was, to, **more):
+    return do(project, "move", id=id, was=was, to=to, **{"version": version(project, id), **more})
+
+
+def edit(project, id, values, was=None):
+    return do(project, "edit", id=id, values=values, was=was or dict.fromkeys(values, ""), criteria=[])
+
+
 def test_every_view_and_every_kind_of_record_can_be_shown(tmp_path):
     project = collab.Project(showcase(tmp_path))
     project.remember("Prices include VAT", kind="decision")
@@ -52,7 +60,7 @@ def test_a_broken_record_is_shown_with_its_line_and_the_rest_keeps_working(ann, 
     shown = look(ann, open="1")
     assert f"line {line}" in shown["data"]["needs"][0]["fault"]["message"]
     assert shown["record"]["fields"] is None
-    do(ann, "move", id="2", was="todo", to="done")
+    move(ann, "2", "todo", "done")
     assert [column["total"] for column in look(ann, view="board")["data"]["columns"]] == [0, 0, 0, 0, 1, 1]
 
 
@@ -76,17 +84,15 @@ def test_a_graph_that_is_cut_short_keeps_the_critical_path_and_hangs_together(an
     assert len(graph["edges"]) == MOST_NODES // 2
 
 
-def test_an_edit_of_an_outdated_record_clashes_but_a_renewed_lease_does_not(ann, claude, clock):
+def test_an_edit_clashes_only_over_a_field_that_somebody_else_changed(ann, claude, clock):
     ann.add("Tables")
     claude.claim("1")
-    seen = version(ann, "1")
-    clock.advance(minutes=30)
-    claude.renew()
-    do(ann, "edit", id="1", version=seen, values={"tags": "db, sql", "own:sprint": "4", "criteria": "One\n\nTwo"})
+    claude.edit("1", title="All tables")
+    edit(ann, "1", {"tags": "db, sql", "own:sprint": "4"})
     task = ann.show("1").record
-    assert (task.tags, task.fields, len(task.criteria)) == (("db", "sql"), {"sprint": "4"}, 2)
+    assert (task.title, task.tags, task.fields) == ("All tables", ("db", "sql"), {"sprint": "4"})
     with refused("clash"):
-        do(ann, "edit", id="1", version=seen, values={"title": "Other"})
+        edit(ann, "1", {"title": "Other"}, was={"title": "Tables"})
 
 
 def test_a_task_typed_by_hand_can_be_edited_before_it_has_an_id_in_the_file(ann, path, clock):
@@ -94,8 +100,9 @@ def test_a_task_typed_by_hand_can_be_edited_before_it_has_an_id_in_the_file(ann,
     hand_edit(path, "## Tasks\n", "## Tasks\n\n- [ ] Jotted down\n")
     seen = version(ann, "2")
     clock.advance(minutes=1)
-    do(ann, "edit", id="2", version=seen, values={"priority": "high"})
-    assert ann.show("2").record.priority == "high"
+    edit(ann, "2", {"priority": "high"}, was={"priority": "medium"})
+    move(ann, "2", "todo", "backlog", version=seen)
+    assert (ann.show("2").record.priority, ann.show("2").record.status) == ("high", "backlog")
 
 
 def test_nothing_is_approved_ticked_or_moved_that_has_changed(ann, claude):
@@ -105,12 +112,32 @@ def test_nothing_is_approved_ticked_or_moved_that_has_changed(ann, claude):
     claude.edit("1", description="To production")
     ann.edit("2", criteria=["Down", "Up"])
     claude.claim("2")
-    with refused("clash"):
-        do(ann, "approve", id="1", version=seen)
+    for verb in ("approve", "reject"):
+        with refused("unread"):
+            do(ann, verb, id="1", version=seen)
     with refused("clash"):
         do(ann, "tick", id="2", number=1, text="Up", done=True)
     with refused("clash"):
-        do(ann, "move", id="2", was="todo", to="backlog", force=True)
+        move(ann, "2", "todo", "backlog", force=True)
+    with refused("clash"):
+        move(ann, "2", "in_progress", "backlog", holder="@codex", force=True)
+
+
+def test_nothing_is_answered_promoted_or_marked_as_read_that_has_changed(ann, claude):
+    ids = [
+        claude.ask("Which port?", to="owner").record.id,
+        claude.ticket("bug", "It crashes").record.id,
+        claude.handover("Half done", to="@ann").record.id,
+    ]
+    question, ticket, handover = ({"id": id, "version": version(ann, id)} for id in ids)
+    for id in ids:
+        claude.edit(id, description="And one more thing")
+    with refused("unread"):
+        do(ann, "answer", note="80", **question)
+    with refused("unread"):
+        do(ann, "promote", **ticket)
+    with refused("unread"):
+        do(ann, "move", was="current", to="received", **handover)
 
 
 def test_an_approval_shows_what_markdown_would_hide(ann, claude):
@@ -128,7 +155,7 @@ def test_a_refusal_says_whether_a_person_can_override_it(ann, claude):
         (ann, "3", "approval", False),
     ):
         with refused(code) as caught:
-            do(who, "move", id=id, was="todo", to="in_progress")
+            move(who, id, "todo", "in_progress")
         assert ("override" in caught.value.to_json()["error"]) == forceable
     assert not ann.list(status="in_progress").records
 
@@ -136,18 +163,19 @@ def test_a_refusal_says_whether_a_person_can_override_it(ann, claude):
 def test_a_move_out_of_review_is_a_verdict(ann, claude):
     ann.add("Tables", review="required")
     claude.done("1")
+    first_round = version(ann, "1")
     with refused("no-reason"):
-        do(ann, "move", id="1", was="review", to="todo")
-    do(ann, "move", id="1", was="review", to="in_progress", note="Add an index")
+        move(ann, "1", "review", "todo")
+    move(ann, "1", "review", "in_progress", note="Add an index")
     assert ann.show("1").record.holder == "@claude"
     claude.done("1")
-    with refused("clash"):
-        do(ann, "move", id="1", was="review", to="done", version="of the first round")
-    do(ann, "move", id="1", was="review", to="done")
+    with refused("unread"):
+        move(ann, "1", "review", "done", version=first_round)
+    move(ann, "1", "review", "done")
     assert ann.show("1").record.last("approved").by == "@ann"
     ann.add("Her own")
     ann.done("2", review=True)
-    do(ann, "move", id="2", was="review", to="todo")
+    move(ann, "2", "review", "todo")
     assert ann.show("2").record.status == "todo"
 
 

@@ -1,6 +1,8 @@
 // Doing something to the ledger, and telling the person how it went.
 
+import { go, opening } from "./address.js";
 import { forget } from "./drafts.js";
+import { noteOwnChanges, versionRead } from "./reading.js";
 import { refresh, send } from "./server.js";
 import { state, update } from "./state.js";
 import { capital, sentence } from "./words.js";
@@ -18,14 +20,20 @@ export async function act(verb, body, { done, quiet = false } = {}) {
   if (underWay.has(call)) return {};
   underWay.add(call);
   showBusy();
+  state.actingOn.push(body.id);
   const result = await send(verb, body);
   const again = (more) => act(verb, { ...body, ...more }, { done, quiet });
   if (!result.error) {
+    noteOwnChanges(body.id, result.changed);
     done?.(result);
     state.toasts = state.toasts.filter((each) => !each.refusal);
-    toast({ text: result.message, more: result.notes.join(" ") });
+    const action = verb === "approve" && { label: "Withdraw", run: () => act("withdraw", { id: body.id }) };
+    toast({ text: result.message, more: result.notes.join(" "), action });
   } else if (result.error.code === "no-reason") {
     askWhy(capital(result.error.message), verb, body, done);
+  } else if (result.error.code === "unread") {
+    toast({ refusal: true, text: sentence(result.error.message), more: "Nothing was done. Read it again." });
+    go(opening(body.id));
   } else if (!quiet) {
     const { message, hint, override } = result.error;
     const action = override && { label: "Override", run: () => again({ force: true }) };
@@ -37,6 +45,7 @@ export async function act(verb, body, { done, quiet = false } = {}) {
     });
   }
   await refresh();
+  update({ actingOn: state.actingOn.toSpliced(state.actingOn.indexOf(body.id), 1) });
   underWay.delete(call);
   showBusy();
   return result;
@@ -69,7 +78,7 @@ function askWhy(title, verb, body, done) {
 }
 
 export function move(record, to) {
-  const body = { id: record.id, was: record.status, to, version: record.version };
+  const body = { id: record.id, was: record.status, holder: record.holder ?? "", to, version: versionRead(record) };
   const takesItsTasksAlong = to === "cancelled" && record.progress;
   if (takesItsTasksAlong) askWhy(`Why cancel ${record.id}, with all its unfinished work?`, "move", body);
   else act("move", body);

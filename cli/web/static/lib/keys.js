@@ -11,20 +11,20 @@ export const SHORTCUTS = [
   ["← ↑ ↓ →", "Go from card to card"],
   ["Enter", "Open the card"],
   ["M", "Move the card to another column"],
-  ["Ctrl+Enter", "Send what you typed"],
+  ["Ctrl+Enter", "Send what you typed, unless it needs a verdict"],
   ["Esc", "Close the panel"],
   ["?", "Show these keys"],
 ];
 
 export const isPlain = (event) => !(event.ctrlKey || event.metaKey || event.altKey);
+export const isSending = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey);
 
 /** `views` are the names of the views, in the order of their digits. */
 export function listenForKeys(views, closePanel) {
   addEventListener("keydown", (event) => {
     if (event.isComposing) return;
     const typing = event.target.closest?.("input:not([type=checkbox]), textarea, select");
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey))
-      typing?.form?.querySelector("[type=submit]")?.click();
+    if (isSending(event)) typing?.form?.querySelector("[type=submit]")?.click();
     if (state.dialog || !isPlain(event)) return;
     if (event.key === "Escape" && (param("open") || param("new"))) closePanel();
     const action = typing ? null : actionFor(event.key, views);

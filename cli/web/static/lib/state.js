@@ -11,6 +11,8 @@ export const state = {
   /** A question to the person, who must answer it before going on. */
   dialog: null,
   toasts: [],
+  /** The ID of the record of each action that is under way. */
+  actingOn: [],
   /** The card that is being dragged. */
   dragged: null,
 };

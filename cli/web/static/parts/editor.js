@@ -7,6 +7,7 @@ import { draft, forget, keep } from "../lib/drafts.js";
 import { update } from "../lib/state.js";
 import { capital, label } from "../lib/words.js";
 import { button, problem } from "./bits.js";
+import { criteriaEditor, rowsOf } from "./criteria-editor.js";
 
 const NEW = "new";
 const editName = (id) => `edit ${id}`;
@@ -18,7 +19,7 @@ const refusals = new Map();
 export const isBeingEdited = (id) => Boolean(draft(editName(id)));
 
 export function startEditing(record) {
-  keep(editName(record.id), { version: record.version, fields: record.fields, typed: {} });
+  keep(editName(record.id), { fields: record.fields, typed: {}, was: {} });
   update();
   document.getElementById("field-title").focus();
 }
@@ -28,31 +29,43 @@ function discard(name) {
   refusals.delete(name);
 }
 
-/** `record` is the record as it is now, and null if it is gone. */
+/**
+ * `record` is the record as it is now, and null if it is gone. Fields that the person has not touched follow it.
+ * For each of the others, `was` has the text that the form showed when they began to type there.
+ */
 export function editForm(id, record) {
   const name = editName(id);
-  const { version, fields, typed: values } = draft(name);
-  const outdated = record?.fields && record.version !== version;
+  const { fields, typed, was } = draft(name);
+  const shown = record?.fields ?? fields;
+  const present = byName(shown);
+  const outdated = Object.keys(was).some((field) => was[field] !== (present[field] ?? ""));
+  const textsOf = (changed, known) =>
+    Object.fromEntries(Object.keys(changed).map((field) => [field, known[field] ?? present[field] ?? ""]));
   const cancel = () => {
     discard(name);
     update();
     document.getElementById("edit")?.focus();
   };
   async function save(over) {
-    if (!Object.keys(values).length) return cancel();
-    const { error } = await act("edit", { id, version: over, values }, { quiet: true, done: () => discard(name) });
+    if (!Object.keys(typed).length) return cancel();
+    const { criteria = [], ...values } = typed;
+    const { error } = await act(
+      "edit",
+      { id, was: over, values, criteria },
+      { quiet: true, done: () => discard(name) },
+    );
     if (error && error.code !== "clash") refusals.set(name, error);
     update();
     document.querySelector(".editor .notice")?.scrollIntoView({ block: "nearest" });
   }
-  return form(name, record?.fields ?? fields, values, () => save(version), {
-    onInput: (changed) => keep(name, { version, fields, typed: changed }),
+  return form(name, shown, typed, () => save(was), {
+    onInput: (changed) => keep(name, { fields, typed: changed, was: textsOf(changed, was) }),
     footer: [
-      outdated && clash(record, byName(fields), values),
+      outdated && clash(id, shown, { ...byName(fields), ...was }, typed),
       outdated
         ? h(
             "div.buttons",
-            button("Save my changes anyway", () => save(record.version)),
+            button("Save my changes anyway", () => save(textsOf(typed, {}))),
             button("Discard mine", cancel),
           )
         : h("div.buttons", h("button.button.primary", { type: "submit" }, "Save"), button("Cancel", cancel)),
@@ -60,9 +73,8 @@ export function editForm(id, record) {
   });
 }
 
-function clash(record, base, mine) {
-  const theirs = record.fields.filter((field) => field.value !== (base[field.name] ?? ""));
-  const last = record.history.at(-1);
+function clash(id, fields, base, mine) {
+  const theirs = fields.filter((field) => field.value !== (base[field.name] ?? ""));
   const row = (field) => [
     h("dt", capital(field.label), Object.hasOwn(mine, field.name) && h("strong", " (you changed it too)")),
     h("dd.verbatim", field.value || "(empty)"),
@@ -70,15 +82,9 @@ function clash(record, base, mine) {
   return h(
     "div.notice.clash",
     { role: "alert", "data-tone": "attention" },
-    h("p", h("strong", `${record.id} has changed since you began. `), "Nothing of yours is saved yet."),
-    theirs.length
-      ? [h("p", "It now has:"), h("dl", theirs.map(row))]
-      : h(
-          "p",
-          `None of these fields differs. It is ${label(record.status).toLowerCase()}`,
-          last && `, and its last entry is “${last.by} ${last.action}”`,
-          ".",
-        ),
+    h("p", h("strong", `${id} has changed since you began. `), "Nothing of yours is saved yet."),
+    h("p", "It now has:"),
+    h("dl", theirs.map(row)),
   );
 }
 
@@ -110,17 +116,18 @@ export function newForm(kind, forms, cancel) {
 }
 
 function form(name, fields, typed, save, { onInput, footer }) {
-  const controls = (...places) =>
-    fields
-      .filter((field) => places.includes(field.place))
-      .map((field) =>
-        control(field, typed[field.name] ?? field.value, (text) => {
-          const changed = { ...typed, [field.name]: text };
-          if (text === field.value) delete changed[field.name];
-          onInput(changed);
-          update();
-        }),
-      );
+  function input(field) {
+    const untouched = field.criteria ? rowsOf(field.criteria) : field.value;
+    const value = typed[field.name] ?? untouched;
+    function change(next) {
+      const changed = { ...typed, [field.name]: next };
+      if (JSON.stringify(next) === JSON.stringify(untouched)) delete changed[field.name];
+      onInput(changed);
+      update();
+    }
+    return field.criteria ? criteriaEditor(field.criteria, value, change) : control(field, value, change);
+  }
+  const controls = (...places) => fields.filter((field) => places.includes(field.place)).map(input);
   const onsubmit = (event) => {
     event.preventDefault();
     refusals.delete(name);

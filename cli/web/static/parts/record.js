@@ -4,11 +4,13 @@ import { act } from "../lib/actions.js";
 import { linkTo } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { draft, forget } from "../lib/drafts.js";
+import { needsRereading, noteShown, versionRead } from "../lib/reading.js";
 import { update } from "../lib/state.js";
 import { capital, counted, label, number } from "../lib/words.js";
 import { avatar, badge, button, lease, markup, message, meter, problem, recordRow, when } from "./bits.js";
 import { icon } from "./icons.js";
-import { approvalText, noteName, settleForm } from "./settle.js";
+import { rereadNotice } from "./reread.js";
+import { approvalText, failureNotice, noteName, settleForm } from "./settle.js";
 
 const SETTLING = { approval: "Approval", review: "Review", test: "Test", answer: "Answer" };
 const HAS_GRAPH = ["task", "mission", "plan", "phase"];
@@ -29,8 +31,12 @@ export function statusControl(record) {
 
 export function recordBody(record) {
   const { id, settle } = record;
+  const withdrawable = record.approval?.by && record.fields && !record.finished;
+  noteShown(record);
   return [
     h("h2.record-title", { dir: "auto" }, message(record.title)),
+    !settle && record.fields && rereadNotice(record),
+    failureNotice(record),
     record.fault && problem(record.fault),
     record.archived && h("p.quiet", "This record is in the archive, and cannot be changed."),
     record.progress && progress(record),
@@ -41,7 +47,7 @@ export function recordBody(record) {
       ),
     lease(record),
     record.texts.map(([name, tree]) => (name ? section(name, markup(tree)) : settle !== "approval" && markup(tree))),
-    record.criteria.length > 0 && section("Acceptance", criteria(record)),
+    record.criteria.length > 0 && settle !== "approval" && section("Acceptance", criteria(record)),
     settle &&
       h(
         "section.to-settle",
@@ -49,7 +55,9 @@ export function recordBody(record) {
         settle === "approval" && approvalText(record),
         settleForm(settle, record, "panel"),
       ),
-    unsentNotes(id, [settle, record.fields && "comment"]),
+    withdrawable &&
+      section("Approval", h("p", `Approved by ${record.approval.by}.`), settleForm("withdrawal", record, "panel")),
+    unsentNotes(id, [settle, withdrawable && "withdrawal", record.fields && "comment"]),
     record.links.map((group) => section(group.label, links(group))),
     shortcuts(record),
     section("History", history(record), record.fields && settleForm("comment", record, "panel")),
@@ -64,13 +72,14 @@ function progress({ progress: [finished, total], kind }) {
 }
 
 function criteria(record) {
+  const disabled = !record.fields || needsRereading(record);
   const item = ({ text, done }, place) => {
     const onchange = () => act("tick", { id: record.id, number: place + 1, text, done: !done });
     return h(
       "li",
       h(
         "label",
-        h("input", { type: "checkbox", checked: done, disabled: !record.fields, onchange }),
+        h("input", { type: "checkbox", checked: done, disabled, onchange }),
         h("span", { dir: "auto" }, message(text)),
       ),
     );
@@ -92,7 +101,9 @@ function shortcuts(record) {
     kind === "ticket" &&
       record.status === "open" &&
       record.fields &&
-      button("Make it a task", () => act("promote", { id })),
+      button("Make it a task", () => act("promote", { id, version: versionRead(record) }), {
+        disabled: needsRereading(record),
+      }),
     record.progress &&
       kind !== "plan" &&
       h("a.button", linkTo({ view: "board", within: id }), icon("board"), "Show on the board"),
@@ -115,7 +126,7 @@ function history({ history: entries, earlier }) {
 
 /** What the person typed into forms that are no longer there, because somebody else was quicker. */
 export function unsentNotes(id, stillThere = []) {
-  const names = [...Object.keys(SETTLING), "comment"]
+  const names = [...Object.keys(SETTLING), "withdrawal", "comment"]
     .filter((kind) => !stillThere.includes(kind))
     .map((kind) => noteName(kind, id));
   return names.filter(draft).map((name) => unsentNote(name, id));

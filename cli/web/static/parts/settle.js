@@ -3,59 +3,80 @@
 import { act } from "../lib/actions.js";
 import { h } from "../lib/dom.js";
 import { draft, forget, keep } from "../lib/drafts.js";
+import { isSending } from "../lib/keys.js";
+import { needsRereading, versionRead } from "../lib/reading.js";
 import { update } from "../lib/state.js";
 import { label } from "../lib/words.js";
 import { badge, button, markup } from "./bits.js";
+import { rereadNotice } from "./reread.js";
 
-/** The wording of each request for approval as the person last read it. */
-const seen = new Map();
-
+/** A form that `decides` something waits until the person has read the record as it is now. */
 const FORMS = {
-  approval: (record) => ({
+  approval: () => ({
     hint: "Add a note, if you like",
+    decides: true,
     buttons: [
-      ["Approve", "approve", { version: record.version }],
+      ["Approve", "approve"],
       ["Reject", "reject"],
     ],
   }),
   review: (record, word = "Approve") => ({
     hint: "A note; needed to send it back",
+    decides: true,
     buttons: [
-      [word, "review", { version: record.version, passed: true }],
-      ["Send back", "review", { version: record.version, passed: false }],
+      [record.failed ? "Accept the failure" : word, "review", { passed: true }],
+      ["Send back", "review", { passed: false }],
     ],
   }),
   test: (record) => FORMS.review(record, "It passes"),
-  answer: () => ({ hint: "Your answer", needed: true, buttons: [["Answer", "answer"]] }),
+  answer: () => ({ hint: "Your answer", decides: true, needed: true, buttons: [["Answer", "answer"]] }),
+  withdrawal: () => ({ hint: "Why, if you like", buttons: [["Withdraw the approval", "withdraw"]] }),
   comment: () => ({ hint: "Add a comment", needed: true, buttons: [["Comment", "comment"]] }),
 };
+
+/** The name of the form in which the person pressed Ctrl+Enter, though it has two verdicts. */
+let undecided = null;
 
 export const canSettle = (kind) => Object.hasOwn(FORMS, kind);
 export const noteName = (kind, id) => `${kind} ${id}`;
 
 /** `place` tells the same form apart where the page shows it twice. */
 export function settleForm(kind, record, place) {
-  const { hint, needed, buttons } = FORMS[kind](record);
+  const { hint, decides, needed, buttons } = FORMS[kind](record);
   const name = noteName(kind, record.id);
   const note = draft(name) ?? "";
-  const unread = kind === "approval" && changedUnderfoot(record);
-  const sending =
-    ([, verb, more]) =>
-    (event) => {
-      event.preventDefault();
-      // Only what was sent is forgotten: the person may have typed on.
-      const done = () => draft(name) === note && forget(name);
-      act(verb, { id: record.id, note, ...more }, { done });
-    };
-  const oninput = (event) => {
+  const disabled = (decides && needsRereading(record)) || (needed && !note.trim());
+  // With two verdicts the form has no submit button, so that no key can pick one.
+  const hasChoice = buttons.length > 1;
+  function send([, verb, more]) {
+    undecided = null;
+    // Only what was sent is forgotten: the person may have typed on.
+    const done = () => draft(name) === note && forget(name);
+    act(verb, { id: record.id, note, ...(decides && { version: versionRead(record) }), ...more }, { done });
+  }
+  function onsubmit(event) {
+    event.preventDefault();
+    if (!hasChoice) send(buttons[0]);
+  }
+  function onkeydown(event) {
+    if (!hasChoice || !isSending(event)) return;
+    undecided = name;
+    update();
+  }
+  function oninput(event) {
     keep(name, event.target.value);
     update();
+  }
+  const control = (each, index) => {
+    const props = { class: decides && index === 0 && !record.failed && "primary", disabled };
+    return hasChoice
+      ? button(each[0], () => send(each), props)
+      : h("button.button", { type: "submit", ...props }, each[0]);
   };
-  const [first, second] = buttons;
   return h(
     "form.settle",
-    { key: name, onsubmit: sending(first) },
-    unread && rereadNotice(record),
+    { key: name, onsubmit },
+    decides && rereadNotice(record),
     h("textarea", {
       id: `${place} ${name}`.replaceAll(" ", "-"),
       rows: 1,
@@ -63,38 +84,14 @@ export function settleForm(kind, record, place) {
       "aria-label": `${hint} (${record.id})`,
       value: note,
       oninput,
+      onkeydown,
     }),
-    h(
-      "div.buttons",
-      h(
-        "button.button",
-        { type: "submit", class: kind !== "comment" && "primary", disabled: unread || (needed && !note.trim()) },
-        first[0],
-      ),
-      second && button(second[0], sending(second)),
-    ),
+    h("div.buttons", buttons.map(control)),
+    undecided === name && h("p.quiet", { role: "alert" }, `Not sent yet. Choose ${buttons[0][0]} or ${buttons[1][0]}.`),
   );
 }
 
-/** The page follows the file, so a request could be reworded between the reading and the click. */
-function changedUnderfoot(record) {
-  const wording = JSON.stringify(record.approval);
-  if (!seen.has(record.id)) seen.set(record.id, wording);
-  return seen.get(record.id) !== wording;
-}
-
-function rereadNotice(record) {
-  return h(
-    "div.notice",
-    { role: "alert", "data-tone": "attention" },
-    "This request was reworded after it first appeared here. ",
-    button("I have read it again", () => {
-      seen.delete(record.id);
-      update();
-    }),
-  );
-}
-
+/** All that an approval covers, but for the title above it. */
 export function approvalText({ approval }) {
   return [
     h(
@@ -103,5 +100,26 @@ export function approvalText({ approval }) {
       approval.actions.map((action) => [badge("attention", label(action).toLowerCase()), " "]),
     ),
     markup(approval.text),
+    approval.criteria.length > 0 &&
+      h(
+        "div.prose",
+        h("p.quiet", "Acceptance criteria"),
+        h(
+          "ul",
+          approval.criteria.map((text) => h("li.verbatim", { dir: "auto" }, text)),
+        ),
+      ),
   ];
+}
+
+export function failureNotice({ failed }) {
+  return (
+    failed &&
+    h(
+      "div.notice.failure",
+      { "data-tone": "failed" },
+      h("strong", "The work failed. "),
+      "Accepting that closes the task as failed. Send it back for another try.",
+    )
+  );
 }

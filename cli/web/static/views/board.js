@@ -88,6 +88,7 @@ function card(task, from) {
   const [ticked, criteria] = task.ticked;
   const marks = [
     !SAID_BY_THE_COLUMN.includes(task.state) && badge(task.state),
+    task.failed && badge("failed"),
     tags(task.tags),
     criteria > 0 && h("span.mark", icon("ticks"), `${ticked}/${criteria}`, hidden(" criteria met")),
     task.due && !task.finished && due(task.due),

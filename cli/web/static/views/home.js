@@ -4,6 +4,7 @@ import { act, move } from "../lib/actions.js";
 import { linkTo, opening } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { draft } from "../lib/drafts.js";
+import { needsRereading, noteShown } from "../lib/reading.js";
 import { sentence } from "../lib/words.js";
 import {
   badge,
@@ -20,7 +21,8 @@ import {
 } from "../parts/bits.js";
 import { feedItem } from "../parts/feed.js";
 import { unsentNote } from "../parts/record.js";
-import { approvalText, canSettle, noteName, settleForm } from "../parts/settle.js";
+import { rereadNotice } from "../parts/reread.js";
+import { approvalText, canSettle, failureNotice, noteName, settleForm } from "../parts/settle.js";
 import { tally } from "../parts/tally.js";
 
 const KINDS = {
@@ -110,6 +112,7 @@ function working(record) {
 function needCard(need) {
   const [name, tone] = need.raised?.action === "blocked" ? ["Blocked", "blocked"] : (KINDS[need.need] ?? KINDS.stuck);
   const { raised } = need;
+  noteShown(need);
   return h(
     "li.need.sheet",
     { key: noteName(need.need, need.id), "data-id": need.id },
@@ -121,8 +124,11 @@ function needCard(need) {
       raised && [person(raised.by), when(raised.at)],
     ),
     h("h2", h("a", { ...linkTo(opening(need.id)), dir: "auto" }, need.approval?.title ?? need.title)),
+    failureNotice(need),
     explanation(need),
-    canSettle(need.need) && !need.fault ? settleForm(need.need, need, "home") : h("div.buttons", remedies(need)),
+    canSettle(need.need) && !need.fault
+      ? settleForm(need.need, need, "home")
+      : [rereadNotice(need), h("div.buttons", remedies(need))],
   );
 }
 
@@ -147,13 +153,13 @@ function explanation(need) {
 }
 
 function remedies(need) {
-  const { id, version, untie, status } = need;
-  const to = (text, target) => button(text, () => move(need, target));
+  const { id, untie, status } = need;
+  const to = (text, target) => button(text, () => move(need, target), { disabled: needsRereading(need) });
   const open = h("a.button", linkTo(opening(id)), "Open");
   if (need.state === "broken") return open;
   if (untie) {
-    const drop = () => act("edit", { id, version, values: { depends_on: untie.keep.join(", ") } });
-    return [button(`Go on without ${untie.drop.join(", ")}`, drop), to("Cancel the task", "cancelled")];
+    const drop = () => act("untie", { id, dependencies: untie.join(", ") });
+    return [button(`Go on without ${untie.join(", ")}`, drop), to("Cancel the task", "cancelled")];
   }
   if (status === "blocked") return [to("Unblock", "todo"), to("Cancel the task", "cancelled")];
   if (status === "review") return [to("Take it back", "todo"), open];
