@@ -6,7 +6,9 @@ from typing import Any
 from collab.errors import Refused
 from collab.format.kinds import Memory, Mission, Question, Task, Ticket
 from collab.format.record import CLAIM_FIELDS, Record
-from collab.model.indexes import prerequisites
+from collab.model.indexes import open_questions, prerequisites
+from collab.model.inheritance import with_ancestors
+from collab.model.ledger import Ledger
 from collab.operations.approvals import require_own_shell
 from collab.operations.context import Context
 from collab.operations.fitness import answer_among_fields
@@ -69,11 +71,25 @@ def _check_gates(ctx: Context, before: Task, after: Task, changed: Sequence[str]
         ctx.require_person(f"say where {before.id} is merged")
     if "parent" in changed and before.parent and awaits_verdict(ledger, before):
         ctx.require_person(f"move {before.id} away from a parent that waits with it")
+    if "parent" in changed and (cause := _verdict_or_answer_left(ledger, before, after)):
+        ctx.require_person(f"move {before.id} away from a parent that waits for {cause.id}")
     if "when" in changed and before.key in holds(ledger).unapproved:
         ctx.require_person(f"make {before.id}, which waits for an approval, conditional")
     for key in set(map(ledger.key, prerequisites(before))) - set(map(ledger.key, prerequisites(after))):
         if (other := ledger.get(key)) and awaits_verdict(ledger, other):
             ctx.require_person(f"drop the dependency on {other.id}, which waits for a verdict")
+
+
+def _verdict_or_answer_left(ledger: Ledger, before: Task, after: Task) -> Record | None:
+    """What a task would no longer wait for under its new parent, though no bot may lift it."""
+    kept = set(with_ancestors(ledger, [ledger.key(after.parent)] if after.parent else []))
+    for ancestor in map(ledger.find, with_ancestors(ledger, [before.key])[1:]):
+        if isinstance(ancestor, Task) and not ancestor.finished and ancestor.key not in kept:
+            questions = [each for each in open_questions(ledger, ancestor.key) if each.blocking]
+            others = filter(None, map(ledger.get, prerequisites(ancestor)))
+            for cause in (*questions, *(each for each in others if awaits_verdict(ledger, each))):
+                return cause
+    return None
 
 
 def _check_routing(ctx: Context, task: Task, changed: Sequence[str]) -> None:

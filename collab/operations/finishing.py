@@ -9,6 +9,7 @@ from collab.format.kinds import Mission, Phase, Question, Task, Ticket
 from collab.format.record import Record
 from collab.format.rewrite import accept
 from collab.model import indexes
+from collab.model.inheritance import with_descendants
 from collab.model.phrases import listed
 from collab.operations import leases, stages, upkeep
 from collab.operations.action_items import Request, request_changes
@@ -158,12 +159,16 @@ class _Before:
         opened = [key for key in holds(ledger).current if key not in self._phases]
         candidates = [task for key in opened for task in indexes.open_members(ledger, key)]
         notes = [f"{ledger.find(key).id} is open now." for key in opened]
+        parents: list[Task] = []
         for record in touched:
             if isinstance(record, Task) and record.finished:
                 parent = ledger.get(record.parent) if record.parent else None
-                candidates += indexes.dependants(ledger, record.key) + ([parent] if isinstance(parent, Task) else [])
+                candidates += indexes.dependants(ledger, record.key)
+                parents += [parent] if isinstance(parent, Task) else []
             if record.key != self._task.key and (last := record.history[-1:]):
                 notes.append(f"{record.id} was {last[0].action} {last[0].detail}".rstrip() + ".")
+        below = with_descendants(ledger, (task.key for task in candidates))
+        candidates = [*(ledger.find_as(Task, key) for key in below), *parents]
         waits = Waits(ledger).before_start
         freed = {task.key: task for task in candidates if task.status == "todo" and next(waits(task), None) is None}
         return ctx.outcome(summary, ledger.find(self._task.key), notes=notes[:10], freed=tuple(freed.values()))

@@ -1,12 +1,15 @@
-"""The order among tasks: a task waits for its prerequisites, and a parent for its subtasks."""
+"""The order among tasks: a task waits for its own and its ancestors' prerequisites, and for its subtasks."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from itertools import chain
 
 from collab.errors import Invalid
 from collab.format.kinds import Task
+from collab.format.record import Record
 from collab.model import indexes
-from collab.model.cycles import cycles, waits_for
+from collab.model.cycles import cycles
+from collab.model.inheritance import Inherited, Node, changes_links, directly_before, families
 from collab.model.ledger import Change, Ledger, View
 
 EXACT_UP_TO = 100
@@ -27,66 +30,76 @@ def refuse_cycles(ledger: Ledger, keys: Iterable[str]) -> None:
 
 def all_before(ledger: Ledger, tasks: Iterable[Task]) -> set[str]:
     """The keys of these tasks and of every unfinished one that they wait for, however indirectly."""
-    queue = list(tasks)
-    found = {task.key for task in queue}
+    queue: list[str | Inherited] = [task.key for task in tasks]
+    found = set(queue)
     while queue:
-        for key in waits_for(ledger, queue.pop()):
-            if key not in found and isinstance(task := ledger.records.get(key), Task) and not task.finished:
-                found.add(key)
-                queue.append(task)
-    return found
+        for node in directly_before(ledger, queue.pop()):
+            if node not in found and (isinstance(node, Inherited) or _is_open_task(ledger.records.get(node))):
+                found.add(node)
+                queue.append(node)
+    return {key for key in found if isinstance(key, str)}
 
 
-class Weights(NamedTuple):
-    """For each unfinished task that others wait for."""
-
-    unblocks: dict[str, int]
-    """How many wait for it, directly or not. Exact up to 100; beyond, a lower bound that keeps the cost linear."""
-    depth: dict[str, int]
-    """The length of the longest chain that follows it."""
+def _is_open_task(record: Record | None) -> bool:
+    return isinstance(record, Task) and not record.finished
 
 
-def _weigh(ledger: Ledger) -> Weights:
+def _find_open_links(ledger: Ledger) -> dict[Node, list[Node]]:
     records = ledger.records
-    before: dict[str, list[str]] = {}
-    followers: dict[str, int] = {}
+    before: dict[Node, list[Node]] = {}
     for key, group in indexes.dependants.groups(ledger).items():
-        if key in records and not records[key].finished:
-            followers[key] = len(group)
+        if _is_open_task(records.get(key)):
             for follower in group:
                 before.setdefault(follower, []).append(key)
-    for parent, group in indexes.subtasks.groups(ledger).items():
-        for key in group if parent in records and not records[parent].finished else ():
-            if not records[key].finished:
-                followers[key] = followers.get(key, 0) + 1
-                before.setdefault(parent, []).append(key)
+    family = families(ledger)
+    for key, parent in family.parents.items():
+        if records[key].finished:
+            continue
+        if _is_open_task(records[parent]):
+            before.setdefault(parent, []).append(key)
+        if node := family.of_task(key):
+            before.setdefault(key, []).append(node)
+        while node and node not in before:
+            awaited = family.before(ledger, node)
+            before[node] = [each for each in awaited if not isinstance(each, str) or _is_open_task(records.get(each))]
+            node = family.above(node)
+    return before
 
-    unblocks: dict[str, int] = {}
-    depth: dict[str, int] = {}
-    reach: dict[str, set[str]] = {}
+
+open_links = View(_find_open_links)
+"""What each unfinished task that waits, and each `Inherited` node, still waits for. A task's own phase is left out."""
+
+
+def _weigh(ledger: Ledger) -> dict[str, int]:
+    before = open_links(ledger)
+    followers = Counter(chain.from_iterable(before.values()))
+    unblocks: dict[Node, int] = {}
+    reach: dict[Node, set[str]] = {}
     # From the last tasks backwards; the list grows as tasks run out of followers. A cycle is never reached.
-    queue = [key for key in before if key not in followers]
-    for key in queue:
-        behind = reach.pop(key, None) or set()
-        count, steps = unblocks.get(key, 0) + 1, depth.get(key, 0) + 1
+    queue = [node for node in before if node not in followers]
+    for node in queue:
+        behind = reach.pop(node, None) or set()
+        count = unblocks.get(node, 0) + isinstance(node, str)
         if count > EXACT_UP_TO:
             behind = set()
-        behind.add(key)
-        for earlier in before.get(key, ()):
+        if isinstance(node, str):
+            behind.add(node)
+        for earlier in before.get(node, ()):
             if earlier in reach:
                 reach[earlier] |= behind
                 unblocks[earlier] = max(len(reach[earlier]), count, unblocks[earlier])
-                depth[earlier] = max(steps, depth[earlier])
             else:
-                reach[earlier], unblocks[earlier], depth[earlier] = behind.copy(), count, steps
+                reach[earlier], unblocks[earlier] = behind.copy(), count
             followers[earlier] -= 1
             if not followers[earlier]:
                 queue.append(earlier)
-    return Weights(unblocks, depth)
+    return {key: count for key, count in unblocks.items() if isinstance(key, str)}
 
 
-def _reweigh(ledger: Ledger, earlier: Weights, changes: Sequence[Change]) -> Weights:
+def _reweigh(ledger: Ledger, earlier: dict[str, int], changes: Sequence[Change]) -> dict[str, int]:
     """Claims and notes change no weight. Nor does finishing a task that waited for nothing."""
+    if indexes.subtasks.groups(ledger) and any(map(changes_links, changes)):
+        return _weigh(ledger)
     ended = set()
     for before, after in changes:
         if not isinstance(after or before, Task):
@@ -95,7 +108,7 @@ def _reweigh(ledger: Ledger, earlier: Weights, changes: Sequence[Change]) -> Wei
             return _weigh(ledger)
         links = (indexes.prerequisites(after), after.parent)
         if before is None:
-            if any(links) or indexes.dependants.count(ledger, after.key) or indexes.subtasks.count(ledger, after.key):
+            if any(links) or indexes.dependants.count(ledger, after.key):
                 return _weigh(ledger)
         elif links != (indexes.prerequisites(before), before.parent):
             return _weigh(ledger)
@@ -105,25 +118,14 @@ def _reweigh(ledger: Ledger, earlier: Weights, changes: Sequence[Change]) -> Wei
             ended.add(after.key)
     if not ended:
         return earlier
-    kept = Weights(earlier.unblocks.copy(), earlier.depth.copy())
-    for key in ended & kept.depth.keys():
-        del kept.unblocks[key], kept.depth[key]
+    kept = earlier.copy()
+    for key in ended:
+        kept.pop(key, None)
     return kept
 
 
-weights = View(_weigh, _reweigh)
+weights: View[dict[str, int]] = View(_weigh, _reweigh)
+"""How many tasks wait for each unfinished one, directly or not.
 
-
-def critical_path(ledger: Ledger, among: Iterable[str] | None = None) -> list[Task]:
-    """The longest chain of unfinished tasks, first to last, that starts `among` these keys."""
-    depth, records = weights(ledger).depth, ledger.records
-    starts = depth if among is None else [key for key in among if key in depth]
-    path: list[Task] = []
-    key = max(starts, key=depth.__getitem__, default=None)
-    waiting = indexes.dependants.groups(ledger)
-    while key is not None and isinstance(task := records.get(key), Task) and not task.finished:
-        path.append(task)
-        step = depth.get(key, 0) - 1
-        followers = (*waiting.get(key, ()), ledger.key(task.parent)) if task.parent else waiting.get(key, ())
-        key = next((each for each in followers if depth.get(each, 0) == step), None)
-    return path
+It is exact up to 100. Beyond, it is a lower bound that keeps the cost linear.
+"""

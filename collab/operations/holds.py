@@ -7,6 +7,7 @@ from collab.format.history import SYSTEM
 from collab.format.kinds import Mission, Phase, Plan, Task
 from collab.format.record import Record
 from collab.model import indexes
+from collab.model.inheritance import with_ancestors
 from collab.model.ledger import Change, Ledger, View
 from collab.operations.graph import all_before
 from collab.operations.roles import actor_named
@@ -158,7 +159,7 @@ def _find_holds(ledger: Ledger) -> Holds:
     urgent = [mission for mission in indexes.open_missions(ledger) if mission.urgent and mission.status == "active"]
     needed = all_before(ledger, (task for mission in urgent for task in indexes.open_members(ledger, mission.key)))
     # A mission that needs a task of a later phase would wait for ever for the plan that it holds back.
-    phases = (getattr(ledger.records[key], "phase", None) for key in needed)
+    phases = (getattr(ledger.records[key], "phase", None) for key in with_ancestors(ledger, needed))
     waits_for_plan = any(closed.get(ledger.key(phase), ("",))[0] == "phase" for phase in phases if phase)
     holding = urgent[0].id if urgent and not waits_for_plan else None
     return Holds(unapproved, closed, tuple(current.values()), holding, needed)

@@ -7,6 +7,7 @@ from collab.errors import Invalid, Refused
 from collab.format.kinds import Mission, Phase, Task
 from collab.format.record import Record
 from collab.model import indexes
+from collab.model.inheritance import with_descendants
 from collab.model.ledger import Ledger, View
 from collab.model.phrases import listed
 from collab.model.references import links_in, relinked
@@ -59,9 +60,10 @@ def way_back(record: Record) -> str:
 def left_behind(ledger: Ledger, cancelled: Sequence[Task]) -> list[str]:
     """Notes on what cancelling these leaves open. A task that only tests their outcome is not stuck."""
     stuck = [ledger.find(key) for key in sorted({key for task in cancelled for key in blocked_by(ledger, task)})]
-    orphans = [each for task in cancelled for each in indexes.subtasks(ledger, task.key) if not each.finished]
+    below = map(ledger.find, with_descendants(ledger, (task.key for task in cancelled)))
+    orphans = [each for each in below if not each.finished]
     notes = [f"Stuck behind it, until you drop the dependency: {listed(stuck)}."] if stuck else []
-    return [*notes, f"Subtasks that stay open: {listed(orphans)}."] if orphans else notes
+    return [*notes, f"Stuck with it, until you cancel or move them: {listed(orphans)}."] if orphans else notes
 
 
 def blocked_by(ledger: Ledger, task: Task) -> set[str]:

@@ -1,64 +1,94 @@
-"""The critical path of a project with phases, where each phase waits for all of the one before."""
+"""The critical path: the longest chain of unfinished tasks, through dependencies, parents, phases and urgent work."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import chain
+from typing import NamedTuple, cast
 
 from collab.format.kinds import Task
-from collab.format.record import Record
 from collab.model import indexes
-from collab.model.cycles import waits_for
+from collab.model.inheritance import Node, Opening, before_opening, changes_links
 from collab.model.ledger import Change, Ledger, View
-from collab.operations.graph import critical_path
-from collab.operations.holds import holds
+from collab.operations.graph import open_links
+from collab.operations.holds import holds, phases_of
 
-_Chains = dict[str, list[str]]
-
-
-def _chain_within(ledger: Ledger, group: str) -> list[str]:
-    """The keys of the longest chain among the unfinished tasks of a phase. Tasks in a cycle are left out."""
-    tasks = indexes.open_members(ledger, group)
-    followers: dict[str, list[str]] = {task.key: [] for task in tasks}
-    waiting = dict.fromkeys(followers, 0)
-    for task in tasks:
-        for key in waits_for(ledger, task):
-            if key in followers:
-                followers[key].append(task.key)
-                waiting[task.key] += 1
-    # Tasks join the queue level by level, so the one that frees a task ends its longest chain.
-    queue = [key for key, count in waiting.items() if not count]
-    freed_by: dict[str, str] = {}
-    for key in queue:
-        for follower in followers[key]:
-            waiting[follower] -= 1
-            if not waiting[follower]:
-                freed_by[follower] = key
-                queue.append(follower)
-    chain = queue[-1:] if freed_by else queue[:1]
-    while chain and chain[-1] in freed_by:
-        chain.append(freed_by[chain[-1]])
-    return chain[::-1]
+_AFTER_URGENT_WORK = Opening("")
 
 
-def _links(task: Record | None) -> object:
-    return (task.phase, task.finished, task.parent, indexes.prerequisites(task)) if isinstance(task, Task) else None
+def _links(ledger: Ledger) -> dict[Node, list[Node]]:
+    """What each node waits for, with the order of phases added."""
+    plans = indexes.open_plans(ledger)
+    if not plans:
+        return open_links(ledger)
+    before, held, records = open_links(ledger).copy(), holds(ledger), ledger.records
+    before[_AFTER_URGENT_WORK] = [*sorted(held.urgently_needed)] if held.urgent else []
+    for phase in (phase for plan in plans for phase in phases_of(ledger, plan)):
+        opening = Opening(phase.key)
+        awaited = before_opening(ledger, opening)
+        before[opening] = [each for each in awaited if not (isinstance(each, str) and records[each].finished)]
+        for key in indexes.open_members.groups(ledger).get(phase.key, ()):
+            urgent = [_AFTER_URGENT_WORK] if held.urgent and key not in held.urgently_needed else []
+            before[key] = [*before.get(key, ()), opening, *urgent]
+    return before
 
 
-def _update_chains(ledger: Ledger, earlier: _Chains, changes: Sequence[Change]) -> _Chains:
-    tasks = (each for change in changes if _links(change.before) != _links(change.after) for each in change)
-    homes = {ledger.key(each.phase) for each in tasks if isinstance(each, Task) and each.phase}
-    return earlier | {key: _chain_within(ledger, key) for key in homes} if homes else earlier
+class _Path(NamedTuple):
+    keys: list[str]
+    met_circle: bool
+    """Whether tasks were left out because of a circle. The end of any task may then lengthen the path."""
 
 
-_chains: View[_Chains] = View(
-    lambda ledger: {key: _chain_within(ledger, key) for key in indexes.open_members.groups(ledger)}, _update_chains
-)
+def _longest(ledger: Ledger, among: Collection[str] | None = None) -> _Path:
+    before = _links(ledger)
+    followers = Counter(chain.from_iterable(before.values()))
+    # From the last tasks backwards, so the chain that follows a node is known when its turn comes.
+    lengths: dict[Node, int] = {}
+    leads_to: dict[Node, Node] = {}
+    queue = [node for node in before if node not in followers]
+    for node in queue:
+        counts = isinstance(node, str) and (among is None or node in among)
+        lengths[node] = length = lengths.get(node, 0) + counts
+        for earlier in before.get(node, ()):
+            if length > lengths.get(earlier, 0):
+                lengths[earlier], leads_to[earlier] = length, node
+            followers[earlier] -= 1
+            if not followers[earlier]:
+                queue.append(earlier)
+    most = max(map(lengths.__getitem__, queue), default=0)
+    met_circle = any(followers.values())
+    if most < 2:
+        return _Path([], met_circle)
+    places = indexes.places(ledger)
+    firsts = (node for node in queue if lengths[node] == most and isinstance(node, str))
+    path: list[Node] = [min(firsts, key=places.__getitem__)]
+    while path[-1] in leads_to:
+        path.append(leads_to[path[-1]])
+    return _Path([key for key in path if isinstance(key, str) and (among is None or key in among)], met_circle)
 
 
-def longest_path(ledger: Ledger) -> list[Task]:
-    """The longest chain of unfinished tasks: by dependencies alone, or through urgent work and a plan."""
-    paths, held = [critical_path(ledger)], holds(ledger)
-    urgent = [task.key for task in critical_path(ledger, sorted(held.urgently_needed))] if held.urgent else []
-    for plan in indexes.open_plans(ledger):
-        chains = _chains(ledger)
-        keys = [*urgent, *(key for phase in plan.phases for key in chains.get(ledger.key(phase), ()))]
-        paths.append([task for key in dict.fromkeys(keys) if isinstance(task := ledger.records[key], Task)])
-    return max(paths, key=len)
+def _update_path(ledger: Ledger, earlier: _Path, changes: Sequence[Change]) -> _Path:
+    """Claims and notes leave the path as it is, and so does the end of a task that is not on it."""
+    on_path = set(earlier.keys)
+    for change in changes:
+        before, after = change
+        if earlier.met_circle or changes_links(change) or change.record.kind == "mission":
+            return _longest(ledger)
+        if isinstance(before, Task) and isinstance(after, Task):
+            ended = after.finished and not before.finished
+            # A parent's end frees its subtasks, and a mission's task may be what made other work urgent.
+            frees = after.key in on_path or indexes.subtasks.count(ledger, after.key) or after.mission
+            if before.mission != after.mission or (before.finished and not after.finished) or (ended and frees):
+                return _longest(ledger)
+    return earlier
+
+
+_path: View[_Path] = View(_longest, _update_path)
+
+
+def longest_path(ledger: Ledger, among: Collection[str] | None = None) -> list[Task]:
+    """The longest chain, first to last, of all tasks or of those with these keys. Empty if none waits for another.
+
+    Tasks that wait for each other in a circle are left out.
+    """
+    path = _path(ledger) if among is None else _longest(ledger, among)
+    return [cast(Task, ledger.records[key]) for key in path.keys]

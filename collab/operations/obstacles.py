@@ -1,6 +1,7 @@
 """Why a task cannot be taken. `next`, `claim`, `status` and the board all ask here."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from collab.errors import Refused
@@ -9,9 +10,10 @@ from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.format.values import write_time
 from collab.model import indexes
+from collab.model.inheritance import Exceptions, Inherited, Opening, all_prerequisites, families, with_descendants
 from collab.model.ledger import Change, Ledger, View
 from collab.operations.context import GRACE, Context
-from collab.operations.holds import holds
+from collab.operations.holds import Holds, holds
 from collab.operations.roles import Actor
 
 _NEXT = "`next` gives you work that is ready"
@@ -31,6 +33,10 @@ _WORDING = {
     ),
     "missing-dependency": ("is stuck behind {}, which does not exist", "drop the dependency"),
     "broken-dependency": ("is stuck behind {}, which is broken", "`validate` names the line"),
+    "parked-parent": ("is part of {}, which is in the backlog", "set that task's status to todo"),
+    "blocked-parent": ("is part of {}, which is blocked", "set that task's status to todo once the cause is gone"),
+    "cancelled-parent": ("is part of {}, which was cancelled", "reopen that task, or cancel or move this one"),
+    "broken-parent": ("is part of {}, which is broken", "`validate` names the line"),
     "condition": ("runs only when {}", _NEXT),
     "subtask": ("waits for its subtask {}", "finish or cancel its subtasks first"),
     "question": ("waits for the answer to {}", _NEXT),
@@ -53,18 +59,24 @@ _WORDING = {
 }
 STUCK = ("cancelled-dependency", "missing-dependency", "broken-dependency")
 """Obstacles that no amount of work removes."""
-_ONLY_AT_THE_START = ("condition", "paused", "phase", "urgent")
+_ONLY_AT_THE_START = ("condition", "paused", "phase", "urgent", "parked-parent")
+_PASSED_DOWN_AS = {"backlog": "parked-parent", "blocked": "blocked-parent", "cancelled": "cancelled-parent"}
+FOR_HELP = "for help with "
+"""Starts the detail of a `waiting` line that names the subtask with which help was asked for."""
 _BUILDERS_STAND_IN_FOR = ("plan", "design", "test")
 
 
 class Obstacle(NamedTuple):
     code: str
     subject: str = ""
+    ancestor: str = ""
+    """The ID of the task that waits for the subject, if that is not the task itself."""
 
     @property
     def reason(self) -> str:
         """To follow the task's ID in a sentence."""
-        return _WORDING[self.code][0].format(self.subject).removesuffix(" of ")
+        reason = _WORDING[self.code][0].format(self.subject).removesuffix(" of ")
+        return f"is part of {self.ancestor}, which {reason}" if self.ancestor else reason
 
     def refusal(self, record: Record, may_force: bool = False) -> Refused:
         hint = _WORDING[self.code][1]
@@ -77,6 +89,8 @@ class Obstacle(NamedTuple):
 
 
 _blockers = View(lambda ledger: (holds(ledger), indexes.subtasks.groups(ledger), indexes.open_questions.groups(ledger)))
+_passed_down: View[dict[Inherited, tuple[Obstacle, ...]]] = View(lambda _: {})
+"""What each parent passes down, filled in as it is asked for, so that no line of ancestors is followed twice."""
 
 
 class Waits:
@@ -87,12 +101,31 @@ class Waits:
         self._holds, self._subtasks, self._questions = _blockers(ledger)
 
     def before_start(self, task: Task) -> Iterator[Obstacle]:
+        """All that the task itself waits for. Then, of what its ancestors wait for, the nearest of each sort."""
         ledger, held, key = self._ledger, self._holds, task.key
         if task.faults or key in ledger.duplicates:
             yield Obstacle("broken")
         if key in held.unapproved:
             yield Obstacle("approval", "" if held.unapproved[key] == task.id else held.unapproved[key])
-        for ref in task.depends_on:
+        if task.depends_on or task.when:
+            yield from self._for_prerequisites(task)
+        for subtask in self._subtasks.get(key, ()):
+            if not ledger.records[subtask].finished:
+                yield Obstacle("subtask", ledger.records[subtask].id)
+        if task.mission or task.phase or key in self._questions:
+            yield from self._for_answers_and_groups(task)
+        if task.phase and held.urgent and key not in held.urgently_needed:
+            yield Obstacle("urgent", held.urgent)
+        if task.parent and (inherited := self.inherited(task)):
+            own = {each[:2] for each in (*self._for_prerequisites(task), *self._for_answers_and_groups(task))}
+            for obstacle in inherited:
+                is_spared = obstacle.code == "urgent" and (task.phase or key in held.urgently_needed)
+                if obstacle[:2] not in own and not is_spared:
+                    yield obstacle
+
+    def _for_prerequisites(self, task: Task, counts: Callable[[str], bool] = bool) -> Iterator[Obstacle]:
+        ledger = self._ledger
+        for ref in filter(counts, task.depends_on):
             other = ledger.get(ref)
             if other is None:
                 yield Obstacle("missing-dependency", ref)
@@ -102,24 +135,97 @@ class Waits:
                 yield Obstacle("dependency", other.id)
             elif other.status == "cancelled" and outcome_of(other) != "skipped":
                 yield Obstacle("cancelled-dependency", other.id)
-        if task.when and not condition_holds(ledger, task):
+        if task.when and counts(task.when.task) and not condition_holds(ledger, task):
             yield Obstacle("condition", str(task.when))
-        for subtask in self._subtasks.get(key, ()):
-            if not ledger.records[subtask].finished:
-                yield Obstacle("subtask", ledger.records[subtask].id)
-        for asked in self._questions.get(key, ()):
+
+    def _for_answers_and_groups(self, task: Task) -> Iterator[Obstacle]:
+        ledger = self._ledger
+        for asked in self._questions.get(task.key, ()):
             if isinstance(question := ledger.records[asked], Question) and question.blocking:
                 yield Obstacle("question", question.id)
-        if task.mission or task.phase:
-            for group in (task.mission, task.phase):
-                if group and (closed := held.closed.get(ledger.key(group))):
-                    yield Obstacle(*closed)
-            if task.phase and held.urgent and key not in held.urgently_needed:
-                yield Obstacle("urgent", held.urgent)
+        for group in (task.mission, task.phase):
+            if group and (closed := self._holds.closed.get(ledger.key(group))):
+                yield Obstacle(*closed)
+
+    def inherited(self, task: Task) -> tuple[Obstacle, ...]:
+        """Of what the task's ancestors wait for, the nearest of each sort."""
+        family, known = families(self._ledger), _passed_down(self._ledger)
+        node, line = family.of_task(task.key), []
+        while node and node not in known:
+            line.append(node)
+            node = family.above(node)
+        found = known[node] if node else ()
+        for node in reversed(line):
+            if isinstance(parent := self._ledger.records[node.parent], Task):
+                nearest: dict[tuple[str, bool], Obstacle] = {}
+                for obstacle in (*self._of_parent(parent, node), *self._unless_helping(parent, found)):
+                    nearest.setdefault(self._sort_of(obstacle, parent), obstacle)
+                found = tuple(nearest.values())
+            known[node] = found
+        return self._unless_helping(task, found)
+
+    def _sort_of(self, obstacle: Obstacle, parent: Task) -> tuple[str, bool]:
+        """An obstacle from which some subtasks are excused must not hide one from further up."""
+        if obstacle.code == "blocked-parent":
+            return obstacle.code, obstacle.subject == parent.id
+        return obstacle.code, is_only_imported(self._ledger, obstacle)
+
+    def _of_parent(self, parent: Task, node: Inherited) -> Iterator[Obstacle]:
+        """What a parent adds to the waiting of its subtasks."""
+        ledger, family = self._ledger, families(self._ledger)
+        if ledger.is_broken(parent):
+            yield Obstacle("broken-parent", parent.id)
+        elif code := _PASSED_DOWN_AS.get(parent.status):
+            yield Obstacle(code, parent.id)
+        if parent.finished:
+            return
+        found = list(self._for_prerequisites(parent, lambda ref: family.passes(node, ledger.key(ref))))
+        in_turn = not parent.phase or family.passes(node, Opening(ledger.key(parent.phase)))
+        found += [each for each in self._for_answers_and_groups(parent) if in_turn or each.code != "phase"]
+        if parent.phase and self._holds.urgent:
+            found.append(Obstacle("urgent", self._holds.urgent))
+        yield from (each._replace(ancestor=parent.id) for each in found)
+
+    def _unless_helping(self, task: Task, inherited: tuple[Obstacle, ...]) -> tuple[Obstacle, ...]:
+        """Help that was asked for a task after it was blocked is there to end the block."""
+        if inherited and inherited[0].code == "blocked-parent" and task.key in _helpers(self._ledger):
+            return inherited[1:]
+        return inherited
+
+    def is_parked(self, record: Record) -> bool:
+        """Whether it is in the backlog, or is yet to be started and part of a task that is."""
+        if isinstance(record, Task) and record.parent and record.status == "todo":
+            return any(each.code == "parked-parent" for each in self.inherited(record))
+        return record.status == "backlog"
 
     def before_finish(self, task: Task) -> Iterator[Obstacle]:
-        """Work that has begun may be finished in spite of a new condition, a pause, or urgent work."""
+        """Work that has begun may be finished in spite of a new condition, a pause, a parked parent, or urgent work."""
         return (each for each in self.before_start(task) if each.code not in _ONLY_AT_THE_START)
+
+
+def _find_helpers(ledger: Ledger) -> set[str]:
+    found = set()
+    for task in indexes.by_status(ledger, "blocked"):
+        since = takewhile(lambda entry: entry.action != "blocked", reversed(task.history))
+        asked = (entry.detail for entry in since if entry.action == "waiting" and entry.detail.startswith(FOR_HELP))
+        keys = {ledger.key(detail.removeprefix(FOR_HELP)) for detail in asked}
+        found |= keys & indexes.subtasks.groups(ledger).get(task.key, {}).keys()
+    return found
+
+
+_helpers = View(_find_helpers)
+"""The keys of the subtasks with which help was asked for a blocked task."""
+
+
+def is_only_imported(ledger: Ledger, obstacle: Obstacle) -> bool:
+    """Whether the obstacle is an ancestor in the backlog that nobody has parked."""
+    return obstacle.code == "parked-parent" and is_as_imported(ledger.find(obstacle.subject))
+
+
+def is_as_imported(task: Record) -> bool:
+    """In other trackers new tasks start in the backlog, and are claimed from there. Nobody has parked such a one."""
+    since = list(dropwhile(lambda entry: entry.action != "imported", task.history))
+    return bool(since) and all(entry.action in ("imported", "commented", "edited") for entry in since)
 
 
 def outcome_of(record: Record) -> str | None:
@@ -145,21 +251,28 @@ def _find_ready(ledger: Ledger) -> dict[str, Task]:
     return {task.key: task for task in indexes.by_status(ledger, "todo") if next(waits(task), None) is None}
 
 
-_Ready = tuple[object, dict[str, Task]]
+_Ready = tuple[tuple[Holds, Exceptions], dict[str, Task]]
+"""The ready tasks, after what concerns so many of them that they are found anew when it changes."""
+
+
+def _build_ready(ledger: Ledger) -> _Ready:
+    return (holds(ledger), families(ledger).exceptions), _find_ready(ledger)
 
 
 def _update_ready(ledger: Ledger, earlier: _Ready, changes: Sequence[Change]) -> _Ready:
-    if earlier[0] != holds(ledger):
-        return holds(ledger), _find_ready(ledger)
-    affected: set[str] = set()
+    if earlier[0] != (holds(ledger), families(ledger).exceptions):
+        return _build_ready(ledger)
+    concerned: list[str] = []
+    parents: list[str] = []
     for change in changes:
-        affected.add(change.record.key)
-        affected.update(indexes.dependants.groups(ledger).get(change.record.key, ()))
+        concerned += [change.record.key, *indexes.dependants.groups(ledger).get(change.record.key, ())]
         for record in change:
-            above = record.parent if isinstance(record, Task) else getattr(record, "about", None)
-            affected.update([ledger.key(above)] if above else ())
+            if isinstance(record, Task) and record.parent:
+                parents.append(ledger.key(record.parent))
+            elif isinstance(record, Question) and record.about:
+                concerned.append(ledger.key(record.about))
     found, waits = earlier[1].copy(), Waits(ledger).before_start
-    for key in affected:
+    for key in {*with_descendants(ledger, concerned), *parents}:
         task = ledger.records.get(key)
         if isinstance(task, Task) and task.status == "todo" and next(waits(task), None) is None:
             found[key] = task
@@ -168,7 +281,7 @@ def _update_ready(ledger: Ledger, earlier: _Ready, changes: Sequence[Change]) ->
     return earlier[0], found
 
 
-_ready: View[_Ready] = View(lambda ledger: (holds(ledger), _find_ready(ledger)), _update_ready)
+_ready: View[_Ready] = View(_build_ready, _update_ready)
 
 
 def ready(ledger: Ledger) -> dict[str, Task]:
@@ -241,6 +354,15 @@ def stands_in(ctx: Context, actor: Actor, work: str, concerned: Iterable[Record]
     return max(each.last_stamp for each in concerned) <= write_time(ctx.now - GRACE).encode()
 
 
+def leading_up_to(ledger: Ledger, task: Task) -> Iterator[Record]:
+    """The records whose last change may have made the task ready: itself, and its own and inherited prerequisites.
+
+    It is asked of many tasks, and only tells how long one has waited, so it need not climb the deepest trees.
+    """
+    yield task
+    yield from filter(None, map(ledger.get, all_prerequisites(ledger, task, generations=10)))
+
+
 def unfit(ctx: Context, actor: Actor, task: Task) -> Obstacle | None:
     """Why the task is not for this actor. An assignment outweighs roles and capabilities."""
     if task.assigned_to:
@@ -253,8 +375,7 @@ def unfit(ctx: Context, actor: Actor, task: Task) -> Obstacle | None:
         return None if task.role in actor.roles else Obstacle("role", task.role)
     if takes_work(ctx, actor, task.work):
         return None
-    concerned = (task, *filter(None, map(ctx.ledger.get, indexes.prerequisites(task))))
-    return None if stands_in(ctx, actor, task.work, concerned) else Obstacle("work", task.work)
+    return None if stands_in(ctx, actor, task.work, leading_up_to(ctx.ledger, task)) else Obstacle("work", task.work)
 
 
 def restraints(ctx: Context, record: Record) -> Iterator[Obstacle]:

@@ -13,7 +13,7 @@ from collab.operations.approvals import approvals
 from collab.operations.context import Context
 from collab.operations.fitness import addressee, unsuited, work_on
 from collab.operations.holds import holds
-from collab.operations.obstacles import awaited, ready, unfit
+from collab.operations.obstacles import Waits, awaited, ready, unfit
 from collab.operations.overlap import occupied, overlaps
 from collab.operations.planning import to_plan
 from collab.operations.roles import is_known
@@ -171,10 +171,11 @@ def outlook(ctx: Context) -> tuple[str, str]:
     if ledger.settings.paused:
         return "needs_person", "The team is paused until a person runs `collab resume`."
     needs = _pressing(ledger, _beyond_bots(ctx))
-    tasks_left = any(indexes.by_status.count(ledger, status) for status in ("todo", "claimed", "in_progress"))
+    begun = any(indexes.by_status.count(ledger, status) for status in ("claimed", "in_progress"))
+    tasks_left = begun or not all(map(Waits(ledger).is_parked, indexes.by_status(ledger, "todo")))
     groups = filter(None, map(ledger.get, indexes.open_members.groups(ledger)))
     if not (tasks_left or _offered(ledger) or needs or not all(group.finished for group in groups)):
-        parked = indexes.by_status.count(ledger, "backlog")
+        parked = indexes.by_status.count(ledger, "backlog") + indexes.by_status.count(ledger, "todo")
         done = "All work is finished" if indexes.by_status.groups(ledger) else "There are no tasks yet"
         return "finished", f"{done}; {counted(parked, 'task')} in the backlog." if parked else f"{done}."
     if busy := [f"{each.id} ({each.holder})" for each in _under_way(ledger)]:
@@ -213,8 +214,9 @@ def _pressing(ledger: Ledger, needs: Sequence[Need]) -> list[Need]:
 
 
 def _is_parked(ledger: Ledger, need: Need) -> bool:
-    """What a task in the backlog needs can wait, unless it is an approval that an active subtask inherits."""
-    if need.record.status != "backlog":
+    """What a parked task needs can wait, unless it is an approval for which a subtask under way waits too."""
+    is_parked = Waits(ledger).is_parked
+    if not is_parked(need.record):
         return False
     waiting = (ledger.records[key] for key, id in holds(ledger).unapproved.items() if id == need.record.id)
-    return all(task.finished or task.status == "backlog" for task in waiting)
+    return all(task.finished or is_parked(task) for task in waiting)

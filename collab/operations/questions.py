@@ -13,7 +13,7 @@ from collab.operations.arguments import id_of
 from collab.operations.context import Context, Outcome
 from collab.operations.fitness import cannot_answer
 from collab.operations.leases import UNCLAIMED, held, only_held
-from collab.operations.obstacles import held_by_another, is_holder
+from collab.operations.obstacles import FOR_HELP, held_by_another, is_holder
 from collab.operations.roles import check_name, known_roles, strangers
 from collab.operations.transitions import move
 
@@ -70,7 +70,7 @@ def ask_help(
     whom = _addressee(ctx, to)
     routing = {"capability": capability, "assigned_to": whom["to"], "role": whom["role"]}
     subtask = add(ctx, [{**values, **routing, "parent": parent.id, "priority": priority or parent.priority}]).records[0]
-    detail, last = f"for help with {subtask.id}", parent.last("waiting")
+    detail, last = FOR_HELP + subtask.id, parent.last("waiting")
     if last and last.detail == detail and not is_holder(ctx, parent):
         return ctx.outcome(f"You have asked for that already, with {subtask.id}.", subtask)
     notes = [_set_aside(ctx, parent.key, detail, subtask.title)]

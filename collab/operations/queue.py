@@ -10,8 +10,10 @@ from collab.model.ledger import Change, Ledger, View
 from collab.operations.graph import weights
 from collab.operations.holds import holds
 from collab.operations.obstacles import ready
+from collab.patterns import lazy_pattern
 
 RANK = {priority: place for place, priority in enumerate(PRIORITIES)}
+_CLAIM = lazy_pattern(rb"- ([0-9]{4}-\S+) @[^\s:]+ claimed\b")
 
 
 def _by_urgency(ledger: Ledger) -> list[list[Task]]:
@@ -40,7 +42,7 @@ def in_order(ledger: Ledger) -> Iterator[Task]:
 
 
 def _ranked(ledger: Ledger, tasks: list[Task]) -> Iterator[Task]:
-    unblocks, places = weights(ledger).unblocks, indexes.places(ledger)
+    unblocks, places = weights(ledger), indexes.places(ledger)
     heavy = sorted((task for task in tasks if task.key in unblocks), key=lambda task: -unblocks[task.key])
     ties = [list(group) for _, group in groupby(heavy, key=lambda task: unblocks[task.key])]
     for tie in (*ties, [task for task in tasks if task.key not in unblocks]):
@@ -48,8 +50,17 @@ def _ranked(ledger: Ledger, tasks: list[Task]) -> Iterator[Task]:
 
 
 def _last_claim(task: Record) -> bytes:
-    end = task.raw.rfind(b" claimed")
-    return task.raw[task.raw.rfind(b"\n", 0, end) + 3 : end].partition(b" ")[0] if end > 0 else b""
+    """The time of the last `claimed` line; empty if there is none. The search spares reading the whole history."""
+    raw = task.raw
+    end = raw.rfind(b" claimed")
+    while end > 0:
+        start = raw.rfind(b"\n", 0, end) + 1
+        if found := _CLAIM.match(raw, start):
+            # A description can hold such a line too, but not below the label of the history.
+            history = task.spans.get("history")
+            return found[1] if history and history.start <= start < history.end else b""
+        end = raw.rfind(b" claimed", 0, start)
+    return b""
 
 
 def _lane(ledger: Ledger, task: Task) -> str:
@@ -63,7 +74,7 @@ _Served = dict[str, tuple[bytes, int]]
 def _serve(ledger: Ledger, earlier: _Served, tasks: Iterable[Record | None]) -> _Served:
     served = earlier.copy()
     for task in tasks:
-        if isinstance(task, Task) and (time := _last_claim(task))[:1].isdigit():
+        if isinstance(task, Task) and (time := _last_claim(task)):
             last, count = served.get(lane := _lane(ledger, task), (b"", 0))
             if time >= last:
                 served[lane] = time, count + 1 if time == last else 1

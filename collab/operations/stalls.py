@@ -1,5 +1,6 @@
 """Work that cannot move until somebody changes the ledger."""
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from collab.operations.fitness import first_obstacle
 from collab.operations.graph import describe_cycle
 from collab.operations.holds import holds
 from collab.operations.links import waits_for_later_phase
-from collab.operations.obstacles import STUCK, Waits, awaited
+from collab.operations.obstacles import STUCK, Obstacle, Waits, awaited
 
 
 class Need(NamedTuple):
@@ -53,6 +54,7 @@ def stuck(ctx: Context) -> list[Need]:
     for task in {each.key: each for key in causes for each in indexes.dependants(ledger, key)}.values():
         if obstacle := next((each for each in waits.before_start(task) if each.code in STUCK), None):
             found.append(Need("stuck", task, obstacle.reason))
+    found += _left_by_cancelled_parents(ledger)
     for status in ("claimed", "in_progress"):
         unheld = (task for task in indexes.by_status(ledger, status) if not task.holder)
         found += [Need("stuck", task, f"is {status}, but nobody holds it; claim or release it") for task in unheld]
@@ -60,12 +62,20 @@ def stuck(ctx: Context) -> list[Need]:
     return found + [Need("stuck", record, "is paused") for record in paused]
 
 
+def _left_by_cancelled_parents(ledger: Ledger) -> Iterator[Need]:
+    cancelled = indexes.by_status.groups(ledger).get("cancelled", {}).keys() & indexes.subtasks.groups(ledger).keys()
+    for key in sorted(cancelled):
+        reason = Obstacle("cancelled-parent", ledger.records[key].id).reason
+        yield from (Need("stuck", task, reason) for task in indexes.subtasks(ledger, key) if not task.finished)
+
+
 def deadlock(ctx: Context) -> list[Need]:
     """Why work is left that nobody can take. It goes through all of it, so ask only when nothing moves."""
     ledger = ctx.ledger
-    waiting = [
-        task for status in ("todo", "claimed", "in_progress", "review") for task in indexes.by_status(ledger, status)
-    ]
+    statuses = ("backlog", "todo", "claimed", "in_progress", "review")
+    tasks = [task for status in statuses for task in indexes.by_status(ledger, status)]
+    is_parked = Waits(ledger).is_parked
+    waiting = [task for task in tasks if not is_parked(task)]
     if circle := next(cycles(ledger, (task.key for task in waiting)), None):
         return [
             Need("stuck", ledger.find(circle[0]), f"is among tasks that wait for each other: {describe_cycle(circle)}")
@@ -73,8 +83,10 @@ def deadlock(ctx: Context) -> list[Need]:
     for task in waiting:
         if other := waits_for_later_phase(ledger, task):
             return [Need("stuck", task, f"waits for {other.id}, which is in a later phase")]
-    parked = (task for task in indexes.by_status(ledger, "backlog") if _is_waited_for(ledger, task))
-    if needs := [Need("stuck", task, "is in the backlog, and other work waits for it") for task in islice(parked, 3)]:
+    parked = (task for task in tasks if is_parked(task) and _is_waited_for(ledger, task))
+    if needs := [
+        Need("stuck", task, f"{_why_parked(ledger, task)}, and other work waits for it") for task in islice(parked, 3)
+    ]:
         return needs
     found = ((task, awaited(ledger, task) or first_obstacle(ctx, task)) for task in waiting[:3])
     return [Need("stuck", task, obstacle.reason) for task, obstacle in found if obstacle]
@@ -83,6 +95,10 @@ def deadlock(ctx: Context) -> list[Need]:
 def _is_waited_for(ledger: Ledger, task: Task) -> bool:
     """By work that is itself neither finished nor parked."""
     above = filter(None, map(ledger.get, filter(None, (task.parent, task.mission, task.phase))))
-    return any(
-        not each.finished and each.status != "backlog" for each in (*above, *indexes.dependants(ledger, task.key))
-    )
+    is_parked = Waits(ledger).is_parked
+    return any(not each.finished and not is_parked(each) for each in (*above, *indexes.dependants(ledger, task.key)))
+
+
+def _why_parked(ledger: Ledger, task: Task) -> str:
+    parked = (each for each in Waits(ledger).inherited(task) if each.code == "parked-parent")
+    return Obstacle("backlog").reason if task.status == "backlog" else next(parked).reason

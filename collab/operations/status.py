@@ -68,7 +68,7 @@ def open_groups(ledger: Ledger) -> list[Mission | Phase | Plan]:
 
 
 def _heaviest(ledger: Ledger) -> tuple[list[Task], list[tuple[Task, int]]]:
-    unblocks = weights(ledger).unblocks
+    unblocks = weights(ledger)
     top = [(ledger.records[key], unblocks[key]) for key in nlargest(3, unblocks, key=unblocks.__getitem__)]
     return longest_path(ledger), [(task, count) for task, count in top if isinstance(task, Task)]
 

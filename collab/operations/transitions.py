@@ -1,7 +1,6 @@
 """Every change of a task's status that a caller asks for passes through `move`, which owns the gates."""
 
 from collections.abc import Iterable, Mapping
-from itertools import dropwhile
 from typing import Any
 
 from collab.errors import Invalid, Refused
@@ -13,7 +12,16 @@ from collab.operations.context import Context
 from collab.operations.criteria import require_ticked
 from collab.operations.holds import conditional_on
 from collab.operations.leases import UNCLAIMED
-from collab.operations.obstacles import Obstacle, Waits, assigned_to_another, held_by_another, is_holder, obstacles
+from collab.operations.obstacles import (
+    Obstacle,
+    Waits,
+    assigned_to_another,
+    held_by_another,
+    is_as_imported,
+    is_holder,
+    is_only_imported,
+    obstacles,
+)
 
 _NEVER_FORCED = ("broken", "approval", "in-review", "finished")
 
@@ -78,13 +86,9 @@ def _refuse(ctx: Context, task: Task, found: Iterable[Obstacle], force: bool) ->
 
 
 def _against_taking(ctx: Context, task: Task) -> list[Obstacle]:
-    return [each for each in obstacles(ctx, task) if each.code != "backlog" or not _is_as_imported(task)]
-
-
-def _is_as_imported(task: Task) -> bool:
-    """In other trackers new tasks start in the backlog, and are claimed from there. Nobody has parked such a one."""
-    since = list(dropwhile(lambda entry: entry.action != "imported", task.history))
-    return bool(since) and all(entry.action in ("imported", "commented", "edited") for entry in since)
+    """What an import left in the backlog can be claimed from there, and so can its subtasks."""
+    found = (each for each in obstacles(ctx, task) if each.code != "backlog" or not is_as_imported(task))
+    return [each for each in found if not is_only_imported(ctx.ledger, each)]
 
 
 def _against_finishing(ctx: Context, task: Task) -> list[Obstacle]:

@@ -13,6 +13,7 @@ from collab.format.values import write_time
 from collab.model import indexes
 from collab.operations.context import GRACE, Context
 from collab.operations.fitness import unsuited
+from collab.operations.obstacles import leading_up_to
 from collab.operations.roles import Actor
 
 
@@ -26,8 +27,8 @@ class Attendance:
     def is_neglected(self, work: Record) -> bool:
         """Whether the work has lain for that long, and no bot that could take it has done anything else."""
         ledger = self._ctx.ledger
-        before = map(ledger.get, indexes.prerequisites(work)) if isinstance(work, Task) else ()
-        if work.holder or self._any_can(self._holders, work) or any(map(self._has_moved, (work, *before))):
+        causes = leading_up_to(ledger, work) if isinstance(work, Task) else [work]
+        if work.holder or self._any_can(self._holders, work) or any(map(self._has_moved, causes)):
             return False
         return not self._any_can(self._signers, work)
 

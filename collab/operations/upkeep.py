@@ -8,6 +8,7 @@ from collab.format.history import SYSTEM
 from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.model import indexes
+from collab.model.ledger import Ledger
 from collab.operations import leases, stages
 from collab.operations.adoption import adopt
 from collab.operations.approvals import stop_unapproved_work
@@ -33,6 +34,19 @@ def _pending(task: Task) -> tuple[str, ...]:
 
 
 _to_settle = indexes.Index(Task, lambda _, task: _pending(task))
+_skipped = indexes.Index(Task, lambda _, task: ("",) if outcome_of(task) == "skipped" else (), "outcome")
+
+
+def _was_skipped_with_parent(ledger: Ledger, task: Task) -> bool:
+    last = task.last("skipped") if outcome_of(task) == "skipped" else None
+    if not (last and last.by == SYSTEM and task.parent):
+        return False
+    return ledger.key(last.detail.removeprefix("with ")) == ledger.key(task.parent)
+
+
+_skipped_with_parent = indexes.Index(
+    Task, lambda ledger, task: ("",) if _was_skipped_with_parent(ledger, task) else (), "outcome"
+)
 
 
 def prepare(ctx: Context, renewing: bool) -> None:
@@ -51,6 +65,7 @@ def prepare(ctx: Context, renewing: bool) -> None:
 def settle(ctx: Context, *, typed: bool = False) -> None:
     """After a change, which may have been `typed` some time ago: draw its consequences."""
     _finish_what_has_passed(ctx)
+    _reopen_with_parents(ctx)
     _skip_what_will_not_run(ctx)
     _resolve_tickets(ctx)
     settle_planning(ctx)
@@ -94,13 +109,46 @@ def _finish_what_has_passed(ctx: Context) -> None:
 
 
 def _skip_what_will_not_run(ctx: Context) -> None:
-    queue = _to_settle(ctx.ledger, "conditional")
+    """A task whose condition has failed, and the subtasks of a skipped one."""
+    ledger = ctx.ledger
+    skipped_parents = _skipped.groups(ledger).get("", {}).keys() & indexes.subtasks.groups(ledger).keys()
+    queue = _to_settle(ledger, "conditional")
+    queue += [task for key in sorted(skipped_parents) for task in indexes.subtasks(ledger, key)]
     for task in queue:
-        if ctx.ledger.records[task.key] is task and not task.holder and condition_holds(ctx.ledger, task) is False:
-            skipped: dict[str, object] = {"status": "cancelled", "outcome": "skipped"}
-            _conclude(ctx, task, skipped, "skipped", f"as it runs only when {task.when}")
-            if not ctx.ledger.is_broken(task):
-                queue += [each for each in indexes.dependants(ctx.ledger, task.key) if "conditional" in _pending(each)]
+        if ledger.records[task.key] is not task or task.holder or task.status not in ("todo", "backlog"):
+            continue
+        parent = ledger.get(task.parent) if task.parent else None
+        if condition_holds(ledger, task) is False:
+            why = f"as it runs only when {task.when}"
+        elif parent and _goes_with(ctx, task, parent):
+            why = f"with {parent.id}"
+        else:
+            continue
+        _conclude(ctx, task, {"status": "cancelled", "outcome": "skipped"}, "skipped", why)
+        if not ledger.is_broken(task):
+            queue += [each for each in indexes.dependants(ledger, task.key) if "conditional" in _pending(each)]
+            queue += indexes.subtasks(ledger, task.key)
+
+
+def _goes_with(ctx: Context, subtask: Task, parent: Record) -> bool:
+    """Whether the subtask is skipped because its parent is."""
+    if outcome_of(parent) != "skipped":
+        return False
+    # Skipping frees a task's dependants, so one that needs an approval of its own is left to a person.
+    if subtask.needs_approval and not approver(ctx.ledger, subtask):
+        return False
+    skipped, reopened = parent.last("skipped"), subtask.last("reopened")
+    return not (skipped and reopened and reopened.by != SYSTEM and reopened.at >= skipped.at)
+
+
+def _reopen_with_parents(ctx: Context) -> None:
+    ledger = ctx.ledger
+    queue = _skipped_with_parent(ledger)
+    for task in queue:
+        parent = ledger.get(task.parent or "")
+        if parent and not (parent.finished or parent.faults) and ledger.records[task.key] is task:
+            _conclude(ctx, task, {"status": "todo", "outcome": None}, "reopened", f"with {parent.id}")
+            queue += [each for each in indexes.subtasks(ledger, task.key) if _was_skipped_with_parent(ledger, each)]
 
 
 def _resolve_tickets(ctx: Context) -> None:

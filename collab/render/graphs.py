@@ -3,19 +3,24 @@
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from collab.errors import Refused
 from collab.format.kinds import Mission, Phase, Plan, Task, Ticket
 from collab.model import indexes
 from collab.model.cycles import waits_for
+from collab.model.inheritance import Inherited, directly_before
 from collab.model.ledger import Ledger
 from collab.operations.holds import phases_of
 from collab.operations.longest import longest_path
 from collab.operations.obstacles import Waits
 from collab.render.records import state_of
 
-_SHOWN_BY_EDGES = ("dependency", "subtask", "condition")
+_SHOWN_BY_EDGES = ("dependency", "cancelled-dependency", "subtask", "condition")
+
+N = TypeVar("N")
+_Node = str | Inherited
+_Links = dict[_Node, list[_Node]]
 
 
 class Graph(NamedTuple):
@@ -46,35 +51,54 @@ def graph_of(ledger: Ledger, id: str | None = None, *, show_done: bool = False) 
     links, held_up = _links(ledger, show_done)
     chosen = _scope(ledger, id, links) if id else links
     places = indexes.places(ledger)
-    tasks = {key: cast(Task, ledger.find(key)) for key in sorted(chosen, key=lambda key: places.get(key, -1))}
-    before = {key: [each for each in dict.fromkeys(links[key]) if each in tasks] for key in tasks}
+    keys = sorted((key for key in chosen if isinstance(key, str)), key=lambda key: places.get(key, -1))
+    tasks = {key: cast(Task, ledger.find(key)) for key in keys}
+    path = [task.key for task in longest_path(ledger, tasks if id else None)]
+    critical = dict(zip(path, [None, *path], strict=False))
+    before = {
+        key: [each for each in dict.fromkeys(links[key]) if isinstance(each, str) and each in tasks] for key in tasks
+    }
+    for first, later in pairwise(path):
+        if first not in before[later]:
+            before[later].append(first)
     levels = _levels(before)
     held_up = {key: reason for key, reason in held_up.items() if key in tasks}
-    return Graph(ledger, {key: tasks[key] for key in levels}, before, levels, _longest(tasks, before, levels), held_up)
+    return Graph(ledger, {key: tasks[key] for key in levels}, before, levels, critical, held_up)
 
 
-def _links(ledger: Ledger, show_done: bool) -> tuple[dict[str, list[str]], dict[str, str]]:
-    """The tasks that each waits for, and the first other reason why it waits."""
+def _links(ledger: Ledger, show_done: bool) -> tuple[_Links, dict[str, str]]:
+    """What each task waits for, and the first other reason why it waits."""
     tasks = [task for task in indexes.of_class(ledger, Task) if show_done or not task.finished]
-    links = {task.key: waits_for(ledger, task) for task in tasks}
+    links: _Links = {}
+    _add_links(ledger, links, [task.key for task in tasks])
     held_up: dict[str, str] = {}
     waits = Waits(ledger)
     for task in (task for task in tasks if not task.finished):
         for obstacle in waits.before_start(task) if task.status == "todo" else waits.before_finish(task):
             if obstacle.code == "cancelled-dependency" and isinstance(cancelled := ledger.get(obstacle.subject), Task):
                 links.setdefault(cancelled.key, [])
-            elif obstacle.code not in _SHOWN_BY_EDGES:
+            if obstacle.ancestor or obstacle.code not in _SHOWN_BY_EDGES:
                 held_up.setdefault(task.key, obstacle.reason)
-    # A phase waits for all of the one before. Of those countless edges, only the critical path's are drawn.
+    # A phase waits for all of the one before, and a subtask for all that its ancestors wait for.
+    # Of those countless edges, only the critical path's are drawn.
     for first, later in pairwise(longest_path(ledger)):
         links[later.key].append(first.key)
     return links, held_up
 
 
-def _scope(ledger: Ledger, id: str, links: dict[str, list[str]]) -> set[str]:
+def _add_links(ledger: Ledger, links: _Links, keys: list[str]) -> None:
+    """Add these tasks, and the nodes through which they inherit."""
+    queue: list[_Node] = [*keys]
+    for node in queue:
+        if node not in links:
+            links[node] = directly_before(ledger, node)
+            queue += [each for each in links[node] if isinstance(each, Inherited)]
+
+
+def _scope(ledger: Ledger, id: str, links: _Links) -> set[_Node]:
     record = ledger.find(id)
     if isinstance(record, Task):
-        links.setdefault(record.key, waits_for(ledger, record))
+        links.setdefault(record.key, [*waits_for(ledger, record)])
         return _reach([record.key], links) | _reach([record.key], _reversed(links))
     if not isinstance(record, Mission | Plan | Phase | Ticket):
         raise Refused("wrong-kind", f"{record.id} is a {record.kind}, which has no tasks", "name a task or a mission")
@@ -82,8 +106,8 @@ def _scope(ledger: Ledger, id: str, links: dict[str, list[str]]) -> set[str]:
     return _reach([task.key for group in groups for task in indexes.members(ledger, group.key)], links)
 
 
-def _reversed(links: dict[str, list[str]]) -> dict[str, list[str]]:
-    after: dict[str, list[str]] = {key: [] for key in links}
+def _reversed(links: dict[N, list[N]]) -> dict[N, list[N]]:
+    after: dict[N, list[N]] = {key: [] for key in links}
     for key, firsts in links.items():
         for first in firsts:
             if first in after:
@@ -91,8 +115,8 @@ def _reversed(links: dict[str, list[str]]) -> dict[str, list[str]]:
     return after
 
 
-def _reach(starts: list[str], links: dict[str, list[str]]) -> set[str]:
-    found: set[str] = set()
+def _reach(starts: list[_Node], links: _Links) -> set[_Node]:
+    found: set[_Node] = set()
     while starts:
         if (key := starts.pop()) in links and key not in found:
             found.add(key)
@@ -114,20 +138,6 @@ def _levels(before: dict[str, list[str]]) -> dict[str, int]:
                 path.popitem()
                 levels[key] = 1 + max((levels.get(each, -1) for each in before[key]), default=-1)
     return levels
-
-
-def _longest(tasks: dict[str, Task], before: dict[str, list[str]], order: Iterable[str]) -> dict[str, str | None]:
-    lengths: dict[str, int] = {}
-    previous: dict[str, str | None] = {}
-    for key in (key for key in order if not tasks[key].finished):
-        previous[key] = first = max(filter(lengths.__contains__, before[key]), key=lengths.__getitem__, default=None)
-        lengths[key] = lengths[first] + 1 if first else 1
-    path = []
-    last = max(lengths, key=lengths.__getitem__, default=None)
-    while last:
-        path.append(last)
-        last = previous[last]
-    return {key: previous[key] for key in reversed(path)} if len(path) > 1 else {}
 
 
 def linked(graph: Graph) -> set[str]:

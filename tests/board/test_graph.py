@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from collab.model.ledger import Ledger
-from collab.operations.graph import critical_path
 from collab.operations.longest import longest_path
 from collab.plans.documents import plan_from_document
 from collab.render import diagrams, graphs
@@ -129,5 +128,5 @@ def test_any_links_are_drawn_whole_even_circles_and_missing_tasks(links):
 def test_the_critical_path_is_as_long_as_the_one_in_the_status(links, done):
     ledger = ledger_of([[first for first in firsts if first < later] for later, firsts in enumerate(links, 1)], done)
     graph = graphs.graph_of(ledger, show_done=True)
-    assert len(graph.critical) == len(critical_path(ledger))
+    assert len(graph.critical) == len(longest_path(ledger))
     assert all(first in graph.before[later] for first, later in pairwise(graph.critical))

@@ -100,7 +100,7 @@ def test_a_chain_of_ten_thousand_works(ann, claude):
 
 def test_finishing_names_what_it_frees(ann, claude):
     ann.add([{"title": "A"}, {"title": "B"}, {"title": "C", "depends_on": "A B"}, {"title": "D", "parent": "C"}])
-    assert [ids(claude.done(id).freed) for id in "124"] == [[], [], ["TASK-003"]]
+    assert [ids(claude.done(id).freed) for id in "124"] == [[], ["TASK-004"], ["TASK-003"]]
 
 
 def test_a_cancelled_dependency_is_not_done_but_a_cancelled_subtask_is_finished(ann, claude):

@@ -65,7 +65,7 @@ def test_cancelling_names_what_it_leaves_open(ann):
 
     assert ann.edit("1", status="cancelled").notes == (
         "Stuck behind it, until you drop the dependency: TASK-003.",
-        "Subtasks that stay open: TASK-004.",
+        "Stuck with it, until you cancel or move them: TASK-004.",
     )
 
 

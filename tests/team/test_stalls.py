@@ -160,9 +160,11 @@ def test_work_that_has_begun_outlives_a_condition_that_came_later(in_review, ann
     assert gemini.review("1", approve=True).record.status == "done"
 
 
-def test_the_approval_of_a_parked_parent_is_needed_for_its_subtask(ann, claude):
+def test_the_approval_of_a_parked_parent_is_needed_once_it_is_taken_up(ann, claude):
     ann.add("Launch", needs_approval="publish_or_deploy", status="backlog")
     ann.add("Upload", parent="1")
+    assert claude.next().state == "finished"
+    ann.edit("1", status="todo")
     assert claude.next().state == "needs_person"
 
 
