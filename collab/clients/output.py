@@ -25,6 +25,8 @@ class Output:
 
     def __init__(self, log: Path, private: Mapping[str, str]) -> None:
         self._private = private
+        self.source = ""
+        """Who prints the present part of the log."""
         self.cost: float | None = None
         self.tokens: int | None = None
         self._log = log
@@ -49,9 +51,10 @@ class Output:
                     lines = _TERMINAL_CODES.sub("", self.concealed(said)[-4000:].replace("\r", "\n")).splitlines()
                     self._lines.extend(line.rstrip()[:300] for line in lines if line.strip())
 
-    def forget(self) -> None:
-        """Begin afresh with the next command that writes to the log."""
+    def begin(self, source: str) -> None:
+        """Begin afresh with the next program that writes to the log."""
         self._lines.clear()
+        self.source = source
         self._structured, self._error = False, ""
         self._stated_cause = self._resets_at = None
 
@@ -62,7 +65,7 @@ class Output:
 
     def tail(self) -> str:
         """The last lines, with a client's events put into words."""
-        return "\n".join(self._lines)
+        return masked("\n".join(self._lines))
 
     def last_line(self) -> str:
         return self._lines[-1] if self._lines else "it printed nothing"

@@ -11,6 +11,7 @@ from collab.format.rewrite import accept
 from collab.model import indexes
 from collab.model.inheritance import with_descendants
 from collab.model.phrases import listed
+from collab.model.setbacks import MERGE_DETAILS, MergeCause
 from collab.operations import leases, stages, upkeep
 from collab.operations.action_items import Request, request_changes
 from collab.operations.context import Context, Outcome
@@ -211,17 +212,24 @@ def _in_this_round(ctx: Context, task: Task) -> bool:
     return "approved" in mine or ("tested" in mine and stages.cannot_judge(ctx, ctx.actor, task) is not None)
 
 
-def report_merge(ctx: Context, id: str, *, merged: bool, note: str = "") -> Outcome:
-    """Say that a task's branch was merged, which finishes it, or why not, which sends it back."""
+def report_merge(
+    ctx: Context, id: str, *, merged: bool, note: str = "", commit: str = "", cause: MergeCause = "other"
+) -> Outcome:
+    """Say that a task's branch was merged, which finishes it, or why not, which sends it back.
+
+    `commit` is the hash of the merge. `cause` is `check`, `conflict`, `missing work` or `other`.
+    """
+    if cause not in MERGE_DETAILS:
+        raise Invalid("bad-value", f"{cause[:40]!r} is no cause", f"give one of {', '.join(MERGE_DETAILS)}")
     task = ctx.writable_as(Task, id)
     _check_in_review(task)
     if ctx.caller.bots_only or ctx.caller.only:
         raise Obstacle("merge", task.merge_into or "").refusal(task)
     if (waiting := stages.stage(ctx.ledger, task)) != "merge":
         raise Refused("in-review", f"{task.id} waits for its {waiting}, not for a merge", "have it reviewed first")
-    return (
-        _pass(ctx, task, note) if merged else _send_back(ctx, task, Request(note, stages.BY_THE_MERGE, task.criteria))
-    )
+    if merged:
+        return _pass(ctx, task, note, stages.merged_detail(commit))
+    return _send_back(ctx, task, Request(note, MERGE_DETAILS[cause], task.criteria))
 
 
 def _check_in_review(task: Task) -> None:
@@ -229,14 +237,14 @@ def _check_in_review(task: Task) -> None:
         raise Refused("not-in-review", f"{task.id} is {task.status}, not in review", "its author runs `done` first")
 
 
-def _pass(ctx: Context, task: Task, note: str) -> Outcome:
+def _pass(ctx: Context, task: Task, note: str, detail: str = "") -> Outcome:
     if obstacle := awaited(ctx.ledger, task):
         raise obstacle.refusal(task)
     verdict = stages.VERDICTS[stages.stage(ctx.ledger, task) or "review"]
     if verdict == "approved":
         _refuse_unmet_criteria(ctx, task)
     before = _Before(ctx, task)
-    task = ctx.change(task, leases.UNCLAIMED, ctx.entry(verdict, note))
+    task = ctx.change(task, leases.UNCLAIMED, ctx.entry(verdict, note, detail))
     if stages.stage(ctx.ledger, task):
         return ctx.outcome(f"{ctx.actor.name} {verdict} {task.id}.", task, notes=[_who_judges(ctx, task)])
     ctx.change(task, {"status": "done"})

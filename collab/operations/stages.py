@@ -6,24 +6,25 @@ from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model.ledger import Ledger
+from collab.model.setbacks import merge_cause
 from collab.operations.context import Context
 from collab.operations.obstacles import Obstacle
 from collab.operations.roles import Actor, actor_named
+from collab.patterns import lazy_pattern
 
 VERDICTS = {"test": "tested", "review": "approved", "merge": "merged"}
 """The history action that passes each stage."""
 _STRICTNESS: dict[str | None, int] = {"required": 1, "qa": 2}
-BY_THE_MERGE = "the merge"
-"""The detail of a `declined` line that no reviewer wrote: the task's branch could not be merged."""
+_COMMIT = lazy_pattern(r"as ([0-9a-f]{7,64})")
 
 
 def required_stages(ledger: Ledger, task: Task) -> list[str]:
-    """Among test, review and merge, in that order."""
+    """Among test, review and merge, in that order. Work that failed is not merged."""
     levels = (task.review, ledger.settings.review)
     stages = ["test"] if "qa" in levels else []
     if "qa" in levels or "required" in levels:
         stages.append("review")
-    return [*stages, "merge"] if task.merge_into else stages
+    return [*stages, "merge"] if task.merge_into and task.outcome != "failed" else stages
 
 
 def is_lower(level: str | None, than: str | None) -> bool:
@@ -60,6 +61,17 @@ def stage(ledger: Ledger, task: Task) -> str | None:
     return next((each for each in required_stages(ledger, task) or ["review"] if VERDICTS[each] not in passed), None)
 
 
+def merged_detail(commit: str) -> str:
+    """The detail of a `merged` line."""
+    return f"as {commit}" if commit else ""
+
+
+def merged_commit(task: Task) -> str | None:
+    """The commit with which a finished task's code was last merged, if the ledger names one."""
+    merges = (entry for entry in reversed(task.history) if entry.action == "merged") if task.status == "done" else ()
+    return next((found[1] for entry in merges if (found := _COMMIT.fullmatch(entry.detail))), None)
+
+
 def author(task: Task) -> str | None:
     submitted = task.last("submitted") or task.last("claimed", "started")
     return submitted.by if submitted else None
@@ -79,7 +91,7 @@ def is_escalated(ledger: Ledger, task: Task) -> bool:
     """After too many rounds only a person can settle it. Passing, or a person's reopening, starts afresh."""
     rounds = 0
     for entry in task.history:
-        if entry.action == "declined" and entry.detail != BY_THE_MERGE:
+        if entry.action == "declined" and not merge_cause(entry):
             rounds += 1
         elif entry.action in ("approved", "completed") or (
             entry.action == "reopened" and actor_named(ledger, entry.by).is_person

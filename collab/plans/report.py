@@ -14,6 +14,7 @@ from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, headline
+from collab.model.setbacks import merge_cause
 from collab.operations.context import Context
 from collab.operations.holds import has_tasks, phase_is_over
 from collab.operations.listing import read_moment
@@ -49,6 +50,10 @@ class Report(NamedTuple):
     """Skipped or cancelled."""
     added: int
     sent_back: int
+    """By a reviewer."""
+    failed_checks: int
+    conflicts: int
+    other_failed_merges: int
     decisions: list[Memory]
     state: str
     why: str
@@ -77,6 +82,8 @@ def report(ctx: Context, *, since: str | datetime = "7d", until: str | datetime 
         each for each in ended if isinstance(each.record, Mission | Phase | Plan) and each.record.status == "done"
     ]
     decisions = (each for each in recent if isinstance(each, Memory) and each.type == "decision")
+    send_backs = (entry for record in recent for entry in record.history if entry.action == "declined")
+    causes = Counter(map(merge_cause, filter(within, send_backs)))
     state, why = outlook(ctx)
     return Report(
         ledger=ledger,
@@ -88,7 +95,10 @@ def report(ctx: Context, *, since: str | datetime = "7d", until: str | datetime 
         failed=[each for each, task in tasks if task.status == "done" and task.outcome == "failed"],
         dropped=[each for each, task in tasks if task.status == "cancelled"],
         added=sum(isinstance(record, Task) and within(record.created) for record in recent),
-        sent_back=sum(entry.action == "declined" and within(entry) for record in recent for entry in record.history),
+        sent_back=causes[None],
+        failed_checks=causes["check"],
+        conflicts=causes["conflict"],
+        other_failed_merges=causes["missing work"] + causes["other"],
         decisions=[each for each in decisions if within(each.last("created", "replaced"))],
         state=state,
         why=why,
@@ -128,7 +138,7 @@ def report_markdown(report: Report) -> str:
         f"From {report.since:%Y-%m-%d %H:%M} to {report.until:%Y-%m-%d %H:%M} UTC: "
         f"{counted(len(report.done), 'task')} done, {len(report.failed):,} failed, "
         f"{len(report.dropped):,} skipped or cancelled, {report.added:,} added, "
-        f"{report.sent_back:,} sent back by a reviewer.",
+        f"{_send_backs(report)}.",
         "",
         f"Now: {_text(report.why)}",
     ]
@@ -147,6 +157,16 @@ def report_markdown(report: Report) -> str:
     for title, items in sections.items():
         lines += ["", f"## {title}", "", *(f"- {item}" for item in items)] if items else []
     return "\n".join(lines)
+
+
+def _send_backs(report: Report) -> str:
+    by_the_merge = {
+        "a failed check": report.failed_checks,
+        "a merge conflict": report.conflicts,
+        "a merge that failed otherwise": report.other_failed_merges,
+    }
+    more = [f"{count:,} by {cause}" for cause, count in by_the_merge.items() if count]
+    return ", ".join([f"{report.sent_back:,} sent back by a reviewer", *more])
 
 
 def _text(text: str) -> str:

@@ -10,6 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from collab.errors import NotFound, Refused
+from collab.format.kinds import Task
+from collab.format.record import Record
+from collab.format.values import write_time
+from collab.render.plain import one_line
 from collab.store.integration import INTEGRATION, lacks_work
 from collab.store.programs import find_program
 
@@ -25,12 +29,18 @@ def _unfinished(place: Path) -> Path:
     return place.with_name(f"{place.name}~")
 
 
+def commit_subject(record: Record) -> str:
+    return f"{record.id}: {one_line(record.title, 100)}"
+
+
 class Merge(NamedTuple):
     """A task's branch merged on trial. With `conflict` set there is no commit."""
 
     base: str
     commit: str
     conflict: str = ""
+    lacks_work: bool = False
+    """`conflict` is about work that the branch does not hold."""
 
 
 class Branches:
@@ -113,6 +123,20 @@ class Branches:
     def has_branch(self, task: str) -> bool:
         return bool(self._git.commit_named(f"refs/heads/{self.branch(task)}"))
 
+    def task_branches(self) -> set[str]:
+        return set(self._git.run("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/collab/").splitlines())
+
+    def has_code(self, task: Task, commit: str) -> bool:
+        """Whether new branches start with the code of a task that was merged as `commit`, in any clone."""
+        tip = self.tip() or "HEAD"
+        if self._git.commit_named(commit) and not lacks_work(self._git, tip, self._ledger, commit):
+            return True
+        # After a squash or a rebase the commit itself may never arrive, but a later one names it or the task.
+        submitted = task.last("submitted")
+        since = [f"--since={write_time(submitted.at)}"] if submitted else []
+        names = [f"--grep={commit}", f"--grep={commit_subject(task)}"]
+        return bool(self._git.ask("log", "-1", "--format=%H", "--fixed-strings", *names, *since, tip, "--"))
+
     def existing(self, task: str) -> Worktree | None:
         place = self.place(task)
         private = self._whole(place)
@@ -194,7 +218,7 @@ class Branches:
         if not empty and (marked := marked_files(self.top, self.branch(task))):
             return Merge(base, "", "Conflict markers are left in:\n" + "\n".join(marked))
         if (worktree := self.existing(task)) and (missing := worktree.missing_work(empty=empty)):
-            return Merge(base, "", missing)
+            return Merge(base, "", missing, lacks_work=True)
         if private := self._whole(bench):
             relink(bench, private)
             (private / "index.lock").unlink(missing_ok=True)

@@ -74,20 +74,23 @@ class Worker:
         return seconds
 
     def excuse(self, run: Run) -> tuple[str, str]:
-        """Why a run that failed is not its task's fault, and why this agent is of no more use. Either may be empty."""
+        """Why a run that failed is not its task's fault, and why this agent is of no more use. Either may be empty.
+
+        The first goes into the ledger, and so quotes no program.
+        """
         refusal, said = run.refusal, run.output.last_line()
         if run.stopped:
             return run.stopped, ""
         self._unready = self._unready + 1 if run.unready else 0
         if run.unready:
             why = f"{run.unready} ({said})"
-            return why, why if run.cannot_start or self._unready >= run.site.options.attempts else ""
+            return run.unready, why if run.cannot_start or self._unready >= run.site.options.attempts else ""
         if run.cannot_start and not self.proven:
             where = "; agents start in a worktree, which has only committed files" if run.site.repository else ""
             return "its agent could not be started", f"it cannot be started ({said}){where}"
         if refusal and refusal.cause == "login":
             return "its agent is not logged in", f"it cannot log in ({refusal.message})"
-        return f"{refusal.cause} ({refusal.message})" if refusal else "", ""
+        return refusal.cause if refusal else "", ""
 
     def charge(self, output: Output) -> None:
         self.tokens += output.tokens or 0

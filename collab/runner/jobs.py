@@ -8,6 +8,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,7 +66,10 @@ def duration(seconds: float) -> str:
 
 
 class Job(ABC):
-    """Once its thread has ended, `failure` says what went wrong, if anything."""
+    """Once its thread has ended, `failure` says what went wrong, if anything.
+
+    That is in Collab's own words, and fit for the ledger. What a program said is in `output`.
+    """
 
     def __init__(self, site: Site, record: Record, name: str, agent: str = "") -> None:
         self.site, self.record, self.agent = site, record, agent
@@ -75,6 +79,8 @@ class Job(ABC):
         self.began = time.time()
         self.ended: float | None = None
         self.failure = ""
+        self.error = ""
+        """The message of an error that cut the job short. It may quote git."""
         self.stopped = ""
         """Why the supervisor cut the job short."""
         self.cannot_start = False
@@ -86,9 +92,12 @@ class Job(ABC):
             try:
                 self._work()
             except (CollabError, OSError) as error:
-                self.failure = self.output.concealed(one_line(str(error), 600))
+                self.failure = "git or the file system reported an error"
+                self.error = self.output.concealed(one_line(str(error), 600))
+                self._log_text("Collab", str(error))
             except Exception as error:
-                self.failure = f"Collab itself failed ({error!r})"
+                self.failure = f"Collab itself failed ({type(error).__name__})"
+                self._log_text("Collab", repr(error))
                 raise
             finally:
                 self.ended = time.time()
@@ -106,6 +115,15 @@ class Job(ABC):
 
     @abstractmethod
     def _work(self) -> None: ...
+
+    def _log_text(self, source: str, text: str) -> None:
+        """Add to the log what was not printed into it, such as the words of git."""
+        with suppress(OSError):
+            self.output.read(ended=True)
+            self.output.begin(source)
+            with self.log.open("a", encoding="utf-8", errors="replace") as log:
+                log.write(f"{text}\n")
+            self.output.read(ended=True)
 
     def _execute(
         self, command: str | list[str], folder: Path, variables: Mapping[str, str], stdin: Path | None = None
@@ -151,9 +169,9 @@ class Job(ABC):
         if not command:
             return ""
         variables = {"COLLAB_TASK": self.record.id, "COLLAB_PROJECT": str(self.site.ledger.parent)}
-        self.output.forget()
+        self.output.begin(self.output.concealed(f"{option} `{one_line(command, 200)}`"))
         how = how_it_failed(self._execute(command, folder, variables))
-        return how and self.output.concealed(f"{option} `{one_line(command, 200)}` {how}")
+        return how and f"{option} {how}"
 
 
 def how_it_failed(end: int | str) -> str:
@@ -170,8 +188,8 @@ def _environment(folder: Path, variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def _private_text(site: Site) -> dict[str, str]:
-    """What must not go from a log into the ledger, which gets committed, and what stands in its place."""
-    words = ("KEY", "TOKEN", "SECRET", "PASSW", "CREDENTIAL")
+    """What an agent is not shown of a log, lest it quote that in a note, and what stands in its place."""
+    words = ("KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL")
     secrets = {
         value: f"${name}"
         for name, value in os.environ.items()

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from collab.format.kinds import Task
-from collab.render.plain import one_line
+from collab.model.setbacks import MergeCause
 from collab.store.integration import INTEGRATION
 
-from .branches import Branches
+from .branches import Branches, commit_subject
 from .jobs import Job, Site
-from .operations import CONFLICT
 
 
 class Merging(Job):
@@ -19,7 +18,10 @@ class Merging(Job):
         super().__init__(site, task, f"merge-{number:03}-{task.id}")
         self.task = task
         self.objection = ""
+        self.cause: MergeCause = "other"
         self.note = ""
+        self.commit = ""
+        """The merge commit, if the task had any code."""
         self.kept: Path | None = None
         """A worktree that still holds something."""
         self._wanted = wanted
@@ -35,18 +37,18 @@ class Merging(Job):
         repository.require_branch(task.id)
         if worktree := repository.existing(task.id):
             worktree.save("collab", f"{task.id}: changes made between runs")
-        if task.outcome == "failed":
-            self.note = f"Nothing was taken from {repository.branch(task.id)}, as the work failed."
-            repository.remove_worktree(task.id)
-            return
         while not self._attempt(repository):
             pass  # Somebody moved the integration branch, so the check has not seen the result.
 
     def _attempt(self, repository: Branches) -> bool:
         task, options = self.task, self.site.options
-        merge = repository.try_merge(task.id, f"Merge {task.id}: {one_line(task.title, 100)}")
+        merge = repository.try_merge(task.id, f"Merge {commit_subject(task)}")
         if merge.conflict:
-            self.objection = f"{CONFLICT}\n{self.output.concealed(merge.conflict[-4000:])}"
+            self._log_text("the merge", merge.conflict)
+            if merge.lacks_work:
+                self.cause, self.objection = "missing work", "Its branch lacks some of the work."
+            else:
+                self.cause, self.objection = "conflict", f"It does not merge cleanly into {INTEGRATION}."
             return True
         empty = merge.commit == merge.base
         # An analysis or a design that changes no file has no way of making a check pass.
@@ -55,16 +57,17 @@ class Merging(Job):
                 if failed := self._step(option, command, repository.bench()):
                     # A missing script of the project's is the author's doing; a missing program is not.
                     if self.cannot_start and "/" not in command.split()[0]:
-                        self.failure = f"{failed} ({self.output.last_line()})"
+                        self.failure, self.error = failed, f"{failed} ({self.output.last_line()})"
                     else:
-                        self.objection = f"Merged with {INTEGRATION}, {failed}:\n{self.output.tail()}".rstrip(":\n")
+                        self.cause, self.objection = "check", f"Merged with {INTEGRATION}, {failed}."
                     return True
         if self.stopped or not self._wanted():
             self.stop("it was withdrawn")
             return True
         if not repository.publish(merge):
             return False
-        self.note = "Its branch held nothing new." if empty else f"It is on {INTEGRATION}, as {merge.commit[:12]}."
+        self.commit = "" if empty else merge.commit[:12]
+        self.note = "Its branch held nothing new." if empty else f"It is on {INTEGRATION}."
         if not repository.remove_worktree(task.id):
             self.kept = repository.place(task.id)
         return True

@@ -12,25 +12,20 @@ from collab.format.record import Record
 from collab.model import indexes
 from collab.model.diff import beyond
 from collab.model.ledger import Ledger
-from collab.model.phrases import counted
+from collab.model.phrases import counted, headline
+from collab.model.setbacks import FAILED_RUN, GIVEN_BACK, REPORTS, UNFINISHED_RUN, UNTRIED, MergeCause, merge_cause
 from collab.operations import claims, dispatch, editing, finishing, leases, questions, stages
 from collab.operations.context import Context, Outcome
 from collab.operations.obstacles import Waits, is_holder
 from collab.operations.roles import Caller
+from collab.operations.transitions import move
 from collab.store.integration import INTEGRATION
+from collab.store.run_logs import escalated_work
 
 SUPERVISOR = Caller(SYSTEM, person=True, passive=True)
 """It stands in for the person who started it, and signs as Collab."""
 
-_REPORTS = ("submitted", "completed", "approved", "tested", "declined", "answered", "planned", "iterated")
 _SET_ASIDE = ("waiting", "blocked", "cancelled", "moved")
-_GIVEN_BACK = ("released", "left")
-
-# How the supervisor's notes begin, which is how it knows them again.
-_UNFINISHED = "The run made progress, but ended before the work was finished."
-_POSTPONED = "Put back untried:"
-_WHAT_NOW = "How should it go on?"
-CONFLICT = f"It does not merge cleanly into {INTEGRATION}."
 
 _LESSER = 3
 """So many runs with progress, or merge conflicts, weigh as much as one failure."""
@@ -40,6 +35,10 @@ class Verdict(NamedTuple):
     kind: Literal["passed", "failed", "postponed"]
     text: str
     still_held: bool = False
+    reported: bool = False
+    """The agent said how the work ended, be it that it failed."""
+    given_back: Entry | None = None
+    """The history line with which a failed or an unfinished run's work was released."""
 
 
 def is_untouched(record: Record) -> bool:
@@ -91,19 +90,20 @@ def last_word(ledger: Ledger, agent: str, before: Record) -> Entry | None:
     """How the agent itself let go of the work, if it did."""
     now = ledger.get(before.key)
     entries = reversed(_since(before, now)) if now else ()
-    ends = (*_REPORTS, *_SET_ASIDE, *_GIVEN_BACK)
+    ends = (*REPORTS, *_SET_ASIDE, *GIVEN_BACK)
     return next((entry for entry in entries if entry.by == agent and entry.action in ends), None)
 
 
-def judge(ctx: Context, before: Record, *, failure: str, excuse: str, tail: str) -> Verdict:
+def judge(ctx: Context, before: Record, *, failure: str, excuse: str) -> Verdict:
     """Settle a run that has ended, as its agent, by what it changed in the ledger.
 
     `failure` says how it crashed or hung, and `excuse` why that is not the task's fault. Either may be empty.
+    Both go into the ledger, and so quote no program.
     """
     ledger, agent = ctx.ledger, ctx.actor.name
     said = last_word(ledger, agent, before)
-    if said and said.action not in _GIVEN_BACK:
-        return Verdict("passed", f"{'set aside' if said.action in _SET_ASIDE else said.action} {before.id}")
+    if said and said.action not in GIVEN_BACK:
+        return _reported(ledger.find(before.key), said)
     if not still_holds(ledger, agent, before):
         return Verdict("failed" if said else "postponed", f"{'released' if said else 'no longer holds'} {before.id}")
     if ledger.is_broken(ledger.find(before.key)):
@@ -113,16 +113,43 @@ def judge(ctx: Context, before: Record, *, failure: str, excuse: str, tail: str)
         return Verdict("postponed", f"put back {before.id}: {excuse}")
     progress = any(entry.by == agent for entry in _since(before, ledger.find(before.key)))
     failure = failure or ("" if progress else "it ended without any progress in the ledger")
-    note = f"The run failed: {failure}." if failure else _UNFINISHED
-    claims.release(ctx, before.key, note=f"{note}\nThe end of its log:\n{tail}" if tail else note)
-    return Verdict("failed", f"failed {before.id}: {failure}" if failure else f"left {before.id} unfinished")
+    record = ledger.find(before.key)
+    if not failure:
+        entry = _give_back(ctx, record, UNFINISHED_RUN, "It made progress, but ended before the work was finished.")
+        return Verdict("failed", f"left {before.id} unfinished", given_back=entry)
+    entry = _give_back(ctx, record, FAILED_RUN, f"The run failed: {failure}.")
+    return Verdict("failed", f"failed {before.id}: {failure}", given_back=entry)
+
+
+def _reported(record: Record, said: Entry) -> Verdict:
+    if not has_failed(record):
+        did = "set aside" if said.action in _SET_ASIDE else said.action
+        return Verdict("passed", f"{did} {record.id}", reported=True)
+    did = "reported" if said.action in ("submitted", "completed") else "accepted"
+    return Verdict("failed", f"{did} that the work on {record.id} failed", reported=True)
+
+
+def has_failed(record: Record | None) -> bool:
+    """Whether its author ended it with `--outcome failed`."""
+    return isinstance(record, Task) and record.outcome == "failed" and record.status in ("review", "done")
 
 
 def postpone(ctx: Context, key: str, why: str) -> None:
     """Give back what the caller holds, without using up an attempt."""
     record = ctx.ledger.records.get(key)
     if record and is_holder(ctx, record) and not ctx.ledger.is_broken(record):
-        claims.release(ctx, key, note=f"{_POSTPONED} {why}.", tried=False)
+        _give_back(ctx, record, UNTRIED, f"Put back: {why}.")
+
+
+def _give_back(ctx: Context, record: Record, detail: str, note: str) -> Entry:
+    """Release what the caller holds, with a `detail` that says why."""
+    if isinstance(record, Task) and record.status != "review":
+        entry = ctx.entry("postponed" if detail == UNTRIED else "released", note, detail)
+        move(ctx, record, "todo", entry)
+    else:
+        entry = ctx.entry("left", note, detail)
+        ctx.change(record, leases.UNCLAIMED, entry)
+    return entry
 
 
 def _setbacks(record: Record) -> tuple[list[Entry], float]:
@@ -132,15 +159,19 @@ def _setbacks(record: Record) -> tuple[list[Entry], float]:
     for entry in record.history:
         if entry.action in ("reopened", "merged") or (entry.action == "asked" and entry.by == SYSTEM):
             runs, merges = [], []
-        elif entry.action == "declined" and entry.by == SYSTEM:
+        elif merge_cause(entry):
             merges.append(entry)
-        elif entry.action in _REPORTS:
+        elif entry.action in REPORTS:
             runs = []
-        elif entry.action in _GIVEN_BACK and not entry.note.startswith(_POSTPONED):
+        elif entry.action in GIVEN_BACK and entry.detail != UNTRIED:
             runs.append(entry)
     found = runs or merges
-    lesser = sum(entry.note.startswith((_UNFINISHED, CONFLICT)) for entry in found)
+    lesser = sum(map(_is_lesser, found))
     return found, len(found) - lesser + lesser / _LESSER
+
+
+def _is_lesser(setback: Entry) -> bool:
+    return setback.detail == UNFINISHED_RUN or merge_cause(setback) in ("conflict", "missing work")
 
 
 def escalate(ctx: Context, key: str, attempts: int) -> Outcome | None:
@@ -151,22 +182,23 @@ def escalate(ctx: Context, key: str, attempts: int) -> Outcome | None:
     setbacks, weight = _setbacks(record)
     if weight < attempts or (record.holder and not is_untouched(record)):
         return None
-    how = "was not finished"
-    if setbacks[-1].action == "declined":
-        how = "did not merge cleanly" if setbacks[-1].note.startswith(CONFLICT) else "did not pass the check"
+    last = setbacks[-1]
+    how = {None: "was not finished", "check": "did not pass the check"}.get(merge_cause(last), "did not merge cleanly")
     summary = f"{record.id} {how} in {counted(len(setbacks), 'attempt')}."
     if isinstance(record, Task) and record.status != "review":
         task = ctx.change(record, leases.UNCLAIMED | {"status": "todo", "returns_to": None})
         editing.edit(ctx, task.key, status="blocked", note=summary.removesuffix("."))
-    text = f"{summary} {_WHAT_NOW}\n\nYour answer starts it again. The last attempt:\n{setbacks[-1].note}"
+    text = f"{summary} How should it go on?\n\nYour answer starts it again."
+    if last.note:
+        text += f" The last attempt: {headline(last.note, 300)}"
     return questions.ask(ctx, text, task=record.id, to="owner")._replace(summary=summary)
 
 
-def conclude_merge(ctx: Context, task: Task, objection: str, note: str) -> bool:
+def conclude_merge(ctx: Context, task: Task, *, merged: bool, note: str, commit: str, cause: MergeCause) -> bool:
     """Finish the task or send it back, unless it was taken out of the queue meanwhile."""
     if not awaits_merge(ctx, task):
         return False
-    finishing.report_merge(ctx, task.key, merged=not objection, note=objection or note)
+    finishing.report_merge(ctx, task.key, merged=merged, note=note, commit=commit, cause=cause)
     return True
 
 
@@ -188,8 +220,7 @@ def awaits_merge(ctx: Context, task: Task) -> bool:
 
 def own_questions(ledger: Ledger) -> list[Question]:
     """The open questions of `escalate`."""
-    asked = (each for each in indexes.open_questions(ledger) if each.created and each.created.by == SYSTEM)
-    return [question for question in asked if _WHAT_NOW in (question.description or question.title)]
+    return [question for question in indexes.open_questions(ledger) if escalated_work(ledger, question)]
 
 
 def follow_up(ctx: Context) -> list[str]:
@@ -213,5 +244,5 @@ def _overtaken(record: Record | None) -> bool:
         return True
     if isinstance(record, Task) and record.status not in ("blocked", "review"):
         return True
-    last = record.last("asked", *_REPORTS)
+    last = record.last("asked", *REPORTS)
     return last is not None and last.action != "asked"

@@ -7,9 +7,9 @@ from collab.clients import headless
 from collab.clients.refusals import Refusal
 from collab.format.kinds import Task
 from collab.format.record import Record
-from collab.render.plain import one_line
 
 from . import prompts
+from .branches import commit_subject
 from .jobs import Job, Site, how_it_failed
 from .options import Member
 from .worktree import Worktree
@@ -55,7 +55,7 @@ class Run(Job):
             if not self.unready:
                 self._start_agent(f"{self.briefing}\n\n{place}", worktree)
         finally:
-            worktree.save(self.agent[1:], f"{record.id}: {one_line(record.title, 100)}")
+            worktree.save(self.agent[1:], commit_subject(record))
         if not isinstance(record, Task) and repository.remove_worktree(record.id):
             repository.remove_branch(record.id)
 
@@ -84,7 +84,7 @@ class Run(Job):
                 worktree.lend(launch.borrows, site.ledger.parent / launch.borrows)
         stdin = self.log.with_suffix(".prompt")
         stdin.write_text(f"{prompt}\n", encoding="utf-8", errors="replace")
-        self.output.forget()
+        self.output.begin(self.agent)
         end = self._execute(command, worktree.folder if worktree else site.ledger.parent, variables, stdin)
         how = how_it_failed(end)
         self.failure = how and f"it {how}"

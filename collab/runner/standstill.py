@@ -17,9 +17,20 @@ from .crew import Worker
 Standstill = tuple[Literal["finished", "needs_person", "limit", "waiting", "paused"], str]
 
 
-def standstill(project: Project, workers: Sequence[Worker], unmergeable: Mapping[str, str], spent: bool) -> Standstill:
-    """`unmergeable` holds what git said of each merge that it refused; `spent` says that no run may start."""
-    wanted = [worker for worker in workers if worker.offer(())]
+def standstill(
+    project: Project,
+    workers: Sequence[Worker],
+    unmergeable: Mapping[str, str],
+    lacking_code: Mapping[str, str],
+    spent: bool,
+) -> Standstill:
+    """`unmergeable` holds what git said of each merge that it refused, and `lacking_code` why work needs another clone.
+
+    `spent` says that no run may start.
+    """
+    wanted = [worker for worker in workers if worker.offer(lacking_code)]
+    offers = [worker.offer(()) for worker in workers] if lacking_code else []
+    held_up = [lacking_code.get(offer.record.key) for offer in offers if offer and offer.record]
 
     def decide(ctx: Context) -> Standstill:
         ledger = ctx.ledger
@@ -43,6 +54,7 @@ def standstill(project: Project, workers: Sequence[Worker], unmergeable: Mapping
             return "waiting", f"Waiting for agents outside this run: {_with_holders(others)}."
         reasons = [f"{task.id} cannot be merged: {unmergeable[task.key]}" for task in merges if task.key in unmergeable]
         reasons += [f"{worker.name} is out, as {worker.out}" for worker in wanted]
+        reasons += dict.fromkeys(filter(None, held_up))
         if people := [each for each in held if each.holder not in ours]:
             reasons.append(f"held with no lease: {_with_holders(people)}")
         if begun := [each for each in held if each.holder in ours]:

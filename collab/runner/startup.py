@@ -16,7 +16,9 @@ from .branches import Branches
 from .crew import Worker
 from .jobs import Site
 from .options import Member, Options, team
+from .prerequisites import Prerequisites
 from .runs import launch_for
+from .story import home
 
 
 def survey(project: Project, options: Options) -> tuple[list[Member], Branches | None]:
@@ -59,10 +61,12 @@ def preview(project: Project, options: Options) -> tuple[list[Start], list[Recor
             words = [*(f"{name}={value}" for name, value in launch.environment.items()), *launch.words]
             return shlex.join(words).replace(scratch, "LOGS")
 
+        lacking_code = Prerequisites(repository, home(project.location)).waiting(project.ledger())
         waiting = list(workers)
         while waiting and len(starts) < places:
             worker = waiting.pop(0)
-            if (found := worker.offer([each.record.key for each in starts if each.record])) and found.record:
+            skip = [*lacking_code, *(each.record.key for each in starts if each.record)]
+            if (found := worker.offer(skip)) and found.record:
                 branch = repository.branch(found.record.id) if repository else None
                 starts.append(Start(worker.name, command(worker.member, found.work), found.record, found.work, branch))
                 if options.parallel:

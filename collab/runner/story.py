@@ -8,8 +8,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from collab.model.ledger import Ledger
 from collab.store.location import Location
 from collab.store.lock import Release, acquire
+from collab.store.run_logs import logs_home, run_folders, still_needed
 
 KEPT_RUNS = 20
 
@@ -72,16 +74,14 @@ def take_turn(location: Location) -> Release | None:
     return None
 
 
-def _folders(location: Location) -> list[Path]:
-    return sorted(home(location).glob("logs/[0-9]*"))
-
-
-def begin_story(location: Location) -> Story:
-    earlier = _folders(location)
-    for old in earlier[: 1 - KEPT_RUNS]:
-        shutil.rmtree(old, ignore_errors=True)
+def begin_story(location: Location, ledger: Ledger) -> Story:
+    """Make the folder of a new run, which only its owner can read. Old ones go, unless open work needs their logs."""
+    earlier = run_folders(location)
+    old = earlier[: 1 - KEPT_RUNS]
+    for folder in set(old) - still_needed(old, ledger):
+        shutil.rmtree(folder, ignore_errors=True)
     number = int(earlier[-1].name.partition("-")[0]) + 1 if earlier else 1
-    folder = home(location) / "logs" / f"{number:06}-{datetime.now():%Y%m%d-%H%M}"
+    folder = logs_home(location) / f"{number:06}-{datetime.now():%Y%m%d-%H%M}"
     folder.mkdir(mode=0o700, parents=True)
     return Story([], folder, live=True)
 
@@ -95,7 +95,7 @@ def record(story: Story, event: Event) -> None:
 
 def last_story(location: Location) -> Story | None:
     """The latest run, which may still go on."""
-    if not (files := sorted(home(location).glob("logs/[0-9]*/events.jsonl"))):
+    if not (files := sorted(logs_home(location).glob("[0-9]*/events.jsonl"))):
         return None
     if release := acquire(home(location) / "lock", 0):
         release()

@@ -11,12 +11,14 @@ from functools import partial
 from typing import Any
 
 from collab.errors import CollabError, Damaged, NotFound, Refused, Unavailable
+from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.operations.context import Context, Outcome
 from collab.operations.roles import role
 from collab.project import Project
 from collab.render.plain import one_line
+from collab.store.run_logs import keep_output, program_output
 from collab.store.seats import Seats, forget_departure
 
 from . import operations, prompts, recovery, story
@@ -25,6 +27,7 @@ from .crew import Worker
 from .jobs import Job, Marker, Site, duration
 from .merging import Merging
 from .options import Options
+from .prerequisites import Prerequisites
 from .runs import Run
 from .standstill import standstill
 from .startup import survey
@@ -59,6 +62,8 @@ class Supervisor:
         self._interrupted = False
         self._runs = self._merges = 0
         self._unmergeable: dict[str, tuple[float, str]] = {}
+        self._lacking_code: dict[str, str] = {}
+        """Why each of these records cannot be worked on in this clone."""
         self._waiting_for = ""
         self._unusable_since: float | None = None
 
@@ -78,8 +83,9 @@ class Supervisor:
             notes = ["This is no git repository, so agents share one folder."]
             if repository:
                 notes = repository.begin(location.checkout.root if location.checkout else repository.top)
-            self.story = story.begin_story(location)
+            self.story = story.begin_story(location, self.project.ledger())
             self._site = Site(location.path, repository, self.options, self.story.folder, recovery.markers(location))
+            self._prerequisites = Prerequisites(repository, story.home(location))
             notes += recovery.recover(self.project, self._site)
             for member in members:
                 stack.callback(forget_departure, location, member.name)  # It has not died, and is not gone.
@@ -154,6 +160,7 @@ class Supervisor:
         recovery.free_returned(self.project, self.workers, self.jobs)
         ctx = self.project.query(lambda ctx: ctx)
         self._rein_in(ctx)
+        self._lacking_code = self._prerequisites.waiting(ctx.ledger)
         if not ctx.ledger.settings.paused:
             self._start_runs()
             self._start_merge()
@@ -161,7 +168,8 @@ class Supervisor:
             self._waiting_for = ""
             return None
         troubles = {key: text for key, (_, text) in self._unmergeable.items()}
-        state, text = standstill(self.project, self.workers, troubles, spent=self._runs >= self.options.max_iterations)
+        spent = self._runs >= self.options.max_iterations
+        state, text = standstill(self.project, self.workers, troubles, self._lacking_code, spent=spent)
         if state == "paused" and not (self._runs or self.options.watch):
             return "needs_person", text
         if state != "waiting" and state != "paused" and (state == "limit" or not self.options.watch):
@@ -202,15 +210,17 @@ class Supervisor:
                 able.remove(worker)
 
     def _start_run(self, worker: Worker) -> bool:
-        offered = worker.offer(self.jobs)
+        offered = worker.offer(skip := {*self.jobs, *self._lacking_code})
         if offered is None or (record := offered.record) is None:
             return False
         run = Run(self._site, record, self._runs + 1, worker.member, worker.name, offered.work)
         branch = self._site.repository.branch(record.id) if self._site.repository else None
 
         def take(ctx: Context) -> tuple[Outcome, str] | None:
-            again = operations.offer(ctx, self.jobs, worker.abandoned)
+            again = operations.offer(ctx, skip, worker.abandoned)
             if not (again and again.record and again.record.key == record.key):
+                return None
+            if record.key in self._prerequisites.waiting(ctx.ledger):  # Another clone has merged since this step began.
                 return None
             guidance = " ".join(role(ctx.ledger, name).guidance for name in ctx.actor.roles)
             return operations.take(ctx, record.key, branch), guidance
@@ -226,7 +236,10 @@ class Supervisor:
         if taken:
             outcome, guidance = taken
             run.record, run.work = outcome.records[0], outcome.work
-            run.briefing = prompts.briefing(worker.name, guidance, outcome, has_tools=bool(worker.member.client))
+            output = program_output(self.project.location, outcome.ledger, run.record)
+            run.briefing = prompts.briefing(
+                worker.name, guidance, outcome, output, has_tools=bool(worker.member.client)
+            )
             self._runs += 1
             worker.last_start = self._runs
             worker.abandoned.discard(record.key)
@@ -264,20 +277,30 @@ class Supervisor:
 
     def _settle_run(self, run: Run) -> None:
         worker = next(each for each in self.workers if each.name == run.agent)
-        refusal, tail = run.refusal, run.output.tail()
+        refusal = run.refusal
         excuse, unusable = worker.excuse(run)
-        verdict = worker.project.transact(
-            lambda ctx: operations.judge(ctx, run.record, failure=run.failure, excuse=excuse, tail=tail), "release"
-        )
-        self._say(verdict.kind, f"{run.agent} {verdict.text}", run)
+
+        def judge(ctx: Context) -> tuple[operations.Verdict, bool]:
+            verdict = operations.judge(ctx, run.record, failure=run.failure, excuse=excuse)
+            if verdict.given_back:
+                _keep_output(ctx, run, verdict.given_back)
+            return verdict, operations.has_failed(ctx.ledger.get(run.record.key))
+
+        verdict, work_failed = worker.project.transact(judge, "release")
+        said = run.error or (refusal.message if refusal else "") or (run.output.last_line() if run.unready else "")
+        quoted = f" ({said})" if said and not verdict.reported else ""
+        self._say(verdict.kind, f"{run.agent} {verdict.text}{quoted}", run)
+        if work_failed and self._site.repository:
+            with suppress(CollabError, OSError):
+                self._site.repository.remove_worktree(run.record.id)  # Only one that holds nothing goes.
         if verdict.still_held:
             worker.abandoned.add(run.record.key)
         worker.charge(run.output)
         was_out = worker.out
-        if verdict.kind == "passed":
+        if verdict.reported:
             worker.succeeded()
         elif verdict.kind == "failed":
-            worker.failed(run.record.key, run.failure or "no progress")
+            worker.failed(run.record.key, run.error or run.failure or "no progress")
         elif unusable:
             worker.out = unusable
         elif refusal and not run.stopped:
@@ -288,18 +311,30 @@ class Supervisor:
     def _settle_merge(self, merging: Merging) -> None:
         task = merging.task
         if merging.failure:
-            self._unmergeable[task.key] = time.monotonic() + PATIENCE_SECONDS, merging.failure
-            self._wait_for(f"{task.id} cannot be merged: {merging.failure}")
+            why = merging.error or merging.failure
+            self._unmergeable[task.key] = time.monotonic() + PATIENCE_SECONDS, why
+            self._wait_for(f"{task.id} cannot be merged: {why}")
             return
         if merging.stopped and not merging.note:
             return
-        if not self.project.transact(
-            lambda ctx: operations.conclude_merge(ctx, task, merging.objection, merging.note), "merge", task.id
-        ):
+
+        if merging.commit:
+            self._prerequisites.note_merge(merging.commit)
+
+        def conclude(ctx: Context) -> bool:
+            merged, note = not merging.objection, merging.objection or merging.note
+            if not operations.conclude_merge(
+                ctx, task, merged=merged, note=note, commit=merging.commit, cause=merging.cause
+            ):
+                return False
+            if not merged and (declined := ctx.ledger.find(task.key).last("declined")):
+                _keep_output(ctx, merging, declined)
+            return True
+
+        if not self.project.transact(conclude, "merge", task.id):
             return
         if merging.objection:
-            reason = merging.objection.partition("\n")[0].rstrip(":.")
-            self._say("returned", f"{task.id} goes back to its author. {reason}.", merging)
+            self._say("returned", f"{task.id} goes back to its author. {merging.objection}", merging)
         else:
             self._say("merged", f"{task.id} is done. {merging.note}", merging)
             merging.drop_branch()
@@ -338,3 +373,8 @@ class Supervisor:
         event = Event(time.time(), kind, one_line(text), **more)
         story.record(self.story, event)
         self._tell(event)
+
+
+def _keep_output(ctx: Context, job: Job, entry: Entry) -> None:
+    """Called within the write, so that whoever sees its history line finds the output too."""
+    keep_output(job.log, ctx.ledger.find(job.record.key), entry, job.output.source, job.output.tail())

@@ -51,9 +51,8 @@ def _stamp(path: Path) -> tuple[int, int] | None:
     return status.st_mtime_ns, status.st_ino
 
 
-def lacks_work(git: Git, head: str, ledger: str) -> bool:
-    """Whether a change of the integration branch has not reached `head`, not even by a squash or a rebase."""
-    tip = f"refs/heads/{INTEGRATION}"
+def lacks_work(git: Git, head: str, ledger: str, tip: str = f"refs/heads/{INTEGRATION}") -> bool:
+    """Whether a change of `tip` has not reached `head`, not even by a squash or a rebase."""
     if not (base := git.ask("merge-base", head, tip)):
         return bool(git.commit_named(tip))
     changed = {version for version in _versions(git, "diff", base, tip) if version[1] != ledger}

@@ -127,7 +127,8 @@ def build(name, prompt):
     if name == "nodes" and first_time("hang"):
         time.sleep(600)
     if name == "parser" and first_time("limit"):
-        sys.exit("Error: 429 Too Many Requests. Retry after 0.2 seconds")
+        print("Error: 429 Too Many Requests. Retry after 0.2 seconds")
+        sys.exit(75)
     if name == "formatter" and "AssertionError" not in prompt:
         Path("calc/formatter.py").write_text("show = str\n")
     if name in ("operators", "roots", "constants"):

@@ -10,10 +10,20 @@ from runner import calculator_team
 from collab.runner import jobs
 from collab.runner.options import Options
 from collab.runner.supervisor import Supervisor
+from collab.store.run_logs import program_output
 
 from support import errors, git, shell_line
 
 TESTS = shell_line(sys.executable, "-BSc", "import glob, runpy; [runpy.run_path(p) for p in glob.glob('tests/*.py')]")
+
+
+def printed(project, *ids):
+    """The output behind every history line of these tasks."""
+    ledger = project.ledger()
+    lines = [(task, entry) for task in map(ledger.find, ids) for entry in task.history]
+    return "\n".join(
+        each.text for task, entry in lines for each in program_output(project.location, ledger, task, entry)
+    )
 
 
 def test_a_team_builds_a_program_through_every_mishap(owner, repo, tmp_path, monkeypatch):
@@ -44,11 +54,12 @@ def test_a_team_builds_a_program_through_every_mishap(owner, repo, tmp_path, mon
 
     assert story.state == "finished", [event.text for event in story.events]
     notes = {name: "\n".join(entry.note for entry in owner.ledger().find(id).history) for name, id in ids.items()}
-    assert "MemoryError: the agent crashed" in notes["lexer"]
+    assert "MemoryError: the agent crashed" in printed(owner, ids["lexer"])
     assert "timed out" in notes["nodes"]
-    assert "Put back untried: rate limit" in notes["parser"]
-    assert "CONFLICT (content): Merge conflict in calc/table.py" in notes["operators"] + notes["roots"]
-    assert "AssertionError" in notes["formatter"]
+    assert "Put back: rate limit" in notes["parser"]
+    assert "CONFLICT (content): Merge conflict in calc/table.py" in printed(owner, ids["operators"], ids["roots"])
+    assert "AssertionError" in printed(owner, ids["formatter"])
+    assert not any(word in owner.path.read_text("utf-8") for word in ("MemoryError", "CONFLICT", "AssertionError"))
     assert not errors(owner)
 
     assert git(repo, "rev-parse", "HEAD") == start

@@ -17,6 +17,7 @@ from collab.runner.options import Options, read_member
 from collab.runner.runs import Run
 from collab.runner.supervisor import Supervisor
 from collab.store.lock import locked
+from collab.store.run_logs import program_output
 from collab.store.seats import Seats
 
 from support import cli, errors, git, hand_edit, needs_posix_shell, refused
@@ -65,6 +66,10 @@ def task(project, id="1"):
     return project.ledger().find(id)
 
 
+def printed(project, id):
+    return program_output(project.location, project.ledger(), task(project, id))[0].text
+
+
 def told(story, kind):
     return [event.text for event in story.events if event.kind == kind]
 
@@ -96,7 +101,7 @@ def test_repeated_failure_asks_a_person_whose_answer_starts_it_again(ann, monkey
     add(ann)
     story = run(ann, "@bot=echo cannot use $SOME_API_KEY")
     assert (story.state, story.runs, task(ann).status) == ("needs_person", 3, "blocked")
-    assert "cannot use $SOME_API_KEY" in task(ann, "Q-1").description
+    assert "cannot use $SOME_API_KEY" in printed(ann, "Q-1")
     assert b"very-secret" not in ann.path.read_bytes()
     assert run(ann, "@bot=false").runs == 0
 
@@ -322,7 +327,7 @@ def test_a_check_that_never_passes_blocks_the_task_and_keeps_the_work(owner, rep
     add(owner)
     story = run(owner, f"@bot={BUILD} -n $$", check="echo 2 tests failed; false", attempts=2)
     assert (story.state, story.runs, task(owner).status) == ("needs_person", 2, "blocked")
-    assert "2 tests failed" in task(owner, "Q-1").description
+    assert printed(owner, "Q-1") == "2 tests failed"
     assert git(repo, "rev-parse", "collab/integration") == git(repo, "rev-parse", "main")
     assert git(repo, "show", "collab/TASK-001:TASK-001.txt") == "@bot"
 
@@ -444,9 +449,33 @@ def test_how_agents_are_named():
 
 def test_work_that_is_reported_as_failed_is_kept_apart(owner, repo):
     add(owner)
-    assert run(owner, f"@bot={BUILD} --outcome failed", check="false").state == "finished"
-    assert task(owner).outcome == "failed"
+    story = run(owner, f"@bot={BUILD} --outcome failed", check="false")
+    assert (story.state, task(owner).outcome, task(owner).last("merged")) == ("finished", "failed", None)
+    assert told(story, "failed") == ["@bot reported that the work on TASK-001 failed"]
+    assert told(story, "merged") == told(story, "passed") == []
+    assert "merged" not in cli("run", "--status").out
     assert git(repo, "diff", "--name-only", "collab/integration", "collab/TASK-001") == "TASK-001.txt"
+
+
+def test_failed_work_that_a_reviewer_accepts_is_not_merged(owner, repo):
+    owner.register("@rev", roles=["reviewer"])
+    add(owner, review="required")
+    story = run(owner, "@bot=collab done --outcome failed", "@rev=collab review 1 --approve")
+    assert (story.state, task(owner).status, task(owner).last("merged")) == ("finished", "done", None)
+    assert told(story, "failed")[-1] == "@rev accepted that the work on TASK-001 failed"
+    assert not list(repo.glob(".collab/worktrees/*"))
+
+
+def test_the_report_counts_checks_conflicts_and_reviews_apart(owner):
+    add(owner, review="required")
+    owner.acting_as("@ada").done("1")
+    owner.review("1", approve=False, note="Merged with collab/integration, --check exited with code 1.")
+    owner.edit("1", status="cancelled", force=True)
+    owner.add([{"title": "Search"}, {"title": "Billing"}])
+    clashing = 'echo "$COLLAB_TASK" > same.txt; until [ -e ../TASK-002 -a -e ../TASK-003 ]; do sleep 0.01; done'
+    run(owner, f"@bot={clashing}; collab done", parallel=2, max_iterations=2)
+    run(owner, "@bot=echo both > same.txt; collab done -n $$", check="false", attempts=2)
+    assert "1 sent back by a reviewer, 2 by a failed check, 1 by a merge conflict." in owner.report()
 
 
 def test_work_whose_branch_is_missing_is_not_called_done(owner, repo):
@@ -492,7 +521,7 @@ def test_a_mission_is_planned_built_and_closed_on_the_merged_code(owner, repo):
     assert not list(repo.glob(".collab/worktrees/*"))
 
 
-def test_a_token_that_an_agent_prints_is_masked_in_the_ledger(ann):
+def test_a_token_that_an_agent_prints_is_masked_in_its_output(ann):
     add(ann)
     assert run(ann, f"@bot=echo got collab_{'ab' * 32}", attempts=1).state == "needs_person"
-    assert "got [token]" in task(ann, "Q-1").description
+    assert printed(ann, "Q-1") == "got [token]"

@@ -209,4 +209,4 @@ def test_a_provider_that_refuses_costs_no_attempt(desk, client, failure, cause):
     desk.run("collab", "run", "--max-iterations", "1", "--attempts", "1", code=4)
     task = desk.owner.ledger().find("TASK-001")
     assert task.status == "todo"
-    assert task.last("postponed").note.startswith(f"Put back untried: {cause}")
+    assert task.last("postponed").note.startswith(f"Put back: {cause}")

@@ -1,0 +1,137 @@
+"""Work that must wait in this clone, because the code that it needs is in another.
+
+The ledger travels between clones, but the runner's branches do not.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from collab.format.kinds import Plan, Task
+from collab.format.record import Record
+from collab.model import indexes
+from collab.model.ledger import Ledger
+from collab.operations.holds import phases_of
+from collab.operations.stages import merged_commit
+from collab.store.integration import INTEGRATION
+
+from .branches import Branches
+
+
+class _Moment(NamedTuple):
+    """The start or the end of a record's work. An end has all the code of the start, and more."""
+
+    key: str
+    when: Literal["start", "end"]
+
+
+def _commit_of(_: Ledger, task: Task) -> list[str]:
+    commit = merged_commit(task)
+    return [commit] if commit else []
+
+
+_by_commit = indexes.Index(Task, _commit_of, "merge_into")
+
+
+class Prerequisites:
+    """A file in `folder` lists the merges that this clone has made, or has been found to have."""
+
+    def __init__(self, repository: Branches | None, folder: Path) -> None:
+        memo = folder / "merges.txt"
+        self._repository, self._memo = repository, memo
+        self._present = set(memo.read_text("ascii", "replace").split()) if memo.exists() else set()
+        self._absent_from: dict[str, str] = {}
+        """For a merge that is not here, the tip of the integration branch at which it was last looked for."""
+
+    def note_merge(self, commit: str) -> None:
+        """This clone has the commit's code, in whatever form the user takes it later."""
+        self._present.add(commit)
+        with suppress(OSError), self._memo.open("a", encoding="ascii") as memo:
+            memo.write(f"{commit}\n")
+
+    def waiting(self, ledger: Ledger) -> dict[str, str]:
+        """By the key of each unfinished record that cannot be worked on here: why, in a sentence."""
+        if self._repository is None:
+            return {}
+        return self._without_earlier_code(ledger, self._repository) | _without_own_code(ledger, self._repository)
+
+    def _without_earlier_code(self, ledger: Ledger, repository: Branches) -> dict[str, str]:
+        unknown = _by_commit.groups(ledger).keys() - self._present
+        if not unknown:
+            return {}
+        unfinished = [each for each in ledger.records.values() if not each.finished and each.status != "review"]
+        needed_by = _needed_by(ledger, unfinished)
+        tip = repository.tip()
+        lacking: dict[_Moment, str] = {}
+        for commit in sorted(unknown):
+            for task in _by_commit(ledger, commit):
+                end = _Moment(task.key, "end")
+                if end in needed_by and not self._has(repository, tip, task, commit):
+                    lacking[end] = f"{task.id} (commit {commit})"
+        moments = list(lacking)
+        for moment in moments:
+            for later in needed_by[moment]:
+                if later not in lacking:
+                    lacking[later] = lacking[moment]
+                    moments.append(later)
+        return {
+            record.key: f"{record.id} needs the code of {source}, which was merged in another clone. "
+            f"Bring that clone's {INTEGRATION} into your branch here, and run again"
+            for record in unfinished
+            if (source := lacking.get(_Moment(record.key, "end")))
+        }
+
+    def _has(self, repository: Branches, tip: str, task: Task, commit: str) -> bool:
+        if self._absent_from.get(commit) == tip:
+            return False
+        if repository.has_code(task, commit):
+            self.note_merge(commit)
+            return True
+        self._absent_from[commit] = tip
+        return False
+
+
+def _without_own_code(ledger: Ledger, repository: Branches) -> dict[str, str]:
+    """Nobody can review a branch that is not here."""
+    submitted = [task for task in indexes.by_status(ledger, "review") if task.merge_into]
+    here = repository.task_branches() if submitted else set()
+    return {
+        task.key: f"{task.id} cannot be reviewed here, as {repository.branch(task.id)} is not in this clone"
+        for task in submitted
+        if repository.branch(task.id) not in here
+    }
+
+
+def _needed_by(ledger: Ledger, records: list[Record]) -> dict[_Moment, list[_Moment]]:
+    """Every moment whose code these records build on, with the moments that need it directly."""
+    previous_phase = {
+        later.key: earlier.key
+        for plan in indexes.of_class(ledger, Plan)
+        for earlier, later in pairwise(phases_of(ledger, plan))
+    }
+    moments = [_Moment(record.key, "end") for record in records]
+    needed_by: dict[_Moment, list[_Moment]] = defaultdict(list, {moment: [] for moment in moments})
+    for moment in moments:
+        for earlier in _needs(ledger, moment, previous_phase):
+            if earlier not in needed_by:
+                moments.append(earlier)
+            needed_by[earlier].append(moment)
+    return needed_by
+
+
+def _needs(ledger: Ledger, moment: _Moment, previous_phase: dict[str, str]) -> Iterator[_Moment]:
+    key = moment.key
+    if moment.when == "end":
+        yield _Moment(key, "start")
+        for part in (*indexes.subtasks(ledger, key), *indexes.members(ledger, key)):
+            yield _Moment(part.key, "end")
+    elif key in previous_phase:
+        yield _Moment(previous_phase[key], "end")
+    elif isinstance(task := ledger.records.get(key), Task):
+        for reference in indexes.prerequisites(task):
+            yield _Moment(ledger.key(reference), "end")
+        for reference in filter(None, (task.parent, task.phase)):
+            yield _Moment(ledger.key(reference), "start")
