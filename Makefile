@@ -4,10 +4,10 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := $(VENV)/.installed
 NPM_INSTALL := npm install --no-audit --no-fund --no-package-lock
 
-.PHONY: test lint check demo docs bench bench-remote soak fuzz test-long test-clients test-conformance
+.PHONY: test lint check formatters demo docs bench bench-remote soak fuzz test-long test-clients test-conformance
 
 test: $(INSTALLED)  ## Install everything and run the tests
-	$(BIN)/python -m pytest -q -n auto --dist worksteal
+	PATH="$(CURDIR)/.formatters/node_modules/.bin:$$PATH" $(BIN)/python -m pytest -q -n auto --dist worksteal
 
 lint: $(INSTALLED)  ## Style, types, and this project's own ledger
 	$(BIN)/ruff check .
@@ -16,6 +16,9 @@ lint: $(INSTALLED)  ## Style, types, and this project's own ledger
 	$(BIN)/collab validate --strict COLLAB.md
 
 check: lint test
+
+formatters:  ## Install Prettier and markdownlint, whose tests are skipped without them (needs Node 20)
+	$(NPM_INSTALL) --prefix .formatters prettier markdownlint-cli
 
 demo: $(INSTALLED)  ## Three agents and a person work a small project over MCP
 	$(BIN)/python examples/demo.py

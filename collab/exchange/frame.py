@@ -5,7 +5,7 @@ from collab.exchange.items import Batch
 from collab.exchange.people import name_of
 from collab.exchange.translation import entry_of
 from collab.format.document import Prose
-from collab.format.template import first_text
+from collab.format.template import is_first_text
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.operations.agents import register
@@ -36,13 +36,13 @@ def take_frame(ctx: Context, batch: Batch, ids: set[str]) -> list[str]:
 def _is_fresh(ledger: Ledger) -> bool:
     """Whether it holds nothing that a person typed, and nothing that happened."""
     settings = ledger.settings
-    prose = b" ".join(block.raw for block in ledger.document.layout.blocks if isinstance(block, Prose))
+    prose = b"\n".join(block.raw for block in ledger.document.layout.blocks if isinstance(block, Prose)).decode()
     keys = {line.partition(b":")[0].strip() for line in ledger.front.raw.splitlines()}
     return (
         not (ledger.records or ledger.unnamed or ledger.chronicles or ledger.archive())
         and keys <= {b"---", b"collab", b"project", b"review"}
         and all(line[:1] in b"|#" for roster in ledger.rosters for line in roster.raw.splitlines())
-        and prose.split() == first_text(settings.project).encode().split()
+        and is_first_text(prose, settings.project)
     )
 
 

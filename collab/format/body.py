@@ -13,7 +13,7 @@ from collab.patterns import lazy_pattern
 _LABEL = r"(?:#{4,6} +)?(\*\*|__|)([A-Za-z][A-Za-z ]{1,30}+)(?:(?::\1|\1:)[ \t]*|\1[ \t]*(?=\r?\n|\Z))"
 _LANDMARK = lazy_pattern(rb"\n {0,3}(?:%s|(%s))" % (_LABEL.encode(), OPENER))
 _LABEL_LINE = lazy_pattern(_LABEL)
-_STRUCTURE = lazy_pattern(r"[#><]|```|~~~|\|{7}|[-=_* \t]+$")
+_STRUCTURE = lazy_pattern(r"[#><]|(?:(?:[-*+]|[0-9]{1,9}[.)])[ \t]++)*+(?:```|~~~)|\|{7}|[-=_* \t]+$")
 _RULE = lazy_pattern(rb"\n[ \t]*\r?\n {0,3}(?:-{3,}|\*{3,}|_{3,})\Z")
 _BOX = lazy_pattern(
     rb"^[ \t]*(?:[-*+]|[0-9]{1,3}[.)])[ \t]+(\[[ xX]?\][ \t]*|)"
@@ -94,7 +94,8 @@ def read_text(raw: bytes, span: Span | None) -> str:
 def write_text(text: str, fields: FieldTable, labels: Mapping[str, Part]) -> str:
     """`text` as it is stored: quoted whole if any line of it could be taken for structure."""
     text = escape(text)
-    for line in map(str.strip, text.split("\n")):
+    # A formatter takes out the backslashes that Markdown can do without.
+    for line in map(str.strip, text.replace("\\", "").split("\n")):
         label, keyed = _LABEL_LINE.match(line), FIELD_LINE.match(line)
         if (
             _STRUCTURE.match(line)

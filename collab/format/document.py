@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from collab.errors import Problem
 from collab.format.chronicle import Chronicle
+from collab.format.flattened import FLATTENED
+from collab.format.guards import cut_closing
 from collab.format.ids import USUAL_ID_PATTERN, prefix_of
 from collab.format.kinds import BY_PREFIX, SECTIONS, kind_for
 from collab.format.record import HEADING, Block, Record
 from collab.format.roster import Roster
 from collab.format.scanner import Scan, scan
-from collab.format.settings import FrontMatter
+from collab.format.settings import FrontMatter, is_flattened
 from collab.format.values import word
 from collab.patterns import lazy_pattern
 
@@ -29,7 +31,7 @@ _JOTTING = lazy_pattern(
     re.MULTILINE,
 )
 _PIECE = 32 * 1024
-_SPACE, _LINE_FEED = b" \n"
+_SPACE, _LINE_FEED, _END_OF_COMMENT = b" \n>"
 _OWN_HISTORY = lazy_pattern(rb"\n\*\*History\*\*\s+[-*+] [^\n]{10,140} created \([a-z2-7]{8}\)")
 _OUR_SECTIONS = frozenset(name.lower() for name in SECTIONS)
 _MOST_HEADINGS = 100
@@ -45,7 +47,7 @@ class Jotting(Block):
 
 
 class Layout(NamedTuple):
-    """`lead`, then each block followed by its gap of line ends, make the file."""
+    """`lead`, then each block followed by its gap, make the file. A gap holds line ends, and perhaps guards."""
 
     lead: bytes
     blocks: list[Block]
@@ -91,7 +93,8 @@ def parse(data: bytes, earlier: Document | None = None) -> Document:
         return Document(data, Layout(data, [], []), FrontMatter(b""), Scan([], [problem], [], None))
     lead = next(_LEAD.finditer(data))[0]
     text = data[len(lead) :]
-    matter = _FRONT_MATTER.match(text)
+    flattened = FLATTENED.match(text)
+    matter = flattened if flattened and is_flattened(flattened[0]) else _FRONT_MATTER.match(text)
     front = FrontMatter(matter[0] if matter else b"")
     if earlier and earlier.front.raw == front.raw:
         front = earlier.front
@@ -168,10 +171,12 @@ class _Reader:
         edges = headings if headings[:1] == [start] or start == len(text) else [start, *headings]
         kinds: dict[bytes, type[Record]] = {}  # For the known prefixes that were met in this section.
         for begin, end in zip(edges, [*edges[1:], len(text)], strict=False):
-            if end - begin > 2 and text[end - 3] > _SPACE and text[end - 2] == text[end - 1] == _LINE_FEED:
+            ends_in_text = end - begin > 2 and _SPACE < text[end - 3] != _END_OF_COMMENT
+            if ends_in_text and text[end - 2] == text[end - 1] == _LINE_FEED:
                 raw, gap = text[begin : end - 2], b"\n\n"
             else:
-                raw = text[begin:end].rstrip(b"\r\n")
+                above, _, below = cut_closing(text[begin:end])
+                raw = text[begin:end].rstrip(b"\r\n") if below else above.rstrip(b"\r\n")
                 gap = text[begin + len(raw) : end]
             if usual := _USUAL_HEADING.match(raw):
                 kind = kinds.get(usual[2])
@@ -257,6 +262,12 @@ class _Reader:
         return unnamed if unnamed.has_fields and unnamed.title else None
 
     def _add_jottings(self, raw: bytes, gap: bytes) -> None:
+        above, closing, below = cut_closing(raw)
+        if above and below:  # Typed at the very end of the file.
+            self._add_boxes(above, closing)
+        self._add_boxes(below if above and below else raw, gap)
+
+    def _add_boxes(self, raw: bytes, gap: bytes) -> None:
         pieces: list[tuple[type[Block], int]] = [(Prose, 0)]
         for found in _JOTTING.finditer(raw):
             if b"]" not in found[0]:
@@ -264,7 +275,7 @@ class _Reader:
             pieces.append((Jotting, found.start()))
             if rest := re.compile(rb"\n(?=[^\r\n])").search(raw, found.end()):
                 pieces.append((Prose, rest.end()))
-        raw += gap
         for (shape, begin), (_, end) in zip(pieces, [*pieces[1:], (Prose, len(raw))], strict=True):
             if piece := raw[begin:end].rstrip(b"\r\n"):
                 self.add(shape(piece), raw[begin + len(piece) : end])
+        self.gaps[-1] += gap

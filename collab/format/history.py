@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from collab.format.text import escape, escape_line, quote, unescape, unquote
+from collab.format.text import escape, escape_detail, escape_line, quote, unescape, unquote
 from collab.format.values import NAME_PATTERN, read_time, write_time
 from collab.patterns import lazy_pattern
 
@@ -18,6 +18,7 @@ BULLET = lazy_pattern(
 )
 """A list item with its indented or quoted further lines."""
 
+_SIGNER = lazy_pattern(r"@\S++")
 _MANY, _SHORT = 100, 512
 _ENTRY = lazy_pattern(
     r"\s*[-*+]\s+([0-9]{4}-[0-9]{2}-[0-9]{2}(?:[Tt ][0-9]{2}:[0-9:.]+(?:[Zz]| UTC|[+-][0-9:]+)?)?)"
@@ -37,9 +38,11 @@ class Entry(NamedTuple):
     def to_text(self) -> str:
         line = f"- {write_time(self.at)} {self.by} {self.action}"
         if self.detail:
-            line += " " + escape_line(self.detail).replace(":", "&#58;")
+            line += " " + escape_detail(self.detail)
         if not self.note:
             return line
+        if self.note.startswith(("```", "~~~")):  # A fence opens only at the start of a line.
+            return f"{line}:\n{quote(escape(self.note), '  ')}"
         first, _, rest = self.note.partition("\n")
         line += f": {escape_line(first)}"
         return f"{line}\n{quote(escape(rest), '  ')}" if rest else line
@@ -56,9 +59,14 @@ def read_entry(item: bytes) -> Entry | None:
     return _read_lately(item) if len(item) < _SHORT else _read(item)
 
 
+def _with_plain_signer(line: str) -> str:
+    """A formatter puts a backslash into `@_bot`."""
+    return _SIGNER.sub(lambda name: name[0].replace("\\_", "_"), line, 1)
+
+
 def _read(item: bytes) -> Entry | None:
     first, *rest = item.decode().replace("\r\n", "\n").split("\n")
-    found = _ENTRY.fullmatch(first)
+    found = _ENTRY.fullmatch(first) or _ENTRY.fullmatch(_with_plain_signer(first))
     if not found:
         return None
     try:

@@ -11,7 +11,7 @@ from collab.format.document import parse
 from collab.format.fields import FIELD_LINE, KEY_PATTERN, FieldLine, bad_value
 from collab.format.history import BULLET, Entry
 from collab.format.record import Record
-from collab.format.text import clean, escape_line, reference
+from collab.format.text import clean, escape_line, escape_title
 from collab.format.values import as_text, word
 from collab.patterns import lazy_pattern
 
@@ -166,9 +166,7 @@ def _heading(record: Record, title: str | None, id: str | None) -> Iterator[_Spl
     elif id:
         lead = lead.replace(record.id, id, 1)
     if title is not None and title != record.title:
-        typed = escape_line(title)
-        if typed.endswith("#"):
-            typed = typed[:-1] + reference("#")
+        typed = escape_title(title)
         if not lead.rstrip().endswith(("·", ":")) and not typed[0].isalnum():
             lead = f"### {id or record.id} · "
     yield _Splice(0, end, lead + typed)

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from collab.format import values as v
+from collab.format.flattened import FLATTENED, as_yaml, settings_in
 from collab.format.ids import PREFIX_PATTERN
 from collab.format.record import Block, Fault
 from collab.patterns import lazy_pattern
@@ -27,6 +28,12 @@ _REVIEW = v.choice(
 )
 _WORK = v.listing(v.choice(*WORK_KINDS))
 _NAMES = v.listing(v.NAME)
+_NOT_RESTORABLE = Fault(
+    0,
+    "flattened-front-matter",
+    "a formatter such as mdformat has turned the front matter into a heading, and its settings cannot be read",
+    "put the front matter back from git, and keep the formatter off this file",
+)
 
 
 class Role(NamedTuple):
@@ -48,12 +55,15 @@ class Settings(NamedTuple):
 
 
 class FrontMatter(Block):
-    """The settings between two `---` lines. A file without any has an empty one."""
+    """The settings between two `---` lines, or what a formatter made of them. A file without any has an empty one."""
 
     def __init__(self, raw: bytes) -> None:
         super().__init__(raw)
         self.faults: list[Fault] = []
         self._lines = [line.rstrip() for line in raw.decode().split("\n")]
+        self.is_flattened = is_flattened(raw)
+        if self.is_flattened:
+            self._unflatten()
         self._loaded = self._load()
         found = {}
         for key, value in self._loaded.items():
@@ -64,6 +74,14 @@ class FrontMatter(Block):
                     self._refuse(key, error)
         found.pop("collab", None)
         self.settings = Settings(**found)
+        if self.is_flattened and self.faults:
+            self.faults = [_NOT_RESTORABLE]
+
+    def restored(self) -> "FrontMatter":
+        """With its lines as they were before a formatter flattened them."""
+        if not self.is_flattened:
+            return self
+        return FrontMatter(("\r\n" if b"\r\n" in self.raw else "\n").join(self._lines).encode())
 
     def near_misses(self) -> list[Fault]:
         """Unknown keys that look like misspelt settings, and so silently do nothing."""
@@ -78,6 +96,8 @@ class FrontMatter(Block):
 
     def with_setting(self, key: str, value: str | None) -> "FrontMatter":
         """With one plain setting changed, added, or removed if `value` is None."""
+        if self.is_flattened:
+            return self.restored().with_setting(key, value)
         newline = "\r" if b"\r\n" in self.raw else ""
         lines = (self.raw.decode() or f"---\ncollab: {FORMAT_VERSION}\n---").split("\n")
         if value is not None and not re.fullmatch(r"[^\W\d](?:[\w .-]*\w)?", value):
@@ -85,6 +105,12 @@ class FrontMatter(Block):
         at = self._line_of(key)
         lines[at or -1 : at + 1 if at else -1] = [] if value is None else [f"{key}: {value}{newline}"]
         return FrontMatter("\n".join(lines).encode())
+
+    def _unflatten(self) -> None:
+        lines = as_yaml(settings_in(self.raw), _READERS)
+        self._lines = ["---", *(lines or ()), "---"]
+        if lines is None:
+            self.faults.append(_NOT_RESTORABLE)
 
     def _line_of(self, key: str) -> int:
         keys = (v.word(line.partition(":")[0]) if line[:1].strip() else "" for line in self._lines)
@@ -129,6 +155,13 @@ class FrontMatter(Block):
             if found.setdefault(key, value) != value:
                 self.faults.append(Fault(self._line_of(key), "bad-setting", f"{key!r} is set twice", "keep one line"))
         return found
+
+
+def is_flattened(raw: bytes) -> bool:
+    """Whether this is front matter that a formatter has turned into a rule and a heading."""
+    if not raw.startswith((b"_", b"*", b"---\n\n", b"---\r\n\r")) or not FLATTENED.fullmatch(raw):
+        return False
+    return any(v.word(key) in _READERS for key, _ in settings_in(raw))
 
 
 class _NewerFormat(ValueError):

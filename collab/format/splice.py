@@ -6,6 +6,7 @@ from itertools import zip_longest
 from collab.errors import Damaged, Invalid
 from collab.format.chronicle import Chronicle
 from collab.format.document import MAX_LEDGER_BYTES, Document, Layout, Prose, parse, section_of
+from collab.format.guards import cut_closing
 from collab.format.kinds import SECTIONS
 from collab.format.record import Block, Record
 from collab.format.roster import Roster
@@ -24,6 +25,7 @@ def splice(document: Document, replaced: Mapping[Block, Block | None], added: Se
     if document.scan.unclosed and blocks[-1] in replaced:
         raise _open_fence(document)
     edit = _Edit(document, [replaced.get(block) or block for block in blocks], list(gaps))
+    closing = edit.take_closing_guards()
     by_section: dict[str, list[Block]] = {}
     for block in added:
         by_section.setdefault(_section_for(block), []).append(block)
@@ -31,6 +33,8 @@ def splice(document: Document, replaced: Mapping[Block, Block | None], added: Se
         edit.append(section, new)
     if removed := {block for block, successor in replaced.items() if successor is None}:
         edit.remove(removed)
+    if closing and edit.gaps:
+        edit.gaps[-1] = closing
 
     layout = Layout(lead, edit.blocks, edit.gaps)
     data = layout.to_bytes()
@@ -39,7 +43,7 @@ def splice(document: Document, replaced: Mapping[Block, Block | None], added: Se
     result = Document(data, layout, document.front, document.scan)
     # Records put in the place of records, or after the last one, leave the structure as it was.
     plain = all(isinstance(block, Record | Chronicle) for block in (*replaced.values(), *added))
-    if plain and not document.scan.hidden:
+    if plain and not document.scan.hidden and (not closing or closing == gaps[-1]):
         return result
     parsed = parse(data, result)
     if parsed.damage and not document.damage:
@@ -78,6 +82,17 @@ def _open_fence(document: Document) -> Damaged:
 class _Edit:
     def __init__(self, document: Document, blocks: list[Block], gaps: list[bytes]) -> None:
         self.document, self.blocks, self.gaps = document, blocks, gaps
+
+    def take_closing_guards(self) -> bytes:
+        """Take them out of their gap, and return the gap that ends the file with them. Empty if there are none."""
+        gaps, newline = self.gaps, self.document.newline
+        if gaps and gaps[-1].strip():
+            closing, gaps[-1] = gaps[-1], newline
+            return closing
+        if self.document.scan.unclosed or not cut_closing(gap := max(gaps, key=len, default=b""))[1]:
+            return b""
+        gaps[gaps.index(gap)] = newline * 2  # A person has typed below them.
+        return newline * 2 + gap.strip() + newline
 
     def append(self, section: str, new: list[Block]) -> None:
         if isinstance(new[0], FrontMatter):

@@ -1,6 +1,7 @@
 """The prose of a new ledger."""
 
-from collab.format.text import escape_line
+from collab.format.guards import OPENING, guarded
+from collab.format.text import escape_title, unescape
 
 _TEMPLATE = """\
 # {name}
@@ -12,4 +13,8 @@ People and agents run this project from this file. Edit it freely, or use `colla
 
 
 def first_text(name: str) -> str:
-    return _TEMPLATE.format(name=escape_line(name))
+    return guarded(_TEMPLATE.format(name=escape_title(name)).encode()).decode()
+
+
+def is_first_text(prose: str, name: str) -> bool:
+    return unescape(prose.replace(OPENING, "")).split() == _TEMPLATE.format(name=name).split()

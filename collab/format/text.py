@@ -1,21 +1,40 @@
-"""How arbitrary text is stored so that it comes back as given and never reads as structure.
+"""How arbitrary text is stored so that it comes back as given, renders as given, and never reads as structure.
 
-Two devices do it, and Markdown readers understand both: character references for what cannot stand
-in the file as it is, and block quotes around lines that look like headings, fields or fences.
+Three devices do it, and Markdown readers understand them all:
+
+- A word that Markdown would take for markup, such as a glob, is put in a code span. An empty comment follows it,
+  which tells these backticks from the ones that were given. No formatter changes either.
+- Character references stand for what cannot be in the file as it is.
+- Block quotes go around lines that look like headings, fields or fences.
 """
 
 import re
+from collections.abc import Iterable, Iterator
 
 from collab.errors import Invalid
+from collab.format.literals import heading_mark, misread_words
 from collab.patterns import lazy_pattern
 
 MAX_TEXT_BYTES = 256 * 1024
 
-_UNSAFE = lazy_pattern(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff]|&(?=lt;|amp;|#[0-9]{1,5};)")
-_REFERENCE = lazy_pattern(r"&(lt|amp|#[0-9]{1,5});")
+ADDED = "<!---->"
+"""Follows Markdown that Collab added, and that is not part of the text."""
+LITERAL = lazy_pattern(rf"`[^`\s]++`{ADDED}")
+
+_LINE_BREAK = f"<br>{ADDED}"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff]"
+_UNSAFE_IN_CODE = lazy_pattern(rf"{_CONTROL}|&(?=lt;|amp;|#[0-9]{{1,5}};)")
+_UNSAFE = lazy_pattern(rf"{_CONTROL}|&(?=#?\w++;)|<(?=[A-Za-z/!?])")
+_MAY_NEED_ESCAPING = lazy_pattern(rf"{_CONTROL}|[*_\\&<#]|[-= \t]$", re.MULTILINE)
+_ONLY_WORDS = lazy_pattern(r"[A-Za-z0-9 @().,/-]*+")
+_STORED = lazy_pattern(rf"&(lt|amp|#[0-9]{{1,5}});|`([^`\s]++)`{ADDED}|{_LINE_BREAK}")
 _TAG = lazy_pattern(r"<(?=[A-Za-z/!?])")
+_LAST_BLANK = lazy_pattern(r"[ \t]$", re.MULTILINE)
 _PLAIN_SPANS = lazy_pattern(r"(?:[^`]*+(?<![^ (])`[^`|]++`(?!`))*+[^`]*+")
+_CLOSED_SPANS = lazy_pattern(r"(?:[^`]*+(?<!\\)`[^`]++`(?!`))*+[^`]*+")
 _FENCE = lazy_pattern(r"(`{3,}|~{3,})([^`]*)")
+_ANY_FENCE = lazy_pattern(r"(?:[ \t>]++|(?:[-*+]|[0-9]{1,9}[.)])[ \t])*+(`{3,}|~{3,})([^`]*)")
+_INDENTED_CODE = lazy_pattern(r"(?: {4}| *\t)[ \t]*+(?![-*+][ \t]|[0-9]{1,9}[.)][ \t])")
 _QUOTE_MARK = lazy_pattern(r"^[ \t]*> ?", re.MULTILINE)
 
 
@@ -35,18 +54,51 @@ def clean(text: str, what: str = "the text") -> str:
 
 
 def escape(text: str) -> str:
-    """Hide control characters and HTML, which could conceal the rest of the rendered file."""
-    text = _UNSAFE.sub(lambda found: "&amp;" if found[0] == "&" else reference(found[0]), text)
-    return _escape_tags(text) if _TAG.search(text) else text
+    """Lines of Markdown as they are stored. Lists, links, code and emphasis stay; HTML and headings become text."""
+    if not _MAY_NEED_ESCAPING.search(text):
+        return text
+    certain = "<" not in text or _code_is_certain(text)
+    lines, above = [], ""
+    for line, is_code in _lines(text):
+        if is_code:
+            lines.append(_code(line, certain))
+        else:
+            lines.append(_prose(line, certain, heading_mark(line, above)))
+        above = "" if is_code else line
+    return _finished("\n".join(lines))
 
 
 def escape_line(text: str) -> str:
     """Like `escape`, for a place that holds one line."""
-    return "&#10;".join(escape(line) if "\n" not in text else _escape_all(line) for line in text.split("\n"))
+    if "\n" in text:
+        certain = "`" not in text
+        return _LINE_BREAK.join(_prose(line, False) if certain else _hide(line) for line in text.split("\n"))
+    return _finished(_prose(text, _code_is_certain(text))) if _MAY_NEED_ESCAPING.search(text) else text
+
+
+def escape_title(text: str) -> str:
+    """Like `escape_line`. A heading would lose a final `#`."""
+    stored = escape_line(text)
+    if not stored.endswith("#"):
+        return stored
+    start, space, word = stored.rpartition(" ")
+    if word.rstrip("#").isalnum() and _CLOSED_SPANS.fullmatch(start):
+        return start + space + _literal(word)
+    return stored[:-1] + reference("#")
+
+
+def escape_item(text: str) -> str:
+    """An item of a list that is separated by commas, such as a path. Nothing in it is meant as Markdown."""
+    return _without_markdown(text, hidden=",", also=",[" if text.startswith("[") else ",")
+
+
+def escape_detail(text: str) -> str:
+    """The words of a history line that precede its colon. A backtick there would pair with one in the note."""
+    return _without_markdown(text, hidden=":`")
 
 
 def unescape(text: str) -> str:
-    return _REFERENCE.sub(_resolve, text) if "&" in text else text
+    return _STORED.sub(_resolve, text) if "&" in text or ADDED in text else text
 
 
 def reference(character: str) -> str:
@@ -64,33 +116,102 @@ def unquote(text: str) -> str:
 
 def _resolve(found: re.Match[str]) -> str:
     name = found[1]
+    if name is None:
+        return found[2] or "\n"
     if not name.startswith("#"):
         return "<" if name == "lt" else "&"
     number = int(name[1:])
     return found[0] if 0xD800 <= number <= 0xDFFF else chr(number)
 
 
-def _escape_all(text: str) -> str:
-    return _TAG.sub("&lt;", escape(text))
+def _reference_to(found: re.Match[str]) -> str:
+    return {"&": "&amp;", "<": "&lt;"}.get(found[0]) or reference(found[0])
 
 
-def _escape_tags(text: str) -> str:
-    """Escape `<` except in code, where the reference would show. Code in any doubt counts as prose."""
-    everywhere = _TAG.sub("&lt;", text)
-    lines, fence = text.split("\n"), ""
-    for number, line in enumerate(lines):
+def _without_markdown(text: str, hidden: str, also: str = "") -> str:
+    """One line, with references for the characters in `hidden`. Words with one of `also` are made literal."""
+    if _ONLY_WORDS.fullmatch(text) and not any(each in text for each in hidden):
+        return text
+    references = {ord(each): reference(each) for each in hidden} | {ord("\n"): _LINE_BREAK}
+    words = () if "`" in text else misread_words(text, tags=False, emphasis=False, also=also)
+    pieces = _cut(text, words)
+    return "".join(_literal(piece) if is_word else _hide(piece).translate(references) for piece, is_word in pieces)
+
+
+def _literal(word: str) -> str:
+    """A word without blank space or backticks, as Markdown that shows exactly its characters."""
+    return f"`{word}`{ADDED}"
+
+
+def _hide(text: str) -> str:
+    """With references for control characters and HTML, which could conceal the rest of the rendered file."""
+    return _UNSAFE.sub(_reference_to, text)
+
+
+def _finished(stored: str) -> str:
+    """Hooks and editors take blank space off the ends of lines."""
+    return _LAST_BLANK.sub(_reference_to, stored)
+
+
+def _prose(line: str, certain: bool, heading: tuple[int, int] | None = None) -> str:
+    """`certain` says that every Markdown reader finds the same code in this text, so `<` can stay as it is there."""
+    if not _CLOSED_SPANS.fullmatch(line):
+        start = heading[0] if heading else len(line)
+        return _hide(line[:start]) + "".join(map(reference, line[start : start + 1])) + _hide(line[start + 1 :])
+    words = misread_words(line, tags=certain, emphasis=True)
+    pieces = []
+    for piece, is_word in _cut(line, sorted([*words, heading]) if heading else words):
+        parts = [] if is_word else piece.split("`")
+        parts[::2] = map(_hide, parts[::2])
+        parts[1::2] = [_code(part, certain) for part in parts[1::2]]
+        pieces.append(_literal(piece) if is_word else "`".join(parts))
+    return "".join(pieces)
+
+
+def _code(text: str, certain: bool) -> str:
+    """A reference shows in code, so there are as few as can be."""
+    text = _UNSAFE_IN_CODE.sub(_reference_to, text)
+    return text.replace(ADDED, f"&lt;{ADDED[1:]}") if certain else _TAG.sub("&lt;", text)
+
+
+def _cut(line: str, words: Iterable[tuple[int, int]]) -> Iterator[tuple[str, bool]]:
+    """The line in pieces, each with whether it is one of the words."""
+    at = 0
+    for start, end in words:
+        yield line[at:start], False
+        yield line[start:end], True
+        at = end
+    yield line[at:], False
+
+
+def _lines(text: str) -> Iterator[tuple[str, bool]]:
+    """Each line, and whether it seems to be part of a block of code."""
+    fence, follows_prose = "", False
+    for line in text.split("\n"):
+        marker = _ANY_FENCE.fullmatch(line)
+        is_code = bool(fence or marker or (not follows_prose and _INDENTED_CODE.match(line)))
+        if marker and not fence:
+            fence = marker[1]
+        elif marker and marker[1].startswith(fence) and not marker[2].strip(" \t"):
+            fence = ""
+        follows_prose = not is_code and bool(line.strip())
+        yield line, is_code
+
+
+def _code_is_certain(text: str) -> bool:
+    """Whether the text has only plain fences and code spans, about which Markdown readers cannot disagree."""
+    fence, has_links = "", "](" in text or "]:" in text
+    for line in text.split("\n"):
         marker = _FENCE.fullmatch(line)
         if not marker and ("```" in line or "~~~" in line):
-            return everywhere
+            return False
+        if marker and ("<" in line or line.endswith((" ", "\t"))):
+            return False
         if fence:
             if marker and marker[1].startswith(fence) and not marker[2].strip(" \t"):
                 fence = ""
         elif marker:
-            fence, lines[number] = marker[1], _TAG.sub("&lt;", line)
-        elif "`" not in line or (_PLAIN_SPANS.fullmatch(line) and "](" not in text and "]:" not in text):
-            pieces = line.split("`")
-            pieces[::2] = [_TAG.sub("&lt;", piece) for piece in pieces[::2]]
-            lines[number] = "`".join(pieces)
-        else:
-            return everywhere
-    return everywhere if fence else "\n".join(lines)
+            fence = marker[1]
+        elif has_links or not _PLAIN_SPANS.fullmatch(line) or ("<" in line and _INDENTED_CODE.match(line)):
+            return False
+    return not fence

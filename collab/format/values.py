@@ -6,12 +6,13 @@ from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
 from collab.format.ids import is_id
-from collab.format.text import clean, escape_line, reference, unescape
+from collab.format.text import LITERAL, clean, escape_item, escape_line, reference, unescape
 from collab.patterns import lazy_pattern
 
 NAME_PATTERN = r"\w(?:[\w.-]{0,62}\w)?"
 
 _NAME = lazy_pattern(NAME_PATTERN)
+_ITEM = lazy_pattern(rf"(?:{LITERAL.pattern}|[^,])++")
 _NOBODY = frozenset({"", "-", "–", "—", "none", "null", "n/a"})
 _WRAPPING = " \t\xa0`*\"'“”‘’[]"
 _SPAN = lazy_pattern(r"([0-9]{1,9}(?:\.[0-9]{1,9}|,[0-9]{1,2})?) ?([a-z]*)")
@@ -52,7 +53,7 @@ def word(text: str) -> str:
 
 
 def read_name(text: str) -> str:
-    name = "-".join(text.strip(_WRAPPING).removeprefix("@").lower().split())
+    name = "-".join(text.replace("\\_", "_").strip(_WRAPPING).removeprefix("@").lower().split())
     if not _NAME.fullmatch(name):
         raise ValueError("a name such as @claude")
     return f"@{name}"
@@ -121,13 +122,14 @@ def listing(item: Codec, separators: str = ",") -> Codec:
             text = text[1:-1]
         for separator in separators:
             text = text.replace(separator, ",")
-        return [piece for piece in map(str.strip, text.split(",")) if piece]
+        pieces = _ITEM.findall(text) if "`" in text else text.split(",")
+        return [piece for piece in map(str.strip, pieces) if piece]
 
     def read(text: str) -> tuple[Any, ...]:
         return () if text.lower() in _NOBODY else _once(map(item.read, split(text)))
 
     def write(values: Iterable[Any]) -> str:
-        text = ", ".join(item.write(value).replace(",", reference(",")) for value in values)
+        text = ", ".join(map(item.write, values))
         return reference(text[0]) + text[1:] if text and (text[0] == "[" or text.lower() in _NOBODY) else text
 
     def accept(values: str | Iterable[Any]) -> tuple[Any, ...]:
@@ -222,6 +224,6 @@ OUTCOME = choice(
     "skipped",
     also=dict.fromkeys(("success", "passed", "done", "ok"), "succeeded") | {"failure": "failed"},
 )
-TEXTS = listing(TEXT)
+TEXTS = listing(TEXT._replace(write=escape_item))
 WORDS = listing(WORD, ";")
 REFERENCES = listing(REFERENCE, "; \t\xa0")

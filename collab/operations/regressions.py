@@ -1,5 +1,6 @@
 """What a reviewer must know about a ledger's change: what it lost, and which permissions it gained."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -7,6 +8,7 @@ from collab.errors import Problem
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
+from collab.format.wording import note_wording, wording
 from collab.model.departures import departures
 from collab.model.diff import RecordDiff, diff
 from collab.model.ledger import Ledger
@@ -95,8 +97,24 @@ def _reworded(change: RecordDiff) -> bool:
     return unsealed and not change.values.keys().isdisjoint(("title", "description", "needs_approval"))
 
 
+def _not_respelled(dropped: Sequence[Entry], gained: Sequence[Entry]) -> list[Entry]:
+    """The dropped lines that have not come back in another spelling, as a formatter leaves them."""
+
+    def said(entry: Entry) -> tuple[object, ...]:
+        return entry.at, entry.by, entry.action, f"{wording(entry.detail)}: {note_wording(entry.note)}".rstrip(": ")
+
+    spare = Counter(map(said, gained if dropped else ()))
+    lost = []
+    for entry in dropped:
+        spare[key := said(entry)] -= 1
+        if spare[key] < 0:
+            lost.append(entry)
+    return lost
+
+
 def _lost(dropped: Sequence[Entry], gained: Sequence[Entry]) -> str:
     """Empty if every dropped line is accounted for: by an undo, or as one of two `created` lines that met."""
+    dropped = _not_respelled(dropped, gained)
     undone = max((entry.at for entry in gained if entry.action == "undid"), default=None)
     recreated = [entry[1:] for entry in gained if entry.action == "created" and entry.by == SYSTEM]
     lost = [entry for entry in dropped if not (undone and entry.at <= undone) and entry[1:] not in recreated]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from collab.format.guards import guarded
 from collab.format.history import SYSTEM
 from collab.format.record import Record
 from collab.format.rewrite import rewrite
@@ -24,14 +25,31 @@ class Repair(NamedTuple):
 def repair(ctx: Context) -> Repair:
     """Give IDs to tasks without one, and remove exact copies, leftover claims and links to deleted records.
 
-    Of two records with one ID the later gets another, if nothing refers to that ID.
+    Of two records with one ID the later gets another, if nothing refers to that ID. Front matter that a formatter
+    has flattened is restored, and a ledger with front matter gets the comments that keep formatters off it.
     """
     ledger = ctx.ledger
-    mended = [*_duplicates(ctx), *_leftover_claims(ctx), *_dead_links(ctx)]
+    mended = [*_duplicates(ctx), *_leftover_claims(ctx), *_dead_links(ctx), *_formatting(ctx)]
     after = ledger.commit()
     if adopted := len(ledger.base.unnamed) - len(after.unnamed):
         mended.append(f"Gave an ID to {counted(adopted, 'record')} typed without one.")
     return Repair(ledger.base, after if mended else ledger.base, mended)
+
+
+def _formatting(ctx: Context) -> Iterator[str]:
+    document = ctx.ledger.commit().document
+    lead, blocks, gaps = document.layout
+    if not document.front.raw or len(blocks) == 1:
+        return
+    head = lead + document.front.restored().raw + gaps[0]
+    restored = head + document.data[len(lead + document.front.raw + gaps[0]) :]
+    data = restored if document.scan.unclosed else guarded(restored, len(head), document.newline)
+    if restored != document.data:
+        yield "Restored the front matter, which a formatter had turned into a heading."
+    if data != restored:
+        yield "Added the comments that keep Prettier and markdownlint off the file."
+    if data != document.data:
+        ctx.ledger.become(Ledger.parse(data))
 
 
 def _duplicates(ctx: Context) -> Iterator[str]:

@@ -34,6 +34,12 @@ _KEYED = re.compile(rb"\n[-*+] +\W{0,2}[A-Za-z][A-Za-z _-]{1,20}\W{0,2}:[^\n]*")
 _PART_LABEL = re.compile(rb"\n\*\*(Acceptance|History)\*\*")
 _NEAR_VERDICT = re.compile(r"approves?|declines?|(?:accept|reject|request)\w*|changes|needs|reviewed|passed|lgtm|ok")
 _NEAR_ANSWER = re.compile(r"(?im)^(?:[-*+] +)?answer:")
+_BOLD_WORD = re.compile(r"\*\*(\w+)\*\*")
+_FLATTENED = (
+    "a formatter such as mdformat has turned the front matter into a heading. The settings still hold, "
+    "but it may also have put backslashes into texts and respelled their lists"
+)
+_UNFLATTEN = "run `collab repair`, and keep the formatter off this file; `collab diff` shows what else it changed"
 _TWICE = "after a merge, run `collab resolve`; otherwise give it an unused ID"
 
 
@@ -79,6 +85,8 @@ def problems(ledger: Ledger) -> list[Problem]:
             found += _mistyped_roles(ledger, block, line)
         elif isinstance(block, FrontMatter):
             found += [Problem(line + fault.line, *fault[1:], "warning") for fault in block.near_misses()]
+            if block.is_flattened and not block.faults:
+                found.append(Problem(line, "flattened-front-matter", _FLATTENED, _UNFLATTEN, "warning"))
         elif isinstance(block, Jotting):
             found.append(Problem(line, "no-id", "this task has no ID yet", "the next write gives it one", "warning"))
         if isinstance(block, Record | Prose):
@@ -193,6 +201,14 @@ def _stray_fields(_: Ledger, place: _Place) -> Iterator[Problem]:
             )
 
 
+def _respelled_paths(_: Ledger, place: _Place) -> Iterator[Problem]:
+    for path in place.record.files if isinstance(place.record, Task) else ():
+        if (meant := _BOLD_WORD.sub(r"__\1__", path)) != path:
+            message = f"has the path {path[:60]!r}, which a formatter may have respelled"
+            hint = f"if it was {meant[:60]}, put that back; `collab repair` keeps formatters off the file"
+            yield place.error("respelled-path", message, hint, "files")._replace(severity="notice")
+
+
 def _history(_: Ledger, place: _Place) -> Iterator[Problem]:
     span = place.record.spans.get("history")
     for item in BULLET.finditer(place.record.raw, span.start, span.end) if span else ():
@@ -279,6 +295,7 @@ _RULES: tuple[Callable[[Ledger, _Place], Iterator[Problem]], ...] = (
     _broken,
     _fields,
     _stray_fields,
+    _respelled_paths,
     _history,
     _verdicts,
     _answers,

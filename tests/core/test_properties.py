@@ -62,7 +62,7 @@ def assert_a_markdown_reader_agrees(data, ids):
     tree = mistune.create_markdown(renderer=None)(text)
     headings = [node for node in tree if node["type"] == "heading" and node["attrs"]["level"] == 3]
     assert [node["children"][0]["raw"][:8] for node in headings] == ids
-    assert not re.search(r"<(!--|details|script|/div|\?)", mistune.html(text))
+    assert not re.search(r"<(!--|details|script|/div|\?)", mistune.html(text).replace("<!---->", ""))
 
 
 @settings(max_examples=max(400, settings().max_examples))
