@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import re
+import shutil
 import subprocess
 import sys
 import time
@@ -16,6 +18,54 @@ import psutil
 # A helper then waits for the pipe to close, and so ends the command if the parent is killed.
 _GATE = 'read go || exit 1; exec 3<&0; ( (read gone <&3; kill 0) & ); exec "$@" < "$0" 3<&-'
 _GRACE_SECONDS = 3
+_NO_SUCH_COMMAND = (126, 127, 9009)
+_CMD_BUILT_INS = frozenset(
+    [
+        "assoc",
+        "break",
+        "call",
+        "cd",
+        "chdir",
+        "cls",
+        "color",
+        "copy",
+        "date",
+        "del",
+        "dir",
+        "echo",
+        "endlocal",
+        "erase",
+        "exit",
+        "for",
+        "ftype",
+        "goto",
+        "if",
+        "md",
+        "mkdir",
+        "mklink",
+        "move",
+        "path",
+        "pause",
+        "popd",
+        "prompt",
+        "pushd",
+        "rd",
+        "rem",
+        "ren",
+        "rename",
+        "rmdir",
+        "set",
+        "setlocal",
+        "shift",
+        "start",
+        "time",
+        "title",
+        "type",
+        "ver",
+        "verify",
+        "vol",
+    ]
+)
 
 _Held = tuple[subprocess.Popen[bytes], Callable[[], object]]
 """A child that has done nothing yet, and what lets it begin."""
@@ -101,6 +151,22 @@ else:
             end_tree(child.pid)
             gate.close()
             child.wait()
+
+
+def could_not_start(command: str | list[str], exit_code: int, folder: Path, path: str) -> bool:
+    """Whether the shell ended with this code because it found no program to run, in `folder` or on `path`."""
+    if exit_code in _NO_SUCH_COMMAND:
+        return True
+    # cmd.exe exits with 1, as a failed test does.
+    return sys.platform == "win32" and exit_code == 1 and isinstance(command, str) and cmd_lacks(command, folder, path)
+
+
+def cmd_lacks(command: str, folder: Path, path: str) -> bool:
+    """Whether a line for cmd.exe begins with the plain name of a program that is nowhere to be found."""
+    first = re.match(r"\s*([\w-]+)(\.(?:exe|com|bat|cmd))?(?:\s|$)", command, re.IGNORECASE)
+    if not first or first[1].lower() in _CMD_BUILT_INS:
+        return False
+    return not shutil.which(first[0].strip(), path=os.pathsep.join([str(folder), path]))
 
 
 def end_tree(pid: int) -> None:

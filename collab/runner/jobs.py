@@ -24,7 +24,6 @@ from .branches import Branches
 from .options import Options
 
 MAX_LOG_BYTES = 256 << 20
-_NO_SUCH_COMMAND = (126, 127, 9009)
 
 
 class Site(NamedTuple):
@@ -131,10 +130,11 @@ class Job(ABC):
         """Run a command to its end, and end whatever it left running. Returns its exit code, or why it has none."""
         if self.stopped:
             return "was not started"
+        environment = _environment(folder, variables)
         with processes.running(
             command,
             folder=folder,
-            environment=_environment(folder, variables),
+            environment=environment,
             stdin=stdin,
             log=self.log,
             record=lambda process: Marker(self.record.id, self.agent, process).write(self.marker),
@@ -142,7 +142,9 @@ class Job(ABC):
             threading.Thread(target=self._await, args=(child,), daemon=True).start()
             end = self._watch(child)
         self.output.read(ended=True)
-        self.cannot_start = end in _NO_SUCH_COMMAND
+        self.cannot_start = isinstance(end, int) and processes.could_not_start(
+            command, end, folder, environment["PATH"]
+        )
         return end
 
     def _await(self, child: subprocess.Popen[bytes]) -> None:

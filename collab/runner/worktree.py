@@ -12,6 +12,36 @@ from .git import listing, unattended
 from .leftovers import Leftovers
 from .links import relink
 
+_BUILD_FOLDERS = frozenset(
+    [
+        "node_modules",
+        "vendor",
+        "deps",
+        "Pods",
+        ".venv",
+        "venv",
+        ".tox",
+        ".nox",
+        "dist",
+        "build",
+        "_build",
+        ".build",
+        "target",
+        "out",
+        "bin",
+        "obj",
+        "coverage",
+        ".cache",
+        ".next",
+        ".nuxt",
+        ".svelte-kit",
+        ".turbo",
+        ".gradle",
+        ".terraform",
+        ".dart_tool",
+    ]
+)
+"""Where tools put what they install or build. A small one may still be somebody's work."""
 _MOST_IGNORED_BYTES = 1 << 20
 _REVIEWED = "refs/worktree/collab-reviewed"
 
@@ -19,6 +49,8 @@ _REVIEWED = "refs/worktree/collab-reviewed"
 def _is_output(path: Path) -> bool:
     if path.name == "__pycache__" or (path / "CACHEDIR.TAG").exists():
         return True
+    if path.name not in _BUILD_FOLDERS:
+        return False
     sizes = (each.lstat().st_size for each in chain([path], () if path.is_symlink() else path.rglob("*")))
     return any(total > _MOST_IGNORED_BYTES for total in accumulate(sizes))
 
@@ -160,7 +192,7 @@ class Worktree:
         return self._git.paths("diff", "--name-only", f"{INTEGRATION}...HEAD")
 
     def move_ignored_files(self, place: Path) -> None:
-        """A .gitignore can hide real work, such as a new lib/. Only what is large is taken for a build's output."""
+        """A .gitignore can hide real work, such as a new lib/. Only caches and large build folders go."""
         for path in self._git.paths("ls-files", "--others", "--ignored", "--exclude-standard", "--directory"):
             source, target = self.top / path, place / path
             if os.path.lexists(source) and not _is_output(source):

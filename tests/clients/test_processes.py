@@ -83,3 +83,11 @@ def test_a_program_is_never_taken_from_the_current_folder(tmp_path):
         file.touch(0o755)
     assert find_program("codex", str(installed)) == str(installed / ("codex" + ".cmd" * (sys.platform == "win32")))
     assert find_program("codex", str(tmp_path / "empty")) is None
+
+
+@pytest.mark.parametrize(
+    ("command", "missing"),
+    [("npmm test", True), ("collab validate", False), ("cd web && npm test", False), ("%TOOL% test", False)],
+)
+def test_a_program_that_cmd_cannot_find_is_told_from_one_that_fails(tmp_path, command, missing):
+    assert processes.cmd_lacks(command, tmp_path, os.environ["PATH"]) == missing

@@ -116,6 +116,13 @@ def test_work_that_git_ignores_outlives_its_worktree(repository):
     assert [(kept / name / "parser.py").read_text() for name in ("lib", "lib~")] == ["first", "second"]
 
 
+def test_large_work_that_git_ignores_is_kept_too(repository):
+    work(repository, "TASK-001", {".gitignore": "*.csv\n", "results.csv": "x" * (2 << 20)})
+    land(repository, "TASK-001")
+    assert repository.remove_worktree("TASK-001")
+    assert (repository.top / ".collab/ignored/TASK-001/results.csv").stat().st_size == 2 << 20
+
+
 def test_unmerged_work_is_kept_and_a_deleted_worktree_comes_back(repository):
     worktree = work(repository, "TASK-001", {"b.txt": "b"})
     assert not repository.remove_worktree("TASK-001")
