@@ -9,13 +9,17 @@ Three devices do it, and Markdown readers understand them all:
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 
 from collab.errors import Invalid
 from collab.format.literals import heading_mark, misread_words
 from collab.patterns import lazy_pattern
 
 MAX_TEXT_BYTES = 256 * 1024
+
+text_filter: ContextVar[Callable[[str], str] | None] = ContextVar("text_filter", default=None)
+"""Set for the length of one write, to mask secrets. Every text that a caller gives passes through `clean`."""
 
 ADDED = "<!---->"
 """Follows Markdown that Collab added, and that is not part of the text."""
@@ -39,7 +43,7 @@ _QUOTE_MARK = lazy_pattern(r"^[ \t]*> ?", re.MULTILINE)
 
 
 def clean(text: str, what: str = "the text") -> str:
-    """`text` as it will come back: with LF line ends and no outer blank space."""
+    """`text` as it will come back: with LF line ends, no outer blank space, and `text_filter` applied."""
     try:
         size = len(text.encode())
     except UnicodeEncodeError:
@@ -50,7 +54,9 @@ def clean(text: str, what: str = "the text") -> str:
             f"{what} has {size:,} bytes; the limit is 256 KB",
             "put it in a file, and name the file",
         )
-    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+    text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
+    apply_filter = text_filter.get()
+    return apply_filter(text) if apply_filter else text
 
 
 def escape(text: str) -> str:
