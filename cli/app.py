@@ -3,6 +3,7 @@
 import keyword
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -169,6 +170,8 @@ def run(arguments: Sequence[str]) -> int:
             _commit()
     except CollabError as error:
         output.error(error)
+        with suppress(CollabError):  # The caller's name may be the cause.
+            output.tell_news()
         return REFUSED
     except NoArgsIsHelpError:
         return USAGE

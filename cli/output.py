@@ -42,18 +42,19 @@ def json(value: Any) -> None:
 
 def answer(data: Callable[[], Any], plain: Callable[[], str], rich: Callable[[], None] | None = None) -> None:
     """Give an answer in the one form that is wanted, and then any news for the caller."""
+    reply = ""
     if current.json:
         json(data())
     elif rich and on_terminal():
         rich()
     else:
-        text(plain())
-    tell_news()
+        text(reply := plain())
+    tell_news(reply)
 
 
-def tell_news() -> None:
+def tell_news(reply: str = "") -> None:
     """News goes to standard error, so that it never spoils what a script reads."""
-    for item in current.project.news() if current.project else ():
+    for item in current.project.news(reply=reply) if current.project else ():
         sys.stdout.flush()
         sys.stderr.write(f"news: {indented(item)}\n")
 

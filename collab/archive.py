@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cache
 from typing import NamedTuple
 
 from collab.errors import Damaged, Invalid
@@ -15,7 +14,7 @@ from collab.model.phrases import counted, listed
 from collab.model.writes import ARCHIVE
 from collab.operations.context import Context, Outcome
 from collab.operations.listing import read_moment
-from collab.operations.news import news
+from collab.operations.news import is_fresh_answer
 from collab.operations.shelf import editable, portable, ties
 from collab.session import Session
 
@@ -70,21 +69,12 @@ def _endings(statuses: Sequence[str]) -> set[str]:
 def _select(ctx: Context, cutoff: datetime | None, endings: set[str]) -> Selection:
     ledger, shelf = ctx.ledger, ctx.ledger.archive()
 
-    @cache
-    def fresh(name: str) -> set[str]:
-        """The token of an answer is the question's key and mark, and a digest."""
-        return {token.rpartition("-")[0] for token in news(ledger, name, ctx.now)}
-
     def is_due(record: Record) -> bool:
         old = cutoff is None or (record.updated is not None and record.updated < cutoff)
         return record.finished and record.status in endings and old
 
     def can_go(record: Record) -> bool:
-        if (
-            isinstance(record, Question)
-            and record.created
-            and f"{record.key}-{record.mark}" in fresh(record.created.by)
-        ):
+        if isinstance(record, Question) and is_fresh_answer(record, ctx.now):
             return False
         rival = shelf and shelf.records.get(record.key)
         return not ledger.is_broken(record) and not (rival and rival.mark != record.mark)

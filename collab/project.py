@@ -71,6 +71,21 @@ def _reads(operation: Callable[Concatenate[Context, P], T]) -> "Callable[Concate
     return verb
 
 
+def _shows(
+    verb: "Callable[Concatenate[Project, P], Outcome]", *, always: bool = False
+) -> "Callable[Concatenate[Project, P], Outcome]":
+    """For a verb whose record counts as read: `always`, or when it is handed out as work, with its brief."""
+
+    @wraps(verb)
+    def showing(project: "Project", /, *args: P.args, **kwargs: P.kwargs) -> Outcome:
+        outcome = verb(project, *args, **kwargs)
+        if outcome.record and (always or outcome.work):
+            project.mark_read(outcome.record)
+        return outcome
+
+    return showing
+
+
 class Project(Session):
     """One ledger, as one agent or person.
 
@@ -83,18 +98,18 @@ class Project(Session):
 
     status = _reads(status.status)
     list = _reads(listing.list_records)
-    show = _reads(listing.show)
+    show = _shows(_reads(listing.show), always=True)
     log = _reads(listing.log)
-    peek = _reads(dispatch.peek)
+    peek = _shows(_reads(dispatch.peek))
     candidates = _reads(dispatch.candidates)
     inbox = _reads(outlook.inbox)
     outlook = _reads(outlook.outlook)
 
     add = _writes(adding.add)
-    edit = _writes(editing.edit)
+    edit = _shows(_writes(editing.edit))
     comment = _writes(editing.comment)
     delete = _writes(editing.delete)
-    claim = _writes(claims.claim)
+    claim = _shows(_writes(claims.claim))
     release = _writes(claims.release)
     renew = _writes(claims.renew)
     done = _writes(finishing.done)
@@ -126,7 +141,8 @@ class Project(Session):
     resume = _writes(agents.resume)
     agents = _reads(agents.agents)
 
-    _next = _writes(dispatch.next_work)
+    _next = _shows(_writes(dispatch.next_work))
+    _glance = _reads(dispatch.peek)
 
     def next(
         self,
@@ -170,10 +186,10 @@ class Project(Session):
         self, *, peek: bool, lease: int | None, reserve: bool, skip: Collection[str], look_first: bool
     ) -> Outcome:
         """One round of `next`. Those who wait `look_first`, and so take the lock only when there is work."""
-        if peek or look_first:
-            found = self.peek(skip=skip)
-            if peek or found.record is None:
-                return found
+        if peek:
+            return self.peek(skip=skip)
+        if look_first and (found := self._glance(skip=skip)).record is None:
+            return found
         return self._next(lease=lease, reserve=reserve, skip=skip)
 
     def search(self, words: str, *, kind: str | None = None) -> listing.Listing:

@@ -8,9 +8,10 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from collab.errors import CollabError, Refused, Unavailable
+from collab.format.record import Record
 from collab.identity import shell_caller
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
@@ -19,16 +20,16 @@ from collab.model.surroundings import Surroundings
 from collab.model.writes import UNDO
 from collab.operations import leases, upkeep
 from collab.operations.context import Context, Outcome
-from collab.operations.news import news
 from collab.operations.obstacles import is_holder
 from collab.operations.roles import Caller, actor_for
+from collab.operations.unread import UNREAD
+from collab.reading import Reader
 from collab.store.base import Call, Remarks, Store
 from collab.store.file_store import FileStore
 from collab.store.integration import unmerged_work
 from collab.store.location import Location, locate
 from collab.store.opening import Stores
 from collab.store.reading import check_whole
-from collab.store.receipts import read_receipts, write_receipts
 from collab.store.refusals import record_refusal
 from collab.store.seats import Seats, forget_departure
 from collab.store.surveying import whereabouts
@@ -43,6 +44,13 @@ T = TypeVar("T")
 
 def utc_now() -> datetime:
     return datetime.now(UTC)
+
+
+class _Reply(NamedTuple):
+    """A reply that is not worded yet, and the records that it is to show."""
+
+    room: int
+    records: list[Record]
 
 
 class Session:
@@ -60,6 +68,9 @@ class Session:
         self.clock = clock
         self._agent = agent
         self._seats: Seats | None = None
+        self._reply: _Reply | None = None
+        self._written: Sequence[str] = ()
+        """The keys of the first records that the last write changed."""
 
     @property
     def store(self) -> Store:
@@ -80,7 +91,7 @@ class Session:
     def acting_as(self, agent: str | Caller) -> Self:
         """The same ledger, and what has been parsed of it, for another caller."""
         other = copy.copy(self)
-        other._agent, other._seats = agent, None
+        other._agent, other._seats, other._written = agent, None, ()
         vars(other).pop("caller", None)
         return other
 
@@ -102,6 +113,7 @@ class Session:
         """
         remarks = remarks or Remarks()
         taken: list[str] = []
+        reader = self._reader()
 
         def decide(draft: Draft, around: Surroundings) -> T:
             ctx = Context(draft, self.caller, self.clock(), around)
@@ -109,6 +121,9 @@ class Session:
             ctx.unasked = len(draft.steps)
             answer = operation(ctx)
             refuse_new_tokens(draft)
+            if reader:
+                reader.guard(ctx, self._reply.room if self._reply else None)
+            self._written = [step.record.key for step in draft.steps[ctx.unasked : ctx.unasked + 10]]
             remarks.upkeep = ctx.unasked
             upkeep.settle(ctx)
             taken[:] = [step.record.key for step in draft.steps[ctx.unasked :] if is_holder(ctx, step.record)]
@@ -119,7 +134,11 @@ class Session:
             answer = self.store.transact(decide, Call(self.clock(), self.caller.name, verb, remarks))
         except CollabError as error:
             self.note_refusal(verb, id, error)
+            if reader and error.code == UNREAD:
+                reader.save_refusal()
             raise
+        if reader:
+            reader.save()
         if self._seats:
             self._seats.note_claims(self.caller.name, taken)
         return answer
@@ -199,34 +218,56 @@ class Session:
     def watch(self) -> Watcher:
         return Watcher(lambda: self.store.signature())
 
-    def news(self, room: int | None = None) -> list[str]:
-        """What the caller has not been told yet, once each: restored writes, answers and broadcasts.
+    def mark_read(self, record: Record, shown: str | None = None) -> None:
+        """Note that the caller has seen this version of a record: whole, or as much of it as the text `shown` has.
 
+        `show`, `claim` and `next` do so by themselves. Call it for a record that you got otherwise, as from `list`.
+        """
+        if self._reply is not None and shown is None:
+            self._reply.records.append(record)
+        elif reader := self._reader():
+            reader.read(record, shown)
+            if shown and (ledger := self.store.latest()):  # The text may have had news too, such as an answer.
+                reader.news(ledger, self.clock(), (), shown, room=0)
+            reader.save()
+
+    def replying(self, room: int) -> Self:
+        """For one call of a front end that cuts its replies. Only what it then gives to `news` counts as read.
+
+        A refusal for unread changes has at most `room` characters.
+        """
+        other = copy.copy(self)
+        other._reply, other._written = _Reply(room, []), ()
+        return other
+
+    def news(self, room: int | None = None, *, reply: str = "") -> list[str]:
+        """What the caller has not been told yet, once each: comments, mentions, answers, edits and broadcasts.
+
+        It goes with the last call, and knows the ledger as that call found it.
         With `room`, as many as fit in so many characters; the rest waits for the next call.
+        `reply` is the text that the news goes with. What that has shown is not told again.
         """
         told = self.store.announcements()
-        ledger = self.store.latest()
-        items = news(ledger, self.caller.name, self.clock()) if ledger and not self.caller.passive else {}
-        known = set(read_receipts(self.location, self.caller.name) & items.keys()) if items else set()
-        fresh = [token for token in items if token not in known]
-        for token in fresh:
-            text = items[token]
-            if room is not None:
-                text = text if len(text) <= room - 40 else f"{text[: room - 80]}… (`show` or `log` has the rest)"
-                if told and sum(map(len, told)) + len(text) > room:
-                    break
-            told.append(text)
-            known.add(token)
-        if fresh:
-            write_receipts(self.location, self.caller.name, known)
-        return told
+        ledger, reader = self.store.latest(), self._reader()
+        if ledger is None or reader is None:
+            return told
+        while self._reply and self._reply.records:
+            reader.read(self._reply.records.pop(0), reply)
+        left = None if room is None else room - sum(map(len, told))
+        return told + reader.news(ledger, self.clock(), self._written, reply, left)
 
     def note_refusal(self, verb: str, id: str, error: CollabError) -> None:
         """Put a refused call on the local record. Front ends add those that never reach an operation."""
         name = "?"
         with suppress(CollabError):
             name = self.caller.name
+        if error.code == UNREAD:  # Its further lines quote the record.
+            error = Refused(error.code, error.message.partition("\n")[0])
         record_refusal(self.location, self.clock(), name, verb, id, error)
+
+    def _reader(self) -> Reader | None:
+        """None if no reply reaches the caller."""
+        return None if self.caller.passive or self.caller.proxy else Reader(self.location, self.caller.name)
 
     def _require_journal(self) -> None:
         if not isinstance(self.store, FileStore):

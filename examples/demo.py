@@ -140,7 +140,8 @@ async def send_back(gemini: Agent, claude: Agent) -> None:
     items = ["Put a unique index on the code", "Try again after a clash"]
     await gemini("review", "goes back", id="TASK-001", verdict="changes", note="Two requests can race.", items=items)
     await claude("next", "Put a unique index")
-    await claude("done", "is in review", note="Codes are unique now, and a clash is retried.", tests="6 passed")
+    summary = "Codes are unique now, and a clash is retried."
+    await claude("done", "is in review", note=summary, check=["3", "4"], tests="6 passed")
     await gemini("review", "Now ready: TASK-002, TASK-003", id="TASK-001", verdict="approve", note="That closes it.")
 
 

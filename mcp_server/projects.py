@@ -38,6 +38,7 @@ class Reach:
         self._host, self._request = host, request
         self._opened: dict[str, Project] = {}
         self._told: list[str] = []
+        self._room = 0
         self.workspace = host.workspace if isinstance(host, ProjectsHost) else None
         self.failures: list[str] = []
         """Why `each` left projects out."""
@@ -61,7 +62,8 @@ class Reach:
     def open(self, name: str | None) -> tuple[str, Project]:
         name = self.find(name)
         if name not in self._opened:
-            self._opened[name], told = self._host.acting(self._request._replace(extra={"project": name}))
+            project, told = self._host.acting(self._request._replace(extra={"project": name}))
+            self._opened[name] = project.replying(self._room)
             self._told += told
         return name, self._opened[name]
 
@@ -103,9 +105,15 @@ class Reach:
             raise NotFound("unknown-id", f"no project has {id[:80]}", "give the ID as it was shown")
         return *self.open(homes[0] if homes else None), id
 
-    def news(self, room: int) -> list[str]:
+    def replying(self, room: int) -> "Reach":
+        """As `Project.replying`, for each project that is opened."""
+        self._room = room
+        return self
+
+    def news(self, room: int, *, reply: str) -> list[str]:
         """Of the first project that has any. That of the others waits for the next call."""
+        told: list[str] = []
         for name, project in self._opened.items():
-            if items := project.news(room):
-                return [*self._told, *(f"{name}: {item}" if self.workspace else item for item in items)]
-        return self._told
+            items = project.news(0 if told else room, reply=reply)
+            told += [f"{name}: {item}" if self.workspace else item for item in items]
+        return [*self._told, *told]

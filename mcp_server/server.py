@@ -3,7 +3,7 @@
 import logging
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote
 
 import mcp_types as mcp
@@ -18,7 +18,7 @@ from collab.project import Project
 from collab.render.plain import indented
 
 from .host import Host, Request
-from .toolkit import NEWS_ROOM, REPLY_LIMIT, Resource, Tool, Toolset
+from .toolkit import NEWS_ROOM, REPLY_LIMIT, ROOM, UNREAD_ROOM, Resource, Tool, Toolset, news_lines
 
 Context = ServerRequestContext[Any, Any]
 
@@ -26,6 +26,11 @@ _ADDED_BY_CLIENTS = ("wait_for_previous",)
 """Gemini CLI adds this to every schema, and passes it on."""
 
 _log = logging.getLogger(__name__)
+
+
+class _Result(NamedTuple):
+    text: str
+    failed: bool
 
 
 def build_server(toolset: Toolset, host: Host, **more_handlers: Any) -> Server[Any]:
@@ -60,7 +65,7 @@ class _Handlers:
 
     async def call_tool(self, ctx: Context, params: mcp.CallToolRequestParams) -> mcp.CallToolResult:
         try:
-            text, failed = await self._call(ctx, params.name, dict(params.arguments or {})), False
+            text, failed = await self._call(ctx, params.name, dict(params.arguments or {}))
         except CollabError as error:
             text, failed = self._toolset.word_error(error), True
         except Exception as error:
@@ -71,17 +76,29 @@ class _Handlers:
             text, failed = self._toolset.word_error(fault), True
         return mcp.CallToolResult(content=[mcp.TextContent(type="text", text=text[:REPLY_LIMIT])], is_error=failed)
 
-    async def _call(self, ctx: Context, name: str, arguments: dict[str, Any]) -> str:
+    async def _call(self, ctx: Context, name: str, arguments: dict[str, Any]) -> _Result:
         tool = self._tools.get(name)
         if tool is None or not tool.is_async:
             # One trip to a worker thread for all of it: each costs as much as a small read.
             return await to_thread.run_sync(self._call_plain, ctx, name, arguments)
         project, told, typed = await to_thread.run_sync(self._prepare, ctx, name, arguments)
-        return self._with_news(project, told, await tool.function(project, **typed))
+        try:
+            return _Result(self._with_news(project, told, await tool.function(project, **typed)), failed=False)
+        except CollabError as error:
+            return self._refusal(project, told, error)
 
-    def _call_plain(self, ctx: Context, name: str, arguments: dict[str, Any]) -> str:
+    def _call_plain(self, ctx: Context, name: str, arguments: dict[str, Any]) -> _Result:
         project, told, typed = self._prepare(ctx, name, arguments)
-        return self._with_news(project, told, self._tools[name].function(project, **typed))
+        try:
+            return _Result(self._with_news(project, told, self._tools[name].function(project, **typed)), failed=False)
+        except CollabError as error:
+            return self._refusal(project, told, error)
+
+    def _refusal(self, project: Project, told: list[str], error: CollabError) -> _Result:
+        """News follows the cause, with which a refusal begins."""
+        text = self._toolset.word_error(error)
+        news = [*told, *map(indented, project.news(NEWS_ROOM, reply=text))]
+        return _Result("\n".join([text, *news_lines(news)]), failed=True)
 
     def _prepare(self, ctx: Context, name: str, arguments: dict[str, Any]) -> tuple[Project, list[str], dict[str, Any]]:
         tool, naming = self._tools.get(name), self._toolset.agent_argument
@@ -97,7 +114,7 @@ class _Handlers:
             typed = tool.checked(self._own(tool, arguments))
             enter = self._toolset.enter
             project, told = enter(self._host, request) if enter else self._host.acting(request)
-            return project, told, typed
+            return project.replying(UNREAD_ROOM), told, typed
         except CollabError as error:
             with suppress(CollabError):
                 caller = self._host.project(request).acting_as(self._host.caller(request))
@@ -110,7 +127,7 @@ class _Handlers:
         return {key: value for key, value in arguments.items() if key not in shared}
 
     def _with_news(self, project: Project, told: list[str], reply: str) -> str:
-        news = [*told, *map(indented, project.news(NEWS_ROOM))]
+        news = [*told, *map(indented, project.news(NEWS_ROOM, reply=reply[:ROOM]))]
         return self._toolset.add_news(reply, news) if news else reply
 
     async def list_resources(self, ctx: Context, params: object) -> mcp.ListResourcesResult:
@@ -154,7 +171,8 @@ class _Handlers:
     async def _read(self, request: Request, read: Any, *arguments: str) -> str:
         try:
             project, _ = await to_thread.run_sync(self._host.acting, request)
-            text: str = await to_thread.run_sync(partial(read, project, *arguments))
+            # Clients fetch resources without showing them to the model, so nothing in one counts as read.
+            text: str = await to_thread.run_sync(partial(read, project.replying(UNREAD_ROOM), *arguments))
         except CollabError as error:
             raise MCPError(mcp.INVALID_PARAMS, self._toolset.word_error(error)) from None
         return text[:REPLY_LIMIT]

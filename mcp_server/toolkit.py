@@ -19,6 +19,8 @@ REPLY_LIMIT = 8000
 NEWS_ROOM = 700
 ROOM = REPLY_LIMIT - NEWS_ROOM - 300
 """For a tool's own text, beside news and a word on the agent's name."""
+UNREAD_ROOM = ROOM - 300
+"""For the message of a refusal that shows unread changes, beside its hint."""
 
 Many = list[str] | str
 """A list. Models also send a single string, which the library takes too."""
@@ -130,8 +132,12 @@ class Prompt(NamedTuple):
     text: Callable[[Project], str]
 
 
+def news_lines(news: Sequence[str]) -> list[str]:
+    return [f"News: {item}" for item in news]
+
+
 def with_news(reply: str, news: Sequence[str]) -> str:
-    return "\n".join([*(f"News: {item}" for item in news), reply])
+    return "\n".join([*news_lines(news), reply])
 
 
 class Toolset(NamedTuple):
@@ -147,4 +153,5 @@ class Toolset(NamedTuple):
     add_news: Callable[[str, Sequence[str]], str] = with_news
     word_error: Callable[[CollabError], str] = error_text
     enter: Callable[..., tuple[Any, list[str]]] | None = None
-    """In the place of `Host.acting`: from the host and the request, what the tools get first. That has `news`."""
+    """In the place of `Host.acting`: from the host and the request, what the tools get first. That must have
+    `replying` and `news`, as a project does."""

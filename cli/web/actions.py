@@ -21,6 +21,7 @@ from .versions import Version, check_version, version
 def _as_seen(ctx: Context, id: str, seen: Version) -> Record:
     record = ctx.writable(id)
     check_version(ctx.ledger, record, seen)
+    ctx.shown.append(record)
     return record
 
 
@@ -36,6 +37,7 @@ def edit(ctx: Context, *, id: str, was: dict[str, str], values: dict[str, str], 
     present = {control["name"]: control["value"] for control in editable(record)}
     if any(present.get(name, "") != was.get(name) for name in (*values, *was)):
         raise Refused("clash", f"{record.id} has changed since you opened it", "look at it again")
+    ctx.shown.append(record)
     rows = criteria_from(record, criteria) if "criteria" in was else {}
     return editing.edit(ctx, id, values_from(values), **rows)
 
@@ -65,6 +67,7 @@ def tick(ctx: Context, *, id: str, number: int, text: str, done: bool) -> Outcom
     """The criterion is named by its number and its text, so that another is never ticked in its place."""
     if [safe(each.text) for each in ctx.writable(id).criteria[number - 1 : number]] != [text]:
         raise Refused("clash", f"the criteria of {id} have changed in the meantime", "look at them again")
+    ctx.shown.append(ctx.writable(id))
     return editing.edit(ctx, id, check=[number]) if done else editing.edit(ctx, id, uncheck=[number])
 
 

@@ -99,7 +99,7 @@ def import_source(ctx: Context, source: Source, progress: Progress | None = None
         except Invalid as error:
             raise Invalid(error.code, f"{arrival.item.where}: {error.message}", error.hint) from None
     for key, ids in linker.gained.items():
-        editing.edit(ctx, key, depends_on=[*ledger.find_as(Task, key).depends_on, *ids])
+        editing.edit(ctx, key, add_depends_on=ids)
     records = [_clear_of_later_phases(ctx, record, arrival) for record, arrival in zip(records, new, strict=True)]
     commented = take_comments(ctx, source, arrivals.values(), notes)
     frame.take_log(ctx, batch)

@@ -26,10 +26,11 @@ class Request(NamedTuple):
 
 def action_items(task: Record) -> frozenset[str]:
     """The texts of the criteria that reviews have added to the task, in any round."""
-    return frozenset(text for entry in task.history for text in _items_of(entry))
+    return frozenset(text for entry in task.history for text in items_of(entry))
 
 
-def _items_of(entry: Entry) -> list[str]:
+def items_of(entry: Entry) -> list[str]:
+    """The action items that one history line has added."""
     found = _DETAIL.fullmatch(entry.detail) if entry.action == "declined" else None
     if not found:
         return []

@@ -57,6 +57,12 @@ class Context:
         self.actor = actor_for(ledger, caller)
         self.unasked = 0
         """How many of the draft's steps came before what the caller asked for. An undo leaves those."""
+        self.replaced: dict[str, set[str]] = {}
+        """By a record's key, the names of the values that the caller gives anew, whatever they were."""
+        self.deleted: set[str] = set()
+        """The keys of the records that the caller deletes, as opposed to archives or renumbers."""
+        self.shown: list[Record] = []
+        """Records that the caller is known to have before it as they are, such as on a page that is up to date."""
         self._numbers: dict[str, int] = {}
         self.away = ledger.away = self._taken_elsewhere()
 

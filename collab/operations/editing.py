@@ -55,6 +55,7 @@ def edit(
     record = ctx.writable(id)
     if not (values or check or uncheck or add_criteria or blocks is not None or note.strip()):
         raise Invalid("nothing-to-edit", "the edit names nothing to change", "name a field, or criteria to tick")
+    ctx.replaced.setdefault(record.key, set()).update(values)
     values = _with_whole_lists(ctx, record, values)
     refuse_managed_fields(values)
     if "status" in values and not values["status"]:
@@ -147,6 +148,8 @@ def set_blocked_tasks(ctx: Context, task: Task, ids: str | Sequence[str]) -> boo
     now = blocked_by(ctx.ledger, task)
     for key in sorted(wanted ^ now):
         other = ctx.writable_as(Task, key)
+        if key not in wanted:
+            ctx.replaced.setdefault(key, set()).add("depends_on")
         kept = [ref for ref in other.depends_on if ctx.ledger.key(ref) != task.key]
         _apply(ctx, other, {"depends_on": (*kept, task.id) if key in wanted else tuple(kept)}, "")
     return wanted != now
@@ -226,6 +229,7 @@ def delete(ctx: Context, id: str, *, force: bool = False) -> Outcome:
         ctx.change(each, dropped, ctx.entry("unlinked", detail=f"from {record.id}"))
     detail = tombstone_detail(record) + place_detail(ledger, record)
     ledger.remove(record)
+    ctx.deleted.add(record.key)
     ledger.log(*forced, ctx.entry("deleted", headline(record.title), detail))
     notes = [f"Dropped the links to it in {listed([each for each, _ in referring])}."] if referring else []
     return ctx.outcome(f"Deleted {record.id}.", record, notes=[*notes, *_reopen_ticket(ctx, record)])

@@ -1,41 +1,99 @@
-"""What an agent must be told once: answers to its questions, broadcasts, and what others did to its work."""
+"""What the caller's next reply carries, once each: unread changes to its work, mentions, answers and broadcasts."""
 
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import lru_cache
+from typing import NamedTuple
 
 from collab.format.history import SYSTEM, Entry
-from collab.format.kinds import Question
+from collab.format.kinds import Question, Task
+from collab.format.record import Record
+from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import headline
-from collab.operations.leases import since_taken
+from collab.operations import unread
+from collab.operations.leases import TAKING
+from collab.operations.mentions import is_mentioned, may_mention
 from collab.operations.overrides import oustings, overruled
+from collab.operations.unread import Passage, Receipt, ReceiptOf, digest
 
 # Who has been told what is local state, so without these a fresh clone would hear the project's whole past.
 _ANSWERS_FRESH = timedelta(days=30)
 _EVENTS_FRESH = timedelta(days=7)
-
-_Item = tuple[datetime, str, str]
+_MOST_NOTES = 10
+"""Of bots' unread notes on one record, so many of the latest are news."""
 
 # An answer that was typed by hand counts at once, before any write has set the status.
 _answered = indexes.Index(
     Question, lambda _, each: (each.created.by,) if each.status != "cancelled" and each.answer and each.created else ()
 )
+_answered_about = indexes.Index(
+    Question,
+    lambda ledger, each: (ledger.key(each.about),) if each.about and each.status != "cancelled" and each.answer else (),
+    "about",
+)
 
 
-def news(ledger: Ledger, name: str, now: datetime) -> dict[str, str]:
-    """The recent messages for `name`, oldest first, each under a token that stays the same."""
-    found = [item for source in (_answers, _events, _lost, _edited) for item in source(ledger, name, now)]
-    return {token: text for _, token, text in sorted(found, key=lambda item: item[0])}
+class News(NamedTuple):
+    at: datetime
+    token: str
+    """Stays the same, so that the news is told once."""
+    text: str
+    record: Record | None = None
+    note: Passage | None = None
+    """The note of `record` that the text quotes."""
+    also_as: str = ""
+    """A reply that has this text makes the news needless."""
 
 
-def _answers(ledger: Ledger, name: str, now: datetime) -> Iterator[_Item]:
-    for question in _answered(ledger, name):
-        at, by, token, text = _answer(question)
-        if by != name and now - (at or now) < _ANSWERS_FRESH:
-            yield at or now, token, text
+def news(
+    ledger: Ledger, name: str, now: datetime, receipt_of: ReceiptOf, written: Iterable[str] = ()
+) -> dict[str, News]:
+    """The news for `name` by its token, oldest first. `written` has the keys of what it has just changed."""
+    held = indexes.held_by(ledger, name)
+    found = [*_answers_about_work(ledger, name, now, held), *_answers(ledger, name, now)]
+    lost = list(_lost(ledger, name, now))
+    found += [*_events(ledger, name, now), *lost, *_mentions(ledger, name, now, receipt_of)]
+    for record in dict.fromkeys([*held, *filter(None, map(ledger.records.get, written))]):
+        receipt = receipt_of(record)
+        if record.holder != name and (not unread.was_opened(receipt) or any(item.record is record for item in lost)):
+            continue
+        found += _notes(ledger, record, name, receipt)
+        if record.holder == name or any(_is_taking(entry, name) for entry in record.history):
+            found += _changes(record, name, now, receipt)
+    return {item.token: item for item in sorted(found, key=lambda item: item.at)}
+
+
+def is_fresh_answer(question: Question, now: datetime) -> bool:
+    """Whether its asker may still have to be told the answer."""
+    if not question.created or not question.answer or question.status == "cancelled":
+        return False
+    return _answer_for(question.created.by, question, now) is not None
+
+
+def answered_for(ledger: Ledger, record: Record) -> Iterator[list[Question]]:
+    """The answered questions about a record, and then those about its mission, its phase and its parent."""
+    above = (record.mission, record.phase, record.parent) if isinstance(record, Task) else ()
+    for ref in filter(None, (record.key, *above)):
+        yield _answered_about(ledger, ledger.key(ref))
+
+
+def _answers(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
+    return filter(None, (_answer_for(name, question, now) for question in _answered(ledger, name)))
+
+
+def _answers_about_work(ledger: Ledger, name: str, now: datetime, held: Iterable[Record]) -> Iterator[News]:
+    """Answers to others' questions. The brief of a piece of work has the latest ones."""
+    for record in held:
+        for question in (each for group in answered_for(ledger, record) for each in group):
+            if item := _answer_for(name, question, now):
+                yield item._replace(text=f"About {question.about}: {item.text}", also_as=f"Answer: {question.answer}\n")
+
+
+def _answer_for(name: str, question: Question, now: datetime) -> News | None:
+    at, by, token, text = _answer(question)
+    return News(at or now, token, text) if by != name and now - (at or now) < _ANSWERS_FRESH else None
 
 
 @lru_cache(maxsize=4096)  # A server asks with every reply.
@@ -45,10 +103,10 @@ def _answer(question: Question) -> tuple[datetime | None, str, str, str]:
     at, by = (entry.at, entry.by) if entry else (question.updated if question.finished else None, SYSTEM)
     signed = f" by {by}" if by != SYSTEM else ""
     text = f'{question.id} ("{headline(question.title, 60)}") was answered{signed}: {question.answer}'
-    return at, by, f"{question.key}-{question.mark}-{_digest(question.answer)}", text
+    return at, by, f"{question.key}-{question.mark}-{digest(question.answer)}", text
 
 
-def _events(ledger: Ledger, name: str, now: datetime) -> Iterator[_Item]:
+def _events(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
     if not any(b" broadcast" in each.raw or b" renumbered" in each.raw for each in ledger.chronicles):
         return
     for entry in ledger.events:
@@ -56,32 +114,74 @@ def _events(ledger: Ledger, name: str, now: datetime) -> Iterator[_Item]:
         mine = entry.action == "renumbered" and name in entry.note.split()
         if (for_all or mine) and now - entry.at < _EVENTS_FRESH:
             text = f"{entry.by} to everyone: {entry.note}" if for_all else f"A merge renumbered {entry.detail}."
-            yield entry.at, _digest(entry.to_text()), text
+            yield News(entry.at, digest(entry.to_text()), text)
 
 
-def _lost(ledger: Ledger, name: str, now: datetime) -> Iterator[_Item]:
+def _lost(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
     for task in overruled(ledger, name):
         if task.lease and task.lease.until > now and not task.faults:
             text = f"{task.id} was set to {task.status} by hand, so you no longer hold it. Stop working on it."
-            yield now, f"{task.key}-{_digest(f'{task.status} {task.lease.until}')}", text
+            yield News(now, f"{task.key}-{digest(f'{task.status} {task.lease.until}')}", text, task)
     for each in oustings(ledger, name):
         if each.is_recent(now):
             said = f' ("{headline(each.note, 200)}")' if each.note else ""
-            yield each.forced.at, _token(each.id, each.forced), f"{each.text}{said}. Stop working on it."
+            token = f"{each.id}-{digest(each.forced.to_text())}"
+            yield News(each.forced.at, token, f"{each.text}{said}. Stop working on it.", each.record)
 
 
-def _edited(ledger: Ledger, name: str, now: datetime) -> Iterator[_Item]:
-    """Others' edits of what the agent holds. It was shown those before its claim."""
-    for record in indexes.held_by(ledger, name):
-        for entry in since_taken(record) if b" edited " in record.raw else ():
-            if entry.action == "edited" and entry.by != name and now - entry.at < _EVENTS_FRESH:
-                text = f"{entry.by} edited {record.id}, which you hold: {entry.detail}. `show` has it as it is now."
-                yield entry.at, _token(record.id, entry), text
+def _notes(ledger: Ledger, record: Record, name: str, receipt: Receipt) -> Iterator[News]:
+    """What others have written since the caller took the record: comments, a send-back. The brief had the rest."""
+    notes = unread.unread_notes(record, name, receipt)
+    if not notes:
+        return
+    history = record.history
+    taken = max((place for place, entry in enumerate(history) if _is_taking(entry, name)), default=None)
+    since = set(history[taken or 0 :])
+    notes = [note for note in notes if note.entry in since]
+    latest = notes[-_MOST_NOTES:] if taken is not None or record.holder == name else []
+    for note in notes:
+        if note in latest or (note.entry and unread.is_persons_comment(ledger, note.entry)):
+            yield _quoting(record, note)
 
 
-def _token(id: str, entry: Entry) -> str:
-    return f"{id}-{_digest(entry.to_text())}"
+def _is_taking(entry: Entry, name: str) -> bool:
+    return entry.by == name and entry.action in ("claimed", "reserved", *TAKING.values())
 
 
-def _digest(text: str) -> str:
-    return f"{zlib.crc32(text.encode()):08x}"
+def _mentions(ledger: Ledger, name: str, now: datetime, receipt_of: ReceiptOf) -> Iterator[News]:
+    floor = write_time(now - _EVENTS_FRESH).encode()
+    for record in may_mention(ledger, name):
+        if record.last_stamp and record.last_stamp < floor:
+            continue
+        notes = [note for note in _mentioning(record, name) if note.entry and now - note.entry.at < _EVENTS_FRESH]
+        receipt = receipt_of(record) if notes else {}
+        yield from (_quoting(record, note) for note in notes if note.name not in receipt)
+
+
+@lru_cache(maxsize=1024)
+def _mentioning(record: Record, name: str) -> tuple[Passage, ...]:
+    """Collab's own notes name agents too, and ask nothing of them."""
+    notes = (note for note in unread.notes_for(record, name) if note.entry and note.entry.by != SYSTEM)
+    return tuple(note for note in notes if is_mentioned(name, note.text))
+
+
+def _quoting(record: Record, note: Passage) -> News:
+    entry = note.entry
+    assert entry
+    did = {"commented": "commented on", "declined": "sent back"}.get(entry.action, "left a note on")
+    text = f"{entry.by} {did} {record.id}: {entry.note}"
+    return News(entry.at, f"{record.mark}-{note.name}", text, record, note)
+
+
+def _changes(record: Record, name: str, now: datetime, receipt: Receipt) -> Iterator[News]:
+    """Values that others have changed. The news only names them, so they stay unread."""
+    by_editor: dict[str | None, list[Passage]] = {}
+    for value in unread.values_of(record).values():
+        if unread.has_changed(record, value, name, receipt):
+            by_editor.setdefault(unread.editor_of(record, value, receipt), []).append(value)
+    held = ", which you hold" if record.holder == name else ""
+    for editor, values in by_editor.items():
+        what = f"{editor} edited {record.id}{held}" if editor else f"{record.id}{held}{held and ','} has changed"
+        text = f"{what}: {', '.join(value.label for value in values)}. `show` has it as it is now."
+        versions = " ".join(f"{value.name} {value.digest}" for value in values)
+        yield News(now, f"{record.mark}-{digest(versions)}", text)

@@ -10,8 +10,10 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.operations.context import Outcome
 from collab.operations.memory import concerning, text_of
+from collab.operations.news import answered_for
 from collab.operations.obstacles import outcome_of
 from collab.operations.stages import reports_failure
+from collab.operations.unread import UNREAD
 from collab.render.plain import fitting, indented, one_line, safe
 from collab.render.records import brief, line
 
@@ -92,7 +94,7 @@ def _was_sent_back(record: Record) -> bool:
 
 def _context(ledger: Ledger, record: Record, width: int | None) -> Iterator[str]:
     """What surrounds a piece of work: answers, its mission, what came before, and memories."""
-    for question in _asked(ledger, record.key)[-3:]:
+    for question in (each for group in answered_for(ledger, record) for each in group[-3:]):
         yield f"{question.id} {one_line(question.title, width)} Answer: {indented(question.answer, width)}"
     above = [record.about] if isinstance(record, Question) else []
     if isinstance(record, Task):
@@ -117,12 +119,11 @@ def _context(ledger: Ledger, record: Record, width: int | None) -> Iterator[str]
         yield f"Remember ({memory.id}, {memory.type}): {indented(text_of(memory), width)}"
 
 
-_asked = indexes.Index(
-    Question,
-    lambda ledger, each: (ledger.key(each.about),) if each.about and each.status == "answered" else (),
-)
+def error_message(error: CollabError) -> str:
+    """A refusal for unread changes is made to fit, and counts as read, so it must stay whole."""
+    return indented(error.message, None if error.code == UNREAD else 2000)
 
 
 def error_text(error: CollabError) -> str:
-    text = f"error[{error.code}]: {indented(error.message, 2000)}"
+    text = f"error[{error.code}]: {error_message(error)}"
     return f"{text}\nhint: {indented(error.hint, 1000)}" if error.hint else text

@@ -28,7 +28,7 @@ class Worker:
         self.abandoned = set(left.claims if left else ())
         """Claims of this name that nobody works on, such as those of a server that has died."""
         self.project = (
-            project.seated(seats, Caller(member.name))
+            project.seated(seats, Caller(member.name, proxy=True))
             if seats
             else project.acting_as(Caller(member.name, passive=True))
         )

@@ -15,7 +15,7 @@ from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.operations.context import Context, Outcome
-from collab.operations.roles import role
+from collab.operations.roles import Caller, role
 from collab.project import Project
 from collab.render.plain import one_line
 from collab.store.run_logs import keep_output, program_output
@@ -240,6 +240,7 @@ class Supervisor:
             run.briefing = prompts.briefing(
                 worker.name, guidance, outcome, output, has_tools=bool(worker.member.client)
             )
+            worker.project.acting_as(Caller(worker.name)).mark_read(run.record, run.briefing)
             self._runs += 1
             worker.last_start = self._runs
             worker.abandoned.discard(record.key)

@@ -421,7 +421,7 @@ def create_ticket(
 
 def update_ticket(project: Project, ticketId: str, updates: dict[str, Any]) -> str:
     """Change a ticket's status or values."""
-    ticket = project.show(ticketId).ledger.find_as(Ticket, ticketId)
+    ticket = project.query(lambda ctx: ctx.ledger.find_as(Ticket, ticketId))
     nested = updates.pop("data") if isinstance(updates.get("data"), dict) else {}
     return _DIALECT.text(project.edit(ticket.id, ticket_values(type(ticket), updates | nested)))
 

@@ -250,6 +250,7 @@ def claim_next_task(
     if best := building.reserve_best(offers, reserve):
         name, (outcome, task, resumed) = best
         place = _Place(reach, name, outcome.ledger)
+        offers[name][0].mark_read(outcome.records[0])
         left = Rows(building.handovers(outcome.records[0]), place.handover, limit=5)
         step = "You hold it already." if resumed else "Set it in_progress with `update_task` when you start."
         return _reply(reach, {"task": place.task(task), "resumed": resumed, "handovers": left, "message": step})
@@ -275,6 +276,7 @@ def update_task(
         building.update_own, id=id, status=ours, note=progress_note, lease=lease_seconds, check=check or ()
     )
     updated = project.transact(update, "update", id)
+    project.mark_read(updated.records[0])
     return _reply(reach, {"task": _Place(reach, name, updated.ledger).task(updated.record)})
 
 

@@ -12,7 +12,7 @@ from collab.errors import CollabError
 from collab.format.values import write_time
 from collab.operations.context import Outcome
 from collab.operations.queue import RANK
-from collab.render.outcomes import next_step, outcome_text
+from collab.render.outcomes import error_message, next_step, outcome_text
 from collab.render.plain import indented
 
 from ..paging import check_page
@@ -126,7 +126,7 @@ class Dialect:
 
     def error(self, error: CollabError) -> str:
         hint = f"\nHint: {indented(self.say(error.hint), 1000)}" if error.hint else ""
-        return f"Error: {indented(error.message, 2000)} [{error.code}]{hint}"
+        return f"Error: {error_message(error)} [{error.code}]{hint}"
 
     def text(self, outcome: Outcome, room: int = ROOM, step: str | None = None) -> str:
         """As Collab's own tools word an outcome. `step` takes the place of their advice on what to do next."""

@@ -86,7 +86,9 @@ def tick_add(
 
 def tick_claim(project: Project, taskId: str) -> str:
     """Claim a task for `agent`, and start it."""
-    return _DIALECT.text(project.transact(lambda ctx: claim_even_if_parked(ctx, taskId), "claim", taskId))
+    taken = project.transact(lambda ctx: claim_even_if_parked(ctx, taskId), "claim", taskId)
+    project.mark_read(taken.records[0])
+    return _DIALECT.text(taken)
 
 
 def tick_release(project: Project, taskId: str) -> str:

@@ -243,6 +243,7 @@ def test_a_verdict_waits_until_a_new_submission_is_read_in_that_tab(visit, ann, 
     press(page, "Send back")
     expect(page.locator(".need")).to_have_count(0)
 
+    claude.show("1")
     claude.done("1", note="Made them again")
     press(page, "Approve")
     expect(page.locator(".need")).to_have_count(0)
@@ -279,6 +280,7 @@ def test_a_reworded_handover_or_task_is_read_again_but_not_ones_own_change(visit
     expect(page.get_by_role("alert")).to_have_count(0)
 
     claude.edit("MEM-1", description="And the backup is gone")
+    claude.show("1")
     claude.edit("1", description="For users and orders")
     expect(page.get_by_role("button", name="Mark as read")).to_be_disabled()
     expect(page.get_by_label("Up", exact=True)).to_be_disabled()

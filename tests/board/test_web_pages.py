@@ -167,7 +167,7 @@ def test_a_move_out_of_review_is_a_verdict(ann, claude):
     with refused("no-reason"):
         move(ann, "1", "review", "todo")
     move(ann, "1", "review", "in_progress", note="Add an index")
-    assert ann.show("1").record.holder == "@claude"
+    assert claude.show("1").record.holder == "@claude"
     claude.done("1")
     with refused("unread"):
         move(ann, "1", "review", "done", version=first_round)

@@ -7,7 +7,7 @@ import pytest
 
 from support import ROOT
 
-LAYERS = """errors patterns format model store operations identity render session following git
+LAYERS = """errors patterns format model store operations identity render reading session following git
 archive checking share exchange plans project workflows founding workspace tokens clients runner doctor api""".split()  # noqa: SIM905
 
 

@@ -457,6 +457,7 @@ def said(day, text):
 
 def test_a_second_run_brings_new_comments_and_changes_nothing_else(ann, claude):
     bring(ann, with_comments(said(1, "First"), "Undated"))
+    claude.claim("1")
     before = claude.done("1", note="Mine").record
     source = with_comments(said(1, "First, reworded"), "Undated", said(2, "Second"), "Undated", said(3, "Second"))
     assert "would add 3 new comments to records that were skipped: TASK-001" in report_text(

@@ -91,6 +91,31 @@ def test_ledger_text_reaches_the_agent_as_text_and_it_gets_no_other_work(ann, tm
     assert not list(tmp_path.glob("[abcd]"))
 
 
+UNTIL_STOP = "until grep -q STOP COLLAB.md; do sleep 0.05; done"
+
+
+def test_what_the_prompt_showed_is_read_and_a_later_comment_is_not(ann, tmp_path):
+    add(ann)
+    ann.comment("1", "Use the standard library")
+    with running(ann, f"@bot={UNTIL_STOP}; collab done 2> first; collab done") as expect:
+        expect("starts to build")
+        ann.comment("1", "STOP, no regex")
+        expect("completed TASK-001")
+    assert "STOP, no regex" in (tmp_path / "first").read_text()
+    assert "standard library" not in (tmp_path / "first").read_text()
+
+
+def test_the_runner_reads_no_comment_for_an_agent_that_failed(ann):
+    add(ann)
+    with running(ann, f"@bot={UNTIL_STOP}; exit 1", max_iterations=1) as expect:
+        expect("starts to build")
+        ann.comment("1", "STOP")
+        expect("failed TASK-001")
+    assert (task(ann).holder, ann.refusals()) == (None, [])
+    with refused("unread"):
+        ann.acting_as("@bot").done("1")
+
+
 def test_the_ledger_decides_and_not_the_exit_code(ann):
     add(ann)
     assert run(ann, "@bot=collab done; exit 9").state == "finished"

@@ -1,0 +1,298 @@
+"""Unread changes: the next reply carries them, and a write that would pass over one is refused once."""
+
+import pytest
+
+import collab
+from collab.operations.roles import Caller
+
+from support import cli, connect, hand_edit, refused
+
+STOP = "STOP, no regex"
+
+
+@pytest.fixture
+def held(ann, claude):
+    values = {"description": "Parse it.", "tags": ["db"], "criteria": ["It parses"], "fields": {"sprint": "11"}}
+    ann.add("Parser", **values)
+    claude.next()
+
+
+def refused_once(call, *shown):
+    with refused("unread") as caught:
+        call()
+    assert all(text in caught.value.message for text in shown), caught.value.message
+    return call()
+
+
+# Comments
+
+
+@pytest.mark.parametrize(
+    "finish",
+    [
+        lambda bot: bot.done(check="all"),
+        lambda bot: bot.done(outcome="failed"),
+        lambda bot: bot.edit("1", status="done", check="all"),
+        lambda bot: bot.edit("1", status="review", check="all"),
+        lambda bot: bot.edit("1", status="cancelled"),
+        lambda bot: bot.release("1"),
+        lambda bot: bot.delete("1"),
+    ],
+)
+def test_no_way_of_finishing_passes_over_a_persons_comment(finish, held, ann, claude):
+    ann.comment("1", STOP)
+    refused_once(lambda: finish(claude), "@ann", STOP)
+    assert claude.news() == []
+
+
+@pytest.mark.parametrize("approve", [True, False])
+def test_no_verdict_passes_over_a_persons_comment(approve, held, ann, claude, gemini):
+    claude.done(check="all", review=True)
+    gemini.next()
+    ann.comment("1", STOP)
+    refused_once(lambda: gemini.review(approve=approve, note="Seen"), STOP)
+
+
+def test_no_answer_or_breakdown_passes_over_a_persons_comment(ann, claude, gemini):
+    claude.ask("Which port?")
+    ann.start("Ship it")
+    for id, finish in [("Q-1", lambda: gemini.answer(None, "80")), ("MISSION-1", lambda: gemini.add("Build"))]:
+        gemini.next()
+        ann.comment(id, STOP)
+        refused_once(finish, STOP)
+
+
+def test_a_comment_is_told_once_and_is_then_read(held, ann, claude, codex):
+    ann.comment("1", STOP)
+    assert (claude.news(), claude.news(), codex.news()) == ([f"@ann commented on TASK-001: {STOP}"], [], [])
+    assert claude.done(check="all").record.finished
+
+
+def test_a_bots_comment_is_told_but_stops_nothing(held, claude, codex):
+    codex.comment("1", "Mind the schema")
+    assert claude.done(check="all").record.finished
+    assert claude.news() == ["@codex commented on TASK-001: Mind the schema"]
+
+
+def test_a_comment_counts_if_it_is_typed_reworded_or_from_an_unlisted_person(held, path, claude):
+    hand_edit(path, "@claude claimed", "@claude claimed\n- 2027-01-02 @bob: Wait")
+    claude.status()
+    assert claude.news() == ["@bob commented on TASK-001: Wait"]
+    hand_edit(path, "@bob: Wait", f"@bob: {STOP}")
+    refused_once(lambda: claude.done(check="all"), STOP)
+
+
+def test_what_came_with_the_work_is_read_but_not_by_one_who_never_looked(ann, claude, codex):
+    for task in ann.add([{"title": "One"}, {"title": "Two"}]).records:
+        ann.comment(task.id, STOP)
+    claude.claim("1")
+    assert (claude.news(), claude.done().record.finished) == ([], True)
+    refused_once(lambda: codex.done("2"), STOP)
+
+
+def test_a_mention_is_told_once_wherever_it_is(ann, claude, codex, clock, path):
+    ann.add([{"title": "One"}, {"title": "Two", "description": "### Not a record"}])
+    assert codex.news() == []
+    claude.comment("2", "Not ann@codex.org or @codex-2, but\nask @Codex.")
+    claude.comment("1", "Only ann@codex.org, @codex/sdk and @codex-2")
+    fresh = collab.Project(path, "@codex", clock=clock)
+    fresh.status()
+    assert fresh.news() == ["@claude commented on TASK-002: Not ann@codex.org or @codex-2, but\nask @Codex."]
+    ann.comment("1", "@codex?")
+    assert (codex.news(), codex.news()) == (["@ann commented on TASK-001: @codex?"], [])
+
+
+def test_a_send_back_is_told_to_an_author_who_has_other_work(held, ann, claude, gemini):
+    ann.add("Other")
+    claude.done(check="all", review=True)
+    claude.next()
+    gemini.review("1", approve=False, note="Nearly")
+    assert claude.news() == ["@gemini sent back TASK-001: Nearly"]
+
+
+def test_an_answer_about_a_mission_travels_with_its_tasks(real_time, ann, claude, gemini):
+    ann.start("Ship it")
+    gemini.next()
+    gemini.add([{"title": "Schema"}, {"title": "API"}])
+    claude.next()
+    ann.answer(gemini.ask("Which database?", task="MISSION-1", to="@ann").record.id, "Postgres")
+    assert claude.news() == ['About MISSION-001: Q-001 ("Which database?") was answered by @ann: Postgres']
+    later = cli("next", "@codex")
+    assert ("Which database? Answer: Postgres" in later.out, later.err) == (True, "")
+
+
+# Values
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "mine"),
+    [
+        ("Parse it.", "Parse it.\nKeep comments.", {"description": "Mine"}),
+        ("Parse it.", "Keep comments.", {"description": ""}),
+        ("Parser", "Parser that keeps comments", {"title": "Mine"}),
+        ("tags: db", "tags: db, comments", {"tags": ["db", "mine"]}),
+        ("It parses", "It parses\n- [x] It keeps comments", {"criteria": ["It parses", "Mine"]}),
+        ("It parses", "It parses\n- [ ] It keeps comments", {"check": "all"}),
+        ("sprint: 11", "sprint: comments", {"fields": {"sprint": "13"}}),
+        ("sprint: 11", "sprint: 11\n- team: comments", {"fields": {"Team": "mine"}}),
+    ],
+)
+def test_a_value_changed_by_hand_is_not_replaced_unseen(old, new, mine, held, claude, path):
+    hand_edit(path, old, new)
+    claude.status()
+    assert "TASK-001, which you hold, has changed" in claude.news()[0]
+    refused_once(lambda: claude.edit("1", **mine), "comments")
+    assert claude.news() == []
+
+
+def test_a_part_of_a_ticket_is_not_replaced_unseen(ann, claude):
+    claude.ticket("bug", "Crash", steps="Start it")
+    ann.edit("BUG-1", steps="Start it twice")
+    refused_once(lambda: claude.edit("BUG-1", steps="Run it"), "steps, edited by @ann, is now:\n  Start it twice")
+
+
+def test_one_refusal_shows_all_that_is_in_the_way(held, ann, claude):
+    ann.edit("1", description="Use a parser.", priority="high", note=STOP)
+    refused_once(
+        lambda: claude.edit("1", description="Mine", priority="low", status="done", check="all"),
+        *("Use a parser.", "high", STOP),
+    )
+
+
+def test_a_further_change_is_refused_again(held, ann, claude):
+    for text in ("First", "Second"):
+        ann.edit("1", description=text)
+        with refused("unread"):
+            claude.edit("1", description="Mine")
+
+
+def test_writes_that_replace_nothing_unseen_pass(held, ann, claude):
+    ann.edit("1", description="Use a parser.", add_tags=["urgent"])
+    claude.edit("1", description="Use a parser.", priority="high", add_tags=["mine"], add_criteria=["Mine"])
+    claude.edit("1", priority="low", fields={"sprint": "12"}, check="all")
+    refused_once(lambda: claude.edit("1", tags=["db", "mine"]), "urgent")
+    claude.show("1")
+    assert claude.edit("1", description="Mine").record.description == "Mine"
+
+
+def test_one_who_never_read_a_record_is_stopped_only_from_dropping_anothers_edit(held, ann, codex):
+    ann.edit("1", priority="high", add_tags=["urgent"])
+    codex.edit("1", priority="low", description="Mine")
+    refused_once(lambda: codex.edit("1", tags=["db"]), "urgent")
+    ann.show("1")
+    ann.edit("1", description="Hers")
+    refused_once(lambda: codex.edit("1", description="Mine again"), "Hers")
+
+
+def test_a_listed_record_can_be_marked_as_read(held, ann, claude):
+    ann.edit("1", description="Use a parser.")
+    claude.mark_read(claude.list().records[0])
+    assert claude.edit("1", description="Mine").record.description == "Mine"
+
+
+def test_what_was_read_outlasts_a_new_id(held, claude, path):
+    hand_edit(path, "TASK-001", "TASK-007")
+    hand_edit(path, "Parse it.", "Keep comments.")
+    refused_once(lambda: claude.edit("7", description="Mine"), "Keep comments.")
+
+
+def test_what_was_read_of_a_typed_record_outlasts_its_first_write(ann, claude, path):
+    hand_edit(path, "## Tasks\n", "## Tasks\n\n### TASK-001 · Parser\n\nParse it.\n")
+    claude.show("1")
+    hand_edit(path, "Parser\n\nParse it.", "Lexer\n\nKeep comments.")
+    ann.comment("1", "See above")
+    refused_once(lambda: claude.edit("1", description="Mine"), "Keep comments.")
+
+
+# Front ends
+
+
+def test_commands_remember_what_was_read(real_time, ann, path):
+    ann.add("Parser", description="Parse it.")
+    cli("claim", "1", "@claude")
+    hand_edit(path, "Parse it.", "Parse it.\nKeep comments.")
+    first, second = (cli("edit", "1", "@claude", "-d", "Mine") for _ in range(2))
+    assert (first.code, "Keep comments." in first.err, second.code) == (1, True, 0)
+    cli("comment", "1", STOP)
+    assert f"news: @ann commented on TASK-001: {STOP}" in cli("claim", "9", "@claude").err
+    assert cli("done", "@claude").code == 0
+
+
+@pytest.mark.anyio
+async def test_a_reply_that_was_cut_leaves_the_rest_unread(real_time, ann, path):
+    lines = [f"Point {number} of the comment, which goes on for a while." for number in range(250)]
+    ann.add("Parser")
+    async with connect(path, "@claude") as agent:
+        await agent.next()
+        ann.comment("1", "\n".join(lines))
+        assert "News: @ann commented on TASK-001: Point 0 " in await agent.status()
+        replies = []
+        while (result := await agent.call("done"))[0] and len(replies) < 5:
+            replies.append(result[1])
+    assert result[1] == "TASK-001 is done."
+    assert all(line in "".join(replies) for line in lines)
+
+
+@pytest.mark.anyio
+async def test_the_pages_of_show_add_up_and_a_long_text_is_refused_with_its_new_lines(real_time, ann, path):
+    ann.add("Parser", description="\n".join(f"Line {number} of a long description." for number in range(400)))
+    async with connect(path, "@claude") as agent:
+        await agent.next()
+        assert "only a part" in await agent.refusal("edit", id="1", description="Mine")
+        page = await agent.show(id="1")
+        while "offset=" in page:
+            page = await agent.show(id="1", offset=int(page.rpartition("=")[2].rstrip(".]")))
+        hand_edit(path, "Line 399 of", "Keep comments.\nLine 399 of")
+        await agent.next()
+        text = await agent.refusal("edit", id="1", description="Mine")
+        assert ("Keep comments." in text, "Line 3" in text) == (True, False)
+        assert await agent.edit(id="1", description="Mine") == "Edited TASK-001: description."
+
+
+@pytest.mark.anyio
+async def test_a_short_comment_is_not_read_because_a_reply_has_the_word(real_time, ann, path):
+    ann.add("Say no", description="Long. " * 2000)
+    ann.comment("1", "no")
+    async with connect(path, "@claude") as agent:
+        assert "commented" not in await agent.show(id="1")
+        assert "@ann commented: no" in await agent.refusal("done", id="1")
+
+
+@pytest.mark.parametrize("flag", ["passive", "proxy"])
+def test_a_call_on_an_agents_behalf_reads_nothing(flag, held, ann, claude):
+    ann.comment("1", STOP)
+    runner = ann.acting_as(Caller("@claude", **{flag: True}))
+    runner.show("1")
+    assert runner.news() == []
+    runner.release("1")
+    refused_once(lambda: claude.done("1", check="all"), STOP)
+
+
+# Local state
+
+
+def test_local_state_quotes_nothing_and_stays_small(held, ann, claude, monkeypatch):
+    monkeypatch.setattr("collab.store.receipts.MAX_BYTES", 2000)
+    for task in ann.add([{"title": f"Part {number}"} for number in range(100)], allow_duplicate=True).records:
+        claude.show(task.id)
+    ann.edit("101", title="Secret", note=STOP)
+    refused_once(lambda: claude.edit("101", title="Mine"), "Secret")
+    state = claude.location.state
+    assert (state / "read-claude.txt").stat().st_size <= 2000
+    for file in (state / "read-claude.txt", state / "refusals.jsonl"):
+        assert "Secret" not in file.read_text()
+
+
+def test_damaged_local_state_only_makes_things_unread(held, ann, claude):
+    ann.comment("1", STOP)
+    claude.show("1")
+    (claude.location.state / "read-claude.txt").write_bytes(b"\xff\x00 =\nTASK-001 title=\nTASK-0")
+    refused_once(lambda: claude.done(check="all"), STOP)
+
+
+def test_local_state_that_cannot_be_written_is_named(ann, claude):
+    ann.comment(ann.add("Parser").record.id, STOP)
+    (claude.location.state / "read-claude.txt").mkdir()
+    with refused("cannot-write") as caught:
+        claude.done("1")
+    assert "read-claude.txt" in caught.value.message
