@@ -7,6 +7,7 @@ from collab.format.kinds import Memory, Mission, Phase, Plan, Question, Task, Ti
 from collab.format.record import Record
 from collab.founding import init
 from collab.model.ledger import Ledger
+from collab.model.setbacks import ProgramOutput
 from collab.operations.context import Outcome
 from collab.operations.listing import Event, Listing
 from collab.operations.status import Status
@@ -28,6 +29,7 @@ __all__ = [
     "Phase",
     "Plan",
     "Problem",
+    "ProgramOutput",
     "Project",
     "Question",
     "Record",

@@ -8,14 +8,16 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar, cast
 
 from collab.errors import CollabError, Refused, Unavailable
+from collab.format.history import Entry
 from collab.format.record import Record
 from collab.identity import shell_caller
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
-from collab.model.secrets import refuse_new_tokens
+from collab.model.secrets import SecretGuard
+from collab.model.setbacks import ProgramOutput
 from collab.model.surroundings import Surroundings
 from collab.model.writes import UNDO
 from collab.operations import leases, upkeep
@@ -31,6 +33,7 @@ from collab.store.location import Location, locate
 from collab.store.opening import Stores
 from collab.store.reading import check_whole
 from collab.store.refusals import record_refusal
+from collab.store.run_logs import program_output
 from collab.store.seats import Seats, forget_departure
 from collab.store.surveying import whereabouts
 from collab.store.watcher import Watcher
@@ -40,6 +43,11 @@ if TYPE_CHECKING:
     from collab.store.recovery import Recovery
 
 T = TypeVar("T")
+
+
+def _masks_secrets(ctx: Context, verb: str) -> bool:
+    """An import's text is nobody's own, and an undo only brings back what the file has held."""
+    return verb != UNDO and (verb == "import" or ctx.caller.agent_shell or not ctx.actor.is_person)
 
 
 def utc_now() -> datetime:
@@ -69,6 +77,8 @@ class Session:
         self._agent = agent
         self._seats: Seats | None = None
         self._reply: _Reply | None = None
+        self._notices: Sequence[str] = ()
+        """What the caller must hear about its own writes, with its next news."""
         self._written: Sequence[str] = ()
         """The keys of the first records that the last write changed."""
 
@@ -92,6 +102,7 @@ class Session:
         """The same ledger, and what has been parsed of it, for another caller."""
         other = copy.copy(self)
         other._agent, other._seats, other._written = agent, None, ()
+        other._notices = ()
         vars(other).pop("caller", None)
         return other
 
@@ -113,14 +124,16 @@ class Session:
         """
         remarks = remarks or Remarks()
         taken: list[str] = []
+        notices: list[str] = []
         reader = self._reader()
 
         def decide(draft: Draft, around: Surroundings) -> T:
             ctx = Context(draft, self.caller, self.clock(), around)
             upkeep.prepare(ctx, renewing=not self.caller.passive)
             ctx.unasked = len(draft.steps)
-            answer = operation(ctx)
-            refuse_new_tokens(draft)
+            guard = SecretGuard(draft, masking=_masks_secrets(ctx, verb))
+            answer = guard.run(lambda: operation(ctx))
+            notices[:] = guard.notices()
             if reader:
                 reader.guard(ctx, self._reply.room if self._reply else None)
             self._written = [step.record.key for step in draft.steps[ctx.unasked : ctx.unasked + 10]]
@@ -141,7 +154,8 @@ class Session:
             reader.save()
         if self._seats:
             self._seats.note_claims(self.caller.name, taken)
-        return answer
+        self._notices = list(dict.fromkeys([*self._notices, *notices]))
+        return self._with_output(answer)
 
     def query(self, operation: Callable[[Context], T]) -> T:
         """Run an operation on the present version and keep none of its changes: a read, or a dry run.
@@ -155,7 +169,16 @@ class Session:
                 self.transact(lambda _: None, "renew")
             ctx = self._context()
         upkeep.prepare(ctx, renewing=False)
-        return operation(ctx)
+        return self._with_output(operation(ctx))
+
+    def output(self, record: Record | str, entry: Entry | None = None) -> list[ProgramOutput]:
+        """The end of what an agent, git, `--prepare` or `--check` printed when this work failed under `collab run`.
+
+        It covers the failures that the work has yet to get past, or with `entry` that one history line.
+        It comes from this clone's logs. A question that the run asked has the output of its task.
+        """
+        ledger = self.ledger() if isinstance(record, str) else self.store.latest() or self.ledger()
+        return program_output(self.location, ledger, ledger.find(record) if isinstance(record, str) else record, entry)
 
     def undo(self, number: int | None = None, *, force: bool = False, dry_run: bool = False) -> Outcome:
         """Revert the caller's last write, or the one of `undoable` with this number.
@@ -247,7 +270,7 @@ class Session:
         With `room`, as many as fit in so many characters; the rest waits for the next call.
         `reply` is the text that the news goes with. What that has shown is not told again.
         """
-        told = self.store.announcements()
+        told, self._notices = [*self._notices, *self.store.announcements()], ()
         ledger, reader = self.store.latest(), self._reader()
         if ledger is None or reader is None:
             return told
@@ -268,6 +291,13 @@ class Session:
     def _reader(self) -> Reader | None:
         """None if no reply reaches the caller."""
         return None if self.caller.passive or self.caller.proxy else Reader(self.location, self.caller.name)
+
+    def _with_output(self, answer: T) -> T:
+        """Work that is handed out comes with the output of its last failure."""
+        if isinstance(answer, Outcome) and answer.work and answer.record:
+            output = program_output(self.location, answer.ledger, answer.record)
+            return cast(T, answer._replace(output=output))
+        return answer
 
     def _require_journal(self) -> None:
         if not isinstance(self.store, FileStore):

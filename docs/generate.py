@@ -132,7 +132,7 @@ def fields_page():
 def api_page():
     yield from ("# Library reference", NOTICE, "[The Python library](library.md) explains results and errors.")
     methods = [(f"Project.{name}", each) for name, each in vars(collab.Project).items() if not name.startswith("_")]
-    inherited = ("acting_as", "undo", "undoable", "restore", "ledger", "mark_read", "news", "watch")
+    inherited = ("acting_as", "undo", "undoable", "restore", "ledger", "mark_read", "news", "output", "watch")
     shared = [(f"Project.{name}", getattr(collab.Project, name)) for name in inherited]
     for name, function in (("init", collab.init), *methods, *shared):
         parameters = [

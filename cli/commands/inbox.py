@@ -1,5 +1,6 @@
 """`collab inbox`."""
 
+import textwrap
 from typing import Annotated
 
 import typer
@@ -7,6 +8,7 @@ import typer
 from collab.operations.fitness import addressee
 from collab.operations.outlook import Need
 from collab.render.plain import one_line
+from collab.render.program_output import output_lines
 
 from .. import options as o
 from .. import output
@@ -24,6 +26,7 @@ _COMMANDS = {
     "read": "collab next",
     "stuck": "collab show {0}",
 }
+_OUTPUT_ROOM = 1200
 _REASSIGN = "collab edit {0} --assigned-to NAME, or collab claim {0} --force"
 
 
@@ -36,13 +39,25 @@ def command(
     needs = project.inbox(personal=not everyone)
 
     def data() -> object:
-        from collab.render.data import record_json
+        from collab.render.data import output_json, record_json
 
         ledger = project.ledger()
-        return [record_json(ledger, need.record) | {"needs": need.kind, "reason": need.reason} for need in needs]
+        return [
+            record_json(ledger, need.record)
+            | {"needs": need.kind, "reason": need.reason}
+            | output_json(project.output(need.record))
+            for need in needs
+        ]
 
     def text() -> str:
-        return "\n".join(_item(need, project.caller.name) for need in needs) or "Nothing waits for you."
+        lines, shown = [], set()
+        for need in needs:
+            # A blocked task and the question about it have the same output.
+            printed = [each for each in project.output(need.record) if each not in shown]
+            shown.update(printed)
+            lines.append(_item(need, project.caller.name))
+            lines += [textwrap.indent(part, "  ") for part in output_lines(printed, _OUTPUT_ROOM)]
+        return "\n".join(lines) or "Nothing waits for you."
 
     output.answer(data, text)
 

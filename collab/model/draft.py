@@ -1,6 +1,6 @@
 """The draft on which an operation prepares the next version of a ledger."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from collab.format.chronicle import Chronicle
@@ -35,9 +35,13 @@ class Draft(Ledger):
     def changed(self) -> bool:
         return bool(self._replaced or self._added) or self.document is not self.base.document
 
-    @property
-    def new_blocks(self) -> list[Block]:
-        return [*filter(None, self._replaced.values()), *self._added.values()]
+    def added_text(self) -> Iterator[bytes]:
+        """Each new block, and of each changed block the lines that it did not have."""
+        yield from (block.raw for block in self._added.values())
+        for old, new in self._replaced.items():
+            if new:
+                earlier = set(old.raw.split(b"\n"))
+                yield b"\n".join(line for line in new.raw.split(b"\n") if line not in earlier)
 
     def lent_view(self, view: View[Any]) -> ViewState | None:
         if self._committed:

@@ -1,28 +1,84 @@
-"""Collab's own access tokens, which must reach neither the ledger nor a log."""
+"""Keeping secrets out of the ledger, which gets committed, and out of the record of refusals."""
 
 import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import TypeVar
 
 from collab.errors import Refused
+from collab.format.text import text_filter, unescape
 from collab.model.draft import Draft
+from collab.model.secret_shapes import MASK, Secret, find_secrets, mask_secrets, may_hold_secret
 from collab.patterns import lazy_pattern
+
+T = TypeVar("T")
 
 TOKEN_PREFIX = "collab_"
 TOKEN = lazy_pattern(TOKEN_PREFIX + "[0-9a-f]{64}")
+"""Collab's own access tokens."""
 
 
 def masked(text: str) -> str:
-    """Also where a message has cut a token short, or put it in capitals as an ID."""
-    return re.sub(f"(?i){TOKEN_PREFIX}[0-9a-f]{{16,}}", "[token]", text)
+    """For a message or a log. Also where a token was put in capitals as an ID, or one of Collab's was cut short."""
+    return mask_secrets(re.sub(f"(?i){TOKEN_PREFIX}[0-9a-f]{{16,}}", "[token]", text), any_case=True)
 
 
 def quoted_token() -> Refused:
     return Refused("token-in-text", "the text holds an access token", "leave it out")
 
 
-def refuse_new_tokens(draft: Draft) -> None:
-    """The ledger gets committed. A token that a person has typed into it is their text, and stops no write."""
-    for block in draft.new_blocks:
-        if block.raw.find(TOKEN_PREFIX.encode()) >= 0:
-            found = TOKEN.findall(block.raw.decode())
-            if any(token.encode() not in draft.base.to_bytes() for token in found):
-                raise quoted_token()
+class SecretGuard:
+    """Watches over one write. A secret that the file holds already is a person's text, and is left alone.
+
+    With `masking`, any other is masked as the operation reads its texts. So a retry sees what the first call stored.
+    """
+
+    def __init__(self, draft: Draft, *, masking: bool) -> None:
+        self._draft, self._masking = draft, masking
+        self._kinds: dict[str, None] = {}
+
+    def run(self, operation: Callable[[], T]) -> T:
+        """Raises Refused for one of Collab's own tokens, and for a secret in a place that cannot hold the mask."""
+        previous = text_filter.set(self._mask if self._masking else None)
+        try:
+            answer = operation()
+        finally:
+            text_filter.reset(previous)
+        for added in filter(may_hold_secret, self._draft.added_text()):
+            self._check(unescape(added.decode()))
+        return answer
+
+    def notices(self) -> list[str]:
+        """What the caller must be told."""
+        if not self._kinds:
+            return []
+        held = f"The text held {' and '.join(self._kinds)}"
+        if self._masking:
+            return [f"{held}, now stored as {MASK}: the ledger gets committed. Say where a secret is, not what it is."]
+        return [f"{held}, stored as you typed it. The ledger gets committed: if the secret is real, take it out."]
+
+    def _mask(self, text: str) -> str:
+        return mask_secrets(text, self._note_if_new)
+
+    def _note_if_new(self, secret: Secret) -> bool:
+        if secret.fingerprint in self._known:
+            return False
+        self._kinds[secret.kind] = None
+        return True
+
+    def _check(self, added: str) -> None:
+        if TOKEN_PREFIX in added and any(token not in self._earlier_text for token in TOKEN.findall(added)):
+            raise quoted_token()
+        for secret in find_secrets(added):
+            if self._note_if_new(secret) and self._masking:
+                raise Refused("token-in-text", f"a name, an ID or a keyword holds {secret.kind}", "leave it out")
+
+    @cached_property
+    def _earlier_text(self) -> str:
+        base = self._draft.base
+        return unescape(b"\n".join(each.to_bytes() for each in (base, base.archive()) if each).decode())
+
+    @cached_property
+    def _known(self) -> set[str]:
+        records = self._earlier_text.split("\n### ")  # Few records get past the quick test.
+        return {secret.fingerprint for record in records for secret in find_secrets(record)}

@@ -17,6 +17,7 @@ from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
+from collab.model.setbacks import ProgramOutput
 from collab.model.surroundings import Surroundings
 from collab.operations.roles import Actor, Caller, actor_for, actor_named
 
@@ -41,6 +42,8 @@ class Outcome(NamedTuple):
     """What the caller is now to do with the record: build, review, test, answer, plan, check or read."""
     state: str = ""
     """Why `next` has nothing: finished, waiting, needs_person or stuck."""
+    output: Sequence[ProgramOutput] = ()
+    """With `work`: the end of what was printed when it last failed under `collab run`."""
 
     @property
     def record(self) -> Record | None:

@@ -1,6 +1,6 @@
 """Results as JSON values. A record's keys follow from the table of its kind."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
 
@@ -10,6 +10,7 @@ from collab.format.record import Record
 from collab.format.values import Condition, write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.setbacks import ProgramOutput
 from collab.operations import leases
 from collab.operations.context import Outcome
 from collab.operations.obstacles import Obstacle, Waits
@@ -80,6 +81,15 @@ def _entry_json(entry: Entry) -> dict[str, str]:
     }
 
 
+def output_json(outputs: Sequence[ProgramOutput]) -> dict[str, Any]:
+    """The key `output`, for a record that has any. `text` is null where the log is not in this clone."""
+    rows = [
+        {"entry": _entry_json(each.entry), "source": each.source or None, "text": each.text, "log": each.log or None}
+        for each in outputs
+    ]
+    return {"output": rows} if rows else {}
+
+
 def outcome_json(outcome: Outcome) -> dict[str, Any]:
     """The record that the call was about, if any, with what the call has to say."""
     data = record_json(outcome.ledger, outcome.record) if outcome.record else {}
@@ -88,7 +98,7 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
         data["todo"] = outcome.work
     if outcome.state:
         data["state"] = outcome.state
-    return data
+    return data | output_json(outcome.output)
 
 
 def to_json(ledger: Ledger, value: object, whole: bool = True) -> Any:

@@ -15,6 +15,7 @@ from collab.operations.obstacles import outcome_of
 from collab.operations.stages import reports_failure
 from collab.operations.unread import UNREAD
 from collab.render.plain import fitting, indented, one_line, safe
+from collab.render.program_output import output_lines
 from collab.render.records import brief, line
 
 _NEXT_STEPS = {
@@ -49,6 +50,7 @@ def outcome_text(outcome: Outcome, room: int | None = None) -> str:
     left = room and room - sum(map(len, lines)) - 200
     if record and outcome.work:
         context = fitting(_context(ledger, record, room and 300), left and left // 4)
+        context += output_lines(outcome.output, left and left // 4)
         lines += [
             brief(ledger, record, left and left - sum(map(len, context)) - 200),
             *context,

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 
 from collab.model.phrases import listed
-from collab.model.setbacks import ProgramOutput
 from collab.operations.context import Outcome
 from collab.render.outcomes import outcome_text
 from collab.render.plain import one_line
-from collab.render.program_output import output_lines
 from collab.store.integration import INTEGRATION
 
 ROOM = 24_000
@@ -22,7 +20,7 @@ _COMMANDS = {
 }
 
 
-def briefing(agent: str, guidance: str, taken: Outcome, output: Sequence[ProgramOutput], *, has_tools: bool) -> str:
+def briefing(agent: str, guidance: str, taken: Outcome, *, has_tools: bool) -> str:
     """The work and its context."""
     record = taken.record
     assert record
@@ -30,7 +28,6 @@ def briefing(agent: str, guidance: str, taken: Outcome, output: Sequence[Program
         f"You are {agent}, on a team that works from a Collab ledger. {guidance}".strip(),
         "",
         outcome_text(taken, ROOM).strip(),
-        *output_lines(output),
         "",
         f"You were started for {record.id} alone, and hold it already. Nobody reads what you print: only what "
         "you record in the ledger counts. If you cannot go on, `ask` a blocking question, or `release` the work "

@@ -15,10 +15,10 @@ from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.operations.context import Context, Outcome
-from collab.operations.roles import Caller, role
+from collab.operations.roles import role
 from collab.project import Project
 from collab.render.plain import one_line
-from collab.store.run_logs import keep_output, program_output
+from collab.store.run_logs import keep_output
 from collab.store.seats import Seats, forget_departure
 
 from . import operations, prompts, recovery, story
@@ -236,11 +236,8 @@ class Supervisor:
         if taken:
             outcome, guidance = taken
             run.record, run.work = outcome.records[0], outcome.work
-            output = program_output(self.project.location, outcome.ledger, run.record)
-            run.briefing = prompts.briefing(
-                worker.name, guidance, outcome, output, has_tools=bool(worker.member.client)
-            )
-            worker.project.acting_as(Caller(worker.name)).mark_read(run.record, run.briefing)
+            outcome = outcome._replace(output=self.project.output(run.record))
+            run.briefing = prompts.briefing(worker.name, guidance, outcome, has_tools=bool(worker.member.client))
             self._runs += 1
             worker.last_start = self._runs
             worker.abandoned.discard(record.key)

@@ -24,7 +24,8 @@ class Refusal(NamedTuple):
 
 def record_refusal(location: Location, at: datetime, by: str, verb: str, id: str, error: CollabError) -> None:
     """Never fails: the caller must hear of the refusal, not of this record. Two full files are kept."""
-    line = json.dumps([write_time(at), by[:80], verb[:80], masked(id)[:100], error.code, masked(error.message)[:500]])
+    call = [masked(by)[:80], masked(verb)[:80], masked(id)[:100]]
+    line = json.dumps([write_time(at), *call, error.code, masked(error.message)[:500]])
     with suppress(OSError):
         if not location.path.exists():
             return

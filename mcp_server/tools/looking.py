@@ -6,6 +6,7 @@ from collab.project import Project
 from collab.render.findings import findings_text
 from collab.render.overview import status_text
 from collab.render.plain import fitting
+from collab.render.program_output import output_lines
 from collab.render.records import detail, entry_line, line
 
 from ..paging import page_of_lines, page_of_text
@@ -49,7 +50,9 @@ def list_records(
 def show(project: Project, id: str, offset: int = 0) -> str:
     """One record in full, with its history."""
     found = project.show(id)
-    return page_of_text(detail(found.ledger, found.records[0]), offset)
+    record = found.records[0]
+    printed = output_lines(project.output(record), ROOM // 2)
+    return page_of_text("\n".join([detail(found.ledger, record), *printed]), offset)
 
 
 def validate(project: Project) -> str:

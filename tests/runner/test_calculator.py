@@ -10,7 +10,6 @@ from runner import calculator_team
 from collab.runner import jobs
 from collab.runner.options import Options
 from collab.runner.supervisor import Supervisor
-from collab.store.run_logs import program_output
 
 from support import errors, git, shell_line
 
@@ -21,9 +20,7 @@ def printed(project, *ids):
     """The output behind every history line of these tasks."""
     ledger = project.ledger()
     lines = [(task, entry) for task in map(ledger.find, ids) for entry in task.history]
-    return "\n".join(
-        each.text for task, entry in lines for each in program_output(project.location, ledger, task, entry)
-    )
+    return "\n".join(each.text for task, entry in lines for each in project.output(task, entry))
 
 
 def test_a_team_builds_a_program_through_every_mishap(owner, repo, tmp_path, monkeypatch):

@@ -17,7 +17,6 @@ from collab.runner.options import Options, read_member
 from collab.runner.runs import Run
 from collab.runner.supervisor import Supervisor
 from collab.store.lock import locked
-from collab.store.run_logs import program_output
 from collab.store.seats import Seats
 
 from support import cli, errors, git, hand_edit, needs_posix_shell, refused
@@ -67,7 +66,7 @@ def task(project, id="1"):
 
 
 def printed(project, id):
-    return program_output(project.location, project.ledger(), task(project, id))[0].text
+    return project.output(id)[0].text
 
 
 def told(story, kind):

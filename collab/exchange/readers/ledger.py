@@ -12,7 +12,9 @@ from collab.format.ids import key_of
 from collab.format.kinds import KINDS, TICKETS
 from collab.format.record import Record
 from collab.format.settings import FORMAT_VERSION
+from collab.format.text import unescape
 from collab.model.ledger import Ledger
+from collab.model.secret_shapes import find_secrets
 from collab.store.reading import check_whole
 
 _KINDS: dict[str, type[Record]] = {kind.kind: kind for kind in KINDS}
@@ -47,8 +49,10 @@ def read(data: Any, name: str) -> Batch:
     for number, record in enumerate(as_records(export.get("records"), name), 1):
         item = _item(record, f"{name}, record {number}")
         typed = batch.ledger and batch.ledger.records.get(key_of(item.id))
-        if typed and type(typed) is item.kind and not typed.faults:
+        if typed and type(typed) is item.kind and not typed.faults and not _holds_secret(typed):
             item.typed = typed
+        if any(find_secrets(item.title)):  # The line that says so also keeps the mark, which may come from the title.
+            item.mended.append("masked a secret in its title")
         batch.items.append(item)
     for agent in as_records(export.get("agents"), name):
         roles, capabilities = (tuple(as_words(agent.get(key))) for key in ("roles", "capabilities"))
@@ -91,3 +95,8 @@ def _history(data: dict[str, Any], where: str) -> list[Happening]:
         Happening(as_time(entry.get("at")), *(as_text(entry.get(key)) for key in ("by", "action", "note", "detail")))
         for entry in as_records(data.get("history"), where)
     ]
+
+
+def _holds_secret(record: Record) -> bool:
+    """Such a record is written anew, so that the secret is masked."""
+    return any(find_secrets(unescape(record.raw.decode())))
