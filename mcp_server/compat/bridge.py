@@ -26,7 +26,7 @@ from ..projects import Reach
 from ..toolkit import Many, Tool, Toolset
 from ..tools import looking
 from ..tools.tasks import Picks
-from .replies import Dialect, Rows, add_news, as_json, urgency
+from .replies import Dialect, Rows, add_news, as_json, failure_output, urgency
 
 Kind = Literal["note", "fact", "decision", "context"]
 Status = Literal["awaiting_approval", "open", "claimed", "in_progress", "blocked", "done", "cancelled", "review"]
@@ -253,7 +253,8 @@ def claim_next_task(
         offers[name][0].mark_read(outcome.records[0])
         left = Rows(building.handovers(outcome.records[0]), place.handover, limit=5)
         step = "You hold it already." if resumed else "Set it in_progress with `update_task` when you start."
-        return _reply(reach, {"task": place.task(task), "resumed": resumed, "handovers": left, "message": step})
+        data = {"task": place.task(task), "resumed": resumed, "handovers": left, "message": step}
+        return _reply(reach, data | failure_output(offers[name][0], task))
     empty: _Data = {"task": None, "resumed": False, "handovers": []}
     first = next((offer for _, offer in offers.values()), None)
     if len(offers) == 1 and first and not first.task:

@@ -9,11 +9,14 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from collab.errors import CollabError
+from collab.format.record import Record
 from collab.format.values import write_time
 from collab.operations.context import Outcome
 from collab.operations.queue import RANK
+from collab.project import Project
 from collab.render.outcomes import error_message, next_step, outcome_text
 from collab.render.plain import indented
+from collab.render.program_output import output_lines
 
 from ..paging import check_page
 from ..toolkit import NEWS_ROOM, REPLY_LIMIT, ROOM, with_news
@@ -105,6 +108,12 @@ def _cut(value: Any, scale: int) -> Any:
         if rows.offset is not None and rows.offset + len(shown) < rows.total:
             found["next_offset"] = rows.offset + len(shown)
     return found
+
+
+def failure_output(project: Project, record: Record) -> dict[str, Verbatim]:
+    """The key `output`, for work that has failed under `collab run`. It is cut here, so that its end stays."""
+    lines = output_lines(project.output(record), _JSON_ROOM // 4)
+    return {"output": Verbatim("\n".join(lines))} if lines else {}
 
 
 def add_news(reply: str, news: Sequence[str]) -> str:
