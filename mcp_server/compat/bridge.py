@@ -254,7 +254,7 @@ def claim_next_task(
         left = Rows(building.handovers(outcome.records[0]), place.handover, limit=5)
         step = "You hold it already." if resumed else "Set it in_progress with `update_task` when you start."
         data = {"task": place.task(task), "resumed": resumed, "handovers": left, "message": step}
-        return _reply(reach, data | failure_output(offers[name][0], task))
+        return _reply(reach, data | failure_output(offers[name][0], outcome.records[0]))
     empty: _Data = {"task": None, "resumed": False, "handovers": []}
     first = next((offer for _, offer in offers.values()), None)
     if len(offers) == 1 and first and not first.task:
