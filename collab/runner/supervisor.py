@@ -14,6 +14,7 @@ from collab.errors import CollabError, Damaged, NotFound, Refused, Unavailable
 from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
+from collab.model.phrases import listed
 from collab.operations.context import Context, Outcome
 from collab.operations.roles import role
 from collab.project import Project
@@ -64,6 +65,8 @@ class Supervisor:
         self._unmergeable: dict[str, tuple[float, str]] = {}
         self._lacking_code: dict[str, str] = {}
         """Why each of these records cannot be worked on in this clone."""
+        self._failed_work: dict[str, None] = {}
+        """The keys of the tasks that agents of this run have ended with `--outcome failed`."""
         self._waiting_for = ""
         self._unusable_since: float | None = None
 
@@ -170,6 +173,9 @@ class Supervisor:
         troubles = {key: text for key, (_, text) in self._unmergeable.items()}
         spent = self._runs >= self.options.max_iterations
         state, text = standstill(self.project, self.workers, troubles, self._lacking_code, spent=spent)
+        records = filter(None, map(ctx.ledger.get, self._failed_work))
+        if state == "finished" and (failed := list(filter(operations.has_failed, records))):
+            text += f" {listed(failed)} failed."
         if state == "paused" and not (self._runs or self.options.watch):
             return "needs_person", text
         if state != "waiting" and state != "paused" and (state == "limit" or not self.options.watch):
@@ -288,6 +294,8 @@ class Supervisor:
         said = run.error or (refusal.message if refusal else "") or (run.output.last_line() if run.unready else "")
         quoted = f" ({said})" if said and not verdict.reported else ""
         self._say(verdict.kind, f"{run.agent} {verdict.text}{quoted}", run)
+        if work_failed:
+            self._failed_work[run.record.key] = None
         if work_failed and self._site.repository:
             with suppress(CollabError, OSError):
                 self._site.repository.remove_worktree(run.record.id)  # Only one that holds nothing goes.

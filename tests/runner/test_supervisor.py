@@ -476,6 +476,7 @@ def test_work_that_is_reported_as_failed_is_kept_apart(owner, repo):
     story = run(owner, f"@bot={BUILD} --outcome failed", check="false")
     assert (story.state, task(owner).outcome, task(owner).last("merged")) == ("finished", "failed", None)
     assert told(story, "failed") == ["@bot reported that the work on TASK-001 failed"]
+    assert story.events[-1].text.endswith("TASK-001 failed.")
     assert told(story, "merged") == told(story, "passed") == []
     assert "merged" not in cli("run", "--status").out
     assert git(repo, "diff", "--name-only", "collab/integration", "collab/TASK-001") == "TASK-001.txt"

@@ -137,6 +137,16 @@ def test_an_import_is_masked_whoever_runs_it(ann, path, tmp_path, name, text):
     assert RANDOM[:8].encode() not in path.read_bytes()
 
 
+def test_a_plan_that_a_bot_makes_is_masked_and_can_be_made_again(gemini, path, tmp_path):
+    (tmp_path / "plan.md").write_text(f"# App\n\n## Phase 1: Base\n\n- [ ] Rotate {TOKEN}\n  Use {URL}\n- [ ] Deploy\n")
+    gemini.plan(tmp_path / "plan.md")
+    stored = path.read_bytes()
+    assert b"Rotate REDACTED" in stored
+    assert RANDOM[:8].encode() not in stored
+    gemini.plan(tmp_path / "plan.md")
+    assert path.read_bytes() == stored
+
+
 @pytest.mark.anyio
 async def test_an_agent_is_told_over_mcp(ann, path):
     ann.add("Login")
