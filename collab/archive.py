@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from collab.errors import Damaged, Invalid
 from collab.format.chronicle import tombstone_detail
+from collab.format.guards import guarded
 from collab.format.kinds import KINDS, Phase, Plan, Question
 from collab.format.record import Record
 from collab.format.values import word
@@ -98,7 +99,7 @@ def _select(ctx: Context, cutoff: datetime | None, endings: set[str]) -> Selecti
 def _move(ctx: Context, records: Sequence[Record]) -> None:
     ledger = ctx.ledger
     newline = ledger.document.newline
-    old = ledger.archive() or Ledger.parse(_NEW_ARCHIVE.replace(b"\n", newline))
+    old = ledger.archive() or Ledger.parse(guarded(_NEW_ARCHIVE).replace(b"\n", newline))
     shelf = editable(old)
     if ledger.settings.prefix != old.settings.prefix:
         shelf.set_setting("prefix", ledger.settings.prefix)

@@ -1,6 +1,8 @@
 """`collab approvals`."""
 
 from collab.format.kinds import Task
+from collab.model.ledger import Ledger
+from collab.operations.approvals import approval_text
 from collab.render.plain import indented, one_line
 
 from .. import output
@@ -17,10 +19,14 @@ def command() -> None:
 
         return to_json(project.ledger(), tasks)
 
-    output.answer(data, lambda: "\n".join(map(_request, tasks)) or "Nothing waits for approval.")
+    def text() -> str:
+        ledger = project.ledger()
+        return "\n".join(_request(ledger, task) for task in tasks) or "Nothing waits for approval."
+
+    output.answer(data, text)
 
 
-def _request(task: Task) -> str:
+def _request(ledger: Ledger, task: Task) -> str:
     asker = f", added by {task.created.by}" if task.created else ""
     head = f"{task.id} {one_line(task.title)} ({', '.join(task.needs_approval)}{asker})"
-    return f"{head}\n  {indented(task.description)}" if task.description else head
+    return indented("\n".join([head, *approval_text(ledger, task)]))

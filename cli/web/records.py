@@ -12,6 +12,7 @@ from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.operations import leases, stages
+from collab.operations.approvals import approval_scope
 from collab.operations.context import Context
 from collab.operations.holds import approver, holds, phases_of
 from collab.operations.obstacles import Waits
@@ -95,6 +96,7 @@ def approval(ledger: Ledger, task: Task) -> Json:
         "text": verbatim(safe(task.description)),
         "actions": task.needs_approval,
         "criteria": [safe(each.text) for each in task.criteria],
+        "scope": verbatim(safe("\n".join(approval_scope(ledger, task)))),
         "by": approver(ledger, task),
     }
 

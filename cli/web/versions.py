@@ -9,6 +9,8 @@ from collab.format.record import Record
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.operations import stages
+from collab.operations.approvals import approval_scope
+from collab.operations.holds import approver
 
 Version = dict[str, str]
 """A digest of each part that a decision rests on, under the name that the page calls it by."""
@@ -21,6 +23,8 @@ def version(ledger: Ledger, record: Record) -> Version:
     parts["criteria"] = [each.text for each in record.criteria]
     if isinstance(record, Task):
         parts["sensitive actions"] = record.needs_approval
+        if record.needs_approval and not approver(ledger, record):
+            parts["scope"] = approval_scope(ledger, record)
         if record.status == "blocked":
             parts["reason"] = record.last("blocked")
         if record.status == "review":

@@ -82,18 +82,24 @@ def _content_end(raw: bytes, start: int, end: int) -> int:
     return last
 
 
-def read_text(raw: bytes, span: Span | None) -> str:
+def read_text(raw: bytes, span: Span | None, fields: FieldTable, labels: Mapping[str, Part]) -> str:
+    """The text as it was given. A quote around all of it is ours only if `write_text` would have needed one."""
     if span is None:
         return ""
     text = raw[span.start : span.end].decode().replace("\r\n", "\n").strip()
     if text.startswith(">") and all(line.lstrip(" ").startswith(">") for line in text.split("\n") if line):
-        text = unquote(text).strip()
+        inner = unquote(text).strip()
+        text = inner if _could_be_structure(inner, fields, labels) else text
     return unescape(text)
 
 
 def write_text(text: str, fields: FieldTable, labels: Mapping[str, Part]) -> str:
     """`text` as it is stored: quoted whole if any line of it could be taken for structure."""
     text = escape(text)
+    return quote(text) if _could_be_structure(text, fields, labels) else text
+
+
+def _could_be_structure(text: str, fields: FieldTable, labels: Mapping[str, Part]) -> bool:
     # A formatter takes out the backslashes that Markdown can do without.
     for line in map(str.strip, text.replace("\\", "").split("\n")):
         label, keyed = _LABEL_LINE.match(line), FIELD_LINE.match(line)
@@ -102,8 +108,8 @@ def write_text(text: str, fields: FieldTable, labels: Mapping[str, Part]) -> str
             or (label and word(label[2]) in labels)
             or (keyed and (keyed[2] or word(keyed[4]) in fields.by_key))
         ):
-            return quote(text)
-    return text
+            return True
+    return False
 
 
 def read_boxes(raw: bytes, span: Span | None) -> list[Box]:

@@ -53,7 +53,7 @@ class _TextPart:
         self.name = name
 
     def __get__(self, record: "Record", owner: type) -> str:
-        return read_text(record.raw, record.spans.get(self.name))
+        return read_text(record.raw, record.spans.get(self.name), record.table, record.labels)
 
 
 def part(label: str, *aliases: str) -> str:
@@ -223,7 +223,7 @@ class Record(Block):
 
     @property
     def description(self) -> str:
-        return read_text(self.raw, self.spans["description"])
+        return read_text(self.raw, self.spans["description"], self.table, self.labels)
 
     @property
     def criteria(self) -> tuple[Criterion, ...]:

@@ -5,6 +5,8 @@ from collab.format.history import SYSTEM
 from collab.format.kinds import Task
 from collab.format.roster import Agent
 from collab.model import indexes
+from collab.model.approval import covered
+from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.operations.context import Context, Outcome
 from collab.operations.holds import approver, holds, seal, sensitive
@@ -20,8 +22,39 @@ def approvals(ctx: Context) -> list[Task]:
     return [task for task in sensitive(ctx.ledger) if not task.finished and not approver(ctx.ledger, task)]
 
 
+def approval_text(ledger: Ledger, task: Task) -> list[str]:
+    """The lines that a person must see before approving, besides the title and the actions."""
+    return [*_described(task), *approval_scope(ledger, task)]
+
+
+def approval_scope(ledger: Ledger, task: Task) -> list[str]:
+    """The lines that follow the description and the criteria: files, custom fields, and the open subtasks."""
+    lines, family, seen = _files_and_fields(task), [task], {task.key}
+    for parent in family:
+        for subtask in indexes.subtasks(ledger, parent.key):
+            if not (subtask.finished or subtask.needs_approval or subtask.key in seen):
+                seen.add(subtask.key)
+                family.append(subtask)
+                lines.append(f"Subtask {subtask.id}: {_flat(subtask.title)}")
+                lines += [f"  {line}" for line in (*_described(subtask), *_files_and_fields(subtask))]
+    return lines
+
+
+def _described(task: Task) -> list[str]:
+    return [*task.description.splitlines(), *(f"Criterion: {_flat(text)}" for text in covered(task).criteria)]
+
+
+def _files_and_fields(task: Task) -> list[str]:
+    stated = [("Files", ", ".join(task.files)), *task.fields.items()]
+    return [f"{name}: {_flat(text)}" for name, text in stated if text]
+
+
+def _flat(text: str) -> str:
+    return text.replace("\n", " ")
+
+
 def approve(ctx: Context, id: str, *, by: str | None = None, note: str = "", withdraw: bool = False) -> Outcome:
-    """Let a task with sensitive actions be done. Changing its title, description or actions voids that.
+    """Let a task with sensitive actions be done. Changing what it is to do voids that.
 
     The caller must be a person. `by` names another person who decided, never a bot.
     `withdraw` takes an approval back: the task waits for a new one, and bots that work on it are stopped.
@@ -37,7 +70,7 @@ def approve(ctx: Context, id: str, *, by: str | None = None, note: str = "", wit
     sealed = {"approved_by": seal(person, task)}
     task = ctx.change(task, sealed, ctx.entry("authorised", note, actions + behalf, by=person))
     # Said back whole, as an agent may have changed it since the person last looked.
-    text = [f"  {line}" for line in task.description.splitlines()]
+    text = [f"  {line}" for line in approval_text(ctx.ledger, task)]
     return ctx.outcome(f"{person} approved {task.id}{behalf}, for {actions}: {task.title}", task, notes=text)
 
 

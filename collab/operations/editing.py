@@ -19,7 +19,6 @@ from collab.operations.context import Context, Outcome
 from collab.operations.criteria import Picks, extended, ticked
 from collab.operations.edit_gates import check_bot_deletion, check_edit, refuse_managed_fields
 from collab.operations.graph import refuse_cycles
-from collab.operations.holds import approver
 from collab.operations.leases import UNCLAIMED, only_held
 from collab.operations.links import blocked_by, check_open_home, left_behind, refuse_later_phase, resolve_links
 from collab.operations.obstacles import is_holder, override_holder
@@ -27,6 +26,7 @@ from collab.operations.placing import place_detail
 from collab.operations.roles import strangers
 from collab.operations.shelf import unarchive
 from collab.operations.transitions import move
+from collab.operations.voiding import void_changed_approvals
 
 
 def edit(
@@ -126,15 +126,11 @@ def _apply(ctx: Context, record: Record, values: dict[str, Any], note: str) -> t
     if isinstance(record, Task) and not record.finished:
         check_open_home(ctx.ledger, values)
     names = [known.key if (known := record.table.by_name.get(name)) else name for name in changed]
-    log, notes = [ctx.entry("edited", note, ", ".join(names))], strangers(ctx.ledger, values.get("assigned_to"))
-    if isinstance(record, Task) and isinstance(after, Task) and record.status != "done":
-        reworded = {"title", "description", "needs_approval"} & values.keys()
-        if record.approved_by and reworded:
-            values["approved_by"] = None
-            if approver(ctx.ledger, record) and after.needs_approval:
-                log.append(ctx.entry("voided", detail="the approval"))
-                notes.append(f"That voids the approval of {record.id}: a person must approve it again.")
-    record = ctx.change(record, values, *log)
+    entry = ctx.entry("edited", note, ", ".join(names))
+    notes = strangers(ctx.ledger, values.get("assigned_to"))
+    ctx.change(record, values, entry)
+    notes += void_changed_approvals(ctx)
+    record = ctx.ledger.records[record.key]
     if isinstance(record, Task) and {"depends_on", "parent", "when", "phase"} & values.keys():
         refuse_cycles(ctx.ledger, [record.key])
         for task in (record, *indexes.dependants(ctx.ledger, record.key)):

@@ -9,11 +9,11 @@ from collab.format.kinds import Mission, Phase, Question, Task, Ticket
 from collab.format.record import Record
 from collab.format.rewrite import accept
 from collab.model import indexes
+from collab.model.action_items import Request, request_changes
 from collab.model.inheritance import with_descendants
 from collab.model.phrases import listed
 from collab.model.setbacks import MERGE_DETAILS, MergeCause
 from collab.operations import leases, stages, upkeep
-from collab.operations.action_items import Request, request_changes
 from collab.operations.context import Context, Outcome
 from collab.operations.criteria import Picks, require_ticked, ticked
 from collab.operations.holds import conditional_on, holds

@@ -7,6 +7,7 @@ from collab.format.history import SYSTEM
 from collab.format.kinds import Mission, Phase, Plan, Task
 from collab.format.record import Record
 from collab.model import indexes
+from collab.model.approval import approval_digest, approval_fits
 from collab.model.inheritance import with_ancestors
 from collab.model.ledger import Change, Ledger, View
 from collab.operations.graph import all_before
@@ -20,26 +21,17 @@ _stopped = indexes.Index(Mission, lambda _, mission: ("",) if mission.status in 
 _unchecked = indexes.Index(Phase, lambda _, phase: () if all(each.done for each in phase.criteria) else (phase.key,))
 
 
-def approval_digest(task: Task) -> str:
-    """Stands for what a person approves: the title, the description and the actions."""
-    import hashlib
-
-    approved = "\0".join([task.title, task.description, *sorted(task.needs_approval)])
-    return hashlib.sha256(approved.encode()).hexdigest()[:16]
-
-
 def seal(person: str, task: Task) -> str:
     """The value of `approved by`."""
     return f"{person} ({approval_digest(task)})"
 
 
 def approver(ledger: Ledger, task: Task) -> str | None:
-    """The listed person whose approval still fits the task. One typed by hand has no digest until the next write."""
-    name, _, digest = (task.approved_by or "").partition("(")
-    name = "@" + "-".join(name.strip().removeprefix("@").lower().split())
+    """The listed person whose approval still fits the task."""
+    typed = (task.approved_by or "").partition("(")[0].replace("\\_", "_")
+    name = "@" + "-".join(typed.strip().removeprefix("@").lower().split())
     agent = ledger.agents.get(name)
-    fits = agent and agent.type == "human" and (not digest or digest.rstrip(") ") == approval_digest(task))
-    return name if fits else None
+    return name if agent and agent.type == "human" and approval_fits(task) else None
 
 
 def phases_of(ledger: Ledger, plan: Plan) -> Iterator[Phase]:

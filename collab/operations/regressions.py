@@ -9,10 +9,12 @@ from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.format.wording import note_wording, wording
+from collab.model.approval import approval_fits
 from collab.model.departures import departures
 from collab.model.diff import RecordDiff, diff
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, headline
+from collab.operations.holds import seal
 from collab.operations.stages import is_lower
 
 _PUT_BACK = "put it back from git"
@@ -66,7 +68,7 @@ class _Comparison:
             return
         was = before if isinstance(before, Task) else Task
         given = any(entry.action == "authorised" for entry in change.entries)
-        if record.approved_by and (given or record.approved_by != was.approved_by or _reworded(change)):
+        if record.approved_by and (given or not (isinstance(before, Task) and _is_same_approval(before, record))):
             actions = ", ".join(record.needs_approval) or "nothing"
             message = f"{record.id} is newly approved by {record.approved_by.partition(' (')[0]} for {actions}"
             yield Problem(line, "new-approval", message, "check that they gave it", "notice", record.id)
@@ -91,10 +93,14 @@ class _Comparison:
             yield Problem(1, "review-lifted", message, _DECIDED, "notice")
 
 
-def _reworded(change: RecordDiff) -> bool:
-    """An approval that was typed by hand has no digest yet, so it would cover the new words."""
-    unsealed = "(" not in getattr(change.record, "approved_by", "")
-    return unsealed and not change.values.keys().isdisjoint(("title", "description", "needs_approval"))
+def _is_same_approval(before: Task, after: Task) -> bool:
+    """One typed by hand has no digest yet, so it would cover any new words. Sealing one changes nothing."""
+    if before.approved_by is None or after.approved_by is None:
+        return False
+    if "(" in after.approved_by and after.approved_by == before.approved_by:
+        return True
+    signer, next_signer = (text.partition("(")[0].strip() for text in (before.approved_by, after.approved_by))
+    return approval_fits(before) and seal(signer, before) == seal(next_signer, after)
 
 
 def _not_respelled(dropped: Sequence[Entry], gained: Sequence[Entry]) -> list[Entry]:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from collab.format.history import SYSTEM, Entry
 from collab.format.record import CLAIM_FIELDS, Record
 from collab.format.values import word
+from collab.model.action_items import items_of
 from collab.model.ledger import Change, Ledger
 from collab.model.setbacks import merge_cause
-from collab.operations.action_items import items_of
 from collab.operations.context import Context
 from collab.operations.roles import CLIENT_NAMES, actor_named
 

@@ -334,3 +334,8 @@ def test_a_task_that_is_struck_out_is_not_handed_out(path, ann, claude):
     hand_edit(path, "TASK-001 · One", "~~TASK-001 · One~~")
     assert claude.next().record is None
     assert [problem.code for problem in ann.validate()] == ["struck-out"]
+
+
+def test_a_description_that_a_person_quoted_keeps_its_quote(path, ann):
+    write_ledger(path, "### TASK-001 · One\n\n> The customer says:\n> it is slow.\n")
+    assert ann.show("1").record.description == "> The customer says:\n> it is slow."

@@ -56,7 +56,7 @@ def test_a_fresh_ledger_passes_a_formatters_check(formatter, check, path):
 @pytest.mark.parametrize("formatter", ["prettier", "markdownlint", "trailing space"])
 def test_a_formatter_leaves_the_ledger_and_the_archive_as_they_are(formatter, busy):
     hand_edit(busy, "## Tasks\n", "## Tasks\n\nTyped *by hand*:\n* src/__init__.py\n")
-    for file in (busy,):
+    for file in (busy, busy.with_name("COLLAB.archive.md")):
         before = file.read_bytes()
         assert (run_formatter(formatter, file), file.read_bytes()) == (0, before)
 

@@ -7,7 +7,7 @@ import pytest
 import collab
 from collab.format.kinds import SENSITIVE_ACTIONS
 from collab.identity import SHELL_MARKS
-from collab.operations.action_items import action_items
+from collab.model.action_items import action_items
 
 from support import cli, connect, errors, git, hand_edit, refused
 

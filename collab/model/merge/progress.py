@@ -7,6 +7,7 @@ from typing import Any
 from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import CLAIM_FIELDS, Record
+from collab.model.approval import covered
 
 STANDING = ("status", *CLAIM_FIELDS, "outcome", "returns_to")
 
@@ -81,7 +82,7 @@ def approves_other_text(merged: Task, sides: Sequence[Task]) -> bool:
     """An approval typed by hand has no digest yet, so it would pass for one of whatever the merge made."""
 
     def approved(task: Task) -> tuple[object, ...]:
-        return task.approved_by, task.title, task.description, set(task.needs_approval)
+        return task.approved_by, covered(task)
 
     unsealed = merged.approved_by is not None and "(" not in merged.approved_by
     return unsealed and approved(merged) not in map(approved, sides)

@@ -109,6 +109,7 @@ export function approvalText({ approval }) {
           approval.criteria.map((text) => h("li.verbatim", { dir: "auto" }, text)),
         ),
       ),
+    approval.scope.length > 0 && markup(approval.scope),
   ];
 }
 

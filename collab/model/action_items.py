@@ -13,6 +13,7 @@ from collab.format.record import Record
 from collab.model.phrases import bullets
 from collab.patterns import lazy_pattern
 
+_BULLET = lazy_pattern(r"^ *[-*+] +")
 _DETAIL = lazy_pattern(r"with ([1-9][0-9]{0,5}) action items?")
 
 
@@ -34,7 +35,9 @@ def items_of(entry: Entry) -> list[str]:
     found = _DETAIL.fullmatch(entry.detail) if entry.action == "declined" else None
     if not found:
         return []
-    return [line.removeprefix("- ") for line in entry.note.split("\n")[-int(found[1]) :]]
+    # A formatter may have put in blank lines, and other bullets.
+    lines = [line for line in entry.note.split("\n") if line.strip()]
+    return [_BULLET.sub("", line, 1) for line in lines[-int(found[1]) :]]
 
 
 def request_changes(task: Record, note: str, items: str | Sequence[str]) -> Request:
