@@ -16,7 +16,8 @@ FLATTENED = lazy_pattern(
 )
 
 _PIECE = lazy_pattern(
-    r"""(?<![^ ])(?:(?P<key>(?i:review rounds)|[A-Za-z][\w-]*+):(?![^ ])|(?<=[:-] )(?:"[^"]*+"|'[^']*+'|\[[^\]]*+\]))"""
+    r"(?<![^ ])(?P<key>(?i:review rounds)|[A-Za-z][\w-]*+):(?![^ ])"
+    r"""|(?<=[:-] )(?:"[^"]*+"|(?:'[^']*+')++|\[[^\]]*+\])"""  # A value in quotes or brackets holds no key.
 )
 _ESCAPED = lazy_pattern(r"\\([!-/:-@\[-`{-~])")
 _PARTS_OF_A_ROLE = ("takes", "guidance")

@@ -101,7 +101,7 @@ class FrontMatter(Block):
         newline = "\r" if b"\r\n" in self.raw else ""
         lines = (self.raw.decode() or f"---\ncollab: {FORMAT_VERSION}\n---").split("\n")
         if value is not None and not re.fullmatch(r"[^\W\d](?:[\w .-]*\w)?", value):
-            value = re.sub(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff<]", _hex, json.dumps(value, ensure_ascii=False))
+            value = _quoted(value)
         at = self._line_of(key)
         lines[at or -1 : at + 1 if at else -1] = [] if value is None else [f"{key}: {value}{newline}"]
         return FrontMatter("\n".join(lines).encode())
@@ -166,6 +166,13 @@ def is_flattened(raw: bytes) -> bool:
 
 class _NewerFormat(ValueError):
     pass
+
+
+def _quoted(value: str) -> str:
+    """As YAML, without backslashes where that can be done: Prettier prefers that, and mdformat would drop them."""
+    if ('"' in value or "\\" in value) and value.isprintable() and "<" not in value:
+        return "'" + value.replace("'", "''") + "'"
+    return re.sub(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff<]", _hex, json.dumps(value, ensure_ascii=False))
 
 
 def _hex(found: re.Match[str]) -> str:

@@ -53,6 +53,14 @@ def test_a_fresh_ledger_passes_a_formatters_check(formatter, check, path):
     assert run_formatter(formatter, path, check) == 0
 
 
+@pytest.mark.parametrize("name", ['The "new" app', 'Ann\'s "app" review: optional', r"_apps\web."])
+def test_a_project_name_outlasts_formatters(name, tmp_path):
+    project = collab.init(tmp_path / "COLLAB.md", name=name)
+    assert run_formatter("prettier", project.path, "--check") == 0
+    run_formatter("mdformat", project.path)
+    assert project.ledger().settings.project == name
+
+
 @pytest.mark.parametrize("formatter", ["prettier", "markdownlint", "trailing space"])
 def test_a_formatter_leaves_the_ledger_and_the_archive_as_they_are(formatter, busy):
     hand_edit(busy, "## Tasks\n", "## Tasks\n\nTyped *by hand*:\n* src/__init__.py\n")
