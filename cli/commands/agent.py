@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from collab.format.values import write_time
+from collab.format.local_time import show_time
 from collab.operations.agents import last_seen
 from collab.operations.roles import actor_named, check_name
 from collab.render.data import to_json
@@ -59,7 +59,7 @@ def list_agents(
 
     def plain() -> str:
         return "\n".join(
-            member_line(each) + (f", last seen {write_time(seen[each.name])}" if each.name in seen else "")
+            member_line(each) + (f", last seen {show_time(seen[each.name])}" if each.name in seen else "")
             for each in members
         )
 

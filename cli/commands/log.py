@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from collab.format.values import write_time
+from collab.format.local_time import show_time
 from collab.render.data import to_json
 from collab.render.plain import one_line
 from collab.render.records import entry_line
@@ -39,7 +39,7 @@ def command(
     if refused:
         calls = project.refusals(id=id or task, agent=agent, since=since, until=until)[-(limit or 0) :]
         lines = (
-            f"{write_time(at)} {by} {verb} {about}".rstrip() + f" refused[{code}]: {why}"
+            f"{show_time(at)} {by} {verb} {about}".rstrip() + f" refused[{code}]: {why}"
             for at, by, verb, about, code, why in calls
         )
         output.answer(lambda: to_json(project.ledger(), calls), lambda: "\n".join(map(one_line, lines)))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from collab.format.local_time import show_time
 from collab.format.values import write_time
 
 from .. import options as o
@@ -63,5 +64,5 @@ def _json(token: "Token") -> dict[str, Any]:
 
 def _line(token: "Token") -> str:
     access = "read-only" if token.read_only else "read-write"
-    until = f", valid until {write_time(token.expires)}" if token.expires else ""
-    return f"{token.id} {token.agent} {access}, created {write_time(token.created)}{until}"
+    until = f", valid until {show_time(token.expires)}" if token.expires else ""
+    return f"{token.id} {token.agent} {access}, created {show_time(token.created)}{until}"

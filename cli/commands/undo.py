@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from collab.format.local_time import show_time
 from collab.format.values import write_time
 from collab.project import Project
 from collab.render.plain import one_line
@@ -41,7 +42,7 @@ def command(
 
 def _list(project: Project, limit: int) -> None:
     writes = project.undoable()
-    lines = [f"{each.number:>5}  {write_time(each.at)}  {one_line(each.what)}" for each in writes[:limit]]
+    lines = [f"{each.number:>5}  {show_time(each.at)}  {one_line(each.what)}" for each in writes[:limit]]
     if writes[limit:]:
         lines.append(f"and {len(writes) - limit:,} earlier; --limit shows more")
     output.answer(

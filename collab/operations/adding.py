@@ -9,6 +9,7 @@ from collab.errors import Invalid, Refused
 from collab.format.body import Criterion
 from collab.format.ids import is_id, key_of
 from collab.format.kinds import Mission, Phase, Task
+from collab.format.record import Record
 from collab.format.rewrite import accept
 from collab.format.values import Condition
 from collab.model import indexes
@@ -22,7 +23,7 @@ from collab.operations.duplicates import Lookalikes, check_repeat, plain_title
 from collab.operations.edit_gates import refuse_managed_fields
 from collab.operations.editing import set_blocked_tasks
 from collab.operations.graph import refuse_cycles
-from collab.operations.holds import holds
+from collab.operations.holds import holds, phase_is_over
 from collab.operations.links import blocked_by, check_open_home, refuse_later_phase, resolve_links
 from collab.operations.obstacles import held_by_another
 from collab.operations.planning import note_breakdown, planning_need
@@ -73,8 +74,8 @@ def add(
     """Add the task with this title, or a batch of mappings with a `title` each. `shared` applies to all.
 
     An open task that is added again is returned as it is. Tasks go into the mission or phase that the
-    caller is planning, and `mission_criteria` are added to that mission's. Unknown dependencies and
-    cycles are refused.
+    caller is planning, or has planned and links them to. `mission_criteria` are added to that mission's.
+    Unknown dependencies and cycles are refused.
     """
     given = [{"title": tasks}] if isinstance(tasks, str) else tasks
     if not 0 < len(given) <= MAX_RECORDS_PER_CALL:
@@ -138,6 +139,18 @@ def _add_mission_criteria(ctx: Context, homes: list[str], texts: Sequence[str]) 
     ctx.change(missions[0], {"criteria": criteria}, ctx.entry("edited", detail="criteria"))
 
 
+def _is_planner_of(ctx: Context, group: Record) -> bool:
+    """Whether the group is still open, and the caller is a bot that plans missions or has broken this one down."""
+    if group.finished or ctx.ledger.is_broken(group):
+        return False
+    if isinstance(group, Phase) and phase_is_over(ctx.ledger, group):
+        return False
+    own = {entry.action for entry in group.history if entry.by == ctx.actor.name}
+    if ctx.actor.is_person:  # A person's `start` writes a `planned` line too, so only a claim counts.
+        return bool(own & {"planning", "checking"})
+    return bool(own & {"planned", "iterated"}) or (isinstance(group, Mission) and "plan" in ctx.actor.takes)
+
+
 def _label_of(text: object) -> str:
     label = plain_title(str(text))
     return key_of(label) if is_id(label) else label
@@ -150,7 +163,7 @@ class _Batch:
         self._ctx, self._given = ctx, given
         self._lookalikes = Lookalikes(ctx.ledger, len(given))
         self._labels = self._label()
-        self._planning = self._being_planned()
+        self._planning = self._being_planned() or self._being_extended()
         self._typed: dict[int, dict[str, Any]] = {}
         self._seen: dict[tuple[str, ...], int] = {}
         self.ids = [""] * len(given)
@@ -216,6 +229,22 @@ class _Batch:
             if titles <= {plain_title(task.title) for task in indexes.members(ledger, group.key)}:
                 return {group.kind: group.id}
         return {}
+
+    def _being_extended(self) -> dict[str, str]:
+        """The one open mission or phase to whose tasks a planner links these, after its breakdown."""
+        ledger = self._ctx.ledger
+        refs = [ref for values in self._given for ref in self._linked(values) if self._place(ref) is None]
+        linked = (task for task in map(ledger.get, dict.fromkeys(refs)) if isinstance(task, Task))
+        homes = {ledger.get(ref) for task in linked for ref in (task.mission, task.phase) if ref}
+        planned = [home for home in homes if home and _is_planner_of(self._ctx, home)]
+        return {planned[0].kind: planned[0].id} if len(planned) == 1 else {}
+
+    def _linked(self, values: Mapping[str, Any]) -> list[str]:
+        """What a task depends on, blocks or tests, as the caller names it."""
+        refs = [str(values["when"]).rpartition(" is ")[0]] if values.get("when") else []
+        for name in ("depends_on", "blocks"):
+            refs += self._split(values.get(name))
+        return list(filter(None, refs))
 
     def _identify(self, place: int, allow_duplicate: bool) -> bool:
         """Type the task's own values and give it its ID. True if it repeats a task, whose ID it then has."""
@@ -283,6 +312,9 @@ class _Batch:
 
     def _resolved(self, refs: str | Sequence[str] | None) -> list[str]:
         """References with the labels and titles of the batch put as IDs."""
+        return [ref if (place := self._place(ref)) is None else self.ids[place] for ref in self._split(refs)]
+
+    def _split(self, refs: str | Sequence[str] | None) -> list[str]:
         if isinstance(refs, str):
-            refs = [refs] if self._place(refs) is not None else refs.replace(",", " ").split()
-        return [str(ref) if (place := self._place(ref)) is None else self.ids[place] for ref in refs or ()]
+            return [refs] if self._place(refs) is not None else refs.replace(",", " ").split()
+        return list(map(str, refs or ()))

@@ -9,6 +9,7 @@ from collab.format import values as v
 from collab.format.fields import Field
 from collab.format.history import Entry
 from collab.format.kinds import KINDS, Task
+from collab.format.local_time import from_local, read_local_time
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
@@ -131,14 +132,16 @@ def _status(kind: str, name: str) -> str:
 
 
 def read_moment(text: str | datetime | None, now: datetime) -> datetime | None:
-    """A time, a date, or a span back from now such as `2h` or `30d`."""
-    if not text or isinstance(text, datetime):
-        return text or None
+    """A time, a date, or a span back from now such as `2h` or `30d`. Without a zone, it is local time."""
+    if not text:
+        return None
     try:
-        return v.read_time(text) if "-" in text else now - timedelta(seconds=v.read_seconds(text, 86400))
+        if isinstance(text, datetime):
+            return from_local(text)
+        return read_local_time(text) if "-" in text else now - timedelta(seconds=v.read_seconds(text, 86400))
     except (ValueError, OverflowError):
         raise Invalid(
-            "bad-value", f"{text[:60]!r} is not a time", "give a date such as 2027-01-31, or 2h, or 30d"
+            "bad-value", f"{str(text)[:60]!r} is not a time", "give a date such as 2027-01-31, or 2h, or 30d"
         ) from None
 
 

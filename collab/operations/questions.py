@@ -16,6 +16,7 @@ from collab.operations.leases import UNCLAIMED, held, only_held
 from collab.operations.obstacles import FOR_HELP, held_by_another, is_holder
 from collab.operations.roles import check_name, known_roles, strangers
 from collab.operations.transitions import move
+from collab.operations.withdrawals import CALLED_OFF, asked_after_the_end
 
 _ANYONE = ("anyone", "anybody", "everyone", "everybody", "all")
 
@@ -46,6 +47,8 @@ def ask(ctx: Context, text: str, *, task: str | None = None, to: str | None = No
         notes.append(_set_aside(ctx, about.key, f"for {question.id}", question.title))
     elif about:
         ctx.change(about, {}, ctx.entry("asked", question.title, question.id))
+        if about.status in CALLED_OFF:
+            question = ctx.change(question, {}, asked_after_the_end(ctx, about))
     notes += strangers(ctx.ledger, question.to)
     bots = [bot.name for bot in ctx.bots if not cannot_answer(ctx, bot, question)]
     waits_for = question.to if question.to and not ctx.is_gone(question.to) else listed(bots) or "a person"

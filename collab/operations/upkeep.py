@@ -9,7 +9,7 @@ from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.operations import leases, stages
+from collab.operations import leases, stages, withdrawals
 from collab.operations.adoption import adopt
 from collab.operations.approvals import stop_unapproved_work
 from collab.operations.context import Context
@@ -62,17 +62,23 @@ def prepare(ctx: Context, renewing: bool) -> None:
     settle(ctx, typed=True)
 
 
-def settle(ctx: Context, *, typed: bool = False) -> None:
-    """After a change, which may have been `typed` some time ago: draw its consequences."""
+def settle(ctx: Context, *, typed: bool = False) -> list[str]:
+    """After a change, which may have been `typed` some time ago: draw its consequences.
+
+    Returns notes on what was withdrawn, for the caller.
+    """
     _finish_what_has_passed(ctx)
+    notes = withdrawals.withdraw_tasks(ctx)
     _reopen_with_parents(ctx)
     _skip_what_will_not_run(ctx)
+    notes += withdrawals.settle_questions(ctx)
     _resolve_tickets(ctx)
     settle_planning(ctx)
     _send_back_what_was_declined(ctx)
     _free_what_the_holder_may_not_do(ctx)
     stop_unapproved_work(ctx)
     _hand_back(ctx, typed)
+    return notes
 
 
 def _conclude(ctx: Context, record: Record, values: dict[str, object], action: str, detail: str = "") -> None:

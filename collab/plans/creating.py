@@ -18,12 +18,13 @@ from collab.operations.context import MAX_RECORDS_PER_CALL, Context
 from collab.operations.holds import all_plans, awaits_verdict, phase_is_over, phases_of
 from collab.operations.leases import UNCLAIMED
 from collab.operations.planning import planned, settle_planning
+from collab.operations.steering import skip_task, was_skipped
 from collab.operations.transitions import move
 from collab.plans.dependencies import resolve_dependencies
 from collab.plans.matching import Matching, Wanted, plain, same_titles
 from collab.plans.origins import Origin, digest, origin_of, present_values, was_given
 from collab.plans.outline import Item, Outline, Stage
-from collab.plans.phases import refuse_deadlock, skip_task, was_skipped
+from collab.plans.phases import refuse_deadlock
 from collab.plans.revising import revised
 from collab.plans.vocabulary import phase_label
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from collab.errors import Invalid
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Memory, Mission, Phase, Plan, Task
+from collab.format.local_time import to_local
 from collab.format.record import Record
 from collab.format.values import write_time
 from collab.model import indexes
@@ -135,7 +136,7 @@ def report_markdown(report: Report) -> str:
     lines = [
         f"# {_text(report.project or 'Project')}: report",
         "",
-        f"From {report.since:%Y-%m-%d %H:%M} to {report.until:%Y-%m-%d %H:%M} UTC: "
+        f"From {to_local(report.since):%Y-%m-%d %H:%M} to {to_local(report.until):%Y-%m-%d %H:%M %Z}: "
         f"{counted(len(report.done), 'task')} done, {len(report.failed):,} failed, "
         f"{len(report.dropped):,} skipped or cancelled, {report.added:,} added, "
         f"{_send_backs(report)}.",

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from collab.format.history import Entry
+from collab.format.local_time import show_time
 from collab.format.record import Record
 from collab.format.values import write_time
 from collab.model.departures import departures
@@ -109,7 +110,7 @@ def event_line(event: Event) -> str:
     """`TIME TASK-002 @claude claimed [in_progress] Create the tables`, always on one line."""
     record = event.record
     parts = (
-        write_time(event.at),
+        show_time(event.at),
         event.id,
         event.by or ("(by hand)" if event.by_hand else ""),
         event.action,

@@ -5,8 +5,9 @@ from itertools import islice
 
 from collab.format.history import Entry
 from collab.format.kinds import Memory, Mission, Phase, Plan, Question, Task, Ticket
+from collab.format.local_time import show_time
 from collab.format.record import CLAIM_FIELDS, Record
-from collab.format.values import write_time
+from collab.format.values import Lease
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
@@ -78,7 +79,7 @@ def entry_line(entry: Entry | Event, width: int | None = None) -> str:
     about = f" {entry.id}" if isinstance(entry, Event) and entry.id else ""
     detail = f" {one_line(entry.detail, width)}" if entry.detail and entry.action != "created" else ""
     note = f": {indented(entry.note, width)}" if entry.note else ""
-    return f"{write_time(entry.at)}{about} {entry.by} {entry.action}{detail}{note}"
+    return f"{show_time(entry.at)}{about} {entry.by} {entry.action}{detail}{note}"
 
 
 def facts(ledger: Ledger, record: Record) -> Iterator[tuple[str, str]]:
@@ -89,6 +90,8 @@ def facts(ledger: Ledger, record: Record) -> Iterator[tuple[str, str]]:
         value = getattr(record, name)
         if value != known.default and name not in ("status", "phases") and (record.holder or name not in CLAIM_FIELDS):
             text = ", ".join(value) if known.codec.many else value
+            if isinstance(value, Lease):
+                text = show_time(value.until) + (f" ({value.seconds} s)" if value.seconds else "")
             yield known.key, text if isinstance(text, str) else known.codec.write(value)
     yield from ((item.key, item.text) for _, _, item in record.field_lines if item.expected)
     yield from record.fields.items()
