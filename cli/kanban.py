@@ -124,7 +124,8 @@ def _title(screen: Console, task: Task, width: int) -> list[Text]:
 
 def _heading(column: Column) -> Text:
     colour = STYLES["ready" if column.name == "todo" else column.name].replace("dim", "")
-    return _line((column.label, f"bold {colour}"), (f" {column.total:,}", "dim"))
+    shortfalls = f" ({', '.join(column.shortfalls)})" if column.shortfalls else ""
+    return _line((column.label, f"bold {colour}"), (f" {column.total:,}{shortfalls}", "dim"))
 
 
 def read_kanban(project: Project, filters: Filters, rows: int) -> Kanban:

@@ -59,6 +59,15 @@ def tell_news(reply: str = "") -> None:
         sys.stderr.write(f"news: {indented(item)}\n")
 
 
+def point_to_unlisted(ledger: Ledger) -> None:
+    """Name the lines that were typed as tasks, but are in no list. Like news, that goes to standard error."""
+    from collab.operations.unlisted import unlisted
+
+    for sentence in unlisted(ledger):
+        sys.stdout.flush()
+        sys.stderr.write(f"warning: {indented(sentence)}\n")
+
+
 def outcome(result: Outcome, *, batch: bool = False) -> None:
     """What a verb did. In JSON it is its record, or with `batch` the array of its records."""
 

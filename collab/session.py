@@ -138,7 +138,8 @@ class Session:
                 reader.guard(ctx, self._reply.room if self._reply else None)
             self._written = [step.record.key for step in draft.steps[ctx.unasked : ctx.unasked + 10]]
             remarks.upkeep = ctx.unasked
-            upkeep.settle(ctx)
+            if (notes := upkeep.settle(ctx)) and isinstance(answer, Outcome):
+                answer = cast(T, answer._replace(notes=(*answer.notes, *notes)))
             taken[:] = [step.record.key for step in draft.steps[ctx.unasked :] if is_holder(ctx, step.record)]
             return answer
 

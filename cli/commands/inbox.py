@@ -60,6 +60,7 @@ def command(
         return "\n".join(lines) or "Nothing waits for you."
 
     output.answer(data, text)
+    output.point_to_unlisted(project.ledger())
 
 
 def _item(need: Need, caller: str) -> str:

@@ -71,3 +71,4 @@ def command(
         output.records(
             ledger, records, fold=not (everything or statuses), empty="Nothing matches. `collab add` adds a task."
         )
+    output.point_to_unlisted(ledger)

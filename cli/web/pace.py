@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from collab.format.kinds import Task
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.operations.obstacles import outcome_of
 
 _SLOT_SECONDS = 900
 """Every time zone's midnight falls on a quarter of an hour, so the page can count by its own days."""
@@ -14,7 +15,7 @@ _SPAN = timedelta(weeks=27)
 
 
 def _slot(_: Ledger, task: Task) -> tuple[str, ...]:
-    end = task.last("completed", "approved", "merged") if task.status == "done" else None
+    end = task.last("completed", "approved", "merged") if outcome_of(task) == "succeeded" else None
     return (str(int(end.at.timestamp()) // _SLOT_SECONDS * _SLOT_SECONDS),) if end else ()
 
 

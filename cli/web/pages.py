@@ -16,7 +16,9 @@ from collab.operations import agents, listing
 from collab.operations.context import Context
 from collab.operations.holds import phases_of
 from collab.operations.outlook import Need, inbox
+from collab.operations.progress import task_counts
 from collab.operations.queue import RANK
+from collab.operations.unlisted import unlisted
 from collab.project import Project
 from collab.render import graphs
 from collab.render.columns import COLUMNS, Filters, columns
@@ -34,7 +36,7 @@ PAGE = 30
 MOST_NODES = 200
 _MOST_DOUBLINGS = 16
 _MOST_OPTIONS = 200
-_TALLIES = COLUMNS | {"done": ("Done", ("done",)), "cancelled": ("Cancelled", ("cancelled",))}
+_TALLIES = COLUMNS | {name: (name.title(), (name,)) for name in ("done", "failed", "cancelled")}
 
 _tagged = indexes.Index(Task, lambda _, task: task.tags)
 _assigned = indexes.Index(Task, lambda _, task: (task.assigned_to,) if task.assigned_to else ())
@@ -64,7 +66,7 @@ class _Page:
             "paused": settings.paused,
             "now": write_time(ctx.now),
             "needs": len(self.needs),
-            "notices": [safe(notice) for notice in ctx.around.notices],
+            "notices": [safe(notice) for notice in (*ctx.around.notices, *unlisted(self.ledger))],
             "names": list(dict.fromkeys([*self.ledger.agents, *filter(None, indexes.held_by.groups(self.ledger))])),
         }
 
@@ -161,9 +163,9 @@ class _Page:
         return {"events": events[:room], "more": len(events) > room}
 
     def _counts(self) -> list[Json]:
-        groups = indexes.by_status.groups(self.ledger)
+        counts = task_counts(self.ledger)
         return [
-            {"name": name, "label": label, "total": sum(len(groups.get(status, ())) for status in statuses)}
+            {"name": name, "label": label, "total": sum(counts.get(status, 0) for status in statuses)}
             for name, (label, statuses) in _TALLIES.items()
         ]
 

@@ -16,7 +16,7 @@ from collab.operations.approvals import approval_scope
 from collab.operations.context import Context
 from collab.operations.holds import approver, holds, phases_of
 from collab.operations.obstacles import Waits
-from collab.operations.status import progress
+from collab.operations.progress import progress
 from collab.render.columns import COLUMNS
 from collab.render.events import unmarked
 from collab.render.plain import one_line, safe
@@ -73,7 +73,8 @@ def card(ctx: Context, record: Record) -> Json:
             "why": one_line(blocked.note if blocked else waits.reason if waits else "", 140),
         }
     elif isinstance(record, Mission | Phase | Plan):
-        data["progress"] = progress(ledger, record)[1:]
+        counts = progress(ledger, record)
+        data |= {"progress": (counts.finished, counts.total), "shortfalls": counts.shortfalls}
     elif isinstance(record, Ticket):
         data |= {"type": record.type, "critical": record.critical}
     return data

@@ -144,7 +144,7 @@ def _match_by_title(ledger: Ledger, arrivals: dict[Item, Arrival], free: dict[Re
     """
     alike: dict[tuple[object, ...], list[Record]] = {}
     for record in reversed(free):
-        if record in earlier.from_this_source or b" imported from " not in record.raw:
+        if record in earlier.from_this_source or source_of(record) is None:
             parent = ledger.key(record.parent) if isinstance(record, Task) and record.parent else ""
             stands_for_open = record in earlier.from_this_source or not record.finished
             for description, finished in product({"", record.description}, {True, not stands_for_open}):

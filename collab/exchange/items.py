@@ -123,8 +123,6 @@ class Batch:
     """The source says "blocked" of a task that only waits for others; the ledger derives that."""
     links_to_ledger: bool = False
     """The source was written for this ledger, so that its links may name the ledger's own tasks."""
-    subtasks_inherit: bool = False
-    """The source makes subtasks wait for their parent's dependencies; the ledger does not."""
     native: bool = False
     """The source is another ledger, whose records need no translation."""
     ledger: Ledger | None = None

@@ -27,7 +27,6 @@ _KINDS: dict[str, type[Record]] = {
 }
 _NOUNS = {"depends_on": "the dependency on", "blocks": "its hold on", "when": "the condition on"}
 _NUMBERS = re.compile(r"(?:[#\d.\s]|and|&)+")
-_DEEPEST_INHERITANCE = 5
 
 
 class Linker:
@@ -51,8 +50,6 @@ class Linker:
                 elif arrival.new and not self._finished(id):
                     self.gained.setdefault(key_of(id), []).append(arrival.id)
         self._break_cycles()
-        if self._batch.subtasks_inherit:
-            self._pass_dependencies_down()
 
     def waits(self, arrival: Arrival) -> bool:
         return not all(map(self._finished, arrival.links.get("depends_on", ())))
@@ -169,27 +166,6 @@ class Linker:
         for id in [id for id in arrival.links.get(name, ()) if key_of(id) == other]:
             arrival.links[name].remove(id)
             arrival.mended.append(f"dropped {_noun(name)} {id}, which closed a cycle")
-
-    def _pass_dependencies_down(self) -> None:
-        """Give an open subtask what its ancestors still wait for, unless that waits for the subtask."""
-        added = {(key, key_of(id)): id for key in self._new for id in self._inherited(key)}
-        for (key, _), id in added.items():
-            self._new[key].links["depends_on"].append(id)
-        for key, other in edges_to_cut(self._new, self._order(), lambda *edge: edge in added) if added else ():
-            self._new[key].links["depends_on"].remove(added[key, other])
-
-    def _inherited(self, key: str) -> Iterator[str]:
-        above, own = self._keys(key, "parent"), self._keys(key, "depends_on")
-        for _ in range(_DEEPEST_INHERITANCE if above and not self._finished(key) else 0):
-            if not above:
-                return
-            if parent := self._new.get(above[0]):
-                ids = parent.links["depends_on"]
-            else:
-                known = map(self._ledger.get, self._ledger.find_as(Task, above[0]).depends_on)
-                ids = [each.id for each in known if each]
-            yield from (id for id in ids if key_of(id) not in own and not self._finished(id))
-            above = self._keys(above[0], "parent")
 
 
 def _links_of(item: Item, batch: Batch) -> Iterator[tuple[str, list[Item | str]]]:

@@ -22,7 +22,9 @@ class Provenance(NamedTuple):
         comments = counted(self.comments, "comment")
         if not self.first:
             return f"{comments} from {self.source}"
-        return f"from {self.source} with {comments}" if self.comments else f"from {self.source}"
+        plain = f"from {self.source}"
+        # The name of a source can itself end like a count of comments.
+        return f"{plain} with {comments}" if self.comments or " with " in self.source else plain
 
 
 def provenance_in(entry: Entry) -> Provenance | None:

@@ -10,6 +10,7 @@ from collab.errors import Problem
 from collab.format.chronicle import Chronicle
 from collab.format.flattened import FLATTENED
 from collab.format.guards import cut_closing
+from collab.format.history import last_entry_end
 from collab.format.ids import USUAL_ID_PATTERN, prefix_of
 from collab.format.kinds import BY_PREFIX, SECTIONS, kind_for
 from collab.format.record import HEADING, Block, Record
@@ -43,7 +44,7 @@ class Prose(Block):
 
 
 class Jotting(Block):
-    """A `- [ ] line` right under `## Tasks`, with what is indented below it: a task without an ID yet."""
+    """A `- [ ] line` at the start or the end of `## Tasks`, with what is indented below it: a task with no ID yet."""
 
 
 class Layout(NamedTuple):
@@ -118,6 +119,19 @@ def section_of(block: Block) -> str | None:
     if isinstance(block, Record) or not (found := re.match(rb" {0,3}(##?)(?=[ \t\xc2])([^\n]*)", block.raw)):
         return None
     return word(re.sub(r"^\W+|(?<=\w)\W++$", "", found[2].decode())) if found[1] == b"##" else ""
+
+
+def first_box(text: bytes, start: int = 0) -> int | None:
+    """Where the first `- [ ] line` from `start` on begins, unless a fence or a comment comes before it."""
+    found = _JOTTING.search(text, start)
+    return found.start() if found and b"]" in found[0] else None
+
+
+def first_box_below_history(record: Record) -> int | None:
+    if b"[" not in record.raw:
+        return None
+    name, span = next(reversed(record.spans.items()))
+    return first_box(record.raw, last_entry_end(record.raw, span.start, span.end)) if name == "history" else None
 
 
 def _unreadable(data: bytes) -> Problem | None:
@@ -209,6 +223,24 @@ class _Reader:
         # Whether a prefix is known depends on the whole file.
         for place, section in self._unsure:
             blocks[place] = self._record(blocks[place].raw, section) or blocks[place]
+        ends = [*(place for place, _ in self._sections[1:]), len(blocks)]
+        for (_, section), end in reversed(list(zip(self._sections, ends, strict=True))):
+            if section == "tasks":
+                self._cut_boxes_off(end - 1)
+
+    def _cut_boxes_off(self, place: int) -> None:
+        """Boxes that are typed at the end of Tasks follow the last task's history, but are tasks of their own."""
+        record = self.blocks[place]
+        if not isinstance(record, Record) or (at := first_box_below_history(record)) is None:
+            return
+        gap, later = self.gaps[place], (self.blocks[place + 1 :], self.gaps[place + 1 :])
+        del self.blocks[place:], self.gaps[place:]
+        raw = record.raw[:at].rstrip(b"\r\n")
+        known = self._known.get(raw)
+        self.add(known if type(known) is type(record) else record.reread(raw), record.raw[len(raw) : at])
+        self._add_jottings(record.raw[at:], gap)
+        self.blocks += later[0]
+        self.gaps += later[1]
 
     def _add_heading(self, raw: bytes, gap: bytes, section: str) -> None:
         record = self._record(raw, section)

@@ -55,6 +55,14 @@ def read_entries(data: bytes, start: int = 0, end: int | None = None) -> tuple[E
     return tuple(filter(None, (read(item) if len(item) < _SHORT else _read(item) for item in items)))
 
 
+def last_entry_end(data: bytes, start: int, end: int) -> int:
+    """Where the last dated item in a stretch of text ends; `start` if there is none."""
+    for item in BULLET.finditer(data, start, end):
+        if item[0].lstrip(b" \t-*+")[:4].isdigit():
+            start = item.end()
+    return start
+
+
 def read_entry(item: bytes) -> Entry | None:
     return _read_lately(item) if len(item) < _SHORT else _read(item)
 

@@ -6,10 +6,10 @@ from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
 
 from collab.errors import Invalid
-from collab.format.body import Criterion, Span, read_boxes, write_text
+from collab.format.body import Criterion, read_boxes, write_text
 from collab.format.document import parse
 from collab.format.fields import FIELD_LINE, KEY_PATTERN, FieldLine, bad_value
-from collab.format.history import BULLET, Entry
+from collab.format.history import Entry, last_entry_end
 from collab.format.record import Record
 from collab.format.text import clean, escape_line, escape_title
 from collab.format.values import as_text, word
@@ -269,7 +269,7 @@ def _history(record: Record, log: Sequence[Entry], after: int) -> _Splice:
     span = record.spans.get("history")
     if span is None:
         return _Splice(after, after, f"\n\n**History**\n{lines}")
-    if (at := _last_entry_end(record.raw, span)) > span.start:
+    if (at := last_entry_end(record.raw, span.start, span.end)) > span.start:
         return _Splice(at, at, lines)
     at = next(_INDENTED.finditer(record.raw, at, span.end)).end()
     return _Splice(at, at, f"\n{lines}")
@@ -278,12 +278,4 @@ def _history(record: Record, log: Sequence[Entry], after: int) -> _Splice:
 def history_end(record: Record) -> int:
     """Where the history ends, if it is the record's last part. What follows it is prose between records."""
     name, span = next(reversed(record.spans.items()))
-    return _last_entry_end(record.raw, span) if name == "history" else len(record.raw)
-
-
-def _last_entry_end(raw: bytes, span: Span) -> int:
-    at = span.start
-    for item in BULLET.finditer(raw, span.start, span.end):
-        if item[0].lstrip(b" \t-*+")[:4].isdigit():
-            at = item.end()
-    return at
+    return last_entry_end(record.raw, span.start, span.end) if name == "history" else len(record.raw)

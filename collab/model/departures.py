@@ -29,4 +29,6 @@ def departures(ledger: Ledger) -> Iterator[Departed]:
 
 def named_in(event: Entry) -> list[tuple[str, str]]:
     """The ID and the mark of each record that left with this event."""
-    return _NAMED.findall(event.detail) if event.action in ("deleted", "archived") else []
+    if event.action == "deleted":  # The rest of its detail may quote a heading.
+        return _NAMED.findall(event.detail)[:1]
+    return _NAMED.findall(event.detail) if event.action == "archived" else []

@@ -73,7 +73,9 @@ def diff(a: Ledger, b: Ledger) -> Diff:
 
 def is_same_record(one: Record, other: Record) -> bool:
     """For two records with one ID. One without a written mark goes by its ID, since its title may change."""
-    return not (one.written_mark and other.written_mark) or f"({one.mark})".encode() in other.raw.lower()
+    if not (one.written_mark and other.written_mark) or one.mark == other.mark:
+        return True
+    return any(f"({one.mark})" in entry.detail.lower() for entry in other.history if entry.action == "created")
 
 
 def beyond(entries: Sequence[Entry], known: Sequence[Entry]) -> list[Entry]:

@@ -6,14 +6,14 @@ from typing import Any
 from collab.errors import Invalid, Refused
 from collab.format.body import Criterion
 from collab.format.chronicle import tombstone_detail
-from collab.format.kinds import Memory, Mission, Question, Task, Ticket
+from collab.format.kinds import Memory, Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.record import Record
 from collab.format.rewrite import accept, rewrite
 from collab.format.values import word
 from collab.model import indexes
 from collab.model.phrases import headline, listed
 from collab.model.references import links_of, relinked
-from collab.operations import claims, finishing, missions
+from collab.operations import claims, finishing, missions, steering, withdrawals
 from collab.operations.arguments import combined
 from collab.operations.context import Context, Outcome
 from collab.operations.criteria import Picks, extended, ticked
@@ -159,6 +159,10 @@ def _set_status(ctx: Context, record: Record, status: str, note: str, force: boo
     if isinstance(record, Mission):
         verbs = {"active": missions.resume_mission, "paused": missions.pause_mission}
         return verbs.get(status, missions.cancel_mission)(ctx, record.key, note=note)
+    if isinstance(record, Plan):
+        return steering.set_plan_status(ctx, record.key, status, note=note)
+    if isinstance(record, Phase):
+        return (steering.skip_phase if status == "skipped" else steering.reopen_phase)(ctx, record.key, note=note)
     if isinstance(record, Question) and status == "answered":
         raise Refused("managed-field", "a question is answered with an answer", "use `answer`")
     asker = isinstance(record, Question) and record.created and record.created.by == ctx.actor.name
@@ -220,7 +224,9 @@ def delete(ctx: Context, id: str, *, force: bool = False) -> Outcome:
         verb = "refers" if len(referring) == 1 else "refer"
         message = f"{listed([each for each, _ in referring])} {verb} to {record.id}"
         raise Refused("referred-to", message, "cancel it instead, or use --force to drop those links")
+    withdrawn = withdrawals.withdraw_with_deleted(ctx, record)
     for each, refs in referring:
+        each = ledger.records[each.key]
         dropped = relinked(vars(each), dict.fromkeys(refs, ""))
         ctx.change(each, dropped, ctx.entry("unlinked", detail=f"from {record.id}"))
     detail = tombstone_detail(record) + place_detail(ledger, record)
@@ -228,7 +234,7 @@ def delete(ctx: Context, id: str, *, force: bool = False) -> Outcome:
     ctx.deleted.add(record.key)
     ledger.log(*forced, ctx.entry("deleted", headline(record.title), detail))
     notes = [f"Dropped the links to it in {listed([each for each, _ in referring])}."] if referring else []
-    return ctx.outcome(f"Deleted {record.id}.", record, notes=[*notes, *_reopen_ticket(ctx, record)])
+    return ctx.outcome(f"Deleted {record.id}.", record, notes=[*notes, *withdrawn, *_reopen_ticket(ctx, record)])
 
 
 def _reopen_ticket(ctx: Context, deleted: Record) -> list[str]:

@@ -16,7 +16,7 @@ from collab.operations.holds import Holds, has_tasks, holds
 from collab.operations.leases import UNCLAIMED
 from collab.operations.links import left_behind
 from collab.operations.obstacles import Obstacle, is_holder, restraints, takes_work
-from collab.operations.planning import cannot_plan, planned
+from collab.operations.planning import cannot_plan, limit_questions, planned
 from collab.operations.transitions import move
 
 _STANDARD_TASKS = (
@@ -183,7 +183,7 @@ def _steerable(ctx: Context, id: str) -> Mission:
 
 def withdraw_questions(ctx: Context, group: Mission | Phase) -> None:
     """The question that the iteration limit raised is settled by what the person does."""
-    for question in indexes.open_questions(ctx.ledger, group.key):
-        if question.created and question.created.by == SYSTEM and not ctx.ledger.is_broken(question):
+    for question in limit_questions(ctx.ledger, group):
+        if not ctx.ledger.is_broken(question):
             entry = ctx.entry("cancelled", detail=f"as {ctx.actor.name} decided", by=SYSTEM)
             ctx.change(question, UNCLAIMED | {"status": "cancelled"}, entry)

@@ -97,8 +97,19 @@ def _ask_whether_to_go_on(ctx: Context, group: Record) -> Question:
         "role": "owner",
         "blocking": not stop,
     }
-    created = ctx.entry("created", detail=f"({derived_mark(f'{group.mark} {limit}')})", by=SYSTEM)
+    created = ctx.entry("created", detail=f"({_question_mark(group, limit)})", by=SYSTEM)
     return ctx.ledger.put(compose(Question, ctx.new_id(Question), values, [created]))
+
+
+def _question_mark(group: Record, limit: str) -> str:
+    return derived_mark(f"{group.mark} {limit}")
+
+
+def limit_questions(ledger: Ledger, group: Record) -> list[Question]:
+    """The open questions that the group's iteration limit raised. One typed by hand is signed by Collab too."""
+    pauses = (entry for entry in group.history if (entry.action, entry.by) == ("paused", SYSTEM))
+    marks = {_question_mark(group, entry.detail) for entry in pauses}
+    return [question for question in indexes.open_questions(ledger, group.key) if question.mark in marks]
 
 
 def _limit(group: Record) -> int:

@@ -3,7 +3,7 @@
 from heapq import nlargest
 from typing import NamedTuple
 
-from collab.format.kinds import STATUSES, Memory, Mission, Phase, Plan, Task, Ticket
+from collab.format.kinds import Memory, Mission, Phase, Plan, Task, Ticket
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger, View
@@ -12,19 +12,13 @@ from collab.operations.agents import Member, agents
 from collab.operations.context import Context, Outcome
 from collab.operations.dispatch import peek
 from collab.operations.graph import weights
-from collab.operations.holds import phase_is_over, phases_of, turns
+from collab.operations.holds import turns
 from collab.operations.longest import longest_path
 from collab.operations.obstacles import ready
 from collab.operations.outlook import Need, inbox
+from collab.operations.progress import Progress, progress, task_counts
 from collab.operations.roles import Actor, role
-
-
-class Progress(NamedTuple):
-    """Finished tasks of a mission or phase; finished phases of a plan. What was called off is in neither number."""
-
-    record: Record
-    finished: int
-    total: int
+from collab.operations.unlisted import unlisted
 
 
 class Status(NamedTuple):
@@ -35,7 +29,7 @@ class Status(NamedTuple):
     holding: list[Record]
     next: Outcome
     counts: dict[str, int]
-    """Tasks by status."""
+    """Tasks by status, with `failed` apart from `done`."""
     ready: int
     agents: list[Member]
     needs_person: list[Need]
@@ -47,15 +41,6 @@ class Status(NamedTuple):
     memories: list[Memory]
     """Decisions and context, the newest first."""
     notices: list[str]
-
-
-def progress(ledger: Ledger, record: Mission | Phase | Plan) -> Progress:
-    if isinstance(record, Plan):
-        over = [phase_is_over(ledger, phase) for phase in phases_of(ledger, record) if phase.status != "skipped"]
-        return Progress(record, sum(over), len(over))
-    members = indexes.members.groups(ledger).get(record.key, {})
-    total = len(members) - len(members.keys() & indexes.by_status.groups(ledger).get("cancelled", {}).keys())
-    return Progress(record, total - indexes.open_members.count(ledger, record.key), total)
 
 
 def open_groups(ledger: Ledger) -> list[Mission | Phase | Plan]:
@@ -88,7 +73,7 @@ def status(ctx: Context) -> Status:
         guidance=" ".join(filter(None, (role(ledger, name).guidance for name in ctx.actor.roles))),
         holding=leases.held(ctx),
         next=peek(ctx),
-        counts={name: count for name in (*STATUSES, "broken") if (count := indexes.by_status.count(ledger, name))},
+        counts=task_counts(ledger),
         ready=len(ready(ledger)) - sum(key in ready(ledger) for key in ctx.away),
         agents=agents(ctx),
         needs_person=inbox(ctx),
@@ -97,5 +82,5 @@ def status(ctx: Context) -> Status:
         bottlenecks=bottlenecks,
         critical_tickets=[ticket for ticket in indexes.open_tickets(ledger) if ticket.critical],
         memories=nlargest(20, memories, key=lambda memory: (memory.last_stamp or b"~", places[memory.key])),
-        notices=list(ctx.around.notices),
+        notices=[*ctx.around.notices, *unlisted(ledger)],
     )

@@ -18,6 +18,8 @@ from collab.operations.holds import approver, holds, seal, sensitive
 from collab.operations.obstacles import awaited, condition_holds, outcome_of
 from collab.operations.planning import settle_planning
 
+_MOST_NOTES = 8
+
 
 def _pending(task: Task) -> tuple[str, ...]:
     """Why the task may have to be settled."""
@@ -78,7 +80,7 @@ def settle(ctx: Context, *, typed: bool = False) -> list[str]:
     _free_what_the_holder_may_not_do(ctx)
     stop_unapproved_work(ctx)
     _hand_back(ctx, typed)
-    return notes
+    return notes if len(notes) <= _MOST_NOTES else [*notes[:_MOST_NOTES], "And more: `log` shows all."]
 
 
 def _conclude(ctx: Context, record: Record, values: dict[str, object], action: str, detail: str = "") -> None:

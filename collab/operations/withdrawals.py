@@ -15,7 +15,7 @@ from collab.operations.context import Context
 from collab.operations.holds import phases_of
 from collab.operations.leases import UNCLAIMED
 from collab.operations.obstacles import Obstacle
-from collab.operations.roles import actor_named
+from collab.operations.roles import Actor, actor_named
 
 CALLED_OFF = ("cancelled", "skipped", "closed")
 _ENDINGS = ("cancelled", "skipped", "rejected")
@@ -64,7 +64,7 @@ def withdraw_tasks(ctx: Context) -> list[str]:
         ticket = ledger.records[key]
         tasks = [task for task in _waiting_for_ticket(ledger, key) if _was_there_for(ticket, task)]
         closing = _closing(ticket)
-        notes += withdraw_tasks_of_ticket(ctx, ticket, tasks, closing.by if closing else None)
+        notes += _withdraw_tasks_of(ctx, ticket, tasks, closing.by if closing else None)
     return notes
 
 
@@ -102,23 +102,25 @@ def _was_there_for(ticket: Record, task: Task) -> bool:
     return belongs and not (revived and revived.at >= since)
 
 
-def withdraw_tasks_of_ticket(ctx: Context, ticket: Record, tasks: list[Task], by: str | None) -> list[str]:
+def _withdraw_tasks_of(ctx: Context, ticket: Record, tasks: list[Task], by: str | None) -> list[str]:
     """Cancel those that nobody is working on, as far as the agent `by` could do so itself."""
     closer = actor_named(ctx.ledger, by) if by else None
     withdrawn, kept = [], []
     for task in tasks:
-        may = not (closer and task.assigned_to) or closer.is_person or "plan" in closer.takes
-        if task.status not in ("todo", "backlog", "blocked") or ctx.ledger.is_broken(task):
-            kept.append(task)
-        elif may or (closer and closer.answers_to(task.assigned_to)):
+        is_free = task.status in ("todo", "backlog", "blocked") and not ctx.ledger.is_broken(task)
+        if is_free and (closer is None or _may_cancel(closer, task)):
             entry = ctx.entry("cancelled", detail=_WITH + ticket.id, by=SYSTEM)
             withdrawn.append(ctx.change(task, {"status": "cancelled", "returns_to": None}, entry))
         else:
             kept.append(task)
     notes = [f"Withdrawn with {ticket.id}: {listed(withdrawn)}."] if withdrawn else []
     if kept and any(step.record.key == ticket.key for step in ctx.ledger.steps[ctx.unasked :]):
-        notes.append(f"Still open for {ticket.id}, as somebody has taken it up: {listed(kept)}.")
+        notes.append(f"Still open for {ticket.id}, as somebody has it: {listed(kept)}.")
     return notes
+
+
+def _may_cancel(actor: Actor, task: Task) -> bool:
+    return not task.assigned_to or actor.is_person or "plan" in actor.takes or actor.answers_to(task.assigned_to)
 
 
 def asked_after_the_end(ctx: Context, about: Record) -> Entry:
@@ -137,7 +139,7 @@ def settle_questions(ctx: Context) -> list[str]:
     for key in list(indexes.open_questions.groups(ledger)):
         about = ledger.records.get(key)
         if about and about.finished and about.status in CALLED_OFF:
-            notes += withdraw_questions_about(ctx, about, list(_asked_before_the_end(ledger, about)))
+            notes += _withdraw_questions_about(ctx, about, list(_asked_before_the_end(ledger, about)))
     return notes
 
 
@@ -153,7 +155,13 @@ def _asked_before_the_end(ledger: Ledger, about: Record) -> Iterator[Question]:
             yield question
 
 
-def withdraw_questions_about(ctx: Context, about: Record, questions: list[Question]) -> list[str]:
+def withdraw_with_deleted(ctx: Context, record: Record) -> list[str]:
+    """Before a record is deleted, withdraw its open questions and a ticket's tasks. Returns what to tell the caller."""
+    notes = _withdraw_questions_about(ctx, record, indexes.open_questions(ctx.ledger, record.key))
+    return notes + _withdraw_tasks_of(ctx, record, _waiting_for_ticket(ctx.ledger, record.key), ctx.actor.name)
+
+
+def _withdraw_questions_about(ctx: Context, about: Record, questions: list[Question]) -> list[str]:
     """Cancel these questions, and return what to tell the caller."""
     questions = [question for question in questions if not ctx.ledger.is_broken(question)]
     for question in questions:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from collab.errors import Invalid
+from collab.format.chronicle import undone_verb
 from collab.format.history import Entry
 from collab.format.ids import derived_mark
 from collab.format.kinds import Phase, Plan, Task
@@ -12,6 +13,7 @@ from collab.format.record import Record
 from collab.format.rewrite import accept, compose
 from collab.model import indexes
 from collab.model.cycles import cycles
+from collab.model.departures import named_in
 from collab.model.ledger import Ledger
 from collab.model.phrases import headline, listed
 from collab.operations.context import MAX_RECORDS_PER_CALL, Context
@@ -207,7 +209,7 @@ class _Planner:
             for phase, stage, item in entries
         ]
         found, unmatched = self._match_tasks(wanted)
-        ids = self._task_ids([(phase, item) for phase, _, item in entries], found)
+        ids = self._task_ids([(phase, wish) for (phase, _, _), wish in zip(entries, wanted, strict=True)], found)
         before = resolve_dependencies([stage for _, stage in stages], self._notes)
 
         ticked = []
@@ -236,7 +238,7 @@ class _Planner:
                 self._ctx.change(phase, {"status": "todo"}, self._ctx.entry("reopened", detail="as it has new work"))
         return [self._ledger.key(id) for id in ids if id]
 
-    def _task_ids(self, entries: Sequence[tuple[Record, Item]], found: Mapping[int, Task]) -> list[str | None]:
+    def _task_ids(self, entries: Sequence[tuple[Record, Wanted]], found: Mapping[int, Task]) -> list[str | None]:
         """The ID of each item's task; None for an item that gets no task."""
         deleted = self._was_deleted()
         ids: list[str | None] = []
@@ -277,10 +279,16 @@ class _Planner:
         origin = origin_of(task) if _is_settled(task) else None
         return origin is not None and origin.source == self._outline.source
 
-    def _was_deleted(self) -> Callable[[Item], bool]:
-        since = self._plan and self._plan.created
-        titles = {entry.note for entry in self._ledger.tombstones.values() if since and entry.at >= since.at}
-        return lambda item: bool(titles) and headline(item.title) in titles
+    def _was_deleted(self) -> Callable[[Wanted], bool]:
+        """A deleted task is known by its mark; if its item has moved since, by its whole title."""
+        since, prefix = self._plan and self._plan.created, f"{self._ledger.settings.prefix}-"
+        marks: set[str] = set()
+        titles: set[str] = set()
+        for key, entry in self._ledger.tombstones.items():
+            if since and entry.at >= since.at and key.startswith(prefix) and not undone_verb(entry):
+                marks.update(mark for _, mark in named_in(entry))
+                titles.add(entry.note)
+        return lambda wish: wish.mark in marks or wish.title in titles
 
     def _finish(self, task: Task) -> None:
         """A person's tick finishes a task that nobody is working on. A bot has `done` for that, with its gates."""

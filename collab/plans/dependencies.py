@@ -9,7 +9,7 @@ from collab.plans.matching import plain
 from collab.plans.outline import Stage
 from collab.plans.vocabulary import label_key, phase_label
 
-_APART = re.compile(r"\s*(?:[,;&+]|\band\b)\s*")
+_APART = re.compile(r"\s*(?:[,;&+、，]|\b(?:and|und|et)\b|(?<= )[ye](?= ))\s*")
 _RANGE = re.compile(r"(.+?)\s*(?:–|\.\.|\bto\b|\bthrough\b|(?<=\d)-)\s*(.+)")
 _ASIDE = re.compile(r"\s*\([^()]*\)")
 

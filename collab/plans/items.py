@@ -7,16 +7,18 @@ from dataclasses import dataclass, field
 from collab.format.body import Criterion
 from collab.model.phrases import headline
 from collab.plans import vocabulary as words
+from collab.plans.languages import DEPENDS_ON
 from collab.plans.outline import Item
 from collab.plans.sections import CAPTION, Section, Token, inline, markdown, rows, whole
 
 _BOX = re.compile(r"\[ ?([xX✓✔/~>-]?) ?\](?![(\[:])\s*")
-_AFTER = r"depends(?: on)?|dependenc(?:y|ies)|blocked by|prerequisites?"
+_AFTER = rf"depends(?: on)?|dependenc(?:y|ies)|blocked by|prerequisites?|{DEPENDS_ON}"
+_LABELLED = re.compile(r"[^:：]{0,39}[:：]")
 FACT = re.compile(
     rf"(?:(?P<after>{_AFTER}|after)|(?P<priority>priority)|(?P<status>status|state)"
     r"|(?P<criteria>acceptance(?: criteria)?|(?:success |exit )?criteria|ac|done when|definition of done)"
     r"|goals?|objectives?|duration|timeline|effort|estimated?(?: \w+)?|owner|assignee|notes?|description|files?"
-    r"|due(?: date)?|deadline|target date|why|risks?) ?:\s*(?P<value>.*)",
+    r"|due(?: date)?|deadline|target date|why|risks?) ?[:：]\s*(?P<value>.*)",
     re.IGNORECASE | re.DOTALL,
 )
 _IN_A_TITLE = re.compile(
@@ -71,7 +73,7 @@ def status_of(section: Section) -> str:
     """What a line such as `Status: Done` right under its heading says. A choice of values describes a data model."""
     texts = [line for block in section.blocks if block["type"] == "paragraph" for line in block["text"].splitlines()]
     texts += [each.source for each in bullets(section.blocks) if each.box is None]
-    facts = (FACT.match(inline(text)) for text in texts if ":" in text[:40])
+    facts = (FACT.match(inline(text)) for text in texts if _LABELLED.match(text))
     values = (fact["value"].strip() for fact in facts if fact and fact["status"])
     return next((value for value in values if not _CHOICE.match(value)), "")
 
@@ -105,7 +107,7 @@ class Facts:
 
     def take(self, source: str, nested: Iterable[Bullet] = ()) -> bool:
         """Take in a line such as `Depends on: T1`. False if it is no such line."""
-        fact = FACT.match(inline(source) if ":" in source[:40] else "")
+        fact = FACT.match(inline(source) if _LABELLED.match(source) else "")
         if not fact:
             return False
         value, below = fact["value"].strip(), list(_as_criteria(nested))

@@ -1,4 +1,4 @@
-"""The usual headings of requirements documents in German, Spanish, French, Portuguese, Japanese and Chinese.
+"""The usual words of requirements documents in German, Spanish, French, Portuguese, Japanese and Chinese.
 
 Structure tells phases and tasks in any language. Only words tell which lists are no work.
 """
@@ -53,3 +53,11 @@ ACCEPTANCE = _any_of(
 )
 PHASE = "meilenstein|etappe|fase|etapa|hito|[eé]tape|jalon|marco|этап|фаза"
 TASK = "aufgabe|tarea|t[âa]che|tarefa|タスク|任务"
+DEPENDS_ON = "|".join(
+    [
+        r"hängt ab von|abhängig von|abhängigkeit(?:en)?|voraussetzung(?:en)?",
+        r"depende de|depend[eê]ncias?",
+        r"d[ée]pend de|d[ée]pendances?",
+        r"依存(?:関係|先|タスク)?|依赖(?:于|项)?",
+    ]
+)

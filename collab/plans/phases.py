@@ -116,7 +116,9 @@ def add_phase(
             if ctx.is_retry(phase.created, "created"):
                 return ctx.outcome(f"{phase.id} exists already; nothing was added.", phase)
             raise Refused("duplicate", f"{phase.id} has this title", "edit that phase, or change the title")
-    phase = ctx.create(Phase, {"title": title, "description": description, "criteria": criteria}, note=note)
+    phase = ctx.create(Phase, {"title": title, "description": description, "criteria": criteria})
+    if note.strip():  # The note of a `created` line is for the document that a phase came from.
+        phase = ctx.change(phase, {}, ctx.entry("commented", note))
     place = _place(ctx, frame, phase, before, after)
     return ctx.outcome(f"Added {phase.id} as phase {place} of {frame.id}.", phase)
 

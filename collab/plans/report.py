@@ -17,12 +17,13 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import counted, headline
 from collab.model.setbacks import merge_cause
 from collab.operations.context import Context
-from collab.operations.holds import has_tasks, phase_is_over
+from collab.operations.holds import has_tasks
 from collab.operations.listing import read_moment
 from collab.operations.memory import text_of
 from collab.operations.outlook import Need, inbox, outlook
+from collab.operations.progress import Progress, phase_ending, progress
 from collab.operations.stages import author
-from collab.operations.status import Progress, open_groups, progress
+from collab.operations.status import open_groups
 from collab.render.plain import one_line
 
 _ENDINGS = ("completed", "approved", "merged", "advanced", "skipped", "cancelled")
@@ -127,7 +128,7 @@ def _phases_over(ledger: Ledger, endings: Sequence[Ended]) -> Iterator[Ended]:
     """A phase that nobody had to close ended with its last task. `endings` are in order of time."""
     last = {ledger.key(task.phase): at for task, at, _, _ in endings if isinstance(task, Task) and task.phase}
     for key, at in last.items():
-        if isinstance(phase := ledger.get(key), Phase) and not phase.finished and phase_is_over(ledger, phase):
+        if isinstance(phase := ledger.get(key), Phase) and not phase.finished and phase_ending(ledger, phase) == "done":
             yield Ended(phase, at, "", "")
 
 
@@ -179,11 +180,13 @@ def _named(record: Record) -> str:
 
 
 def _progress_line(ledger: Ledger, each: Progress) -> str:
-    if not each.total and not has_tasks(ledger, each.record):
+    if not (each.total or each.shortfalls) and not has_tasks(ledger, each.record):
         return f"{_named(each.record)}: not broken down yet"
     unit = "phase" if isinstance(each.record, Plan) else "task"
-    paused = ", paused" if each.record.status == "paused" else ""
-    return f"{_named(each.record)}: {each.finished:,} of {counted(each.total, unit)}{paused}"
+    parts = [f"{each.finished:,} of {counted(each.total, unit)}", *each.shortfalls]
+    if each.record.status == "paused":
+        parts.append("paused")
+    return f"{_named(each.record)}: {', '.join(parts)}"
 
 
 def _ended_line(each: Ended) -> str:

@@ -11,6 +11,7 @@ from collab.model.ledger import Ledger
 from collab.operations.context import Context
 from collab.operations.listing import list_records
 from collab.operations.obstacles import ready
+from collab.operations.progress import shortfalls_among
 from collab.operations.queue import RANK, in_order
 from collab.operations.roles import check_name
 
@@ -40,6 +41,8 @@ class Column(NamedTuple):
     label: str
     total: int
     tasks: list[Task]
+    shortfalls: list[str]
+    """How many of the total did not succeed, such as `["1 failed"]`."""
 
 
 def columns(ctx: Context, filters: Filters, most: Mapping[str, int] | None = None) -> list[Column]:
@@ -54,7 +57,9 @@ def columns(ctx: Context, filters: Filters, most: Mapping[str, int] | None = Non
     for name, (label, statuses) in COLUMNS.items():
         keys = [key for status in statuses for key in groups.get(status, ()) if wanted is None or key in wanted]
         tasks = islice(_ordered(ledger, name, keys), (most or {}).get(name))
-        found.append(Column(name, label, len(keys), list(tasks)))
+        found.append(
+            Column(name, label, len(keys), list(tasks), shortfalls_among(ledger, keys) if name == "done" else [])
+        )
     return found
 
 

@@ -15,7 +15,7 @@ from collab.operations import leases
 from collab.operations.context import Outcome
 from collab.operations.obstacles import Obstacle, Waits
 from collab.operations.planning import iterations
-from collab.operations.status import progress
+from collab.operations.progress import progress
 
 
 def record_json(ledger: Ledger, record: Record) -> dict[str, Any]:
@@ -34,7 +34,9 @@ def record_json(ledger: Ledger, record: Record) -> dict[str, Any]:
     elif isinstance(record, Ticket):
         data["type"] = record.type
     elif isinstance(record, Mission | Phase | Plan):
-        data["progress"] = dict(zip(("finished", "total"), progress(ledger, record)[1:], strict=True))
+        data["progress"] = {
+            name: count for name, count in progress(ledger, record)._asdict().items() if name != "record"
+        }
         data |= {"iterations": iterations(record)} if isinstance(record, Mission) else {}
     problems = [fault.message for fault in record.faults]
     if record.key in ledger.duplicates:

@@ -6,6 +6,7 @@ from collab.errors import CollabError
 from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.model import indexes
+from collab.model.inheritance import all_prerequisites
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.operations.context import Outcome
@@ -108,7 +109,7 @@ def _context(ledger: Ledger, record: Record, width: int | None) -> Iterator[str]
         if other.kind == "phase" and other.description:
             yield f"  {indented(other.description, width)}"
     earlier = [*indexes.members(ledger, record.key), *indexes.subtasks(ledger, record.key)]
-    before = map(ledger.get, indexes.prerequisites(record)[:8] if isinstance(record, Task) else ())
+    before = map(ledger.get, all_prerequisites(ledger, record)[:8] if isinstance(record, Task) else ())
     failures = [each for each in earlier if outcome_of(each) in _SHORTFALLS]
     for other in dict.fromkeys(filter(None, (*failures[-8:], *before, *earlier[-8:]))):
         ended = other.last("completed", "submitted", "cancelled", "rejected")

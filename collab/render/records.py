@@ -12,11 +12,11 @@ from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.operations import leases, stages
-from collab.operations.holds import holds, phase_is_over, phases_of
+from collab.operations.holds import holds, phases_of
 from collab.operations.listing import Event
 from collab.operations.obstacles import Waits, is_ready
 from collab.operations.planning import ORIGIN_NOTE, iterations
-from collab.operations.status import progress
+from collab.operations.progress import phase_ending, progress
 from collab.render.plain import first_of, fitting, indented, one_line
 
 _ROUTINE = (
@@ -45,8 +45,8 @@ def state_of(ledger: Ledger, record: Record) -> str:
             return "ready" if is_ready(ledger, record) and record.key not in ledger.away else "waiting"
         return record.outcome if record.finished and record.outcome in ("failed", "skipped") else record.status
     if isinstance(record, Phase) and not record.finished:
-        if phase_is_over(ledger, record):
-            return "done"
+        if ending := phase_ending(ledger, record):
+            return ending
         return "open" if record.key in holds(ledger).current else "waiting"
     return record.type if isinstance(record, Memory) and not record.finished else record.status
 
@@ -68,8 +68,8 @@ def line(ledger: Ledger, record: Record, width: int | None = None) -> str:
     elif isinstance(record, Ticket) and record.critical:
         extras = ["critical"]
     elif isinstance(record, Mission | Phase | Plan):
-        _, finished, total = progress(ledger, record)
-        extras.append(f"{finished}/{total}")
+        counts = progress(ledger, record)
+        extras += [f"{counts.finished}/{counts.total}", *counts.shortfalls]
     holder = f" {record.holder}" if record.holder else ""
     text = f"{record.id} [{state}{holder}] {one_line(record.title, width)}"
     return f"{text} ({', '.join(extras)})" if extras else text

@@ -26,9 +26,9 @@ from collab.operations.context import Context, Outcome
 from collab.operations.listing import Event
 from collab.operations.memory import text_of
 from collab.operations.planning import iterations
+from collab.operations.progress import progress
 from collab.operations.queue import in_order
 from collab.operations.roles import Caller, known_roles, role
-from collab.operations.status import progress
 from collab.operations.tickets import TICKET_TYPE
 from collab.plans import phases
 from collab.plans.wording import planned_text
@@ -144,7 +144,7 @@ def _question(question: Question) -> _Data:
 
 
 def _mission(ledger: Ledger, mission: Mission) -> _Data:
-    _, finished, total = progress(ledger, mission)
+    _, finished, total, *_ = progress(ledger, mission)
     return _brief(ledger, mission) | {
         "objective": mission.description or mission.title,
         "acceptanceCriteria": [{"criterion": text, "met": done} for text, done in mission.criteria],
@@ -371,7 +371,7 @@ def get_project_plan(project: Project, offset: int = 0) -> str:
     ledger, plan, stages, current = project.query(phases.show_plan)
 
     def phase(it: Phase) -> _Data:
-        _, finished, total = progress(ledger, it)
+        _, finished, total, *_ = progress(ledger, it)
         status = {"open": "active", "waiting": "pending", "done": "completed"}.get(state := state_of(ledger, it), state)
         return {"id": it.id, "name": it.title, "status": status, "completedTasks": finished, "totalTasks": total}
 

@@ -7,6 +7,7 @@ from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.operations import editing
 from collab.operations.agents import Member
+from collab.operations.progress import task_counts
 from collab.project import Project
 from collab.render.records import state_of
 from collab.workflows.backlog import claim_even_if_parked
@@ -42,7 +43,7 @@ def tick_status(
     for task in tasks:
         state = state_of(ledger, task)
         groups[_STATUSES.get(state, state)].append(task)
-    done, latest = len(groups["done"]), project.log(limit=1)
+    done, latest = task_counts(ledger).get("done", 0), project.log(limit=1)
     by_status = [
         {"status": name, "count": len(group), "tasks": Rows(group, _task, offset=offset if status else None)}
         for name, group in groups.items()

@@ -1,11 +1,13 @@
 """Tools and resources that only read."""
 
+from itertools import islice
 from typing import Annotated
 
+from collab.operations.unlisted import unlisted
 from collab.project import Project
 from collab.render.findings import findings_text
 from collab.render.overview import status_text
-from collab.render.plain import fitting
+from collab.render.plain import fitting, one_line
 from collab.render.program_output import output_lines
 from collab.render.records import detail, entry_line, line
 
@@ -44,7 +46,8 @@ def list_records(
         claimed_by=claimed_by,
         within=within,
     )
-    return page_of_lines(records, lambda record: line(ledger, record, 120), offset, limit)
+    page = page_of_lines(records, lambda record: line(ledger, record, 120), offset, limit)
+    return "\n".join([page, *(one_line(sentence, 200) for sentence in islice(unlisted(ledger), 1))])
 
 
 def show(project: Project, id: str, offset: int = 0) -> str:

@@ -171,7 +171,8 @@ def test_subtasks_follow_a_renumbered_parent_and_wait_as_it_does(ann):
     tasks = [{"id": 1, "title": "A", "dependencies": [2], "subtasks": subtasks}, {"id": 2, "title": "B"}]
     report = bring(ann, {"tasks": tasks}, "tasks.json")
     assert ids(report) == ["TASK-003", "TASK-003.1", "TASK-004", "TASK-002"]
-    assert [(each.parent, each.depends_on) for each in report.imported[1:3]] == [("TASK-003", ("TASK-002",))] * 2
+    assert [each.parent for each in report.imported[1:3]] == ["TASK-003"] * 2
+    assert [task.id for task in ann.list(status="ready").records] == ["TASK-001", "TASK-002"]
 
 
 def test_a_list_links_by_title_and_to_the_ledger(ann):

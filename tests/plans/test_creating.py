@@ -301,3 +301,23 @@ def test_what_was_decided_against_stays_out_of_a_plan_that_follows_an_archived_o
 
     plan_from_document(ann)
     assert titles(ann.list(status="open").records) == ["Coupons"]
+
+
+def test_only_deleting_an_items_own_task_keeps_it_out(ann, document, plan):
+    ann.remember("Wishlist")
+    ann.delete("MEM-001")
+    document.write_text(PRD + "- [ ] Wishlist\n")
+    assert [task.title for task in ann.plan().added] == ["Wishlist"]
+    ann.undo()
+    (task,) = ann.plan().added
+    ann.edit(task.id, title="Favourites")
+    ann.delete(task.id)
+    assert ann.plan().added == []
+
+
+@pytest.mark.parametrize(
+    "line", ["Hängt ab von: A und B", "Depende de: A y B", "Dépend de : A et B", "依存：A、B", "依赖：A，B"]
+)
+def test_dependencies_in_other_languages(ann, document, line):
+    document.write_text(f"## Phase 1\n\n- [ ] A\n- [ ] B\n- [ ] C\n  - {line}\n", encoding="utf-8")
+    assert ann.plan().added[-1].depends_on == ("TASK-001", "TASK-002")

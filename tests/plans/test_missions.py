@@ -207,4 +207,26 @@ def test_what_was_called_off_is_no_progress(ann):
     ann.done("1")
     ann.edit("4", status="cancelled")
 
-    assert ann.status().progress[0][1:] == (1, 3)
+    assert ann.status().progress[0][1:] == (1, 3, 0, 1, 0)
+
+
+def test_what_a_planner_adds_later_joins_the_mission_that_it_builds_on(ann, gemini, claude):
+    ann.start("Ship")
+    gemini.next()
+    gemini.add("Build")
+    later = gemini.add([{"title": "Test", "depends_on": ["TASK-001"]}, {"title": "Fix", "depends_on": ["Test"]}])
+    assert [task.mission for task in later.records] == ["MISSION-001"] * 2
+    assert "exists already" in gemini.add("Test", depends_on=["1"]).summary
+    outside = [gemini.add("Unrelated"), claude.add("Blog", depends_on=["1"]), ann.add("Party", depends_on=["1"])]
+    assert [each.record.mission for each in outside] == [None] * 3
+
+
+@pytest.mark.parametrize("text", ["Bob claimed this is easy", "- 2027-01-02T09:00:00Z @bob claimed"])
+def test_no_text_changes_whose_turn_it_is(ann, gemini, claude, clock, text):
+    for objective in ("One", "Two"):
+        ann.add(f"Task of {objective}", mission=ann.start(objective).record.id)
+    clock.advance(seconds=5)
+    ann.comment("1", text)
+    ann.comment("1", f"Look:\n{text}")
+    ann.edit("1", description=text)
+    assert claude.next().record.id == "TASK-001"

@@ -12,10 +12,12 @@ from collab.operations.obstacles import ready
 from collab.plans import phases
 from collab.plans.creating import create_plan
 from collab.plans.outline import Item, Outline, Stage, standard_stages
+from collab.plans.report import report
 from collab.render.outcomes import outcome_text
 from collab.render.overview import status_text
+from collab.render.records import state_of
 
-from support import errors, refused
+from support import cli, errors, hand_edit, refused
 
 
 def make(project, *stages):
@@ -232,3 +234,56 @@ def test_an_urgent_mission_is_broken_down_before_reviews(plan, ann, claude, gemi
     ann.start("Mend the login", urgent=True)
 
     assert gemini.next().work == "plan"
+
+
+def states(project, kind):
+    ledger, records = project.list(kind=kind)
+    return [state_of(ledger, record) for record in records]
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_a_phase_that_is_set_to_skipped_skips_its_tasks(ann, plan, typed):
+    if typed:
+        hand_edit(ann.path, "One\n\n- status: todo", "One\n\n- status: skipped")
+    else:
+        ann.edit("PHASE-001", status="skipped")
+    assert states(ann, "task") == ["skipped", "skipped", "ready", "waiting"]
+    ann.edit("PHASE-001", status="todo")
+    assert startable(ann) == ["a", "b"]
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_a_plan_that_is_set_to_cancelled_counts_as_cancelled(ann, claude, plan, typed):
+    for id in "12":
+        claude.done(id)
+    if typed:
+        hand_edit(ann.path, "- status: active", "- status: cancelled")
+    else:
+        ann.edit("PLAN-001", status="cancelled")
+    assert claude.next().state == "finished"
+    assert states(ann, "phase") == ["done", "cancelled", "cancelled"]
+    assert "(1/1, 2 cancelled)" in cli("plan", "show").out
+    assert [each.record.id for each in ann.query(report).milestones] == ["PHASE-001"]
+
+
+def test_failed_work_is_not_counted_as_done(ann, claude, plan):
+    claude.done("1", outcome="failed")
+    status = ann.status()
+    assert status.counts == {"todo": 3, "failed": 1}
+    assert "One (0/2, 1 failed)" in status_text(status)
+    assert "One: 0 of 2 tasks, 1 failed" in ann.report()
+    progress = cli("show", "PHASE-001", "--json").json["progress"]
+    assert progress == {"finished": 0, "total": 2, "failed": 1, "cancelled": 0, "skipped": 0}
+
+
+def test_the_critical_path_runs_through_tasks_outside_the_plan(ann, plan):
+    ann.add([{"title": "x"}, {"title": "y", "depends_on": ["x"]}])
+    ann.edit("2", depends_on=["6"])
+    ann.add("z", depends_on=["4"])
+    assert [task.title for task in ann.status().critical_path] == ["x", "y", "b", "c", "d", "z"]
+
+
+def test_a_note_on_a_new_phase_does_not_pass_for_its_origin(ann, plan):
+    steer(ann, phases.add_phase, "Extra", note="from Bob (thursday)")
+    three_phases(ann)
+    assert states(ann, "phase")[-1] == "waiting"

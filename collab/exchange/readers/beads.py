@@ -37,7 +37,7 @@ def read(text: str, name: str) -> Batch:
 
 
 def read_records(records: list[tuple[str, Any]]) -> Batch:
-    batch = Batch(subtasks_inherit=True)
+    batch = Batch()
     newest: dict[tuple[str, str], tuple[str, dict[str, Any]]] = {}
     for where, record in records:
         issue = as_record(record, where)

@@ -32,7 +32,7 @@ def read(data: Any, name: str) -> Batch:
     tags = _by_tag(data)
     if not tags:
         raise unreadable(name, "it has no `tasks` list, at the top or under a tag")
-    batch = Batch(subtasks_inherit=True)
+    batch = Batch()
     prefixes: set[str] = set()
     for tag, tasks in tags.items():
         prefix = "" if tag == "master" else _prefix(tag, prefixes)

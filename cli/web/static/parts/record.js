@@ -66,8 +66,9 @@ export function recordBody(record) {
 
 const section = (title, ...content) => h("section", { key: title }, h("h3", title), content);
 
-function progress({ progress: [finished, total], kind }) {
-  const text = `${number(finished)} of ${counted(total, kind === "plan" ? "phase" : "task")} finished`;
+function progress({ progress: [finished, total], shortfalls, kind }) {
+  const done = `${number(finished)} of ${counted(total, kind === "plan" ? "phase" : "task")} finished`;
+  const text = [done, ...shortfalls].join(", ");
   return h("div.lease", meter(finished, total, text), h("span", text));
 }
 

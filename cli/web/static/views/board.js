@@ -61,11 +61,11 @@ function columns(all, filtered) {
       );
 }
 
-function column({ name, label: title, total, tasks }) {
+function column({ name, label: title, total, tasks, shortfalls }) {
   return h(
     "section.column",
     { key: name, class: !total && "vacant", "data-column": name, "aria-label": title, ...dropTarget(name) },
-    h("h2", dot(name), title, " ", h("span.quiet", number(total))),
+    h("h2", dot(name), title, " ", h("span.quiet", shortfalls.length ? `${number(total)} (${shortfalls.join(", ")})` : number(total))),
     h(
       "div.cards",
       h(

@@ -46,9 +46,8 @@ function group(record) {
 
 function row(selector, record) {
   const [finished, total] = record.progress;
-  const text = total
-    ? `${number(finished)} of ${counted(total, record.kind === "plan" ? "phase" : "task")}`
-    : "No tasks yet";
+  const done = total ? [`${number(finished)} of ${counted(total, record.kind === "plan" ? "phase" : "task")}`] : [];
+  const text = [...done, ...record.shortfalls].join(", ") || "No tasks yet";
   return h(
     selector,
     { key: record.id },
