@@ -72,7 +72,10 @@ def _show(project: Project, filters: "Filters") -> None:
         return "\n".join(
             text
             for column in found
-            for text in (f"{column.label} ({column.total})", *(f"  {line(ledger, task)}" for task in column.tasks))
+            for text in (
+                f"{column.label} ({', '.join([str(column.total), *column.shortfalls])})",
+                *(f"  {line(ledger, task)}" for task in column.tasks),
+            )
         )
 
     def kanban() -> None:

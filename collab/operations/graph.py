@@ -52,12 +52,19 @@ def _find_open_links(ledger: Ledger) -> dict[Node, list[Node]]:
             for follower in group:
                 before.setdefault(follower, []).append(key)
     family = families(ledger)
+    parents = (records[key] for key in set(family.parents.values()))
+    passing_down = {
+        each.key
+        for each in parents
+        if isinstance(each, Task) and (each.parent or each.phase or indexes.prerequisites(each))
+    }
     for key, parent in family.parents.items():
         if records[key].finished:
             continue
         if _is_open_task(records[parent]):
             before.setdefault(parent, []).append(key)
-        if node := family.of_task(key):
+        node = family.of_task(key) if parent in passing_down else None
+        if node:
             before.setdefault(key, []).append(node)
         while node and node not in before:
             awaited = family.before(ledger, node)

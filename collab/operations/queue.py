@@ -56,7 +56,9 @@ def _last_claim(task: Record) -> bytes:
     while end > 0:
         start = raw.rfind(b"\n", 0, end) + 1
         if found := _CLAIM.match(raw, start):
-            # A description can hold such a line too, but not below the label of the history.
+            if 0 <= raw.rfind(b"\n**History**") < start:
+                return found[1]
+            # A description can hold such a line too. Or somebody has typed the label in another way.
             history = task.spans.get("history")
             return found[1] if history and history.start <= start < history.end else b""
         end = raw.rfind(b" claimed", 0, start)

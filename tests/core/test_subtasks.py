@@ -12,6 +12,7 @@ from collab.operations.graph import weights
 from collab.operations.longest import longest_path
 from collab.operations.obstacles import ready
 from collab.plans.phases import add_phase
+from collab.render.outcomes import outcome_text
 
 from support import cli, errors, hand_edit, refused
 
@@ -53,6 +54,7 @@ def test_subtasks_wait_for_an_ancestors_dependency(ann, claude, tree):
     assert drawn["critical_path"] == ["TASK-001", "TASK-004", "TASK-003", "TASK-002"]
 
     assert [task.id for task in claude.done("1", note="Two tables.").freed] == ["TASK-004"]
+    assert "From TASK-001: Two tables." in outcome_text(claude.next())
 
 
 @pytest.mark.parametrize(

@@ -272,6 +272,7 @@ def test_failed_work_is_not_counted_as_done(ann, claude, plan):
     assert status.counts == {"todo": 3, "failed": 1}
     assert "One (0/2, 1 failed)" in status_text(status)
     assert "One: 0 of 2 tasks, 1 failed" in ann.report()
+    assert "Done (1, 1 failed)" in cli("board").out
     progress = cli("show", "PHASE-001", "--json").json["progress"]
     assert progress == {"finished": 0, "total": 2, "failed": 1, "cancelled": 0, "skipped": 0}
 
