@@ -9,7 +9,7 @@ from collab.format.fields import Field, FieldLine, FieldTable
 from collab.format.history import BULLET, Entry, read_entries, read_entry
 from collab.format.ids import ID_PATTERN, derived_mark, key_of
 from collab.format.text import unescape
-from collab.format.values import Lease, word
+from collab.format.values import Lease, word, write_time
 from collab.patterns import lazy_pattern
 
 HEADING = lazy_pattern(
@@ -27,8 +27,9 @@ _USUAL_FIELDS = lazy_pattern(
 )
 _MARK = lazy_pattern(rb"(?i) created[ \t]+\(([a-z2-7]{8})\)")
 _STRAY_STATUS = lazy_pattern(rb"(?i)\n *(?:[-*+] +)?\W{0,2}status\W{0,2}:")
-_FIRST_TIME = lazy_pattern(rb"\n\*\*History\*\*\s+[-*+] +([0-9-]{10}\S*)")
-_STAMP = lazy_pattern(rb"[0-9-]{10}T[0-9:]{8}Z")
+_FIRST_STAMP = lazy_pattern(rb"\n\*\*History\*\*\s+[-*+] +([0-9-]{10}T[0-9:]{8}Z) @")
+_STAMPS = lazy_pattern(rb"\n(?:[-*+] ([0-9-]{10}T[0-9:]{8}Z) @|[ \t]{0,4}[-*+][ \t]+[0-9]{4}-)")
+"""The time of each dated list item: as we write it, or empty if it is in another form."""
 _CLOSING_HASHES = lazy_pattern(r"\s#+\Z")
 
 
@@ -243,15 +244,19 @@ class Record(Block):
 
     @cached_property
     def age(self) -> bytes:
-        """Sorts records from the oldest, at a fraction of the cost of `created`. Undated ones come last."""
-        found = _FIRST_TIME.search(self.raw)
-        return found[1] if found else b"~"
+        """The time of the first history line as we write it, mostly without reading the history. Undated sorts last."""
+        if found := _FIRST_STAMP.search(self.raw):
+            return found[1]
+        return write_time(self.history[0].at).encode() if _STAMPS.search(self.raw) and self.history else b"~"
 
     @cached_property
     def last_stamp(self) -> bytes:
-        """Sorts records by their last history line, as cheaply. Empty unless its time is in our own form."""
-        found = _STAMP.match(self.raw, self.raw.rfind(b"\n- ") + 3)
-        return found[0] if found else b""
+        """`updated` as we write it, mostly without reading the history. Empty if no line is dated."""
+        label = self.raw.rfind(b"\n**History**")
+        stamps: list[bytes] = _STAMPS.findall(self.raw, max(label, 0))
+        if not stamps or (label >= 0 and b"" not in stamps):
+            return max(stamps, default=b"")
+        return write_time(updated).encode() if (updated := self.updated) else b""
 
     @property
     def updated(self) -> datetime | None:

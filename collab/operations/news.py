@@ -107,7 +107,7 @@ def _answer(question: Question) -> tuple[datetime | None, str, str, str]:
 
 
 def _events(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
-    if not any(b" broadcast" in each.raw or b" renumbered" in each.raw for each in ledger.chronicles):
+    if not any(b"broadcast" in each.raw.lower() or b" renumbered" in each.raw for each in ledger.chronicles):
         return
     for entry in ledger.events:
         for_all = entry.action == "broadcast" and entry.by != name
@@ -151,7 +151,7 @@ def _is_taking(entry: Entry, name: str) -> bool:
 def _mentions(ledger: Ledger, name: str, now: datetime, receipt_of: ReceiptOf) -> Iterator[News]:
     floor = write_time(now - _EVENTS_FRESH).encode()
     for record in may_mention(ledger, name):
-        if record.last_stamp and record.last_stamp < floor:
+        if record.last_stamp < floor:
             continue
         notes = [note for note in _mentioning(record, name) if note.entry and now - note.entry.at < _EVENTS_FRESH]
         receipt = receipt_of(record) if notes else {}

@@ -61,9 +61,10 @@ class Attendance:
 
     @cached_property
     def _touched(self) -> list[Record]:
-        # Comparing the last line as it stands costs an eighth of reading its time, and leaves few to be read.
+        # Most records end in a line of ours that is old. Comparing that as it stands spares reading their times.
         floor, records = self._floor, self._ctx.ledger.records.values()
-        return [each for each in records if each.raw.rpartition(b"\n- ")[2] > floor and each.last_stamp > floor]
+        last_lines = ((each, each.raw.rpartition(b"\n- ")[2]) for each in records)
+        return [each for each, line in last_lines if (line > floor or line[19:21] != b"Z ") and each.last_stamp > floor]
 
     @cached_property
     def _holders(self) -> list[Actor]:

@@ -3,6 +3,7 @@
 import random
 
 from collab.format.kinds import Mission, Task
+from collab.format.values import write_time
 from collab.store.contents import file_holds
 
 LINES = [
@@ -35,6 +36,33 @@ def test_fields_as_we_write_them_are_read_like_any_others(monkeypatch):
     monkeypatch.setattr("collab.format.record.Record._take_usual_fields", lambda _: False)
     for case, result in zip(cases, quick, strict=True):
         assert result == read(*case), case
+
+
+HISTORY_LINES = [
+    *("- 2027-01-02T09:00:00Z @ann created", "- 2027-01-03T10:00:00Z @bot claimed", "* 2027-01-04T09:00:00Z @bot left"),
+    *("- 2027-01-03 @ann: typed", "- 2027-01-05 09:30 ann commented", "  - 2027-01-03T12:00:00+09:00 @ann: abroad"),
+    *("- ask Bob", "- 2 things", "- 2027-13-45 @ann: no date", "  > - 2030-01-01T00:00:00Z @bot quoted", "", "Prose"),
+]
+
+
+def test_the_first_and_the_latest_time_are_those_of_the_history_however_it_is_typed():
+    dice = random.Random(1)
+    for _ in range(3000):
+        label = dice.choice(("**History**", "**History:**", "#### History", "No history"))
+        lines = [
+            "### TASK-010 · Title",
+            "",
+            "- status: todo",
+            "",
+            "Text",
+            "- 2031-01-01T00:00:00Z @ann said",
+            "",
+            label,
+        ]
+        lines += ["", *dice.choices(HISTORY_LINES, k=dice.randrange(5))]
+        task = Task(dice.choice(("\n", "\r\n")).join(lines).encode(), "TASK-010")
+        times = [write_time(entry.at).encode() for entry in task.history]
+        assert (task.age, task.last_stamp) == (times[0] if times else b"~", max(times, default=b"")), task.raw
 
 
 def test_a_file_is_compared_to_its_last_byte(tmp_path):

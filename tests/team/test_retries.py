@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import connect
+from support import connect, hand_edit
 
 CALLS = {
     "claim": lambda it: it.claim("2", note="Mine"),
@@ -37,10 +37,12 @@ def test_a_repeat_of_done_does_not_finish_the_task_that_came_back(ann, claude):
 
 
 @pytest.mark.anyio
-async def test_a_repeat_of_done_with_next_does_not_finish_the_next_task(ann, path):
+@pytest.mark.parametrize("typed", ["", "\n- ask Bob", "\n\n**Notes**\n\n- 2 things"])
+async def test_a_repeat_of_done_with_next_does_not_finish_the_next_task(typed, ann, path):
     ann.add([{"title": "Tables"}, {"title": "Docs"}])
     async with connect(path, "@claude") as agent:
         await agent.next()
+        hand_edit(path, "@claude claimed", f"@claude claimed{typed}")
         await agent.done(note="The tables are in", next=True)
         reply = await agent.done(note="The tables are in", next=True)
         assert "TASK-001 is already done" in reply
