@@ -45,6 +45,8 @@ class Caller(NamedTuple):
     """The one record that the agent was started for."""
     passive: bool = False
     """Somebody only looks on this agent's behalf, which is no sign of life and renews no lease."""
+    remote: bool = False
+    """The call came over the network, from somebody who cannot read this machine's files."""
     proxy: bool = False
     """A program acts in the agent's name. The agent sees no reply, so nothing is read or waits to be read."""
 

@@ -10,6 +10,7 @@ from collab.plans.creating import Planned, create_plan
 from collab.plans.outline import Outline
 from collab.session import Session
 from collab.store.checkout import find_checkout
+from collab.store.git import Git
 
 DEFAULT_DOCUMENT = "PROJECT_REQUIREMENTS.md"
 MAX_DOCUMENT_BYTES = 2 * 1024 * 1024
@@ -27,6 +28,8 @@ def plan_from_document(
     from collab.plans.reading import read_outline
 
     path, source = _locate(project, file or DEFAULT_DOCUMENT, confined)
+    if project.caller.remote:
+        _require_shared(project, path, source)
     outline = read_outline(_read(path), source)
     moved = _former_source(project, outline)
     operation = partial(create_plan, outline=outline, formerly=moved)
@@ -60,6 +63,17 @@ def _locate(project: Session, file: str | os.PathLike[str], confined: bool) -> t
         raise Invalid("bad-file", f"{path.name} is the ledger itself", "name the requirements document")
     home = next((folder for folder in folders if path.is_relative_to(folder)), folders[0])
     return path, Path(os.path.relpath(path, home)).as_posix() if path.anchor == home.anchor else path.as_posix()
+
+
+def _require_shared(project: Session, path: Path, source: str) -> None:
+    """A token gives access to the ledger, not to the notes and keys that lie beside it on the server."""
+    if source == DEFAULT_DOCUMENT or any(plan.source == source for plan in all_plans(project.ledger())):
+        return
+    may_write, git = not project.caller.passive, Git(project.path.parent, "--literal-pathspecs")
+    if may_write and project.location.checkout and git.ask("ls-files", "--", str(path)):
+        return
+    message = f"{source[:200]} is not a document that your token may read"
+    raise Refused("private-file", message, "commit it on the server, or have a person run `collab plan create` there")
 
 
 def _read(path: Path) -> str:

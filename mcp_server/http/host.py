@@ -79,7 +79,7 @@ class TokenHost(Host):
         assert access.subject
         # A subscription lives on while its agent hangs, so it must keep no lease alive.
         passive = WRITE not in access.scopes or request.context.method in _SUBSCRIBING
-        return Caller(access.subject, bots_only=True, passive=passive)
+        return Caller(access.subject, bots_only=True, passive=passive, remote=True)
 
     def acting(self, request: Request) -> tuple[Project, list[str]]:
         caller = self.caller(request)

@@ -89,6 +89,29 @@ async def test_the_tools_are_those_of_stdio(path, url):
         assert (await remote.client.list_tools()).tools == (await local.client.list_tools()).tools
 
 
+async def test_a_token_reads_no_private_file_of_the_server(repo):
+    for name in ("PROJECT_REQUIREMENTS.md", "spec.md", "keys.txt"):
+        (repo / name).write_text("# Shop\n\n## Phase 1: Start\n\n- Sell\n")
+    git(repo, "add", "spec.md")
+    with serving(repo / "COLLAB.md") as url:
+        async with connect_http(url, token_for("@claude")) as agent:
+            for name in ("keys.txt", "missing.txt", "*.md"):
+                assert "private-file" in await agent.refusal("plan", file=name, dry_run=True)
+            assert "Would create" in await agent.plan(file="spec.md", dry_run=True)
+        async with connect_http(url, token_for("@codex", "--read-only")) as agent:
+            assert "private-file" in await agent.refusal("plan", file="spec.md", dry_run=True)
+            assert "Would create" in await agent.plan(action="create", dry_run=True)
+
+
+async def test_a_comment_reaches_a_remote_agent_before_it_finishes(ann, url):
+    ann.add("Parser")
+    async with connect_http(url, token_for("@claude")) as agent:
+        await agent.next()
+        ann.comment("1", "STOP, no regex")
+        assert "STOP, no regex" in await agent.refusal("done")
+        assert await agent.done() == "TASK-001 is done."
+
+
 async def test_a_local_window_of_the_same_name_is_another_worker(ann, url):
     ann.add([{"title": "Build the roof"}, {"title": "Paint a wall"}])
     async with connect_http(url, token_for("@claude")) as remote, connect(ann.path, "@claude") as local:
