@@ -75,6 +75,7 @@ def remember(
         return ctx.outcome(f"Remembered as {memory.id}.", memory)
     values |= {"topic": earlier.topic or values["topic"], "tags": tuple(dict.fromkeys(earlier.tags + values["tags"]))}
     if text_of(earlier) != text:
+        ctx.replaced.setdefault(earlier.key, set()).update(("title", "description"))
         memory = ctx.change(earlier, values, ctx.entry("replaced", text_of(earlier), "the earlier version"))
         return ctx.outcome(f"{memory.id} has the new version; its history keeps the old.", memory)
     stated: dict[str, Any] = {name: values[name] for name in ("type", "topic", "tags") if name in values}

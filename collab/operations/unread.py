@@ -6,9 +6,10 @@ has a digest of every passage as it was shown. So a hand edit is noticed like an
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
+from collab.format.fields import Field, FieldTable
 from collab.format.history import SYSTEM, Entry
 from collab.format.record import CLAIM_FIELDS, Record
 from collab.format.values import word
@@ -93,23 +94,29 @@ class Unread(NamedTuple):
 
 @lru_cache(maxsize=32)  # One call asks several times.
 def values_of(record: Record) -> Mapping[str, Passage]:
-    def prose(name: str, label: str, text: str) -> Passage:
-        return Passage(name, label, text, is_unset=not text, is_prose=True)
-
-    found = [Passage("title", "title", record.title), prose("description", "description", record.description)]
-    found += [prose(name, name, getattr(record, name)) for name in record.parts]
-    found.append(prose("criteria", "criteria", "\n".join(each.text for each in record.criteria)))
-    for name, known in record.table.by_name.items():
-        value = getattr(record, name)
-        if name in _SET_BY_VERBS:
-            continue
-        if known.codec.many:
-            found.append(prose(name, known.key, "\n".join(value)))
-        else:
-            text = "" if value is None else value if isinstance(value, str) else known.codec.write(value)
-            found.append(Passage(name, known.key, text, is_unset=value == known.default))
+    texts = {name: getattr(record, name) for name in ("description", *record.parts)}
+    texts["criteria"] = "\n".join(each.text for each in record.criteria)
+    found = [Passage("title", "title", record.title)]
+    found += [Passage(name, name, text, is_unset=not text, is_prose=True) for name, text in texts.items()]
+    for known, unset in _fields_of(record.table):
+        value = getattr(record, known.name)
+        found.append(unset if value == known.default else _field(known, value))
     found += [Passage(_CUSTOM + digest(word(key)), key, text, not text) for key, text in record.fields.items()]
     return {each.name: each for each in found}
+
+
+@cache
+def _fields_of(table: FieldTable) -> list[tuple[Field, Passage]]:
+    """The fields that can be read, each with its passage for a record that does not set it."""
+    fields = (known for known in table.by_name.values() if known.name not in _SET_BY_VERBS)
+    return [(known, _field(known, known.default)) for known in fields]
+
+
+def _field(known: Field, value: Any) -> Passage:
+    if known.codec.many:
+        return Passage(known.name, known.key, "\n".join(value), is_unset=not value, is_prose=True)
+    text = "" if value is None else value if isinstance(value, str) else known.codec.write(value)
+    return Passage(known.name, known.key, text, is_unset=value == known.default)
 
 
 def notes_for(record: Record, reader: str) -> list[Passage]:
@@ -295,6 +302,6 @@ def _is_replaced(ctx: Context, record: Record, value: Passage) -> bool:
 def _differences(before: Record, after: Record) -> Iterator[tuple[Passage, Passage]]:
     old, new = values_of(before), values_of(after)
     for name, value in {**old, **new}.items():
-        unset = value._replace(text="", is_unset=True)
-        if old.get(name, unset).text != new.get(name, unset).text:
+        if old.get(name) != new.get(name):
+            unset = value._replace(text="", is_unset=True)  # For a custom field that only one of the two has.
             yield old.get(name, unset), new.get(name, unset)
