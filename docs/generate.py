@@ -31,6 +31,16 @@ IDs and names.
 | `--json` | A record is one object, a list an array, and a refusal `{"error": {"code", "message", "hint"}}`. |
 | `--commit` | On commands that write: commit the ledger alone afterwards. |"""
 
+MCP_ARGUMENTS = """\
+These rules hold inside `tasks` and `set` too.
+
+| Sent | Read as |
+| --- | --- |
+| `""`, `[]`, `{}`, `0` or `null` for an optional argument | Not given. To empty a field, name it in `clear` |
+| `"null"`, `"none"` or `"n/a"` for an optional field | Not given. In a search and in a custom field they are text |
+| A list or an object inside a string | That list or object |
+| `"true"`, or `3` for an ID | The flag, or the ID |
+| `1.10` where text is wanted | Refused, as JSON makes it `1.1`. Send `"1.10"` |"""
 MCP_INTRO = """\
 `collab setup` [connects a client](clients.md) to `collab-mcp`. A reply is compact text of at most 8,000 characters. A
 refusal is a tool error that names the cause and the next step. A misspelt argument is refused. Every tool also takes
@@ -86,7 +96,7 @@ def arguments_of(schema, prefix=""):
 
 
 def mcp_page():
-    yield from ("# MCP reference", NOTICE, MCP_INTRO, "## The server")
+    yield from ("# MCP reference", NOTICE, MCP_INTRO, "## Arguments", MCP_ARGUMENTS, "## The server")
     flags = [each for each in parser()._actions if each.dest not in ("help", "version")]
     yield table(
         ["Option", "Meaning"],

@@ -168,7 +168,7 @@ async def handover(folder: Path, owner: Person, gemini: Agent, claude: Agent) ->
 async def approval(owner: Person, gemini: Agent, claude: Agent) -> None:
     scene("6. An approval", "Only the deployment is left. No agent can start it, or lift the need for a person's word.")
     await claude("next", "A person is needed")
-    await gemini("edit", "error[person-only]", id="TASK-004", set={"needs_approval": []})
+    await gemini("edit", "error[person-only]", id="TASK-004", clear=["needs_approval"])
     owner("approvals", "TASK-004")
     owner("approve TASK-004 --by owner", "approved TASK-004")
     await claude("next", "claimed TASK-004")

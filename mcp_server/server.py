@@ -17,6 +17,7 @@ from collab.errors import CollabError, Invalid, Unavailable
 from collab.project import Project
 from collab.render.plain import indented
 
+from .arguments import is_blank_name
 from .host import Host, Request
 from .toolkit import NEWS_ROOM, REPLY_LIMIT, ROOM, UNREAD_ROOM, Resource, Tool, Toolset, news_lines
 
@@ -102,9 +103,12 @@ class _Handlers:
 
     def _prepare(self, ctx: Context, name: str, arguments: dict[str, Any]) -> tuple[Project, list[str], dict[str, Any]]:
         tool, naming = self._tools.get(name), self._toolset.agent_argument
-        agent = arguments.get(naming)
+        named = {
+            key: arguments[key] for key in (naming, *self._host.arguments) if not is_blank_name(arguments.get(key))
+        }
+        agent = named.get(naming)
         request = Request(
-            ctx, str(agent) if agent else None, {key: arguments.get(key) for key in self._host.arguments}, tool
+            ctx, str(agent) if agent else None, {key: named.get(key) for key in self._host.arguments}, tool
         )
         try:
             if tool is None:

@@ -15,6 +15,9 @@ from collab.errors import CollabError, Invalid
 from collab.project import Project
 from collab.render.outcomes import error_text
 
+from .arguments import Many as Many
+from .arguments import read_arguments
+
 REPLY_LIMIT = 8000
 NEWS_ROOM = 700
 ROOM = REPLY_LIMIT - NEWS_ROOM - 300
@@ -22,11 +25,8 @@ ROOM = REPLY_LIMIT - NEWS_ROOM - 300
 UNREAD_ROOM = ROOM - 300
 """For the message of a refusal that shows unread changes, beside its hint."""
 
-Many = list[str] | str
-"""A list. Models also send a single string, which the library takes too."""
-
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", dict: "object", list: "array"}
-_CHECKING = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True, extra="forbid", allow_inf_nan=False)
+_CHECKING = ConfigDict(arbitrary_types_allowed=True, extra="forbid", allow_inf_nan=False)
 
 
 class Tool:
@@ -46,12 +46,13 @@ class Tool:
         self.function, self.name = function, name or function.__name__
         self.read_only, self.destructive = read_only, destructive
         self.parameters = dict(list(inspect.signature(function).parameters.items())[1:])
+        self._annotations = {name: each.annotation for name, each in self.parameters.items()}
+        self._required = [name for name, each in self.parameters.items() if each.default is each.empty]
         self.is_async = inspect.iscoroutinefunction(function)
 
     def describe(self, extra: Mapping[str, Any]) -> mcp.Tool:
         """`extra` has the schemas of the arguments that the server takes for every tool."""
         properties = {name: schema_of(each.annotation) for name, each in self.parameters.items()}
-        required = [name for name, each in self.parameters.items() if each.default is each.empty]
         schema = {
             "type": "object",
             "properties": {**properties, **{k: v for k, v in extra.items() if k not in properties}},
@@ -60,17 +61,18 @@ class Tool:
         return mcp.Tool(
             name=self.name,
             description=" ".join((self.function.__doc__ or "").split()),
-            input_schema=schema | ({"required": required} if required else {}),
+            input_schema=schema | ({"required": self._required} if self._required else {}),
             annotations=mcp.ToolAnnotations.model_validate({**hints, "open_world_hint": False}),
         )
 
     def checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """The arguments, typed. A misspelt one is refused, never dropped; a null is one that was left out."""
+        """The arguments, typed. A misspelt one is refused, never dropped; a blank is one that was left out."""
         for name in arguments.keys() - self.parameters.keys():
             hint = f"it takes {', '.join(self.parameters) or 'no other arguments'}"
             raise Invalid("unknown-argument", f"{self.name} has no argument {name[:60]!r}", hint)
+        given = read_arguments(arguments, self._annotations, self._required)
         try:
-            typed: dict[str, Any] = self._validator(**{k: v for k, v in arguments.items() if v is not None})
+            typed: dict[str, Any] = self._validator(**given)
         except ValidationError as error:
             raise self._refusal(error.errors()[0]) from None
         return typed
@@ -101,7 +103,7 @@ def schema_of(annotation: Any) -> dict[str, Any]:
     """A flat schema, without references or alternatives, which some clients refuse. A union shows its first type."""
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
     if origin is Annotated:
-        return schema_of(arguments[0]) | ({"description": arguments[1]} if isinstance(arguments[1], str) else {})
+        return schema_of(arguments[0]) | ({"description": arguments[-1]} if isinstance(arguments[-1], str) else {})
     if origin in (Union, types.UnionType):
         return schema_of(arguments[0])
     if origin is Literal:

@@ -37,6 +37,7 @@ def command(
         typer.Option("--set-criteria", metavar="TEXT", help="Replace the criteria; repeat it for each."),
     ] = None,
     review: Annotated[str | None, typer.Option(metavar="LEVEL", help="required, or qa for a test first.")] = None,
+    clear: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Empty these fields, custom ones too.")] = None,
     note: o.Note = None,
     force: o.Force = False,
     add_tags: Annotated[list[str] | None, _list_change("Add tags.")] = None,
@@ -50,6 +51,7 @@ def command(
     """Change the fields that you name, and nothing else. A list is replaced; an empty value clears."""
     values |= o.given(title=title, status=status, review=review, actual_hours=actual_hours)
     values |= o.given(criteria=criteria, add_criteria=add_criteria, check=check, uncheck=uncheck)
+    values |= o.given(clear=o.joined(clear))
     values |= o.given(add_tags=o.joined(add_tags), remove_tags=o.joined(remove_tags))
     values |= o.given(add_depends_on=o.joined(add_depends_on), remove_depends_on=o.joined(remove_depends_on))
     output.outcome(open_project(agent).edit(id, note=reason_or_none(status, o.note_text(note)), force=force, **values))

@@ -135,11 +135,22 @@ def listing(item: Codec, separators: str = ",") -> Codec:
     def accept(values: str | Iterable[Any]) -> tuple[Any, ...]:
         if isinstance(values, Mapping) or not isinstance(values, Iterable):
             raise ValueError("a list, or values apart by commas")
+        if isinstance(values, str) and values.lstrip().startswith('["'):  # Agents type JSON at a shell too.
+            values = _json_list(values)
         accepted = _once(map(item.accept, split(values) if isinstance(values, str) else values))
         clean(write(accepted), "the list")
         return accepted
 
     return Codec(read, write, accept, many=True)
+
+
+def _json_list(text: str) -> list[Any]:
+    from json import loads
+
+    try:
+        return list(loads(text, parse_float=str))
+    except (ValueError, RecursionError):
+        raise ValueError("valid JSON, or values separated by commas") from None
 
 
 def _once(values: Iterable[Any]) -> tuple[Any, ...]:

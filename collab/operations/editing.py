@@ -15,6 +15,7 @@ from collab.model.phrases import headline, listed
 from collab.model.references import links_of, relinked
 from collab.operations import claims, finishing, missions, steering, withdrawals
 from collab.operations.arguments import combined
+from collab.operations.clearing import with_cleared
 from collab.operations.context import Context, Outcome
 from collab.operations.criteria import Picks, extended, ticked
 from collab.operations.edit_gates import check_bot_deletion, check_edit, refuse_managed_fields
@@ -40,11 +41,13 @@ def edit(
     uncheck: Picks = (),
     add_criteria: Sequence[str] = (),
     blocks: Sequence[str] | None = None,
+    clear: Sequence[str] = (),
     force: bool = False,
     **values: Any,
 ) -> Outcome:
-    """Change the named values of any record, and nothing else. An empty value clears; a list is replaced.
+    """Change the named values of any record, and nothing else. A list is replaced.
 
+    `clear` names values to empty, custom fields too. An empty value does the same.
     Values come as keywords or in `changes`. `check` and `uncheck` tick criteria.
     `add_tags`, `remove_tags` and the like change any list, and leave the rest of it as it is.
     A `status` goes through the same gates as the verb that gives it.
@@ -53,8 +56,10 @@ def edit(
     if values.get("status") and ctx.ledger.key(id) not in ctx.ledger.records and _reopens(ctx, id, values["status"]):
         unarchive(ctx, id)
     record = ctx.writable(id)
+    values = with_cleared(record, values, clear)
     if not (values or check or uncheck or add_criteria or blocks is not None or note.strip()):
-        raise Invalid("nothing-to-edit", "the edit names nothing to change", "name a field, or criteria to tick")
+        hint = "give a field a value, name one in `clear`, or tick criteria"
+        raise Invalid("nothing-to-edit", "the edit names nothing to change", hint)
     ctx.replaced.setdefault(record.key, set()).update(values)
     values = _with_whole_lists(ctx, record, values)
     refuse_managed_fields(values)

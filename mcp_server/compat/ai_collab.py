@@ -41,6 +41,7 @@ from collab.workflows import autonomous as workflow
 from collab.workflows.autonomous import Loop
 from collab.workflows.recall import keyed_context
 
+from ..arguments import RecordValues, read_arguments
 from ..host import Host, Request
 from ..paging import page_of_text
 from ..toolkit import ROOM, Resource, Tool, Toolset
@@ -115,6 +116,15 @@ class Adjustment(TypedDict, total=False):
     after: Annotated[str, "The phase that a new one follows"]
     order: Annotated[list[str], "Phase IDs, in their new order"]
     description: Annotated[str, "Why"]
+
+
+def _inner_object(outer: _Data, key: str, annotation: Any) -> _Data:
+    """Take out the object in which this system's callers may wrap their values."""
+    inner = read_arguments({key: outer.get(key)}, {key: annotation}, required=[key]).get(key)
+    if not isinstance(inner, dict):
+        return {}
+    del outer[key]
+    return inner
 
 
 # Records in this system's shapes
@@ -291,8 +301,9 @@ def process_autonomous_action(
     if str(action.get("type")) not in _ACTIONS:
         raise Invalid("bad-argument", "the action has no known type", f"give one of {', '.join(_ACTIONS)}")
     key, tool = _ACTIONS[action.pop("type")]
-    arguments = action.pop(key) if isinstance(action.get(key), dict) else {}
-    reply: str = tool.function(project, **tool.checked(action | arguments))
+    arguments = _inner_object(action, key, dict[str, Any])
+    beside = read_arguments(action, {}, required=tool.parameters)  # Without the blanks for other types of action.
+    reply: str = tool.function(project, **tool.checked(beside | arguments))
     return reply
 
 
@@ -412,18 +423,22 @@ def _adjust(ctx: Context, change: Adjustment) -> list[Outcome]:
 def create_ticket(
     project: Project,
     type: Literal["bug", "enhancement", "tech_debt", "implementation_plan"],
-    data: Annotated[dict[str, Any], "title, description, priority, and such as severity or stepsToReproduce"],
+    data: Annotated[RecordValues, "title, description, priority, and such as severity or stepsToReproduce"],
 ) -> str:
     """Report something. A ticket is not a task."""
     values = ticket_values(TICKETS[TICKET_TYPE.accept(type)], data)
     return _DIALECT.text(project.ticket(type, values.pop("title", ""), values))
 
 
-def update_ticket(project: Project, ticketId: str, updates: dict[str, Any]) -> str:
+def update_ticket(
+    project: Project, ticketId: str, updates: RecordValues, clear: Annotated[list[str] | None, "Values to empty"] = None
+) -> str:
     """Change a ticket's status or values."""
     ticket = project.query(lambda ctx: ctx.ledger.find_as(Ticket, ticketId))
-    nested = updates.pop("data") if isinstance(updates.get("data"), dict) else {}
-    return _DIALECT.text(project.edit(ticket.id, ticket_values(type(ticket), updates | nested)))
+    nested = _inner_object(updates, "data", RecordValues)
+    emptied = ticket_values(type(ticket), dict.fromkeys(clear or (), ""))
+    names = [*emptied.pop("fields", ()), *emptied]
+    return _DIALECT.text(project.edit(ticket.id, ticket_values(type(ticket), updates | nested), clear=names))
 
 
 def link_ticket_to_mission(project: Project, ticketId: str, missionId: str) -> str:

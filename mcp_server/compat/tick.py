@@ -7,6 +7,7 @@ from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.operations import editing
 from collab.operations.agents import Member
+from collab.operations.arguments import stated
 from collab.operations.progress import task_counts
 from collab.project import Project
 from collab.render.records import state_of
@@ -168,13 +169,14 @@ def tick_edit(
     assignedTo: str | None = None,
     tags: Many | None = None,
     dependsOn: Many | None = None,
+    clear: Annotated[Many, "Fields to empty"] = "",
     note: str = "",
 ) -> str:
     """Change the fields that you name. Lists are replaced."""
     values = {"status": status, "priority": priority, "title": title, "description": description, "tags": tags}
     values |= {"assigned_to": assignedTo, "depends_on": dependsOn}
     note = editing.reason_or_none(status, note)
-    return _DIALECT.text(project.edit(taskId, {k: v for k, v in values.items() if v is not None}, note=note))
+    return _DIALECT.text(project.edit(taskId, stated(values), clear=clear, note=note))
 
 
 def tick_undo(project: Project, force: bool = False) -> str:

@@ -11,6 +11,7 @@ from collab.render.plain import fitting, one_line
 from collab.render.program_output import output_lines
 from collab.render.records import detail, entry_line, line
 
+from ..arguments import SearchText
 from ..paging import page_of_lines, page_of_text
 from ..toolkit import NEWS_ROOM, ROOM, Many, Resource, Tool
 
@@ -24,11 +25,11 @@ def status(project: Project) -> str:
 
 def list_records(
     project: Project,
-    query: str | None = None,
+    query: SearchText = None,
     status: Annotated[str | Many | None, "A status, or open, ready, waiting, all"] = None,
     kind: Annotated[str | None, "task, ticket, question, memory, mission, phase"] = None,
     priority: str | None = None,
-    tag: str | None = None,
+    tag: SearchText = None,
     assigned_to: str | None = None,
     claimed_by: str | None = None,
     within: Annotated[str | None, "Parent, mission or phase ID"] = None,

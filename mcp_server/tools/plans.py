@@ -55,7 +55,7 @@ def plan(
 ) -> str:
     """Missions: start from an `objective`. Plans: create or update from a Markdown `file`; advance closes the
     open phase; add, edit and skip are for phases."""
-    given = {name: value for name, value in locals().items() if value is not False and value not in (None, "", [])}
+    given = {name: value for name, value in locals().items() if value not in (None, False)}
     del given["project"]
     verb = given.pop("action", None) or next((_IMPLIED[name] for name in _IMPLIED if name in given), "show")
     for name in given.keys() - _ARGUMENTS[verb].split():

@@ -1,6 +1,6 @@
 """The tools of the task loop."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
@@ -11,6 +11,7 @@ from collab.operations.context import Outcome
 from collab.project import Project
 from collab.render.outcomes import error_text, outcome_text
 
+from ..arguments import RecordValues
 from ..toolkit import ROOM, Many, Tool
 
 MAX_WAIT_SECONDS = 50
@@ -87,11 +88,12 @@ def edit(
     check: Picks = None,
     uncheck: Many | None = None,
     add_criteria: Many | None = None,
-    set: Annotated[dict[str, Any] | None, "Other fields of `add`, actual_hours, add_tags, remove_depends_on"] = None,
+    set: Annotated[RecordValues | None, "Other fields of `add`, actual_hours, add_tags, remove_depends_on"] = None,
     fields: Annotated[dict[str, str] | None, "Custom fields"] = None,
+    clear: Annotated[Many, "Fields to empty"] = "",
     note: str = "",
 ) -> str:
-    """Change only the fields that you name. Lists are replaced; "" clears."""
+    """Change only the fields that you name. Lists are replaced."""
     named = {
         "title": title,
         "description": description,
@@ -110,6 +112,7 @@ def edit(
         check=check or (),
         uncheck=uncheck or (),
         add_criteria=add_criteria or (),
+        clear=clear,
     )
     return outcome_text(result, ROOM)
 

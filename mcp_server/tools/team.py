@@ -1,12 +1,14 @@
 """The tools with which agents work together."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from collab.errors import Invalid
+from collab.operations.arguments import combined, stated
 from collab.operations.roles import check_name
 from collab.project import Project
 from collab.render.outcomes import outcome_text
 
+from ..arguments import RecordValues
 from ..toolkit import ROOM, Many, Tool
 
 
@@ -44,7 +46,7 @@ def ticket(
     title: str = "",
     description: str | None = None,
     priority: str | None = None,
-    details: Annotated[dict[str, Any] | None, "For a bug: severity, steps, expected, actual"] = None,
+    details: Annotated[RecordValues | None, "For a bug: severity, steps, expected, actual"] = None,
     promote: Annotated[str | None, "A ticket to make a task of"] = None,
 ) -> str:
     """Report something that is not work yet."""
@@ -75,8 +77,11 @@ def register(
     roles: Many | None = None,
     capabilities: Many | None = None,
     status: Literal["working", "idle", "offline"] | None = None,
+    clear: list[Literal["capabilities"]] | None = None,
 ) -> str:
     """List yourself or a new bot, or update your capabilities."""
+    if clear:
+        capabilities = combined({"capabilities": []}, stated({"capabilities": capabilities}))["capabilities"]
     return outcome_text(
         project.register(name or project.caller.name, roles=roles, capabilities=capabilities, status=status), ROOM
     )

@@ -97,7 +97,7 @@ async def test_the_plan_tool(path, document, tmp_path_factory):
         assert "held back by the urgent MISSION-001" in await claude.plan(action="show")
         assert await claude.plan(action="pause", id="MISSION-001") == "MISSION-001 is paused."
         assert "start takes no file" in await claude.refusal("plan", objective="x", file="a.md")
-        assert "bad-value" in await claude.refusal("plan", objective="x", max_iterations=0)
+        assert "bad-value" in await claude.refusal("plan", objective="x", max_iterations=-1)
 
         for uri, expected in {
             "missions": "MISSION-001 [paused]",

@@ -36,7 +36,7 @@ def verb(method, options="", tool=..., **arguments):
 
 
 def setting(option, text, name, value):
-    return verb("edit", f"{option} {text}", {"set": {name: value}}, **{name: value})
+    return verb("edit", f"{option} {text}", {"set": {name: value}} if value else {"clear": [name]}, **{name: value})
 
 
 STATUSES = ("backlog", "todo", "claimed", "in_progress", "review", "blocked", "done", "cancelled")
@@ -69,7 +69,7 @@ VERBS = {
     **{f"to {status}": verb("edit", f"--status {status} -n why", status=status, note="why") for status in STATUSES},
     "rename": verb("edit", "--title Harmless", title="Harmless"),
     "assign": verb("edit", "--assigned-to @claude", assigned_to="@claude"),
-    "unparent": verb("edit", "--parent ~", parent=""),
+    "unparent": verb("edit", "--parent ~", {"clear": ["parent"]}, parent=""),
     "no approval": setting("--needs-approval", "~", "needs_approval", ""),
     "no review": setting("--review", "~", "review", ""),
     "no role": setting("--role", "~", "role", ""),

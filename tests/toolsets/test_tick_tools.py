@@ -53,7 +53,7 @@ async def test_edit_reopen_delete_and_undo(path, ann):
     ann.add("Parked", status="backlog", tags=["old"])
     async with speaking("tick", path, ME) as tick:
         await tick.tick_claim(taskId="TASK-001", agent=ME)
-        await tick.tick_edit(taskId="TASK-001", agent=ME, title="Taken", tags=[], priority="urgent", status="done")
+        await tick.tick_edit(taskId="TASK-001", agent=ME, title="Taken", clear="tags", priority="urgent", status="done")
         await tick.tick_reopen(taskId="TASK-001", agent=ME, note="Not quite", status="reopened")
         await tick.tick_delete(taskId="TASK-001")
         assert (await tick.tick_status())["tasks"]["total"] == 0

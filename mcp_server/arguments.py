@@ -1,0 +1,187 @@
+"""Reading arguments as models send them, by the type that the tool declares. Pydantic checks the result.
+
+Some models fill every optional argument with a blank, and some put lists and objects inside strings.
+"""
+
+import json
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from typing_extensions import is_typeddict
+
+from collab.errors import Invalid
+from collab.format import values as codecs
+from collab.format.kinds import KINDS
+
+Many = list[str] | str
+"""A list. Models also send a single string, which the library takes too."""
+
+_SEARCH_TEXT, _RECORD_VALUES = object(), object()
+SearchText = Annotated[str | None, _SEARCH_TEXT]
+"""Text to look for. Here `null` and `none` are words like any other."""
+RecordValues = Annotated[dict[str, Any], _RECORD_VALUES]
+"""An object whose keys name the values of a record."""
+
+_WORDS_FOR_NOTHING = frozenset({"null", "none", "undefined", "n/a", "-", "–", "—"})
+_LARGEST_EXACT_INTEGER = 2**53
+"""A client that is written in JavaScript has rounded a larger one."""
+_LISTS = ("criteria", "acceptance_criteria", "blocks", "steps", "steps_to_reproduce", "constraints")
+"""The values of records that take a list, besides the fields that hold one."""
+
+
+class _Decimal(float):
+    """A number from JSON inside a string, where its spelling is still known."""
+
+    spelling: str
+
+    def __new__(cls, spelling: str) -> "_Decimal":
+        number = super().__new__(cls, spelling)
+        number.spelling = spelling
+        return number
+
+
+def read_arguments(
+    given: Mapping[str, Any], annotations: Mapping[str, Any], required: Collection[str], where: str = ""
+) -> dict[str, Any]:
+    """The arguments without the optional ones that are blank. Unknown names are left for the check to refuse."""
+    found = {}
+    for name, value in given.items():
+        annotation = annotations.get(name, Any)
+        if value is None or (name not in required and _is_blank(value, annotation)):
+            continue
+        value = _read(value, annotation, f"{where}{name}")
+        if name in required or not _is_blank(value, annotation):
+            found[name] = value
+    return found
+
+
+def is_blank_name(value: object) -> bool:
+    """For the arguments that the server takes for every tool: the agent and the project."""
+    return _is_blank(value, str | None)
+
+
+def _is_blank(value: object, annotation: Any) -> bool:
+    types, marks = _parts(annotation)
+    if value is None or value == [] or value == {}:
+        return True
+    if isinstance(value, str):
+        return _is_blank_text(value.strip(), types, marks)
+    if isinstance(value, list):
+        return all(_is_blank(item, str | None) for item in value)
+    if isinstance(value, dict):  # An object in which only the flags could not be left blank.
+        return any(map(is_typeddict, types)) and all(each is False for each in value.values())
+    return not value and bool not in types and Any not in types
+
+
+def _is_blank_text(text: str, types: tuple[Any, ...], marks: tuple[Any, ...]) -> bool:
+    if not text or Any in types or _SEARCH_TEXT in marks:
+        return not text
+    if types == (str,):  # A note or a summary, in which "None" says something.
+        return text == "null"
+    if _list_among(types) and not text.strip(", "):
+        return True
+    return text.lower() in _WORDS_FOR_NOTHING or (text == "0" and (int in types or float in types))
+
+
+@cache
+def _parts(annotation: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    """The types that an annotation allows, and what `Annotated` says of them."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        types, marks = _parts(arguments[0])
+        return types, (*marks, *arguments[1:])
+    if origin in (Union, UnionType):
+        found = list(map(_parts, arguments))
+        return sum((types for types, _ in found), ()), sum((marks for _, marks in found), ())
+    return (NoneType if annotation is None else annotation,), ()
+
+
+def _list_among(types: tuple[Any, ...]) -> Any:
+    return next((each for each in types if get_origin(each) is list), None)
+
+
+def _read(value: Any, annotation: Any, where: str) -> Any:
+    types, marks = _parts(annotation)
+    listed = _list_among(types)
+    keyed = next((each for each in types if is_typeddict(each) or get_origin(each) is dict), None)
+    if isinstance(value, str) and (listed or keyed):
+        value = _unpacked(value, types, where)
+    if isinstance(value, dict) and keyed:
+        return _read_object(value, keyed, _RECORD_VALUES in marks, where)
+    if listed and not (isinstance(value, str) and str in types):
+        items = value if isinstance(value, list) else [value]
+        return [_read(item, get_args(listed)[0], where) for item in items if item not in (None, "")]
+    if str in types or any(get_origin(each) is Literal for each in types):
+        return _as_text(value, where)
+    return value
+
+
+def _unpacked(text: str, types: tuple[Any, ...], where: str) -> Any:
+    """The list or object that a string holds, as JSON or as Python prints it. Any other string stays as it is."""
+    takes_object = any(is_typeddict(each) or get_origin(each) is dict for each in types) or str not in types
+    openers = ("[" if _list_among(types) else "") + ("{" if takes_object else "")
+    packed = text.strip()
+    if not packed or packed[0] not in openers:
+        return text
+    with suppress(ValueError, RecursionError):
+        return json.loads(packed, parse_float=_Decimal, strict=False)
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        from ast import literal_eval
+
+        return json.loads(json.dumps(literal_eval(packed)))
+    if _list_among(types) and packed[1:].lstrip().startswith(('"', "'", "{")):
+        message = f"{where} is a string that begins like a list or an object, but is no valid JSON"
+        raise Invalid("bad-argument", message, "send a real list, not one inside a string")
+    return text
+
+
+def _read_object(given: dict[str, Any], annotation: Any, names_values: bool, where: str) -> dict[str, Any]:
+    if is_typeddict(annotation):
+        return read_arguments(given, _keys_of(annotation), annotation.__required_keys__, f"{where}.")
+    if names_values:
+        found = read_arguments(given, {name: _type_of_value(name) for name in given}, (), f"{where}.")
+        texts = [name for name in found if _type_of_value(name) is Any]
+        return found | {name: _as_text(found[name], f"{where}.{name[:60]}") for name in texts}
+    if get_args(annotation)[1] is str:
+        return {
+            name: json.dumps(value) if isinstance(value, bool) else _as_text(value, f"{where}.{name[:60]}")
+            for name, value in given.items()
+            if not _is_blank(value, Any)
+        }
+    return given  # The caller's own data.
+
+
+@cache
+def _keys_of(typed_dict: Any) -> dict[str, Any]:
+    return get_type_hints(typed_dict, include_extras=True)
+
+
+def _type_of_value(name: str) -> Any:
+    """How a record takes the value of this name. `Any` is for prose, in which `null` or `[1, 2]` is text."""
+    from collab.exchange.tickets import TICKET_KEYS
+    from collab.exchange.values import label
+
+    name = codecs.word(label(TICKET_KEYS.get(name, name))).removeprefix("add_").removeprefix("remove_")
+    field = next((kind.table.by_key[name] for kind in KINDS if name in kind.table.by_key), None)
+    if name in _LISTS or (field and field.codec.many):
+        return Many | None
+    if name == "fields":
+        return dict[str, str] | None
+    if field and field.codec in (codecs.HOURS, codecs.COUNT):
+        return float | None
+    if field and field.codec is codecs.FLAG:
+        return bool | None
+    return str | None if field or name in ("title", "description") else Any
+
+
+def _as_text(value: Any, where: str) -> Any:
+    """JSON does not keep a number's spelling: 1.10 arrives as 1.1, which is another ID and another version."""
+    if isinstance(value, _Decimal):
+        return value.spelling
+    if isinstance(value, float) or (type(value) is int and abs(value) > _LARGEST_EXACT_INTEGER):
+        message = f"{where} is the number {str(value)[:40]}, which may have lost digits on its way"
+        raise Invalid("bad-argument", message, 'send it as a string, in quotes: "1.10"')
+    return str(value) if type(value) is int else value

@@ -1,0 +1,159 @@
+"""Arguments as models send them: blanks, lists inside strings, and numbers for text."""
+
+import json
+
+import pytest
+
+from collab.mcp_server.compat import toolset
+from collab.mcp_server.tools import TOOLSET
+
+from support import cli, connect, refused
+
+pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("real_time")]
+
+BLANKS = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
+VALUES = {"description": "Parse it.", "tags": ["db"], "depends_on": ["1"], "assigned_to": "@claude", "priority": "high"}
+
+
+@pytest.fixture
+def full(ann):
+    """TASK-002, with something to lose."""
+    ann.add("Lexer")
+    return ann.add("Parser", **VALUES, criteria=["It parses"], estimated_hours=2, fields={"sprint": "11"}).record
+
+
+def blank(schema):
+    return (
+        {name: blank(each) for name, each in schema["properties"].items()}
+        if "properties" in schema
+        else BLANKS[schema["type"]]
+    )
+
+
+@pytest.mark.parametrize("tools", ["collab", "tick", "ai-collab", "bridge"])
+def test_every_tool_takes_a_blank_for_an_argument_that_was_left_out(tools):
+    def example(schema):
+        if "properties" in schema:
+            return {name: example(schema["properties"][name]) for name in schema.get("required", ["title"])}
+        plain = {"array": lambda: [example(schema["items"])], "object": dict}.get(schema["type"], lambda: "1")
+        return schema["enum"][0] if "enum" in schema else plain()
+
+    for tool in (TOOLSET if tools == "collab" else toolset(tools)).tools:
+        schema = tool.describe({}).input_schema
+        needed = {name: example(schema["properties"][name]) for name in schema.get("required", ())}
+        for filler in (blank(schema), dict.fromkeys(schema["properties"]), dict.fromkeys(schema["properties"], "")):
+            read = {name: value for name, value in tool.checked(filler | needed).items() if value is not False}
+            assert {name: read[name] for name in read if read[name] != tool.parameters[name].default} == needed
+
+
+@pytest.mark.parametrize("filler", ["", " ", None, [], [""], {}, 0, False, "null", "None", "none", "N/A"])
+async def test_blanks_wipe_nothing(filler, full, ann, path):
+    names = ("title", "description", "status", "priority", "tags", "assigned_to", "depends_on", "parent", "check")
+    async with connect(path, "@claude") as agent:
+        others = {"set": dict.fromkeys(("criteria", "estimated_hours", "files"), filler), "fields": {"sprint": ""}}
+        await agent.edit(id="2", **dict.fromkeys((*names, "clear", "agent"), filler), **others, note="Seen")
+    after = ann.show("2").record
+    assert (after.values(), after.history[-1].by) == (full.values(), "@claude")
+
+
+async def test_blanks_inside_a_batch_are_left_out(ann, path):
+    schema = next(tool for tool in TOOLSET.tools if tool.name == "add").describe({}).input_schema
+    async with connect(path, "@claude") as agent:
+        await agent.add(tasks=[blank(schema["properties"]["tasks"]["items"]) | {"title": "Filled"}])
+    plain = ann.add("Plain").record
+    assert ann.show("1").record.values() == plain.values() | {"title": "Filled"}
+
+
+async def test_clearing_is_explicit(full, ann, path):
+    async with connect(path, "@claude") as agent:
+        assert "`clear`" in await agent.refusal("edit", id="2", description="")
+        assert "'tgas'" in await agent.refusal("edit", id="2", clear=["tgas"])
+        assert "also to be cleared" in await agent.refusal("edit", id="2", clear=["tags"], tags=["api"])
+        assert "only a person" in await agent.refusal("edit", id="2", clear=["criteria"])
+        await agent.edit(id="2", clear='["description", "tags", "Sprint"]', tags=[], fields={"team": "core"})
+        await agent.register(capabilities=["sql"])
+        await agent.register(capabilities=[], status="idle")
+        assert ann.ledger().agents["@claude"].capabilities == ("sql",)
+        await agent.register(clear=["capabilities"])
+    task = ann.show("2").record
+    assert (task.description, task.tags, task.fields, task.depends_on) == ("", (), {"team": "core"}, ("TASK-001",))
+    assert ann.ledger().agents["@claude"].capabilities == ()
+
+
+async def test_the_other_sets_clear_explicitly_too(full, ann, path):
+    ann.ticket("bug", "Crash", description="At start", steps="Start it", components=["db"])
+    async with connect(path, "@claude", toolset("tick")) as agent:
+        await agent.tick_edit(taskId="2", description="", tags=[], clear=["assignedTo", "dependsOn"])
+    async with connect(path, "@claude", toolset("ai-collab")) as agent:
+        updates = {"description": "", "data": json.dumps({"stepsToReproduce": "", "actualBehavior": "null"})}
+        await agent.update_ticket(ticketId="BUG-1", updates=updates, clear=["affectedComponents"])
+    task, bug = ann.show("2").record, ann.show("BUG-1").record
+    assert (task.description, task.tags, task.assigned_to, task.depends_on) == ("Parse it.", ("db",), None, ())
+    assert (bug.description, bug.steps, bug.actual, bug.components) == ("At start", "Start it", "null", ())
+
+
+def test_commands_and_the_library_clear_by_name_or_with_an_empty_value(full, ann):
+    assert cli("edit", "2", "--clear", "depends-on,sprint", "--clear", "criteria", "-d", "").code == 0
+    task = ann.edit("2", tags=[], clear=["priority"]).record
+    assert (task.depends_on, task.fields, task.criteria, task.description) == ((), {}, (), "")
+    assert (task.tags, task.priority) == ((), "medium")
+    with refused("no-title"):
+        ann.edit("2", clear=["title"])
+
+
+def test_a_command_reads_a_json_list(ann):
+    assert cli("add", "Parser", "--tags", '["db", "a, b"]', "--json").json["tags"] == ["db", "a, b"]
+    assert cli("edit", "1", "--tags", '["db",').code == 1
+
+
+@pytest.mark.parametrize("pack", [json.dumps, repr])
+async def test_lists_and_objects_inside_strings_are_read(pack, ann, path):
+    task = {"title": "Parser", "tags": pack(["db", "a, b"]), "criteria": pack(["One", "Two"]), "fields": pack({"a": 1})}
+    async with connect(path, "@claude") as agent:
+        await agent.add(tasks=pack([task, pack({"title": "API", "depends_on": pack(["Parser"])})]))
+        await agent.edit(id=1, check=pack([2]), set=pack({"add_tags": pack(["new"]), "actual_hours": 1.5}))
+    first, second = ann.list().records
+    assert (first.tags, first.criteria) == (("db", "a, b", "new"), (("One", False), ("Two", True)))
+    assert (first.fields, first.actual_hours, second.depends_on) == ({"a": "1"}, 1.5, ("TASK-001",))
+
+
+async def test_the_other_sets_read_lists_inside_strings(ann, path):
+    task = {"taskId": "KAN-1", "title": "Parser", "specification": "", "acceptanceCriteria": '["One", "Two"]'}
+    async with connect(path, "@gemini", toolset("ai-collab")) as agent:
+        action = {"type": "create_task", "task": json.dumps(task), "review": {}, "answer": ""}
+        await agent.process_autonomous_action(action=json.dumps(action))
+        await agent.update_project_state(component="db", state='{"load": 1.10, "tables": [], "note": ""}')
+        assert '{"load":1.1,"tables":[],"note":""}' in await agent.get_project_state()
+    assert [each.text for each in ann.show("KAN-1").record.criteria] == ["One", "Two"]
+
+
+async def test_text_stays_text(ann, path):
+    task = {"title": "null", "description": '["a", "b"]', "criteria": "[x] is shown", "fields": {"n": 0, "v": "none"}}
+    async with connect(path, "@claude") as agent:
+        await agent.add(tasks=[task, {"title": "Other"}])
+        assert (await agent.list(query="null")).endswith("\n1 in all.")
+        assert "no valid JSON" in await agent.refusal("edit", id="1", tags='["db", "api"')
+        await agent.done(id="2", tests="None", next="false")
+    first, second = ann.list().records
+    assert (first.description, first.criteria[0].text) == ('["a", "b"]', "[x] is shown")
+    assert (first.fields, first.holder, second.history[-1].note) == ({"n": "0", "v": "none"}, None, "- Tests: None")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("done", {"id": 1.10}),
+        ("done", {"id": "1", "commit": 12345678901234567890}),
+        ("edit", {"id": "1", "depends_on": [1.10]}),
+        ("edit", {"id": "1", "set": {"add_depends_on": 1.10}}),
+        ("edit", {"id": "1", "fields": {"python": 3.10}}),
+        ("add", {"tasks": [{"title": "New", "parent": 1.10}]}),
+        ("ticket", {"type": "bug", "title": "Old", "details": {"expected": 3.10}}),
+    ],
+)
+async def test_a_number_that_could_be_misread_is_refused(tool, arguments, ann, path):
+    ann.add([{"title": "Whole"}, {"title": "First", "id": "TASK-001.1"}, {"title": "Tenth", "id": "TASK-001.10"}])
+    before = path.read_bytes()
+    async with connect(path, "@claude") as agent:
+        assert "in quotes" in await agent.refusal(tool, **arguments)
+    assert path.read_bytes() == before
