@@ -8,7 +8,7 @@ from functools import partial
 from collab.errors import CollabError, Unavailable
 from collab.format.record import Record
 from collab.model.ledger import Ledger
-from collab.operations import unread
+from collab.operations import decisions, unread
 from collab.operations.context import Context
 from collab.operations.news import news
 from collab.operations.unread import Receipt, Unread
@@ -52,6 +52,7 @@ class Reader:
 
         shown = None if reply is None else partial(lines_in, reply)
         self._add(record, unread.receipt_for_record(record, self._name, self.receipt_of(record), shown))
+        self._add(record, decisions.receipt_for_submission(record, self._name))
 
     def guard(self, ctx: Context, room: int | None) -> None:
         """Refuse the operation that has run on `ctx` if the caller must read something first.
@@ -59,14 +60,17 @@ class Reader:
         The refusal shows that, in at most `room` characters.
         """
         self._added.clear()  # The store may run an operation again.
-        for record in ctx.shown:
-            self.read(record)
+        for record, receipt in ctx.seen:
+            self._add(record, receipt)
         changes = unread.changes_of(ctx)
-        if found := unread.in_the_way(ctx, changes, self.receipt_of):
+        found = unread.in_the_way(ctx, changes, self.receipt_of)
+        found += decisions.in_the_way(ctx, changes, self.receipt_of)
+        if found:
             raise self._refusal(found, room)
         for change in changes:
             if change.after and (len(changes) <= _MOST_WRITTEN or change.after.key in ctx.replaced):
                 self._add(change.after, unread.receipt_for_write(ctx, change, self.receipt_of(change.after)))
+                self._add(change.after, decisions.receipt_for_write(change))
 
     def _refusal(self, found: Sequence[Unread], room: int | None) -> CollabError:
         from collab.render.unread import refusal

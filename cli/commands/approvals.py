@@ -13,17 +13,20 @@ def command() -> None:
     """Show the tasks that wait for a person's approval. Each comes with the text that an approval would cover."""
     project = open_project()
     tasks = project.approvals()
+    ledger = project.ledger()
+    requests = [_request(ledger, task) for task in tasks]
 
     def data() -> object:
         from collab.render.data import to_json
 
-        return to_json(project.ledger(), tasks)
+        return to_json(ledger, tasks)
 
     def text() -> str:
-        ledger = project.ledger()
-        return "\n".join(_request(ledger, task) for task in tasks) or "Nothing waits for approval."
+        return "\n".join(requests) or "Nothing waits for approval."
 
     output.answer(data, text)
+    for task, request in zip(tasks, requests, strict=True):
+        project.mark_read(task, request)
 
 
 def _request(ledger: Ledger, task: Task) -> str:

@@ -60,6 +60,9 @@ def command(
         return "\n".join(lines) or "Nothing waits for you."
 
     output.answer(data, text)
+    for need in needs:
+        if need.kind in ("approval", "answer"):  # So that rewording it now does not pass unnoticed.
+            project.mark_read(need.record, need.record.title)
     output.point_to_unlisted(project.ledger())
 
 

@@ -8,21 +8,15 @@ from typing import Any, get_origin
 
 from collab.errors import CollabError, Invalid, NotFound, Refused
 from collab.format.kinds import Task
-from collab.format.record import Record
 from collab.operations import adding, agents, approvals, editing, finishing, questions, stages, tickets
 from collab.operations.context import Context, Outcome
+from collab.operations.decisions import require_version, version_of
 from collab.project import Project
-from collab.render.plain import safe
 
-from .forms import criteria_from, editable, values_from
-from .versions import Version, check_version, version
+from .forms import criteria_from, values_from
 
-
-def _as_seen(ctx: Context, id: str, seen: Version) -> Record:
-    record = ctx.writable(id)
-    check_version(ctx.ledger, record, seen)
-    ctx.shown.append(record)
-    return record
+Version = dict[str, str]
+"""What the page had shown of the record when the person read it."""
 
 
 def add(ctx: Context, *, kind: str, values: dict[str, str]) -> Outcome:
@@ -31,14 +25,10 @@ def add(ctx: Context, *, kind: str, values: dict[str, str]) -> Outcome:
     return adding.add(ctx, [{"title": title, **given}]) if kind == "task" else tickets.ticket(ctx, kind, title, given)
 
 
-def edit(ctx: Context, *, id: str, was: dict[str, str], values: dict[str, str], criteria: list[Any]) -> Outcome:
-    """`was` has the text that the form showed for each field that the person changed, the criteria included."""
-    record = ctx.writable(id)
-    present = {control["name"]: control["value"] for control in editable(record)}
-    if any(present.get(name, "") != was.get(name) for name in (*values, *was)):
-        raise Refused("clash", f"{record.id} has changed since you opened it", "look at it again")
-    ctx.shown.append(record)
-    rows = criteria_from(record, criteria) if "criteria" in was else {}
+def edit(ctx: Context, *, id: str, version: Version, values: dict[str, str], criteria: list[Any]) -> Outcome:
+    """`version` is that of the fields which the person changed. `criteria` count only if they are among them."""
+    record = require_version(ctx, id, version)
+    rows = criteria_from(record, criteria) if "criteria" in version else {}
     return editing.edit(ctx, id, values_from(values), **rows)
 
 
@@ -55,7 +45,7 @@ def move(
         raise Refused("clash", f"{record.id} has become {record.status} in the meantime", "look at it again")
     if record.holder not in (None, holder):
         raise Refused("clash", f"{record.holder} has taken {record.id} in the meantime", "look at it again")
-    check_version(ctx.ledger, record, version)
+    require_version(ctx, id, version)
     judged = isinstance(record, Task) and was == "review" and to in ("done", "todo", "in_progress")
     withdrawn = isinstance(record, Task) and to == "todo" and stages.is_author(ctx.ledger, record, ctx.actor.name)
     if judged and not withdrawn:
@@ -63,16 +53,13 @@ def move(
     return editing.edit(ctx, id, status=to, note=note, force=force)
 
 
-def tick(ctx: Context, *, id: str, number: int, text: str, done: bool) -> Outcome:
-    """The criterion is named by its number and its text, so that another is never ticked in its place."""
-    if [safe(each.text) for each in ctx.writable(id).criteria[number - 1 : number]] != [text]:
-        raise Refused("clash", f"the criteria of {id} have changed in the meantime", "look at them again")
-    ctx.shown.append(ctx.writable(id))
+def tick(ctx: Context, *, id: str, version: Version, number: int, done: bool) -> Outcome:
+    require_version(ctx, id, version)
     return editing.edit(ctx, id, check=[number]) if done else editing.edit(ctx, id, uncheck=[number])
 
 
 def approve(ctx: Context, *, id: str, version: Version, note: str = "") -> Outcome:
-    return approvals.approve(ctx, _as_seen(ctx, id, version).id, note=note)
+    return approvals.approve(ctx, require_version(ctx, id, version).id, note=note)
 
 
 def withdraw(ctx: Context, *, id: str, note: str = "") -> Outcome:
@@ -80,15 +67,15 @@ def withdraw(ctx: Context, *, id: str, note: str = "") -> Outcome:
 
 
 def review(ctx: Context, *, id: str, version: Version, passed: bool, note: str = "", force: bool = False) -> Outcome:
-    return finishing.review(ctx, _as_seen(ctx, id, version).id, approve=passed, note=note, force=force)
+    return finishing.review(ctx, require_version(ctx, id, version).id, approve=passed, note=note, force=force)
 
 
 def reject(ctx: Context, *, id: str, version: Version, note: str = "") -> Outcome:
-    return approvals.reject(ctx, _as_seen(ctx, id, version).id, note=note)
+    return approvals.reject(ctx, require_version(ctx, id, version).id, note=note)
 
 
 def answer(ctx: Context, *, id: str, version: Version, note: str) -> Outcome:
-    return questions.answer(ctx, _as_seen(ctx, id, version).id, note)
+    return questions.answer(ctx, require_version(ctx, id, version).id, note)
 
 
 def comment(ctx: Context, *, id: str, note: str) -> Outcome:
@@ -96,7 +83,7 @@ def comment(ctx: Context, *, id: str, note: str) -> Outcome:
 
 
 def promote(ctx: Context, *, id: str, version: Version) -> Outcome:
-    return tickets.promote(ctx, _as_seen(ctx, id, version).id)
+    return tickets.promote(ctx, require_version(ctx, id, version).id)
 
 
 def pause(ctx: Context) -> Outcome:
@@ -149,7 +136,7 @@ def _run(ctx: Context, action: Callable[..., Outcome], arguments: dict[str, Any]
 
     def present() -> Version:
         record = ctx.ledger.get(arguments["id"]) if "id" in arguments else None
-        return version(ctx.ledger, record) if record else {}
+        return version_of(ctx.ledger, record, ctx.actor.name) if record else {}
 
     before, outcome, after = present(), action(ctx, **arguments), present()
     return {

@@ -11,6 +11,7 @@ from collab.format.record import Record
 from collab.format.rewrite import accept
 from collab.format.values import FLAG
 from collab.operations.edit_gates import refuse_managed_fields
+from collab.operations.unread import Passage, values_of
 
 _OWN = "own:"
 """Marks the name of a field that Collab does not know."""
@@ -38,8 +39,16 @@ _EXAMPLES = {
 
 def editable(record: Record) -> list[dict[str, Any]]:
     """The record's form, filled in. The status is not in it: a move changes that."""
-    own = [_control(_OWN + key, key, text, "more") for key, text in record.fields.items()]
-    return [*_controls(type(record), record.values()), *own]
+    values = values_of(record)
+    by_label = {each.label: each for each in values.values()}
+    known = [each | _version(values.get(each["name"])) for each in _controls(type(record), record.values())]
+    own = [_control(_OWN + key, key, text, "more") | _version(by_label.get(key)) for key, text in record.fields.items()]
+    return [*known, *own]
+
+
+def _version(value: Passage | None) -> dict[str, Any]:
+    """The receipt for one field, which the page sends back with a new value for it."""
+    return {"version": {value.name: value.digest} if value else {}}
 
 
 def blank_forms() -> dict[str, list[dict[str, Any]]]:

@@ -14,9 +14,11 @@ from collab.model.ledger import Ledger
 from collab.operations import leases, stages
 from collab.operations.approvals import approval_scope
 from collab.operations.context import Context
+from collab.operations.decisions import version_of
 from collab.operations.holds import approver, holds, phases_of
 from collab.operations.obstacles import Waits
 from collab.operations.progress import progress
+from collab.operations.unread import notes_for
 from collab.render.columns import COLUMNS
 from collab.render.events import unmarked
 from collab.render.plain import one_line, safe
@@ -24,7 +26,6 @@ from collab.render.records import facts, state_of, texts
 
 from .forms import editable
 from .markup import markdown, verbatim
-from .versions import version
 
 Json = dict[str, Any]
 
@@ -55,7 +56,7 @@ def card(ctx: Context, record: Record) -> Json:
     ledger = ctx.ledger
     data = link(ledger, record) | {"holder": record.holder, "finished": record.finished}
     data["moves"] = [status for status in _MOVES.get(record.kind, ()) if status != record.status]
-    data["version"] = version(ledger, record)
+    data["version"] = version_of(ledger, record, ctx.actor.name)
     if end := leases.lease_end(ctx, record):
         length = (record.lease and record.lease.seconds) or ledger.settings.lease
         data["lease"] = {"until": write_time(end), "seconds": length}
@@ -105,6 +106,8 @@ def approval(ledger: Ledger, task: Task) -> Json:
 def in_full(ctx: Context, record: Record) -> Json:
     ledger = ctx.ledger
     writable = record.key in ledger.records and not ledger.is_broken(record)
+    history = record.history[-_MOST_HISTORY:]
+    shown = set(history)
     return card(ctx, record) | {
         "title": safe(record.title),
         "archived": record.key not in ledger.records,
@@ -113,7 +116,8 @@ def in_full(ctx: Context, record: Record) -> Json:
         "texts": [(label, markdown(text)) for label, text in texts(record)],
         "criteria": [{"text": safe(text), "done": done} for text, done in record.criteria],
         "links": [group for label, found in _related(ledger, record) if (group := _group(ledger, label, found))],
-        "history": [entry(each) for each in record.history[-_MOST_HISTORY:]],
+        "history": [entry(each) for each in history],
+        "notes": {note.name: "" for note in notes_for(record, ctx.actor.name) if note.entry in shown},
         "earlier": max(0, len(record.history) - _MOST_HISTORY),
         "fields": editable(record) if writable else None,
         "settle": _to_settle(ledger, record) if writable else None,

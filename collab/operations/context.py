@@ -64,8 +64,8 @@ class Context:
         """By a record's key, the names of the values that the caller gives anew, whatever they were."""
         self.deleted: set[str] = set()
         """The keys of the records that the caller deletes, as opposed to archives or renumbers."""
-        self.shown: list[Record] = []
-        """Records that the caller is known to have before it as they are, such as on a page that is up to date."""
+        self.seen: list[tuple[Record, Mapping[str, str]]] = []
+        """Records, each with a receipt for what the caller says that it has read of it."""
         self._numbers: dict[str, int] = {}
         self.away = ledger.away = self._taken_elsewhere()
 

@@ -250,6 +250,29 @@ def test_a_verdict_waits_until_a_new_submission_is_read_in_that_tab(visit, ann, 
     assert ann.show("1").record.status == "done"
 
 
+def test_a_persons_comment_is_read_by_opening_the_panel_and_not_by_an_update(visit, ann, claude):
+    ann.register("@bob", type="human")
+    bob = ann.acting_as("@bob")
+    ann.add([{"title": "Tables"}, {"title": "Login"}], review="required")
+    for id in "12":
+        claude.done(id)
+        bob.comment(id, "Mind the index")
+    page = visit("view=home&open=TASK-001")
+    press(card(page, "TASK-001"), "Approve")
+    expect(card(page, "TASK-001")).to_have_count(0)
+
+    page.get_by_role("heading", name="Login").get_by_role("link").click()
+    expect(page.get_by_role("complementary", name="TASK-002")).to_be_focused()
+    bob.comment("2", "Do not pass this")
+    expect(page.locator(".history")).to_contain_text("Do not pass this")
+    press(card(page, "TASK-002"), "Approve")
+    expect(page.get_by_role("alert")).to_contain_text("Do not pass this")
+    expect(page.get_by_role("alert")).not_to_contain_text("Mind the index")
+    assert ann.ledger().find("2").status == "review"
+    press(card(page, "TASK-002"), "Approve")
+    expect(card(page, "TASK-002")).to_have_count(0)
+
+
 def test_a_drag_to_done_passes_only_the_submission_that_was_read(visit, ann, claude):
     ann.add("Tables", review="required")
     claude.done("1", note="Made them")

@@ -33,8 +33,14 @@ def move(project, id, was, to, **more):
     return do(project, "move", id=id, was=was, to=to, **{"version": version(project, id), **more})
 
 
-def edit(project, id, values, was=None):
-    return do(project, "edit", id=id, values=values, was=was or dict.fromkeys(values, ""), criteria=[])
+def form_version(project, id, *names):
+    fields = look(project, open=id)["record"]["fields"]
+    return {part: digest for each in fields if each["name"] in names for part, digest in each["version"].items()}
+
+
+def edit(project, id, values, seen=None):
+    seen = seen or form_version(project, id, *values)
+    return do(project, "edit", id=id, values=values, version=seen, criteria=[])
 
 
 def test_every_view_and_every_kind_of_record_can_be_shown(tmp_path):
@@ -87,12 +93,18 @@ def test_a_graph_that_is_cut_short_keeps_the_critical_path_and_hangs_together(an
 def test_an_edit_clashes_only_over_a_field_that_somebody_else_changed(ann, claude, clock):
     ann.add("Tables")
     claude.claim("1")
+    title = form_version(ann, "1", "title")
     claude.edit("1", title="All tables")
     edit(ann, "1", {"tags": "db, sql", "own:sprint": "4"})
     task = ann.show("1").record
     assert (task.title, task.tags, task.fields) == ("All tables", ("db", "sql"), {"sprint": "4"})
-    with refused("clash"):
-        edit(ann, "1", {"title": "Other"}, was={"title": "Tables"})
+    sprint = form_version(ann, "1", "own:sprint")
+    claude.show("1")
+    claude.edit("1", fields={"sprint": "5"})
+    ann.show("1")
+    for values, seen in (({"title": "Other"}, title), ({"own:sprint": "6"}, sprint)):
+        with refused("unread"):
+            edit(ann, "1", values, seen)
 
 
 def test_a_task_typed_by_hand_can_be_edited_before_it_has_an_id_in_the_file(ann, path, clock):
@@ -100,7 +112,7 @@ def test_a_task_typed_by_hand_can_be_edited_before_it_has_an_id_in_the_file(ann,
     hand_edit(path, "## Tasks\n", "## Tasks\n\n- [ ] Jotted down\n")
     seen = version(ann, "2")
     clock.advance(minutes=1)
-    edit(ann, "2", {"priority": "high"}, was={"priority": "medium"})
+    edit(ann, "2", {"priority": "high"})
     move(ann, "2", "todo", "backlog", version=seen)
     assert (ann.show("2").record.priority, ann.show("2").record.status) == ("high", "backlog")
 
@@ -108,15 +120,15 @@ def test_a_task_typed_by_hand_can_be_edited_before_it_has_an_id_in_the_file(ann,
 def test_nothing_is_approved_ticked_or_moved_that_has_changed(ann, claude):
     claude.add("Deploy", needs_approval=["publish_or_deploy"], description="To staging")
     claude.add("Tables", criteria=["Up", "Down"])
-    seen = version(ann, "1")
+    seen, criteria = version(ann, "1"), version(ann, "2")
     claude.edit("1", description="To production")
     ann.edit("2", criteria=["Down", "Up"])
     claude.claim("2")
     for verb in ("approve", "reject"):
         with refused("unread"):
             do(ann, verb, id="1", version=seen)
-    with refused("clash"):
-        do(ann, "tick", id="2", number=1, text="Up", done=True)
+    with refused("unread"):
+        do(ann, "tick", id="2", version=criteria, number=1, done=True)
     with refused("clash"):
         move(ann, "2", "todo", "backlog", force=True)
     with refused("clash"):

@@ -231,6 +231,7 @@ def test_a_change_voids_the_approval_even_after_the_claim(deploy, claude, change
     assert "voids" in claude.edit("1", change).notes[0]
     with refused("approval"):
         claude.done("1")
+    deploy.show("1")
     deploy.approve("1")
     assert claude.done("1").record.status == "done"
 

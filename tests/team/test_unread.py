@@ -24,6 +24,40 @@ def refused_once(call, *shown):
     return call()
 
 
+# Verdicts and answers
+
+
+@pytest.mark.parametrize("verb", ["approve", "reject"])
+def test_a_request_that_was_reworded_since_it_was_listed_is_read_again(verb, ann, claude):
+    claude.add("Deploy", needs_approval="publish_or_deploy", description="To staging")
+    cli("approvals")
+    claude.edit("1", description="To production")
+    refused_once(lambda: getattr(ann, verb)("1"), "To production")
+
+
+def test_an_approval_waits_for_a_field_that_was_added_since_it_was_listed(ann, claude):
+    claude.add("Rent a server", needs_approval="spend_money")
+    cli("approvals")
+    claude.edit("1", fields={"gpus": "40"})
+    refused_once(lambda: ann.approve("1"), "gpus")
+
+
+def test_an_answer_waits_for_the_new_wording_of_its_question(ann, claude):
+    claude.ask("May I delete the cache?", to="owner")
+    cli("inbox")
+    claude.edit("Q-1", title="May I delete the database?")
+    refused_once(lambda: ann.answer("Q-1", "Yes"), "the database")
+
+
+def test_a_verdict_waits_for_a_submission_that_replaced_the_one_read(ann, claude):
+    ann.add("Tables", review="required")
+    claude.done("1", note="Made them")
+    ann.show("1")
+    claude.edit("1", status="todo")
+    claude.done("1", note="Dropped them")
+    assert refused_once(lambda: ann.review("1", approve=True), "Dropped them").record.status == "done"
+
+
 # Comments
 
 

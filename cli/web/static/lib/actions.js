@@ -31,8 +31,10 @@ export async function act(verb, body, { done, quiet = false } = {}) {
     toast({ text: result.message, more: result.notes.join(" "), action });
   } else if (result.error.code === "no-reason") {
     askWhy(capital(result.error.message), verb, body, done);
-  } else if (result.error.code === "unread") {
-    toast({ refusal: true, text: sentence(result.error.message), more: "Nothing was done. Read it again." });
+  } else if (result.error.code === "unread" && !quiet) {
+    // Below its first line the refusal can quote a comment, which counts as read from now on.
+    const [headline, ...quoted] = result.error.message.split("\n");
+    toast({ refusal: true, text: sentence(headline), quote: quoted.join("\n"), more: "Nothing was done." });
     go(opening(body.id));
   } else if (!quiet) {
     const { message, hint, override } = result.error;

@@ -5,23 +5,31 @@ import { draft, keep } from "./drafts.js";
 import { state } from "./state.js";
 
 const name = (id) => `version ${id}`;
+const notesName = (id) => `notes ${id}`;
 
 /** Until an action is over, the page and the version that was read can each be one step behind the other. */
 const isActedOn = (record) => state.actingOn.includes(record.id);
 
+const partsRead = (record) => ({ ...record.version, ...draft(name(record.id)) });
+
 /** The version on which the person acts. Of a record that they never opened, that is the card before them. */
-export const versionRead = (record) => ({ ...record.version, ...draft(name(record.id)) });
+export const versionRead = (record) => ({ ...partsRead(record), ...draft(notesName(record.id)) });
+
+/** The notes in a panel count as read if they were there when the person opened it. */
+export function noteOpened(record) {
+  keep(notesName(record.id), record.notes);
+}
 
 /** To be called where a record is drawn in full. A part counts as read in the version that appeared first. */
 export function noteShown(record) {
   if (isActedOn(record)) return;
   const known = draft(name(record.id)) ?? {};
-  if (Object.keys(record.version).some((part) => !(part in known))) keep(name(record.id), versionRead(record));
+  if (Object.keys(record.version).some((part) => !(part in known))) keep(name(record.id), partsRead(record));
 }
 
 /** The names of the parts that have changed since the person read them. */
 export function unreadParts(record) {
-  const read = versionRead(record);
+  const read = partsRead(record);
   return Object.keys(record.version).filter((part) => read[part] !== record.version[part]);
 }
 
@@ -35,5 +43,5 @@ export function markRead(record) {
 export function noteOwnChanges(id, parts) {
   const known = draft(name(id));
   if (!known) return;
-  keep(name(id), Object.fromEntries(Object.entries({ ...known, ...parts }).filter(([, digest]) => digest)));
+  keep(name(id), Object.fromEntries(Object.entries({ ...known, ...parts }).filter(([, digest]) => digest !== null)));
 }

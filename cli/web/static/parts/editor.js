@@ -11,7 +11,7 @@ import { criteriaEditor, rowsOf } from "./criteria-editor.js";
 
 const NEW = "new";
 const editName = (id) => `edit ${id}`;
-const byName = (fields) => Object.fromEntries(fields.map((field) => [field.name, field.value]));
+const byName = (fields) => Object.fromEntries(fields.map((field) => [field.name, field]));
 
 /** The last refusal of each form. */
 const refusals = new Map();
@@ -31,16 +31,16 @@ function discard(name) {
 
 /**
  * `record` is the record as it is now, and null if it is gone. Fields that the person has not touched follow it.
- * For each of the others, `was` has the text that the form showed when they began to type there.
+ * For each of the others, `was` has the value and version that the form showed when they began to type there.
  */
 export function editForm(id, record) {
   const name = editName(id);
   const { fields, typed, was } = draft(name);
   const shown = record?.fields ?? fields;
   const present = byName(shown);
-  const outdated = Object.keys(was).some((field) => was[field] !== (present[field] ?? ""));
-  const textsOf = (changed, known) =>
-    Object.fromEntries(Object.keys(changed).map((field) => [field, known[field] ?? present[field] ?? ""]));
+  const outdated = Object.keys(was).some((field) => was[field].value !== (present[field]?.value ?? ""));
+  const basesOf = (changed, known) =>
+    Object.fromEntries(Object.keys(changed).map((field) => [field, known[field] ?? present[field] ?? { value: "" }]));
   const cancel = () => {
     discard(name);
     update();
@@ -49,23 +49,20 @@ export function editForm(id, record) {
   async function save(over) {
     if (!Object.keys(typed).length) return cancel();
     const { criteria = [], ...values } = typed;
-    const { error } = await act(
-      "edit",
-      { id, was: over, values, criteria },
-      { quiet: true, done: () => discard(name) },
-    );
-    if (error && error.code !== "clash") refusals.set(name, error);
+    const version = Object.assign({}, ...Object.values(over).map((field) => field.version));
+    const { error } = await act("edit", { id, version, values, criteria }, { quiet: true, done: () => discard(name) });
+    if (error && error.code !== "unread") refusals.set(name, error);
     update();
     document.querySelector(".editor .notice")?.scrollIntoView({ block: "nearest" });
   }
-  return form(name, shown, typed, () => save(was), {
-    onInput: (changed) => keep(name, { fields, typed: changed, was: textsOf(changed, was) }),
+  return form(name, shown, typed, () => outdated || save(was), {
+    onInput: (changed) => keep(name, { fields, typed: changed, was: basesOf(changed, was) }),
     footer: [
       outdated && clash(id, shown, { ...byName(fields), ...was }, typed),
       outdated
         ? h(
             "div.buttons",
-            button("Save my changes anyway", () => save(textsOf(typed, {}))),
+            button("Save my changes anyway", () => save(basesOf(typed, {}))),
             button("Discard mine", cancel),
           )
         : h("div.buttons", h("button.button.primary", { type: "submit" }, "Save"), button("Cancel", cancel)),
@@ -74,7 +71,7 @@ export function editForm(id, record) {
 }
 
 function clash(id, fields, base, mine) {
-  const theirs = fields.filter((field) => field.value !== (base[field.name] ?? ""));
+  const theirs = fields.filter((field) => field.value !== (base[field.name]?.value ?? ""));
   const row = (field) => [
     h("dt", capital(field.label), Object.hasOwn(mine, field.name) && h("strong", " (you changed it too)")),
     h("dd.verbatim", field.value || "(empty)"),

@@ -14,7 +14,12 @@ export function toasts() {
       "div.toast",
       { key: item.id, role: item.refusal && "alert", "data-tone": item.refusal ? "blocked" : "ready" },
       dot(item.refusal ? "blocked" : "ready"),
-      h("div.text", h("p", message(item.text)), item.more && h("p.quiet", message(item.more))),
+      h(
+        "div.text",
+        h("p", message(item.text)),
+        item.quote && h("p.verbatim.quote", item.quote),
+        item.more && h("p.quiet", message(item.more)),
+      ),
       item.action && button(item.action.label, item.action.run),
       iconButton("close", "Dismiss", () => dismiss(item)),
     );

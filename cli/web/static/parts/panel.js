@@ -2,6 +2,7 @@
 
 import { go, param } from "../lib/address.js";
 import { h } from "../lib/dom.js";
+import { noteOpened } from "../lib/reading.js";
 import { label } from "../lib/words.js";
 import { button, iconButton, problem } from "./bits.js";
 import { editForm, isBeingEdited, newForm, startEditing } from "./editor.js";
@@ -19,9 +20,13 @@ export function panel(page) {
     ? page.forms && creating(page.forms)
     : param("open") && page.record && showing(page.record);
   if (!content) return null;
+  const mounted = (node) => {
+    takeFocus(node);
+    content.opened?.();
+  };
   return h(
     "aside.panel",
-    { key: content.key, tabindex: -1, "aria-label": content.name, mounted: takeFocus },
+    { key: content.key, tabindex: -1, "aria-label": content.name, mounted },
     h("header", content.top, iconButton("close", "Close the panel", closePanel)),
     h("div.panel-body", content.body),
     h(
@@ -59,6 +64,7 @@ function showing(record) {
   return {
     key: id,
     name: `${id} ${record.title}`,
+    opened: () => editing || noteOpened(record),
     top: [
       h("span.id", id),
       statusControl(record),

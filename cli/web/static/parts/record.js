@@ -75,7 +75,7 @@ function progress({ progress: [finished, total], shortfalls, kind }) {
 function criteria(record) {
   const disabled = !record.fields || needsRereading(record);
   const item = ({ text, done }, place) => {
-    const onchange = () => act("tick", { id: record.id, number: place + 1, text, done: !done });
+    const onchange = () => act("tick", { id: record.id, version: versionRead(record), number: place + 1, done: !done });
     return h(
       "li",
       h(

@@ -7,6 +7,11 @@ import { button } from "./bits.js";
 
 const list = new Intl.ListFormat("en");
 
+function wordFor(part) {
+  if (part.startsWith("field.")) return "fields";
+  return part === "needs_approval" ? "sensitive actions" : part.replaceAll("_", " ");
+}
+
 export function rereadNotice(record) {
   if (!needsRereading(record)) return null;
   const confirm = () => {
@@ -16,7 +21,7 @@ export function rereadNotice(record) {
   return h(
     "div.notice.reread",
     { role: "alert", "data-tone": "attention" },
-    h("p", `The ${list.format(unreadParts(record))} changed after you first saw this.`),
+    h("p", `The ${list.format(new Set(unreadParts(record).map(wordFor)))} changed after you first saw this.`),
     button("I have read it again", confirm),
   );
 }
