@@ -20,6 +20,8 @@ _MOST_WRITTEN = 200
 """A write to more records, such as an import, leaves no receipts for those that it creates."""
 _NEWS_LABEL = 10
 """The room for what a front end puts before each item of news."""
+_SHORTEST_CUT = 120
+"""With less room, a long item waits rather than be cut to nothing."""
 _CUT = "… (`show` or `log` has the rest)"
 
 
@@ -99,7 +101,7 @@ class Reader:
             if token in was_told:
                 continue
             if not (item.also_as and item.also_as in reply):
-                text = item.text if room is None else _within(item.text, room - _NEWS_LABEL)
+                text = item.text if room is None else _within(item.text, max(room - _NEWS_LABEL, _SHORTEST_CUT))
                 if left is not None and (left := left - len(indented(text)) - _NEWS_LABEL) < 0:
                     continue
                 texts.append(text)

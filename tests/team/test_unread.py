@@ -3,6 +3,7 @@
 import pytest
 
 import collab
+from collab.mcp_server.compat import toolset
 from collab.operations.roles import Caller
 
 from support import cli, connect, hand_edit, refused
@@ -185,6 +186,12 @@ def test_a_part_of_a_ticket_is_not_replaced_unseen(ann, claude):
     refused_once(lambda: claude.edit("BUG-1", steps="Run it"), "steps, edited by @ann, is now:\n  Start it twice")
 
 
+def test_a_memory_is_not_replaced_over_anothers_version(claude, codex):
+    claude.remember("Postgres", key="database")
+    codex.remember("Postgres 16", key="database")
+    refused_once(lambda: claude.remember("SQLite", key="database"), "Postgres 16")
+
+
 def test_one_refusal_shows_all_that_is_in_the_way(held, ann, claude):
     ann.edit("1", description="Use a parser.", priority="high", note=STOP)
     refused_once(
@@ -290,6 +297,32 @@ async def test_a_short_comment_is_not_read_because_a_reply_has_the_word(real_tim
     async with connect(path, "@claude") as agent:
         assert "commented" not in await agent.show(id="1")
         assert "@ann commented: no" in await agent.refusal("done", id="1")
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("tools", "take", "finish"),
+    [
+        ("tick", ("tick_claim", {"taskId": "1"}), ("tick_done", {"taskId": "1"})),
+        ("ai-collab", ("get_loop_status", {}), ("submit_work", {"taskId": "1", "summary": "Made"})),
+        ("bridge", ("claim_next_task", {}), ("update_task", {"task_id": "1", "status": "open"})),
+    ],
+)
+async def test_the_other_tool_sets_are_guarded_too(tools, take, finish, real_time, ann, path):
+    ann.add("Parser")
+    async with connect(path, "@claude", toolset(tools)) as agent:
+        assert not (await agent.call(take[0], **take[1]))[0]
+        ann.comment("1", STOP)
+        assert STOP in await agent.refusal(finish[0], **finish[1])
+        assert not (await agent.call(finish[0], **finish[1]))[0]
+
+
+@pytest.mark.anyio
+async def test_a_tool_that_looks_at_a_record_for_itself_reads_nothing(real_time, ann, path):
+    async with connect(path, "@claude", toolset("ai-collab")) as agent:
+        await agent.create_ticket(type="bug", data={"title": "Crash", "description": "At start"})
+        hand_edit(path, "At start", "At start, on Windows")
+        assert "on Windows" in await agent.refusal("update_ticket", ticketId="BUG-1", updates={"description": "Mine"})
 
 
 @pytest.mark.parametrize("flag", ["passive", "proxy"])
