@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from collab.errors import CollabError, Damaged, NotFound
+from collab.format.history import Entry
 from collab.format.kinds import PRIORITIES, Mission, Plan, Task, Ticket
 from collab.format.values import write_time
 from collab.model import indexes
@@ -28,6 +29,7 @@ from collab.render.plain import one_line, safe
 from .forms import blank_forms
 from .needs import need_json
 from .pace import finished_work
+from .program_output import output_json
 from .records import Json, card, in_full, link
 
 PAGE = 30
@@ -39,11 +41,14 @@ _MOST_OPTIONS = 200
 _TALLIES = COLUMNS | {name: (name.title(), (name,)) for name in ("done", "failed", "cancelled")}
 
 _tagged = indexes.Index(Task, lambda _, task: task.tags)
+_LINES_IN_ACTIVITY = 4
+
 _assigned = indexes.Index(Task, lambda _, task: (task.assigned_to,) if task.assigned_to else ())
 
 
 class _Page:
-    def __init__(self, ctx: Context, asked: Mapping[str, str], hand_edits: Sequence[Event]) -> None:
+    def __init__(self, project: Project, ctx: Context, asked: Mapping[str, str], hand_edits: Sequence[Event]) -> None:
+        self.project = project
         self.ctx, self.ledger, self.asked, self.hand_edits = ctx, ctx.ledger, asked, hand_edits
 
     @cached_property
@@ -72,7 +77,7 @@ class _Page:
 
     def home(self) -> Json:
         return {
-            "needs": [need_json(self.ctx, need) for need in self.needs[: self.room("needs")]],
+            "needs": self._need_cards(),
             "counts": self._counts(),
             "working": [card(self.ctx, each) for each in indexes.held_by(self.ledger)[:PAGE]],
             "events": self._events(8),
@@ -162,6 +167,19 @@ class _Page:
         events = self._events(room + 1, self.asked.get("who") or None)
         return {"events": events[:room], "more": len(events) > room}
 
+    def record(self, id: str) -> Json:
+        record = self.ledger.find(id)
+        return in_full(self.ctx, record) | {"output": output_json(self.project.output(record))}
+
+    def _need_cards(self) -> list[Json]:
+        """A blocked task and the question about it have the same output, which only the first shows."""
+        cards, shown = [], set()
+        for need in self.needs[: self.room("needs")]:
+            printed = [each for each in self.project.output(need.record) if each not in shown]
+            shown.update(printed)
+            cards.append(need_json(self.ctx, need) | {"output": output_json(printed)})
+        return cards
+
     def _counts(self) -> list[Json]:
         counts = task_counts(self.ledger)
         return [
@@ -177,12 +195,14 @@ class _Page:
 
     def _event(self, event: listing.Event | Event) -> Json:
         record = self.ledger.records.get(self.ledger.key(event.id)) if event.id else None
+        entry = Entry(event.at, event.by or "", event.action, event.note, event.detail)
         return {
             "at": write_time(event.at),
             "by": event.by,
             "action": event.action,
             "detail": one_line(unmarked(event.action, event.detail), 200),
             "note": one_line(event.note.replace("\n", " "), 280),
+            "output": output_json(self.project.output(record, entry), _LINES_IN_ACTIVITY) if record else [],
             "id": event.id,
             "title": record and one_line(record.title, 200),
         }
@@ -198,14 +218,14 @@ def page(project: Project, asked: Mapping[str, str], hand_edits: Sequence[Event]
     """The view and the record that the address names; or, if the ledger cannot be read, why not."""
 
     def look(ctx: Context) -> Json:
-        shown, name = _Page(ctx, asked, hand_edits), asked.get("view", "")
+        shown, name = _Page(project, ctx, asked, hand_edits), asked.get("view", "")
         name = name if name in _VIEWS else shown.first_view()
         return {
             "summary": shown.summary(),
             "view": name,
             "data": _or_error(lambda: _VIEWS[name](shown)),
             "options": shown.options() if name in ("board", "graph") else None,
-            "record": _or_error(lambda: in_full(ctx, ctx.ledger.find(asked["open"]))) if asked.get("open") else None,
+            "record": _or_error(lambda: shown.record(asked["open"])) if asked.get("open") else None,
             "forms": blank_forms() if asked.get("new") else None,
         }
 

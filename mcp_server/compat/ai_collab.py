@@ -48,7 +48,7 @@ from ..toolkit import ROOM, Resource, Tool, Toolset
 from ..tools.looking import show
 from ..tools.tasks import Picks, wait_for_work
 from .naming import LastNamed
-from .replies import Dialect, Rows, Verbatim, add_news, as_json, urgency
+from .replies import Dialect, Rows, Verbatim, add_news, as_json, failure_output, urgency
 
 _Data = dict[str, Any]
 Verdict = Literal["approved", "needs_revision"]
@@ -244,7 +244,7 @@ def get_task_status(project: Project, taskId: str) -> str:
         "reviews": Rows(_entries(task, "approved", "tested", "declined"), review),
         "questions": Rows(asked, _question),
     }
-    return as_json(_brief(ledger, task) | details)
+    return as_json(_brief(ledger, task) | details | failure_output(project, task))
 
 
 def submit_work(

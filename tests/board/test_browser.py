@@ -2,6 +2,7 @@
 
 import random
 import re
+import shutil
 import time
 from contextlib import ExitStack
 from itertools import combinations
@@ -9,7 +10,10 @@ from itertools import combinations
 import pytest
 from board.serving import CHROMIUM, chromium, request, serving
 
-from support import hand_edit
+from collab.runner.options import Options
+from collab.runner.supervisor import Supervisor
+
+from support import hand_edit, needs_posix_shell
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=60_000)
@@ -531,3 +535,13 @@ def test_the_page_works_where_the_browser_refuses_storage(tab, ann):
         page.get_by_placeholder("Add a comment").fill("Seen")
         press(page, "Comment")
         expect(page.get_by_role("complementary").locator(".history")).to_contain_text("Seen")
+
+
+@needs_posix_shell
+def test_a_failed_runs_output_is_shown_as_text_from_the_logs(visit, ann):
+    ann.add("Login")
+    Supervisor(ann, Options(["@bot=seq 99; echo '<b>no' 'database</b>'; exit 1"], attempts=1)).run()
+    for query in ("view=home", "view=team&open=TASK-001", "view=activity"):
+        expect(visit(query).locator(".program-output pre:visible")).to_contain_text("99\n<b>no database</b>")
+    shutil.rmtree(ann.location.state / "runner" / "logs")
+    expect(visit("view=home").locator(".program-output:visible").first).to_contain_text("is not in this clone")

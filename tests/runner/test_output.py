@@ -5,6 +5,7 @@ import shutil
 import stat
 
 import pytest
+from toolsets.clients import speaking
 
 import collab
 from collab.runner import story
@@ -125,3 +126,12 @@ def test_logs_are_private_and_stay_while_their_task_is_open(project, monkeypatch
     project.edit("1", status="cancelled")
     run(project, BUILD)
     assert not first.exists()
+
+
+@pytest.mark.anyio
+async def test_other_systems_tools_get_the_end_of_the_output(project):
+    run(project, BUILD, check=f"seq -f '%0250g' 99; {PRINT}; false", max_iterations=1)
+    async with speaking("bridge", project.path) as bridge:
+        assert "hunter2" in (await bridge.claim_next_task(agent_id="bot"))["output"]
+    async with speaking("ai-collab", project.path, "@bot") as bot:
+        assert "hunter2" in (await bot.get_task_status(taskId="TASK-001"))["output"]

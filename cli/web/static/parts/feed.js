@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { avatar, recordLink } from "./bits.js";
+import { programOutput } from "./output.js";
 
 /** The history's words that do not read as a verb before a record. */
 const VERBS = {
@@ -30,6 +31,7 @@ export function feedItem(event, time) {
         event.detail && (event.id ? h("span.quiet", ` · ${event.detail}`) : event.detail),
       ),
       event.note && h("p.note", { dir: "auto" }, event.note),
+      programOutput(event),
     ),
     time,
   );

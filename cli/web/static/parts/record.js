@@ -9,6 +9,7 @@ import { update } from "../lib/state.js";
 import { capital, counted, label, number } from "../lib/words.js";
 import { avatar, badge, button, lease, markup, message, meter, problem, recordRow, when } from "./bits.js";
 import { icon } from "./icons.js";
+import { programOutput } from "./output.js";
 import { rereadNotice } from "./reread.js";
 import { approvalText, failureNotice, noteName, settleForm } from "./settle.js";
 
@@ -48,6 +49,7 @@ export function recordBody(record) {
     lease(record),
     record.texts.map(([name, tree]) => (name ? section(name, markup(tree)) : settle !== "approval" && markup(tree))),
     record.criteria.length > 0 && settle !== "approval" && section("Acceptance", criteria(record)),
+    record.output.length > 0 && section("What failed", programOutput(record)),
     settle &&
       h(
         "section.to-settle",

@@ -21,6 +21,7 @@ import {
 } from "../parts/bits.js";
 import { feedItem } from "../parts/feed.js";
 import { unsentNote } from "../parts/record.js";
+import { programOutput } from "../parts/output.js";
 import { rereadNotice } from "../parts/reread.js";
 import { approvalText, canSettle, failureNotice, noteName, settleForm } from "../parts/settle.js";
 import { tally } from "../parts/tally.js";
@@ -126,6 +127,7 @@ function needCard(need) {
     h("h2", h("a", { ...linkTo(opening(need.id)), dir: "auto" }, need.approval?.title ?? need.title)),
     failureNotice(need),
     explanation(need),
+    programOutput(need),
     canSettle(need.need) && !need.fault
       ? settleForm(need.need, need, "home")
       : [rereadNotice(need), h("div.buttons", remedies(need))],

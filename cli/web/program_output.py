@@ -1,0 +1,18 @@
+"""What a program printed when a run or a merge failed, as the page shows it."""
+
+from collections.abc import Sequence
+
+from collab.model.setbacks import ProgramOutput
+from collab.render.plain import safe
+from collab.render.program_output import output_heading
+
+from .records import Json
+
+
+def output_json(outputs: Sequence[ProgramOutput], lines: int | None = None) -> list[Json]:
+    """With `lines`, only so many of the last."""
+    start = -lines if lines else 0
+    return [
+        {"heading": output_heading(each), "text": safe("\n".join((each.text or "").split("\n")[start:]))}
+        for each in outputs
+    ]
