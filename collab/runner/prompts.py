@@ -9,6 +9,10 @@ from collab.render.plain import one_line
 from collab.store.integration import INTEGRATION
 
 ROOM = 24_000
+BEGIN_AGAIN = (
+    "The earlier work on this task has no branch in this clone. "
+    "Do the whole task, and not only what the notes ask for, unless you find that work here."
+)
 
 _COMMANDS = {
     "build": 'collab done {id} --check all -n "SUMMARY"',

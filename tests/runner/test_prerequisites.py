@@ -76,3 +76,12 @@ def test_a_later_phase_waits_for_the_code_of_an_earlier_one(owner, repo):
     story = run(second_clone(owner, repo))
     assert (story.state, story.runs) == ("needs_person", 0)
     assert "needs the code of TASK-001" in story.events[-1].text
+
+
+def test_rework_without_the_earlier_branch_is_told_to_do_the_whole_task(owner, repo, tmp_path):
+    owner.add("Lib", review="required")
+    second = second_clone(owner, repo)
+    for project, told in ((owner, False), (second, True)):
+        project.review("1", approve=False, note="Rename it.")
+        run(project, f"@bot=cat > {tmp_path}/prompt; collab done -n Renamed")
+        assert ("Do the whole task" in (tmp_path / "prompt").read_text()) == told
