@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from collab.format.kinds import Task
+from collab.operations.approvals import approval_text
 from collab.operations.fitness import addressee
 from collab.operations.outlook import Need
-from collab.render.plain import one_line
+from collab.render.plain import one_line, safe
 from collab.render.program_output import output_lines
 
 from .. import options as o
@@ -50,12 +52,14 @@ def command(
         ]
 
     def text() -> str:
-        lines, shown = [], set()
+        lines, shown, ledger = [], set(), project.ledger()
         for need in needs:
             # A blocked task and the question about it have the same output.
             printed = [each for each in project.output(need.record) if each not in shown]
             shown.update(printed)
             lines.append(_item(need, project.caller.name))
+            if need.kind == "approval" and isinstance(need.record, Task):
+                lines += [f"    {safe(line)}" for line in approval_text(ledger, need.record)]
             lines += [textwrap.indent(part, "  ") for part in output_lines(printed, _OUTPUT_ROOM)]
         return "\n".join(lines) or "Nothing waits for you."
 

@@ -28,6 +28,7 @@ from collab.operations.links import blocked_by, check_open_home, refuse_later_ph
 from collab.operations.obstacles import held_by_another
 from collab.operations.planning import note_breakdown, planning_need
 from collab.operations.roles import strangers
+from collab.operations.voiding import void_changed_approvals
 
 _LINKS = ("id", "ref", "blocks", "depends_on", "when", "parent")
 
@@ -98,6 +99,7 @@ def add(
         _add_mission_criteria(ctx, list(homes), mission_criteria)
     for id, count in homes.items():
         notes += note_breakdown(ctx, ctx.writable(id), needs[id], count)
+    notes += void_changed_approvals(ctx)
     if waiting := [task for task in created if task.key in holds(ctx.ledger).unapproved]:
         notes.append(f"{listed(waiting)} cannot start until a person runs `collab approve`.")
     records = [ctx.ledger.find(id) for id in batch.ids]

@@ -8,6 +8,7 @@ from collab.format.history import SYSTEM
 from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.model import indexes
+from collab.model.approval import is_sealed
 from collab.model.ledger import Ledger
 from collab.operations import leases, stages, withdrawals
 from collab.operations.adoption import adopt
@@ -17,6 +18,7 @@ from collab.operations.fitness import answer_among_fields, unsuited
 from collab.operations.holds import approver, holds, seal, sensitive
 from collab.operations.obstacles import awaited, condition_holds, outcome_of
 from collab.operations.planning import settle_planning
+from collab.operations.voiding import void_changed_approvals
 
 _MOST_NOTES = 8
 
@@ -67,10 +69,11 @@ def prepare(ctx: Context, renewing: bool) -> None:
 def settle(ctx: Context, *, typed: bool = False) -> list[str]:
     """After a change, which may have been `typed` some time ago: draw its consequences.
 
-    Returns notes on what was withdrawn, for the caller.
+    Returns notes on what was voided or withdrawn, for the caller.
     """
+    notes = [] if typed else void_changed_approvals(ctx)
     _finish_what_has_passed(ctx)
-    notes = withdrawals.withdraw_tasks(ctx)
+    notes += withdrawals.withdraw_tasks(ctx)
     _reopen_with_parents(ctx)
     _skip_what_will_not_run(ctx)
     notes += withdrawals.settle_questions(ctx)
@@ -97,9 +100,9 @@ def _free_what_ended_elsewhere(ctx: Context) -> None:
 
 
 def _seal_approvals(ctx: Context) -> None:
-    """Tie an approval that was typed by hand to the text that the task has now."""
+    """Tie an approval that was typed by hand, or sealed by an older version, to the task as it is now."""
     for task in sensitive(ctx.ledger):
-        if task.approved_by and "(" not in task.approved_by and (name := approver(ctx.ledger, task)):
+        if task.approved_by and not is_sealed(task) and (name := approver(ctx.ledger, task)):
             _conclude(ctx, task, {"approved_by": seal(name, task)}, "sealed", f"approval of {name}")
 
 

@@ -64,3 +64,34 @@ def test_repair_keeps_formatters_off_it(formatter, old):
     repaired = old.path.read_bytes()
     assert (run_formatter(formatter, old.path), old.path.read_bytes()) == (0, repaired)
     assert reading(old.path)["TASK-001"] == reading(LEDGER)["TASK-001"]
+
+
+@pytest.mark.parametrize("formatter", FORMATTERS)
+@pytest.mark.parametrize("writes_first", [True, False])
+def test_its_approvals_outlast_a_formatter(formatter, writes_first, old):
+    if writes_first:
+        old.comment("2", "Any write")
+    run_formatter(formatter, old.path)
+    assert old.approvals() == []
+    old.comment("3", "Any write")
+    assert old.approvals() == []
+    assert "new-approval" not in cli("validate", "--base", "HEAD").out
+
+
+def test_a_criterion_that_a_bot_adds_voids_its_approval(old):
+    old.acting_as("@claude").edit("4", add_criteria=["and 40 GPUs"])
+    assert [task.id for task in old.approvals()] == ["TASK-004"]
+
+
+def test_a_criterion_typed_after_any_write_voids_its_approval(old):
+    old.comment("2", "Any write")
+    hand_edit(old.path, "- [ ] the wheel installs", "- [ ] the wheel installs\n- [ ] and 40 GPUs")
+    assert [task.id for task in old.approvals()] == ["TASK-004"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [("- upload", "- delete"), ("build/*.o", "build/*"), ("*two* G", "*ten* G")]
+)
+def test_other_words_or_paths_void_its_approval(before, after, old):
+    hand_edit(old.path, before, after)
+    assert len(old.approvals()) == 1
