@@ -410,6 +410,8 @@ def test_an_answer_that_comes_too_late_is_not_lost(visit, ann, claude):
     page.get_by_placeholder("Your answer").fill("8080, since")
     ann.answer("Q-1", "80")
     expect(page.locator(".unsent")).to_contain_text("8080, since")
+    page.reload()
+    expect(page.locator(".unsent")).to_contain_text("8080, since")
     press(page, "Discard")
     expect(page.locator(".unsent")).to_have_count(0)
 

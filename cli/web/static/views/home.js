@@ -3,7 +3,7 @@
 import { act, move } from "../lib/actions.js";
 import { linkTo, opening } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { draft } from "../lib/drafts.js";
+import { draft, keep } from "../lib/drafts.js";
 import { needsRereading, noteShown } from "../lib/reading.js";
 import { sentence } from "../lib/words.js";
 import {
@@ -39,13 +39,18 @@ const KINDS = {
   stuck: ["Stuck", "blocked"],
 };
 
+/** The needs for which the person has begun a note. One that is settled meanwhile keeps it, after a reload too. */
+const BEGUN = "needs with a note";
+
 /** What is listed, by draft name. Newcomers go last, so that no button moves under the pointer to make room. */
-const listed = new Map();
+const listed = new Map(draft(BEGUN));
 
 export function home({ summary, data }) {
   const present = new Map(data.needs.map((need) => [noteName(need.need, need.id), need]));
   for (const name of listed.keys()) if (!present.has(name) && !draft(name)) listed.delete(name);
   for (const [name, need] of present) listed.set(name, need);
+  const begun = [...listed].filter(([name]) => draft(name)).map(([name, { id }]) => [name, { id }]);
+  keep(BEGUN, begun);
   const items = [...listed].map(([name, need]) =>
     present.has(name) ? needCard(need) : h("li", { key: name }, unsentNote(name, need.id)),
   );
