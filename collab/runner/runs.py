@@ -1,12 +1,16 @@
 """One start of an agent: its worktree, its prompt and its process."""
 
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from collab.clients import headless
 from collab.clients.refusals import Refusal
+from collab.errors import CollabError
 from collab.format.kinds import Task
 from collab.format.record import Record
+from collab.operations.roles import Caller
+from collab.project import Project
 
 from . import prompts
 from .branches import commit_subject
@@ -65,6 +69,13 @@ class Run(Job):
         self.unready = self._step("--prepare", self.site.options.prepare, worktree.folder)
         return not self.unready
 
+    def _mark_briefing_read(self) -> None:
+        """What the prompt shows counts as read by the agent. If this fails, the agent is merely shown it again."""
+        with suppress(CollabError):
+            project = Project(self.site.ledger, Caller(self.agent))
+            project.ledger()  # For the answers that the prompt quotes, which are other records.
+            project.mark_read(self.record, self.briefing)
+
     def _start_agent(self, prompt: str, worktree: Worktree | None) -> None:
         site, member = self.site, self.member
         command: str | list[str] = member.command
@@ -86,6 +97,7 @@ class Run(Job):
                 worktree.lend(launch.borrows, site.ledger.parent / launch.borrows)
         stdin = self.log.with_suffix(".prompt")
         stdin.write_text(f"{prompt}\n", encoding="utf-8", errors="replace")
+        self._mark_briefing_read()
         self.output.begin(self.agent)
         end = self._execute(command, worktree.folder if worktree else site.ledger.parent, variables, stdin)
         how = how_it_failed(end)
