@@ -10,8 +10,8 @@ from collab.store.integration import INTEGRATION
 
 ROOM = 24_000
 BEGIN_AGAIN = (
-    "The earlier work on this task has no branch in this clone. "
-    "Do the whole task, and not only what the notes ask for, unless you find that work here."
+    "This worktree holds no earlier work on the task, which may have been done in another clone. "
+    "Do the whole task, and not only what the notes ask for."
 )
 
 _COMMANDS = {

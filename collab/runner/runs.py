@@ -51,7 +51,7 @@ class Run(Job):
                 worktree.prepare(lambda: self._prepare(worktree))
             changed = worktree.changed() if begun else []
             place = prompts.whereabouts(self.work, worktree.branch, changed, conflicts, self.site.options.check)
-            if self.work == "build" and not begun and _was_begun_elsewhere(record):
+            if self.work == "build" and not changed and _was_worked_on(record):
                 place += f"\n{prompts.BEGIN_AGAIN}"
             if self.unready and changed:  # Only an agent can mend what the branch has broken.
                 place += f"\nThis folder could not be readied, as {self.unready}:\n{self.output.tail()}"
@@ -108,8 +108,8 @@ class Run(Job):
         )
 
 
-def _was_begun_elsewhere(record: Record) -> bool:
-    """For a task that has no branch here: whether somebody has worked on it since it was last merged."""
+def _was_worked_on(record: Record) -> bool:
+    """Whether somebody has worked on the task since it was last merged."""
     last = record.last("submitted", "released", "expired", "waiting", "merged", "completed")
     return last is not None and last.action not in ("merged", "completed")
 
