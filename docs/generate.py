@@ -38,7 +38,8 @@ These rules hold inside `tasks` and `set` too.
 | --- | --- |
 | `""`, `[]`, `{}`, `0` or `null` for an optional argument | Not given. To empty a field, name it in `clear` |
 | `"null"`, `"none"` or `"n/a"` for an optional field | Not given. In a search and in a custom field they are text |
-| A list or an object inside a string | That list or object |
+| A list or an object inside a string; a Markdown list where a list is wanted | That list or object |
+| `true` where a number is wanted | Refused |
 | `"true"`, or `3` for an ID | The flag, or the ID |
 | `1.10` where text is wanted | Refused, as JSON makes it `1.1`. Send `"1.10"` |"""
 MCP_INTRO = """\

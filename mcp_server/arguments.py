@@ -4,6 +4,7 @@ Some models fill every optional argument with a blank, and some put lists and ob
 """
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cache
@@ -26,6 +27,7 @@ RecordValues = Annotated[dict[str, Any], _RECORD_VALUES]
 """An object whose keys name the values of a record."""
 
 _WORDS_FOR_NOTHING = frozenset({"null", "none", "undefined", "n/a", "-", "–", "—"})
+_BULLET = re.compile(r"(?:[-*•]|[0-9]{1,3}[.)]) +(?=\S)")
 _LARGEST_EXACT_INTEGER = 2**53
 """A client that is written in JavaScript has rounded a larger one."""
 _LISTS = ("criteria", "acceptance_criteria", "blocks", "steps", "steps_to_reproduce", "constraints")
@@ -107,6 +109,8 @@ def _read(value: Any, annotation: Any, where: str) -> Any:
     types, marks = _parts(annotation)
     listed = _list_among(types)
     keyed = next((each for each in types if is_typeddict(each) or get_origin(each) is dict), None)
+    if listed and isinstance(value, list) and len(value) == 1 and _is_packed_list(value[0]):
+        value = value[0]  # A client has wrapped the string in a list, as the schema asks for one.
     if isinstance(value, str) and (listed or keyed):
         value = _unpacked(value, types, where)
     if isinstance(value, dict) and keyed:
@@ -116,14 +120,38 @@ def _read(value: Any, annotation: Any, where: str) -> Any:
         return [_read(item, get_args(listed)[0], where) for item in items if item not in (None, "")]
     if str in types or any(get_origin(each) is Literal for each in types):
         return _as_text(value, where)
+    if isinstance(value, bool) and (int in types or float in types):
+        raise Invalid(
+            "bad-argument", f"{where} is {json.dumps(value)}, but takes a number", "give one, or leave it out"
+        )
     return value
 
 
+def _is_packed_list(value: object) -> bool:
+    """Whether it is a string that holds a JSON list of texts."""
+    if not isinstance(value, str) or not value.lstrip().startswith("["):
+        return False
+    with suppress(ValueError, RecursionError):
+        items = json.loads(value)
+        return bool(items) and all(isinstance(item, str) for item in items)
+    return False
+
+
+def _bullets(text: str) -> list[str]:
+    """The items of a Markdown list with one on each of several lines. Any other text has none."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    if len(lines) < 2 or not all(map(_BULLET.match, lines)):
+        return []
+    return [_BULLET.sub("", line, 1).strip() for line in lines]
+
+
 def _unpacked(text: str, types: tuple[Any, ...], where: str) -> Any:
-    """The list or object that a string holds, as JSON or as Python prints it. Any other string stays as it is."""
+    """The list or object that a string holds, as JSON, Python or Markdown. Any other string stays as it is."""
     takes_object = any(is_typeddict(each) or get_origin(each) is dict for each in types) or str not in types
     openers = ("[" if _list_among(types) else "") + ("{" if takes_object else "")
     packed = text.strip()
+    if _list_among(types) and (items := _bullets(packed)):
+        return items
     if not packed or packed[0] not in openers:
         return text
     with suppress(ValueError, RecursionError):

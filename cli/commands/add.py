@@ -57,7 +57,7 @@ def _read_batch(path: Path | None) -> list[dict[str, Any]]:
 
     hint = 'write a list such as [{"title": "Schema"}, {"title": "API", "depends_on": ["Schema"]}]'
     try:
-        tasks = json.loads(o.long_text(None, path) or "")
+        tasks = json.loads(o.long_text(None, path) or "", parse_float=str)  # So that 1.10 does not become 1.1.
     except (ValueError, RecursionError) as error:
         raise Invalid("bad-batch", f"the batch is not JSON: {error}", hint) from None
     if not isinstance(tasks, list):

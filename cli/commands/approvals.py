@@ -6,7 +6,7 @@ from collab.operations.approvals import approval_text
 from collab.render.plain import indented, one_line
 
 from .. import output
-from ..invocation import open_project
+from ..invocation import current, open_project
 
 
 def command() -> None:
@@ -26,7 +26,7 @@ def command() -> None:
 
     output.answer(data, text)
     for task, request in zip(tasks, requests, strict=True):
-        project.mark_read(task, request)
+        project.mark_read(task, None if current.json else request)
 
 
 def _request(ledger: Ledger, task: Task) -> str:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from collab.format.kinds import Task
+from collab.model.ledger import Ledger
 from collab.operations.approvals import approval_text
 from collab.operations.fitness import addressee
 from collab.operations.outlook import Need
@@ -14,7 +15,7 @@ from collab.render.program_output import output_lines
 
 from .. import options as o
 from .. import output
-from ..invocation import open_project
+from ..invocation import current, open_project
 
 _COMMANDS = {
     "approval": "collab approve {0}, or collab reject {0}",
@@ -39,11 +40,11 @@ def command(
     """Show what waits for you. That is approvals, questions, reviews, handovers, and work that no bot can move."""
     project = open_project(agent)
     needs = project.inbox(personal=not everyone)
+    ledger = project.ledger()
 
     def data() -> object:
         from collab.render.data import output_json, record_json
 
-        ledger = project.ledger()
         return [
             record_json(ledger, need.record)
             | {"needs": need.kind, "reason": need.reason}
@@ -52,22 +53,27 @@ def command(
         ]
 
     def text() -> str:
-        lines, shown, ledger = [], set(), project.ledger()
+        lines, shown = [], set()
         for need in needs:
             # A blocked task and the question about it have the same output.
             printed = [each for each in project.output(need.record) if each not in shown]
             shown.update(printed)
             lines.append(_item(need, project.caller.name))
-            if need.kind == "approval" and isinstance(need.record, Task):
-                lines += [f"    {safe(line)}" for line in approval_text(ledger, need.record)]
+            lines += [f"    {safe(line)}" for line in _request(ledger, need)]
             lines += [textwrap.indent(part, "  ") for part in output_lines(printed, _OUTPUT_ROOM)]
         return "\n".join(lines) or "Nothing waits for you."
 
     output.answer(data, text)
     for need in needs:
         if need.kind in ("approval", "answer"):  # So that rewording it now does not pass unnoticed.
-            project.mark_read(need.record, need.record.title)
-    output.point_to_unlisted(project.ledger())
+            shown = "\n".join([need.record.title, *_request(ledger, need)])
+            project.mark_read(need.record, None if current.json else shown)
+    output.point_to_unlisted(ledger)
+
+
+def _request(ledger: Ledger, need: Need) -> list[str]:
+    """The text that an approval would cover."""
+    return approval_text(ledger, need.record) if need.kind == "approval" and isinstance(need.record, Task) else []
 
 
 def _item(need: Need, caller: str) -> str:

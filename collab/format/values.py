@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from collab.patterns import lazy_pattern
 NAME_PATTERN = r"\w(?:[\w.-]{0,62}\w)?"
 
 _NAME = lazy_pattern(NAME_PATTERN)
+_QUOTED_LIST = lazy_pattern(r"""\s*\[\s*["']""")
 _ITEM = lazy_pattern(rf"(?:{LITERAL.pattern}|[^,])++")
 _NOBODY = frozenset({"", "-", "–", "—", "none", "null", "n/a"})
 _WRAPPING = " \t\xa0`*\"'“”‘’[]"
@@ -135,8 +137,10 @@ def listing(item: Codec, separators: str = ",") -> Codec:
     def accept(values: str | Iterable[Any]) -> tuple[Any, ...]:
         if isinstance(values, Mapping) or not isinstance(values, Iterable):
             raise ValueError("a list, or values apart by commas")
-        if isinstance(values, str) and values.lstrip().startswith('["'):  # Agents type JSON at a shell too.
-            values = _json_list(values)
+        if isinstance(values, str) and _QUOTED_LIST.match(values):  # Agents type JSON or Python at a shell too.
+            values = _quoted_list(values)
+        elif isinstance(values, str):
+            values = values.replace("\n", ",")
         accepted = _once(map(item.accept, split(values) if isinstance(values, str) else values))
         clean(write(accepted), "the list")
         return accepted
@@ -144,13 +148,17 @@ def listing(item: Codec, separators: str = ",") -> Codec:
     return Codec(read, write, accept, many=True)
 
 
-def _json_list(text: str) -> list[Any]:
+def _quoted_list(text: str) -> list[Any]:
+    from ast import literal_eval
     from json import loads
 
-    try:
+    with suppress(ValueError, RecursionError):
         return list(loads(text, parse_float=str))
-    except (ValueError, RecursionError):
-        raise ValueError("valid JSON, or values separated by commas") from None
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        items = list(literal_eval(text.strip()))
+        if all(isinstance(item, str) for item in items):
+            return items
+    raise ValueError("valid JSON, or values separated by commas")
 
 
 def _once(values: Iterable[Any]) -> tuple[Any, ...]:

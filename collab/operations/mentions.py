@@ -8,18 +8,24 @@ from collab.format.values import NAME_PATTERN
 from collab.model.ledger import Change, Ledger, View
 from collab.patterns import lazy_pattern
 
-_MENTION = lazy_pattern(rf"(?<![\w.+/-])@{NAME_PATTERN}(?![\w/])")
+_MENTIONS = lazy_pattern(rf"(?<![\w.+/-])@{NAME_PATTERN}(?:/@{NAME_PATTERN})*(?![\w/])")
+"""One name, or several as in `@ann/@bob`. An address or a package such as `@types/node` is none."""
+_LINE_START = rb"\n- \d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ "
 _POSSIBLE_MENTION = lazy_pattern(
-    rb"@(?<![0-9]Z @)(?<!- assigned to: @)(?<!- claimed by: @)(?<!\| @)(?<! returned to @)(?<! lease of @)"
-    rb"([A-Za-z0-9_]+|[\x80-\xff])"
+    rb"@(?<!%(start)b@)(?<!\n- assigned to: @)(?<!\n- claimed by: @)(?<!\n\| @)"
+    rb"(?<!%(start)b@collab returned to @)(?<!%(start)b@collab expired lease of @)"
+    rb"([A-Za-z0-9_]+|[\x80-\xff])" % {b"start": _LINE_START}
 )
-"""The start of a name, except where Collab itself writes one. It spares most records the reading of their notes."""
+"""The start of a name, except where Collab itself writes one. It spares most records the reading of their notes.
+
+Each exception is matched from the start of its line, where a note never is, so no wording can hide a mention.
+"""
 
 _Keys = dict[bytes, frozenset[str]]
 
 
 def is_mentioned(name: str, note: str) -> bool:
-    return any(found.lower() == name for found in _MENTION.findall(note))
+    return any(name in found.lower().split("/") for found in _MENTIONS.findall(note))
 
 
 def may_mention(ledger: Ledger, name: str) -> list[Record]:

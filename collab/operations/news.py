@@ -28,6 +28,7 @@ _MOST_NOTES = 10
 _answered = indexes.Index(
     Question, lambda _, each: (each.created.by,) if each.status != "cancelled" and each.answer and each.created else ()
 )
+_unanswered = indexes.Index(Question, lambda _, each: (each.created.by,) if each.created and not each.finished else ())
 _answered_about = indexes.Index(
     Question,
     lambda ledger, each: (ledger.key(each.about),) if each.about and each.status != "cancelled" and each.answer else (),
@@ -55,6 +56,7 @@ def news(
     found = [*_answers_about_work(ledger, name, now, held), *_answers(ledger, name, now)]
     lost = list(_lost(ledger, name, now))
     found += [*_events(ledger, name, now), *lost, *_mentions(ledger, name, now, receipt_of)]
+    found += _comments_on_questions(ledger, name, receipt_of)
     for record in dict.fromkeys([*held, *filter(None, map(ledger.records.get, written))]):
         receipt = receipt_of(record)
         if record.holder != name and (not unread.was_opened(receipt) or any(item.record is record for item in lost)):
@@ -73,10 +75,16 @@ def is_fresh_answer(question: Question, now: datetime) -> bool:
 
 
 def answered_for(ledger: Ledger, record: Record) -> Iterator[list[Question]]:
-    """The answered questions about a record, and then those about its mission, its phase and its parent."""
-    above = (record.mission, record.phase, record.parent) if isinstance(record, Task) else ()
-    for ref in filter(None, (record.key, *above)):
-        yield _answered_about(ledger, ledger.key(ref))
+    """The answered questions about a record, and then those about its mission, its phase and its ancestors."""
+    keys = {record.key: None}
+    task: Record | None = record
+    while isinstance(task, Task):
+        keys |= {ledger.key(ref): None for ref in (task.mission, task.phase) if ref}
+        if not task.parent or ledger.key(task.parent) in keys:  # Parents that were typed by hand can form a circle.
+            break
+        keys[ledger.key(task.parent)] = None
+        task = ledger.get(task.parent)
+    return (_answered_about(ledger, key) for key in keys)
 
 
 def _answers(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
@@ -142,6 +150,16 @@ def _notes(ledger: Ledger, record: Record, name: str, receipt: Receipt) -> Itera
     for note in notes:
         if note in latest or (note.entry and unread.is_persons_comment(ledger, note.entry)):
             yield _quoting(record, note)
+
+
+def _comments_on_questions(ledger: Ledger, name: str, receipt_of: ReceiptOf) -> Iterator[News]:
+    """The asker holds no open question of its own, but a comment on one, such as "which do you mean?", is for it."""
+    for question in _unanswered(ledger, name):
+        comments = [
+            note for note in unread.notes_for(question, name) if note.entry and note.entry.action == "commented"
+        ]
+        receipt = receipt_of(question) if comments else {}
+        yield from (_quoting(question, note) for note in comments[-_MOST_NOTES:] if note.name not in receipt)
 
 
 def _is_taking(entry: Entry, name: str) -> bool:

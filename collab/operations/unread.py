@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from collab.format.fields import Field, FieldTable
 from collab.format.history import SYSTEM, Entry
+from collab.format.kinds import Memory
 from collab.format.record import CLAIM_FIELDS, Record
 from collab.format.values import word
 from collab.model.action_items import items_of
@@ -39,11 +40,11 @@ _SET_BY_VERBS = ("status", *CLAIM_FIELDS, "returns_to", "approved_by", "outcome"
 """These change as work goes on, and have gates of their own."""
 _BOOKKEEPING = ("created", "replanned", "imported", "forced", "replaced")
 """Actions whose notes are not addressed to anybody."""
-_REMARKS = ("commented", "edited", "declined", "reopened", "authorised")
+_REMARKS = ("commented", "edited", "declined", "reopened", "authorised", "moved", "released", "left", "resumed")
 """Actions with which a person's note counts as a comment."""
 _ENDINGS = (
     *("completed", "submitted", "tested", "approved", "declined", "answered", "planned", "iterated"),
-    *("released", "left", "cancelled", "skipped", "authorised", "rejected"),
+    *("released", "left", "cancelled", "skipped", "authorised", "rejected", "advanced", "promoted"),
 )
 """Actions with which the caller finishes, judges or gives up a record."""
 
@@ -96,7 +97,7 @@ class Unread(NamedTuple):
 def values_of(record: Record) -> Mapping[str, Passage]:
     texts = {name: getattr(record, name) for name in ("description", *record.parts)}
     texts["criteria"] = "\n".join(each.text for each in record.criteria)
-    found = [Passage("title", "title", record.title)]
+    found = [Passage("title", "title", record.title, is_prose=isinstance(record, Memory))]  # That is its first line.
     found += [Passage(name, name, text, is_unset=not text, is_prose=True) for name, text in texts.items()]
     for known, unset in _fields_of(record.table):
         value = getattr(record, known.name)
@@ -158,12 +159,18 @@ def editor_of(record: Record, value: Passage, receipt: Receipt) -> str | None:
     """Who last edited the value since the record was shown, if the history says."""
     label = "fields" if value.name.startswith(_CUSTOM) else value.label
     lines_read = int(count) if (count := receipt.get(_OPENED, "")).isdecimal() else 0
-    for entry in reversed(record.history[lines_read:]):
-        if (entry.action == "edited" and label in entry.detail.split(", ")) or (
-            label == "criteria" and items_of(entry)
-        ):
-            return entry.by
-    return None
+    return next((entry.by for entry in reversed(record.history[lines_read:]) if label in _edited_by(entry)), None)
+
+
+def _edited_by(entry: Entry) -> Sequence[str]:
+    """The labels of the values that were changed with this history line."""
+    if entry.action == "edited":
+        return entry.detail.split(", ")
+    if entry.action == "replaced":
+        return ("title", "description")
+    if entry.action == "released" and entry.detail.startswith("to @"):
+        return ("assigned to",)
+    return ("criteria",) if items_of(entry) else ()
 
 
 def has_changed(record: Record, value: Passage, reader: str, receipt: Receipt) -> bool:
@@ -273,6 +280,8 @@ def _stale_values(ctx: Context, before: Record, after: Record, receipt: Receipt)
         read = _digest_read(old, receipt)
         if not _is_replaced(ctx, before, old) or read == old.digest:
             continue
+        if read == _IN_PART + old.digest and _is_single_value(before, old):
+            continue  # It was left out of the reply, and has not changed since. There is no rest that could be lost.
         # A caller that never read the value is not working from an old one. It may still drop what another wrote.
         drops_lines = old.is_prose and not set(old.lines).issubset(new.lines)
         if read is not None or (drops_lines and has_changed(before, old, ctx.actor.name, receipt)):
@@ -288,6 +297,11 @@ def _stale_values(ctx: Context, before: Record, after: Record, receipt: Receipt)
             yield Unread(before, value, "has a change that you have not read")
         else:
             yield Unread(before, value, "has changed since you read it")
+
+
+def _is_single_value(record: Record, value: Passage) -> bool:
+    """Whether it is a field such as the priority, which a reply shows whole or not at all."""
+    return value.name in record.table.by_name and not value.is_prose
 
 
 def _ticks(before: Record, after: Record) -> bool:

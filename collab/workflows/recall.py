@@ -10,6 +10,7 @@ from collab.model.ledger import Ledger
 from collab.operations.context import Context
 from collab.operations.memory import remember, text_of
 from collab.operations.words import fold
+from collab.project import Project
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
@@ -54,6 +55,11 @@ def keyed_context(ledger: Ledger, key: str | None = None) -> list[Memory]:
     """The current context that has a key: all of it, or that under `key`."""
     current = indexes.current_memories(ledger, "context")
     return [each for each in current if each.topic and (not key or each.topic.casefold() == key.casefold())]
+
+
+def mark_version_read(project: Project, memory: Memory) -> None:
+    """Note that the caller has been shown the memory's whole text, so that it replaces no later version unseen."""
+    project.mark_read(memory, f"{memory.title}\n{memory.description}")
 
 
 def save(ctx: Context, text: str, *, kind: str | None, key: str | None, tags: Sequence[str]) -> tuple[Version, bool]:

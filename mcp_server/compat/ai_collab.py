@@ -39,12 +39,12 @@ from collab.render.plain import one_line
 from collab.render.records import state_of
 from collab.workflows import autonomous as workflow
 from collab.workflows.autonomous import Loop
-from collab.workflows.recall import keyed_context
+from collab.workflows.recall import keyed_context, mark_version_read
 
 from ..arguments import RecordValues, read_arguments
 from ..host import Host, Request
 from ..paging import page_of_text
-from ..toolkit import ROOM, Resource, Tool, Toolset
+from ..toolkit import ROOM, Many, Resource, Tool, Toolset
 from ..tools.looking import show
 from ..tools.tasks import Picks, wait_for_work
 from .naming import LastNamed
@@ -90,8 +90,8 @@ class Directive(_Titled, total=False):
     requirements: list[str] | None
     acceptanceCriteria: list[str] | None
     priority: Annotated[str | None, "high, medium or low"]
-    dependsOn: list[str] | None
-    blockedBy: list[str] | None
+    dependsOn: Many | None
+    blockedBy: Many | None
 
 
 class NewMission(TypedDict, total=False):
@@ -114,7 +114,7 @@ class Adjustment(TypedDict, total=False):
     phase: Annotated[NewPhase, "The new phase, or its new values"]
     phaseId: Annotated[str, "The phase to modify"]
     after: Annotated[str, "The phase that a new one follows"]
-    order: Annotated[list[str], "Phase IDs, in their new order"]
+    order: Annotated[Many, "Phase IDs, in their new order"]
     description: Annotated[str, "Why"]
 
 
@@ -125,6 +125,12 @@ def _inner_object(outer: _Data, key: str, annotation: Any) -> _Data:
         return {}
     del outer[key]
     return inner
+
+
+def _ids(given: Many | None) -> list[str]:
+    """One string may name several, separated by commas."""
+    ids = given.split(",") if isinstance(given, str) else given or []
+    return [id.strip() for id in ids if id.strip()]
 
 
 # Records in this system's shapes
@@ -181,7 +187,7 @@ def _directive(task: Directive) -> _Data:
         "description": f"{task.get('specification') or ''}\n\n{wanted and 'Requirements:'}\n{wanted}",
         "criteria": task.get("acceptanceCriteria"),
         "priority": task.get("priority"),
-        "depends_on": [*(task.get("dependsOn") or ()), *(task.get("blockedBy") or ())],
+        "depends_on": [*_ids(task.get("dependsOn")), *_ids(task.get("blockedBy"))],
     }
 
 
@@ -196,8 +202,8 @@ def send_directive(
     requirements: list[str] | None = None,
     acceptanceCriteria: list[str] | None = None,
     priority: Annotated[str | None, "high, medium or low"] = None,
-    dependsOn: list[str] | None = None,
-    blockedBy: list[str] | None = None,
+    dependsOn: Many | None = None,
+    blockedBy: Many | None = None,
     allowDuplicate: bool = False,
 ) -> str:
     """Create a development task."""
@@ -302,7 +308,10 @@ def process_autonomous_action(
         raise Invalid("bad-argument", "the action has no known type", f"give one of {', '.join(_ACTIONS)}")
     key, tool = _ACTIONS[action.pop("type")]
     arguments = _inner_object(action, key, dict[str, Any])
-    beside = read_arguments(action, {}, required=tool.parameters)  # Without the blanks for other types of action.
+    for other, _ in _ACTIONS.values():  # Some models fill in the objects for the other types of action with blanks.
+        if isinstance(action.get(other), dict) and not any(action[other].values()):
+            del action[other]
+    beside = read_arguments(action, {}, required=tool.parameters)
     reply: str = tool.function(project, **tool.checked(beside | arguments))
     return reply
 
@@ -315,9 +324,9 @@ def diagnose_tasks(project: Project) -> str:
     return as_json({"problems": Rows(problems, lambda each: each._asdict()), "needsPerson": stuck})
 
 
-def reset_task_dependencies(project: Project, taskIds: list[str]) -> str:
+def reset_task_dependencies(project: Project, taskIds: Many) -> str:
     """Drop all dependencies of these tasks."""
-    edits = project.transact(lambda ctx: [editing.edit(ctx, id, depends_on=()) for id in taskIds], "edit")
+    edits = project.transact(lambda ctx: [editing.edit(ctx, id, depends_on=()) for id in _ids(taskIds)], "edit")
     return as_json({"reset": [each.records[0].id for each in edits]})
 
 
@@ -406,7 +415,7 @@ def update_plan_progress(project: Project, phaseComplete: bool = False, adjustme
 
 
 def _adjust(ctx: Context, change: Adjustment) -> list[Outcome]:
-    phase, note, order = change.get("phase", {}), change.get("description", ""), change.get("order", [])
+    phase, note, order = change.get("phase", {}), change.get("description", ""), _ids(change.get("order"))
     name, text = phase.get("name"), phase.get("description")
     if change.get("type") == "add_phase":
         return [phases.add_phase(ctx, name or "", description=text or "", after=change.get("after"), note=note)]
@@ -466,7 +475,18 @@ def get_project_state(project: Project, component: str | None = None, offset: in
     ledger, _ = project.list(kind="memory")
     named = keyed_context(ledger, component)
     decisions = {} if component else {"decisions": Rows(indexes.current_memories(ledger, "decision")[::-1], text_of)}
-    return as_json({"components": Rows(named, _component, offset=offset, keyed=True), **decisions})
+    reply = as_json({"components": Rows(named, _component, offset=offset, keyed=True), **decisions})
+    shown = json.loads(reply)["components"]
+    for memory in named[offset:][: len(shown)]:
+        name, state = _component(memory)
+        if isinstance(state, Verbatim) or shown[name] == state:
+            mark_version_read(project, memory)
+    return reply
+
+
+def _project_state(project: Project) -> str:
+    """Clients fetch a resource without showing it to the model, so nothing in it counts as read."""
+    return get_project_state(project.acting_as(project.caller._replace(passive=True)))
 
 
 def _component(memory: Memory) -> tuple[str, Any]:
@@ -654,7 +674,7 @@ def toolset() -> Toolset:
         ),
         resources=(
             _resource("tasks", "The tasks, by priority.", get_all_tasks),
-            _resource("project-state", "The state of each component.", get_project_state),
+            _resource("project-state", "The state of each component.", _project_state),
             _resource("logs", "What has happened, the latest first.", _logs),
             _resource("missions", "The missions, with their progress.", _missions),
             _resource("missions/{id}", "A mission with its tasks and history.", check_mission_progress),

@@ -1,6 +1,8 @@
 """The tools of the KTV bridge. Every reply is JSON. A project is a ledger, so they get a Reach, not a Project."""
 
+import json
 from collections import Counter
+from collections.abc import Iterable
 from functools import partial
 from itertools import chain
 from typing import Annotated, Any, Literal, NamedTuple
@@ -178,7 +180,17 @@ def search_memory(
         if kind in (None, version.memory.type)
     ]
     found.sort(key=lambda each: each[1].age, reverse=True)
-    return _reply(reach, {"results": Rows(found, lambda each: _Place.memory(*each), offset=offset, limit=limit)})
+    reply = _reply(reach, {"results": Rows(found, lambda each: _Place.memory(*each), offset=offset, limit=limit)})
+    _mark_memories_read(found, json.loads(reply)["results"])
+    return reply
+
+
+def _mark_memories_read(found: Iterable[tuple[_Place, recall.Version]], rows: Iterable[_Data]) -> None:
+    """Those that `save_memory` can replace, if the reply's rows have their current text whole."""
+    shown = {row["id"]: row["content"] for row in rows if row["key"] and row["is_latest"]}
+    for place, version in found:
+        if shown.get(place.id(version.memory.id)) == version.text:
+            recall.mark_version_read(place.reach.open(place.name)[1], version.memory)
 
 
 def get_project_context(reach: Reach, project: str) -> str:
@@ -200,7 +212,11 @@ def get_project_context(reach: Reach, project: str) -> str:
         "recent_handovers": Rows(building.recent_handovers(place.ledger), place.handover, limit=10),
         "pending_approvals": [*chain.from_iterable(map(place.approvals, unfinished))],
     }
-    return _reply(reach, context)
+    reply = _reply(reach, context)
+    shown = json.loads(reply)
+    rows = [*shown["context"], *shown["decisions"], *shown["recent_memories"]]
+    _mark_memories_read(((place, version) for version in known), rows)
+    return reply
 
 
 def create_task(

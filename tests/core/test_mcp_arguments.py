@@ -106,6 +106,42 @@ def test_a_command_reads_a_json_list(ann):
     assert cli("edit", "1", "--tags", '["db",').code == 1
 
 
+@pytest.mark.parametrize("files", ['[ "a.py", "b.py" ]', "['a.py', 'b.py']", "a.py\nb.py"])
+def test_a_command_reads_a_list_however_it_is_written(files, ann):
+    assert cli("add", "Parser", "--files", files, "--json").json["files"] == ["a.py", "b.py"]
+
+
+def test_a_batch_keeps_the_spelling_of_its_numbers(ann, tmp_path):
+    batch = tmp_path / "batch.json"
+    batch.write_text('[{"title": 1.10, "tags": [2.10], "fields": {"python": 3.10}, "estimated_hours": 1.50}]')
+    cli("add", "--batch", batch)
+    task = ann.show("1").record
+    assert (task.title, task.tags, task.fields, task.estimated_hours) == ("1.10", ("2.10",), {"python": "3.10"}, 1.5)
+
+
+@pytest.mark.parametrize("criteria", [['["One", "Two"]'], "- One\n- Two", "1. One\n\n2. Two\n"])
+async def test_a_wrapped_or_a_markdown_list_is_read(criteria, ann, path):
+    async with connect(path, "@claude") as agent:
+        await agent.add(tasks=[{"title": "Parser", "criteria": criteria}])
+    assert [each.text for each in ann.show("1").record.criteria] == ["One", "Two"]
+
+
+async def test_a_flag_is_not_taken_for_a_number(full, ann, path):
+    async with connect(path, "@claude") as agent:
+        assert "takes a number" in await agent.refusal("claim", id="1", lease=True)
+        assert "takes a number" in await agent.refusal("edit", id="1", set={"estimated_hours": True})
+
+
+async def test_the_other_sets_read_ids_separated_by_commas(full, ann, path):
+    async with connect(path, "@gemini", toolset("ai-collab")) as agent:
+        task = {"taskId": "KAN-1", "title": "API", "specification": "", "dependsOn": "TASK-001, TASK-002"}
+        action = {"type": "create_task", "task": task, "review": {"taskId": "", "actionItems": []}}
+        await agent.process_autonomous_action(action=action)
+        assert ann.show("KAN-1").record.depends_on == ("TASK-001", "TASK-002")
+        await agent.reset_task_dependencies(taskIds="KAN-1, TASK-002")
+    assert [task.depends_on for task in ann.list().records] == [(), (), ()]
+
+
 @pytest.mark.parametrize("pack", [json.dumps, repr])
 async def test_lists_and_objects_inside_strings_are_read(pack, ann, path):
     task = {"title": "Parser", "tags": pack(["db", "a, b"]), "criteria": pack(["One", "Two"]), "fields": pack({"a": 1})}

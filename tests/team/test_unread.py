@@ -5,6 +5,7 @@ import pytest
 import collab
 from collab.mcp_server.compat import toolset
 from collab.operations.roles import Caller
+from collab.plans import phases
 
 from support import cli, connect, hand_edit, refused
 
@@ -48,6 +49,16 @@ def test_an_answer_waits_for_the_new_wording_of_its_question(ann, claude):
     cli("inbox")
     claude.edit("Q-1", title="May I delete the database?")
     refused_once(lambda: ann.answer("Q-1", "Yes"), "the database")
+
+
+@pytest.mark.parametrize("listing", [["inbox"], ["inbox", "--json"], ["approvals"]])
+def test_a_request_that_was_listed_again_is_read(listing, real_time, ann, claude):
+    claude.add("Deploy", needs_approval="publish_or_deploy", description="To staging", priority="high")
+    cli(*listing)
+    claude.edit("1", description="To production")
+    assert "To production" in cli(*listing).out
+    assert ann.edit("1", priority="low").record.priority == "low"
+    assert ann.approve("1").record.approved_by
 
 
 def test_a_verdict_waits_for_a_submission_that_replaced_the_one_read(ann, claude):
@@ -97,6 +108,31 @@ def test_no_answer_or_breakdown_passes_over_a_persons_comment(ann, claude, gemin
         refused_once(finish, STOP)
 
 
+def test_no_phase_is_closed_and_no_ticket_promoted_over_a_persons_comment(ann, gemini):
+    cli("plan", "edit", "--add", "Launch")
+    ann.comment("PHASE-1", STOP)
+    refused_once(lambda: gemini.transact(phases.advance, "plan"), STOP)
+    ann.ticket("bug", "Crash")
+    ann.comment("BUG-1", STOP)
+    refused_once(lambda: gemini.promote("BUG-1"), STOP)
+
+
+def test_the_note_with_which_a_person_hands_work_on_is_a_comment(held, ann, claude):
+    ann.edit("1", status="blocked", note="Wait", force=True)
+    ann.edit("1", status="todo", note=STOP)
+    refused_once(lambda: claude.done("1", check="all"), STOP)
+    ann.claim(ann.add("Lexer").record.id)
+    ann.release("2", note=STOP)
+    refused_once(lambda: claude.done("2"), STOP)
+
+
+def test_a_comment_on_a_question_is_told_to_its_asker(ann, claude):
+    claude.ask("Which one?", to="owner")
+    ann.comment("Q-1", "Which what?")
+    claude.status()
+    assert (claude.news(), claude.news()) == (["@ann commented on Q-001: Which what?"], [])
+
+
 def test_a_comment_is_told_once_and_is_then_read(held, ann, claude, codex):
     ann.comment("1", STOP)
     assert (claude.news(), claude.news(), codex.news()) == ([f"@ann commented on TASK-001: {STOP}"], [], [])
@@ -135,6 +171,34 @@ def test_a_mention_is_told_once_wherever_it_is(ann, claude, codex, clock, path):
     assert fresh.news() == ["@claude commented on TASK-002: Not ann@codex.org or @codex-2, but\nask @Codex."]
     ann.comment("1", "@codex?")
     assert (codex.news(), codex.news()) == (["@ann commented on TASK-001: @codex?"], [])
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "The key was returned to @codex",
+        "Is the lease of @codex over?",
+        "At 10:00Z @codex should look",
+        "Parser | @codex | Monday",
+        "Now:\n- assigned to: @codex",
+        "Ask @gemini/@codex",
+    ],
+)
+def test_a_mention_is_told_whatever_words_come_before_it(note, ann, codex):
+    ann.add("Parser")
+    ann.comment("1", note)
+    codex.status()
+    assert codex.news() == [f"@ann commented on TASK-001: {note}"]
+
+
+def test_an_answer_about_any_ancestor_travels_with_a_subtask(real_time, ann, claude, gemini):
+    ann.add([{"title": "Epic"}, {"title": "Story", "parent": "Epic"}])
+    ann.add([{"title": "Schema", "parent": "2"}, {"title": "API", "parent": "2"}])
+    claude.next()
+    ann.answer(gemini.ask("Which database?", task="1", to="@ann").record.id, "Postgres")
+    claude.status()
+    assert claude.news() == ['About TASK-001: Q-001 ("Which database?") was answered by @ann: Postgres']
+    assert "Which database? Answer: Postgres" in cli("next", "@codex").out
 
 
 def test_a_send_back_is_told_to_an_author_who_has_other_work(held, ann, claude, gemini):
@@ -190,6 +254,20 @@ def test_a_memory_is_not_replaced_over_anothers_version(claude, codex):
     claude.remember("Postgres", key="database")
     codex.remember("Postgres 16", key="database")
     refused_once(lambda: claude.remember("SQLite", key="database"), "Postgres 16")
+
+
+def test_one_who_never_read_a_memory_does_not_drop_anothers_new_version(claude, codex, gemini):
+    claude.remember("Postgres", key="database")
+    codex.remember("Postgres 16", key="database")
+    refused_once(lambda: gemini.remember("SQLite", key="database"), "edited by @codex", "Postgres 16")
+
+
+def test_a_refusal_names_who_passed_a_task_on(ann, codex):
+    ann.add("Parser")
+    ann.edit("1", assigned_to="@codex")
+    codex.claim("1")
+    codex.release("1", note="Yours", to="@gemini")
+    refused_once(lambda: ann.edit("1", assigned_to="@claude"), "assigned to, edited by @codex")
 
 
 def test_one_refusal_shows_all_that_is_in_the_way(held, ann, claude):
@@ -315,6 +393,27 @@ async def test_the_other_tool_sets_are_guarded_too(tools, take, finish, real_tim
         ann.comment("1", STOP)
         assert STOP in await agent.refusal(finish[0], **finish[1])
         assert not (await agent.call(finish[0], **finish[1]))[0]
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("tools", "read", "write"),
+    [
+        ("ai-collab", ("get_project_state", {}), ("update_project_state", {"component": "db", "state": {"a": 0}})),
+        ("bridge", ("search_memory", {"query": "db"}), ("save_memory", {"key": "db", "content": "Mine"})),
+        ("bridge", ("get_project_context", {}), ("save_memory", {"key": "db", "content": "Mine"})),
+    ],
+)
+async def test_the_other_tool_sets_replace_only_the_memory_that_they_showed(tools, read, write, real_time, ann, path):
+    where = {"project": path.parent.name} if tools == "bridge" else {}
+    ann.remember('{"tables": 1}', kind="context", key="db")
+    async with connect(path, "@claude", toolset(tools)) as agent:
+        await agent.call(read[0], **read[1], **where)
+        ann.remember('{"tables": 2}', key="db")
+        assert '{"tables": 2}' in await agent.refusal(write[0], **write[1], **where)
+        ann.remember('{"tables": 3, "note": "%s"}' % ("long " * 40), key="db")
+        await agent.call(read[0], **read[1], **where)
+        assert not (await agent.call(write[0], **write[1], **where))[0]
 
 
 @pytest.mark.anyio
