@@ -11,6 +11,7 @@ from collab.format.kinds import Task
 from collab.operations import adding, agents, approvals, editing, finishing, questions, stages, tickets
 from collab.operations.context import Context, Outcome
 from collab.operations.decisions import require_version, version_of
+from collab.operations.unread import UNREAD
 from collab.project import Project
 
 from .forms import criteria_from, values_from
@@ -124,7 +125,7 @@ def act(project: Project, verb: str, body: bytes) -> dict[str, Any]:
     try:
         return project.transact(lambda ctx: _run(ctx, action, arguments), verb, arguments.get("id", ""))
     except Refused as refusal:
-        if "force" in signature(action).parameters:
+        if refusal.code != UNREAD and "force" in signature(action).parameters:
             with suppress(CollabError):
                 project.query(lambda ctx: action(ctx, **arguments | {"force": True}))
                 refusal = _Forceable(refusal.code, refusal.message, refusal.hint)

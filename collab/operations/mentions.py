@@ -10,7 +10,8 @@ from collab.patterns import lazy_pattern
 
 _MENTIONS = lazy_pattern(rf"(?<![\w.+/-])@{NAME_PATTERN}(?:/@{NAME_PATTERN})*(?![\w/])")
 """One name, or several as in `@ann/@bob`. An address or a package such as `@types/node` is none."""
-_LINE_START = rb"\n- \d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ "
+_LINE_START = rb"\n- .{10}T.{8}Z "
+"""A history line up to its signer."""
 _POSSIBLE_MENTION = lazy_pattern(
     rb"@(?<!%(start)b@)(?<!\n- assigned to: @)(?<!\n- claimed by: @)(?<!\n\| @)"
     rb"(?<!%(start)b@collab returned to @)(?<!%(start)b@collab expired lease of @)"

@@ -172,6 +172,14 @@ def test_a_refusal_says_whether_a_person_can_override_it(ann, claude):
     assert not ann.list(status="in_progress").records
 
 
+def test_an_unread_comment_is_not_offered_as_something_to_override(ann):
+    ann.add("Tables")
+    ann.acting_as("@bob").comment("1", "Not yet")
+    with refused("unread") as caught:
+        move(ann, "1", "todo", "done")
+    assert "override" not in caught.value.to_json()["error"]
+
+
 def test_a_move_out_of_review_is_a_verdict(ann, claude):
     ann.add("Tables", review="required")
     claude.done("1")
