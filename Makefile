@@ -42,8 +42,8 @@ fuzz: $(INSTALLED)  ## Ten minutes each on the parser and the merge
 
 test-long: $(INSTALLED)  ## The property tests with thousands of cases each
 	HYPOTHESIS_PROFILE=long $(BIN)/python -m pytest -q -n auto tests/core/test_properties.py tests/git tests/remote
-	RESTORE_SEEDS=500 $(BIN)/python -m pytest -q -n auto tests/restore/test_any_sequence.py
-	$(BIN)/python tests/restore/contention.py 60
+	MODEL_SEEDS=2000 $(BIN)/python -m pytest -q -n auto tests/store/test_model.py
+	$(BIN)/python tests/store/contention.py 60
 
 test-clients: $(INSTALLED)  ## The real agent clients against a stand-in model (needs Node 20)
 	$(NPM_INSTALL) --prefix .clients @anthropic-ai/claude-code @openai/codex @google/gemini-cli opencode-ai

@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from collab.errors import Problem, Unavailable
-from collab.git.repository import ledger_of
+from collab.git.repository import Repository, ledger_of
+from collab.model.ledger import Ledger
 from collab.operations.validation import problems
 from collab.store.location import Location, locate
-from collab.store.reading import Reader
+from collab.store.own_branch import is_declared
+from collab.store.reading import read_files
 
 
 class Report(NamedTuple):
@@ -27,7 +29,7 @@ def check(file: str | os.PathLike[str] | None = None, *, base: str | None = None
     """
     location = own_copy(file) if file else locate()
     try:
-        ledger = Reader(location).load()
+        ledger = _committed(location) or read_files(location)
     except OSError as error:
         raise Unavailable("read-failed", f"cannot read {location.path}: {error.strerror}", "mend that") from error
     found = problems(ledger)
@@ -36,6 +38,14 @@ def check(file: str | os.PathLike[str] | None = None, *, base: str | None = None
 
         found = sorted([*found, *check_against(location.path, ledger, base)], key=lambda problem: problem.line)
     return Report(location, found)
+
+
+def _committed(location: Location) -> Ledger | None:
+    """A fresh clone has no file yet if the ledger is on its own branch."""
+    if location.path.exists() or location.checkout is None or not is_declared(location.path):
+        return None
+    repository = Repository(location.path)
+    return repository.ledger_at(repository.resolve("HEAD"))
 
 
 def own_copy(file: str | os.PathLike[str] | None = None) -> Location:

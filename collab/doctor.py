@@ -64,20 +64,37 @@ def _lock(project: Project) -> Iterator[Check]:
         yield Check("lock", "ok", f"the lock in {project.location.state} can be taken")
 
 
+def _local_state(project: Project) -> Iterator[Check]:
+    folder = project.location.state
+    if project.local_store.is_file_behind():
+        message = f"{folder} holds writes that have not reached {project.path.name}, so do not delete it"
+        yield Check("state", "warning", message, "`collab sync` or `collab restore` brings the file up to date")
+    else:
+        yield Check("state", "ok", f"{project.path.name} has every write, so deleting {folder} would lose no record")
+
+
 def _git(project: Project) -> Iterator[Check]:
     if project.location.checkout is None:
         yield Check("git", "ok", "the ledger is not in a git repository")
         return
-    repository = Repository(project.path)
+    repository, shared = Repository(project.path), load(project.location)
+    if shared:
+        yield Check("git", "ok", f"the ledger is shared through {shared.remote}/{shared.branch}")
+    if project.local_store.is_on_own_branch():
+        yield from [] if shared else [Check("git", "ok", f"the ledger is committed on {project.location.branch}")]
+        return
     if repository.ask("check-ignore", "--", f"./{repository.ledger}"):
-        yield Check("git", "warning", f"git ignores {repository.ledger}", "take it out of .gitignore to share it")
+        yield Check(
+            "git",
+            "warning",
+            f"git ignores {repository.ledger}",
+            "take it out of .gitignore, or run `collab move --to branch`",
+        )
     elif not repository.run("ls-files", "--", literal(repository.ledger)):
         yield Check("git", "warning", f"{repository.ledger} has never been committed", "run `collab sync`")
     if unfinished := repository.checkout.unfinished():
         hint = "finish or abort it; `collab resolve` merges the ledger"
-        yield Check("git", "warning", f"git is in the middle of a {unfinished[0]}", hint)
-    if shared := load(project.location):
-        yield Check("git", "ok", f"the ledger is shared through {shared.remote}/{shared.branch}")
+        yield Check("git", "warning", f"git is in the middle of a {unfinished}", hint)
     if not driver_is_installed(repository):
         yield Check("git", "warning", "this clone has no merge driver for the ledger", "run `collab setup git`")
     elif not find_program("collab"):
@@ -99,6 +116,7 @@ def _clients(project: Project) -> Iterator[Check]:
 _CHECKS: dict[str, Callable[[Project], Iterator[Check]]] = {
     "ledger": _ledger,
     "lock": _lock,
+    "state": _local_state,
     "git": _git,
     "clients": _clients,
 }

@@ -234,7 +234,7 @@ class Project(Session):
         """Every problem, by line. It never writes, and works on a ledger too damaged for anything else."""
         from collab.operations.validation import problems
 
-        return problems(self.ledger())
+        return problems(self.store.look())
 
     def refusals(
         self,

@@ -30,17 +30,16 @@ from collab.store.base import Call, Remarks, Store
 from collab.store.file_store import FileStore
 from collab.store.integration import unmerged_work
 from collab.store.location import Location, locate
+from collab.store.notices import whereabouts
 from collab.store.opening import Stores
 from collab.store.reading import check_whole
 from collab.store.refusals import record_refusal
 from collab.store.run_logs import program_output
 from collab.store.seats import Seats, forget_departure
-from collab.store.surveying import whereabouts
 from collab.store.watcher import Watcher
 
 if TYPE_CHECKING:
     from collab.operations.undoing import Undoable
-    from collab.store.recovery import Recovery
 
 T = TypeVar("T")
 
@@ -87,6 +86,11 @@ class Session:
         return self._stores.current()
 
     @property
+    def local_store(self) -> FileStore:
+        """This clone's side of the store, which asks no remote."""
+        return self._stores.local
+
+    @property
     def location(self) -> Location:
         return self.store.location
 
@@ -108,7 +112,7 @@ class Session:
 
     def seated(self, seats: Seats, caller: Caller) -> Self:
         """For a server: act under the caller's name, or as its next window if another server holds that."""
-        ledger = self.store.latest() or self.store.look()
+        ledger = self.store.latest() or self.ledger()
         actor_for(ledger, caller)
         try:
             other = self.acting_as(caller._replace(name=seats.take(caller.name, ledger.agents)))
@@ -188,16 +192,12 @@ class Session:
         """
         from collab.operations.undoing import undo
 
-        self._require_journal()
         if dry_run:
             outcome = self.query(lambda ctx: undo(ctx, number, force=force)[0])
             return outcome._replace(summary=outcome.summary.replace("Undid", "Would undo", 1))
-        found, remarks = self.ledger().events, Remarks()
+        remarks = Remarks()
 
         def operation(ctx: Context) -> Outcome:
-            if number is None and any(event.action == "restored" for event in ctx.ledger.events[len(found) :]):
-                message = "overwritten writes have just been restored, so nothing was undone"
-                raise Refused("just-restored", message, "`collab undo --list` shows what another undo would revert")
             outcome, remarks.undoes = undo(ctx, number, force=force)
             return outcome
 
@@ -207,37 +207,39 @@ class Session:
         """The caller's writes that `undo` can be asked for, the latest first."""
         from collab.operations.undoing import undoable
 
-        self._require_journal()
         return self.query(undoable)
 
-    def restore(self, *, away: bool = False, forget: bool = False, force: bool = False) -> list[str]:
-        """Bring back a ledger that is gone and writes that were overwritten. Returns a line for each thing done.
+    def restore(self, *, force: bool = False) -> list[str]:
+        """Write the file anew if it is gone, or bring it up to date. Returns a line for each thing done.
 
-        With `away` a person also brings in the writes that git has moved to a branch or a stash; with `forget`
-        gives them up. With `force` a damaged ledger is replaced too, and kept as a `.bak` file.
+        With `force` a damaged file is replaced too, and kept as a `.bak` file.
         """
         from collab.store.rescue import bring_back
 
-        rescued = bring_back(self.location, self.clock(), force=force)
-        done = [rescued] if rescued else []
-        if away or forget:
-            self.query(lambda ctx: ctx.require_person("decide about writes that git has moved away"))
+        if rescued := bring_back(self.location, force=force):
+            return [rescued]
+        before = self.store.look().to_bytes()
+        self.update_file()
+        updated = [f"Brought {self.path} up to date."] if self.store.look().to_bytes() != before else []
+        return updated + self.store.announcements()
 
-        def decide(recovery: "Recovery") -> None:
-            if away:
-                recovery.recall()
-            elif forget:
-                recovery.forget()
+    def update_file(self) -> None:
+        """Put the live ledger in the file, unless git is using that."""
+        self.local_store.change(lambda live: None)
 
-        if isinstance(store := self.store, FileStore):
-            store.amend(decide, self.clock())
-            if forget:
-                done.append("What was claimed or finished elsewhere can be taken again.")
-        return done + self.store.announcements()
+    def take_checked_out(self) -> bool:
+        """Let the checked-out branch's changes count before they are on main. False if nothing was new.
+
+        Only a person can ask for that. For anybody else it does nothing.
+        """
+        from collab.store.asking import take_checked_out
+
+        is_person = actor_for(self.ledger(), self.caller).is_person and not self.caller.agent_shell
+        return is_person and self.local_store.change(take_checked_out)
 
     def ledger(self) -> Ledger:
-        """The file as it is, damaged or not. Nothing is restored."""
-        return self.store.look()
+        """The live ledger, without asking a remote; or the file, if that is damaged."""
+        return self.store.present()
 
     def watch(self) -> Watcher:
         return Watcher(lambda: self.store.signature())
@@ -271,8 +273,9 @@ class Session:
         With `room`, as many as fit in so many characters; the rest waits for the next call.
         `reply` is the text that the news goes with. What that has shown is not told again.
         """
-        told, self._notices = [*self._notices, *self.store.announcements()], ()
         ledger, reader = self.store.latest(), self._reader()
+        is_person = bool(ledger and reader and not self.caller.bots_only and actor_for(ledger, self.caller).is_person)
+        told, self._notices = [*self._notices, *self.store.announcements(for_person=is_person)], ()
         if ledger is None or reader is None:
             return told
         while self._reply and self._reply.records:
@@ -299,11 +302,6 @@ class Session:
             output = program_output(self.location, answer.ledger, answer.record)
             return cast(T, answer._replace(output=output))
         return answer
-
-    def _require_journal(self) -> None:
-        if not isinstance(self.store, FileStore):
-            message = "while the ledger is shared, every write has reached the other clones, and none can be undone"
-            raise Refused("shared", message, "make the change that you want with `collab edit`")
 
     def _context(self) -> Context:
         ledger, around = self.store.read()

@@ -9,16 +9,20 @@ from typing import NamedTuple
 from collab.errors import CollabError, Invalid, NotFound, Refused, Unavailable
 from collab.format.history import SYSTEM, Entry
 from collab.git.installing import install_driver
+from collab.git.moving import COMMIT_STAGED, set_layout
 from collab.model.draft import Draft
+from collab.model.surroundings import Surroundings
 from collab.store.atomic import write_file
 from collab.store.checkout import Checkout, find_checkout
+from collab.store.commits import Commits
 from collab.store.file_store import FileStore
+from collab.store.joining import ALONE, unjoined
+from collab.store.live import LiveLedger
 from collab.store.location import Location, locate, location_of
 from collab.store.lock import locked
-from collab.store.opening import ALONE, branch_name, unjoined
-from collab.store.shared.ancestry import sources
-from collab.store.shared.branch import Branch, Content, Unreachable
-from collab.store.shared.replica import Replica
+from collab.store.main_branch import SHARED_EVENT, MainBranch
+from collab.store.rescue import bring_back
+from collab.store.shared.branch import Branch, Unreachable
 from collab.store.shared.state import State, load, save
 from collab.store.shared.store import FETCH_SECONDS, SharedStore
 
@@ -33,10 +37,9 @@ class Sharing(NamedTuple):
 
 
 def share(file: str | os.PathLike[str] | None = None, remote: str | None = None) -> Sharing:
-    """Make a branch on `remote` the live ledger of this clone, creating it if this is the first.
+    """Make a branch on `remote` the live ledger of this clone. The first clone creates it, and moves the ledger there.
 
-    What the file has that the branch lacks is merged into it. A clone that shares already syncs, and
-    gets its file back if that is missing. The merge driver is installed too, as the file is still committed.
+    What this clone has that the branch lacks is merged into it. A clone that shares already syncs.
     """
     location = _locate(file)
     state = load(location)
@@ -44,58 +47,51 @@ def share(file: str | os.PathLike[str] | None = None, remote: str | None = None)
         state = _follow_remote(location, _remote(location, remote))
     if state and remote not in (None, state.remote):
         raise Refused("already-shared", f"this clone shares through {state.remote}", "run `collab share --stop` first")
-    first = state or State(_remote(location, remote), branch_name(location))
+    first = state or State(_remote(location, remote), location.branch)
     store = SharedStore(files := FileStore(location))
     try:
-        if not location.path.exists():
-            _fetch_file(location, first)
-        elif not state:
-            files.read()  # Writes that were overwritten come back before the file is taken at its word.
+        _fetch_missing_ledger(files, first)
         with store.replica(first) as replica:
             _require_one_place(replica.branch)
             replica.pull(_FIRST_FETCH_SECONDS)
-            if founding := not replica.state.work:
-                _found(replica, files)
-            try:
-                store.send(replica, _FIRST_FETCH_SECONDS / 10)
-                if founding:
-                    _require_one_place(replica.branch)
-            except CollabError:
-                if not state:
-                    replica.state = first
-                raise
+            tip = replica.state.tip
+            founding = not state and not (tip and SHARED_EVENT in replica.branch.content(tip).ledger)
+            store.send(replica, _FIRST_FETCH_SECONDS / 10, _announce if founding else None)
+            if founding:
+                _require_one_place(replica.branch)
     except Unreachable as error:
         raise Unavailable("offline", f"cannot reach {first.remote}: {error.message}", "try `git fetch`") from None
-    with suppress(CollabError):  # Sharing works without it, and `collab doctor` names the cause.
-        install_driver(location.path)
+
+    notes = ["Run `collab share` in every other clone too."] if founding else []
+    if founding and not files.is_on_own_branch():
+        set_layout(files, own_branch=True, stage=True)
+        notes.insert(0, f"{location.path.name} is no longer tracked with the code. {COMMIT_STAGED}")
+    elif not files.is_on_own_branch():
+        with suppress(CollabError):  # Sharing works without it, and `collab doctor` names the cause.
+            install_driver(location.path)
     summary = f"{'In sync with' if state else 'Sharing the ledger through'} {replica.branch}."
-    invitation = ("Run `collab share` in every other clone too.",) if founding else ()
-    return Sharing(first.remote, first.branch, summary, (*store.announcements(), *invitation))
+    return Sharing(first.remote, first.branch, summary, (*store.announcements(), *notes))
 
 
 def stop(file: str | os.PathLike[str] | None = None) -> Sharing:
     """Go on alone with the latest version that can be had. The branch stays, for the other clones."""
     location = locate(file)
-    state = load(location)
-    if state is None and (offered := unjoined(location)):
+    state, files = load(location), FileStore(location)
+    if state is None and (offered := files.change(unjoined)):
         (location.make_state() / ALONE).touch()
-        return Sharing(offered.partition("/")[0], branch_name(location), f"This clone works apart from {offered}.")
+        return Sharing(offered.partition("/")[0], location.branch, f"This clone works apart from {offered}.")
     if state is None:
         raise Refused("not-shared", "this clone does not share its ledger", "`collab share` begins to")
-    store, notes = SharedStore(FileStore(location)), []
+    store, notes = SharedStore(files), []
     try:
         with store.replica() as replica:
-            replica.take_in_file()
             replica.pull(FETCH_SECONDS)
             store.send(replica, FETCH_SECONDS)
     except CollabError as error:
-        notes.append(f"The last sync failed ({error.message}), so the file and the branch may differ.")
+        notes.append(f"The last sync failed ({error.message}), so this clone and the branch may differ.")
     with suppress(CollabError):  # Sharing must be able to end whatever state the file is in.
-        FileStore(location).resume(datetime.now(UTC))
+        files.change(_remember_branch)
     with locked(location.write_lock()):
-        if (last := load(location)) and last.shown != last.work:
-            hint = "finish any merge or rebase, mend the file, and try again"
-            raise Refused("file-behind", f"{location.path} lacks some writes, and cannot be given them now", hint)
         (location.state / ALONE).touch()
         location.sharing.unlink(missing_ok=True)
         _open(location, state).forget()
@@ -150,21 +146,30 @@ def _open(location: Location, state: State) -> Branch:
     return Branch(_checkout(location), state.remote, state.branch)
 
 
-def _fetch_file(location: Location, state: State) -> None:
-    branch = _open(location, state)
-    with locked(location.write_lock()):
-        commit = state.shown or branch.fetch(_FIRST_FETCH_SECONDS)
-        if commit is None:
-            raise NotFound("no-ledger", f"neither this clone nor {state.remote} has a ledger", "run `collab init`")
-        if not location.path.exists():
+def _fetch_missing_ledger(files: FileStore, state: State) -> None:
+    """A clone that has no ledger starts from the branch's."""
+    location = files.location
+    if location.journal.exists() and not location.path.exists():
+        bring_back(location, force=False)
+    try:
+        files.read()
+    except NotFound:
+        branch = _open(location, state)
+        with locked(location.write_lock()):
+            commit = branch.fetch(_FIRST_FETCH_SECONDS)
+            if commit is None:
+                message = f"neither this clone nor {state.remote} has a ledger"
+                raise NotFound("no-ledger", message, "run `collab init`") from None
             location.path.parent.mkdir(parents=True, exist_ok=True)
             write_file(location.path, branch.content(commit).ledger)
 
 
-def _found(replica: Replica, files: FileStore) -> None:
-    """The first version. Its new History line tells every later copy from those made before sharing."""
-    draft = Draft(files.look())
+def _announce(draft: Draft, around: Surroundings) -> None:
+    """This History line tells every other clone that it must join."""
     draft.log(Entry(datetime.now(UTC).replace(microsecond=0), SYSTEM, "shared"))
-    content = Content(draft.commit().to_bytes().replace(b"\r\n", b"\n"))
-    commit = replica.branch.commit(content, None, SYSTEM, f"Share the ledger\n\n{sources(files.location)}")
-    replica.state = replica.state._replace(work=commit)
+
+
+def _remember_branch(live: LiveLedger) -> None:
+    """A later `collab sync` then merges from the commit that this clone last had."""
+    if (state := load(live.location)) and state.tip:
+        MainBranch(live, Commits(_checkout(live.location))).mark_taken(state.tip)

@@ -21,7 +21,6 @@ def command(
 
     current.json = current.json or layout == "json"
     project = open_project()
-    ledger = project.ledger()
-    changes = changes_since(project.path, ledger, revision)
+    ledger, changes = changes_since(project, revision)
     render = changes_markdown if markdown or layout == "markdown" else changes_text
     output.answer(lambda: changes_json(ledger, changes), lambda: render(changes))

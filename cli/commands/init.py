@@ -1,5 +1,6 @@
 """`collab init`."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -20,13 +21,25 @@ def command(
     force: Annotated[
         bool, typer.Option("--force", "-f", help="Start afresh; the old ledger is kept as a .bak file.")
     ] = False,
+    own_branch: Annotated[
+        bool | None,
+        typer.Option(
+            "--own-branch/--with-code",
+            help="Where to commit the ledger. Default: ask; in a script, with the code.",
+            show_default=False,
+        ),
+    ] = None,
 ) -> None:
     """Create COLLAB.md in this folder."""
     from collab.founding import shadowed
 
-    project = collab.init(current.file, name=name, team=team, force=force)
+    if own_branch is None:
+        own_branch = _asks_for_own_branch(force)
+    project = collab.init(current.file, name=name, team=team, force=force, own_branch=own_branch)
     ledger = project.ledger()
     lines = [f"Created {project.path} with {', '.join(ledger.agents)}."]
+    if own_branch:
+        lines.append(f"Commit .gitignore. `collab sync --push` commits the ledger on {project.location.branch}.")
     if above := shadowed(project.location):
         lines.append(f"Commands in this folder now use it in place of {above}.")
     lines.append('Next: `collab add "Your first task"`, and `collab setup` to connect your agents.')
@@ -34,3 +47,14 @@ def command(
         lambda: {"file": str(project.path), "project": ledger.settings.project, "agents": list(ledger.agents)},
         lambda: "\n".join(map(one_line, lines)),
     )
+
+
+def _asks_for_own_branch(force: bool) -> bool:
+    from collab.founding import recommends_own_branch
+
+    is_interactive = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty() and not current.json
+    recommended = recommends_own_branch(current.file, force=force) if is_interactive else None
+    if recommended is None:
+        return False
+    why = "Recommended for feature branches and pull requests" if recommended else "It suits feature branches"
+    return typer.confirm(f"Commit the ledger on a branch of its own? {why}.", default=recommended)

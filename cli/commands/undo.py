@@ -26,7 +26,7 @@ def command(
     ] = False,
     backup: Annotated[bool, typer.Option("--backup", "-b", hidden=True)] = False,
 ) -> None:
-    """Revert your last write, and nobody else's. A person can also take back a restore."""
+    """Revert your last write, and nobody else's. A person can also take back a hand edit."""
     numbers = [each for each in which or () if each.isdecimal()]
     names = [each for each in which or () if not each.isdecimal()]
     if len(numbers) > 1 or len(names) > 1 or not all(name.startswith("@") for name in names):

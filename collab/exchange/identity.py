@@ -12,7 +12,7 @@ from collab.exchange.items import Item
 from collab.exchange.provenance import source_of
 from collab.exchange.sources import Source
 from collab.exchange.translation import status_of
-from collab.format.chronicle import undone_verb
+from collab.format.chronicle import is_cut_by_hand, undone_verb
 from collab.format.history import Entry
 from collab.format.ids import is_id, key_of, mark_from, number_of, prefix_of
 from collab.format.kinds import Task
@@ -87,10 +87,6 @@ def recognise(ctx: Context, source: Source, earlier: Earlier) -> dict[Item, Arri
         _match_by_id(ledger, arrivals, free, earlier)
         if not all(item.id for item in arrivals):
             _match_by_title(ledger, arrivals, free, earlier)
-    unknown = [each for each in arrivals.values() if each.new and not each.id]
-    removed = _removed_by_hand(ctx, earlier) if unknown and earlier.by_source_id else ()
-    for arrival in unknown:
-        arrival.deleted = arrival.mark in removed
     for arrival in arrivals.values():
         arrival.id = arrival.existing.id if arrival.existing else arrival.id
     return arrivals
@@ -100,30 +96,14 @@ def _left_by_undone_imports(ledger: Ledger, earlier: Earlier) -> set[Entry]:
     """The tombstones of the records that went when their import was undone."""
     tombstones = ledger.tombstones.values()
     found = {entry for entry in tombstones if undone_verb(entry) == "import"}
+    if all(record.key in ledger.tombstones for record in earlier.from_this_source):
+        found.update(filter(is_cut_by_hand, tombstones))  # An import of which nothing is left was taken back whole.
     # Earlier releases said so after the title. A title can end that way too, so the undo's own line must confirm it.
     if doubtful := [entry for entry in tombstones if entry.note.endswith("(undid import)")]:
         lines = chain(ledger.events, *(record.history for record in earlier.records))
         undos = {(each.at, each.by) for each in lines if each.action == "undid" and each.detail.startswith("import")}
         found.update(entry for entry in doubtful if (entry.at, entry.by) in undos)
     return found
-
-
-def _removed_by_hand(ctx: Context, earlier: Earlier) -> set[str]:
-    """The marks of imported records that were cut out of the file. That leaves no tombstone, but the journal knows.
-
-    An import of which nothing is left was taken back as a whole, as by git, and can be made again.
-    """
-    present = {record.mark for record in earlier.records}
-    removed: set[str] = set()
-    credited: set[str] = set()
-    for write in reversed(ctx.around.recollect().writes()):
-        if write.verb == "import":
-            # A record that was imported twice belongs to the later import.
-            brought = {step.edit.mark for step in write.steps if step.edit.mark and not step.before()} - credited
-            credited |= brought
-            if brought & present:
-                removed |= brought - present
-    return removed
 
 
 def _mark(arrival: Arrival, arrivals: dict[Item, Arrival], seen: Counter[str]) -> str:
@@ -192,7 +172,7 @@ def _match_by_id(ledger: Ledger, arrivals: dict[Item, Arrival], free: dict[Recor
 def give_ids(ctx: Context, arrivals: dict[Item, Arrival], earlier: Earlier) -> None:
     """Keep each ID that is free. A subtask such as 12.3 follows its parent to a new number."""
     live = {record.key for record in earlier.records}
-    taken = dict.fromkeys([*live, *ctx.ledger.tombstones, *ctx.around.recollect().retired], "is taken")
+    taken = dict.fromkeys([*live, *ctx.ledger.tombstones], "is taken")
     by_wish = {key_of(each.wish): each for each in reversed(arrivals.values())}
     levels: dict[int, list[Arrival]] = {}
     for arrival in arrivals.values():

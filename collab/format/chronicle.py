@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from collab.format.history import BULLET, Entry, read_entries
+from collab.format.history import BULLET, SYSTEM, Entry, read_entries
 from collab.format.ids import key_of
 from collab.format.record import Block, Record
 
@@ -29,6 +29,11 @@ class Chronicle(Block):
 def tombstone_detail(record: Record) -> str:
     """The detail of a `deleted` event: the ID, which is never reused, and the mark."""
     return f"{record.id} ({record.mark})"
+
+
+def is_cut_by_hand(event: Entry) -> bool:
+    """Whether it is the tombstone of a record that a person took out of the file. Collab signs no other."""
+    return event.action == "deleted" and event.by == SYSTEM
 
 
 def undone_detail(record: Record, verb: str) -> str:

@@ -49,6 +49,7 @@ class Settings(NamedTuple):
     review_rounds: int = 3
     paused: bool = False
     team: str = "default"
+    main_branch: str = ""
     roles: Mapping[str, Role] = MappingProxyType({})
     teams: Mapping[str, Mapping[str, tuple[str, ...]]] = MappingProxyType({})
     """For each named team, the agents in each role."""
@@ -199,6 +200,12 @@ def _read_prefix(text: str) -> str:
     return text.upper()
 
 
+def _read_branch(text: str) -> str:
+    if not re.fullmatch(r"\w[\w./+-]{0,200}", text) or ".." in text:
+        raise ValueError("a branch's name, such as develop")
+    return text
+
+
 def _read_roles(roles: Mapping[str, Any]) -> dict[str, Role]:
     return {
         v.word(name): Role(_WORK.accept(role.get("takes", "")), role.get("guidance", "").strip())
@@ -224,6 +231,7 @@ _READERS: dict[str, Any] = {
     "review_rounds": v.COUNT.read,
     "paused": v.FLAG.read,
     "team": v.word,
+    "main_branch": _read_branch,
     "roles": _read_roles,
     "teams": _read_teams,
 }

@@ -1,7 +1,6 @@
 """Merging three versions of a ledger's file, as git asks of a merge driver."""
 
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from collab.errors import CollabError, Unavailable
 from collab.git.repository import Repository, ledger_of
 from collab.model.ledger import Ledger
 from collab.model.merge import Merged, Side, merge
+from collab.store.driver_results import note_merge
 from collab.store.journal import Journal
 from collab.store.location import location_of
 
@@ -25,8 +25,11 @@ def run_driver(base: Path, ours: Path, theirs: Path, path: Path) -> Merged:
         with suppress(CollabError):
             keep_ids = keeper(Repository(path), "HEAD", heads[0].lower())
     try:
-        merged = merge_files(*(file.read_bytes() for file in (base, ours, theirs)), path=path, keep_ids=keep_ids)
-        ours.write_bytes(merged.ledger.to_bytes())
+        sides = [file.read_bytes() for file in (base, ours, theirs)]
+        merged = merge_files(*sides, path=path, keep_ids=keep_ids)
+        ours.write_bytes(result := merged.ledger.to_bytes())
+        if result not in sides:
+            note_merge(location_of(ledger_of(path)), result, other_side=sides[2])
     except OSError as error:
         raise Unavailable("merge-failed", f"cannot merge {error.filename}: {error.strerror}", "mend that") from error
     return merged
@@ -36,7 +39,7 @@ def merge_files(base: bytes | None, ours: bytes, theirs: bytes, *, path: Path, k
     mine = Ledger.parse(ours)
     old = Ledger.parse(base, mine) if base else None
     other = Ledger.parse(theirs, old or mine)
-    return merge(old, mine, other, keep_ids=keep_ids, archive=ledger_of(path) != path, spent=_spent(path))
+    return merge(old, mine, other, keep_ids=keep_ids, archive=ledger_of(path) != path, live=_live_ledger(path))
 
 
 def keeper(repository: Repository, ours: str, theirs: str) -> Side:
@@ -50,7 +53,11 @@ def keeper(repository: Repository, ours: str, theirs: str) -> Side:
     return pushed[0] if pushed else "ours"
 
 
-def _spent(path: Path) -> Mapping[str, int]:
-    """The numbers that this clone has given out, on any branch."""
-    tip = Journal(location_of(path)).tip()
-    return tip[1].get("spent", {}) if tip else {}
+def _live_ledger(path: Path) -> Ledger | None:
+    """From the journal alone, as git is using the file."""
+    location = location_of(ledger_of(path))
+    journal = Journal(location.journal, location.keep_private)
+    with suppress(OSError, CollabError):
+        if tip := journal.tip():
+            return Ledger.parse(journal.ledger(tip.seal))
+    return None

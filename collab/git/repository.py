@@ -1,13 +1,21 @@
 """The user's repository round a ledger, and the ledger's earlier versions in it."""
 
 import sys
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from collab.errors import Invalid, NotFound
 from collab.model.ledger import Ledger
 from collab.store.checkout import find_checkout
 from collab.store.git import Git
-from collab.store.location import location_of
+from collab.store.location import ARCHIVE_NAME, LEDGER_NAME, location_of
+from collab.store.own_branch import is_declared
+
+
+class Commit(NamedTuple):
+    id: str
+    subject: str
 
 
 class Repository(Git):
@@ -24,7 +32,19 @@ class Repository(Git):
         self.ledger = self.path.relative_to(checkout.root).as_posix()
         self.archive = archive_of(self.path).relative_to(checkout.root).as_posix()
 
+    @cached_property
+    def own_branch(self) -> str:
+        """The ledger's own branch, if it is committed there: the local one, else a fetched one."""
+        if not is_declared(self.path):
+            return ""
+        name = location_of(self.path).branch
+        patterns = f"refs/collab/{name}/local", f"refs/heads/{name}", f"refs/remotes/*/{name}"
+        return self.run("for-each-ref", "--count=1", "--format=%(refname)", *patterns) or name
+
     def resolve(self, revision: str) -> str:
+        """For a ledger on its own branch, HEAD stands for that branch."""
+        if self.own_branch and revision.startswith("HEAD"):
+            revision = self.own_branch + revision.removeprefix("HEAD")
         if commit := self.commit_named(revision):
             return commit
         hint = "name a commit, branch or tag; in a shallow clone, fetch it first"
@@ -32,10 +52,10 @@ class Repository(Git):
 
     def fork_point(self, revision: str, head: str = "HEAD") -> str:
         """Where `head` left `revision`, so that what happened there since does not look undone here."""
-        if revision == "HEAD" and not self.commit_named(revision):
+        if revision == "HEAD" and not self.commit_named(self.own_branch or revision):
             return ""
         commit = self.resolve(revision)
-        return self.ask("merge-base", commit, head) or commit
+        return self.ask("merge-base", commit, (self.own_branch or head) if head == "HEAD" else head) or commit
 
     def content(self, revision: str, name: str) -> bytes | None:
         """A file in a commit, or with a revision such as `:2` in a stage of the index. None if it is not there."""
@@ -44,8 +64,9 @@ class Repository(Git):
 
     def ledger_at(self, commit: str, like: Ledger | None = None) -> Ledger:
         """With its archive; empty if the commit has none. `like` lends the records that are the same."""
-        ledger = Ledger.parse(self.content(commit, self.ledger) or b"", like)
-        data = self.content(commit, self.archive)
+        names = (LEDGER_NAME, ARCHIVE_NAME) if self.own_branch else (self.ledger, self.archive)
+        ledger = Ledger.parse(self.content(commit, names[0]) or b"", like)
+        data = self.content(commit, names[1])
         archive = None if data is None else Ledger.parse(data, like and like.archive())
         ledger.archive = lambda: archive
         return ledger

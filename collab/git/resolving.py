@@ -48,10 +48,10 @@ def resolve(path: Path, *, force: bool = False, dry_run: bool = False) -> list[R
     `force`. Returns nothing for a file that is as it should be.
     """
     with locked(location_of(path).write_lock()):
-        return resolve_locked(path, force=force, dry_run=dry_run)
+        return _resolve(path, force=force, dry_run=dry_run)
 
 
-def resolve_locked(path: Path, *, force: bool = False, dry_run: bool = False) -> list[Resolution]:
+def _resolve(path: Path, *, force: bool, dry_run: bool) -> list[Resolution]:
     repository = None
     with suppress(NotFound):
         repository = Repository(path)

@@ -7,19 +7,21 @@ from collab.git.repository import Repository
 from collab.model.diff import Diff, diff
 from collab.model.ledger import Ledger
 from collab.operations.regressions import problems_since
+from collab.session import Session
 from collab.store.reading import check_whole
 
 
-def changes_since(path: Path, ledger: Ledger, revision: str = "HEAD") -> Diff:
-    """What `ledger` has changed since its branch left `revision`; or, for `A..B` or `A...B`, what B has."""
-    repository = Repository(path)
+def changes_since(project: Session, revision: str = "HEAD") -> tuple[Ledger, Diff]:
+    """The file, and what it has changed since its branch left `revision`; or, for `A..B` or `A...B`, what B has."""
+    repository = Repository(project.path)
+    ledger = project.ledger() if repository.own_branch else project.store.look()
     start, dots, end = revision.replace("...", "..").partition("..")
     head = repository.resolve(end or "HEAD") if dots else "HEAD"
     if dots:
         ledger = repository.ledger_at(head)
     if ledger.to_bytes() or not dots:
-        check_whole(ledger, path.name)
-    return diff(repository.ledger_at(repository.fork_point(start or "HEAD", head), ledger), ledger)
+        check_whole(ledger, project.path.name)
+    return ledger, diff(repository.ledger_at(repository.fork_point(start or "HEAD", head), ledger), ledger)
 
 
 def check_against(path: Path, ledger: Ledger, revision: str) -> list[Problem]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
-from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from collab.errors import Damaged, NotFound, Refused
@@ -68,9 +67,6 @@ ViewState = tuple[Any, tuple[Change, ...]]
 
 class Ledger:
     """The records of one version of the file, in file order. It never changes, so threads can share it."""
-
-    away: Mapping[str, str] = MappingProxyType({})
-    """What became of each task that was taken on another branch or in a stash. A context sets it on its draft."""
 
     def __init__(self, document: Document) -> None:
         self.document = document

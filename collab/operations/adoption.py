@@ -28,17 +28,11 @@ def adopt(ctx: Context) -> None:
             mark = derived_mark(f"{title} {seen[title]}")
             created = [ctx.entry("created", detail=f"({mark})", by=SYSTEM)]
             if isinstance(block, Jotting):
-                task = compose(Task, _id_for(ctx, Task, mark), values, created)
+                task = compose(Task, ctx.new_id(Task), values, created)
                 ctx.ledger.remove(block)
                 ctx.ledger.put(task)
             else:
                 log = [] if block.written_mark else created
-                ctx.ledger.put(rewrite(block, values, log, _id_for(ctx, type(block), mark)), replacing=block)
+                ctx.ledger.put(rewrite(block, values, log, ctx.new_id(type(block))), replacing=block)
         except Invalid:
             continue  # Past a limit: it stays as it was typed, and `validate` points it out.
-
-
-def _id_for(ctx: Context, kind: type[Record], mark: str) -> str:
-    """The ID that it has already, if git has put back a version from before it got one."""
-    ledger, id = ctx.ledger, ctx.around.adopted.get(mark)
-    return id if id and not ledger.get(id) and ledger.key(id) not in ledger.tombstones else ctx.new_id(kind)

@@ -113,7 +113,7 @@ def _is_taken(ctx: Context, record: Record) -> bool:
     if record.holder or record.status in ("claimed", "in_progress"):
         return True
     lapse = leases.lapse(record) if record.status == "todo" else None
-    return lapse is not None and lapse.holder == ctx.actor.name and record.key not in ctx.away
+    return lapse is not None and lapse.holder == ctx.actor.name
 
 
 def _passed_to(ctx: Context, task: Task, recipient: str | None) -> dict[str, str]:

@@ -67,16 +67,6 @@ class Context:
         self.seen: list[tuple[Record, Mapping[str, str]]] = []
         """Records, each with a receipt for what the caller says that it has read of it."""
         self._numbers: dict[str, int] = {}
-        self.away = ledger.away = self._taken_elsewhere()
-
-    def _taken_elsewhere(self) -> dict[str, str]:
-        """What became of tasks on other branches, apart from the caller's own claims and those that have run out."""
-        found = {}
-        for key, (status, by, until, _) in self.around.away.items():
-            own = by == self.actor.name and (until or status in ("claimed", "in_progress"))
-            if status != "todo" and not own and not (until and until < self.now):
-                found[key] = f"{status} by {by}"
-        return found
 
     def outcome(self, summary: str, *records: Record, notes: Sequence[str] = (), **more: Any) -> Outcome:
         return Outcome(self.ledger, summary, records, tuple(notes), **more)
@@ -117,7 +107,7 @@ class Context:
     def unused_id(self, id: str) -> str:
         """Check an ID that the caller brings, and keep `new_id` clear of it."""
         key = key_of(id := check_id(id))
-        if self.ledger.get(key) or key in self.ledger.tombstones or key in self.around.recollect().retired:
+        if self.ledger.get(key) or key in self.ledger.tombstones:
             raise Invalid("id-taken", f"the ID {id} has been used", "leave the ID out to get a new one")
         self._numbers = indexes.highest_of([key], self._numbers)
         return id
@@ -127,7 +117,7 @@ class Context:
         archive = self.ledger.archive()
         hidden = (key_of(id) for _, id in self.ledger.document.scan.hidden)
         keys = (*self.ledger.tombstones, *hidden, *(archive.records if archive else ()))
-        return indexes.highest_of(keys, self.around.spent)
+        return indexes.highest_of(keys)
 
     def repeats(self, record: Record, *actions: str, note: str | None = None) -> bool:
         """Whether the caller's last line in the record is this one, and fresh: clients retry their calls."""

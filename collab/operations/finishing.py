@@ -197,8 +197,6 @@ def review(
     _check_in_review(task)
     if force:
         ctx.require_person("force a change")
-    if task.key in ctx.away and not force:
-        raise Obstacle("away", ctx.away[task.key]).refusal(task)
     if obstacle := stages.cannot_judge(ctx, ctx.actor, task):
         raise obstacle.refusal(task)
     if forced := override_holder(ctx, task, force):

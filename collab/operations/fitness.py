@@ -63,6 +63,4 @@ def first_obstacle(ctx: Context, record: Record) -> Obstacle | None:
         return next(obstacles(ctx, record), None)
     if record.finished:
         return Obstacle("finished", record.status)
-    if isinstance(record, Task) and record.key in ctx.away:
-        return Obstacle("away", ctx.away[record.key])
     return next(restraints(ctx, record), None) or awaited(ctx.ledger, record) or unsuited(ctx, ctx.actor, record)

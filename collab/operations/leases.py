@@ -63,9 +63,6 @@ def _lost(ctx: Context) -> Iterator[str]:
     for task in overruled(ctx.ledger, ctx.actor.name):
         yield f"{task.id} was set to {task.status} by hand"
     yield from (each.text for each in oustings(ctx.ledger, ctx.actor.name) if each.is_recent(ctx.now))
-    for key, away in ctx.around.away.items():
-        if away.by == ctx.actor.name and away.status in ("claimed", "in_progress"):
-            yield f"its claim on {key} is on another branch or in a stash"
 
 
 def holder_of(ctx: Context, record: Record) -> Actor:
@@ -106,9 +103,7 @@ def lease_end(ctx: Context, record: Record) -> datetime | None:
         return None
     if record.claimed_in and record.claimed_in.partition(" ")[0] != ctx.around.clone:
         return record.lease.until + timedelta(seconds=ctx.around.skew)
-    left, away, until = ctx.around.departure(record.holder), ctx.around.away.get(record.key), record.lease.until
-    if away and away.until and away.by == record.holder:  # Git has moved the renewals out of the file.
-        until = max(until, away.until)
+    left, until = ctx.around.departure(record.holder), record.lease.until
     return min(until, left.at + GRACE) if left and record.key in left.claims else until
 
 

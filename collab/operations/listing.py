@@ -109,7 +109,7 @@ def _with_status(ledger: Ledger, records: Sequence[Record], kind: str, given: st
         return list(records)
     if wanted == {"open"}:
         return [each for each in records if not each.finished]
-    startable = ready(ledger).keys() - ledger.away.keys() if wanted & {"ready", "waiting"} else set()
+    startable = ready(ledger).keys() if wanted & {"ready", "waiting"} else set()
     return [
         each
         for each in records

@@ -25,7 +25,6 @@ _WORDING = {
     "backlog": ("is in the backlog", "set its status to todo"),
     "blocked": ("is blocked", "set its status to todo once the cause is gone"),
     "in-review": ("is in review", "a reviewer approves it or sends it back, with `review`"),
-    "away": ("is {} on another branch or in a stash", "switch back, or merge that branch"),
     "dependency": ("waits for {}", _NEXT),
     "cancelled-dependency": (
         "is stuck behind {}, which was cancelled",
@@ -382,8 +381,6 @@ def restraints(ctx: Context, record: Record) -> Iterator[Obstacle]:
     """What keeps the caller from starting on any record, whatever its kind."""
     if other := held_by_another(ctx, record):
         yield other
-    if record.key in ctx.away:
-        yield Obstacle("away", ctx.away[record.key])
     if ctx.ledger.settings.paused and not ctx.actor.is_person:
         yield Obstacle("team-paused")
     if ctx.caller.only and ctx.ledger.key(ctx.caller.only) != record.key:

@@ -104,7 +104,7 @@ def _neglected(ctx: Context, attendance: Attendance) -> Iterator[Need]:
     if ledger.settings.paused:
         return
     for record in chain(_offered(ledger), _samples(ctx)):
-        is_free = record.key not in ctx.away and not _awaits_merge(ledger, record) and not awaited(ledger, record)
+        is_free = not _awaits_merge(ledger, record) and not awaited(ledger, record)
         if is_free and attendance.is_neglected(record) and (takers := dict.fromkeys(_takers(ctx, record))):
             absent = tuple(name for name in takers if name != _NEWCOMER)
             who = listed(absent, 3) or "a developer"
@@ -120,10 +120,10 @@ def _samples(ctx: Context) -> Iterator[Task]:
     """A ready task for each way of saying whose work it is. With no bot listed, a plain one waits for nobody."""
     ledger, taken, seen = ctx.ledger, occupied(ctx), set()
     plain = (task for task in ready(ledger).values() if not _is_set_apart(task)) if ctx.bots else ()
-    free = (task for task in plain if task.key not in ctx.away and not overlaps(task, taken))
+    free = (task for task in plain if not overlaps(task, taken))
     for task in chain(set_apart(ledger), islice(free, 1)):
         routing = task.assigned_to or (task.role, task.capability, task.work)
-        if routing not in seen and task.key in ready(ledger) and task.key not in ctx.away and not overlaps(task, taken):
+        if routing not in seen and task.key in ready(ledger) and not overlaps(task, taken):
             seen.add(routing)
             yield task
 
@@ -204,7 +204,7 @@ def _under_way(ledger: Ledger) -> list[Record]:
 
 def _for_bots(ctx: Context, needs: Sequence[Need]) -> Iterator[Record]:
     """The work that waits only for a bot to take it."""
-    ledger, others = ctx.ledger, {need.record.key for need in needs} | ctx.away.keys()
+    ledger, others = ctx.ledger, {need.record.key for need in needs}
     free = chain((each for each in _offered(ledger) if not awaited(ledger, each)), ready(ledger).values())
     return (each for each in free if each.key not in others)
 

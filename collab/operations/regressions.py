@@ -119,11 +119,11 @@ def _not_respelled(dropped: Sequence[Entry], gained: Sequence[Entry]) -> list[En
 
 
 def _lost(dropped: Sequence[Entry], gained: Sequence[Entry]) -> str:
-    """Empty if every dropped line is accounted for: by an undo, or as one of two `created` lines that met."""
+    """Empty if every dropped line is accounted for: by an undo, or as one of two lines of Collab's that met."""
     dropped = _not_respelled(dropped, gained)
     undone = max((entry.at for entry in gained if entry.action == "undid"), default=None)
-    recreated = [entry[1:] for entry in gained if entry.action == "created" and entry.by == SYSTEM]
-    lost = [entry for entry in dropped if not (undone and entry.at <= undone) and entry[1:] not in recreated]
+    repeated = [entry[1:] for entry in gained if entry.action in ("created", "renumbered") and entry.by == SYSTEM]
+    lost = [entry for entry in dropped if not (undone and entry.at <= undone) and entry[1:] not in repeated]
     if not lost:
         return ""
     return f"has lost or changed {counted(len(lost), 'history line')}: {headline(lost[0].to_text()[2:], 100)}"

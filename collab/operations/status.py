@@ -74,7 +74,7 @@ def status(ctx: Context) -> Status:
         holding=leases.held(ctx),
         next=peek(ctx),
         counts=task_counts(ledger),
-        ready=len(ready(ledger)) - sum(key in ready(ledger) for key in ctx.away),
+        ready=len(ready(ledger)),
         agents=agents(ctx),
         needs_person=inbox(ctx),
         progress=[progress(ledger, group) for group in open_groups(ledger)],

@@ -6,21 +6,20 @@ from datetime import datetime
 from typing import NamedTuple
 
 from collab.errors import NotFound, Refused
-from collab.format.chronicle import Chronicle, undone_detail
+from collab.format.chronicle import undone_detail
 from collab.format.history import Entry
+from collab.format.ids import key_of
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.format.retraction import without_entries
-from collab.format.roster import Roster
 from collab.format.settings import FrontMatter
 from collab.model import indexes
 from collab.model.diff import RecordDiff, beyond, differences
-from collab.model.evidence import Evidence
 from collab.model.ledger import Change, Ledger
 from collab.model.merge import merge_record
 from collab.model.phrases import headline, listed
 from collab.model.references import links_of
-from collab.model.writes import ARCHIVE, HISTORY, RECALL, RESTORE, SETTINGS, UNDO, Step, Write
+from collab.model.writes import ARCHIVE, HAND_EDIT, RESTORE, UNDO, Write
 from collab.operations import leases
 from collab.operations.approvals import require_own_shell
 from collab.operations.context import Context, Outcome
@@ -28,8 +27,9 @@ from collab.operations.edit_gates import check_bot_deletion, check_edit
 from collab.operations.graph import refuse_cycles
 from collab.operations.obstacles import Waits, held_by_another, restraints
 from collab.operations.placing import put_back
+from collab.operations.undoing_saves import undo_in_file
 
-_KEPT = ("created", "claimed", "reserved", "started", "forced", "restored", "undid")
+_KEPT = ("created", "claimed", "reserved", "started", "forced", "undid")
 """Lines that stay, so that an undo neither hides who worked on a task nor resets its count of attempts."""
 _VERDICTS = ("authorised", "rejected", "paused", "resumed")
 _BY_HAND = "make the change that you want with `collab edit`"
@@ -50,9 +50,8 @@ class Undoable(NamedTuple):
 
 
 def undoable(ctx: Context) -> list[Undoable]:
-    """The caller's writes that are in the file, the latest first. Restores count as any person's."""
-    writes = ctx.around.recollect().writes()
-    return [_summary(write) for write in filter(_evidence(ctx, writes).shows, _own(ctx, writes))]
+    """The caller's writes, the latest first. Hand edits, and the latest restore, count as any person's."""
+    return list(map(_summary, _own(ctx, ctx.around.writes())))
 
 
 def undo(ctx: Context, number: int | None = None, *, force: bool = False) -> tuple[Outcome, int]:
@@ -63,58 +62,54 @@ def undo(ctx: Context, number: int | None = None, *, force: bool = False) -> tup
     """
     if force:
         ctx.require_person("force an undo")
-    writes = ctx.around.recollect().writes()
-    write = next((each for each in _own(ctx, writes) if number in (None, each.number)), None)
+    writes = ctx.around.writes()
+    # A restore goes by its number only: after a stash, nobody means to give up all that the stash took.
+    wanted = (each for each in _own(ctx, writes) if each.number == number or (number is None and each.verb != RESTORE))
+    write = next(wanted, None)
     if write is None:
         which = f"no write {number}" if number is not None else "no write"
         hint = "`collab undo --list` shows what can be undone in this clone"
         raise NotFound("nothing-to-undo", f"{ctx.actor.name} has {which} to undo", hint)
-    undoing = _Undo(ctx, write, force)
-    if not _evidence(ctx, writes).shows(write):
-        message = f"the {undoing.what} is not in the file: git has moved it away, or it was removed by hand"
-        raise Refused("not-in-file", message, "`collab undo --list` shows earlier writes, which go by their number")
-    later = {step.edit.key for each in writes if each.number > write.number for step in each.steps}
-    return undoing.run(later), write.number
+    what = _summary(write).what
+    if write.verb in (HAND_EDIT, RESTORE):
+        return undo_in_file(ctx, write, what, force=force), write.number
+    later = {key_of(id) for each in writes if each.number > write.number for id in each.ids}
+    return _Undo(ctx, write, force).run(later), write.number
 
 
 def _own(ctx: Context, writes: Sequence[Write]) -> Iterator[Write]:
     undone = {write.undoes for write in writes}
     for write in reversed(writes):
-        mine = ctx.actor.is_person if write.verb in (RESTORE, RECALL) else write.by == ctx.actor.name
-        if mine and write.verb != UNDO and write.number not in undone and write.is_signed:
+        mine = ctx.actor.is_person if write.verb in (HAND_EDIT, RESTORE) else write.by == ctx.actor.name
+        if mine and write.verb != UNDO and write.number not in undone:
             yield write
 
 
-def _evidence(ctx: Context, writes: Sequence[Write]) -> Evidence:
-    return Evidence(ctx.ledger, lambda: ctx.ledger, lambda: writes)
-
-
 def _summary(write: Write) -> Undoable:
-    return Undoable(write.number, write.at, write.verb, tuple(step.edit.id for step in write.steps if step.edit.id))
+    return Undoable(write.number, write.at, write.verb, tuple(write.ids))
 
 
 class _Undo:
     def __init__(self, ctx: Context, write: Write, force: bool) -> None:
         self._ctx, self._write, self._force = ctx, write, force
-        self._restoring = write.verb in (RESTORE, RECALL)
         self.what = _summary(write).what
         self._tombstones = ctx.ledger.tombstones
 
     def run(self, later: set[str]) -> Outcome:
         """`later` are the keys of the records that have been written since."""
-        ctx, ledger, steps = self._ctx, self._ctx.ledger, self._write.steps
-        if self._restoring:
-            require_own_shell(ctx, "undo a restore")
+        ctx, ledger = self._ctx, self._ctx.ledger
         if self._write.verb == ARCHIVE:
             raise Refused("not-undoable", "archiving cannot be undone", "`reopen` brings a task back")
+        before, after = self._write.ledgers()
         begun = self._begun(later)
         hindered = {key: set(Waits(ledger).before_start(task)) for key, task in begun.items()}
-        planned = [self._plan(step) for step in steps if step.edit.id]
-        for step in steps:
-            if not step.edit.id:
-                self._revert_frame(step)
+        planned = [self._plan(id, before, after) for id in self._write.ids]
+        self._revert_events(before, after)
+        if before.front.raw != after.front.raw:
+            self._revert_settings(before.front, after.front)
+        self._revert_agents(before, after)
         records = self._apply([change for change in planned if any(change)])
-        if self._restoring or not any(change.after for change in planned):
+        if not any(change.after for change in planned):
             ledger.log(ctx.entry("undid", detail=self.what))
         self._check_result(planned)
         waits = Waits(ledger)
@@ -127,7 +122,7 @@ class _Undo:
     def _begun(self, later: set[str]) -> dict[str, Task]:
         """Other tasks that may have been taken up thanks to the write."""
         ledger = self._ctx.ledger
-        own = {step.edit.key for step in self._write.steps}
+        own = set(map(key_of, self._write.ids))
         keys = later | {each.key for each in indexes.held_by(ledger)}
         keys |= {task.key for key in own for task in indexes.dependants(ledger, key)}
         tasks = (ledger.records.get(key) for key in sorted(keys - own))
@@ -137,15 +132,17 @@ class _Undo:
             if isinstance(task, Task) and (task.holder or task.status in ("review", "done"))
         }
 
-    def _plan(self, step: Step) -> Change:
+    def _plan(self, id: str, old: Ledger, new: Ledger) -> Change:
         """The record as it is, and as it is to be. All checks that concern it alone happen here."""
-        ctx, edit = self._ctx, step.edit
-        present = ctx.ledger.records.get(edit.key)
+        ctx, key = self._ctx, key_of(id)
+        present, before, after = (ledger.records.get(key) for ledger in (ctx.ledger, old, new))
+        if id in self._write.after_upkeep:
+            before = (before or after or Task(b"###", id)).reread(self._write.after_upkeep[id].encode())
         model = present.raw if present else ctx.ledger.document.newline
-        before, after = (edit.record(_with_line_ends_of(text, model)) for text in (step.before(), step.after()))
+        before, after = (each and each.reread(_with_line_ends_of(each.raw, model)) for each in (before, after))
         if after is None or present is None:
             if present or (after and not self._force):
-                raise self._built_on(f"{edit.id} is {'in use again' if present else 'no longer in the file'}")
+                raise self._built_on(f"{id} is {'in use again' if present else 'no longer in the file'}")
             return Change(None, None if after else before)
         ctx.ledger.check_sound(present)
         if present.mark != after.mark and after.written_mark:
@@ -161,18 +158,16 @@ class _Undo:
             return Change(present, None)
 
         lines = RecordDiff(before, after).entries
-        if any(entry.action in _VERDICTS for entry in lines):
+        actions = {entry.action for entry in lines}
+        if actions.intersection(_VERDICTS) or actions == {"voided"}:
             require_own_shell(ctx, "undo an approval or a rejection")
-        dropped = [entry for entry in lines if self._restoring or entry.action not in _KEPT]
-        if self._restoring and before.mark != after.mark and after.written_mark and not since.entries:
-            target = before  # The restore had given its ID to another record.
-        elif since.values.keys() <= {"lease"}:
+        dropped = [entry for entry in lines if entry.action not in _KEPT]
+        if since.values.keys() <= {"lease"}:
             target = _with_history_of(before, present, dropped)
         else:
             reverted = _with_history_of(before, after, dropped)
             target = merge_record(after, present, reverted, winner="ours", now=ctx.now)[0]
-        if not self._restoring:
-            check_edit(ctx, present, target, list(RecordDiff(present, target).values))
+        check_edit(ctx, present, target, list(RecordDiff(present, target).values))
         return Change(present, target)
 
     def _apply(self, planned: Sequence[Change]) -> list[Record]:
@@ -185,8 +180,7 @@ class _Undo:
                 regained = target.holder == ctx.actor.name and target.lease
                 values = {"lease": leases.claim_for(ctx, ctx.actor, regained.seconds)["lease"]} if regained else {}
                 undid = ctx.entry("undid", detail=self._write.verb)
-                deleted = not (present or self._restoring)
-                target = put_back(ledger, target, self._tombstones.get(target.key)) if deleted else ledger.put(target)
+                target = ledger.put(target) if present else put_back(ledger, target, self._tombstones.get(target.key))
                 records.append(ctx.change(target, values, *forced, undid))
             elif present:
                 ledger.remove(present)
@@ -211,7 +205,7 @@ class _Undo:
                 if ref not in old and not ledger.get(ref):
                     raise self._built_on(f"{ref} has been deleted since", _BY_HAND)
         refuse_cycles(ledger, [target.key for _, target in planned if isinstance(target, Task)])
-        for present, target in () if self._restoring else planned:
+        for present, target in planned:
             if present and target and (obstacle := self._against(ledger, present, target)):
                 raise obstacle
 
@@ -225,17 +219,11 @@ class _Undo:
                 obstacles += Waits(ledger).before_finish(target)
         return obstacles[0].refusal(target) if obstacles else None
 
-    def _revert_frame(self, step: Step) -> None:
-        before, after = step.before(), step.after()
-        if step.edit.key == HISTORY:
-            added = beyond(Chronicle(after).entries, Chronicle(before).entries)
-            if any(entry.action in _VERDICTS for entry in added):
-                require_own_shell(self._ctx, "undo a pause or its end")
-            self._ctx.ledger.unlog([entry for entry in added if entry.action not in _KEPT])
-        elif step.edit.key == SETTINGS:
-            self._revert_settings(FrontMatter(before), FrontMatter(after))
-        else:
-            self._revert_agents(Roster(before), Roster(after))
+    def _revert_events(self, before: Ledger, after: Ledger) -> None:
+        added = beyond(after.events, before.events)
+        if any(entry.action in _VERDICTS for entry in added):
+            require_own_shell(self._ctx, "undo a pause or its end")
+        self._ctx.ledger.unlog([entry for entry in added if entry.action not in _KEPT])
 
     def _revert_settings(self, before: FrontMatter, after: FrontMatter) -> None:
         self._ctx.require_person("undo a change of the settings")
@@ -250,7 +238,7 @@ class _Undo:
             elif not self._force:
                 raise self._built_on(f"the setting {name} has changed since")
 
-    def _revert_agents(self, before: Roster, after: Roster) -> None:
+    def _revert_agents(self, before: Ledger, after: Ledger) -> None:
         ledger = self._ctx.ledger
         for name, (old, new) in differences(before.agents, after.agents).items():
             if ledger.agents.get(name) != new:

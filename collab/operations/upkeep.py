@@ -56,7 +56,6 @@ _skipped_with_parent = indexes.Index(
 def prepare(ctx: Context, renewing: bool) -> None:
     """Before an operation: take in what people typed, and what time has done."""
     adopt(ctx)
-    _free_what_ended_elsewhere(ctx)
     if renewing:
         leases.renew(ctx)
     leases.fit_typed_claims(ctx)
@@ -89,14 +88,6 @@ def settle(ctx: Context, *, typed: bool = False) -> list[str]:
 def _conclude(ctx: Context, record: Record, values: dict[str, object], action: str, detail: str = "") -> None:
     if not ctx.ledger.is_broken(record):
         ctx.change(record, values, ctx.entry(action, detail=detail, by=SYSTEM))
-
-
-def _free_what_ended_elsewhere(ctx: Context) -> None:
-    """Git has put back a version from before the claim's end, and somebody else may have the task by now."""
-    for task in indexes.held_by(ctx.ledger) if ctx.around.away else ():
-        if (away := ctx.around.away.get(task.key)) and away.ended == task.holder:
-            values = leases.UNCLAIMED | ({} if task.status == "review" else {"status": "todo"})
-            _conclude(ctx, task, values, "freed", f"as the claim of {task.holder} has ended on another branch")
 
 
 def _seal_approvals(ctx: Context) -> None:
@@ -203,7 +194,7 @@ def _free_what_the_holder_may_not_do(ctx: Context) -> None:
 def _hand_back(ctx: Context, typed: bool) -> None:
     """A task that has what it waited for goes back to its agent, on a lease, unless that is gone or replaced."""
     for task in _to_settle(ctx.ledger, "set aside"):
-        if task.returns_to is None or awaited(ctx.ledger, task) or task.key in ctx.away:
+        if task.returns_to is None or awaited(ctx.ledger, task):
             continue
         actor = ctx.named(task.returns_to)
         if ctx.is_gone(actor.name) or (typed and leases.has_stayed_away(ctx, actor)):

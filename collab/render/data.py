@@ -13,7 +13,7 @@ from collab.model.ledger import Ledger
 from collab.model.setbacks import ProgramOutput
 from collab.operations import leases
 from collab.operations.context import Outcome
-from collab.operations.obstacles import Obstacle, Waits
+from collab.operations.obstacles import Waits
 from collab.operations.planning import iterations
 from collab.operations.progress import progress
 
@@ -61,8 +61,6 @@ def _task_json(ledger: Ledger, task: Task) -> dict[str, Any]:
         return other.id if other else ref
 
     waits = [] if task.finished else list(Waits(ledger).before_start(task))
-    if task.key in ledger.away and not task.finished:
-        waits.append(Obstacle("away", ledger.away[task.key]))
     return {
         "depends_on": list(map(spelt, task.depends_on)),
         "parent": task.parent and spelt(task.parent),

@@ -6,6 +6,7 @@ from datetime import datetime
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from collab.format.chronicle import is_cut_by_hand
 from collab.format.history import Entry
 from collab.format.local_time import show_time
 from collab.format.record import Record
@@ -46,8 +47,8 @@ def events_between(before: Ledger, after: Ledger, now: datetime) -> list[Event]:
     """Oldest first. What has no time of its own gets `now`. The renewal of a lease is no event."""
     changed = diff(before, after)
     removed = any(each.after is None for each in changed.records)
-    accounted = {each.key for each in departures(after)} if removed else set()
-    events = [_logged(entry) for entry in changed.events]
+    accounted = {each.key for each in departures(after) if not is_cut_by_hand(each.event)} if removed else set()
+    events = [_logged(entry) for entry in changed.events if not is_cut_by_hand(entry)]
     for each in changed.records:
         if each.after or each.record.key not in accounted:
             events += _of_record(each, now)

@@ -42,7 +42,7 @@ def state_of(ledger: Ledger, record: Record) -> str:
         return "broken"
     if isinstance(record, Task):
         if record.status == "todo":
-            return "ready" if is_ready(ledger, record) and record.key not in ledger.away else "waiting"
+            return "ready" if is_ready(ledger, record) else "waiting"
         return record.outcome if record.finished and record.outcome in ("failed", "skipped") else record.status
     if isinstance(record, Phase) and not record.finished:
         if ending := phase_ending(ledger, record):
@@ -57,8 +57,6 @@ def line(ledger: Ledger, record: Record, width: int | None = None) -> str:
     if isinstance(record, Task | Ticket) and record.priority != "medium":
         extras.append(record.priority)
     if isinstance(record, Task):
-        if record.status == "todo" and record.key in ledger.away:
-            extras.append(f"{ledger.away[record.key]} on another branch")
         if stages.reports_failure(record):
             extras.append("the work failed")
         if record.assigned_to and not record.holder:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from collab.clients.output import Output
 from collab.clients.refusals import Refusal
-from collab.operations.context import Context, Outcome
+from collab.operations.context import Outcome
 from collab.operations.roles import Caller
 from collab.project import Project
 from collab.store.seats import Seats, departure
@@ -49,13 +49,7 @@ class Worker:
     def offer(self, skip: Collection[str]) -> Outcome | None:
         """Its next piece of work. Looking renews nothing."""
         looking = self.project.acting_as(Caller(self.name, passive=True))
-
-        def look(ctx: Context) -> Outcome | None:
-            # Such a claim comes back into the file as it is taken, and must not then pass for another worker's.
-            self.abandoned |= operations.held_elsewhere(ctx, self.name).difference(skip)
-            return operations.offer(ctx, skip, self.abandoned)
-
-        return looking.query(look)
+        return looking.query(lambda ctx: operations.offer(ctx, skip, self.abandoned))
 
     @property
     def resting(self) -> bool:

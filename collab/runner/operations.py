@@ -81,11 +81,6 @@ def still_holds(ledger: Ledger, agent: str, before: Record) -> bool:
     return not any(entry.action == "returned" for entry in _since(before, now))
 
 
-def held_elsewhere(ctx: Context, agent: str) -> set[str]:
-    """The keys of the agent's claims that git has moved out of the file, as by a stash. They still stand."""
-    return {key for key, away in ctx.around.away.items() if away.by == agent and away.until}
-
-
 def last_word(ledger: Ledger, agent: str, before: Record) -> Entry | None:
     """How the agent itself let go of the work, if it did."""
     now = ledger.get(before.key)

@@ -108,6 +108,8 @@ class Supervisor:
                 why = why if state == "interrupted" else "the run reached its time limit"
             finally:
                 self._wind_down(why)
+                with suppress(CollabError):
+                    self.project.update_file()
             self._say("ended", text, state=state)
         return self.story._replace(live=False)
 
@@ -189,10 +191,8 @@ class Supervisor:
 
     def _rein_in(self, ctx: Context) -> None:
         """Stop the runs whose work is no longer theirs."""
-        if (home := self.project.location.home) and home.unfinished():
-            return  # In the middle of a rebase or a merge, the file may lack the claims for a while.
-        for key, run in self.jobs.items():
-            if not isinstance(run, Run) or key in operations.held_elsewhere(ctx, run.agent):
+        for run in self.jobs.values():
+            if not isinstance(run, Run):
                 continue
             if not operations.still_holds(ctx.ledger, run.agent, run.record):
                 reported = operations.last_word(ctx.ledger, run.agent, run.record)

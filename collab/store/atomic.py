@@ -74,7 +74,7 @@ def _write(spare: Path, data: bytes, like: Path) -> None:
                 spare.chmod(stat.S_IMODE(model.st_mode))
         file.write(data)
         file.flush()
-        _sync(file.fileno())
+        sync_file(file.fileno())
 
 
 def _confirm(path: Path, spare: Path, expected: bytes, data: bytes, crossed: list[bytes]) -> bool:
@@ -163,7 +163,7 @@ def _rename(spare: Path, path: Path, still: Callable[[], bool] = lambda: True) -
     raise PermissionError(errno.EACCES, "another program has it open, or it may not be replaced", str(path))
 
 
-def _sync(handle: int) -> None:
+def sync_file(handle: int) -> None:
     if sys.platform == "darwin":
         import fcntl
 
@@ -178,11 +178,11 @@ def _sync_name(path: Path) -> None:
     if sys.platform == "win32":
         # No folder can be synced there. Syncing the file writes out the file system's log, with the rename.
         with suppress(OSError), path.open("r+b") as file:
-            _sync(file.fileno())
+            sync_file(file.fileno())
     else:
         handle = os.open(path.parent, os.O_RDONLY)
         try:
-            _sync(handle)
+            sync_file(handle)
         except OSError as error:
             if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some file systems cannot sync a folder.
                 raise

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Hashable
 from datetime import datetime
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
+from collab.format.record import Record
+from collab.format.values import write_time
 from collab.model.draft import Draft
-from collab.model.ledger import Ledger
+from collab.model.ledger import Change, Ledger
 from collab.model.surroundings import Surroundings
 from collab.store.location import Location
 
@@ -33,14 +35,34 @@ class Call(NamedTuple):
     remarks: Remarks | None = None
 
 
+def write_facts(draft: Draft, call: Call) -> dict[str, Any] | None:
+    """What `undo` must know of a write. None if the caller changed nothing but leases."""
+    remarks = call.remarks or Remarks()
+    first: dict[str, Record | None] = {}
+    for before, after in draft.steps[remarks.upkeep :]:
+        if not (before and after and before.history == after.history and before.lease != after.lease):
+            first.setdefault(Change(before, after).record.id, before)
+    if not first and draft.has_frame_of(draft.base) and draft.chronicles == draft.base.chronicles:
+        return None
+    facts: dict[str, Any] = {"at": write_time(call.at), "by": call.by, "verb": call.verb, "ids": list(first)}
+    kept_up = {step.record.id for step in draft.steps[: remarks.upkeep]}
+    if after_upkeep := {id: record.raw.decode() for id, record in first.items() if record and id in kept_up}:
+        facts["after_upkeep"] = after_upkeep
+    return facts | ({"undoes": remarks.undoes} if remarks.undoes else {})
+
+
 class Store(Protocol):
-    location: Location
+    @property
+    def location(self) -> Location: ...
 
     def read(self) -> tuple[Ledger, Surroundings]:
         """The present version, which may be damaged. Takes no lock, unless another program has changed the file."""
 
+    def present(self) -> Ledger:
+        """Like `read`, from what this clone knows: it asks no remote."""
+
     def look(self) -> Ledger:
-        """The file as it is. Unlike `read`, it never restores or writes anything."""
+        """The file as it is. It never writes anything."""
 
     def transact(self, decide: Decide[T], call: Call) -> T:
         """Run `decide` on the present version and make its changes durable, all or nothing."""
@@ -51,5 +73,5 @@ class Store(Protocol):
     def signature(self) -> Hashable:
         """A cheap value that changes whenever the ledger does."""
 
-    def announcements(self) -> list[str]:
-        """What the store has done of its own accord since it was last asked, such as restoring writes."""
+    def announcements(self, *, for_person: bool = False) -> list[str]:
+        """What the store has done of its own accord since it was last asked, such as keeping what a save lacked."""

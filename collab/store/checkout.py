@@ -17,6 +17,8 @@ _UNFINISHED = {
     "rebase-apply": "rebase",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
+    "BISECT_LOG": "bisect",
 }
 
 
@@ -61,17 +63,25 @@ class Checkout(NamedTuple):
             if found:
                 yield found
 
-    def unfinished(self) -> tuple[str, float] | None:
-        """The command that git is in the middle of, and when it last did something for it."""
-        for name, command in _UNFINISHED.items():
-            with suppress(FileNotFoundError):
-                return command, (self.git_dir / name).stat().st_mtime
-        return None
+    def unfinished(self) -> str | None:
+        """The command that git is in the middle of."""
+        present = {path.name for path in self.git_dir.iterdir()}
+        if "reftable" in present:  # There these two are no files.
+            refs = "CHERRY_PICK_HEAD", "REVERT_HEAD"
+            found = self.ask("cat-file", "--batch-check", input="\n".join([*refs, ""]).encode()).splitlines()
+            present |= {ref for ref, line in zip(refs, found, strict=False) if not line.endswith(b" missing")}
+        return next((command for name, command in _UNFINISHED.items() if name in present), None)
+
+    def has_staged_merge(self) -> bool:
+        """Whether the index may hold another commit's changes, as after `merge --squash` or `cherry-pick -n`."""
+        return bool(self.unfinished()) or any((self.git_dir / name).exists() for name in ("SQUASH_MSG", "MERGE_MSG"))
 
     def ask(self, *arguments: str, input: bytes = b"") -> bytes:
         """What a git command that only reads prints here. Nothing if it fails, or there is no git."""
         with suppress(Unavailable):
-            return Git(self.root, "--no-optional-locks", "--literal-pathspecs").attempt(*arguments, input=input).stdout
+            # In a partial clone git would fetch what it lacks, and nothing may use the network unless asked.
+            git = Git(self.root, "--no-optional-locks", "--literal-pathspecs", env={"GIT_NO_LAZY_FETCH": "1"})
+            return git.attempt(*arguments, input=input).stdout
         return b""
 
 

@@ -1,108 +1,65 @@
-"""The journal of acknowledged writes: one file in the local state, which only the holder of the lock changes.
+"""The journal: where local state keeps a file's versions. Only the holder of the lock changes it.
 
-    head      a line of JSON: what every call needs, and the lengths of the next four parts
-    memory    JSON: what is needed only after an outside change
-    closed    older writes, in the packs that the memory lists
-    restore   what the latest restore changed, for undo; among the closed writes it has only its History line
-    snapshot  the whole ledger as it was at the last checkpoint
-    open      the writes since, each followed by a seal that says what the file then held
+    head        a line of JSON with the format, and the lengths of the next two parts
+    snapshot    the whole ledger as it was when the journal was last rewritten
+    older       the versions up to the snapshot, a line each
+    newer       what has been appended since: versions, the clone's state, and a seal after each batch
 
-A write appends its change. Anything else, such as a hand edit, makes a checkpoint, which rewrites the file.
-Appends are not synced: the ledger is, and a journal that is behind takes the newer writes for a hand edit.
+A write appends only its change. That is not synced if the write also goes into the file, which is: after a
+power cut the file is then ahead of the journal, and is taken in like a save.
 """
 
 import json
 import os
-import re
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
-from functools import cache
-from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from collab.format.values import write_time
-from collab.model.ledger import Ledger
-from collab.model.writes import HISTORY, RESTORE, Edit, Write, text_in
-from collab.patterns import lazy_pattern
-from collab.store.atomic import write_file
+from collab.store.atomic import sync_file, write_file
 from collab.store.contents import open_to_read
-from collab.store.crossings import forget_crossings
-from collab.store.location import Location
-from collab.store.packs import Pack, Writes, checksum, items_in, with_stretch, writes_in
+from collab.store.hunks import apply
+from collab.store.versions import DamagedJournal, Version, fingerprint
 
-MAX_OPEN_BYTES = 512 * 1024
-MAX_CLOSED_BYTES = 4 * 1024 * 1024
-"""Before compression."""
+MOST_APPENDED_VERSIONS = 400
+MOST_APPENDED_BYTES = 1024 * 1024
+MOST_KEPT_VERSIONS = 10_000
+MOST_KEPT_BYTES = 4 * 1024 * 1024
+"""Besides twice the ledger's size, which one change of every line takes."""
 
-_FORMAT = 2
-_PACKS = 64
+_FORMAT = 3
+_VERSION, _STATE, _SEAL, _UNFINISHED_SEAL = b"[", b"{", b"=", b"?"
+"""The first byte of each kind of line."""
+_LONGEST_SEAL = 400
 _CHUNK = 128 * 1024
-_SEAL = lazy_pattern(rb"^([=?]) (\w+) ([0-9]+) (\S+) (\S+) ([0-9]+) ([0-9]+)\n", re.MULTILINE)
-
-
-class Place(NamedTuple):
-    """How far git had come: the length of HEAD's reflog, and when the stash last changed."""
-
-    moves: int = 0
-    stash: int = 0
 
 
 class Seal(NamedTuple):
-    done: bool
-    """False while the ledger is being replaced, and after a crash at that moment."""
-    epoch: str
-    """Changes with each checkpoint."""
-    number: int
-    """That of the last write."""
-    holds: str
-    held: str
-    """The fingerprints of the ledger after and before that write."""
-    place: Place
+    """All that a call must know to tell that nothing has happened since the last one."""
 
-    def admits(self, fingerprint: str) -> bool:
-        """Whether the file can be in this state with no other program having touched it."""
-        return fingerprint == self.holds or (not self.done and fingerprint == self.held)
+    present: int
+    last: int
+    """As in `Versions`."""
+    ledger: str
+    file: str
+    """The fingerprints of the ledger, and of the file as it was last seen."""
+    git: str = ""
+    archive: str = ""
+    """Stand for the positions of HEAD and the main branch, and for the archive's file."""
+    git_idle_at: int = 0
+    """The time stamp that git's folder had when git was last found idle."""
+    owed: bool = False
+    """Whether a write waits for the file."""
+    replacing: str = ""
+    """While the file is being replaced, its old fingerprint."""
+    state_at: int = 0
+    """The offset of the latest state."""
+    epoch: str = ""
+    """Changes whenever the journal is rewritten."""
 
-    def to_bytes(self) -> bytes:
-        words = "=" if self.done else "?", self.epoch, self.number, self.holds, self.held, *self.place
-        return " ".join(map(str, words)).encode() + b"\n"
-
-
-class Made(NamedTuple):
-    """A write that has no number yet."""
-
-    at: datetime
-    by: str
-    verb: str
-    edits: Sequence[Edit]
-    undoes: int = 0
-
-
-class Kept(NamedTuple):
-    """What a checkpoint carries over."""
-
-    number: int
-    closed: Sequence[Pack]
-    restore: bytes
-    head: dict[str, Any]
-    memory: dict[str, Any]
-
-    def including(self, made: Sequence[Made], before: Ledger) -> "Kept":
-        """With the further writes of one call, which were made on the version `before`."""
-        verbs = {number: each.verb for number, each in enumerate(made, self.number + 1)}
-        whole = _starts((edit.key for each in made for edit in each.edits), before) + _lines(self.number, made)
-        if [*verbs.values()] != [RESTORE]:
-            return self._replace(number=max(verbs), closed=_closing(self.closed, whole, verbs))
-        # An editor that keeps saving an old buffer must not crowd real writes out of the journal.
-        line = made[0]._replace(edits=[edit._replace(hunks=()) for edit in made[0].edits if edit.key == HISTORY])
-        closed = _closing(self.closed, _json({}) + _lines(self.number, [line]), verbs)
-        return self._replace(number=max(verbs), closed=closed, restore=whole)
-
-
-def fingerprint(data: bytes) -> str:
-    return f"{len(data)}:{zlib.crc32(data):x}"
+    def to_line(self, kind: bytes = _SEAL) -> bytes:
+        return kind + _line(self)
 
 
 class Fingerprints:
@@ -126,148 +83,191 @@ class Fingerprints:
         return f"{len(data)}:{sums[-1]:x}"
 
 
-class Contents:
-    """The whole journal, up to its last acknowledged write. Raises ValueError if it is damaged before that."""
+class Tip(NamedTuple):
+    seal: Seal
+    state: Mapping[str, Any]
+    finished: bool
+    """False while the file is being replaced, and after a crash at that moment."""
 
-    def __init__(self, data: bytes, present: str) -> None:
-        """`present` is the ledger's fingerprint, which tells whether an unfinished write took place."""
-        line = data[: data.index(b"\n")]
-        self.head: dict[str, Any] = _read_head(line)
-        memory, closed, restore, snapshot, rest = _cut(memoryview(data)[len(line) + 1 :], self.head["lengths"])
-        self.memory: dict[str, Any] = json.loads(bytes(memory))
-        self.restore, self.snapshot, index = bytes(restore), bytes(snapshot), self.memory["packs"]
-        pieces = _cut(closed, [about[-1] for about in index])
-        self.closed = [Pack._make([*about[:-1], piece]) for about, piece in zip(index, pieces, strict=False)]
-        if checksum(self.closed) != self.head["closed"]:
-            raise ValueError("the journal's older writes are damaged")
-        at = len(data) - len(rest) + 1  # A line end follows the snapshot, which may lack one.
-        seals = [each for each in _SEAL.finditer(data, at) if each[1] == b"=" or each[4].decode() == present]
-        if not seals or _seal(seals[0]).holds != fingerprint(self.snapshot):
-            raise ValueError("the journal's snapshot is damaged")
-        self.seal = _seal(seals[-1])
-        self.open = _SEAL.sub(b"", data[at : seals[-1].start()])
-        self._open_items = items_in(self.open)
 
-    def open_writes(self, snapshot: Callable[[], Ledger]) -> list[Write]:
-        parsed = cache(snapshot)
-        return list(writes_in(self._open_items, lambda key: text_in(parsed(), key)))
-
-    def writes(self, snapshot: Callable[[], Ledger]) -> list[Write]:
-        """Those that can be undone: without the restores before the latest."""
-        writes = [write for write in Writes(self.closed, ()).values() if write.verb != RESTORE]
-        writes += [*writes_in(items_in(self.restore)), *self.open_writes(snapshot)]
-        return sorted(writes, key=lambda write: write.number)
-
-    def closing(self, snapshot: Callable[[], Ledger]) -> list[Pack]:
-        """All its writes, in the form that needs no snapshot."""
-        keys = {edit[0]: None for item in self._open_items for edit in item[-1]}
-        verbs = {number: verb for number, _, _, verb, *_ in self._open_items}
-        return _closing(self.closed, _starts(keys, snapshot()) + self.open, verbs) if verbs else self.closed
+class _Head(NamedTuple):
+    format: int
+    number: int
+    """That of the last version before the appended ones."""
+    snapshot: int
+    older: int
 
 
 class Journal:
-    def __init__(self, location: Location) -> None:
-        self._location, self._path = location, location.journal
-        self._head: dict[str, Any] = {}
-        self._size = 0
+    """`keep_private` makes a file no more readable than the ledger."""
 
-    def tip(self) -> tuple[Seal, dict[str, Any]] | None:
-        """The last seal and the head. None if there is no journal, or it does not end in a seal."""
-        with suppress(OSError, ValueError), open_to_read(self._path) as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - 200))
-            if found := _SEAL.fullmatch(b"".join(file.readlines()[-1:])):
-                seal, head = _seal(found), self._head
-                if head.get("epoch") != seal.epoch:
-                    file.seek(0)
-                    self._head = head = _read_head(file.readline())
-                return seal, head
+    def __init__(self, path: Path, keep_private: Callable[[Path], None]) -> None:
+        self.path, self._keep_private = path, keep_private
+        self._state: tuple[object, Mapping[str, Any]] = None, {}
+
+    def tip(self) -> Tip | None:
+        """The last seal, read without the rest. None if there is no journal, or it does not end in a seal."""
+        with suppress(OSError, ValueError, TypeError), open_to_read(self.path) as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _LONGEST_SEAL))
+            line = b"".join(file.readlines()[-1:])
+            if line.startswith((_SEAL + b"[", _UNFINISHED_SEAL + b"[")) and line.endswith(b"\n"):
+                seal = Seal(*json.loads(line[1:]))
+                known_at, state = self._state
+                if known_at != (seal.epoch, seal.state_at):
+                    file.seek(seal.state_at)
+                    state = dict(json.loads(file.readline()))
+                    self._state = (seal.epoch, seal.state_at), state
+                return Tip(seal, state, line.startswith(_SEAL))
         return None
 
-    def contents(self, present: str = "") -> Contents | None:
-        """None if there is no journal, or none that can be read."""
-        with suppress(FileNotFoundError, ValueError):
-            return Contents(self._path.read_bytes(), present)
-        return None
+    def finished_tip(self, file: str) -> Tip | None:
+        """The last seal that stands, given the file's fingerprint. What a killed writer left after it is removed.
 
-    def append(self, last: Seal, made: Sequence[Made], holds: str, place: Place, replace: Callable[[], bool]) -> bool:
-        """Note writes, have `replace` put them in the ledger, and keep them if it did.
-
-        Noting comes first, so that a full disk fails the call while nothing has changed.
+        None if there is no journal, or one of the released first version, which held nothing that the file lacked.
         """
-        seal = Seal(False, last.epoch, last.number + len(made), holds, last.holds, place).to_bytes()
-        data = _lines(last.number, made) + seal
-        self._location.keep_private(self._path)
-        with self._path.open("r+b", buffering=0) as file:
-            start, replaced = file.seek(0, os.SEEK_END), False
+        tip = self.tip()
+        if tip and tip.finished:
+            return tip
+        try:
+            data = self.path.read_bytes()
+        except FileNotFoundError:
+            return None
+        if not data or b'"format":2,' in data.partition(b"\n")[0]:
+            return None
+        with self.path.open("r+b") as journal:
+            if tip and tip.seal.file == file:
+                journal.seek(data.rindex(b"\n", 0, -1) + 1)
+                journal.write(_SEAL)
+            else:
+                last_seal = data.rfind(b"\n" + _SEAL + b"[", 0, data.rfind(b"\n"))
+                journal.truncate(data.find(b"\n", last_seal + 1) + 1 if last_seal > 0 else len(data))
+        tip = self.tip()
+        if not (tip and tip.finished):
+            raise DamagedJournal
+        return tip
+
+    def ledger(self, seal: Seal) -> bytes:
+        """The version that a seal stands for."""
+        head, snapshot, _, newer = self._parts(with_older=False)
+        text = bytearray(snapshot)
+        for version in _versions_in(newer):
+            if not version.beside and head.number < version.number <= seal.present:
+                apply(text, version.hunks)
+        if fingerprint(ledger := bytes(text)) != seal.ledger:
+            raise DamagedJournal
+        return ledger
+
+    def versions(self, seal: Seal) -> list[Version]:
+        """Those up to a seal, without side versions whose version of the ledger is no longer kept."""
+        _, _, older, newer = self._parts(with_snapshot=False)
+        versions = [each for each in _versions_in(older + newer) if each.number <= seal.last]
+        oldest = next((each.number for each in versions if not each.beside), 0)
+        if not oldest:
+            raise DamagedJournal
+        return [each for each in versions if (each.beside or each.number) >= oldest]
+
+    def append(
+        self,
+        versions: Sequence[Version],
+        seal: Seal,
+        state: Mapping[str, Any] | None,
+        replace_file: Callable[[], bool] | None = None,
+    ) -> Seal | None:
+        """Add versions, with a new `state` if there is one. Returns the seal as it was written.
+
+        With `replace_file` they stand only if that succeeds. Appending comes first, so that a full disk
+        fails the call while nothing has changed.
+        """
+        self._keep_private(self.path)
+        with self.path.open("r+b", buffering=0) as file:
+            start = file.seek(0, os.SEEK_END)
+            data = b"".join(map(_version_line, versions))
+            if state is not None:
+                seal = seal._replace(state_at=start + len(data))
+                data += _line(state)
+            stands = False
             try:
-                rest, self._size = memoryview(data), start + len(data)
+                rest = memoryview(data + seal.to_line(_UNFINISHED_SEAL if replace_file else _SEAL))
                 while rest:
                     rest = rest[file.write(rest) :]
-                replaced = replace()
+                if not replace_file and versions:
+                    sync_file(file.fileno())
+                stands = replace_file() if replace_file else True
             finally:
-                with suppress(OSError):  # The next call tells from the ledger how an unfinished write ended.
-                    if replaced:
-                        file.seek(start + len(data) - len(seal))
-                        file.write(b"=")
+                with suppress(OSError):  # The next call tells from the file how an unfinished write ended.
+                    if stands:
+                        file.seek(start + len(data))
+                        file.write(_SEAL)
                     else:
                         file.truncate(start)
-        return replaced
+        return seal if stands else None
 
-    def is_full(self) -> bool:
-        """Whether the open writes have grown past their bound with the last `append`."""
-        return bool(self._size - sum(self._head["lengths"]) > MAX_OPEN_BYTES)
+    def is_full(self, seal: Seal) -> bool:
+        with self.path.open("rb") as file:
+            head = _read_head(file.readline())
+            appended = os.fstat(file.fileno()).st_size - file.tell() - head.snapshot - head.older
+        return seal.last - head.number > MOST_APPENDED_VERSIONS or appended > MOST_APPENDED_BYTES
 
-    def begin(self, ledger: Ledger, place: Place) -> None:
-        """Forget everything before this version."""
-        forget_crossings(self._location.state)
-        self.checkpoint(ledger, place, Kept(0, [], b"", {}, {}))
+    def compact(self, ledger: bytes, seal: Seal, state: Mapping[str, Any]) -> Seal:
+        """Rewrite the journal with a new snapshot, and without its oldest versions."""
+        _, _, older, newer = self._parts(with_snapshot=False)
+        lines = [line for line in (older + newer).splitlines(keepends=True) if line.startswith(_VERSION)]
+        room, kept = MOST_KEPT_BYTES + 2 * len(ledger), []
+        for line in reversed(lines[-MOST_KEPT_VERSIONS:]):
+            room -= len(line)
+            if room < 0 and int(line[1 : line.index(b",")]) < seal.present:
+                break
+            kept.append(line)
+        return self._write(ledger, reversed(kept), seal, state)
 
-    def checkpoint(self, ledger: Ledger, place: Place, kept: Kept) -> None:
-        """Begin anew from `ledger`, with the newest of the writes that are `kept`."""
-        number, packs, restore, head, memory = kept
-        while len(packs) > 1 and sum(pack.size for pack in packs) > MAX_CLOSED_BYTES:
-            packs, memory = packs[1:], memory | {"trimmed": True}
-        memory = memory | {"packs": [(*pack[:-1], len(pack.data)) for pack in packs]}
-        epoch, data, closed = os.urandom(6).hex(), ledger.to_bytes(), [pack.data for pack in packs]
-        lengths = [len(remembered := _json(memory)), sum(map(len, closed)), len(restore), len(data)]
-        head = head | {"format": _FORMAT, "epoch": epoch, "closed": checksum(packs), "lengths": lengths}
-        seal = Seal(True, epoch, number, fingerprint(data), "-", place)
-        path = self._location.make_state() / self._path.name
-        self._location.keep_private(path)
-        write_file(path, b"".join([_json(head), remembered, *closed, restore, data, b"\n", seal.to_bytes()]))
+    def rewrite(self, ledger: bytes, versions: Iterable[Version], seal: Seal, state: Mapping[str, Any]) -> Seal:
+        """Begin a journal with these versions, in the place of any other."""
+        return self._write(ledger, map(_version_line, versions), seal, state)
 
+    def _write(self, ledger: bytes, lines: Iterable[bytes], seal: Seal, state: Mapping[str, Any]) -> Seal:
+        older = b"\n" + b"".join(lines)
+        head = _line(_Head(_FORMAT, seal.last, len(ledger), len(older))._asdict())
+        seal = seal._replace(epoch=os.urandom(6).hex(), state_at=len(head) + len(ledger) + len(older), replacing="")
+        self._keep_private(self.path)
+        write_file(self.path, b"".join([head, ledger, older, _line(state), seal.to_line()]))
+        return seal
 
-def _cut(data: memoryview, lengths: Sequence[int]) -> list[memoryview]:
-    """Pieces of these lengths, and the rest."""
-    return [data[start:end] for start, end in pairwise([0, *accumulate(lengths), len(data)])]
+    def _parts(self, *, with_snapshot: bool = True, with_older: bool = True) -> tuple[_Head, bytes, bytes, bytes]:
+        """The head, the snapshot, and the older and the newer lines."""
+        with open_to_read(self.path) as file:
 
+            def take(length: int, wanted: bool) -> bytes:
+                if wanted:
+                    return file.read(length)
+                file.seek(length, os.SEEK_CUR)
+                return b""
 
-def _closing(closed: Sequence[Pack], lines: bytes, verbs: Mapping[int, str]) -> list[Pack]:
-    return with_stretch(closed, lines, verbs, small=MAX_CLOSED_BYTES // _PACKS)
-
-
-def _starts(keys: Iterable[str], ledger: Ledger) -> bytes:
-    return _json({key: text.decode() for key in keys if (text := text_in(ledger, key))})
-
-
-def _lines(last: int, made: Sequence[Made]) -> bytes:
-    return b"".join(
-        _json([number, write_time(each.at), each.by, each.verb, each.undoes, each.edits])
-        for number, each in enumerate(made, last + 1)
-    )
+            head = _read_head(file.readline())
+            return head, take(head.snapshot, with_snapshot), take(head.older, with_older), file.read()
 
 
-def _json(value: object) -> bytes:
+def _read_head(line: bytes) -> _Head:
+    with suppress(ValueError, TypeError):
+        head = _Head(**json.loads(line))
+        if head.format == _FORMAT:
+            return head
+    raise DamagedJournal
+
+
+def _version_line(version: Version) -> bytes:
+    values = list(version)
+    while len(values) > len(Version._fields) - len(Version._field_defaults) and not values[-1]:
+        values.pop()
+    return _line(values)
+
+
+def _versions_in(data: bytes) -> list[Version]:
+    lines = [line for line in data.split(b"\n")[:-1] if line.startswith(_VERSION)]
+    try:
+        return [Version(*values) for values in json.loads(b"[%s]" % b",".join(lines))]
+    except (ValueError, TypeError):
+        raise DamagedJournal from None
+
+
+def _line(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode() + b"\n"
-
-
-def _read_head(line: bytes) -> dict[str, Any]:
-    head = json.loads(line)
-    if not isinstance(head, dict) or head.get("format") != _FORMAT:
-        raise ValueError("the journal has another format")
-    return head
-
-
-def _seal(found: re.Match[bytes]) -> Seal:
-    state, epoch, number, holds, held, moves, stash = map(bytes.decode, found.groups())
-    return Seal(state == "=", epoch, int(number), holds, held, Place(int(moves), int(stash)))

@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 from collab.errors import NotFound, Refused
 from collab.store.checkout import Checkout, find_checkout
+from collab.store.own_branch import BRANCH, is_declared
 from collab.store.worktrees import JOURNAL, find_home
 
 LEDGER_NAME = "COLLAB.md"
+ARCHIVE_NAME = "COLLAB.archive.md"
 
 
 class Location(NamedTuple):
@@ -35,6 +37,15 @@ class Location(NamedTuple):
     @property
     def archive(self) -> Path:
         return self.path.with_name(f"{self.path.stem}.archive{self.path.suffix}")
+
+    @property
+    def relative_archive(self) -> str:
+        return self.relative.removesuffix(self.path.name) + self.archive.name
+
+    @property
+    def branch(self) -> str:
+        """The name of the ledger's own branch. Each ledger of a repository has another."""
+        return BRANCH if self.relative == LEDGER_NAME else f"{BRANCH}-{self.state.name[-8:]}"
 
     @property
     def journal(self) -> Path:
@@ -65,12 +76,6 @@ class Location(NamedTuple):
             quoting.touch(allowed)
             if (mode := quoting.stat().st_mode & 0o777) & ~allowed:
                 quoting.chmod(mode & allowed)
-
-    def archive_size(self) -> int:
-        try:
-            return self.archive.stat().st_size
-        except FileNotFoundError:
-            return 0
 
     def make_state(self) -> Path:
         if not self.state.is_dir():
@@ -104,6 +109,8 @@ def nearest(start: Path) -> Location | None:
             continue
         found = location_of(folder / LEDGER_NAME)
         if any(path and path.is_file() for path in (found.path, found.copy, found.journal, found.sharing)):
+            return found
+        if is_declared(folder / LEDGER_NAME):
             return found
     return None
 

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Hashable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from collab.errors import Damaged, NotFound
@@ -17,69 +18,56 @@ _PAUSES = (0.002, 0.01, 0.04, 0.15)
 _SAVE_SECONDS = 2.0
 
 
-class Reader:
-    """Reads the file at every call, and parses again only the records whose bytes have changed."""
+class FileBytes:
+    """Reads a file at every call, but makes no new copy of bytes that have not changed."""
 
-    def __init__(self, location: Location) -> None:
-        self.location = location
-        self.latest: Ledger | None = None
+    def __init__(self, path: Path) -> None:
+        self._path = path
         self._last_seen: bytes | None = None
-        self._archive: tuple[Hashable, Ledger | None] = None, None
+        self._last_whole = b""
 
-    def load(self) -> Ledger:
-        """The file as it is, once no save is under way. Raises NotFound."""
-        return self.parsed(self.settled_bytes())
+    def expect(self, data: bytes) -> None:
+        """Note what has just been written."""
+        self._last_seen = self._last_whole = data
 
-    def parsed(self, data: bytes) -> Ledger:
-        archive, ledger = signature_of(self.location.archive), self.latest
-        if archive != self._archive[0]:
-            self._archive, ledger = (archive, None), None  # What was derived from the old archive is void.
-        if ledger is None or data != ledger.to_bytes():
-            ledger = Ledger.parse(data, ledger)
-            self.keep(ledger)
-        return ledger
-
-    def keep(self, ledger: Ledger) -> None:
-        """Note the version that has just been written."""
-        ledger.archive, self.latest, self._last_seen = self.archive, ledger, ledger.to_bytes()
-
-    def archive(self) -> Ledger | None:
-        signature, archive = self._archive
-        if signature and archive is None:
-            with suppress(FileNotFoundError):
-                archive = Ledger.parse(_read(self.location.archive))
-                self._archive = signature, archive
-        return archive
-
-    def bytes_now(self) -> bytes | None:
+    def now(self) -> bytes | None:
+        """None if there is no file."""
         data = self._last_seen
-        if data is None or not file_holds(self.location.path, data):
+        if data is None or not file_holds(self._path, data):
             try:
-                data = self._last_seen = _read(self.location.path)
-            except FileNotFoundError:
+                data = self._last_seen = _read(self._path)
+            except (FileNotFoundError, NotADirectoryError):
                 return None
         return data
 
-    def settled_bytes(self) -> bytes:
+    def settled(self) -> bytes | None:
         """Editors and git empty or remove a file before they write it, so what looks cut short is read again."""
-        earlier = self.latest.to_bytes() if self.latest else b""
-        data = self.bytes_now()
+        earlier, data = self._last_whole, self.now()
         if data and data == earlier:
             return data
         pauses, deadline = iter(_PAUSES), time.monotonic() + _SAVE_SECONDS
         while time.monotonic() < deadline:
-            if _is_being_saved(self.location.path):
+            if _is_being_saved(self._path):
                 pause = _PAUSES[0]
             else:
                 pause = next(pauses, 0) if _is_cut_short(data, earlier) else 0
             if pause:
                 time.sleep(pause)
-            previous, data = data, self.bytes_now()
+            previous, data = data, self.now()
             if not pause and data == previous:
                 break
-        if data is None:
-            raise missing(self.location)
+        self._last_whole = data or b""
         return data
+
+
+def read_files(location: Location) -> Ledger:
+    """The file and its archive as they are, whatever local state knows. Raises NotFound."""
+    data = FileBytes(location.path).settled()
+    if data is None:
+        raise missing(location)
+    ledger = Ledger.parse(data)
+    ledger.archive = cache(lambda: None if (text := FileBytes(location.archive).now()) is None else Ledger.parse(text))
+    return ledger
 
 
 def missing(location: Location) -> NotFound:
@@ -87,10 +75,8 @@ def missing(location: Location) -> NotFound:
     if location.homeless:
         return NotFound("no-ledger", f"the worktree that held the live {location.relative} is gone", hint)
     if location.journal.exists():
-        if moved := _moved_to(location):
+        if moved := moved_to(location):
             hint = f"git has moved it to {moved}: work there, or name it with --file; then delete {location.state}"
-        elif _is_on_other_branches(location):
-            hint = f"this branch does not have it, so switch to one that does; or {hint}"
         return NotFound("no-ledger", f"the ledger {location.path} is gone", hint)
     if location.copy and location.copy.exists():
         hint = "bring it back there with git; the copy in this worktree may be out of date"
@@ -98,7 +84,8 @@ def missing(location: Location) -> NotFound:
     return NotFound("no-ledger", f"there is no ledger at {location.path}", "run `collab init`")
 
 
-def _moved_to(location: Location) -> str | None:
+def moved_to(location: Location) -> str | None:
+    """The ledger's new path, if git has renamed it."""
     home, relative = location.home, location.relative
     if home is None:
         return None
@@ -107,13 +94,6 @@ def _moved_to(location: Location) -> str | None:
     renames = home.ask("diff", "--cached", "-M", "--diff-filter=R", "--name-status", "-z", before)
     words = os.fsdecode(renames).split("\0")
     return dict(zip(words[1::3], words[2::3], strict=True)).get(relative)
-
-
-def _is_on_other_branches(location: Location) -> bool:
-    home, relative = location.home, location.relative
-    if home is None or home.ask("ls-tree", "HEAD", "--", relative):
-        return False
-    return bool(home.ask("rev-list", "-1", "--branches", "--", relative))
 
 
 def check_whole(ledger: Ledger, name: str) -> None:

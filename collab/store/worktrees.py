@@ -14,6 +14,7 @@ from pathlib import Path
 from collab.store.atomic import write_file
 from collab.store.checkout import Checkout, first_line, linked_checkout
 from collab.store.lock import locked
+from collab.store.own_branch import is_declared
 
 JOURNAL = "journal"
 _NOTE = "home"
@@ -37,8 +38,8 @@ def find_home(checkout: Checkout, relative: str, state: Path) -> Checkout | None
     holders = [each for each in checkout.worktrees() if (each.root / relative).is_file()]
     if not holders:
         return checkout
-    usual = first_line(checkout.common_dir / "HEAD")
-    chosen = min(holders, key=lambda each: (first_line(each.git_dir / "HEAD") != usual, each != checkout))
+    usual = Checkout(checkout.common_dir, checkout.common_dir, checkout.common_dir).branch()
+    chosen = min(holders, key=lambda each: (each.branch() != usual, each != checkout))
     try:
         state.mkdir(parents=True, exist_ok=True)
         with locked(state / "home.lock"):
@@ -87,13 +88,8 @@ def _changed(path: Path) -> int:
 
 
 def _has_had(main: Checkout, relative: str) -> bool:
-    if (main.root / relative).is_file():
-        return True
-    try:
-        listed = os.fsencode(relative) in (main.git_dir / "index").read_bytes()
-    except FileNotFoundError:
-        return False
-    return listed and bool(main.ask("ls-files", "--", relative))
+    path = main.root / relative
+    return path.is_file() or is_declared(path) or bool(main.ask("ls-files", "--", relative))
 
 
 def _token(git_dir: Path, state: Path) -> Path:

@@ -323,7 +323,7 @@ def test_a_task_that_was_finished_on_another_branch_is_not_called_ready(repo):
     cli("done", "1", "@claude")
     git(repo, "commit", "-am", "Finish")
     git(repo, "switch", "main")
-    assert "[waiting] Tables (done by @claude on another branch)" in cli("list").out
+    assert "[done] Tables" in cli("list").out
     assert (cli("list", "--json").json[0]["ready"], cli("list", "--status", "ready", "--json").json) == (False, [])
     assert "(0 ready)" in cli("status").out
 

@@ -97,6 +97,7 @@ def test_a_named_file_is_checked_as_it_is_in_a_worktree(owner, repo, tmp_path, m
 
 def test_diff_tells_the_changes_by_task(owner):
     claude = owner.acting_as("@claude")
+    claude.show("1")
     claude.done("1", note="Tables are in.")
     owner.edit("2", priority="high", fields={"sprint": "3"})
     owner.add("Search", depends_on=["1"])
@@ -213,7 +214,10 @@ def test_doctor_names_what_is_missing_and_fails_on_damage(owner, tmp_path, monke
     hand_edit(owner.path, "status: todo", "status: dnoe")
     result = cli("doctor", "--json")
     results = {each["name"]: each["result"] for each in result.json}
-    assert (result.code, results) == (1, {"ledger": "error", "lock": "ok", "git": "ok", "clients": "warning"})
+    assert (result.code, results) == (
+        1,
+        {"ledger": "error", "lock": "ok", "state": "ok", "git": "ok", "clients": "warning"},
+    )
 
 
 def test_the_hook_checks_the_files_that_it_matches(owner):

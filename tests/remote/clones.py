@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 import collab
-from collab.store.opening import BRANCH
+from collab.store.own_branch import BRANCH
 
 
 def git(folder, *arguments):

@@ -36,8 +36,23 @@ def join(path, name="@claude"):
 
 
 @pytest.fixture
-def here(server):
-    return join(server.found("here", house))
+def here(server, request, monkeypatch):
+    """The first clone. It has moved the ledger to its own branch, unless the test uses `still_tracked`."""
+    path = server.found("here", house)
+    is_tracked = "still_tracked" in request.fixturenames or getattr(request, "param", "") == "tracked"
+    with monkeypatch.context() as patched:
+        if is_tracked:
+            patched.setattr(share, "set_layout", lambda *arguments, **options: None)
+        project = join(path)
+    if not is_tracked:
+        git(path.parent, "commit", "-m", "Move the ledger")
+        git(path.parent, "push", "origin", "main")
+    return project
+
+
+@pytest.fixture
+def still_tracked():
+    """The first version shared a ledger and left it tracked with the code."""
 
 
 @pytest.fixture
@@ -92,7 +107,7 @@ def test_the_users_branch_index_and_files_are_left_alone(server, here):
     before = [(folder / ".git" / name).read_bytes() for name in ("HEAD", "index", "config", "refs/heads/main")]
     here.done(here.next().record.id)
     assert [(folder / ".git" / name).read_bytes() for name in ("HEAD", "index", "config", "refs/heads/main")] == before
-    assert git(folder, "status", "--porcelain").split() == ["M", "COLLAB.md", "A", "staged.txt"]
+    assert git(folder, "status", "--porcelain").split() == ["A", "staged.txt"]
     assert git(folder, "branch").split() == ["*", "main"]
     assert not (folder / ".git/FETCH_HEAD").exists()
     assert git(server.repository, "for-each-ref", "--format=%(refname:short)").split() == ["collab-ledger", "main"]
@@ -136,7 +151,7 @@ def test_an_old_buffer_saved_twice_keeps_both_sides(here, there):
 
 
 @pytest.mark.parametrize("shared_by_then", [False, True])
-def test_a_branch_switch_erases_nothing(server, here, there, shared_by_then):
+def test_a_branch_switch_erases_nothing(server, here, there, shared_by_then, still_tracked):
     folder = here.path.parent
     if shared_by_then:
         here.claim("3", lease=1000)
@@ -153,20 +168,68 @@ def test_a_branch_switch_erases_nothing(server, here, there, shared_by_then):
     before = server.ledger()
     git(folder, "switch", "old")
     here.acting_as("@codex").status()
-    assert server.ledger() == before == here.path.read_text("utf-8")
+    assert server.ledger() == before == here.ledger().to_bytes().decode()
+    assert git(folder, "status", "--porcelain") == ""
 
 
-def test_only_a_tombstone_deletes(here, there):
+def test_a_record_that_is_cut_out_is_deleted_for_all_and_no_old_copy_brings_it_back(here, there):
     text = here.path.read_text("utf-8")
     here.path.write_bytes(text.replace(here.ledger().find("2").raw.decode(), "").encode())
-    here.status()
-    assert "only `collab delete`" in " ".join(here.news())
     here.acting_as("@ann").delete("3")
+    there.status()
     there.path.write_bytes(text.encode())
-    assert [each.id for each in there.list().records] == ["TASK-001", "TASK-002"]
+    assert [each.id for each in there.list().records] == ["TASK-001"]
 
 
-def test_a_change_that_also_comes_by_an_ordinary_branch_is_applied_once(server, here, there):
+def test_a_history_line_that_is_reworded_four_times_is_there_once(server, here):
+    here.comment("1", "this is *it*")
+    for old, new in ["*_", "_+", "+=", "=~"]:
+        hand_edit(here.path, f"{old}it{old}", f"{new}it{new}")
+        here.list()
+    assert [server.ledger().count(text) for text in ("commented: this is", "this is ~it~")] == [1, 1]
+
+
+def test_an_approval_that_is_typed_and_taken_out_again_is_withdrawn(here, there):
+    here.acting_as("@ann").edit("1", needs_approval="spend_money")
+    buffer = here.path.read_bytes()
+    hand_edit(here.path, "spend_money\n", "spend_money\n- approved by: @ann\n")
+    here.list()
+    assert task(there, "1").approved_by
+    here.path.write_bytes(buffer)
+    here.list()
+    with refused("approval"):
+        there.claim("1")
+
+
+def test_a_strangers_branch_changes_nothing_for_the_team(server, here, still_tracked):
+    here.acting_as("@ann").edit("1", needs_approval="spend_money")
+    commit(here)
+    git(here.path.parent, "push", "origin", "main")
+    stranger = server.clone("stranger")
+    hand_edit(stranger, "spend_money\n", "spend_money\n- approved by: @ann\n")
+    git(stranger.parent, "commit", "-am", "Approve")
+    git(here.path.parent, "fetch", stranger.parent, "main:pr")
+    before = server.ledger()
+    git(here.path.parent, "switch", "pr")
+    with refused("approval"):
+        here.claim("1")
+    assert server.ledger() == before
+
+
+@pytest.mark.parametrize("founded_before", [False, True])
+def test_a_secret_that_is_edited_out_stays_out(server, founded_before):
+    path = server.found("here", house)
+    ann = join(path, "@ann") if founded_before else collab.Project(path, "@ann")
+    ann.comment("1", "The password is hunter2")
+    git(path.parent, "commit", "--allow-empty", "-am", "Work")
+    hand_edit(path, "hunter2", "in the vault")
+    there = join(path) and join(server.clone("there"))
+    there.comment("2", "Seen")
+    ann.list()
+    assert ["hunter2" in text for text in (server.ledger(), path.read_text("utf-8"))] == [False, False]
+
+
+def test_a_change_that_also_comes_by_an_ordinary_branch_is_applied_once(server, here, there, still_tracked):
     hand_edit(here.path, "Paint a wall", "Paint two walls")
     hand_edit(here.path, "one door", "two doors")
     hand_edit(here.path, "## Tasks\n", "## Tasks\n\n- [ ] Buy nails\n")
@@ -181,14 +244,14 @@ def test_a_change_that_also_comes_by_an_ordinary_branch_is_applied_once(server, 
         git(there.path.parent, "checkout", "--", ".")
         git(there.path.parent, "pull", "--ff-only")
         there.status()
-        assert server.ledger() == before == there.path.read_text("utf-8")
+        assert server.ledger() == before == there.ledger().to_bytes().decode()
         here.comment("1", "Slate")
         git(here.path.parent, "commit", "--allow-empty", "-am", "More")
         git(here.path.parent, "push", "origin", "main")
         here.release(here.claim("1").record.id)
 
 
-def test_a_clone_that_joins_brings_its_own_work_and_no_shared_id_changes(server, here):
+def test_a_clone_that_joins_brings_its_own_work_and_no_shared_id_changes(server, here, still_tracked):
     late = collab.Project(server.clone("late"), "@codex")
     share.stop(late.path)
     late.add([{"title": "Sweep"}, {"title": "Mop", "depends_on": ["Sweep"]}])
@@ -205,6 +268,7 @@ def test_a_clone_that_joins_brings_its_own_work_and_no_shared_id_changes(server,
     assert task(here, "5").depends_on == ("TASK-006",)
 
 
+@pytest.mark.parametrize("here", ["own branch", "tracked"], indirect=True)
 def test_a_clone_that_has_not_joined_grants_no_claim_unless_it_chooses_to(server, here):
     here.claim("1")
     late = collab.Project(server.clone("late"), "@codex")
@@ -215,18 +279,24 @@ def test_a_clone_that_has_not_joined_grants_no_claim_unless_it_chooses_to(server
         git(late.path.parent, "branch", "-rd", "origin/collab-ledger")
         git(late.path.parent, "fetch")
     share.stop(late.path)
+    assert late.claim("2").record.holder == "@codex"
+
+
+def test_of_two_claims_that_meet_when_a_clone_joins_the_earlier_stands(server, here, still_tracked):
+    here.claim("1")
+    late = collab.Project(server.clone("late"), "@codex")
+    share.stop(late.path)
     collab.Project(late.path, "@codex", clock=lambda: datetime.now(UTC) + timedelta(seconds=5)).claim("1")
     assert "held by @claude, not in_progress, held by @codex" in " ".join(share.share(late.path).notes)
 
 
-def test_a_clone_without_the_file_gets_it(server, here, monkeypatch):
+def test_a_clone_without_the_file_gets_it(server, here, monkeypatch, still_tracked):
     path = server.clone("bare")
     git(path.parent, "rm", "COLLAB.md")
     monkeypatch.chdir(path.parent)
     assert cli("share", "--json").json["branch"] == "collab-ledger"
     assert path.read_bytes() == here.path.read_bytes()
     path.unlink()
-    assert "`collab share` brings it back" in cli("list").err
     assert cli("share").code == 0
     assert path.read_bytes() == here.path.read_bytes()
 
@@ -262,20 +332,53 @@ def test_the_archive_is_shared_too(server, here, there):
     assert there.location.archive.read_bytes() == here.location.archive.read_bytes()
 
 
-def test_undo_never_reverts_a_write_from_before_sharing(here):
+def test_undo_reaches_every_clone_unless_another_has_built_on_the_write(here, there):
     here.claim("1")
-    with refused("shared"):
-        here.acting_as("@ann").undo()
+    here.comment("2", "Mistake")
+    there.status()
+    here.undo()
+    assert [entry.action for entry in task(there, "2").history] == ["created", "undid"]
+    there.acting_as("@codex").comment("1", "Seen")
+    with refused("built-on"):
+        here.undo()
 
 
-def test_work_goes_on_while_git_has_the_file(server, here):
+def test_undo_takes_a_hand_edit_back_in_every_clone(here, there):
+    hand_edit(here.path, "Paint a wall", "Paint the cat")
+    here.status()
+    assert task(there, "2").title == "Paint the cat"
+    here.acting_as("@ann").undo()
+    assert task(there, "2").title == "Paint a wall"
+
+
+def test_a_shallow_clone_that_has_not_joined_grants_no_claim(server, here, tmp_path):
+    git(tmp_path, "clone", "--depth=1", server.url, "shallow")
+    shallow = collab.Project(tmp_path / "shallow", "@codex")
+    with refused("no-ledger"):
+        shallow.next()
+    sync(shallow, pull=True)
+    with refused("not-joined"):
+        shallow.next()
+
+
+def test_a_ledger_that_is_still_tracked_moves_while_it_is_shared(server, here, there, still_tracked):
+    assert cli("move", "--to", "branch", "--file", here.path).code == 0
+    git(here.path.parent, "commit", "-m", "Move the ledger")
+    git(here.path.parent, "push", "origin", "main")
+    there.claim("1")
+    git(there.path.parent, "restore", "COLLAB.md")
+    git(there.path.parent, "pull")
+    here.claim("2")
+    there.status()
+    assert (there.path.read_bytes(), git(there.path.parent, "status", "--porcelain")) == (here.path.read_bytes(), "")
+
+
+def test_work_goes_on_while_git_has_the_file(server, here, still_tracked):
     (here.path.parent / ".git/MERGE_HEAD").touch()
     hand_edit(here.path, "It has", "<<<<<<< ours\nIt has")
     during = here.path.read_bytes()
     here.claim("1")
     assert here.path.read_bytes() == during
-    with refused("file-behind"):
-        share.stop(here.path)
     (here.path.parent / ".git/MERGE_HEAD").unlink()
     hand_edit(here.path, "<<<<<<< ours\nIt has one", "It has no")
     assert task(here, "1").holder == "@claude"
@@ -455,7 +558,7 @@ def test_sharing_goes_on_through_a_remote_that_was_renamed(here, there):
 
 
 @needs_posix_shell
-def test_a_hook_can_read_a_shared_ledger_during_a_pull(here, there):
+def test_a_hook_can_read_a_shared_ledger_during_a_pull(here, there, still_tracked):
     git(there.path.parent, "commit", "--allow-empty", "-am", "Theirs")
     git(there.path.parent, "push")
     hook = here.path.parent / ".git" / "hooks" / "pre-commit"

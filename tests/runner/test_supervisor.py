@@ -5,7 +5,6 @@ import queue
 import threading
 import time
 from contextlib import contextmanager
-from unittest.mock import Mock
 
 import pytest
 
@@ -14,7 +13,6 @@ from collab.operations.leases import attempts
 from collab.operations.roles import Caller
 from collab.runner import supervisor
 from collab.runner.options import Options, read_member
-from collab.runner.runs import Run
 from collab.runner.supervisor import Supervisor
 from collab.store.lock import locked
 from collab.store.seats import Seats
@@ -217,20 +215,6 @@ def test_a_task_that_a_person_takes_back_stops_its_agent(ann):
         ann.edit("1", status="cancelled", force=True)
         expect("no longer holds")
         assert expect("finished").state == "finished"
-
-
-def test_agents_go_on_while_git_has_put_their_claims_aside(owner, repo):
-    add(owner)
-    git(repo, "commit", "-am", "Plan")
-    boss = Supervisor(owner, Options(["@bot=true"]))
-    run = Mock(Run, agent="@bot", record=task(owner), overdue=None)
-    boss.jobs["TASK-001"] = run
-    (repo / ".git" / "rebase-merge").mkdir()
-    boss._rein_in(owner.query(lambda ctx: ctx))
-    run.stop.assert_not_called()
-    (repo / ".git" / "rebase-merge").rmdir()
-    boss._rein_in(owner.query(lambda ctx: ctx))
-    run.stop.assert_called_once()
 
 
 @pytest.mark.parametrize("then", ["collab done", "exit 1"])

@@ -43,6 +43,7 @@ def _strictness(text: bytes) -> int:
 
 def _settings(raw: bytes) -> dict[tuple[str, int], bytes]:
     """Each top-level line with what is indented below it."""
+    raw = FrontMatter(raw).restored().raw  # A formatter may have flattened it into a heading.
     texts = [text.removesuffix(b"\n") for text in _SETTING.split(b"\n".join(raw.split(b"\n")[1:-1])) if text.strip()]
     return dict(zip(numbered(word(text.decode().partition(":")[0]) for text in texts), texts, strict=True))
 

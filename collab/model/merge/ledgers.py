@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 from itertools import accumulate
-from types import MappingProxyType
 from typing import NamedTuple
 
 from collab.errors import Damaged
@@ -15,6 +14,7 @@ from collab.model.diff import beyond
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
 from collab.model.merge import links
+from collab.model.merge.editing import with_ids_of
 from collab.model.merge.frames import merge_rosters, merge_settings
 from collab.model.merge.logs import Log, merge_logs
 from collab.model.merge.numbering import Numbering, Renumbering
@@ -44,14 +44,14 @@ def merge(
     winner: Side | None = None,
     keep_ids: Side = "ours",
     keep_absent: bool = False,
-    spent: Mapping[str, int] = MappingProxyType({}),
+    live: Ledger | None = None,
     archive: bool = False,
     now: datetime | None = None,
 ) -> Merged:
     """Both sides' changes since `base`, which is None if they have no common version.
 
     `winner` wins every clash in place of the usual rules, and then no markers are left. Of two records with one
-    ID, that of `keep_ids` keeps it, and the other gets a number above all that are known or `spent`; in an
+    ID, that of `keep_ids` keeps it, and the other gets its ID in the `live` ledger or else a new number; in an
     `archive`, a suffix. With `keep_absent` a side may be an older copy: only a tombstone deletes a record, no
     history line or agent is removed, and no ID of `keep_ids` changes. Lines that the merge writes are dated `now`,
     by default the time of the last change, so that the same merge gives the same bytes anywhere.
@@ -63,12 +63,15 @@ def merge(
         for problem in side.document.damage:
             message = f"{name} version cannot be merged: on line {problem.line}, {problem.message}"
             raise Damaged(problem.code, message, problem.hint)
+    # One side may have given an ID to what the other still has as it was typed.
+    base = base and with_ids_of(ours, with_ids_of(theirs, base))
+    ours, theirs = with_ids_of(theirs, ours), with_ids_of(ours, theirs)
     documents = [side.document for side in (base or ours, ours, theirs)]
     old = Version(_with_lf(base or Ledger.parse(b"")))
     mine, other = (Version(_with_lf(side), old) for side in (ours, theirs))
     rules = Rules(winner, keep_absent, now or _last_change(old, mine, other))
     work = _Merge(old, mine, other, rules, keep_ids)
-    ledger = work.result(spent, archive)
+    ledger = work.result(live, archive)
     if changed(*(document.newline for document in documents)) == b"\r\n":
         ledger = Ledger.parse(ledger.to_bytes().replace(b"\n", b"\r\n"), ours)
     ledger.archive = ours.archive
@@ -107,10 +110,10 @@ class _Merge:
         self.renumbered: list[Renumbering] = []
         self.removals = Removals(base, ours, theirs, rules.keep_absent)
 
-    def result(self, spent: Mapping[str, int], archive: bool) -> Ledger:
+    def result(self, live: Ledger | None, archive: bool) -> Ledger:
         rules, surviving = self.rules, self.removals.surviving
         numbering = Numbering(
-            self.base, self.keeper, self.other, surviving, spent=spent, strict=rules.keep_absent, archive=archive
+            self.base, self.keeper, self.other, surviving, live=live, strict=rules.keep_absent, archive=archive
         )
         versions = {side: numbering.applied(side) for side in self.sides}
         texts: dict[Identity, bytes] = {}

@@ -47,7 +47,7 @@ def merge_logs(base: Log, ours: Log, theirs: Log, rules: Rules, last: Side | Non
         order = [line for line in mine if line in theirs.lines] + (new + own if last == "ours" else own + new)
     else:
         order = list(heapq.merge(mine, new, key=lambda line: line[0].at))
-    once = _created_once(order, ours.lines)
+    once = _once(order, ours.lines)
     typed = [(line, _text(line, base, ours, theirs, rules)) for line in order]
     texts = [text for line, text in typed if line in once or b"\n" in text.strip()]
     heads = [log.head.rstrip(b"\n") for log in (base, ours, theirs)]
@@ -76,12 +76,12 @@ def _tail(base: Log, ours: Log, theirs: Log, rules: Rules) -> bytes:
     return rules.prose(*(b"-" + log.tail for log in (base, ours, theirs))).removeprefix(b"-")
 
 
-def _created_once(order: list[Line], ours: Collection[Line]) -> set[Line]:
-    """Each side gives a record that was typed by hand its `created` line, at a time of its own."""
+def _once(order: list[Line], ours: Collection[Line]) -> set[Line]:
+    """Each side may give a typed record its `created` line, or renumber a record, at a time of its own."""
     kept: dict[object, Line] = {}
     for line in order:
         entry = line[0]
-        key = (entry.by, entry.detail, entry.note) if entry.action == "created" else line
+        key = (entry.by, entry.detail, entry.note) if entry.action in ("created", "renumbered") else line
         if key not in kept or (line in ours and kept[key] not in ours):
             kept[key] = line
     return set(kept.values())

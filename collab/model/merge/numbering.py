@@ -1,12 +1,15 @@
 """Giving each record of a merge one ID of its own, and keeping references true to it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
+from functools import cached_property
 from typing import NamedTuple
 
 from collab.format.ids import key_of, prefix_of
 from collab.format.record import Record
 from collab.format.rewrite import spliced
 from collab.model import indexes
+from collab.model.departures import departures
+from collab.model.ledger import Ledger
 from collab.model.merge.versions import Identity, Version
 from collab.model.references import links_of, relinked
 
@@ -27,11 +30,11 @@ class Numbering:
         other: Version,
         surviving: Collection[Identity],
         *,
-        spent: Mapping[str, int],
+        live: Ledger | None,
         strict: bool,
         archive: bool,
     ) -> None:
-        self._versions, self._spent = (base, keeper, other), spent
+        self._versions, self._live = (base, keeper, other), live
         self._highest: dict[str, int] = {}
         self.ids: dict[Identity, str] = {}
         self.former: dict[Identity, str] = {}
@@ -61,7 +64,7 @@ class Numbering:
             self.ids[name] = record.id
             if record.id and clashes:
                 self.former[name] = record.id
-                self.ids[name] = suffixed(record.id, record.mark) if archive else self._next(prefix_of(record.key))
+                self.ids[name] = suffixed(record.id, record.mark) if archive else self._new_id(record)
 
     def _wish(self, name: Identity, strict: bool) -> tuple[Record, Version]:
         """The version of a record whose ID it should keep: the keeper's, unless only the other side changed it."""
@@ -81,13 +84,25 @@ class Numbering:
             return old.id == kept.id
         return any(entry.action == "renumbered" and entry.detail == f"from {kept.id}" for entry in new.history)
 
+    def _new_id(self, record: Record) -> str:
+        """The live ledger may have met the same clash earlier, and people know the ID that it gave."""
+        known = self._live_by_mark.get(record.mark)
+        if known and not any(known.key in side.ledger.records for side in self._versions[1:]):
+            return known.id
+        return self._next(prefix_of(record.key))
+
+    @cached_property
+    def _live_by_mark(self) -> dict[str, Record]:
+        return {record.mark: record for record in self._live.records.values()} if self._live else {}
+
     def _next(self, prefix: str) -> str:
         if not self._highest:
-            keys = [key for side in self._versions for key in side.ledger.records]
+            keys = [*self._live.records, *(each.key for each in departures(self._live))] if self._live else []
+            keys += [key for side in self._versions for key in side.ledger.records]
             keys += [each.key for side in self._versions for each in side.departed.values()]
             keys += [key_of(id) for side in self._versions for _, id in side.ledger.document.scan.hidden]
             keys += [key for side in self._versions if (archive := side.ledger.archive()) for key in archive.records]
-            self._highest = indexes.highest_of(keys, self._spent)
+            self._highest = indexes.highest_of(keys)
         self._highest[prefix] = self._highest.get(prefix, 0) + 1
         return f"{prefix}-{self._highest[prefix]:03}"
 

@@ -28,6 +28,8 @@ class Removals:
             for name in holder.records.keys() - remover.records.keys():
                 record, old = holder.records[name], base.records.get(name)
                 gone = _departure(record, old, holder, remover)
+                if old is None and gone == base.departed.get(record.mark):
+                    continue  # It is new, or this side has brought it back.
                 if gone is None and (old is None or keep_absent):
                     continue
                 if _was_worked_on(record, old, gone) or (old is None and _was_typed_in(record, base)):

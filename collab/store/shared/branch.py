@@ -1,27 +1,22 @@
-"""The shared branch, through git's plumbing. The user's branches, index and files are never involved."""
+"""The ledger's own branch, through git's plumbing. The user's branches, index and files are never involved."""
 
 import os
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from collab.errors import Damaged, Unavailable
 from collab.store.checkout import Checkout
+from collab.store.commits import Content
 from collab.store.git import Git, Result
+from collab.store.location import ARCHIVE_NAME, LEDGER_NAME
 
-_LEDGER, _ARCHIVE = "COLLAB.md", "COLLAB.archive.md"
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never", "LC_ALL": "C"}
 _LOCAL_SECONDS = 120.0
 _BEFORE_ADVICE = "fatal: Could not read from remote"
 _CHATTER = re.compile(r"(?:remote: )?(?:hint:|To |Done|Total |Delta |\w+ (?:objects|deltas):|error: failed to push)")
-
-
-class Content(NamedTuple):
-    """What one commit holds. Lines end in LF."""
-
-    ledger: bytes
-    archive: bytes = b""
 
 
 class Pushed(NamedTuple):
@@ -46,7 +41,7 @@ class Branch:
         durable = "-c", "core.fsync=loose-object,reference"
         self._git = Git(checkout.root, *durable, env=_NO_PROMPTS, detached=True, seconds=_LOCAL_SECONDS)
         self._fetched, self._kept = f"refs/collab/{name}/remote", f"refs/collab/{name}/local"
-        self._made: tuple[str, Content] | None = None
+        self._made: tuple[str, Content, list[str]] | None = None
         self._read = lru_cache(maxsize=3)(self._read_content)
 
     def __str__(self) -> str:
@@ -95,18 +90,22 @@ class Branch:
             return not (there or before)
         return self._git.contains(after, there) and (not before or self._git.contains(there, before))
 
-    def commit(self, content: Content, parent: str | None, by: str, message: str) -> str:
-        """A new commit, on no branch yet."""
-        files = {_LEDGER: content.ledger} | ({_ARCHIVE: content.archive} if content.archive else {})
+    def commit(self, content: Content, parents: Sequence[str], message: str, by: str = "") -> str:
+        """A new commit, on no branch yet. It keeps any other files of its first parent, such as a workflow.
+
+        `by` is an agent's name. Without one, the author is git's user.
+        """
+        files = {LEDGER_NAME: content.ledger} | ({ARCHIVE_NAME: content.archive} if content.archive else {})
         blobs = {name: self._git.run("hash-object", "-w", "--stdin", input=data) for name, data in files.items()}
-        listing = "".join(f"100644 blob {blob}\t{name}\n" for name, blob in blobs.items())
-        tree = self._git.run("mktree", input=listing.encode())
-        # Without the nonce, two clones that decide the same in the same second make the same commit,
-        # and git tells each of them that its push went through.
-        text = f"{message}\n\n[skip ci]\nNonce: {os.urandom(16).hex()}\n"
+        entries = self._other_files(parents[0]) if parents else []
+        listing = "".join(
+            f"{entry}\0" for entry in [*entries, *(f"100644 blob {blobs[name]}\t{name}" for name in blobs)]
+        )
+        tree = self._git.run("mktree", "-z", input=os.fsencode(listing))
         who = {"GIT_AUTHOR_NAME": by, "GIT_COMMITTER_NAME": by, "EMAIL": os.environ.get("EMAIL") or "collab@invalid"}
-        commit = self._git.run("commit-tree", tree, *(("-p", parent) if parent else ()), input=text.encode(), env=who)
-        self._made = commit, content
+        options = [word for parent in parents for word in ("-p", parent)]
+        commit = self._git.run("commit-tree", tree, *options, input=message.encode(), env=who if by else None)
+        self._made = commit, content, entries
         return commit
 
     def content(self, commit: str) -> Content:
@@ -127,15 +126,16 @@ class Branch:
         """The latest commit that both are, or descend from."""
         return one if one == other else self._git.ask("merge-base", one, other) or None
 
-    def history(self, commit: str) -> list[str]:
-        """Oldest first."""
-        return self._git.run("rev-list", "--first-parent", "--reverse", commit).split()
-
-    def message(self, commit: str) -> str:
-        return self._git.run("cat-file", "commit", commit).partition("\n\n")[2]
+    def _other_files(self, commit: str) -> list[str]:
+        if self._made and self._made[0] == commit:
+            return self._made[2]
+        entries = self._git.paths("ls-tree", commit)
+        return [entry for entry in entries if entry.partition("\t")[2] not in (LEDGER_NAME, ARCHIVE_NAME)]
 
     def _read_content(self, commit: str) -> Content:
-        run = self._git.attempt("cat-file", "--batch", input=f"{commit}:{_LEDGER}\n{commit}:{_ARCHIVE}\n".encode())
+        run = self._git.attempt(
+            "cat-file", "--batch", input=f"{commit}:{LEDGER_NAME}\n{commit}:{ARCHIVE_NAME}\n".encode()
+        )
         if run.returncode:
             raise run.failure()
         out, found, at = run.stdout, [], 0
@@ -143,7 +143,7 @@ class Branch:
             at = head.end() + int(head[1]) + 1
             found.append(out[head.end() : at - 1].replace(b"\r\n", b"\n"))
         if not found:
-            raise Damaged("not-a-ledger", f"{self} has no {_LEDGER} at {commit[:12]}", "put it back on that branch")
+            raise Damaged("not-a-ledger", f"{self} has no {LEDGER_NAME} at {commit[:12]}", "put it back on that branch")
         return Content(*found)
 
     def _unlock(self, ref: str) -> None:

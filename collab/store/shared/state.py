@@ -1,7 +1,7 @@
 """What a clone remembers of the shared branch."""
 
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from collab.errors import Damaged
 from collab.store.atomic import write_file
@@ -19,11 +19,7 @@ class State(NamedTuple):
     remote: str
     branch: str
     tip: str | None = None
-    """The remote's commit when we last heard; None if it had no such branch."""
-    work: str | None = None
-    """What this clone holds true: the tip, or a child of it with what waits to be sent."""
-    shown: str | None = None
-    """What was last put in the file. Whatever differs from it there was done by a person or by git."""
+    """The remote's commit when we last heard, all of which is in the live ledger. None if it had no such branch."""
     heard: float = 0
     """When the remote last answered."""
     quiet: bool = False
@@ -40,14 +36,29 @@ class State(NamedTuple):
 
 
 def load(location: Location) -> State | None:
-    path = location.sharing
+    stored = _stored(location)
+    if stored is None:
+        return None
+    state = State(**{name: value for name, value in stored.items() if name in State._fields})
+    return state._replace(doubt=state.doubt and Doubt(*state.doubt))
+
+
+def last_commit(location: Location) -> str:
+    """Where a clone without a journal starts from. The first version kept what waited to be sent in `work`."""
+    stored = _stored(location) or {}
+    return str(stored.get("work") or stored.get("tip") or "")
+
+
+def _stored(location: Location) -> dict[str, Any] | None:
     try:
-        state = State(**json.loads(path.read_bytes()))
-        return state._replace(doubt=state.doubt and Doubt(*state.doubt))
+        stored = dict(json.loads(location.sharing.read_bytes()))
     except FileNotFoundError:
         return None
     except (ValueError, TypeError):
-        raise Damaged("bad-state", f"{path} cannot be read", "delete it, and run `collab share`") from None
+        stored = {}
+    if not {"remote", "branch"} <= stored.keys():
+        raise Damaged("bad-state", f"{location.sharing} cannot be read", "delete it, and run `collab share`")
+    return stored
 
 
 def save(location: Location, state: State) -> None:

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import deque
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -15,15 +14,15 @@ from collab.format.history import SYSTEM
 from collab.format.values import write_time
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
-from collab.model.surroundings import Recollection, Surroundings
+from collab.model.surroundings import Surroundings
 from collab.store.base import Call, Decide
+from collab.store.commits import Content
 from collab.store.file_store import FileStore
-from collab.store.lock import locked
+from collab.store.location import Location
 from collab.store.shared import turns
-from collab.store.shared.branch import Branch, Content, Pushed, Unreachable
+from collab.store.shared.branch import Branch, Pushed, Unreachable
 from collab.store.shared.replica import Replica
 from collab.store.shared.state import State, load, save
-from collab.store.surveying import Survey
 
 T = TypeVar("T")
 
@@ -41,23 +40,26 @@ _WATCHING = 3
 
 class SharedStore:
     def __init__(self, files: FileStore) -> None:
-        self.location, self._files, self._survey = files.location, files, Survey(files.location)
-        self._latest: Ledger | None = None
-        self._parsed: Ledger | None = None
-        self._news: deque[str] = deque(maxlen=20)
+        self._files = files
         self._age: list[str] = []
         self._branch = lru_cache(maxsize=1)(self._open_branch)
         self._looks, self._next_poll = 0, 0.0
         self._polling = threading.Lock()
 
+    @property
+    def location(self) -> Location:
+        return self._files.location
+
     def read(self) -> tuple[Ledger, Surroundings]:
         """Asks the remote first, except for one who waits: the watcher has done so."""
         watched, self._looks = self._looks >= _WATCHING, 0
-        ledger, state = self._refresh(time.time() - (POLL_SECONDS if watched else 0))
-        self._latest = ledger
-        self._age = _age(state)
-        around = self._surroundings(ledger)
-        return ledger, around._replace(notices=chain(self._tell_age(), around.notices))
+        replica = self._refreshed(time.time() - (POLL_SECONDS if watched else 0))
+        self._age = _age(replica.state)
+        around = self._surroundings(replica)
+        return self._files.ledger_of(replica.live), around._replace(notices=chain(self._tell_age(), around.notices))
+
+    def present(self) -> Ledger:
+        return self._files.present()
 
     def look(self) -> Ledger:
         return self._files.look()
@@ -71,87 +73,82 @@ class SharedStore:
                 return self._write(replica, decide, call)
             except Unreachable as error:
                 return self._write_offline(replica, decide, call, error.message)
-            finally:
-                self._latest = replica.present()
 
     def latest(self) -> Ledger | None:
-        return self._latest
+        return self._files.latest()
 
     def signature(self) -> Hashable:
-        """The file's. While somebody watches, a thread brings the remote's changes into it."""
+        """The clone's own. While somebody watches, a thread brings in the remote's changes."""
         self._looks += 1
         if self._looks >= _WATCHING and time.monotonic() > self._next_poll and self._polling.acquire(blocking=False):
             threading.Thread(target=self._poll, daemon=True).start()
         return self._files.signature()
 
-    def announcements(self) -> list[str]:
-        told = [*self._files.announcements(), *self._tell_age()]
-        with suppress(IndexError):
-            while True:
-                told.append(self._news.popleft())
-        return list(dict.fromkeys(told))
+    def announcements(self, *, for_person: bool = False) -> list[str]:
+        return [*self._files.announcements(for_person=for_person), *self._tell_age()]
 
     @contextmanager
     def replica(self, first: State | None = None) -> Iterator[Replica]:
-        """Hold the clone's lock; afterwards bring the file and the state up to date. With `first`, begin sharing."""
-        try:
-            with locked(self.location.write_lock(), DEADLINE_SECONDS + FETCH_SECONDS):
-                saved = load(self.location)
-                if (state := saved or first) is None:
-                    raise Unavailable("not-shared", "sharing has just been stopped", "try again")
-                replica = Replica(state, self._branch(state.remote, state.branch), self._files, self._parse)
-                try:
-                    yield replica
-                finally:
-                    if replica.state.work:
-                        self._finish(replica, state)
-                        self._news += replica.news
-        except OSError as error:
-            message = f"cannot use {error.filename or self.location.path}: {error.strerror or error}"
-            raise Unavailable("write-failed", message, "mend that and try again") from error
+        """Hold the clone's lock; afterwards bring the file and the state up to date.
 
-    def send(self, replica: Replica, seconds: float) -> None:
-        """After a pull, push what the file has and what waits to be sent, or raise Unavailable."""
+        With `first`, begin sharing, unless the block raises.
+        """
+        with self._files.opened(patience=DEADLINE_SECONDS + FETCH_SECONDS) as live:
+            saved = load(self.location)
+            if (state := saved or first) is None:
+                raise Unavailable("not-shared", "sharing has just been stopped", "try again")
+            replica = Replica(state, self._branch(state.remote, state.branch), live)
+            try:
+                yield replica
+            except CollabError:
+                if saved:
+                    self._finish(replica, saved)
+                raise
+            self._finish(replica, saved)
+
+    def send(self, replica: Replica, seconds: float, decide: Decide[None] | None = None) -> None:
+        """After a pull, push what waits to be sent, and any further change; or raise Unavailable."""
         call = Call(datetime.now(UTC), SYSTEM, "sync")
-        self._contend(replica, lambda draft, around: None, call, time.monotonic() + seconds)
+        self._contend(replica, decide or (lambda draft, around: None), call, time.monotonic() + seconds)
 
     def _tell_age(self) -> Iterator[str]:
         """Once for each read: in the status if that is asked for, else as news."""
         age, self._age = self._age, []
         yield from age
 
-    def _finish(self, replica: Replica, before: State) -> None:
-        replica.show()
-        assert replica.state.work
+    def _finish(self, replica: Replica, saved: State | None) -> None:
+        state = replica.state
         try:
-            if replica.state.work != before.work:
-                replica.branch.keep(replica.state.work)
-            if replica.state != before:
-                save(self.location, replica.state)
+            replica.live.save_and_try_file()
+            if state.tip and state.tip != (saved and saved.tip):
+                replica.branch.keep(state.tip)
+            if state != saved:
+                save(self.location, state)
         except (OSError, Unavailable):
-            if replica.unsent or not before.work:
+            if not saved or replica.unsent:
                 raise  # Otherwise the remote has everything, and the next call finds it there.
+        self._files.ledger_of(replica.live)
 
-    def _refresh(self, since: float) -> tuple[Ledger, State]:
+    def _refreshed(self, since: float) -> Replica:
         """The present version, after hearing from the remote unless that has happened `since`."""
         with self.replica() as replica:
-            state, now = replica.state, time.time()
-            asking = not replica.resting and (replica.file_changed or not since <= state.heard <= now)
-            if asking:
-                with suppress(Unreachable):
-                    replica.pull(FETCH_SECONDS)
-            replica.take_in_file()
-            if asking and replica.unsent and not replica.state.failure:
+            state = replica.state
+            is_fresh = since <= state.heard <= time.time()
+            if replica.resting or (is_fresh and (state.failure or not replica.unsent)):
+                return replica
+            with suppress(Unreachable):
+                replica.pull(FETCH_SECONDS)
+            if replica.unsent and not replica.state.failure:
                 try:
                     self.send(replica, FETCH_SECONDS)
                 except Unavailable as error:
-                    replica.news.append(f"Changes wait to be sent: {error.message}.")
-            return replica.present(), replica.state
+                    replica.live.news.append(f"Changes wait to be sent: {error.message}.")
+            return replica
 
     def _poll(self) -> None:
         try:
             with suppress(CollabError):  # The waiter's own next call reports it.
-                self._refresh(time.time() - POLL_SECONDS)
+                self._refreshed(time.time() - POLL_SECONDS)
         finally:
             self._next_poll = time.monotonic() + POLL_SECONDS
             self._polling.release()
@@ -159,11 +156,11 @@ class SharedStore:
     def _write(self, replica: Replica, decide: Decide[T], call: Call) -> T:
         deadline = time.monotonic() + DEADLINE_SECONDS
         gave_way = turns.give_way(replica.state)
-        if not gave_way and turns.is_quiet(replica.state) and not replica.file_changed:
+        if not gave_way and turns.is_quiet(replica.state) and not replica.live.state.main_waits:
             # The fetch is spared, since a push that lands proves that we knew the latest. Nothing else does.
-            draft = Draft(replica.present())
+            draft = self._draft(replica)
             try:
-                answer = decide(draft, self._surroundings(draft.base))
+                answer = decide(draft, self._surroundings(replica))
             except CollabError:
                 pass
             else:
@@ -174,11 +171,10 @@ class SharedStore:
 
     def _contend(self, replica: Replica, decide: Decide[T], call: Call, deadline: float) -> T:
         """Decide on the version that was just pulled, and again on each that gets in before ours."""
-        replica.take_in_file()
         losses = refusals = 0
         while time.monotonic() < deadline or not losses:
-            began, tip, draft = time.monotonic(), replica.state.tip, Draft(replica.present())
-            answer = decide(draft, self._surroundings(draft.base))
+            began, tip, draft = time.monotonic(), replica.state.tip, self._draft(replica)
+            answer = decide(draft, self._surroundings(replica))
             if not draft.changed and not replica.unsent:
                 return answer
             if (pushed := self._push(replica, draft, call, deadline)).outcome == "landed":
@@ -193,25 +189,22 @@ class SharedStore:
         raise Unavailable("busy", f"others kept writing to {replica.branch} first", "nothing was changed; try again")
 
     def _push(self, replica: Replica, draft: Draft, call: Call, deadline: float) -> Pushed:
+        """A write that lands becomes the live ledger."""
+        ledger, archive = draft.commit(), replica.live.content().archive
+        if draft.archive != draft.base.archive and (moved := draft.archive()):
+            archive = moved.to_bytes()
+        content = Content(*(text.replace(b"\r\n", b"\n") for text in (ledger.to_bytes(), archive)))
+        ids = list(dict.fromkeys(step.record.id for step in draft.steps))
+        subject = " ".join([call.verb, *ids[:5], *(["and others"] if ids[5:] else [])])
+
         what = f"`{call.verb}` by {call.by}"
-        pushed = replica.push(self._commit(replica, draft, call), what, deadline)
+        pushed = replica.push(replica.commit(content, call.by, subject), what, deadline)
         if pushed.outcome == "unknown":
             message = f"{replica.branch} stopped answering during the push, and may or may not have this {what}"
             raise Unavailable("unconfirmed", message, "do not act on it until `show` confirms it")
+        if pushed.outcome == "landed":
+            self._files.write(replica.live, draft, ledger, call)
         return pushed
-
-    def _commit(self, replica: Replica, draft: Draft, call: Call) -> str:
-        state = replica.state
-        assert state.work
-        if not draft.changed:
-            return state.work
-        self._parsed = ledger = draft.commit()
-        archive = replica.branch.content(state.work).archive
-        if ledger.archive is not draft.base.archive:
-            archive = moved.to_bytes() if (moved := ledger.archive()) else b""
-        ids = list(dict.fromkeys(step.record.id for step in draft.steps))
-        subject = " ".join([call.verb, *ids[:5], *(["and others"] if ids[5:] else [])])
-        return replica.branch.commit(Content(ledger.to_bytes(), archive), state.tip or state.work, call.by, subject)
 
     def _write_offline(self, replica: Replica, decide: Decide[T], call: Call, reason: str) -> T:
         """Keep a comment for later. Whatever else the call concluded, such as that a lease is over, may be wrong."""
@@ -222,29 +215,22 @@ class SharedStore:
         from collab.model.diff import RecordDiff
         from collab.model.merge.records import annotated
 
-        replica.take_in_file()
-        draft, kept = Draft(replica.present()), Draft(replica.present())
-        answer = decide(draft, self._surroundings(draft.base))
+        draft, kept = self._draft(replica), self._draft(replica)
+        answer = decide(draft, self._surroundings(replica))
         for step in draft.steps:
             if lines := [line for line in RecordDiff(*step).entries if line.by == call.by]:
                 if step.record.key not in kept.records:
                     raise refusal
                 kept.put(annotated(kept.records[step.record.key], {}, lines))
-        assert replica.state.work
-        content = replica.branch.content(replica.state.work)._replace(ledger=kept.commit().to_bytes())
-        replica.keep_unsent(content, call.by, "comment")
-        replica.news.append(f"{replica.branch} is out of reach, so the comment waits here for the next sync.")
+        self._files.write(replica.live, kept, kept.commit(), call._replace(remarks=None))
+        replica.live.news.append(f"{replica.branch} is out of reach, so the comment waits here for the next sync.")
         return answer
 
-    def _parse(self, data: bytes) -> Ledger:
-        known = (self._parsed, self._latest, self._files.latest())
-        same = next((each for each in known[:2] if each and each.to_bytes() == data), None)
-        self._parsed = same or Ledger.parse(data, next(filter(None, known), None))
-        return self._parsed
+    def _draft(self, replica: Replica) -> Draft:
+        return Draft(self._files.ledger_of(replica.live))
 
-    def _surroundings(self, ledger: Ledger) -> Surroundings:
-        """The journal has no say: it knows nothing of what was written since sharing began."""
-        return self._survey.surroundings(ledger, {})._replace(skew=SKEW_SECONDS, recollect=Recollection)
+    def _surroundings(self, replica: Replica) -> Surroundings:
+        return self._files.surroundings(replica.live)._replace(skew=SKEW_SECONDS)
 
     def _open_branch(self, remote: str, name: str) -> Branch:
         checkout = self.location.home or self.location.checkout

@@ -1,0 +1,36 @@
+"""The lines in `.gitignore` by which every clone knows that a ledger is committed on a branch of its own."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+BRANCH = "collab-ledger"
+IGNORE_FILE = ".gitignore"
+"""In the ledger's folder."""
+
+
+def declaration(name: str) -> bytes:
+    """The start of the comment that stands above the ledger's pattern. `name` is the ledger's file name."""
+    return os.fsencode(f"# Collab keeps {name} on the branch ")
+
+
+def is_declared(ledger: Path) -> bool:
+    with suppress(OSError):
+        return declaration(ledger.name) in ledger.with_name(IGNORE_FILE).read_bytes()
+    return False
+
+
+def with_ignored(text: bytes, names: Sequence[str], branch: str, *, ignored: bool) -> bytes:
+    """An ignore file with or without the lines for a ledger and its archive, whose paths are `names`."""
+    newline = b"\r\n" if b"\r\n" in text else b"\n"
+    comment = declaration(names[0]) + f"{branch}.".encode()
+    ours = [comment, *(b"/" + re.sub(rb"[*?\[\\]", rb"\\\g<0>", os.fsencode(name)) for name in names)]
+    lines = text.splitlines(keepends=True)
+    if not ignored:
+        return b"".join(line for line in lines if line.rstrip() not in ours)
+    if comment in text:
+        return text
+    ended = text if not text or text.endswith(b"\n") else text + newline
+    return ended + b"".join(line + newline for line in ours)

@@ -1,0 +1,243 @@
+"""Others' changes count once they are on the main branch, and not before."""
+
+import pytest
+from store.scenes import Editor, commit, is_clean, notes, notices, project, record, titles
+
+from support import cli, errors, git, hand_edit, refused
+
+APPROVAL = "spend_money\n", "spend_money\n- approved by: @ann\n"
+
+
+@pytest.fixture
+def other(tmp_path, repo, path, ann):
+    """Another clone of the hub. TASK-001 needs approval."""
+    ann.edit("1", needs_approval="spend_money")
+    commit(repo)
+    git(tmp_path, "clone", "--bare", repo, "hub.git")
+    git(repo, "remote", "add", "origin", tmp_path / "hub.git")
+    git(repo, "push", "--set-upstream", "origin", "main")
+    git(tmp_path, "clone", "hub.git", "other")
+    ann.list()
+    return tmp_path / "other"
+
+
+def publish(other, branch="main"):
+    git(other, "commit", "--allow-empty", "-am", "Theirs")
+    git(other, "push", "origin", f"HEAD:{branch}")
+
+
+@pytest.fixture
+def pr(repo, other):
+    """A stranger's branch that approves TASK-001 and adds a task. Its author has our name."""
+    project(other, "@eve").add("Theirs")
+    hand_edit(other / "COLLAB.md", *APPROVAL)
+    publish(other, "pr")
+    git(repo, "fetch")
+    git(repo, "branch", "pr", "origin/pr")
+
+
+def is_approved(ann):
+    return bool(record(ann, "1").approved_by)
+
+
+@pytest.mark.usefixtures("pr")
+def test_a_strangers_branch_changes_nothing_and_is_not_written_to(repo, path, ann, claude):
+    git(repo, "switch", "pr")
+    with refused("approval"):
+        claude.claim("1")
+    claude.claim("2")
+    assert (len(titles(ann)), is_clean(repo)) == (3, True)
+    assert "not live until they are on main" in notices(ann)
+    git(repo, "switch", "main")
+    assert (record(ann, "2").holder, path.read_bytes()) == ("@claude", ann.ledger().to_bytes())
+
+
+EDIT = "edit"
+DETOURS = {
+    "a hand edit": ["switch pr", EDIT],
+    "a hand edit that is committed": ["switch pr", EDIT, "commit -am Mine", "switch main"],
+    "amend": ["switch pr", EDIT, "commit --amend --reset-author -am Mine"],
+    "rebase": ["commit --allow-empty -m Mine", "switch pr", "rebase main", EDIT],
+    "stash pop": ["switch pr", EDIT, "stash", "switch main", "stash pop"],
+    "stash pop of its file": ["checkout pr -- .", "stash", "stash pop", "look", EDIT],
+    "squash": ["switch -c side", "merge --squash pr", EDIT],
+    "squash that is committed": ["switch -c side", "merge --squash pr", "commit -m Mine", EDIT],
+    "checkout of its file": ["checkout pr -- .", EDIT],
+    "its file, committed": ["switch -c side", "checkout pr -- .", "commit -m Mine", EDIT],
+    "cherry-pick": ["switch -c side", "cherry-pick pr", EDIT],
+    "merge": ["switch -c side", "merge --no-ff --no-edit pr", EDIT],
+}
+
+
+@pytest.mark.usefixtures("pr")
+@pytest.mark.parametrize("calls_between", [False, True])
+@pytest.mark.parametrize("detour", DETOURS)
+def test_no_detour_makes_a_strangers_approval_count_and_our_edit_does(repo, path, ann, detour, calls_between):
+    for step in DETOURS[detour]:
+        if step == EDIT:
+            hand_edit(path, "· Two", "· Second")
+        elif step != "look":
+            git(repo, *step.split(), check=step != "stash pop")  # A call may have put the edit in the file already.
+        if calls_between or step == "look":
+            ann.list()
+    assert (is_approved(ann), list(titles(ann).values())) == (False, ["One", "Second", "Three"])
+
+
+@pytest.mark.usefixtures("pr")
+def test_a_squash_that_the_driver_has_merged_with_our_own_changes_is_no_save(repo, path, ann):
+    git(repo, "switch", "-c", "side")
+    ann.comment("1", "Ours")
+    commit(repo)
+    git(repo, "merge", "--squash", "pr")
+    commit(repo)
+    assert (is_approved(ann), len(titles(ann))) == (False, 3)
+
+
+@pytest.mark.usefixtures("pr")
+def test_a_buffer_that_was_opened_on_a_strangers_branch_brings_only_its_edit(repo, path, ann):
+    git(repo, "switch", "pr")
+    editor = Editor(path)
+    git(repo, "switch", "main")
+    editor.type("· Two", "· Second").type("· Theirs", "· Still theirs").save()
+    assert (is_approved(ann), list(titles(ann).values())) == (False, ["One", "Second", "Three"])
+
+
+@pytest.mark.usefixtures("pr")
+@pytest.mark.parametrize("way", [["merge pr"], ["merge --squash pr", "commit -m Squashed"], ["cherry-pick pr"]])
+def test_a_strangers_changes_count_once_they_are_on_main(repo, ann, claude, way):
+    git(repo, "switch", "pr")
+    ann.list()
+    for step in ["switch main", *way]:
+        git(repo, *step.split())
+    assert (is_approved(ann), len(titles(ann)), notices(ann)) == (True, 4, "")
+
+
+@pytest.mark.usefixtures("pr")
+def test_a_person_can_ask_for_them_earlier_and_a_bot_cannot(repo, ann):
+    git(repo, "switch", "pr")
+    assert (cli("resolve", "--as", "@claude").out, is_approved(ann)) == ("Nothing to resolve.\n", False)
+    assert (cli("resolve").out, is_approved(ann), notices(ann)) == ("This branch's edits are live now.\n", True, "")
+
+
+@pytest.mark.usefixtures("pr")
+def test_a_first_look_from_a_strangers_branch_does_not_last(tmp_path):
+    git(tmp_path, "clone", "--branch=pr", "hub.git", "fresh")
+    fresh = project(tmp_path / "fresh", "@ann")
+    assert is_approved(fresh)
+    git(tmp_path / "fresh", "switch", "main")
+    assert not is_approved(fresh)
+
+
+@pytest.mark.usefixtures("pr")
+def test_a_setting_names_the_main_branch(repo, path, ann):
+    hand_edit(path, "collab: 1\n", "collab: 1\nmain branch: pr\n")
+    ann.list()
+    assert is_approved(ann)
+
+
+def test_a_fetch_brings_mains_changes_to_any_branch_and_leaves_the_tree_clean(repo, other, ann, codex):
+    git(repo, "switch", "-c", "side")
+    project(other, "@claude").done("2")
+    publish(other)
+    git(repo, "fetch")
+    with refused("finished"):
+        codex.claim("2")
+    assert is_clean(repo)
+    git(repo, "rebase", "origin/main")
+    assert (notices(ann), is_clean(repo)) == ("", True)
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_a_teammate_can_end_a_pause_by_hand(repo, path, other, ann, claude, typed):
+    hand_edit(path, "collab: 1\n", "collab: 1\npaused: yes\n") if typed else ann.pause()
+    publish(repo)
+    ann.list()
+    git(other, "pull")
+    hand_edit(other / "COLLAB.md", "paused: yes\n", "")
+    publish(other)
+    git(repo, "pull")
+    assert claude.claim("2").record.holder == "@claude"
+
+
+def test_a_teammates_revert_takes_no_write_back(repo, other, ann, claude):
+    ann.pause()
+    ann.done("2")
+    ann.add("Four")
+    publish(repo)
+    ann.list()
+    git(other, "pull")
+    git(other, "revert", "--no-edit", "HEAD")
+    publish(other)
+    git(repo, "pull")
+    assert (ann.ledger().settings.paused, record(ann, "2").status, len(titles(ann))) == (True, "done", 4)
+
+
+def test_only_a_tombstone_deletes(repo, other, ann):
+    project(other, "@ann").delete("3")
+    Editor(other / "COLLAB.md").cut("TASK-002").save()
+    publish(other)
+    git(repo, "pull")
+    assert list(titles(ann)) == ["TASK-001", "TASK-002"]
+    assert "dropped TASK-002 without a tombstone" in " ".join(ann.news())
+
+
+@pytest.mark.parametrize("way", ["--rebase", "--no-rebase"])
+@pytest.mark.parametrize("fetched_first", [False, True])
+def test_main_keeps_its_ids_and_ours_is_renumbered_once(repo, path, other, ann, way, fetched_first):
+    project(other, "@bob").add("Theirs")
+    publish(other)
+    ann.add("Ours")
+    commit(repo)
+    if fetched_first:
+        git(repo, "fetch")
+        assert titles(ann)["TASK-005"] == "Ours"
+    git(repo, "pull", "--no-edit", way)
+    assert (titles(ann)["TASK-004"], titles(ann)["TASK-005"]) == ("Theirs", "Ours")
+    ann.comment("2", "This writes the file")
+    assert [entry.action for entry in record(ann, "5").history] == ["created", "renumbered"]
+    assert cli("validate", "--base", "HEAD").code == 0
+
+
+def test_two_branches_that_each_swept_in_a_task_and_were_squashed_leave_it_once(repo, path, other, ann, claude):
+    ann.add("Four")
+    for branch, note in (("one", "First"), ("two", "Second")):
+        git(repo, "switch", "-c", branch, "main")
+        claude.comment("4", note)
+        publish(repo, branch)
+    git(other, "fetch")
+    git(other, "merge", "--squash", "origin/one")
+    commit(other)
+    first = (other / "COLLAB.md").read_text("utf-8")
+    Editor(other / "COLLAB.md").type("## History", f"{record(ann, '4').raw.decode()}\n\n## History").save()
+    publish(other)
+    assert (other / "COLLAB.md").read_text("utf-8").count("· Four") == first.count("· Four") + 1
+    git(repo, "switch", "main")
+    git(repo, "pull")
+    claude.comment("4", "Third")
+    assert (notes(ann, "4"), errors(ann)) == (["First", "Second", "Third"], [])
+
+
+def test_our_own_edit_is_no_news_when_a_squash_brings_it_to_main_after_we_took_it_back(repo, path, other, ann):
+    git(repo, "switch", "-c", "side")
+    hand_edit(path, "· Two", "· Second")
+    publish(repo, "side")
+    hand_edit(path, "· Second", "· Two")
+    hand_edit(path, "· Three", "· Third")
+    ann.list()
+    git(other, "fetch")
+    git(other, "merge", "--squash", "origin/side")
+    publish(other)
+    git(repo, "fetch")
+    assert list(titles(ann).values()) == ["One", "Two", "Third"]
+
+
+def test_a_damaged_commit_on_main_counts_once_it_is_repaired(repo, other, ann):
+    project(other, "@bob").comment("2", "Theirs")
+    hand_edit(other / "COLLAB.md", "## Tasks", "<<<<<<< ours\n## Tasks")
+    publish(other)
+    git(repo, "fetch")
+    assert notes(ann, "2") == []
+    hand_edit(other / "COLLAB.md", "<<<<<<< ours\n", "")
+    publish(other)
+    git(repo, "fetch")
+    assert notes(ann, "2") == ["Theirs"]
