@@ -325,7 +325,7 @@ def test_a_task_that_was_finished_on_another_branch_is_not_called_ready(repo):
     git(repo, "switch", "main")
     assert "[done] Tables" in cli("list").out
     assert (cli("list", "--json").json[0]["ready"], cli("list", "--status", "ready", "--json").json) == (False, [])
-    assert "(0 ready)" in cli("status").out
+    assert "1 task, 1 done" in cli("status").out
 
 
 def test_a_task_that_was_just_released_comes_last_for_that_agent(ann, claude):
