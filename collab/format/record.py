@@ -26,6 +26,8 @@ _USUAL_FIELDS = lazy_pattern(
     % {b"id": rb"[A-Za-z]{1,32}+-[A-Za-z0-9]{1,64}+"}
 )
 _MARK = lazy_pattern(rb"(?i) created[ \t]+\(([a-z2-7]{8})\)")
+_USUAL_CREATED = lazy_pattern(rb"\n\*\*History\*\*\s+- [0-9-]{10}T[0-9:]{8}Z @[\w.-]+ created \(([a-z2-7]{8})\)")
+_OPAQUE = lazy_pattern(rb"\n {0,3}(?:```|~~~|<!--)")
 _STRAY_STATUS = lazy_pattern(rb"(?i)\n *(?:[-*+] +)?\W{0,2}status\W{0,2}:")
 _FIRST_STAMP = lazy_pattern(rb"\n\*\*History\*\*\s+[-*+] +([0-9-]{10}T[0-9:]{8}Z) @")
 _STAMPS = lazy_pattern(rb"\n(?:[-*+] ([0-9-]{10}T[0-9:]{8}Z) @|[ \t]{0,4}[-*+][ \t]+[0-9]{4}-)")
@@ -264,6 +266,15 @@ class Record(Block):
 
     @property
     def written_mark(self) -> str | None:
+        """A merge asks this of every record, so one that is as we write it is spared the search for its parts."""
+        raw = self.raw
+        at = raw.find(b" created (")
+        usual = _USUAL_CREATED.match(raw, raw.rfind(b"\n**History**", 0, at)) if at > 0 else None
+        if usual and not _OPAQUE.search(raw, 0, at):
+            return usual[1].decode()
+        return self._find_written_mark()
+
+    def _find_written_mark(self) -> str | None:
         span = self.spans.get("history")
         for found in _MARK.finditer(self.raw, span.start, span.end) if span else ():
             entry = read_entry(self.raw[self.raw.rfind(b"\n", 0, found.start()) + 1 : found.end()])

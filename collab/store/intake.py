@@ -207,6 +207,7 @@ class Intake:
 
     def _record_save(self, text: bytes, base: Version, before: Ledger, after: Ledger) -> None:
         versions = self._versions
+        self._live.parse.keep(after)
         changed = _changed(before, after, with_tombstones=True)
         if changed and not self._is_archive and self._live.location.sharing.exists():
             after = saves.with_hand_edits_noted(before, after, self._now)

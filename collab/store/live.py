@@ -14,6 +14,7 @@ from collab.store.commits import Content
 from collab.store.journal import Fingerprints, Journal, Seal
 from collab.store.location import Location
 from collab.store.own_branch import with_ignored
+from collab.store.parsing import Parser
 from collab.store.reading import check_whole
 from collab.store.versions import WRITTEN, Versions
 
@@ -116,7 +117,7 @@ class LiveLedger:
         state: CloneState,
         *,
         open_archive: Callable[[], LiveFile],
-        parse: Callable[[bytes], Ledger],
+        parse: Parser,
         activity: Activity | None,
     ) -> None:
         self.location, self.file, self.state, self.parse = location, file, state, parse

@@ -1,17 +1,16 @@
 """Loading the live ledger from the file and the journal, with as little reading and parsing as will do."""
 
-from collections import deque
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from collab.format.document import parse
-from collab.model.ledger import Ledger
+from collab.model.ledger import Ledger, changes_between
 from collab.store.activity import Activity
 from collab.store.clone_state import CloneState, archive_stamp, git_stamp
 from collab.store.journal import Fingerprints, Journal, Seal, Tip
 from collab.store.live import LiveFile, LiveLedger
 from collab.store.location import Location
+from collab.store.parsing import Parser
 from collab.store.reading import FileBytes
 from collab.store.versions import CHECKED_OUT, DamagedJournal, Versions
 
@@ -110,10 +109,11 @@ class Loader:
         known = self._parsed
         if known and known[0] == archive and known[1].to_bytes() == text:
             return known[1]
-        if known and known[0] == archive:
-            ledger = Ledger.parse(text, known[1])
-        else:  # What was derived from another archive is void.
-            ledger = Ledger(live.parse(text).document)
+        ledger = Ledger(live.parse.document(text))
+        if known and known[0] == archive:  # What was derived from another archive is void.
+            ledger.archive = known[1].archive
+            ledger.inherit_views(known[1], list(changes_between(known[1], ledger)))
+        else:
             ledger.archive = partial(self._load_archive, archive, live.archive_text_if_open())
         self._parsed = archive, ledger
         return ledger
@@ -147,20 +147,5 @@ class Loader:
             self._location, file, state, open_archive=open_archive, parse=self._parser(), activity=self._activity
         )
 
-    def _parser(self) -> "_Parser":
-        return _Parser(self._parsed[1] if self._parsed else None)
-
-
-class _Parser:
-    """Parses the versions that one call looks at: each once, and each record once."""
-
-    def __init__(self, known: Ledger | None) -> None:
-        self._recent = deque([known] if known else [], maxlen=6)
-
-    def __call__(self, text: bytes) -> Ledger:
-        for ledger in self._recent:
-            if ledger.to_bytes() == text:
-                return ledger
-        alike = min(self._recent, key=lambda each: abs(len(each.to_bytes()) - len(text)), default=None)
-        self._recent.append(ledger := Ledger(parse(text, alike.document if alike else None)))
-        return ledger
+    def _parser(self) -> Parser:
+        return Parser(self._parsed[1] if self._parsed else None)

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from collab.model.diff import diff
 from collab.model.ledger import Ledger
 from collab.model.merge import Merged, Side
-from collab.model.merge.commits import Arrival, Known, merge_commit
+from collab.model.merge.commits import Arrival, Known, merge_commit, only_goes_on
 from collab.model.merge.passages import passages
 from collab.model.phrases import listed
 from collab.store.commits import Commits, Content
@@ -205,6 +205,17 @@ class MainBranch:
 _PLACES = ("heads", "remotes/*")
 
 
+def take_from_remote(live: LiveLedger, base: Content, content: Content) -> None:
+    """Like `take_content` for a shared ledger, which mostly has nothing that the remote lacks."""
+    file = live.file
+    if live.content() == base and content.archive == base.archive:
+        text = file.with_its_line_ends(content.ledger)
+        if only_goes_on(live.parse(file.versions.text), live.parse(text)):
+            file.versions.advance(text, file.sums.of)
+            return
+    take_content(live, base, content, "theirs")
+
+
 def take_content(live: LiveLedger, base: Content, content: Content, keep_ids: Side) -> bool:
     """Merge a commit's two files. An empty base stands for no common commit. False if the commit is damaged."""
     ledger_arrival = _arrival(live, live.file, base.ledger, content.ledger, keep_ids)
@@ -214,6 +225,7 @@ def take_content(live: LiveLedger, base: Content, content: Content, keep_ids: Si
         owner = live.parse(content.ledger)
         if arrival := _arrival(live, live.archive, base.archive, content.archive, keep_ids, owner):
             _advance(live.archive, arrival.merged, base.archive, content.archive)
+    live.parse.keep(ledger_arrival.merged.ledger)
     _advance(live.file, ledger_arrival.merged, base.ledger, content.ledger)
     live.news += merge_news(ledger_arrival.merged)
     if kept := ledger_arrival.kept:
@@ -235,6 +247,9 @@ def _arrival(
     """None if the text is damaged."""
     versions = file.versions
     text, base = (file.with_its_line_ends(each) for each in (text, base))
+    known, changed = _known(versions), passages(text) - passages(base)
+    if changed and changed <= known.committed_here and versions.find(text):  # Our own commit, as most are.
+        return Arrival(Merged(live.parse(versions.text), [], [], 0), [])
     commit = live.parse(text)
     if commit.document.damage:
         return None
@@ -243,7 +258,7 @@ def _arrival(
     if not base:  # The earliest of the likeliest versions, so that what was typed here since then stays.
         base = versions.text_of(versions.most_alike(text, shown_only=False)[0])
     sides = live.parse(base), live.parse(versions.text), commit
-    return merge_commit(*sides, _known(versions), keep_ids=keep_ids, archive_of=archive_of)
+    return merge_commit(*sides, known, keep_ids=keep_ids, archive_of=archive_of)
 
 
 def _advance(file: LiveFile, merged: Merged, base: bytes, text: bytes) -> None:

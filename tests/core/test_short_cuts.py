@@ -78,3 +78,12 @@ def test_a_key_without_a_colon_is_text_whatever_was_read_before():
     for _ in range(2):
         task = Task(b"### TASK-001 \xc2\xb7 Check\n\n- status: todo\n- tags\n- priority: high\n\nText", "TASK-001")
         assert (task.priority, task.description) == ("medium", "- tags\n- priority: high\n\nText")
+
+
+def test_the_mark_is_that_of_the_history_however_it_is_typed():
+    dice = random.Random(1)
+    created = [f"- 2027-01-02T09:00:00Z @ann created ({mark * 8})" for mark in "ab"]
+    lines = [*created, "- 2027-01-02 @ann created (cccccccc)", "**History**", "**History**", "", "```", "<!--", "Text"]
+    for _ in range(5_000):
+        task = Task("\n".join(["### TASK-010 · Title", *dice.choices(lines, k=6)]).encode(), "TASK-010")
+        assert task.written_mark == task._find_written_mark(), task.raw

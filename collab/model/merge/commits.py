@@ -10,6 +10,7 @@ from collab.format.history import Entry
 from collab.format.record import Block, Record
 from collab.format.roster import Roster
 from collab.format.settings import FrontMatter
+from collab.model.diff import diff
 from collab.model.ledger import Ledger
 from collab.model.merge.editing import with_blocks, with_ids_of
 from collab.model.merge.ledgers import Merged, merge
@@ -54,6 +55,13 @@ def merge_commit(
     if merged.conflicts:  # With a winner, both sides' prose stays and no markers are left.
         merged = merge(base, ledger, commit, winner="ours", keep_ids=keep_ids, archive=archive_of is not None)
     return Arrival(merged, sifted.kept)
+
+
+def only_goes_on(base: Ledger, commit: Ledger) -> bool:
+    """Whether the commit has every record and every history line of `base`, and so needs no sifting."""
+    changes = diff(base, commit)
+    has_lost = changes.dropped_events or any(each.after is None or each.dropped for each in changes.records)
+    return not (has_lost or commit.duplicates)
 
 
 class _Sifted:

@@ -80,7 +80,7 @@ def merge(
 
 def _with_lf(ledger: Ledger) -> Ledger:
     data = ledger.to_bytes()
-    return Ledger.parse(data.replace(b"\r\n", b"\n"), ledger) if b"\r\n" in data else ledger
+    return Ledger.parse(data.replace(b"\r\n", b"\n"), ledger) if b"\r" in data else ledger
 
 
 def _last_change(base: Version, *sides: Version) -> datetime | None:
@@ -116,9 +116,13 @@ class _Merge:
             self.base, self.keeper, self.other, surviving, live=live, strict=rules.keep_absent, archive=archive
         )
         versions = {side: numbering.applied(side) for side in self.sides}
+        old, mine, other = (versions[side] for side in self.sides)
+        untouched = {name: each for name, each in old.items() if mine.get(name) is each is other.get(name)}
         texts: dict[Identity, bytes] = {}
         for name in self._order():
-            if name in surviving:
+            if name in surviving and (same := untouched.get(name)):
+                texts[name] = same.raw
+            elif name in surviving:
                 record = self._record(name, numbering, *(versions[side].get(name) for side in self.sides))
                 texts[name] = with_remains(record, self._remains(name, record.raw, numbering), rules).raw
             elif text := (self._left_behind if name[0] == "record" else self._frame_or_prose)(name, numbering):
@@ -131,9 +135,10 @@ class _Merge:
         if not archive:
             links.drop_dangling(draft, self.removals.deleted, [self.ours.ledger, self.theirs.ledger], rules)
             kept, others = (
-                links.links_in_all(ledger, [*versions[side].values()]) for side in (self.keeper, self.other)
+                [record for name, record in versions[side].items() if name not in untouched]
+                for side in (self.keeper, self.other)
             )
-            links.break_cycles(draft, kept, others, rules)
+            links.break_cycles(draft, kept, others, untouched.values(), rules)
         self.events += [rules.entry("renumbered", f"{key} to {id}") for key, id in numbering.archived.items()]
         told = {event[1:] for event in beyond(ledger.events, self.base.ledger.events)} if self.events else set()
         if events := [event for event in self.events if event[1:] not in told and (event.note or not archive)]:

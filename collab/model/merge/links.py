@@ -1,6 +1,6 @@
 """References that were sound on each side, but are not in the merge: to a deleted record, or in a circle."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from collab.format.record import Record
@@ -15,7 +15,7 @@ Link = tuple[str, str, str]
 """The key of the record that refers, the field's name, and the key that it names."""
 
 
-def links_in_all(ledger: Ledger, records: Sequence[Record]) -> set[Link]:
+def links_in_all(ledger: Ledger, records: Iterable[Record]) -> set[Link]:
     return {(record.key, name, ledger.key(ref)) for record in records for name, ref, _ in links_of(record)}
 
 
@@ -29,10 +29,17 @@ def drop_dangling(draft: Draft, deleted: set[str], sides: Sequence[Ledger], rule
             _unlink(draft, (key, name, target), "which was deleted", rules)
 
 
-def break_cycles(draft: Draft, kept: set[Link], others: set[Link], rules: Rules) -> None:
-    """Each circle that only the merge closes loses a link that the side with `kept` does not have."""
+def break_cycles(
+    draft: Draft, keepers: Iterable[Record], theirs: Iterable[Record], common: Iterable[Record], rules: Rules
+) -> None:
+    """Each circle that only the merge closes loses a link that the side with the records `keepers` does not have."""
+    kept, others = links_in_all(draft, keepers), links_in_all(draft, theirs)
+    if others <= kept:
+        return
+    shared = links_in_all(draft, common)
+    kept, others = kept | shared, others | shared
     starts = sorted({key for key, _, _ in others - kept} | {target for _, _, target in others - kept})
-    broken = bool(starts)
+    broken = True
     while broken:
         broken = False
         for circle in list(cycles(draft, starts)):

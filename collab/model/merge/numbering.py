@@ -125,7 +125,8 @@ class Numbering:
         if side is self._versions[2]:
             moved = self.archived | moved
         records = dict(side.records)
-        for name, record in side.records.items():
+        is_renamed = any(not record.id and self.ids.get(name) for name, record in side.records.items())
+        for name, record in side.records.items() if moved or is_renamed else ():
             id = self.ids.get(name, record.id)
             keys = {ref: side.ledger.key(ref) for _, ref, _ in links_of(record)} if moved else {}
             spelling = {ref: moved[key] for ref, key in keys.items() if key in moved}

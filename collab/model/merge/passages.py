@@ -5,4 +5,5 @@ import zlib
 
 def passages(text: bytes) -> set[int]:
     """One checksum for each heading with what stands below it."""
-    return {zlib.crc32(each.strip(b"#\n")) for each in text.replace(b"\r\n", b"\n").split(b"\n#")}
+    plain = text.replace(b"\r\n", b"\n") if b"\r" in text else text
+    return {zlib.crc32(each.strip(b"#\n")) for each in plain.split(b"\n#")}

@@ -88,7 +88,7 @@ class Replica:
 
     def _take(self, tip: str) -> None:
         """What a forced push has dropped from the branch stays in the ledger, and so is sent again."""
-        from collab.store.main_branch import take_content
+        from collab.store.main_branch import take_from_remote
 
         earlier, content = self.state.tip, self.branch.content(tip)
         common = self.branch.common(earlier, tip) if earlier else None
@@ -96,7 +96,7 @@ class Replica:
             self.live.news.append(f"{self.branch} was rewritten. What it had lost is being sent again.")
         if common != tip:
             check_whole(self.live.parse(content.ledger), str(self.branch))
-            take_content(self.live, self.branch.content(common) if common else Content(b""), content, "theirs")
+            take_from_remote(self.live, self.branch.content(common) if common else Content(b""), content)
             self.live.owed = True
 
 
