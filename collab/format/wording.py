@@ -4,7 +4,6 @@ Formatters exchange `*` and `_`, renumber lists, add blank lines and backslashes
 Approvals hold a digest of it, so any change to these rules voids approvals that were given before.
 """
 
-import html
 import re
 from collections.abc import Iterator
 
@@ -71,6 +70,8 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _inline(line: str) -> str:
+    import html  # Few commands get here, and its table of entities takes a millisecond to load.
+
     if line.startswith("#"):
         line = _HEADING.sub("", line).rstrip(".,;:! ")
     return _ESCAPE_OR_CODE.sub(

@@ -262,7 +262,7 @@ def _arrival(
 
 
 def _advance(file: LiveFile, merged: Merged, base: bytes, text: bytes) -> None:
-    file.versions.advance(merged.ledger.to_bytes(), from_main=sorted(passages(text) - passages(base)) if base else ())
+    file.versions.advance(merged.ledger.to_bytes(), from_main=sorted(passages(text) - passages(base)))
 
 
 def _known(versions: Versions) -> Known:
