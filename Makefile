@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+SEED ?= 1
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := $(VENV)/.installed
 NPM_INSTALL := npm install --no-audit --no-fund --no-package-lock
@@ -32,8 +33,8 @@ bench: $(INSTALLED)  ## Collab beside its floor and its peers (needs Node 20)
 	$(BIN)/python benchmarks/peers.py .peers
 	$(BIN)/python benchmarks/shapes.py
 
-soak: $(INSTALLED)  ## 16 workers and 20,000 operations, among kills, hand edits and git
-	$(BIN)/python benchmarks/soak.py
+soak: $(INSTALLED)  ## 16 workers and 20,000 operations, among kills, hand edits and git; takes SEED=
+	$(BIN)/python benchmarks/soak.py --seed $(SEED)
 
 fuzz: $(INSTALLED)  ## Ten minutes each on the parser and the merge
 	$(BIN)/python -m pip install --quiet atheris

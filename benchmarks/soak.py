@@ -27,12 +27,15 @@ OWN_PROCESS = [Library] * 5 + [Cli] * 3 + [Mcp] * 4
 OVER_HTTP = 4
 MOST_MEMORY = 1.25
 """At any time, against a server of the same kind that has only just begun to work on the final ledger."""
+OWN_BRANCH_EVERY = 3
+"""With every third seed, the ledger is on its own branch."""
 
 
 def soak(folder, operations, seed):
     """Print the counts, and return the violations."""
     names = [f"@bot{chr(ord('a') + number)}" for number in range(len(OWN_PROCESS) + OVER_HTTP)]
-    checkouts, record = set_up(folder, names), Record()
+    own_branch = seed % OWN_BRANCH_EVERY == 0
+    checkouts, record = set_up(folder, names, own_branch), Record()
     owner = Project(checkouts[0], OWNER)
 
     def over_http(name, server):
@@ -44,7 +47,7 @@ def soak(folder, operations, seed):
     workers = [Worker(each, record, Random(f"{seed} {each.name}")) for each in (*surfaces, *clients)]
     # The others are never killed, and their memory is watched.
     mortals, watched = [*surfaces[:-2], servers[0]], {"stdio": surfaces[-2:], "HTTP": servers[1:]}
-    person = Person(checkouts[0], record, mortals, Random(seed))
+    person = Person(checkouts[0], record, mortals, Random(seed), own_branch)
     fresh = {"stdio": Mcp("@fresh", checkouts[1]), "HTTP": HttpServer(checkouts[1])}
     began = time.monotonic()
     try:
@@ -63,7 +66,7 @@ def soak(folder, operations, seed):
             each.close()
         (folder / "record.json").write_text(json.dumps({"calls": record.calls, "person": person.diary}))
 
-    person.project.status()
+    person.check_files()
     files = [
         path.read_text("utf-8") if path.exists() else "" for path in (person.path, person.project.location.archive)
     ]
@@ -76,17 +79,17 @@ def soak(folder, operations, seed):
     counts = {
         "Operations": f"{len(counted):,} in {seconds:.0f} s",
         "By surface": tally(Counter(call.surface for call in counted)),
+        "Milliseconds: median, 99th percentile, most": latencies(counted),
         "Acknowledged": tally(Counter(call.verb for call in counted if call.result == "ok")),
         "Not acknowledged": tally(Counter(call.result for call in counted if call.result != "ok")),
         "The person": tally(person.counts),
         "Expired leases": "".join(files).count("@collab expired"),
-        "Restores": files[0].count("@collab restored"),
         "Renumbered": files[0].count("@collab renumbered"),
         "Ledger and archive": " and ".join(f"{len(text.encode()) // 1024:,} KB" for text in files),
         **{f"Server on {kind}, by tenths": in_megabytes(memory[kind], baselines[kind]) for kind in memory},
         "Violations": len(found),
     }
-    print_table(f"Soak, seed {seed}", ["What", "Count"], counts.items())
+    print_table(f"Soak, seed {seed}{', on its own branch' * own_branch}", ["What", "Count"], counts.items())
     return found
 
 
@@ -110,6 +113,11 @@ def work(actors, record, operations, watched):
     for each in running:
         each.result()
     return memory
+
+
+def latencies(calls):
+    times = sorted((call.ended - call.began) * 1000 for call in calls)
+    return ", ".join(f"{times[at]:,.0f}" for at in (len(times) // 2, len(times) * 99 // 100, -1))
 
 
 def in_megabytes(sizes, baseline):

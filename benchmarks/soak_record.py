@@ -15,6 +15,12 @@ GATES = ("review", "needs_approval", "criteria", "depends_on")
 SHORT_LEASE = 2
 """In seconds. The ledger keeps whole ones, so such a lease may end a second sooner."""
 
+RULES = (
+    *("held", "not-held", "in-review", "not-in-review", "own-work", "work", "finished", "archived"),
+    *("approval", "dependency", "criteria-unmet", "unread"),
+)
+"""The refusals that the workers' calls can earn. Nothing that git or an editor does is a reason for one."""
+
 _WORD = re.compile(r"\bw[0-9]+x\b")
 _HEADING = re.compile(r"^(?=#{1,3} )", re.MULTILINE)
 
@@ -49,8 +55,6 @@ class Record:
         self.calls = []
         self.tasks = {}
         """Each acknowledged task as it was given."""
-        self.absences = []
-        """From when until when git may have held writes that the file lacked."""
         self.complaints = []
         """What the person has seen go wrong."""
         self._open = {}
@@ -114,8 +118,8 @@ def violations(record, ledger, archive):
     blocks = {text.split()[1]: text for text in _HEADING.split(f"{archive}\n{ledger}") if text.startswith("### ")}
     by_task = defaultdict(list)
     for call in record.calls:
-        if call.result == "crashed":
-            yield f"crashed: {call}"
+        if call.result not in ("ok", "killed", "idle", *RULES):
+            yield f"{call.result}: {call}"
         if call.id and call.may_stand:
             by_task[call.id].append(call)
     yield from record.complaints
@@ -171,11 +175,9 @@ def _granted_again(record, calls):
 
 
 def _wrongly_refused(record, by_task):
-    """Writes are live again when git has brought them back, and a lease that has run out holds nobody up."""
+    """A lease that has run out holds nobody up."""
     stalled = {}
     for call in record.calls:
-        if call.result == "away" and not any(call.ended > began and call.began < end for began, end in record.absences):
-            yield f"refused, though no write was away: {call}"
         holder = re.search(r"is held by (@\w+)", call.reply) if call.result == "held" else None
         if holder and (claim := stalled.get(holder[1])) and claim.id == call.id:
             woke = min(

@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from urllib.parse import urlsplit
 
-from soak_record import GATES, SHORT_LEASE, Call
+from soak_record import GATES, RULES, SHORT_LEASE, Call
 from timing import COLLAB, PATIENCE, SERVER, Server
 
 _TAKEN = re.compile(r"^@\S+ (?:claimed|started|already holds|goes on with|is reviewing) (TASK-\d+)\.", re.MULTILINE)
@@ -209,7 +209,8 @@ class Worker:
         if result == "ok" and verb in ("add", "claim", "next"):
             found = (_ADDED if verb == "add" else _TAKEN).search(text)
             id, result = (found[1], "ok") if found else (None, "idle" if "Nothing for" in text else "crashed")
-        surface, said = type(self.surface).__name__, text if result in ("crashed", "held") else text[:60]
+        is_routine = result in ("ok", *RULES) and result != "held"
+        surface, said = type(self.surface).__name__, text[:60] if is_routine else text
         call = Call(self.surface.name, surface, verb, id, word, arguments, began, time.monotonic(), result, said)
         self.record.note(call)
         return call
