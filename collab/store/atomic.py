@@ -18,15 +18,18 @@ _WRITER_PAUSES = (0.001, 0.004, 0.015, 0.05)
 _CANNOT_SWAP = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM, errno.ENOENT)
 
 
-def replace_if_unchanged(path: Path, expected: bytes, data: bytes, crossed: list[bytes] | None = None) -> bool:
+def replace_if_unchanged(
+    path: Path, expected: bytes, data: bytes, crossed: list[bytes] | None = None, scratch: Path | None = None
+) -> bool:
     """Put `data` in the place of `expected`. False, with the other save in place, if the file holds anything else.
 
     The caller holds the lock. After an OSError or a crash the file is whole, old or new. If `data` was
-    in the file for an instant, the save that it displaced is added to `crossed`.
+    in the file for an instant, the save that it displaced is added to `crossed`. The new version is prepared in
+    the folder `scratch`, where git does not come across it, unless that is on another file system.
     """
     if not os.access(path, os.W_OK) and path.exists():
         raise PermissionError(errno.EACCES, "the file is read-only", str(path))
-    spare, crossed = spare_of(path), [] if crossed is None else crossed
+    spare, crossed = spare_of(path, scratch), [] if crossed is None else crossed
     _system_swap()  # Loading it takes milliseconds, which must not fall between the check and the swap.
     try:
         _write(spare, data, like=path)
@@ -36,21 +39,30 @@ def replace_if_unchanged(path: Path, expected: bytes, data: bytes, crossed: list
         if _swap(spare, path):
             return _confirm(path, spare, expected, data, crossed)
         return (_rename_over_link if sys.platform == "win32" else _rename_over)(spare, path, expected, crossed)
+    except OSError as error:
+        if not (scratch and error.errno == errno.EXDEV):
+            raise
     finally:
         with suppress(OSError):
             spare.unlink()
+    return replace_if_unchanged(path, expected, data, crossed)
 
 
-def write_file(path: Path, data: bytes, like: Path | None = None) -> None:
+def write_file(path: Path, data: bytes, like: Path | None = None, scratch: Path | None = None) -> None:
     """Create or replace a file, whole and durably. The caller holds the lock.
 
     It keeps its owner and mode. A new one gets those of `like`, so that a copy of a private file is private.
+    `scratch` is as in `replace_if_unchanged`.
     """
-    spare = spare_of(path)
+    spare = spare_of(path, scratch)
     try:
         _write(spare, data, like=like if like and not path.exists() else path)
         _rename(spare, path)
         _sync_name(path)
+    except OSError as error:
+        if not (scratch and error.errno == errno.EXDEV):
+            raise
+        write_file(path, data, like)
     finally:
         with suppress(OSError):
             spare.unlink()
@@ -112,7 +124,11 @@ def _take_back(path: Path, spare: Path, data: bytes) -> bytes:
 
 def _rename_over(spare: Path, path: Path, expected: bytes, crossed: list[bytes]) -> bool:
     """Without an exchange: keep the old file open, and see afterwards whether an editor saved into it."""
-    with path.open("rb") as displaced:
+    try:
+        displaced = path.open("rb")
+    except FileNotFoundError:  # Git and some editors remove a file before they write it.
+        return False
+    with displaced:
         _rename(spare, path)
         try:
             _sync_name(path)

@@ -12,9 +12,13 @@ _PAUSES = (0.002,) * 50
 _STALE_SECONDS = 5
 
 
-def spare_of(path: Path) -> Path:
-    """Where a file's next version is written. One name, so that what a killed writer left is cleared by the next."""
-    return path.with_name(f".{path.name}.tmp")
+def spare_of(path: Path, scratch: Path | None = None) -> Path:
+    """Where a file's next version is written. One name, so that what a killed writer left is cleared by the next.
+
+    On Windows it is always beside the file, which gets its permissions from the folder in which it was made.
+    """
+    folder = scratch if scratch and sys.platform != "win32" else path.parent
+    return folder / f".{path.name}.tmp"
 
 
 def open_to_read(path: Path, *, replacing: bool = False) -> BinaryIO:

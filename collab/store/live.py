@@ -94,10 +94,11 @@ class LiveFile:
         return False
 
     def _replace(self) -> bool:
+        scratch = self.journal.path.parent
         if self.data or self.path.exists():
-            return replace_if_unchanged(self.path, self.data, self.versions.text, self.displaced)
+            return replace_if_unchanged(self.path, self.data, self.versions.text, self.displaced, scratch)
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        write_file(self.path, self.versions.text, like=self.journal.path)
+        write_file(self.path, self.versions.text, like=self.journal.path, scratch=scratch)
         return True
 
     def _sealed(self, earlier: Seal, data: bytes, facts: Mapping[str, Any]) -> Seal:

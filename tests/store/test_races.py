@@ -1,3 +1,4 @@
+import errno
 import sys
 import time
 from types import SimpleNamespace
@@ -8,6 +9,8 @@ from store.scenes import Editor, notes, record, titles
 
 from collab.operations import claims
 from collab.store import atomic, reading
+
+from support import git
 
 
 @pytest.mark.parametrize("by_rename", [False, True])
@@ -58,6 +61,48 @@ def test_a_save_in_two_halves_is_not_taken_for_a_deletion(path, ann, claude, mon
         monkeypatch.setattr(reading, "time", SimpleNamespace(time=lambda: now, monotonic=lambda: 0, sleep=finish))
         claude.comment("1", "Meanwhile")
     assert (list(titles(ann).values()), record(ann, "1").holder) == (["First", "Two", "Three"], "@claude")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there the new version is made beside the file")
+def test_git_finds_no_stray_file_in_the_middle_of_a_write(path, claude, monkeypatch):
+    swap, untracked = atomic._swap, []
+
+    def watched(*paths):
+        untracked.append(git(path.parent, "ls-files", "--others"))
+        return swap(*paths)
+
+    monkeypatch.setattr(atomic, "_swap", watched)
+    claude.add("Four")
+    assert untracked == [""]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there files are not swapped")
+def test_a_write_succeeds_when_local_state_is_on_another_file_system(path, claude, monkeypatch):
+    swap = atomic._swap
+
+    def within_a_folder(first, second):
+        if first.parent != second.parent:
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        return swap(first, second)
+
+    monkeypatch.setattr(atomic, "_swap", within_a_folder)
+    claude.add("Four")
+    assert "· Four" in path.read_text("utf-8")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there files are not swapped")
+def test_a_write_is_not_refused_when_git_has_just_removed_the_file(path, ann, claude, monkeypatch):
+    swap = atomic._swap
+
+    def removed(*paths):
+        monkeypatch.setattr(atomic, "_swap", swap)
+        path.unlink()
+        return swap(*paths)
+
+    monkeypatch.setattr(atomic, "_swap", removed)
+    claude.add("Four")
+    git(path.parent, "restore", path.name)
+    assert list(titles(ann).values()) == ["One", "Two", "Three", "Four"]
 
 
 def test_a_write_that_a_save_outran_is_made_with_the_restore_and_can_be_undone(path, ann, claude, codex, clock):
