@@ -10,16 +10,21 @@ from collab.store.main_branch import MainBranch
 from collab.store.shared.branch import Branch
 
 
-def commit_on_own_branch(live: LiveLedger, message: str | None = None) -> Commit | None:
-    """Commit the live ledger after the local and the fetched branch, which it contains. None if it is the same."""
+def commit_on_own_branch(live: LiveLedger, message: str | None = None, pulled: str = "") -> Commit | None:
+    """Commit the live ledger after the local and the fetched branch, which it contains. None if it is the same.
+
+    `pulled` is a commit that was just fetched. It may be from a remote that the ledger does not otherwise follow.
+    """
     location, git = live.location, Commits(Repository(live.location.path).checkout)
     main, branch = MainBranch(live, git), Branch(git.checkout, "", location.branch)
     if holder := next((each for each in git.checkout.worktrees() if each.branch() == location.branch), None):
         raise Refused(
             "cannot-commit", f"{location.branch} is checked out in {holder.root}", "switch that to another branch"
         )
-    parents = _independent(git, main.own_branch_tips)
+    tips = [*main.own_branch_tips, pulled] if pulled else main.own_branch_tips
+    parents = _independent(git, list(dict.fromkeys(tips)))
     for parent in parents:
+        main.take_commit(parent, own_branch=True)
         if not main.has_taken(parent):
             hint = "fix it on that branch; `collab validate` there names the line"
             raise Damaged("branch-damaged", f"the ledger on {location.branch} is damaged at {parent[:12]}", hint)
@@ -37,11 +42,12 @@ def commit_on_own_branch(live: LiveLedger, message: str | None = None) -> Commit
     return made
 
 
-def fetch_own_branch(repository: Repository, remote: str, branch: str) -> None:
-    """Also in a clone that fetches a single branch."""
+def fetch_own_branch(repository: Repository, remote: str, branch: str) -> str:
+    """Returns the remote's commit, or nothing if it lacks the branch. Also in a clone that fetches a single branch."""
     done = repository.attempt("fetch", "--quiet", remote, f"+refs/heads/{branch}:refs/remotes/{remote}/{branch}")
     if done.returncode and repository.attempt("ls-remote", "--exit-code", remote, branch).returncode != 2:
         raise done.failure("nothing was changed; fix that and pull again")
+    return "" if done.returncode else repository.resolve(f"refs/remotes/{remote}/{branch}")
 
 
 def _independent(git: Commits, tips: list[str]) -> list[str]:

@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import NamedTuple
 
 from collab.errors import CollabError, Invalid, NotFound, Refused
@@ -109,9 +110,9 @@ def _sync_own_branch(
     with suppress(NotFound):  # A shallow clone has no ledger until it has pulled.
         before = project.ledger()
     for _ in _attempts():
-        if pull:
-            fetch_own_branch(repository, remote, branch)
-        result = result._replace(commit=commit_ledger(project, message) or result.commit)
+        fetched = fetch_own_branch(repository, remote, branch) if pull else ""
+        commit = project.local_store.change(partial(commit_on_own_branch, message=message, pulled=fetched))
+        result = result._replace(commit=commit or result.commit)
         if pull and (pulled := diff(before, project.ledger())):
             result = result._replace(pulled=pulled)
         if not push:

@@ -50,7 +50,7 @@ def git_stamp(location: Location, state: CloneState) -> str:
     if home is None:
         return ""
     own = ["HEAD", "logs/HEAD", "reftable/tables.list", *(["index"] if state.left_alone else [])]
-    common = ["packed-refs", "reftable/tables.list", *state.refs]
+    common = ["packed-refs", "reftable/tables.list", "refs/remotes", *state.refs]
     paths = [f"{home.git_dir}/{name}" for name in own] + [f"{home.common_dir}/{name}" for name in common]
     return _checksum([*map(_status, paths), os.access(location.sharing, os.F_OK)])
 

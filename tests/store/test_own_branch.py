@@ -84,6 +84,32 @@ def test_no_tree_is_dirty_and_git_need_not_be_idle(repo, path, ann, claude):
 
 
 @pytest.mark.usefixtures("moved")
+@pytest.mark.parametrize("has_origin", [True, False])
+def test_a_pull_takes_in_any_remote_that_is_named(repo, hub, ann, has_origin):
+    other = clone(hub)
+    run(other, "add", "Four")
+    run(other, "sync")
+    if not has_origin:
+        git(repo, "remote", "remove", "origin")
+    git(repo, "remote", "add", "laptop", other)
+    ann.comment("1", "Meanwhile")
+    run(repo, "sync", "--pull", "--remote", "laptop")
+    assert (titles(ann)["TASK-004"], notes(ann, "1")) == ("Four", ["Meanwhile"])
+    assert git(repo, "rev-list", "collab-ledger..laptop/collab-ledger") == ""
+
+
+@pytest.mark.usefixtures("moved")
+def test_the_first_fetch_from_a_new_remote_is_noticed(repo, hub, ann):
+    other = clone(hub)
+    run(other, "add", "Four")
+    run(other, "sync")
+    git(repo, "remote", "remove", "origin")
+    ann.comment("1", "Meanwhile")
+    git(repo, "remote", "add", "--fetch", "laptop", other)
+    assert titles(ann)["TASK-004"] == "Four"
+
+
+@pytest.mark.usefixtures("moved")
 def test_any_call_writes_a_missing_file_anew(repo, path, ann, claude):
     claude.done("1")
     ann.archive()
