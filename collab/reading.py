@@ -48,13 +48,15 @@ class Reader:
             self._stored.add(self._added)
             self._added.clear()
 
-    def read(self, record: Record, reply: str | None = None) -> None:
+    def read(self, ledger: Ledger | None, record: Record, reply: str | None = None) -> None:
         """The caller has been shown the record: whole, or as much of it as `reply` has."""
         from collab.render.unread import lines_in
 
         shown = None if reply is None else partial(lines_in, reply)
         self._add(record, unread.receipt_for_record(record, self._name, self.receipt_of(record), shown))
         self._add(record, decisions.receipt_for_submission(record, self._name))
+        if ledger:
+            self._add(record, decisions.receipt_for_scope(ledger, record, self.receipt_of(record), shown))
 
     def guard(self, ctx: Context, room: int | None) -> None:
         """Refuse the operation that has run on `ctx` if the caller must read something first.
@@ -73,6 +75,8 @@ class Reader:
             if change.after and (len(changes) <= _MOST_WRITTEN or change.after.key in ctx.replaced):
                 self._add(change.after, unread.receipt_for_write(ctx, change, self.receipt_of(change.after)))
                 self._add(change.after, decisions.receipt_for_write(change))
+        for record, receipt in decisions.receipts_for_own_scopes(ctx, changes, self.receipt_of):
+            self._add(record, receipt)
 
     def _refusal(self, found: Sequence[Unread], room: int | None) -> CollabError:
         from collab.render.unread import refusal
@@ -99,6 +103,9 @@ class Reader:
         left = room
         for token, item in items.items():
             if token in was_told:
+                continue
+            if item.record and item.note and f"\n{indented(item.text)}\n" in reply:
+                self._add(item.record, unread.receipt_for_whole(item.note))
                 continue
             if not (item.also_as and item.also_as in reply):
                 text = item.text if room is None else _within(item.text, max(room - _NEWS_LABEL, _SHORTEST_CUT))

@@ -252,7 +252,7 @@ class Session:
         if self._reply is not None and shown is None:
             self._reply.records.append(record)
         elif reader := self._reader():
-            reader.read(record, shown)
+            reader.read(self.store.latest(), record, shown)
             if shown and (ledger := self.store.latest()):  # The text may have had news too, such as an answer.
                 reader.news(ledger, self.clock(), (), shown, room=0)
             reader.save()
@@ -279,7 +279,7 @@ class Session:
         if ledger is None or reader is None:
             return told
         while self._reply and self._reply.records:
-            reader.read(self._reply.records.pop(0), reply)
+            reader.read(ledger, self._reply.records.pop(0), reply)
         left = None if room is None else room - sum(map(len, told))
         return told + reader.news(ledger, self.clock(), self._written, reply, left)
 

@@ -1,6 +1,7 @@
 """What waits for a person, with all that is needed to settle it on the spot."""
 
 from collab.format.kinds import Memory, Question, Task
+from collab.model.setbacks import failed_start
 from collab.operations import stages
 from collab.operations.context import Context
 from collab.operations.obstacles import STUCK, Waits
@@ -19,7 +20,7 @@ def need_json(ctx: Context, need: Need) -> Json:
     data = card(ctx, record) | {"need": need.kind, "reason": safe(need.reason)}
     cause = _BROUGHT_BY.get(record.status)
     raised = record.last(cause) if cause and need.kind != "approval" else None
-    if first := raised or record.created:
+    if first := failed_start(record) or raised or record.created:
         data["raised"] = entry(first)
     if ledger.is_broken(record):
         data["fault"] = fault_of(ledger, record)

@@ -4,7 +4,7 @@ It builds on the passages and receipts of `unread.py`.
 A version is a receipt that the caller keeps itself, as a web page does.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from collab.errors import Refused
 from collab.format.kinds import Task
@@ -13,11 +13,13 @@ from collab.model.ledger import Change, Ledger
 from collab.model.phrases import listed
 from collab.operations import stages, unread
 from collab.operations.approvals import approval_scope
+from collab.operations.belonging import with_ancestors
 from collab.operations.context import Context
 from collab.operations.holds import approver
 from collab.operations.unread import UNREAD, Passage, Receipt, ReceiptOf, Unread
 
 _SUBMISSION = "submission"
+_SCOPE = "scope"
 _VERDICTS = ("authorised", "rejected", "tested", "approved", "declined", "answered")
 
 
@@ -43,6 +45,13 @@ def _submission(record: Record, reader: str) -> list[Passage]:
     return [Passage(_SUBMISSION, "submission", "\n".join(lines))]
 
 
+def _scope(ledger: Ledger, record: Record) -> list[Passage]:
+    """What else an approval would cover, such as subtasks, if the record waits for one."""
+    if not isinstance(record, Task) or not record.needs_approval or approver(ledger, record):
+        return []
+    return [Passage(_SCOPE, "scope", "\n".join(approval_scope(ledger, record)))]
+
+
 def _grounds(ledger: Ledger, record: Record, reader: str) -> list[Passage]:
     found = [*_wording(record), *_submission(record, reader)]
     if not isinstance(record, Task):
@@ -51,9 +60,7 @@ def _grounds(ledger: Ledger, record: Record, reader: str) -> list[Passage]:
         found.append(Passage("ticks", "ticks", "".join("x" if each.done else "-" for each in record.criteria)))
     if record.status == "blocked" and (blocked := record.last("blocked")):
         found.append(Passage("reason", "reason", blocked.note))
-    if record.needs_approval and not approver(ledger, record):
-        found.append(Passage("scope", "scope", "\n".join(approval_scope(ledger, record))))
-    return found
+    return [*found, *_scope(ledger, record)]
 
 
 # A caller that says which version it has read
@@ -87,6 +94,31 @@ def receipt_for_submission(record: Record, reader: str) -> dict[str, str]:
     return {each.name: each.digest for each in _submission(record, reader)}
 
 
+def receipt_for_scope(
+    ledger: Ledger, record: Record, receipt: Receipt, shown: Callable[[Passage], Sequence[str]] | None
+) -> dict[str, str]:
+    """The first look at a request fixes its scope. A later scope is read only once a reply has all its lines."""
+    return {
+        scope.name: scope.digest
+        for scope in _scope(ledger, record)
+        if scope.name not in receipt or (shown and shown(scope) == scope.lines)
+    }
+
+
+def receipts_for_own_scopes(
+    ctx: Context, changes: Iterable[Change], receipt_of: ReceiptOf
+) -> Iterator[tuple[Record, dict[str, str]]]:
+    """A person who had read a request knows what they have changed in its scope themselves."""
+    if not ctx.actor.is_person:
+        return
+    touched = (record for change in changes for record in change if record)
+    keys = {task.key for record in touched for task in with_ancestors(ctx.ledger, record) if task.needs_approval}
+    for key in keys & ctx.ledger.records.keys() & ctx.ledger.base.records.keys():
+        before, after = ctx.ledger.base.records[key], ctx.ledger.records[key]
+        if any(scope.digest == receipt_of(before).get(_SCOPE) for scope in _scope(ctx.ledger.base, before)):
+            yield after, {scope.name: scope.digest for scope in _scope(ctx.ledger, after)}
+
+
 def receipt_for_write(change: Change) -> dict[str, str]:
     """Whoever ends a round of review knows that the next submission is a new one."""
     before, after = change
@@ -100,13 +132,15 @@ def in_the_way(ctx: Context, changes: Iterable[Change], receipt_of: ReceiptOf) -
     for before, after in changes:
         if before is None or after is None:
             continue
-        mine = {entry.action for entry in after.history[len(before.history) :] if entry.by == reader}
+        mine = unread.own_actions(ctx, before, after)
         if mine.isdisjoint(_VERDICTS):
             continue
         receipt = receipt_of(before)
         read = _wording(before) if unread.was_opened(receipt) else []
         if receipt.get(_SUBMISSION):
             read += _submission(before, reader)
+        if receipt.get(_SCOPE) and not mine.isdisjoint(unread.DECISIONS):
+            read += _scope(ctx.ledger.base, before)  # A rejection has cancelled the subtasks by now.
         for passage in read:
             if unread.has_changed(before, passage, reader, receipt):
                 yield Unread(before, passage, "has changed since you read it")

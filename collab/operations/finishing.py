@@ -102,13 +102,17 @@ def _is_finishable(record: Record) -> bool:
 
 
 def _repeat_without_id(ctx: Context, note: str, takes_next: bool) -> Outcome | None:
-    """The first call may have left other work in the caller's hands. Its summary tells a retry from a new call."""
+    """The first call may have left other work in the caller's hands. Its summary tells a retry from a new call.
+
+    Two calls without a summary cannot be told apart, so the second must name its task.
+    """
     held = list(filter(_is_finishable, leases.held(ctx)))
-    if held and not (note and (takes_next or all(map(leases.came_back, held)))):
+    if held and not (takes_next or all(map(leases.came_back, held))):
         return None
     for record in ctx.just_changed(ctx.ledger.records.values()):
         if record.status in ("done", "review") and ctx.repeats(record, "completed", "submitted", note=note):
-            notes = (f"To finish {listed(held)} with the same summary, name it.",) if held else ()
+            how = "with the same summary" if note else "without a summary"
+            notes = (f"To finish {listed(held)} {how}, name it.",) if held else ()
             return _already(ctx, record, note)._replace(notes=notes)
     return None
 

@@ -12,7 +12,8 @@ from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import headline
-from collab.operations import unread
+from collab.operations import stages, unread
+from collab.operations.belonging import part_of, with_ancestors
 from collab.operations.leases import TAKING
 from collab.operations.mentions import is_mentioned, may_mention
 from collab.operations.overrides import oustings, overruled
@@ -36,6 +37,15 @@ _answered_about = indexes.Index(
 )
 
 
+def _author_to_tell(_: Ledger, task: Task) -> tuple[str, ...]:
+    """The author of a task in review, if it has got a note since its submission."""
+    has_news = task.status == "review" and any(entry.note for entry in stages.since_submission(task))
+    return (stages.author(task) or "",) if has_news else ()
+
+
+_noted_in_review = indexes.Index(Task, _author_to_tell)
+
+
 class News(NamedTuple):
     at: datetime
     token: str
@@ -57,6 +67,11 @@ def news(
     lost = list(_lost(ledger, name, now))
     found += [*_events(ledger, name, now), *lost, *_mentions(ledger, name, now, receipt_of)]
     found += _comments_on_questions(ledger, name, receipt_of)
+    for task in _noted_in_review(ledger, name):
+        found += _notes(ledger, task, name, receipt_of(task))
+    for whole in dict.fromkeys(whole for record in held for whole in part_of(ledger, record)):
+        comments = unread.unread_comments(ledger, whole, name, receipt_of(whole))
+        found += [_quoting(whole, note) for note in comments[-_MOST_NOTES:]]
     for record in dict.fromkeys([*held, *filter(None, map(ledger.records.get, written))]):
         receipt = receipt_of(record)
         if record.holder != name and (not unread.was_opened(receipt) or any(item.record is record for item in lost)):
@@ -75,16 +90,17 @@ def is_fresh_answer(question: Question, now: datetime) -> bool:
 
 
 def answered_for(ledger: Ledger, record: Record) -> Iterator[list[Question]]:
-    """The answered questions about a record, and then those about its mission, its phase and its ancestors."""
+    """The answered questions about a record, and then those about its mission, phase, ticket and ancestors."""
     keys = {record.key: None}
-    task: Record | None = record
-    while isinstance(task, Task):
-        keys |= {ledger.key(ref): None for ref in (task.mission, task.phase) if ref}
-        if not task.parent or ledger.key(task.parent) in keys:  # Parents that were typed by hand can form a circle.
-            break
-        keys[ledger.key(task.parent)] = None
-        task = ledger.get(task.parent)
+    for task in with_ancestors(ledger, record):
+        keys |= {ledger.key(ref): None for ref in (task.mission, task.phase, task.ticket, task.parent) if ref}
     return (_answered_about(ledger, key) for key in keys)
+
+
+def comments_around(ledger: Ledger, record: Record) -> Iterator[list[str]]:
+    """People's comments on each record that a task is part of, oldest first, worded as their news is."""
+    for whole in part_of(ledger, record):
+        yield [_quoting(whole, note).text for note in unread.unread_comments(ledger, whole, reader="", receipt={})]
 
 
 def _answers(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:

@@ -1,6 +1,6 @@
 """What waits for a person, and whether the project can move."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 
 from collab.format.kinds import Question, Task
@@ -8,6 +8,7 @@ from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, listed
+from collab.model.setbacks import failed_start
 from collab.operations import leases, stages
 from collab.operations.approvals import approvals
 from collab.operations.context import Context
@@ -55,9 +56,18 @@ def inbox(ctx: Context, *, personal: bool = False) -> list[Need]:
     needs = [*_beyond_bots(ctx), *_neglected(ctx, Attendance(ctx))]
     if not (_pressing(ctx.ledger, needs) or _under_way(ctx.ledger) or any(_for_bots(ctx, needs))):
         needs += deadlock(ctx)
+    needs += _failed_starts(ctx.ledger, {need.record.key for need in needs})
     if personal:
         needs = [*(_as_for_caller(ctx, need) for need in needs if not _is_anothers(ctx, need)), *_own(ctx)]
     return [_with_failure(need) for need in needs]
+
+
+def _failed_starts(ledger: Ledger, listed_already: Collection[str]) -> Iterator[Need]:
+    """Any agent may still take such work, so it does not stop the project. But `collab run` needs a person."""
+    for record in chain(indexes.by_status(ledger, "todo"), _offered(ledger)):
+        if record.key not in listed_already and failed_start(record):
+            step = "merged" if _awaits_merge(ledger, record) else "started"
+            yield Need("stuck", record, f"could not be {step} by `collab run`")
 
 
 def _with_failure(need: Need) -> Need:
@@ -151,7 +161,7 @@ def _own(ctx: Context) -> Iterator[Need]:
         if leases.is_a_strangers(ctx, record):
             yield Need("stuck", record, f"is claimed without a lease by {record.holder}, who is not listed")
     for task in indexes.by_status(ctx.ledger, "review"):
-        if _awaits_merge(ctx.ledger, task):
+        if _awaits_merge(ctx.ledger, task) and not failed_start(task):
             yield Need("stuck", task, "waits for `collab run` to merge it")
     for handover in indexes.current_memories(ctx.ledger, "handover"):
         if ctx.actor.answers_to(handover.to):

@@ -6,7 +6,7 @@ from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model.ledger import Ledger
-from collab.model.setbacks import merge_cause
+from collab.model.setbacks import is_reviewers_send_back
 from collab.operations.context import Context
 from collab.operations.obstacles import Obstacle
 from collab.operations.roles import Actor, actor_named
@@ -91,7 +91,7 @@ def is_escalated(ledger: Ledger, task: Task) -> bool:
     """After too many rounds only a person can settle it. Passing, or a person's reopening, starts afresh."""
     rounds = 0
     for entry in task.history:
-        if entry.action == "declined" and not merge_cause(entry):
+        if is_reviewers_send_back(entry):
             rounds += 1
         elif entry.action in ("approved", "completed") or (
             entry.action == "reopened" and actor_named(ledger, entry.by).is_person

@@ -4,19 +4,19 @@ A record is read in passages: each value is one, and each note in its history. T
 has a digest of every passage as it was shown. So a hand edit is noticed like any other change.
 """
 
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from collab.format.fields import Field, FieldTable
 from collab.format.history import SYSTEM, Entry
-from collab.format.kinds import Memory
+from collab.format.kinds import Memory, Task
 from collab.format.record import CLAIM_FIELDS, Record
 from collab.format.values import word
 from collab.model.action_items import items_of
 from collab.model.ledger import Change, Ledger
 from collab.model.setbacks import merge_cause
+from collab.operations.belonging import last_task_of
 from collab.operations.context import Context
 from collab.operations.roles import CLIENT_NAMES, actor_named
 
@@ -44,13 +44,18 @@ _REMARKS = ("commented", "edited", "declined", "reopened", "authorised", "moved"
 """Actions with which a person's note counts as a comment."""
 _ENDINGS = (
     *("completed", "submitted", "tested", "approved", "declined", "answered", "planned", "iterated"),
-    *("released", "left", "cancelled", "skipped", "authorised", "rejected", "advanced", "promoted"),
+    *("released", "left", "cancelled", "skipped", "authorised", "rejected", "advanced", "promoted", "merged"),
 )
 """Actions with which the caller finishes, judges or gives up a record."""
+DECISIONS = ("authorised", "rejected")
+"""Actions with which a person settles a request for approval."""
 
 
 def digest(text: str) -> str:
-    return f"{zlib.crc32(text.encode(errors='replace')):08x}"
+    """It stands for what a person saw when they approve, so nobody must be able to find two texts that share one."""
+    import hashlib
+
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
 
 class Passage(NamedTuple):
@@ -150,6 +155,12 @@ def is_persons_comment(ledger: Ledger, entry: Entry) -> bool:
     return entry.action == "commented" and author.base[1:] not in CLIENT_NAMES
 
 
+def unread_comments(ledger: Ledger, record: Record, reader: str, receipt: Receipt) -> list[Passage]:
+    """People's, oldest first."""
+    notes = unread_notes(record, reader, receipt)
+    return [note for note in notes if note.entry and is_persons_comment(ledger, note.entry)]
+
+
 def _digest_read(value: Passage, receipt: Receipt) -> str | None:
     """None if the caller has never read the value. One that was unset when it read the record has no entry."""
     return receipt.get(value.name, "" if was_opened(receipt) else None)
@@ -159,10 +170,10 @@ def editor_of(record: Record, value: Passage, receipt: Receipt) -> str | None:
     """Who last edited the value since the record was shown, if the history says."""
     label = "fields" if value.name.startswith(_CUSTOM) else value.label
     lines_read = int(count) if (count := receipt.get(_OPENED, "")).isdecimal() else 0
-    return next((entry.by for entry in reversed(record.history[lines_read:]) if label in _edited_by(entry)), None)
+    return next((entry.by for entry in reversed(record.history[lines_read:]) if label in edited_by(entry)), None)
 
 
-def _edited_by(entry: Entry) -> Sequence[str]:
+def edited_by(entry: Entry) -> Sequence[str]:
     """The labels of the values that were changed with this history line."""
     if entry.action == "edited":
         return entry.detail.split(", ")
@@ -251,27 +262,49 @@ def changes_of(ctx: Context) -> list[Change]:
 def in_the_way(ctx: Context, changes: Iterable[Change], receipt_of: ReceiptOf) -> list[Unread]:
     """What the caller must read before it may make these changes."""
     found: list[Unread] = []
+    checked: set[str] = set()
     for before, after in changes:
         if before is None:
             continue
-        if _ends(ctx, before, after):
-            found += _unread_comments(ctx, before, receipt_of(before))
+        for record in _ended(ctx, before, after):
+            if record.key not in checked:
+                checked.add(record.key)
+                comments = unread_comments(ctx.ledger, record, ctx.actor.name, receipt_of(record))
+                found += [Unread(record, note, "has a comment that you have not read") for note in comments]
         if after and (before.key in ctx.replaced or _ticks(before, after)):
             found += _stale_values(ctx, before, after, receipt_of(before))
     return found
 
 
+def _ended(ctx: Context, before: Record, after: Record | None) -> list[Record]:
+    """The record, if the caller ends its part in it; and with a task's finish, what that was the last task of."""
+    if not _ends(ctx, before, after):
+        return []
+    if not (isinstance(before, Task) and _finishes(ctx, before, after)):
+        return [before]
+    # As the call found them, since it may have finished them by now.
+    wholes = (ctx.ledger.base.records.get(whole.key) for whole in last_task_of(ctx.ledger, before))
+    return [before, *(whole for whole in wholes if whole and not whole.finished)]
+
+
+def _finishes(ctx: Context, before: Task, after: Record | None) -> bool:
+    """Whether the task is gone or finished, or is a step nearer to that by a submission or a verdict."""
+    if after is None or after.finished:
+        return True
+    return not own_actions(ctx, before, after).isdisjoint(("submitted", "tested", "approved"))
+
+
+def own_actions(ctx: Context, before: Record, after: Record) -> set[str]:
+    """Those of the caller's new history lines. It can sign a decision on a request with another person's name."""
+    new = after.history[len(before.history) :]
+    return {entry.action for entry in new if entry.by == ctx.actor.name or entry.action in DECISIONS}
+
+
 def _ends(ctx: Context, before: Record, after: Record | None) -> bool:
     if after is None:
         return before.key in ctx.deleted and not before.finished
-    mine = {entry.action for entry in after.history[len(before.history) :] if entry.by == ctx.actor.name}
+    mine = own_actions(ctx, before, after)
     return not mine.isdisjoint(_ENDINGS) or ("moved" in mine and after.finished)
-
-
-def _unread_comments(ctx: Context, record: Record, receipt: Receipt) -> Iterator[Unread]:
-    for note in unread_notes(record, ctx.actor.name, receipt):
-        if note.entry and is_persons_comment(ctx.ledger, note.entry):
-            yield Unread(record, note, "has a comment that you have not read")
 
 
 def _stale_values(ctx: Context, before: Record, after: Record, receipt: Receipt) -> Iterator[Unread]:

@@ -15,7 +15,7 @@ from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, headline
-from collab.model.setbacks import merge_cause
+from collab.model.setbacks import held_code, merge_cause
 from collab.operations.context import Context
 from collab.operations.holds import has_tasks
 from collab.operations.listing import read_moment
@@ -85,7 +85,7 @@ def report(ctx: Context, *, since: str | datetime = "7d", until: str | datetime 
     ]
     decisions = (each for each in recent if isinstance(each, Memory) and each.type == "decision")
     send_backs = (entry for record in recent for entry in record.history if entry.action == "declined")
-    causes = Counter(map(merge_cause, filter(within, send_backs)))
+    causes = Counter(merge_cause(entry) for entry in send_backs if within(entry) and held_code(entry) is None)
     state, why = outlook(ctx)
     return Report(
         ledger=ledger,

@@ -11,7 +11,7 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.operations.context import Outcome
 from collab.operations.memory import concerning, text_of
-from collab.operations.news import answered_for
+from collab.operations.news import answered_for, comments_around
 from collab.operations.obstacles import outcome_of
 from collab.operations.stages import reports_failure
 from collab.operations.unread import UNREAD
@@ -96,9 +96,10 @@ def _was_sent_back(record: Record) -> bool:
 
 
 def _context(ledger: Ledger, record: Record, width: int | None) -> Iterator[str]:
-    """What surrounds a piece of work: answers, its mission, what came before, and memories."""
+    """What surrounds a piece of work: answers, comments, its mission, what came before, and memories."""
     for question in (each for group in answered_for(ledger, record) for each in group[-3:]):
         yield f"{question.id} {one_line(question.title, width)} Answer: {indented(question.answer, width)}"
+    yield from (indented(comment, width) for group in comments_around(ledger, record) for comment in group[-3:])
     above = [record.about] if isinstance(record, Question) else []
     if isinstance(record, Task):
         above = [record.mission, record.phase, record.parent]

@@ -9,7 +9,7 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
-from collab.errors import NotFound, Refused
+from collab.errors import NotFound, Refused, Unavailable
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.format.values import write_time
@@ -122,6 +122,19 @@ class Branches:
 
     def has_branch(self, task: str) -> bool:
         return bool(self._git.commit_named(f"refs/heads/{self.branch(task)}"))
+
+    def code_of(self, task: str) -> str:
+        """A hash of the files on the task's branch; empty without the branch."""
+        return self._git.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{self.branch(task)}^{{tree}}")[:16]
+
+    def still_has_code(self, task: str, code: str) -> bool:
+        """Whether the task's work, with what lies in its worktree, is what `code_of` found earlier."""
+        try:
+            if worktree := self.existing(task):
+                worktree.save("collab", f"{task}: changes made between runs")
+        except (Unavailable, OSError):  # The task's next run tries again, and reports it.
+            return False
+        return self.code_of(task) == code
 
     def task_branches(self) -> set[str]:
         return set(self._git.run("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/collab/").splitlines())

@@ -13,7 +13,17 @@ from collab.model import indexes
 from collab.model.diff import beyond
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, headline
-from collab.model.setbacks import FAILED_RUN, GIVEN_BACK, REPORTS, UNFINISHED_RUN, UNTRIED, MergeCause, merge_cause
+from collab.model.setbacks import (
+    FAILED_RUN,
+    FAILED_START,
+    GIVEN_BACK,
+    REPORTS,
+    UNFINISHED_RUN,
+    UNTRIED,
+    MergeCause,
+    failed_start,
+    merge_cause,
+)
 from collab.operations import claims, dispatch, editing, finishing, leases, questions, stages
 from collab.operations.context import Context, Outcome
 from collab.operations.obstacles import Waits, is_holder
@@ -26,6 +36,7 @@ SUPERVISOR = Caller(SYSTEM, person=True, passive=True)
 """It stands in for the person who started it, and signs as Collab."""
 
 _SET_ASIDE = ("waiting", "blocked", "cancelled", "moved")
+_NO_ATTEMPT = (UNTRIED, FAILED_START)
 
 _LESSER = 3
 """So many runs with progress, or merge conflicts, weigh as much as one failure."""
@@ -38,7 +49,7 @@ class Verdict(NamedTuple):
     reported: bool = False
     """The agent said how the work ended, be it that it failed."""
     given_back: Entry | None = None
-    """The history line with which a failed or an unfinished run's work was released."""
+    """The history line with which the work was released, if the run's output explains it."""
 
 
 def is_untouched(record: Record) -> bool:
@@ -89,11 +100,11 @@ def last_word(ledger: Ledger, agent: str, before: Record) -> Entry | None:
     return next((entry for entry in entries if entry.by == agent and entry.action in ends), None)
 
 
-def judge(ctx: Context, before: Record, *, failure: str, excuse: str) -> Verdict:
+def judge(ctx: Context, before: Record, *, failure: str, excuse: str, started: bool = True) -> Verdict:
     """Settle a run that has ended, as its agent, by what it changed in the ledger.
 
     `failure` says how it crashed or hung, and `excuse` why that is not the task's fault. Either may be empty.
-    Both go into the ledger, and so quote no program.
+    Both go into the ledger, and so quote no program. `started` is false if the excuse is a failed start.
     """
     ledger, agent = ctx.ledger, ctx.actor.name
     said = last_word(ledger, agent, before)
@@ -103,6 +114,9 @@ def judge(ctx: Context, before: Record, *, failure: str, excuse: str) -> Verdict
         return Verdict("failed" if said else "postponed", f"{'released' if said else 'no longer holds'} {before.id}")
     if ledger.is_broken(ledger.find(before.key)):
         return Verdict("postponed", f"keeps {before.id}, which must be mended first", still_held=True)
+    if excuse and not started:
+        entry = _give_back(ctx, ledger.find(before.key), FAILED_START, f"Put back: {excuse}.")
+        return Verdict("postponed", f"put back {before.id}: {excuse}", given_back=entry)
     if excuse:
         postpone(ctx, before.key, excuse)
         return Verdict("postponed", f"put back {before.id}: {excuse}")
@@ -139,7 +153,7 @@ def postpone(ctx: Context, key: str, why: str) -> None:
 def _give_back(ctx: Context, record: Record, detail: str, note: str) -> Entry:
     """Release what the caller holds, with a `detail` that says why."""
     if isinstance(record, Task) and record.status != "review":
-        entry = ctx.entry("postponed" if detail == UNTRIED else "released", note, detail)
+        entry = ctx.entry("postponed" if detail in _NO_ATTEMPT else "released", note, detail)
         move(ctx, record, "todo", entry)
     else:
         entry = ctx.entry("left", note, detail)
@@ -158,7 +172,7 @@ def _setbacks(record: Record) -> tuple[list[Entry], float]:
             merges.append(entry)
         elif entry.action in REPORTS:
             runs = []
-        elif entry.action in GIVEN_BACK and entry.detail != UNTRIED:
+        elif entry.action in GIVEN_BACK and entry.detail not in _NO_ATTEMPT:
             runs.append(entry)
     found = runs or merges
     lesser = sum(map(_is_lesser, found))
@@ -195,6 +209,16 @@ def conclude_merge(ctx: Context, task: Task, *, merged: bool, note: str, commit:
         return False
     finishing.report_merge(ctx, task.key, merged=merged, note=note, commit=commit, cause=cause)
     return True
+
+
+def note_failed_start(ctx: Context, task: Task, failure: str) -> Entry | None:
+    """Say, once, that a task waits because the program that would check it cannot be run. Returns that line."""
+    if not awaits_merge(ctx, task):
+        return None
+    now = ctx.ledger.find(task.key)
+    if not failed_start(now):
+        now = ctx.change(now, {}, ctx.entry("left", f"Not merged: {failure}.", FAILED_START))
+    return failed_start(now)
 
 
 def to_merge(ctx: Context) -> list[Task]:

@@ -9,6 +9,7 @@ from collab.clients.refusals import Refusal
 from collab.errors import CollabError
 from collab.format.kinds import Task
 from collab.format.record import Record
+from collab.model.setbacks import held_code
 from collab.operations.roles import Caller
 from collab.project import Project
 
@@ -46,7 +47,7 @@ class Run(Job):
             worktree.save("collab", f"{record.id}: changes made between runs")
         worktree = worktree or repository.create(record.id)
         try:
-            conflicts = worktree.catch_up() if begun and not judging else []
+            conflicts = worktree.catch_up() if begun and not judging and not _was_held(record) else []
             if self.site.options.prepare:
                 worktree.prepare(lambda: self._prepare(worktree))
             changed = worktree.changed() if begun else []
@@ -106,6 +107,12 @@ class Run(Job):
         self.refusal = self.output.refusal(
             prompt, datetime.now(), known_client=bool(member.client), exit_code=exit_code
         )
+
+
+def _was_held(record: Record) -> bool:
+    """Whether a comment held its merge. Its branch then stays as it was reviewed, unless the author changes it."""
+    last = record.last("declined", "reopened")
+    return last is not None and held_code(last) is not None
 
 
 def _was_worked_on(record: Record) -> bool:

@@ -19,10 +19,11 @@ from collab.operations.context import Context, Outcome
 from collab.operations.roles import role
 from collab.project import Project
 from collab.render.plain import one_line
+from collab.store.integration import INTEGRATION
 from collab.store.run_logs import keep_output
 from collab.store.seats import Seats, forget_departure
 
-from . import operations, prompts, recovery, story
+from . import held_merges, operations, prompts, recovery, story
 from .activity import Activity, activities
 from .crew import Worker
 from .jobs import Job, Marker, Site, duration
@@ -67,6 +68,8 @@ class Supervisor:
         """Why each of these records cannot be worked on in this clone."""
         self._failed_work: dict[str, None] = {}
         """The keys of the tasks that agents of this run have ended with `--outcome failed`."""
+        self._reworked: set[tuple[str, Entry | None]] = set()
+        """The submissions, by task, whose code has changed since a comment held the merge."""
         self._waiting_for = ""
         self._unusable_since: float | None = None
 
@@ -162,6 +165,8 @@ class Supervisor:
         for job in [job for job in self.jobs.values() if job.ended]:
             self._settle(job)
         self._write_if_needed(operations.follow_up)
+        self._keep_verdicts()
+        self._hold_merges()
         recovery.free_returned(self.project, self.workers, self.jobs)
         ctx = self.project.query(lambda ctx: ctx)
         self._rein_in(ctx)
@@ -263,7 +268,39 @@ class Supervisor:
                 return
 
     def _awaits_merge(self, task: Task) -> bool:
-        return self.project.query(lambda ctx: operations.awaits_merge(ctx, task))
+        return self.project.query(lambda ctx: operations.awaits_merge(ctx, task) and not self._comments(ctx, task))
+
+    def _comments(self, ctx: Context, task: Task) -> list[tuple[Record, Entry]]:
+        """The comments that hold the merge of a task which waits for one."""
+        return held_merges.unheard_comments(ctx, ctx.ledger.find_as(Task, task.key), self.project.location)
+
+    def _hold_merges(self) -> None:
+        """Send back the tasks on which a person has commented since they were handed in."""
+        if not (repository := self._site.repository):
+            return
+        for task in self.project.query(lambda ctx: [t for t in operations.to_merge(ctx) if self._comments(ctx, t)]):
+            # Without the branch, that is for the clone which has it.
+            if task.key in self.jobs or not (code := repository.code_of(task.id)):
+                continue
+            if why := self.project.transact(partial(self._hold_merge, task=task, code=code), "merge", task.id):
+                self._say("returned", f"{task.id} goes back to its author. {why}", task=task.id)
+
+    def _hold_merge(self, ctx: Context, task: Task, code: str) -> str:
+        comments = self._comments(ctx, task) if operations.awaits_merge(ctx, task) else []
+        return held_merges.send_back(ctx, ctx.ledger.find_as(Task, task.key), comments, code) if comments else ""
+
+    def _keep_verdicts(self) -> None:
+        """Spare a second review where the author has answered a comment without changing any code."""
+        if not (repository := self._site.repository):
+            return
+        for task, code in self.project.query(held_merges.resubmitted):
+            submission = (task.key, task.last("submitted"))
+            if task.key in self.jobs or submission in self._reworked:
+                continue
+            if repository.still_has_code(task.id, code):
+                self.project.transact(partial(held_merges.keep_verdicts, task=task), "review", task.id)
+            else:
+                self._reworked.add(submission)
 
     def _launch(self, job: Job) -> None:
         self.jobs[job.record.key] = job
@@ -283,9 +320,10 @@ class Supervisor:
         worker = next(each for each in self.workers if each.name == run.agent)
         refusal = run.refusal
         excuse, unusable = worker.excuse(run)
+        started = bool(run.stopped) or not (run.unready or unusable)
 
         def judge(ctx: Context) -> tuple[operations.Verdict, bool]:
-            verdict = operations.judge(ctx, run.record, failure=run.failure, excuse=excuse)
+            verdict = operations.judge(ctx, run.record, failure=run.failure, excuse=excuse, started=started)
             if verdict.given_back:
                 _keep_output(ctx, run, verdict.given_back)
             return verdict, operations.has_failed(ctx.ledger.get(run.record.key))
@@ -319,6 +357,8 @@ class Supervisor:
         if merging.failure:
             why = merging.error or merging.failure
             self._unmergeable[task.key] = time.monotonic() + PATIENCE_SECONDS, why
+            if merging.cannot_start:
+                self.project.transact(partial(_note_failed_start, merging=merging), "merge", task.id)
             self._wait_for(f"{task.id} cannot be merged: {why}")
             return
         if merging.stopped and not merging.note:
@@ -329,6 +369,8 @@ class Supervisor:
 
         def conclude(ctx: Context) -> bool:
             merged, note = not merging.objection, merging.objection or merging.note
+            if merged and operations.awaits_merge(ctx, task) and self._comments(ctx, task):
+                return False  # It came just as the branch moved. The task goes back all the same.
             if not operations.conclude_merge(
                 ctx, task, merged=merged, note=note, commit=merging.commit, cause=merging.cause
             ):
@@ -338,6 +380,8 @@ class Supervisor:
             return True
 
         if not self.project.transact(conclude, "merge", task.id):
+            if merging.commit:
+                self._say("note", f"{task.id} is not done, but its code had reached {INTEGRATION} already.", merging)
             return
         if merging.objection:
             self._say("returned", f"{task.id} goes back to its author. {merging.objection}", merging)
@@ -379,6 +423,11 @@ class Supervisor:
         event = Event(time.time(), kind, one_line(text), **more)
         story.record(self.story, event)
         self._tell(event)
+
+
+def _note_failed_start(ctx: Context, merging: Merging) -> None:
+    if entry := operations.note_failed_start(ctx, merging.task, merging.failure):
+        _keep_output(ctx, merging, entry)
 
 
 def _keep_output(ctx: Context, job: Job, entry: Entry) -> None:

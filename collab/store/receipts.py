@@ -13,7 +13,7 @@ from pathlib import Path
 
 from collab.store.location import Location
 
-MAX_BYTES = 256 * 1024
+MAX_BYTES = 512 * 1024
 """At this size the file of one caller is cut to half, which keeps about the last thousand records."""
 _KEPT_SECONDS = 90 * 86400
 """How long the files of a caller that has stopped calling are kept."""

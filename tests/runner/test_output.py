@@ -8,6 +8,7 @@ import pytest
 from toolsets.clients import speaking
 
 import collab
+from collab.cli.web.pages import page
 from collab.runner import story
 from collab.runner.options import Options
 from collab.runner.supervisor import Supervisor
@@ -60,6 +61,35 @@ def test_work_that_is_put_back_untried_quotes_no_program(project, agent, options
     assert project.ledger().find("1").last("postponed")
     assert "hunter2" not in project.path.read_text()
     assert any("hunter2" in event.text for event in told.events)
+
+
+@pytest.mark.parametrize(
+    ("agent", "options"), [(BUILD, {"prepare": f"{PRINT}; exit 2"}), (f"@bot={PRINT}; exit 127", {})]
+)
+def test_a_failed_start_reaches_the_inbox_and_the_next_prompt(project, tmp_path, agent, options):
+    run(project, agent, **options)
+    assert "hunter2" not in project.path.read_text()
+    assert [cli(*words).out.count("hunter2") for words in (["inbox"], ["show", "1"])] == [1, 1]
+    (card,) = page(project, {"view": "home"}, [])["data"]["needs"]
+    assert (card["raised"]["action"], card["output"][0]["text"]) == ("postponed", "hunter2")
+    assert run(project, f"@bot=cat > {tmp_path}/prompt; collab done", attempts=1).state == "finished"
+    assert "hunter2" in (tmp_path / "prompt").read_text()
+    assert project.inbox() == []
+
+
+def test_a_check_that_cannot_be_run_reaches_the_inbox(project):
+    for _ in range(2):
+        run(project, BUILD, check="hunter2", attempts=1)
+    assert (project.path.read_text().count("Not merged"), "hunter2" in project.path.read_text()) == (1, False)
+    assert [need.reason for need in project.inbox(personal=True)] == ["could not be merged by `collab run`"]
+    assert "not found" in project.output("1")[0].text
+    assert run(project, BUILD, check="true").state == "finished"
+
+
+def test_a_failed_start_does_not_hide_the_crash_before_it(project):
+    run(project, "@bot=echo crashed; exit 1", max_iterations=1)
+    run(project, "@bot=echo not found; exit 127")
+    assert [each.text for each in project.output("1")] == ["crashed", "not found"]
 
 
 def test_an_error_of_git_stays_out_of_the_ledger(project, repo):

@@ -50,6 +50,26 @@ async def test_a_repeat_of_done_with_next_does_not_finish_the_next_task(typed, a
         assert "TASK-002 is done" in await agent.done(note="Written", next=True)
 
 
+@pytest.mark.anyio
+async def test_a_repeat_of_done_with_next_and_no_summary_asks_for_the_id(ann, path):
+    ann.add([{"title": "Tables"}, {"title": "Docs"}])
+    async with connect(path, "@claude") as agent:
+        await agent.next()
+        await agent.done(next=True)
+        assert "TASK-001 is already done.\nTo finish TASK-002 without a summary, name it." in await agent.done(
+            next=True
+        )
+        assert "TASK-002 is done" in await agent.done(id="2", next=True)
+
+
+def test_a_repeat_of_done_without_a_summary_does_not_finish_the_task_that_came_back(ann, claude):
+    ann.add("Tables")
+    claude.next()
+    claude.ask_help("Tune the query")
+    claude.next()
+    assert [claude.done().record.id for _ in range(2)] == ["TASK-002", "TASK-002"]
+
+
 def test_a_repeat_of_a_breakdown_adds_no_tasks_outside_the_mission(ann, gemini):
     ann.start("Ship")
     gemini.next()

@@ -1,9 +1,12 @@
 """Unread changes: the next reply carries them, and a write that would pass over one is refused once."""
 
+import zlib
+
 import pytest
 
 import collab
 from collab.mcp_server.compat import toolset
+from collab.operations.decisions import require_version, version_of
 from collab.operations.roles import Caller
 from collab.plans import phases
 
@@ -42,6 +45,38 @@ def test_an_approval_waits_for_a_field_that_was_added_since_it_was_listed(ann, c
     cli("approvals")
     claude.edit("1", fields={"gpus": "40"})
     refused_once(lambda: ann.approve("1"), "gpus")
+
+
+def test_a_rewording_with_the_same_checksum_is_read_again(ann, claude):
+    assert zlib.crc32(b"plumless") == zlib.crc32(b"buckeroo")
+    claude.add("Deploy", needs_approval="publish_or_deploy", description="plumless")
+    cli("approvals")
+    version = version_of(ann.ledger(), ann.ledger().find("1"), "@ann")
+    claude.edit("1", description="buckeroo")
+    with refused("unread"):
+        ann.query(lambda ctx: require_version(ctx, "1", version))
+    refused_once(lambda: ann.approve("1"), "buckeroo")
+
+
+@pytest.mark.parametrize("listing", [["approvals"], ["approvals", "--json"], ["inbox"], ["show", "1"]])
+@pytest.mark.parametrize("decision", [["approve", "1"], ["reject", "1"], ["approve", "1", "--by", "@bob"]])
+def test_a_decision_waits_for_a_subtask_that_was_added_since(listing, decision, real_time, ann, claude):
+    ann.register("@bob", type="human")
+    claude.add("Deploy", needs_approval="publish_or_deploy")
+    cli(*listing)
+    claude.add("Drop the database", parent="1")
+    cli("show", "1")
+    first, second = (cli(*decision) for _ in range(2))
+    assert (first.code, "Drop the database" in first.err, second.code) == (1, True, 0)
+
+
+def test_an_approval_does_not_wait_for_subtasks_that_were_listed_or_are_ones_own(real_time, ann, claude):
+    claude.add("Deploy", needs_approval="publish_or_deploy")
+    cli("approvals")
+    claude.add("Build the image", parent="1")
+    cli("approvals")
+    ann.add("Tell the users", parent="1")
+    assert ann.approve("1").record.approved_by
 
 
 def test_an_answer_waits_for_the_new_wording_of_its_question(ann, claude):
@@ -115,6 +150,52 @@ def test_no_phase_is_closed_and_no_ticket_promoted_over_a_persons_comment(ann, g
     ann.ticket("bug", "Crash")
     ann.comment("BUG-1", STOP)
     refused_once(lambda: gemini.promote("BUG-1"), STOP)
+
+
+@pytest.fixture(params=["BUG-001", "TASK-001", "PHASE-001", "PLAN-001", "MISSION-001"])
+def whole(request, ann, gemini):
+    """The ID of a record whose tasks are Lexer and Parser."""
+    kind = request.param.partition("-")[0]
+    make, link = {
+        "BUG": (lambda: ann.ticket("bug", "Crash"), {"ticket": "BUG-1"}),
+        "TASK": (lambda: ann.add("Compiler"), {"parent": "1"}),
+        "PHASE": (lambda: cli("plan", "edit", "--add", "Launch"), {"phase": "PHASE-1"}),
+        "PLAN": (lambda: cli("plan", "edit", "--add", "Launch"), {"phase": "PHASE-1"}),
+        "MISSION": (lambda: ann.start("Ship it"), {"mission": "MISSION-1"}),
+    }[kind]
+    make()
+    ann.add([{"title": title, "id": f"T-{number}", **link} for number, title in enumerate(("Lexer", "Parser"), 1)])
+    return request.param
+
+
+def test_a_comment_on_what_a_task_is_part_of_is_told_to_its_holder(whole, ann, claude):
+    claude.claim("T-1")
+    ann.comment(whole, STOP)
+    claude.status()
+    assert (claude.news(), claude.news()) == ([f"@ann commented on {whole}: {STOP}"], [])
+
+
+@pytest.mark.parametrize("finish", [lambda bot: bot.done("T-2"), lambda bot: bot.edit("T-2", status="done")])
+def test_only_the_last_task_is_refused_for_a_comment_on_what_it_is_part_of(finish, whole, ann, claude):
+    ann.comment(whole, STOP)
+    assert claude.done("T-1").record.finished
+    assert refused_once(lambda: finish(claude), whole, STOP).record.finished
+
+
+def test_a_comment_on_a_ticket_comes_with_its_task_and_is_then_read(real_time, ann):
+    ann.ticket("bug", "Crash")
+    ann.promote("BUG-1")
+    ann.comment("BUG-1", f"{STOP}\nSee the log")
+    taken = cli("claim", "1", "@claude")
+    assert (taken.out.count(STOP), taken.err.count(STOP), cli("done", "@claude").code) == (1, 0, 0)
+
+
+def test_a_comment_on_a_task_in_review_is_told_to_its_author(held, ann, claude):
+    claude.done(check="all", review=True)
+    ann.comment("1", STOP)
+    author = ann.acting_as("@claude")
+    author.status()
+    assert (author.news(), author.news()) == ([f"@ann commented on TASK-001: {STOP}"], [])
 
 
 def test_the_note_with_which_a_person_hands_work_on_is_a_comment(held, ann, claude):
