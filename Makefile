@@ -41,10 +41,11 @@ fuzz: $(INSTALLED)  ## Ten minutes each on the parser and the merge
 	$(BIN)/python benchmarks/fuzz.py parse -max_total_time=600
 	$(BIN)/python benchmarks/fuzz.py merge -max_total_time=600
 
-test-long: $(INSTALLED)  ## The property tests with thousands of cases each
+test-long: $(INSTALLED)  ## The property tests with thousands of cases each, and 60 commits under pre-commit
 	HYPOTHESIS_PROFILE=long $(BIN)/python -m pytest -q -n auto tests/core/test_properties.py tests/git tests/remote
 	MODEL_SEEDS=2000 $(BIN)/python -m pytest -q -n auto tests/store/test_model.py
 	$(BIN)/python tests/store/contention.py 60
+	$(BIN)/python benchmarks/hooks.py
 
 test-clients: $(INSTALLED)  ## The real agent clients against a stand-in model (needs Node 20)
 	$(NPM_INSTALL) --prefix .clients @anthropic-ai/claude-code @openai/codex @google/gemini-cli opencode-ai
