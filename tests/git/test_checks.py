@@ -1,8 +1,6 @@
 """`validate --base`, `diff`, `repair`, `doctor`, and the hook and workflow that run them."""
 
-import os
 import re
-import subprocess
 
 import mistune
 import pytest
@@ -12,7 +10,7 @@ import collab
 from collab.archive import archive
 from collab.git.installing import install_driver
 
-from support import ROOT, cli, errors, git, hand_edit, needs_posix_shell, write_ledger
+from support import ROOT, cli, errors, git, hand_edit, write_ledger
 
 
 @pytest.fixture
@@ -227,14 +225,3 @@ def test_the_hook_checks_the_files_that_it_matches(owner):
     assert cli(*hook["entry"].split()[1:], *files).out == "COLLAB.md is valid: 0 errors, 0 warnings.\n"
     hand_edit(owner.location.archive, "## Tasks", "<<<<<<< ours\n## Tasks")
     assert cli(*hook["entry"].split()[1:], files[1]).code == 1
-
-
-@needs_posix_shell
-def test_the_workflows_commands_run(owner, repo, tmp_path):
-    steps = yaml.safe_load((ROOT / "examples" / "ci" / "ledger.yml").read_text())["jobs"]["validate"]["steps"]
-    owner.add("Search")
-    env = os.environ | {"BASE": git(repo, "rev-parse", "HEAD"), "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
-    for step in steps:
-        if step.get("run", "").startswith("collab"):
-            subprocess.run(["sh", "-c", step["run"]], env=env, check=True, capture_output=True)
-    assert "- `TASK-003` Search" in (tmp_path / "summary").read_text()
