@@ -8,8 +8,10 @@ from collab.format.opaque import OPENER, opaque_end
 from collab.patterns import lazy_pattern
 
 # The look-ahead lets most lines fail at their first byte.
-_LANDMARK = lazy_pattern(rb"\n(?=[ #`~<>]) {0,3}+(?:(#{1,3}+)[ \t\xc2]|(%s)|(?<=\n)([<>]{7})(?![^ \r\n]))" % OPENER)
-_CONFLICT = lazy_pattern(rb"\n<{7} ")
+_LANDMARK = lazy_pattern(
+    rb"\n(?=[ #`~<>]) {0,3}+(?:(#{1,3}+)[ \t\xc2]|(%s)|(?<=\n)(<{7,}+(?= )|[<>]{7})(?![^ \r\n]))" % OPENER
+)
+_CONFLICT = lazy_pattern(rb"\n<{7,} ")
 _RECORD = lazy_pattern(rb"\n {0,3}### +(%s)[^\n]*+\s++(?:[-*+] +)?\W{0,2}(?i:status)" % ID_PATTERN.encode())
 _OPENING_FENCE = lazy_pattern(rb"\n {0,3}(`{3,}+|~{3,}+)[ \t]*+[^\s`]")
 _OUR_LINE = lazy_pattern(rb"\n(?: {0,3}##+ |\*\*History\*\*)")

@@ -1,13 +1,16 @@
 """Merging three versions of a ledger's file, as git asks of a merge driver."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from collab.errors import CollabError, Unavailable
 from collab.git.repository import Repository, ledger_of
 from collab.model.ledger import Ledger
 from collab.model.merge import Merged, Side, merge
+from collab.store.commits import Commits
 from collab.store.driver_results import note_merge
 from collab.store.journal import Journal
 from collab.store.location import location_of
@@ -21,12 +24,13 @@ def run_driver(base: Path, ours: Path, theirs: Path, path: Path) -> Merged:
     keep_ids: Side = "ours"
     # Git names the commit that it merges only so. In a rebase or a cherry-pick, ours is the side that stays put.
     heads = [name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")]
-    if len(heads) == 1:
+    other = heads[0].lower() if len(heads) == 1 else ""
+    if other:
         with suppress(CollabError):
-            keep_ids = keeper(Repository(path), "HEAD", heads[0].lower())
+            keep_ids = keeper(Repository(path), "HEAD", other)
     try:
         sides = [file.read_bytes() for file in (base, ours, theirs)]
-        merged = merge_files(*sides, path=path, keep_ids=keep_ids)
+        merged = merge_files(*sides, path=path, keep_ids=keep_ids, commits=("HEAD", other))
         ours.write_bytes(result := merged.ledger.to_bytes())
         if result not in sides:
             note_merge(location_of(ledger_of(path)), result, other_side=sides[2])
@@ -35,11 +39,16 @@ def run_driver(base: Path, ours: Path, theirs: Path, path: Path) -> Merged:
     return merged
 
 
-def merge_files(base: bytes | None, ours: bytes, theirs: bytes, *, path: Path, keep_ids: Side) -> Merged:
+def merge_files(
+    base: bytes | None, ours: bytes, theirs: bytes, *, path: Path, keep_ids: Side, commits: tuple[str, str] = ("", "")
+) -> Merged:
+    """`commits` are those of our side and of theirs, as far as they are known."""
     mine = Ledger.parse(ours)
     old = Ledger.parse(base, mine) if base else None
     other = Ledger.parse(theirs, old or mine)
-    return merge(old, mine, other, keep_ids=keep_ids, archive=ledger_of(path) != path, live=_live_ledger(path))
+    is_archive = ledger_of(path) != path
+    earlier = None if is_archive else partial(_earlier_texts, path, commits)
+    return merge(old, mine, other, keep_ids=keep_ids, archive=is_archive, live=_live_ledger(path), earlier=earlier)
 
 
 def keeper(repository: Repository, ours: str, theirs: str) -> Side:
@@ -51,6 +60,16 @@ def keeper(repository: Repository, ours: str, theirs: str) -> Side:
             return found[0]
     pushed = [side for side, commit in commits.items() if repository.ask("branch", "-r", "--contains", commit)]
     return pushed[0] if pushed else "ours"
+
+
+def _earlier_texts(path: Path, commits: tuple[str, str], side: Side) -> Iterable[bytes]:
+    commit, other = commits if side == "ours" else commits[::-1]
+    location = location_of(path)
+    if not commit or location.checkout is None:
+        return ()
+    git = Commits(location.checkout)
+    fork = git.fork_point(commit, [other] if other else [])
+    return git.texts_since(fork, commit, location.relative, location.relative_archive)
 
 
 def _live_ledger(path: Path) -> Ledger | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +40,8 @@ class _Sources(NamedTuple):
     keep_ids: Side
     committed: bytes | None = None
     """What the merge made of them, if it is over."""
+    commits: tuple[str, str] = ("", "")
+    """Ours and theirs, as far as they are known."""
 
 
 def resolve(path: Path, *, force: bool = False, dry_run: bool = False) -> list[Resolution]:
@@ -97,8 +100,7 @@ class _File:
         if found and self.present.duplicates and found.ledger.duplicates and not unmerged:
             found = None  # That merge was not the cause.
         if found is None and self.conflicted and markers.has_markers(self.text):
-            sides = (markers.side_of(self.text, side) for side in ("ours", "theirs"))
-            found = self._merge(_Sources(markers.base_of(self.text), next(sides), next(sides), "ours"))
+            found = self._from_markers()
         if found is None and self.conflicted:
             hint = "remove them by hand; `collab validate` names the lines"
             raise Refused("conflict-marker", f"the conflict markers in {self.path.name} do not pair up", hint)
@@ -114,7 +116,7 @@ class _File:
 
     def _redone(self, unmerged: bool) -> Iterator[Merged]:
         repository = self.repository
-        if repository is None:
+        if repository is None or len(markers.versions_of(self.text).sides) > 2:  # Git's index holds two sides.
             return
         if unmerged:
             yield from self._redo(self._staged(repository))
@@ -123,6 +125,15 @@ class _File:
         else:
             for sources in self._recent_merges(repository):
                 yield from self._redo(sources)
+
+    def _from_markers(self) -> Merged:
+        sides, bases = markers.versions_of(self.text)
+        merged = Merged(Ledger.parse(sides[0]), [], [], 0)
+        for side, base in zip_longest(sides[1:], bases):
+            step = self._merge(_Sources(base, merged.ledger.to_bytes(), side, "ours"))
+            clashes, renumbered = merged.clashes + step.clashes, merged.renumbered + step.renumbered
+            merged = step._replace(clashes=clashes, renumbered=renumbered)
+        return merged
 
     def _content(self, repository: Repository, revision: str) -> bytes | None:
         data = repository.content(revision, self.name)
@@ -134,7 +145,9 @@ class _File:
             hint = f"`git add {self.path.name}` keeps it, and `git rm` removes it"
             raise Refused("deleted-on-one-side", f"one side of the merge deleted {self.path.name}", hint)
         head = repository.commit_named("MERGE_HEAD")
-        return _Sources(base, ours, theirs, keeper(repository, "HEAD", head) if head else "ours")
+        return _Sources(
+            base, ours, theirs, keeper(repository, "HEAD", head) if head else "ours", commits=("HEAD", head)
+        )
 
     def _between(self, repository: Repository, one: str, other: str) -> _Sources | None:
         """None unless both commits changed the file."""
@@ -143,7 +156,7 @@ class _File:
         )
         if ours is None or theirs is None or len({base, ours, theirs}) < 3:
             return None
-        return _Sources(base, ours, theirs, keeper(repository, one, other))
+        return _Sources(base, ours, theirs, keeper(repository, one, other), commits=(one, other))
 
     def _recent_merges(self, repository: Repository) -> Iterator[_Sources]:
         """The last merge of two changed versions. If commits have built on it since, only while the file is broken."""
@@ -169,7 +182,14 @@ class _File:
         return None
 
     def _merge(self, sources: _Sources) -> Merged:
-        return merge_files(sources.base, sources.ours, sources.theirs, path=self.path, keep_ids=sources.keep_ids)
+        return merge_files(
+            sources.base,
+            sources.ours,
+            sources.theirs,
+            path=self.path,
+            keep_ids=sources.keep_ids,
+            commits=sources.commits,
+        )
 
     def _redo(self, sources: _Sources | None) -> Iterator[Merged]:
         if sources is None:
@@ -224,7 +244,10 @@ def _has_merge_errors(ledger: Ledger) -> bool:
 
 
 def _lines(data: bytes) -> set[bytes]:
-    return {line for line in data.split(b"\n") if line.strip() and not markers.MARKER.fullmatch(line)}
+    """Those of every version between markers too, which Jujutsu may show as a diff."""
+    sides, bases = markers.versions_of(data)
+    lines = b"\n".join([*sides, *bases]).split(b"\n")
+    return {line for line in lines if line.strip() and not markers.MARKER.fullmatch(line)}
 
 
 def _crlf(data: bytes) -> bytes:

@@ -2,15 +2,17 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from collab.store.checkout import Checkout
+from collab.store.jujutsu import was_made_here
 
 _MOST_MOVES = 200
 _REMEMBERED_MOVES = 5
 _RECENT_COMMITS = 2000
+_MOST_VERSIONS = 200
 _MOVE = re.compile(r"(\w+) ([\w ]*)\tHEAD@\{([0-9]+)\}\t(.*)")
 
 
@@ -63,6 +65,13 @@ class Commits:
         """Empty if the commit does not have it."""
         return self.blob(self.blob_ids([commit], name)[0]) if commit else b""
 
+    def texts_since(self, fork: str, commit: str, ledger: str, archive: str) -> Iterator[bytes]:
+        """The commit's archive, and then the ledger's versions from the commit back to the fork, which may be empty."""
+        yield self.file(commit, archive)
+        commits = self.lines("rev-list", f"-n{_MOST_VERSIONS}", f"{fork}..{commit}" if fork else commit, "--", ledger)
+        for id in filter(None, dict.fromkeys(self.blob_ids(commits, ledger))):
+            yield self.checkout.ask("cat-file", "blob", id)  # Too many to remember.
+
     def existing(self, commits: Sequence[str]) -> list[str]:
         """Without those that git has thrown away."""
         found = self.lines("cat-file", "--batch-check=%(objectname)", input="".join(f"{each}\n" for each in commits))
@@ -112,7 +121,7 @@ class Commits:
         if count is None:  # Git has shortened the reflog, or HEAD has moved very often.
             since = int(bookmark[0].split()[0]) if bookmark else 0
             count = sum(int(entry[3]) > since for entry in entries)
-        moves = [self._move(entry, entries[at + 1 : at + 2]) for at, entry in enumerate(entries[:count])]
+        moves = [self._move(entry, entries[at + 1 :]) for at, entry in enumerate(entries[:count])]
         return moves[::-1], names[:_REMEMBERED_MOVES]
 
     def _move(self, entry: re.Match[str], earlier: Sequence[re.Match[str]]) -> Move:
@@ -123,8 +132,8 @@ class Commits:
         elif message.startswith(("commit:", "commit (amend):", "commit (initial):")):
             kind = "commit"
         elif message.startswith("export from jj") and parents in (previous, its_parents):
-            # Jujutsu does not say why it has moved HEAD. A new commit is on no remote yet.
-            kind = "other" if self.lines("branch", "--remotes", "--contains", commit) else "commit"
+            is_new = all(each[1] != commit for each in earlier)
+            kind = "commit" if is_new and was_made_here(self.checkout.root, commit) else "other"
         else:
             kind = "reset" if message.startswith("reset:") else "other"
         return Move(commit, previous, kind)

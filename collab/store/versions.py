@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -135,6 +135,14 @@ class Versions:
     def text_before(self, version: Version) -> bytes:
         """The ledger before one of its versions."""
         return self._ledger_at(version.number - 1)
+
+    def earlier_texts(self) -> Iterator[bytes]:
+        """The ledger's earlier versions, the latest first."""
+        text = bytearray(self.text)
+        for version in reversed(self.all):
+            if version.hunks and not version.beside:
+                apply(text, reverse(version.hunks))
+                yield bytes(text)
 
     def base_of(self, save: bytes) -> Version:
         """The version that an editor had opened: of those with the save's history lines, the last shown."""

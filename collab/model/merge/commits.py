@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence, Set
+from functools import partial
 from typing import NamedTuple
 
 from collab.format.chronicle import Chronicle
@@ -17,6 +18,7 @@ from collab.model.merge.ledgers import Merged, merge
 from collab.model.merge.passages import passages
 from collab.model.merge.records import merge_record
 from collab.model.merge.rules import Side
+from collab.model.merge.squashed import Earlier, stale_copies
 from collab.model.merge.versions import Identity, Version
 
 _NOTED_EDIT = re.compile(rb" edited[^\n]*: by hand \(([0-9a-f ]+)\)")
@@ -38,7 +40,14 @@ class Arrival(NamedTuple):
 
 
 def merge_commit(
-    base: Ledger, ledger: Ledger, commit: Ledger, known: Known, *, keep_ids: Side, archive_of: Ledger | None = None
+    base: Ledger,
+    ledger: Ledger,
+    commit: Ledger,
+    known: Known,
+    *,
+    keep_ids: Side,
+    archive_of: Ledger | None = None,
+    earlier: Earlier | None = None,
 ) -> Arrival:
     """The ledger with what `commit` has changed since `base`, apart from what merely goes back in time.
 
@@ -46,14 +55,19 @@ def merge_commit(
     """
     base, commit = with_ids_of(ledger, base), with_ids_of(ledger, _without_copies(commit))
     sifted = _Sifted(base, ledger, commit, known, archive_of)
+    if earlier and not _undoes(base.events, commit.events):
+        sifted.in_commit |= dict.fromkeys(stale_copies(sifted.returned, earlier))
     base, commit = with_blocks(base, sifted.in_base), with_blocks(commit, sifted.in_commit)
     if commit.to_bytes() in (base.to_bytes(), ledger.to_bytes()):
         return Arrival(Merged(ledger, [], [], 0), sifted.kept)
     if base.to_bytes() == ledger.to_bytes():
         return Arrival(Merged(commit, [], [], 0), sifted.kept)
-    merged = merge(base, ledger, commit, keep_ids=keep_ids, archive=archive_of is not None)
+    merge_sides = partial(
+        merge, base, ledger, commit, keep_ids=keep_ids, archive=archive_of is not None, earlier=earlier
+    )
+    merged = merge_sides()
     if merged.conflicts:  # With a winner, both sides' prose stays and no markers are left.
-        merged = merge(base, ledger, commit, winner="ours", keep_ids=keep_ids, archive=archive_of is not None)
+        merged = merge_sides(winner="ours")
     return Arrival(merged, sifted.kept)
 
 
@@ -71,6 +85,8 @@ class _Sifted:
         self.in_base: dict[Block, Block | None] = {}
         self.in_commit: dict[Block, Block | None] = {}
         self.kept: list[str] = []
+        self.returned: dict[str, Record] = {}
+        """By mark: the records that the commit has again, although the base had removed them."""
         self._base = Version(base)
         self._ledger, self._commit = Version(ledger, self._base), Version(commit, self._base)
         self._known = known._replace(taken_in=known.taken_in | _noted_edits(ledger))
@@ -88,6 +104,8 @@ class _Sifted:
         moved_on = self._ledger.raw(name) != self._base.raw(name)
         if self._ledger.raw(name) == new.raw:
             return
+        if isinstance(new, Record) and old is None and not moved_on and new.mark in self._base.departed:
+            self.returned[new.mark] = new
         if changed and (changed <= self._known.committed_here or (moved_on and changed <= self._known.taken_in)):
             self.in_commit[new] = old
         elif isinstance(old, Record) and isinstance(new, Record):

@@ -23,6 +23,7 @@ from collab.model.merge.remains import keeping, remains
 from collab.model.merge.removals import Removals
 from collab.model.merge.rules import OVERRULED, Clash, Rules, Side
 from collab.model.merge.sequences import changed, merge_order
+from collab.model.merge.squashed import Earlier
 from collab.model.merge.versions import Identity, Version
 
 _TOP_HEADING = re.compile(r" {0,3}##?\s")
@@ -47,6 +48,7 @@ def merge(
     live: Ledger | None = None,
     archive: bool = False,
     now: datetime | None = None,
+    earlier: Earlier | None = None,
 ) -> Merged:
     """Both sides' changes since `base`, which is None if they have no common version.
 
@@ -54,7 +56,8 @@ def merge(
     ID, that of `keep_ids` keeps it, and the other gets its ID in the `live` ledger or else a new number; in an
     `archive`, a suffix. With `keep_absent` a side may be an older copy: only a tombstone deletes a record, no
     history line or agent is removed, and no ID of `keep_ids` changes. Lines that the merge writes are dated `now`,
-    by default the time of the last change, so that the same merge gives the same bytes anywhere.
+    by default the time of the last change, so that the same merge gives the same bytes anywhere. `earlier` is asked
+    only if a side has removed a record that the other has and the base lacks.
 
     Nothing that a side added is absent from the result. Raises Damaged if a side has damage of unknown extent, or
     if the changes of both together would do such damage.
@@ -70,7 +73,7 @@ def merge(
     old = Version(_with_lf(base or Ledger.parse(b"")))
     mine, other = (Version(_with_lf(side), old) for side in (ours, theirs))
     rules = Rules(winner, keep_absent, now or _last_change(old, mine, other))
-    work = _Merge(old, mine, other, rules, keep_ids)
+    work = _Merge(old, mine, other, rules, keep_ids, earlier)
     ledger = work.result(live, archive)
     if changed(*(document.newline for document in documents)) == b"\r\n":
         ledger = Ledger.parse(ledger.to_bytes().replace(b"\n", b"\r\n"), ours)
@@ -102,13 +105,15 @@ def _leads(name: Identity) -> bool:
 
 
 class _Merge:
-    def __init__(self, base: Version, ours: Version, theirs: Version, rules: Rules, keep_ids: Side) -> None:
+    def __init__(
+        self, base: Version, ours: Version, theirs: Version, rules: Rules, keep_ids: Side, earlier: Earlier | None
+    ) -> None:
         self.base, self.ours, self.theirs, self.rules = base, ours, theirs, rules
         self.sides = base, ours, theirs
         self.keeper, self.other = (ours, theirs) if keep_ids == "ours" else (theirs, ours)
         self.events: list[Entry] = []
         self.renumbered: list[Renumbering] = []
-        self.removals = Removals(base, ours, theirs, rules.keep_absent)
+        self.removals = Removals(base, ours, theirs, rules.keep_absent, earlier)
 
     def result(self, live: Ledger | None, archive: bool) -> Ledger:
         rules, surviving = self.rules, self.removals.surviving

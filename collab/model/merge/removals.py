@@ -7,6 +7,8 @@ from collab.model.departures import Departed
 from collab.model.diff import RecordDiff
 from collab.model.merge.progress import STANDING
 from collab.model.merge.remains import remains
+from collab.model.merge.rules import Side
+from collab.model.merge.squashed import Earlier, likeliest_bases
 from collab.model.merge.versions import Identity, Version
 from collab.model.references import links_of
 
@@ -16,7 +18,9 @@ _NO_WORK = ("renumbered", "expired", "unlinked")
 class Removals:
     """A removal stands unless the other side has worked on the record since."""
 
-    def __init__(self, base: Version, ours: Version, theirs: Version, keep_absent: bool) -> None:
+    def __init__(
+        self, base: Version, ours: Version, theirs: Version, keep_absent: bool, earlier: Earlier | None
+    ) -> None:
         self.surviving = ours.records.keys() | theirs.records.keys()
         self.rescued: set[Identity] = set()
         """Those that one side deleted and the other changed."""
@@ -24,7 +28,10 @@ class Removals:
         """The keys of those that are gone for good, and not in the archive."""
         self.prose: dict[Identity, list[bytes]] = {}
         """The paragraphs that a person has added below a removed record, and that are no part of it."""
-        for holder, remover in ((ours, theirs), (theirs, ours)):
+        sides: dict[Side, tuple[Version, Version]] = {"theirs": (ours, theirs), "ours": (theirs, ours)}
+        for side, (holder, remover) in sides.items():
+            squashed = _removed_without_base(base, holder, remover) if earlier else {}
+            found = likeliest_bases(squashed, earlier(side)) if earlier and squashed else {}
             for name in holder.records.keys() - remover.records.keys():
                 record, old = holder.records[name], base.records.get(name)
                 gone = _departure(record, old, holder, remover)
@@ -32,6 +39,7 @@ class Removals:
                     continue  # It is new, or this side has brought it back.
                 if gone is None and (old is None or keep_absent):
                     continue
+                old = old or found.get(record.mark)
                 if _was_worked_on(record, old, gone) or (old is None and _was_typed_in(record, base)):
                     self.rescued |= set() if gone and gone.archived else {name}
                     continue
@@ -41,6 +49,16 @@ class Removals:
                 known = set(_below(old))
                 if new := [each for each in _below(record) if each not in known]:
                     self.prose[name] = new
+
+
+def _removed_without_base(base: Version, holder: Version, remover: Version) -> dict[str, Record]:
+    """By mark: the holder's records that the base lacks, and that the other side has removed since."""
+    records = (holder.records[name] for name in holder.records.keys() - remover.records.keys() - base.records.keys())
+    return {
+        record.mark: record
+        for record in records
+        if _departure(record, None, holder, remover) not in (None, base.departed.get(record.mark))
+    }
 
 
 def _departure(record: Record, old: Record | None, holder: Version, remover: Version) -> Departed | None:
