@@ -172,15 +172,14 @@ class FileStore:
 
     def _loaded(self, now: datetime, displaced: Sequence[bytes] = (), *, locked: bool) -> tuple[LiveLedger, bool]:
         """The live ledger with all that has happened, not yet saved; and whether a read must leave it at that."""
-        try:
-            return self._taken_in(partial(self._loader.load, locked=locked), now, displaced)
-        except DamagedJournal:
-            if locked:
-                self._loader.set_journals_aside()
-                self._news.append(
-                    "The journal was damaged, so the file is the ledger, and no earlier write can be undone."
-                )
-            return self._taken_in(self._loader.without_journal, now, ())
+        # Without the lock, a journal that a writer has just compacted looks damaged.
+        for _ in range(1 if locked else 2):
+            with suppress(DamagedJournal):
+                return self._taken_in(partial(self._loader.load, locked=locked), now, displaced)
+        if locked:
+            self._loader.set_journals_aside()
+            self._news.append("The journal was damaged, so the file is the ledger, and no earlier write can be undone.")
+        return self._taken_in(self._loader.without_journal, now, ())
 
     def _taken_in(
         self, load: Callable[[], LiveLedger], now: datetime, displaced: Sequence[bytes]

@@ -12,8 +12,10 @@ power cut the file is then ahead of the journal, and is taken in like a save.
 import json
 import os
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from io import BytesIO
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,6 +35,7 @@ _VERSION, _STATE, _SEAL, _UNFINISHED_SEAL = b"[", b"{", b"=", b"?"
 """The first byte of each kind of line."""
 _LONGEST_SEAL = 400
 _CHUNK = 128 * 1024
+_BATCH = 200
 
 
 class Seal(NamedTuple):
@@ -160,7 +163,7 @@ class Journal:
     def versions(self, seal: Seal) -> list[Version]:
         """Those up to a seal, without side versions whose version of the ledger is no longer kept."""
         _, _, older, newer = self._parts(with_snapshot=False)
-        versions = [each for each in _versions_in(older + newer) if each.number <= seal.last]
+        versions = [each for part in (older, newer) for each in _versions_in(part) if each.number <= seal.last]
         oldest = next((each.number for each in versions if not each.beside), 0)
         if not oldest:
             raise DamagedJournal
@@ -261,10 +264,12 @@ def _version_line(version: Version) -> bytes:
     return _line(values)
 
 
-def _versions_in(data: bytes) -> list[Version]:
-    lines = [line for line in data.split(b"\n")[:-1] if line.startswith(_VERSION)]
+def _versions_in(data: bytes) -> Iterator[Version]:
+    """Parsed in batches: all at once would take twice the memory, and one by one twice the time."""
+    lines = (line for line in BytesIO(data) if line.startswith(_VERSION) and line.endswith(b"\n"))
     try:
-        return [Version(*values) for values in json.loads(b"[%s]" % b",".join(lines))]
+        while batch := list(islice(lines, _BATCH)):
+            yield from starmap(Version, json.loads(b"[%s]" % b",".join(batch)))
     except (ValueError, TypeError):
         raise DamagedJournal from None
 

@@ -1,14 +1,16 @@
 import errno
 import sys
 import time
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
 from store.contention import race
-from store.scenes import Editor, notes, record, titles
+from store.scenes import Editor, notes, project, record, titles
 
 from collab.operations import claims
-from collab.store import atomic, reading
+from collab.store import atomic, file_store, journal, reading
+from collab.store.lock import locked
 
 from support import git
 
@@ -103,6 +105,26 @@ def test_a_write_is_not_refused_when_git_has_just_removed_the_file(path, ann, cl
     claude.add("Four")
     git(path.parent, "restore", path.name)
     assert list(titles(ann).values()) == ["One", "Two", "Three", "Four"]
+
+
+def test_a_reader_without_the_lock_sees_the_ledger_while_the_journal_is_compacted(path, ann, claude, monkeypatch):
+    claude.add("Four")
+    git(path.parent, "reset", "--hard")
+    read = journal.Journal.ledger
+
+    def outrun(*arguments):
+        monkeypatch.setattr(journal.Journal, "ledger", read)
+        monkeypatch.setattr(journal, "MOST_APPENDED_VERSIONS", 0)
+        held.close()
+        claude.add("Five")
+        return read(*arguments)
+
+    monkeypatch.setattr(journal.Journal, "ledger", outrun)
+    monkeypatch.setattr(file_store, "_READER_PATIENCE", 0)
+    with ExitStack() as held:
+        held.enter_context(locked(claude.location.write_lock()))
+        seen = titles(project(path.parent, "@ann"))
+    assert list(seen.values()) == ["One", "Two", "Three", "Four", "Five"]
 
 
 def test_a_write_that_a_save_outran_is_made_with_the_restore_and_can_be_undone(path, ann, claude, codex, clock):
