@@ -25,7 +25,7 @@ PANELS = {
         "Tasks": "status add list show search next claim comment done release edit reopen delete",
         "Team": "inbox review ask answer handover broadcast approvals approve reject remember ticket agent team",
         "Missions and plans": "start mission plan report graph pause resume",
-        "History and git": "log watch diff undo restore sync resolve move archive archived export",
+        "History and git": "log watch diff undo restore redact sync resolve move archive archived export",
         "Beyond one machine": "share token",
         "Checks": "validate repair doctor",
     }.items()

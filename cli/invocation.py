@@ -26,7 +26,7 @@ class Invocation:
 
     def note_usage_error(self, error: CollabError) -> None:
         with suppress(CollabError):
-            if self.verb:
+            if self.verb and self.verb != "redact":  # That error may quote the secret.
                 open_project().note_refusal(self.verb, "", error)
 
 

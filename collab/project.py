@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from collab.exchange.importing import Progress, Report
     from collab.exchange.sources import Source
     from collab.plans.creating import Planned
+    from collab.redaction import Redaction
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -215,6 +216,15 @@ class Project(Session):
         from collab.archive import archive
 
         return archive(self, before=before, statuses=statuses, dry_run=dry_run)
+
+    def redact(self, text: str, *, dry_run: bool = False) -> "Redaction":
+        """Take a text out of the ledger, the archive, local state and the logs, for good. Only a person can.
+
+        The result names the commits that still hold it.
+        """
+        from collab.redaction import redact
+
+        return redact(self, text, dry_run=dry_run)
 
     def import_(
         self, source: "str | os.PathLike[str] | Source", *, dry_run: bool = False, progress: "Progress | None" = None

@@ -135,7 +135,7 @@ class Session:
             ctx = Context(draft, self.caller, self.clock(), around)
             upkeep.prepare(ctx, renewing=not self.caller.passive)
             ctx.unasked = len(draft.steps)
-            guard = SecretGuard(draft, masking=_masks_secrets(ctx, verb))
+            guard = SecretGuard(draft, around.redactions(), masking=_masks_secrets(ctx, verb))
             answer = guard.run(lambda: operation(ctx))
             notices[:] = guard.notices()
             if reader:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from collab.errors import Refused
 from collab.format.text import text_filter, unescape
 from collab.model.draft import Draft
+from collab.model.redactions import Redactions
 from collab.model.secret_shapes import MASK, Secret, find_secrets, mask_secrets, may_hold_secret
 from collab.patterns import lazy_pattern
 
@@ -31,25 +32,33 @@ class SecretGuard:
     """Watches over one write. A secret that the file holds already is a person's text, and is left alone.
 
     With `masking`, any other is masked as the operation reads its texts. So a retry sees what the first call stored.
+    A text that was redacted is masked whoever writes it.
     """
 
-    def __init__(self, draft: Draft, *, masking: bool) -> None:
-        self._draft, self._masking = draft, masking
+    def __init__(self, draft: Draft, redactions: Redactions, *, masking: bool) -> None:
+        self._draft, self._redactions, self._masking = draft, redactions, masking
+        self._has_redacted = False
         self._kinds: dict[str, None] = {}
 
     def run(self, operation: Callable[[], T]) -> T:
         """Raises Refused for one of Collab's own tokens, and for a secret in a place that cannot hold the mask."""
-        previous = text_filter.set(self._mask if self._masking else None)
+        previous = text_filter.set(self._mask if self._masking or self._redactions else None)
         try:
             answer = operation()
         finally:
             text_filter.reset(previous)
         for added in filter(may_hold_secret, self._draft.added_text()):
             self._check(unescape(added.decode()))
+        if self._redactions and any(map(self._redactions.cleaned_lines, self._draft.added_text())):
+            raise Refused("token-in-text", "a name, an ID or a keyword holds a text that was redacted", "leave it out")
         return answer
 
     def notices(self) -> list[str]:
         """What the caller must be told."""
+        redacted = [f"Part of the text was redacted earlier, and is stored as {MASK}."] if self._has_redacted else []
+        return redacted + self._notices_of_secrets()
+
+    def _notices_of_secrets(self) -> list[str]:
         if not self._kinds:
             return []
         held = f"The text held {' and '.join(self._kinds)}"
@@ -58,7 +67,11 @@ class SecretGuard:
         return [f"{held}, stored as you typed it. The ledger gets committed: if the secret is real, take it out."]
 
     def _mask(self, text: str) -> str:
-        return mask_secrets(text, self._note_if_new)
+        if self._masking:
+            text = mask_secrets(text, self._note_if_new)
+        cleaned = self._redactions.clean_text(text)
+        self._has_redacted |= cleaned != text
+        return cleaned
 
     def _note_if_new(self, secret: Secret) -> bool:
         if secret.fingerprint in self._known:

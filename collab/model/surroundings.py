@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from collab.model.redactions import Redactions
 from collab.model.writes import Write
 
 
@@ -29,3 +30,5 @@ class Surroundings(NamedTuple):
     """How long ago the file was last written. What a person typed into it is at least that old."""
     writes: Callable[[], Sequence[Write]] = tuple
     """The recent writes in this clone, oldest first. It reads the journal."""
+    redactions: Callable[[], Redactions] = Redactions
+    """The texts that must stay out of the ledger."""

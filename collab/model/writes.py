@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from collab.model.ledger import Ledger
 
-UNDO, ARCHIVE = "undo", "archive"
+UNDO, ARCHIVE, REDACT = "undo", "archive", "redact"
 HAND_EDIT = "hand edit"
 """The verb of a save of the file."""
 RESTORE = "restore"

@@ -19,7 +19,7 @@ from collab.model.ledger import Change, Ledger
 from collab.model.merge import merge_record
 from collab.model.phrases import headline, listed
 from collab.model.references import links_of
-from collab.model.writes import ARCHIVE, HAND_EDIT, RESTORE, UNDO, Write
+from collab.model.writes import ARCHIVE, HAND_EDIT, REDACT, RESTORE, UNDO, Write
 from collab.operations import leases
 from collab.operations.approvals import require_own_shell
 from collab.operations.context import Context, Outcome
@@ -100,6 +100,8 @@ class _Undo:
         ctx, ledger = self._ctx, self._ctx.ledger
         if self._write.verb == ARCHIVE:
             raise Refused("not-undoable", "archiving cannot be undone", "`reopen` brings a task back")
+        if self._write.verb == REDACT:
+            raise Refused("not-undoable", "a redaction cannot be undone", "`collab undo --list` shows earlier writes")
         before, after = self._write.ledgers()
         begun = self._begun(later)
         hindered = {key: set(Waits(ledger).before_start(task)) for key, task in begun.items()}

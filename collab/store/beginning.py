@@ -30,7 +30,7 @@ def begin(live: LiveLedger, *, afresh: bool = False) -> bool:
     if not afresh and (commit := _last_shared(live) or (own_branch and "".join(main.own_branch_tips[-1:]))):
         main.mark_taken(commit)
         for file, text in zip((live.file, live.archive), main.content(commit, own_branch=True), strict=True):
-            file.versions = Versions.starting_with(file.with_its_line_ends(text), CHECKED_OUT)
+            file.versions = Versions.starting_with(live.redactions.clean(file.with_its_line_ends(text)), CHECKED_OUT)
         return False
 
     if own_branch and not live.file.path.exists():
@@ -64,7 +64,8 @@ def _start_from_files(live: LiveLedger, committed: Content) -> None:
 
 def _start(live: LiveLedger, file: LiveFile, committed: bytes) -> None:
     """The committed version is the base of an editor's older copy, and of a branch with no commit in common."""
-    committed, data = (text if not live.parse(text).document.damage else b"" for text in (committed, file.data))
+    texts = map(live.redactions.clean, (committed, file.data))
+    committed, data = (text if not live.parse(text).document.damage else b"" for text in texts)
     file.versions = Versions.starting_with(committed or data, CHECKED_OUT)
     if data and data != file.versions.text:
         file.versions.advance(data, shown=SAVED)

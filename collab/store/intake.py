@@ -37,6 +37,8 @@ class Intake:
         self._noted_before = self._versions.last
         self._lacked: list[str] = []
         """What the ledger has, and the latest save did not."""
+        self._as_git_has_it: dict[bytes, bytes] = {}
+        """Each text from which something redacted was taken out, as it came."""
 
     def take_checkouts(self, moves: Sequence[Move]) -> None:
         """Note the versions that these moves of HEAD have put in the file."""
@@ -67,7 +69,7 @@ class Intake:
 
     def take_file(self) -> None:
         """Take in the file as it is now. It may have passed through the version in git's index on its way."""
-        data, entry = self._file.data, self.index_entry
+        data, entry = self._data, self.index_entry
         passed_through = self._index_has_changed
         if not self._file.has_changed and self._versions.last == self._noted_before:
             return
@@ -90,7 +92,7 @@ class Intake:
         """Merge in what a person has changed. Git may have put the `parent` version in the file before that."""
         if not self._is_readable(text):
             return
-        versions, live = self._versions, self._live
+        versions, live, text = self._versions, self._live, self._cleaned(text)
         base = versions.base_of(text)
         old, ledger, save = (self._parse(each) for each in (versions.text_of(base), versions.text, text))
         meant = save
@@ -110,7 +112,7 @@ class Intake:
 
     def end_typed_approvals(self) -> None:
         """A typed approval ends when the file stops showing it, unless it is on main or hooks have it stashed."""
-        versions, data = self._versions, self._file.data
+        versions, data = self._versions, self._data
         if not self._file.has_changed or b"pproved" not in versions.text or not self._is_readable(data):
             return
         seen = self._file.sums.of(data)
@@ -177,7 +179,7 @@ class Intake:
         """Staging hides whether git had put the `parent` version in the file before the person typed."""
         if not self._is_readable(text) or self._was_last_shown(text):
             return
-        if merged_with(self._live.location, text):
+        if merged_with(self._live.location, self._uncleaned(text)):
             self._note_checkout(text, foreign=True)
         elif self._is_gits(text, apart_from):
             self._note_checkout(text, foreign=self._is_foreign(text, apart_from))
@@ -190,14 +192,14 @@ class Intake:
             return False
         if self._versions.find(text):
             return not apart_from and running_command(self._git.checkout) in REPLACING_FILES
-        other_side = merged_with(self._live.location, text)
+        other_side = merged_with(self._live.location, self._uncleaned(text))
         if other_side and any(each.fingerprint == other_side for each in self._versions.all):
             return True
-        return bool(self._git.holder(text, self._name, apart_from))
+        return bool(self._git.holder(self._uncleaned(text), self._name, apart_from))
 
     def _is_foreign(self, text: bytes, apart_from: Sequence[str] = ()) -> bool:
         assert self._git and self._main
-        return self._main.is_strangers(self._git.holder(text, self._name, apart_from))
+        return self._main.is_strangers(self._git.holder(self._uncleaned(text), self._name, apart_from))
 
     def _note_checkout(self, text: bytes, *, foreign: bool = False) -> None:
         if self._is_readable(text):
@@ -226,7 +228,7 @@ class Intake:
     def _was_just_staged(self) -> bool:
         """Then git may have put it there, and a read must leave the tree clean."""
         entry = self.index_entry
-        return entry is not None and self._index_has_changed and self._text_of(entry.blob) == self._file.data
+        return entry is not None and self._index_has_changed and self._text_of(entry.blob) == self._data
 
     def _was_last_shown(self, text: bytes) -> bool:
         shown = self._versions.last_shown()
@@ -237,7 +239,21 @@ class Intake:
 
     def _text_of(self, blob: str) -> bytes:
         assert self._git
-        return self._file.with_its_line_ends(self._git.blob(blob))
+        return self._cleaned(self._file.with_its_line_ends(self._git.blob(blob)))
+
+    @property
+    def _data(self) -> bytes:
+        return self._cleaned(self._file.data)
+
+    def _cleaned(self, text: bytes) -> bytes:
+        """Every text that comes in passes through here."""
+        cleaned = self._live.redactions.clean(text)
+        if cleaned is not text:
+            self._as_git_has_it[cleaned] = text
+        return cleaned
+
+    def _uncleaned(self, text: bytes) -> bytes:
+        return self._as_git_has_it.get(text, text) if self._as_git_has_it else text
 
     def _parse(self, text: bytes) -> Ledger:
         return self._live.parse(text)

@@ -1,12 +1,14 @@
 """The live ledger during one call, and how its changes reach the journal and the file."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from collab.model.ledger import Ledger
+from collab.model.redactions import Redactions
 from collab.store.activity import Activity
 from collab.store.atomic import replace_if_unchanged, write_file
 from collab.store.clone_state import CloneState, archive_stamp
@@ -16,6 +18,7 @@ from collab.store.location import Location
 from collab.store.own_branch import with_ignored
 from collab.store.parsing import Parser
 from collab.store.reading import check_whole
+from collab.store.redactions import Copies, clean_copies, load_redactions, save_redactions
 from collab.store.versions import WRITTEN, Versions
 
 
@@ -61,13 +64,17 @@ class LiveFile:
                 self.seal = self.journal.append(self.versions.unsaved, seal, state)
         self.versions.mark_saved()
 
+    def rewrite_journal(self, state: Mapping[str, Any]) -> None:
+        if self.seal:
+            self._begin(state, {}, self.seal)
+
     def compact_if_full(self, state: Mapping[str, Any]) -> None:
         with suppress(OSError):  # The write stands, and the next one tries again.
             if self.seal and self.journal.is_full(self.seal):
                 self.seal = self.journal.compact(self.versions.text, self.seal, state)
 
-    def _begin(self, state: Mapping[str, Any], facts: Mapping[str, Any]) -> None:
-        seal = self._sealed(Seal(0, 0, "", ""), self.data, facts)
+    def _begin(self, state: Mapping[str, Any], facts: Mapping[str, Any], earlier: Seal | None = None) -> None:
+        seal = self._sealed(earlier or Seal(0, 0, "", ""), self.data, facts)
         self.seal = self.journal.rewrite(self.versions.text, self.versions.all, seal, state)
         self.versions.mark_saved()
 
@@ -129,6 +136,7 @@ class LiveLedger:
         self._open_archive, self._activity = open_archive, activity
         self._saved_state = state if file.seal else None
         self._archive: LiveFile | None = None
+        self._newly_redacted: list[str] = []
         self.archive_stamp = file.seal.archive if file.seal else ""
 
     @property
@@ -151,6 +159,33 @@ class LiveLedger:
         """Empty if there is no archive."""
         text = self.archive_text_if_open()
         return self.state.archive if text is None else self.archive.sums.of(text) if text else ""
+
+    @cached_property
+    def redactions(self) -> Redactions:
+        """No version holds these texts, so whatever comes in must be cleaned of them."""
+        return load_redactions(self.location)
+
+    def redact(self, lines: Sequence[str]) -> None:
+        """Take texts out of every version. Saving takes them out of the rest of local state."""
+        from collab.store.redacted_versions import redact_versions
+
+        self.redactions = self.redactions.including(lines)
+        for file in self.files:
+            redact_versions(file.versions, self.redactions)
+        self._newly_redacted += lines
+        self.owed = True
+
+    def save_redactions(self) -> Copies:
+        """The ledger's journal comes last: after a crash before that, the redaction is taken in again."""
+        save_redactions(self.location, self.redactions)
+        copies = clean_copies(self.location, self._newly_redacted)
+        notice_at, notice = self.state.notice
+        self.state = self.state._replace(notice=(notice_at, self.redactions.clean_text(notice)))
+        self.archive.rewrite_journal({})
+        self._save_archive(self.archive, show=False)
+        self.file.rewrite_journal(self.state.to_json())
+        self._newly_redacted = []
+        return copies
 
     def content(self) -> Content:
         """The ledger and its archive as a commit holds them, with LF line ends."""
@@ -198,6 +233,8 @@ class LiveLedger:
 
     def save(self, *, show: bool = True) -> None:
         """Make everything durable. With `show`, a write that waits goes into the file if git is not using it."""
+        if self._newly_redacted:
+            self.save_redactions()
         idle_at = self._idle_stamp() if show and self.owed else None
         show = idle_at is not None
         archive = self.archive if self._archive or (show and self.state.archive != self.state.archive_file) else None

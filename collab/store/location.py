@@ -57,6 +57,10 @@ class Location(NamedTuple):
         return self.state / "shared.json"
 
     @property
+    def redactions(self) -> Path:
+        return self.state / "redactions.json"
+
+    @property
     def homeless(self) -> bool:
         return self.checkout is not None and self.home is None
 

@@ -10,6 +10,7 @@ from collab.model.merge import Merged, Side
 from collab.model.merge.commits import Arrival, Known, merge_commit, only_goes_on
 from collab.model.merge.passages import passages
 from collab.model.phrases import listed
+from collab.model.redacting import REDACTED, has_new_redaction, redacted_between
 from collab.store.commits import Commits, Content
 from collab.store.live import LiveFile, LiveLedger
 from collab.store.location import ARCHIVE_NAME, LEDGER_NAME
@@ -122,6 +123,7 @@ class MainBranch:
         if old == new or not new:
             return False
         file, base, text = self._live.file, self._git.blob(old), self._git.blob(new)
+        base, text = map(self._live.redactions.clean, (base, text))
         known = _known(file.versions)
         if passages(text) - passages(base) - known.committed_here <= passages(file.versions.text):
             return False
@@ -208,6 +210,7 @@ _PLACES = ("heads", "remotes/*")
 def take_from_remote(live: LiveLedger, base: Content, content: Content) -> None:
     """Like `take_content` for a shared ledger, which mostly has nothing that the remote lacks."""
     file = live.file
+    base, content = _without_redacted(live, base, content)
     if live.content() == base and content.archive == base.archive:
         text = file.with_its_line_ends(content.ledger)
         if only_goes_on(live.parse(file.versions.text), live.parse(text)):
@@ -218,6 +221,7 @@ def take_from_remote(live: LiveLedger, base: Content, content: Content) -> None:
 
 def take_content(live: LiveLedger, base: Content, content: Content, keep_ids: Side) -> bool:
     """Merge a commit's two files. An empty base stands for no common commit. False if the commit is damaged."""
+    base, content = _without_redacted(live, base, content)
     ledger_arrival = _arrival(live, live.file, base.ledger, content.ledger, keep_ids)
     if ledger_arrival is None:
         return False
@@ -232,6 +236,29 @@ def take_content(live: LiveLedger, base: Content, content: Content, keep_ids: Si
         way = f"If that was meant, run `collab delete {kept[0]}`."
         live.tell(f"A commit dropped {listed(kept, 5)} without a tombstone, so the ledger keeps that. {way}")
     return True
+
+
+def _without_redacted(live: LiveLedger, base: Content, content: Content) -> tuple[Content, Content]:
+    """Both, cleaned of what this clone has redacted, and of what the commit shows that another clone has."""
+    action = f" {REDACTED} ".encode()
+    if action in content.ledger:
+        _follow_redaction(live, base, content)
+    base, content = (Content(*map(live.redactions.clean, each)) for each in (base, content))
+    return base, content
+
+
+def _follow_redaction(live: LiveLedger, base: Content, content: Content) -> None:
+    commit = live.parse(content.ledger)
+    known = [live.parse(text) for text in (live.file.versions.text, base.ledger)]
+    if commit.document.damage or not has_new_redaction(commit, known):
+        return
+    ours = live.content()
+    older = [live.parse(text) for text in dict.fromkeys([*ours, *base]) if text]
+    newer = [live.parse(text) for text in content if text]
+    texts = [text for old in older for new in newer for text in redacted_between(old, new, b"".join(content))]
+    if texts:
+        live.redact(texts)
+        live.news.append("A text was redacted in another clone, and is now out of this clone's local state too.")
 
 
 def merge_news(merged: Merged) -> list[str]:

@@ -9,6 +9,7 @@ from collab.errors import CollabError
 from collab.format.values import read_time, write_time
 from collab.model.secrets import masked
 from collab.store.location import Location
+from collab.store.redactions import load_redactions
 
 _MAX_BYTES = 512 * 1024
 
@@ -24,11 +25,14 @@ class Refusal(NamedTuple):
 
 def record_refusal(location: Location, at: datetime, by: str, verb: str, id: str, error: CollabError) -> None:
     """Never fails: the caller must hear of the refusal, not of this record. Two full files are kept."""
-    call = [masked(by)[:80], masked(verb)[:80], masked(id)[:100]]
-    line = json.dumps([write_time(at), *call, error.code, masked(error.message)[:500]])
-    with suppress(OSError):
+    with suppress(OSError, CollabError):
         if not location.path.exists():
             return
+        redactions = load_redactions(location)
+        # The message may quote the ID in capitals, and that would not be recognised.
+        message = error.message if redactions.clean_text(id) == id else "the ID holds a text that was redacted"
+        by, verb, id, message = (redactions.clean_text(masked(each)) for each in (by, verb, id, message))
+        line = json.dumps([write_time(at), by[:80], verb[:80], id[:100], error.code, message[:500]])
         path = location.make_state() / "refusals.jsonl"
         location.keep_private(path)
         with path.open("a", encoding="ascii") as file:

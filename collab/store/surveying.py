@@ -33,6 +33,7 @@ class Survey:
             notices=Notices(live, told),
             age=partial(_age, location),
             writes=lambda: list(_writes(live)),
+            redactions=lambda: live.redactions,
         )
 
     @cached_property

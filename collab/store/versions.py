@@ -59,8 +59,13 @@ class _Score(NamedTuple):
 _SAME = _Score(0, 0, 0)
 
 
-def fingerprint(text: bytes) -> str:
+def fingerprint(text: bytes | bytearray) -> str:
     return f"{len(text)}:{zlib.crc32(text):x}"
+
+
+def size_only(size: int, number: int) -> str:
+    """In place of the fingerprint of an old version that a redaction has changed. It matches no other."""
+    return f"{size}:version {number}"
 
 
 def has_same_history(one: bytes, other: bytes) -> bool:
@@ -96,6 +101,10 @@ class Versions:
         """Oldest first."""
         return self._loaded + self._saved_since + self.unsaved
 
+    def replace_all(self, text: bytes, versions: list[Version]) -> None:
+        """The journal must then be rewritten."""
+        self.text, self._loaded, self._saved_since, self.unsaved = text, versions, [], []
+
     def mark_saved(self) -> None:
         self._saved_since += self.unsaved
         self.unsaved = []
@@ -128,9 +137,9 @@ class Versions:
         text = bytearray(self._ledger_at(version.beside or version.number))
         if version.beside:
             apply(text, version.hunks)
-        if fingerprint(result := bytes(text)) != version.fingerprint:
+        if version.fingerprint not in (fingerprint(text), size_only(len(text), version.number)):
             raise DamagedJournal
-        return result
+        return bytes(text)
 
     def text_before(self, version: Version) -> bytes:
         """The ledger before one of its versions."""

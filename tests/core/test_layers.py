@@ -8,7 +8,8 @@ import pytest
 from support import ROOT
 
 LAYERS = """errors patterns format model store operations identity render reading session following git
-archive checking share exchange plans project workflows founding workspace tokens clients runner doctor api""".split()  # noqa: SIM905
+archive redaction checking share exchange plans project workflows founding workspace tokens
+clients runner doctor api""".split()  # noqa: SIM905
 
 
 def imports(path):

@@ -1,0 +1,122 @@
+"""Which texts can be redacted from a ledger, and which ones another clone has redacted."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from collab.format.record import Record
+from collab.format.text import unescape
+from collab.model.ledger import Ledger, changes_between
+from collab.model.redactions import SHORTEST, Redactions
+from collab.model.references import links_of
+from collab.model.secret_shapes import MASK
+
+REDACTED = "redacted"
+"""The action of the line that a redaction leaves in the project's History."""
+
+_FIELD_NAME = re.compile(rb"(?m)^[-*+] +([A-Za-z][\w -]*):")
+
+
+def can_be_redacted(line: str) -> bool:
+    return len(line) >= SHORTEST and MASK not in line and line not in MASK
+
+
+def has_same_structure(before: Ledger, after: Ledger) -> bool:
+    """Whether only free text differs: no ID, field name, status, link, name, setting or history stamp."""
+    if _frame(before) != _frame(after):
+        return False
+    return all(old and new and _structure(old) == _structure(new) for old, new in changes_between(before, after))
+
+
+def has_new_redaction(commit: Ledger, known: Sequence[Ledger]) -> bool:
+    """Whether the commit has a `redacted` line that none of the known versions has."""
+    return all(_redactions(commit) - _redactions(each) for each in known)
+
+
+def redacted_between(old: Ledger, new: Ledger, newer_files: bytes) -> list[str]:
+    """The texts that stand in `old` where `new` has the mask, and that are nowhere in the newer ledger or archive."""
+    guesses = {
+        guess: None for before, after, edited in _passages(old, new) for guess in _guesses(before, after, edited)
+    }
+    texts = [each for each in guesses if can_be_redacted(each)]
+    still_there = unescape(newer_files.decode(errors="replace")) if texts else ""
+    texts = [each for each in texts if each not in still_there]
+    if not texts:
+        return []
+    cleaned = Ledger.parse(Redactions().including(texts).clean(old.to_bytes()), old)
+    return texts if has_same_structure(old, cleaned) else []
+
+
+def _redactions(ledger: Ledger) -> Counter[object]:
+    return Counter((each.at, each.by) for each in ledger.events if each.action == REDACTED)
+
+
+def _frame(ledger: Ledger) -> object:
+    events = [(each.at, each.by, each.action) for each in ledger.events]
+    agents = {name: (agent.type, agent.roles, agent.status) for name, agent in ledger.agents.items()}
+    settings = ledger.settings._replace(project=""), re.findall(rb"(?m)^[\w -]+:", ledger.front.raw)
+    sections = len(ledger.document.damage), len(ledger.unnamed), len(ledger.rosters), len(ledger.chronicles)
+    headings = re.findall(rb"(?m)^#+ ", ledger.to_bytes())
+    return sections, headings, list(ledger.records), list(ledger.tombstones), events, agents, settings
+
+
+def _structure(record: Record) -> object:
+    stamps = [(each.at, each.by, each.action) for each in record.history]
+    gates = [
+        getattr(record, name, None) for name in ("needs_approval", "approved_by", "lease", "claimed_by", "assigned_to")
+    ]
+    field_names = _FIELD_NAME.findall(b"".join(record.raw.replace(b"\r\n", b"\n").split(b"\n\n")[:2]) + b"\n")
+    identity = record.id, record.kind, record.mark, record.status
+    counts = len(record.faults), len(getattr(record, "criteria", ()))
+    return identity, counts, list(links_of(record)), stamps, gates, field_names
+
+
+def _passages(old: Ledger, new: Ledger) -> Iterator[tuple[bytes, bytes, bool]]:
+    """Each record as it was and as it is, with whether it was also edited; and then all that is no record."""
+    earlier = {record.mark: record for record in old.records.values()}
+    for record in new.records.values():
+        if MASK.encode() in record.raw and (before := earlier.get(record.mark)):
+            later = record.history[len(before.history) :]
+            yield before.raw, record.raw, any(each.action in ("edited", "undid") for each in later)
+    rest = (
+        b"\n".join(
+            [side.front.raw, *(each.raw for each in side.document.layout.blocks if not isinstance(each, Record))]
+        )
+        for side in (old, new)
+    )
+    yield next(rest), next(rest), False
+
+
+def _guesses(before: bytes, after: bytes, edited: bool) -> Iterator[str]:
+    """A line that is nothing but the mask fits any other, so there its place must tell."""
+    old, new = (unescape(text.decode(errors="replace")).replace("\r\n", "\n").split("\n") for text in (before, after))
+    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        removed = old[old_start:old_end]
+        for place, line in enumerate(new[new_start:new_end] if kind == "replace" else ()):
+            if MASK not in line:
+                continue
+            is_bare = not any(map(str.isalnum, line.replace(MASK, "")))
+            if is_bare and edited and ">" not in line:
+                continue
+            for candidate in removed[place : place + 1] if is_bare else removed:
+                if texts := _in_place_of_masks(candidate, line):
+                    yield from texts
+                    break
+
+
+def _in_place_of_masks(old: str, new: str) -> list[str]:
+    """Empty unless masking those texts in the old line gives the new one."""
+    first, *parts = new.split(MASK)
+    if not (old.startswith(first) and old.endswith(parts[-1])):
+        return []
+    texts, at = [], len(first)
+    for part in parts[:-1]:
+        end = old.find(part, at + SHORTEST)
+        if end < 0:
+            return []
+        texts.append(old[at:end])
+        at = end + len(part)
+    texts.append(old[at : len(old) - len(parts[-1])])
+    texts = [each for each in texts if can_be_redacted(each) and each == each.strip()]
+    return texts if texts and Redactions().including(texts).clean_text(old) == new else []

@@ -1,0 +1,186 @@
+"""Recognising redacted texts, in any spelling, without keeping them.
+
+Each line of a text is redacted by itself. So no line of a file comes or goes, and a partial copy is caught too.
+"""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from collab.format.text import ADDED, unescape
+from collab.model.secret_shapes import MASK
+from collab.patterns import lazy_pattern
+
+SHORTEST = 6
+"""A shorter text would match too much else."""
+
+
+class Trace(NamedTuple):
+    """What is kept of one redacted line. The first three values spare hashing the text at every offset."""
+
+    initial: str
+    first_word_length: int
+    length: int
+    salt: str
+    digest: str
+
+    @classmethod
+    def of(cls, line: str) -> "Trace":
+        salt = os.urandom(16).hex()
+        return cls(line[0], len(line.split()[0]), len(line), salt, _digest(salt, line))
+
+    def is_at(self, text: str, start: int) -> bool:
+        return _digest(self.salt, text[start : start + self.length]) == self.digest
+
+
+class CleanedLine(NamedTuple):
+    offset: int
+    """In bytes, in the text as it was."""
+    old: bytes
+    new: bytes
+
+
+class _Escaping(NamedTuple):
+    pattern: re.Pattern[str]
+    resolve: Callable[[str], str]
+
+
+_LEDGER = _Escaping(lazy_pattern(rf"&(?:lt|amp|#[0-9]{{1,5}});|`[^`\s]++`{ADDED}|<br>{ADDED}"), unescape)
+_FORMATTER = _Escaping(lazy_pattern(r"\\[!-/:-@\[-`{-~]"), lambda escape: escape[1])
+_JSON = _Escaping(
+    lazy_pattern(r'\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]'),
+    lambda escape: json.loads(f'"{escape}"'),
+)
+_SPELLINGS = ((_JSON, _JSON), (_JSON, _LEDGER), (_JSON,), (_LEDGER,), (_FORMATTER,), ())
+"""The escapings that a text may have gone through, the outermost first."""
+_ESCAPE_SIGNS = (b"\\", b"&", ADDED.encode())
+
+_Span = tuple[int, int]
+
+
+class Redactions:
+    """False while nothing has been redacted."""
+
+    def __init__(self, traces: Sequence[Trace] = ()) -> None:
+        self.traces = traces
+        self._by_initial: dict[str, list[Trace]] = {}
+        for trace in traces:
+            self._by_initial.setdefault(trace.initial, []).append(trace)
+        starts = {rf"{re.escape(each.initial)}(?=\S{{{each.first_word_length - 1}}})" for each in traces}
+        self._starts = re.compile("|".join(starts))
+
+    def __bool__(self) -> bool:
+        return bool(self.traces)
+
+    def including(self, lines: Iterable[str]) -> "Redactions":
+        new = (line for line in dict.fromkeys(lines) if (0, len(line)) not in self._spans(line))
+        return Redactions([*self.traces, *map(Trace.of, new)])
+
+    def clean_text(self, text: str) -> str:
+        return _decoded(self.clean(_encoded(text))) if self else text
+
+    def clean(self, data: bytes) -> bytes:
+        pieces: list[bytes] = []
+        end = 0
+        for offset, old, new in self.cleaned_lines(data):
+            pieces += data[end:offset], new
+            end = offset + len(old)
+        return b"".join([*pieces, data[end:]]) if pieces else data
+
+    def cleaned_lines(self, data: bytes) -> list[CleanedLine]:
+        """The lines that hold a redacted text, in order."""
+        found = []
+        for start in sorted(self._suspect_lines(data)) if self else ():
+            old = data[start : _line_end(data, start)]
+            line = _decoded(old)
+            for escapings in _SPELLINGS:
+                if spans := self._stored_spans(line, escapings):
+                    line = _masked(line, spans)
+            if (new := _encoded(line)) != old:
+                found.append(CleanedLine(start, old, new))
+        return found
+
+    def _suspect_lines(self, data: bytes) -> set[int]:
+        """The offsets of the lines that hold a redacted text as it is, or that have escapes."""
+        starts = set()
+        text, seen, offset = _decoded(data), 0, 0
+        for start, _ in self._spans(text):
+            offset += len(_encoded(text[seen:start]))
+            seen = start
+            starts.add(data.rfind(b"\n", 0, offset) + 1)
+        for sign in _ESCAPE_SIGNS:
+            end = 0
+            while (at := data.find(sign, end)) >= 0:
+                starts.add(data.rfind(b"\n", 0, at) + 1)
+                end = _line_end(data, at)
+        return starts
+
+    def _spans(self, text: str) -> Iterator[_Span]:
+        """Where redacted texts stand as they are, by their starts. They may overlap."""
+        for found in self._starts.finditer(text) if self else ():
+            for trace in self._by_initial[found[0]]:
+                if trace.is_at(text, found.start()):
+                    yield found.start(), found.start() + trace.length
+
+    def _stored_spans(self, line: str, escapings: Sequence[_Escaping]) -> list[_Span]:
+        if not escapings:
+            return list(self._spans(line))
+        escaping = escapings[0]
+        plain, count = escaping.pattern.subn(lambda found: escaping.resolve(found[0]), line)
+        spans = self._stored_spans(plain, escapings[1:]) if count else []
+        if not spans:
+            return []
+        places = _places(line, escaping)
+        return [(places[start][0], places[end - 1][1]) for start, end in spans]
+
+
+def _places(line: str, escaping: _Escaping) -> list[_Span]:
+    """For each character of the plain text, where it stands in the escaped line."""
+    places: list[_Span] = []
+    end = 0
+    for found in escaping.pattern.finditer(line):
+        places += ((at, at + 1) for at in range(end, found.start()))
+        plain = escaping.resolve(found[0])
+        if found[0].startswith("`"):  # A code guard holds its word as it is.
+            first = found.start() + 1
+            places += ((at, at + 1) for at in range(first, first + len(plain)))
+        else:
+            places += [found.span()] * len(plain)
+        end = found.end()
+    return places + [(at, at + 1) for at in range(end, len(line))]
+
+
+def _masked(line: str, spans: Iterable[_Span]) -> str:
+    """A code guard of which a span covers only one end keeps that end."""
+    guards = [found.span() for found in _LEDGER.pattern.finditer(line) if found[0].startswith("`")]
+    pieces: list[str] = []
+    done = 0
+    for start, end in sorted(spans):
+        if start >= done:
+            pieces += line[done:start], MASK
+        if end > done:
+            start, done = max(start, done), end
+            pieces += (f"`{ADDED}" for opens, closes in guards if opens < start < closes <= end)
+            pieces += ("`" for opens, closes in guards if start <= opens < end < closes)
+    return "".join([*pieces, line[done:]]).replace(f"``{ADDED}", "")
+
+
+def _line_end(data: bytes, at: int) -> int:
+    end = data.find(b"\n", at)
+    return end if end >= 0 else len(data)
+
+
+def _digest(salt: str, text: str) -> str:
+    from hashlib import blake2b  # Most ledgers never need it.
+
+    return blake2b((salt + text).encode(errors="surrogatepass"), digest_size=16).hexdigest()
+
+
+def _decoded(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
