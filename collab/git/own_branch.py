@@ -34,7 +34,8 @@ def commit_on_own_branch(live: LiveLedger, message: str | None = None, pulled: s
     if len(parents) == 1 and content == before:
         tip = parents[0]
     else:
-        text = (message or "").strip() or commit_message(diff(live.parse(before.ledger), live.parse(content.ledger)))
+        earlier = live.parse(live.redactions.clean(before.ledger))
+        text = (message or "").strip() or commit_message(diff(earlier, live.parse(content.ledger)))
         tip = branch.commit(content, parents, text)
         main.mark_taken(tip)
         made = Commit(tip[:7], text.partition("\n")[0])

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from collab.errors import Invalid, NotFound
 from collab.model.ledger import Ledger
+from collab.model.redacting import has_new_redaction, redacted_since
 from collab.store.checkout import find_checkout
 from collab.store.git import Git
 from collab.store.location import ARCHIVE_NAME, LEDGER_NAME, location_of
 from collab.store.own_branch import is_declared
+from collab.store.redactions import load_redactions
 
 
 class Commit(NamedTuple):
@@ -63,11 +65,20 @@ class Repository(Git):
         return done.stdout if done and not done.returncode else None
 
     def ledger_at(self, commit: str, like: Ledger | None = None) -> Ledger:
-        """With its archive; empty if the commit has none. `like` lends the records that are the same."""
+        """With its archive; empty if the commit has none.
+
+        `like` is the version that it will be compared with. It lends the records that are the same, and what it
+        has redacted since is left out, so that no commit message or report quotes that.
+        """
         names = (LEDGER_NAME, ARCHIVE_NAME) if self.own_branch else (self.ledger, self.archive)
         ledger = Ledger.parse(self.content(commit, names[0]) or b"", like)
         data = self.content(commit, names[1])
         archive = None if data is None else Ledger.parse(data, like and like.archive())
+        if like and has_new_redaction(like, [ledger]):
+            texts = redacted_since([ledger, archive], [like, like.archive()])
+            clean = load_redactions(location_of(self.path)).including(texts).clean
+            ledger = Ledger.parse(clean(ledger.to_bytes()), like)
+            archive = archive and Ledger.parse(clean(archive.to_bytes()), archive)
         ledger.archive = lambda: archive
         return ledger
 

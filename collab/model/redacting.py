@@ -34,8 +34,13 @@ def has_new_redaction(commit: Ledger, known: Sequence[Ledger]) -> bool:
     return all(_redactions(commit) - _redactions(each) for each in known)
 
 
+def redacted_since(older: Sequence[Ledger | None], newer: Sequence[Ledger | None]) -> list[str]:
+    """The texts that stand in older files where the newer ledger or archive has the mask, and nowhere in those two."""
+    newer_files = b"".join(each.to_bytes() for each in newer if each)
+    return [text for old in older for new in newer if old and new for text in redacted_between(old, new, newer_files)]
+
+
 def redacted_between(old: Ledger, new: Ledger, newer_files: bytes) -> list[str]:
-    """The texts that stand in `old` where `new` has the mask, and that are nowhere in the newer ledger or archive."""
     guesses = {
         guess: None for before, after, edited in _passages(old, new) for guess in _guesses(before, after, edited)
     }

@@ -14,6 +14,7 @@ from collab.model.departures import departures
 from collab.model.diff import RecordDiff, diff
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, headline
+from collab.model.redacting import REDACTED
 from collab.operations.holds import seal
 from collab.operations.stages import is_lower
 
@@ -84,6 +85,10 @@ class _Comparison:
         if lost := _lost(changes.dropped_events, changes.events):
             line = self._line(ledger.chronicles[0]) if ledger.chronicles else 1
             yield Problem(line, "history-rewritten", f"the project {lost}", _PUT_BACK)
+        for event in changes.events:
+            if event.action == REDACTED:
+                message = f"{event.by} has redacted a text"
+                yield Problem(self._line(ledger.chronicles[0]), "redaction", message, _DECIDED, "notice")
         for name, (old, new) in changes.agents.items() if self.base.to_bytes() else ():
             if new and new.type == "human" and not (old and old.type == "human"):
                 message = f"{name} is newly listed as a person, and so can approve"

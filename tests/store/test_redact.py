@@ -240,6 +240,24 @@ def test_the_reply_names_the_commits_that_hold_it(repo, ann, leaked):
     assert "It is still in 4 commits" in result.notes[0]
 
 
+@pytest.mark.parametrize("own_branch", [False, True])
+def test_no_commit_message_or_report_quotes_it(tmp_path, repo, ann, leaked, own_branch):
+    ann.edit("TASK-002", title=f"Log in with {SECRET}")
+    if own_branch:
+        cli("move", "--to", "branch")
+        commit(repo)
+    cli("sync")
+    ann.redact(SECRET)
+    assert cli("sync").code == 0
+    message = git(repo, "log", "-1", "--format=%B", "collab-ledger" if own_branch else "main")
+    git(tmp_path, "clone", repo, "ci")
+    changes = cli("diff", "HEAD~1", "--file", tmp_path / "ci")
+    report = cli("validate", "--base", "HEAD~1", "--file", tmp_path / "ci")
+    for text in (message, changes.out, report.out):
+        assert "redacted a text" in text and SECRET not in text
+    assert report.code == 0
+
+
 def test_the_reply_says_when_git_is_using_the_file(repo, ann, leaked):
     git(repo, "bisect", "start")
     assert ann.redact(SECRET).file_waits and holders(repo) == ["COLLAB.md"]
