@@ -1,7 +1,7 @@
 """Others' changes count once they are on the main branch, or on the ledger's own. This merges them in."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import PurePosixPath
 
 from collab.model.diff import diff
@@ -9,6 +9,7 @@ from collab.model.ledger import Ledger
 from collab.model.merge import Merged, Side
 from collab.model.merge.commits import Arrival, Known, merge_commit, only_goes_on
 from collab.model.merge.passages import passages
+from collab.model.merge.squashed import Earlier
 from collab.model.phrases import listed
 from collab.model.redacting import REDACTED, has_new_redaction, redacted_between
 from collab.store.commits import Commits, Content
@@ -81,7 +82,8 @@ class MainBranch:
                 self._live.state = self._live.state._replace(main_waits=True)
                 return
             base, content = (Content(*map(self._git.blob, ids)) for ids in (old, new))
-            if not take_content(self._live, base, content, self.keeper):
+            earlier = partial(self._earlier_texts, fork, commit, names)
+            if not take_content(self._live, base, content, self.keeper, earlier):
                 return  # The commit that repairs it is then merged from the same base.
         self.mark_taken(commit)
 
@@ -114,6 +116,15 @@ class MainBranch:
     def declares_own_branch(self, commit: str) -> bool:
         name = PurePosixPath(self._location.relative).with_name(IGNORE_FILE)
         return declaration(self._location.path.name) in self._git.file(commit, str(name))
+
+    def _earlier_texts(self, fork: str, commit: str, names: tuple[str, str], side: Side) -> Iterator[bytes]:
+        """Ours are the ledger's versions, and the commits that it had taken in. Theirs are the commits since."""
+        if side == "theirs":
+            yield from self._git.texts_since(fork, commit, *names)
+            return
+        yield from self._live.file.versions.earlier_texts()
+        if fork:
+            yield from self._git.texts_since("", fork, *names)
 
     def _has_news(self, commit: str) -> bool:
         fork = self._git.fork_point(commit, [*self.tips, *self._taken])
@@ -219,10 +230,12 @@ def take_from_remote(live: LiveLedger, base: Content, content: Content) -> None:
     take_content(live, base, content, "theirs")
 
 
-def take_content(live: LiveLedger, base: Content, content: Content, keep_ids: Side) -> bool:
+def take_content(
+    live: LiveLedger, base: Content, content: Content, keep_ids: Side, earlier: Earlier | None = None
+) -> bool:
     """Merge a commit's two files. An empty base stands for no common commit. False if the commit is damaged."""
     base, content = _without_redacted(live, base, content)
-    ledger_arrival = _arrival(live, live.file, base.ledger, content.ledger, keep_ids)
+    ledger_arrival = _arrival(live, live.file, base.ledger, content.ledger, keep_ids, earlier=earlier)
     if ledger_arrival is None:
         return False
     if content.archive and content.archive != base.archive:
@@ -269,7 +282,13 @@ def merge_news(merged: Merged) -> list[str]:
 
 
 def _arrival(
-    live: LiveLedger, file: LiveFile, base: bytes, text: bytes, keep_ids: Side, archive_of: Ledger | None = None
+    live: LiveLedger,
+    file: LiveFile,
+    base: bytes,
+    text: bytes,
+    keep_ids: Side,
+    archive_of: Ledger | None = None,
+    earlier: Earlier | None = None,
 ) -> Arrival | None:
     """None if the text is damaged."""
     versions = file.versions
@@ -285,7 +304,7 @@ def _arrival(
     if not base:  # The earliest of the likeliest versions, so that what was typed here since then stays.
         base = versions.text_of(versions.most_alike(text, shown_only=False)[0])
     sides = live.parse(base), live.parse(versions.text), commit
-    return merge_commit(*sides, known, keep_ids=keep_ids, archive_of=archive_of)
+    return merge_commit(*sides, known, keep_ids=keep_ids, archive_of=archive_of, earlier=earlier)
 
 
 def _advance(file: LiveFile, merged: Merged, base: bytes, text: bytes) -> None:

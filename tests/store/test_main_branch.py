@@ -3,6 +3,8 @@
 import pytest
 from store.scenes import Editor, commit, is_clean, notes, notices, project, record, titles
 
+from collab.git.installing import install_driver
+
 from support import cli, errors, git, hand_edit, refused
 
 APPROVAL = "spend_money\n", "spend_money\n- approved by: @ann\n"
@@ -241,3 +243,91 @@ def test_a_damaged_commit_on_main_counts_once_it_is_repaired(repo, other, ann):
     publish(other)
     git(repo, "fetch")
     assert notes(ann, "2") == ["Theirs"]
+
+
+def squash_a_finished_task(repo, other, ann):
+    """TASK-004 is made on the branch `side`, and the other clone squashes that into main."""
+    git(repo, "switch", "-c", "side")
+    ann.done(ann.add("Four").record.id)
+    publish(repo, "side")
+    git(other, "fetch")
+    git(other, "merge", "--squash", "origin/side")
+
+
+def remove(folder, how):
+    assert cli(*how.split(), "--file", folder).code == 0
+    commit(folder)
+
+
+TYPED = "· Four\n\n- status: done\n", "· Four\n\n- status: done\n\nTyped later.\n"
+
+
+@pytest.mark.parametrize("is_edited", [True, False])
+@pytest.mark.parametrize("removal", ["delete 4", "archive"])
+@pytest.mark.parametrize("merged_by", ["the driver", "resolve"])
+def test_a_squashed_record_outlives_its_removal_on_main_only_if_it_was_edited(
+    repo, path, other, ann, removal, is_edited, merged_by
+):
+    squash_a_finished_task(repo, other, ann)
+    commit(other)
+    hand_edit(other / "COLLAB.md", "· Four", "· Four, reworded on main")
+    commit(other)
+    remove(other, removal)
+    publish(other)
+    hand_edit(path, *(TYPED if is_edited else ("· One", "· First")))
+    publish(repo, "side")
+    git(repo, "fetch")
+    assert [each.description for each in ann.ledger().records.values() if each.id == "TASK-004"] == [
+        "Typed later."
+    ] * is_edited
+
+    install_driver(other / "COLLAB.md", remove=merged_by == "resolve")
+    git(other, "pull", "--no-rebase", "--no-edit", "origin", "side", check=merged_by == "the driver")
+    if merged_by == "resolve":
+        assert cli("resolve", "--file", other).code == 0
+    text = (other / "COLLAB.md").read_text("utf-8")
+    assert ("### TASK-004" in text, "Typed later." in text) == (is_edited, is_edited)
+    assert not errors(project(other, "@ann"))
+
+
+def test_a_record_that_was_archived_in_the_squash_itself_keeps_a_hand_edit(repo, path, other, ann):
+    squash_a_finished_task(repo, other, ann)
+    assert cli("resolve", "--file", other).code == 0
+    assert cli("archive", "--file", other).code == 0
+    assert "### TASK-004" in (other / "COLLAB.archive.md").read_text("utf-8")
+    commit(other)
+    publish(other)
+    hand_edit(path, *TYPED)
+    git(repo, "fetch")
+    ann.list()
+    assert record(ann, "4").description == "Typed later."
+
+
+@pytest.mark.parametrize("is_edited", [True, False])
+@pytest.mark.parametrize("removal", ["delete 4", "archive"])
+def test_a_squashed_record_that_was_removed_here_returns_only_if_main_has_edited_it(
+    repo, path, other, ann, removal, is_edited
+):
+    squash_a_finished_task(repo, other, ann)
+    commit(other)
+    if is_edited:
+        hand_edit(other / "COLLAB.md", *TYPED)
+    publish(other)
+    remove(repo, removal)
+    git(repo, "fetch")
+    text = ann.ledger().to_bytes().decode()
+    assert ("### TASK-004" in text, "Typed later." in text) == (is_edited, is_edited)
+
+
+@pytest.mark.parametrize("way", ["undo", "by hand"])
+def test_a_deleted_record_that_a_teammate_brings_back_on_main_returns(repo, other, ann, way):
+    theirs, file = project(other, "@ann"), other / "COLLAB.md"
+    text = record(theirs, "3").raw.decode()
+    theirs.delete("3")
+    publish(other)
+    git(repo, "fetch")
+    assert "TASK-003" not in titles(ann)
+    theirs.undo() if way == "undo" else hand_edit(file, "## History", f"{text}\n\n## History")
+    publish(other)
+    git(repo, "fetch")
+    assert titles(ann)["TASK-003"] == "Three"
