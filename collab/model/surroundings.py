@@ -32,3 +32,5 @@ class Surroundings(NamedTuple):
     """The recent writes in this clone, oldest first. It reads the journal."""
     redactions: Callable[[], Redactions] = Redactions
     """The texts that must stay out of the ledger."""
+    arriving: Callable[[], Iterable[str]] = tuple
+    """The keys of the records in the file while git is merging it. They are about to be the ledger's."""

@@ -116,7 +116,7 @@ class Context:
     def _spent(self) -> dict[str, int]:
         archive = self.ledger.archive()
         hidden = (key_of(id) for _, id in self.ledger.document.scan.hidden)
-        keys = (*self.ledger.tombstones, *hidden, *(archive.records if archive else ()))
+        keys = (*self.ledger.tombstones, *hidden, *self.around.arriving(), *(archive.records if archive else ()))
         return indexes.highest_of(keys)
 
     def repeats(self, record: Record, *actions: str, note: str | None = None) -> bool:

@@ -1,7 +1,7 @@
 """Gathering what operations may know beyond the file."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 
@@ -32,6 +32,7 @@ class Survey:
             worktree_of=lambda branch: worktrees.worktree_of(checkout, branch) if checkout else None,
             notices=Notices(live, told),
             age=partial(_age, location),
+            arriving=partial(_arriving, live),
             writes=lambda: list(_writes(live)),
             redactions=lambda: live.redactions,
         )
@@ -39,6 +40,10 @@ class Survey:
     @cached_property
     def _clone(self) -> str:
         return clone_id(self._location)
+
+
+def _arriving(live: LiveLedger) -> Iterable[str]:
+    return live.parse(live.file.data).records if live.file.is_behind and live.why_not_written() else ()
 
 
 def _writes(live: LiveLedger) -> Iterator[Write]:

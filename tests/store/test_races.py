@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from store.contention import race
-from store.scenes import Editor, notes, project, record, titles
+from store.scenes import Editor, commit, notes, project, record, titles
 
 from collab.operations import claims
 from collab.store import atomic, file_store, journal, reading
@@ -125,6 +125,18 @@ def test_a_reader_without_the_lock_sees_the_ledger_while_the_journal_is_compacte
         held.enter_context(locked(claude.location.write_lock()))
         seen = titles(project(path.parent, "@ann"))
     assert list(seen.values()) == ["One", "Two", "Three", "Four", "Five"]
+
+
+def test_a_task_that_is_added_during_a_merge_keeps_its_id(tmp_path, repo, path, ann, claude):
+    git(tmp_path, "clone", repo, "other")
+    project(tmp_path / "other", "@eve").add("Theirs")
+    commit(tmp_path / "other")
+    ann.add("Ours")
+    commit(repo)
+    git(repo, "pull", "--no-rebase", "--no-commit", tmp_path / "other")
+    added = claude.add("Meanwhile").record
+    git(repo, "commit", "--no-edit")
+    assert (titles(ann)[added.id], len(titles(ann))) == ("Meanwhile", 6)
 
 
 def test_a_write_that_a_save_outran_is_made_with_the_restore_and_can_be_undone(path, ann, claude, codex, clock):
