@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from collab.model.diff import diff
 from collab.model.ledger import Ledger
 from collab.model.merge import Merged, Side
+from collab.model.merge.archived import with_archived_work
 from collab.model.merge.commits import Arrival, Known, merge_commit, only_goes_on
 from collab.model.merge.passages import passages
 from collab.model.merge.squashed import Earlier
@@ -235,7 +236,9 @@ def take_content(
 ) -> bool:
     """Merge a commit's two files. An empty base stands for no common commit. False if the commit is damaged."""
     base, content = _without_redacted(live, base, content)
-    ledger_arrival = _arrival(live, live.file, base.ledger, content.ledger, keep_ids, earlier=earlier)
+    ledger_arrival = _arrival(
+        live, live.file, base.ledger, content.ledger, keep_ids, earlier=earlier, its_archive=content.archive
+    )
     if ledger_arrival is None:
         return False
     if content.archive and content.archive != base.archive:
@@ -289,6 +292,7 @@ def _arrival(
     keep_ids: Side,
     archive_of: Ledger | None = None,
     earlier: Earlier | None = None,
+    its_archive: bytes = b"",
 ) -> Arrival | None:
     """None if the text is damaged."""
     versions = file.versions
@@ -303,8 +307,12 @@ def _arrival(
         return Arrival(Merged(commit, [], [], 0), [])
     if not base:  # The earliest of the likeliest versions, so that what was typed here since then stays.
         base = versions.text_of(versions.most_alike(text, shown_only=False)[0])
-    sides = live.parse(base), live.parse(versions.text), commit
-    return merge_commit(*sides, known, keep_ids=keep_ids, archive_of=archive_of, earlier=earlier)
+    old, ledger = live.parse(base), live.parse(versions.text)
+    if its_archive:
+        old, ledger = with_archived_work(old, ledger, commit, lambda: live.parse(its_archive))
+    if file is live.file and live.archive_fingerprint:
+        old, commit = with_archived_work(old, commit, ledger, lambda: live.parse(live.archive.versions.text))
+    return merge_commit(old, ledger, commit, known, keep_ids=keep_ids, archive_of=archive_of, earlier=earlier)
 
 
 def _advance(file: LiveFile, merged: Merged, base: bytes, text: bytes) -> None:

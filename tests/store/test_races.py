@@ -139,6 +139,26 @@ def test_a_task_that_is_added_during_a_merge_keeps_its_id(tmp_path, repo, path, 
     assert (titles(ann)[added.id], len(titles(ann))) == ("Meanwhile", 6)
 
 
+@pytest.mark.parametrize("comments_again", [False, True])
+def test_a_task_that_main_has_archived_does_not_come_back_unfinished(tmp_path, repo, path, ann, clock, comments_again):
+    git(tmp_path, "clone", repo, "other")
+    git(other := tmp_path / "other", "switch", "-c", "side")
+    (eve := project(other, "@eve", clock)).comment("1", "Merged")
+    commit(other)
+    git(repo, "pull", "--no-rebase", other, "side")
+    ann.show("1")
+    ann.done("1")
+    ann.archive()
+    commit(repo)
+    if comments_again:
+        eve.comment("1", "Not merged")
+    git(other, "fetch")
+    if comments_again:
+        assert (record(eve, "1").status, notes(eve, "1")) == ("done", ["Merged", "Not merged"])
+    else:
+        assert list(eve.ledger().records) == list(ann.ledger().records)
+
+
 def test_a_write_that_a_save_outran_is_made_with_the_restore_and_can_be_undone(path, ann, claude, codex, clock):
     editor = Editor(path).type("· One", "· First")
     codex.claim("2")
