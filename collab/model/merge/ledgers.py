@@ -205,6 +205,9 @@ class _Merge:
 
     def _check_for_damage(self, merged: Ledger) -> None:
         """Each side may have typed one end of a fence, or of front matter."""
+        for problem in merged.document.damage:
+            if problem.code == "too-large":
+                raise Damaged(problem.code, f"with both versions' changes, {problem.message}", problem.hint)
         hidden = {id for _, id in merged.document.scan.hidden}
         hidden -= {id for side in self.sides for _, id in side.ledger.document.scan.hidden}
         causes = [problem.message for problem in merged.document.damage]
