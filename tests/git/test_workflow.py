@@ -37,8 +37,10 @@ def own_branch(repo, hub):
     assert cli("move", "--to", "branch").code == 0
     git(repo, "commit", "-m", "Move the ledger")
     git(repo, "push")
-    commands = re.search(r"```sh\n([^`]*git worktree add[^`]*)```", (ROOT / "docs" / "ci.md").read_text("utf-8"))[1]
-    subprocess.run(["sh", "-ec", commands], check=True)
+    commands = re.search(r"```console\n([^`]*git worktree add[^`]*)```", (ROOT / "docs" / "ci.md").read_text("utf-8"))[
+        1
+    ]
+    subprocess.run(["sh", "-ec", commands.replace("$ ", "")], check=True)
 
 
 def run_workflow(hub, branch, base=""):
