@@ -10,9 +10,9 @@ from git.edits import Copy, errors_in, work_at_random
 
 from collab import Ledger
 from collab.errors import Damaged
-from collab.model.departures import departures
+from collab.merge import merge
 from collab.model.diff import diff
-from collab.model.merge import merge
+from collab.model.tombstones import departures
 
 LONGEST = 400
 WORD = re.compile(rb"w[0-9]{9}")

@@ -13,14 +13,17 @@ from collab import CollabError, Ledger, Task
 from collab.format.rewrite import accept
 from collab.format.values import word
 from collab.model.draft import Draft
-from collab.model.surroundings import Surroundings
-from collab.operations import adding, claims, editing, leases, status, upkeep
-from collab.operations.context import Context
-from collab.operations.roles import Caller
-from collab.operations.validation import problems
+from collab.model.environment import Surroundings
+from collab.operations.checks.validation import problems
+from collab.operations.queries import status
+from collab.operations.tasks import adding, claims, editing
+from collab.operations.upkeep import steps
 from collab.render.data import to_json
 from collab.render.overview import status_text
 from collab.render.records import detail
+from collab.rules import leases
+from collab.rules.context import Context
+from collab.rules.roles import Caller
 
 LONGEST = 1500
 STRETCHED_BYTES, SLOW_SECONDS = 40_000, 5
@@ -146,7 +149,7 @@ def check(data):
     ledger = read(data)
     if not ledger.document.damage:
         with refusals(garbling=False):
-            upkeep.prepare(ctx := context(ledger), renewing=False)
+            steps.prepare(ctx := context(ledger), renewing=False)
             check_writes(committed(ctx), dice)
     if dice.random() < 0.005:
         check_speed(data, dice)
@@ -172,7 +175,7 @@ def read(data):
     assert all(problem.line in lines for problem in problems(ledger))
     if not ledger.document.damage:
         with suppress(CollabError):
-            upkeep.prepare(ctx := context(ledger), renewing=False)
+            steps.prepare(ctx := context(ledger), renewing=False)
             overview, records = status.status(ctx), list(ctx.ledger.records.values())
             json.dumps(to_json(ctx.ledger, [overview, records]), allow_nan=False, ensure_ascii=False).encode()
             "".join([status_text(overview), *(detail(ctx.ledger, record) for record in records)]).encode()

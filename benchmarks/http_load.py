@@ -19,8 +19,8 @@ import psutil
 from ledgers import specs, write_ledger
 
 import collab
-from collab import tokens
-from collab.operations.roles import Caller
+from collab.clients import tokens
+from collab.rules.roles import Caller
 
 MODERN, HANDSHAKE = "2026-07-28", "2025-11-25"
 WRITES_PER_SECOND, P99_SECONDS = 150, 1.0

@@ -19,7 +19,7 @@ from statistics import median
 from ledgers import specs, write_ledger
 
 import collab
-from collab import share
+from collab.api.repository import sharing
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
@@ -36,7 +36,7 @@ def team(size, tasks):
             paths = [server.found("clone0", lambda path: write_ledger(path, tasks))]
             paths += [server.clone(f"clone{number}") for number in range(1, size)]
             for path in paths:
-                share.share(path)
+                sharing.share(path)
             yield server, paths
         finally:
             server.stop()

@@ -21,7 +21,8 @@ from soak_record import Record, violations
 from soak_workers import Cli, Http, HttpServer, Library, Mcp, Worker
 from timing import isolated, print_table
 
-from collab import Project, tokens
+from collab import Project
+from collab.clients import tokens
 
 OWN_PROCESS = [Library] * 5 + [Cli] * 3 + [Mcp] * 4
 OVER_HTTP = 4

@@ -15,7 +15,7 @@ import psutil
 from ledgers import specs, write_ledger
 
 from collab import Project
-from collab.operations.roles import Caller
+from collab.rules.roles import Caller
 
 ROUNDS = 15
 IDLE_SECONDS = 15

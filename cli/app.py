@@ -189,7 +189,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _commit() -> None:
-    from collab.git.syncing import commit_ledger
+    from collab.api.repository.syncing import commit_ledger
 
     try:
         commit = commit_ledger(current.project or open_project())

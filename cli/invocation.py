@@ -5,8 +5,8 @@ from contextlib import suppress
 import typer
 
 from collab.errors import CollabError
-from collab.operations.roles import CLIENT_NAMES
 from collab.project import Project
+from collab.rules.roles import CLIENT_NAMES
 
 REFUSED, USAGE, NOTHING_TO_DO, NEEDS_PERSON = 1, 2, 3, 4
 

@@ -9,9 +9,9 @@ import typer
 
 from collab.errors import CollabError, Invalid
 from collab.format.document import MAX_LEDGER_BYTES
-from collab.operations.arguments import stated
 from collab.project import Project
 from collab.render.plain import one_line
+from collab.rules.arguments import stated
 
 
 def complete_id(incomplete: str) -> list[tuple[str, str]]:

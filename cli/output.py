@@ -8,10 +8,10 @@ from typing import Any
 from collab.errors import CollabError
 from collab.format.record import Record
 from collab.model.ledger import Ledger
-from collab.operations.context import Outcome
 from collab.render.outcomes import error_text, outcome_text
 from collab.render.plain import indented
 from collab.render.records import line
+from collab.rules.context import Outcome
 
 from .invocation import current
 
@@ -61,7 +61,7 @@ def tell_news(reply: str = "") -> None:
 
 def point_to_unlisted(ledger: Ledger) -> None:
     """Name the lines that were typed as tasks, but are in no list. Like news, that goes to standard error."""
-    from collab.operations.unlisted import unlisted
+    from collab.operations.checks.unlisted import unlisted
 
     for sentence in unlisted(ledger):
         sys.stdout.flush()

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from collab.format.record import Record
 from collab.format.values import write_time
-from collab.model.phrases import counted, listed
 from collab.render.plain import one_line
 from collab.runner.activity import Activity
 from collab.runner.jobs import duration
 from collab.runner.options import Options
+from collab.runner.run_log import Event, Story
 from collab.runner.startup import Start
-from collab.runner.story import Event, Story
 from collab.store.integration import INTEGRATION
+from collab.text.phrases import counted, listed
 
 from . import output
 from .invocation import current

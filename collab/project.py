@@ -7,33 +7,21 @@ from datetime import datetime
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
+from collab.api.session import Session
 from collab.errors import Invalid, NotFound, Problem
-from collab.operations import (
-    adding,
-    agents,
-    approvals,
-    claims,
-    dispatch,
-    editing,
-    finishing,
-    listing,
-    memory,
-    missions,
-    outlook,
-    questions,
-    status,
-    tickets,
-)
-from collab.operations.context import Context, Outcome
-from collab.operations.roles import check_name
-from collab.session import Session
-from collab.store.refusals import Refusal, read_refusals
+from collab.operations.plans import missions
+from collab.operations.queries import listing, project_state, status
+from collab.operations.tasks import adding, claims, editing, finishing, next_work, tickets
+from collab.operations.team import agents, approvals, memory, questions
+from collab.rules.context import Context, Outcome
+from collab.rules.roles import check_name
+from collab.store.local.refusals import Refusal, read_refusals
 
 if TYPE_CHECKING:
-    from collab.exchange.importing import Progress, Report
-    from collab.exchange.sources import Source
-    from collab.plans.creating import Planned
-    from collab.redaction import Redaction
+    from collab.api.redaction import Redaction
+    from collab.importers.importing import Progress, Report
+    from collab.importers.sources import Source
+    from collab.operations.plans.creating import Planned
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -101,10 +89,10 @@ class Project(Session):
     list = _reads(listing.list_records)
     show = _shows(_reads(listing.show), always=True)
     log = _reads(listing.log)
-    peek = _shows(_reads(dispatch.peek))
-    candidates = _reads(dispatch.candidates)
-    inbox = _reads(outlook.inbox)
-    outlook = _reads(outlook.outlook)
+    peek = _shows(_reads(next_work.peek))
+    candidates = _reads(next_work.candidates)
+    inbox = _reads(project_state.inbox)
+    outlook = _reads(project_state.outlook)
 
     add = _writes(adding.add)
     edit = _shows(_writes(editing.edit))
@@ -142,8 +130,8 @@ class Project(Session):
     resume = _writes(agents.resume)
     agents = _reads(agents.agents)
 
-    _next = _shows(_writes(dispatch.next_work))
-    _glance = _reads(dispatch.peek)
+    _next = _shows(_writes(next_work.next_work))
+    _glance = _reads(next_work.peek)
 
     def next(
         self,
@@ -199,13 +187,13 @@ class Project(Session):
 
     def plan(self, file: str | os.PathLike[str] | None = None, *, dry_run: bool = False) -> "Planned":
         """Make or update the plan of a requirements document: PROJECT_REQUIREMENTS.md, unless `file` names one."""
-        from collab.plans.documents import plan_from_document
+        from collab.importers.requirements.documents import plan_from_document
 
         return plan_from_document(self, file, dry_run=dry_run)
 
     def report(self, *, since: str | datetime = "7d", until: str | datetime | None = None) -> str:
         """What was finished in a period, and where the project stands, as Markdown."""
-        from collab.plans.report import report, report_markdown
+        from collab.render.report import report, report_markdown
 
         return report_markdown(self.query(lambda ctx: report(ctx, since=since, until=until)))
 
@@ -213,7 +201,7 @@ class Project(Session):
         self, *, before: str | datetime | None = None, statuses: Sequence[str] = (), dry_run: bool = False
     ) -> Outcome:
         """Move finished records to the archive: all, or those last changed `before` a date or a span such as 30d."""
-        from collab.archive import archive
+        from collab.api.archive import archive
 
         return archive(self, before=before, statuses=statuses, dry_run=dry_run)
 
@@ -222,7 +210,7 @@ class Project(Session):
 
         The result names the commits that still hold it.
         """
-        from collab.redaction import redact
+        from collab.api.redaction import redact
 
         return redact(self, text, dry_run=dry_run)
 
@@ -230,19 +218,19 @@ class Project(Session):
         self, source: "str | os.PathLike[str] | Source", *, dry_run: bool = False, progress: "Progress | None" = None
     ) -> "Report":
         """Add the work that another tool's file or folder holds. All or nothing; a second run adds only what is new."""
-        from collab.exchange.importing import import_into
+        from collab.importers.importing import import_into
 
         return import_into(self, source, dry_run=dry_run, progress=progress)
 
     def export(self, format: str = "json") -> str:
         """The whole ledger as JSON, or its tasks as CSV."""
-        from collab.exchange.exporting import export
+        from collab.importers.exporting import export
 
         return self.query(lambda ctx: export(ctx, format))
 
     def validate(self) -> _Problems:
         """Every problem, by line. It never writes, and works on a ledger too damaged for anything else."""
-        from collab.operations.validation import problems
+        from collab.operations.checks.validation import problems
 
         return problems(self.store.look())
 

@@ -25,8 +25,8 @@ from rich.console import Console
 from rich.text import Text
 
 import collab
-from collab.identity import SHELL_MARKS
-from collab.store.seats import seated_processes
+from collab.api.identity import SHELL_MARKS
+from collab.store.local.name_locks import seated_processes
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 COLOURS = {"@owner": "yellow", "@gemini": "magenta", "@claude": "cyan", "@codex": "green"}

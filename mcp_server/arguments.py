@@ -189,8 +189,8 @@ def _keys_of(typed_dict: Any) -> dict[str, Any]:
 
 def _type_of_value(name: str) -> Any:
     """How a record takes the value of this name. `Any` is for prose, in which `null` or `[1, 2]` is text."""
-    from collab.exchange.tickets import TICKET_KEYS
-    from collab.exchange.values import label
+    from collab.importers.loose_values import label
+    from collab.importers.tickets import TICKET_KEYS
 
     name = codecs.word(label(TICKET_KEYS.get(name, name))).removeprefix("add_").removeprefix("remove_")
     field = next((kind.table.by_key[name] for kind in KINDS if name in kind.table.by_key), None)

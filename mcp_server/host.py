@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from mcp.server.context import ServerRequestContext
 
-from collab.identity import client_name
-from collab.operations.roles import Caller, check_name
+from collab.api.identity import client_name
 from collab.project import Project
-from collab.store.seats import Seats
+from collab.rules.roles import Caller, check_name
+from collab.store.local.name_locks import Seats
 
 from .toolkit import Tool
 

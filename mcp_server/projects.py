@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from collab.clients.workspace import Workspace
 from collab.errors import CollabError, Invalid, NotFound, Refused
-from collab.model.phrases import listed
 from collab.project import Project
-from collab.workspace import Workspace
+from collab.text.phrases import listed
 
 from .host import ONLOOKER, Host, Request
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import collab
-from collab import identity
+from collab.api import identity
 
 from support import BIN, Clock, git
 

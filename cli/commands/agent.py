@@ -5,11 +5,11 @@ from typing import Annotated, Any
 import typer
 
 from collab.format.local_time import show_time
-from collab.operations.agents import last_seen
-from collab.operations.roles import actor_named, check_name
+from collab.operations.team.agents import last_seen
 from collab.render.data import to_json
 from collab.render.outcomes import outcome_text
 from collab.render.overview import member_line
+from collab.rules.roles import actor_named, check_name
 
 from .. import options as o
 from .. import output

@@ -2,7 +2,7 @@
 
 from collab.format.kinds import Task
 from collab.model.ledger import Ledger
-from collab.operations.approvals import approval_text
+from collab.operations.team.approvals import approval_text
 from collab.render.plain import indented, one_line
 
 from .. import output

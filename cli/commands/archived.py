@@ -13,7 +13,7 @@ def command(
     limit: Annotated[int, typer.Option("--limit", "-l", min=0, help="How many to show; 0 shows all.")] = 20,
 ) -> None:
     """List the records in the archive, the latest first."""
-    from collab.archive import archived
+    from collab.api.archive import archived
 
     ledger, records = archived(open_project())
     output.records(ledger, records[: limit or None], empty="The archive is empty.")

@@ -16,7 +16,7 @@ def command(
     markdown: Annotated[bool, typer.Option("--markdown", help="The same as --format markdown.")] = False,
 ) -> None:
     """Tell what changed since a git revision, task by task."""
-    from collab.git.revisions import changes_since
+    from collab.api.repository.revisions import changes_since
     from collab.render.changes import changes_json, changes_markdown, changes_text
 
     current.json = current.json or layout == "json"

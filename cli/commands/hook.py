@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from collab.errors import CollabError
-from collab.operations.roles import check_name
+from collab.rules.roles import check_name
 
 from .. import output
 from ..invocation import current, open_project

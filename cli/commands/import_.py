@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated, get_args
 import typer
 
 from collab.errors import Invalid, NotFound
-from collab.exchange import DateOrder, Format
+from collab.importers import DateOrder, Format
 
 from .. import output
 from ..invocation import open_project
 
 if TYPE_CHECKING:
-    from collab.exchange.sources import Source
+    from collab.importers.sources import Source
     from collab.project import Project
 
 
@@ -37,7 +37,7 @@ def command(
     It reads Tick, Backlog.md, Task Master, Beads, AI Collaboration, `gh issue list --json`,
     Markdown checklists, CSV, YAML lists and `collab export`.
     """
-    from collab.exchange.reporting import report_json, report_text
+    from collab.importers.reporting import report_json, report_text
 
     project = _open_project()
     with _progress_bar() as progress:
@@ -58,7 +58,7 @@ def _open_project() -> "Project":
 
 
 def _read(path: Path | None, format: Format | None, dates: DateOrder | None) -> "Source":
-    from collab.exchange.sources import read_path, read_stream, suggestion
+    from collab.importers.sources import read_path, read_stream, suggestion
 
     if path and path != Path("-"):
         return read_path(path, format, dates)

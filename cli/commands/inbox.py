@@ -7,11 +7,11 @@ import typer
 
 from collab.format.kinds import Task
 from collab.model.ledger import Ledger
-from collab.operations.approvals import approval_text
-from collab.operations.fitness import addressee
-from collab.operations.outlook import Need
+from collab.operations.queries.project_state import Need
+from collab.operations.team.approvals import approval_text
 from collab.render.plain import one_line, safe
 from collab.render.program_output import output_lines
+from collab.rules.eligibility import addressee
 
 from .. import options as o
 from .. import output

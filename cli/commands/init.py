@@ -31,7 +31,7 @@ def command(
     ] = None,
 ) -> None:
     """Create COLLAB.md in this folder."""
-    from collab.founding import shadowed
+    from collab.api.init import shadowed
 
     if own_branch is None:
         own_branch = _asks_for_own_branch(force)
@@ -50,7 +50,7 @@ def command(
 
 
 def _asks_for_own_branch(force: bool) -> bool:
-    from collab.founding import recommends_own_branch
+    from collab.api.init import recommends_own_branch
 
     is_interactive = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty() and not current.json
     recommended = recommends_own_branch(current.file, force=force) if is_interactive else None

@@ -10,8 +10,8 @@ from collab.render.plain import one_line
 
 def command(base: Path, ours: Path, theirs: Path, path: Path) -> None:
     """Merge three versions of the ledger at PATH into OURS. Exits 4 if markers are left, and 1 if it cannot merge."""
-    from collab.git.driver import run_driver
-    from collab.git.installing import CONFLICTS
+    from collab.api.repository.driver_setup import CONFLICTS
+    from collab.api.repository.merge_driver import run_driver
     from collab.render.changes import merge_lines
 
     merged = run_driver(base, ours, theirs, path)

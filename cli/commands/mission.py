@@ -6,7 +6,7 @@ import typer
 
 from collab.format.kinds import Mission
 from collab.model import indexes
-from collab.operations.missions import mission_id
+from collab.operations.plans.missions import mission_id
 
 from .. import options as o
 from .. import output
@@ -40,8 +40,8 @@ def list_missions(
 @app.command()
 def show(id: Id) -> None:
     """Show a mission with its criteria, history and tasks."""
-    from collab.plans.wording import mission_text
     from collab.render.data import record_json
+    from collab.render.plans import mission_text
 
     ledger = open_project().show(mission_id(id)).ledger
     mission = ledger.find_as(Mission, mission_id(id))

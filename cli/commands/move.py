@@ -18,7 +18,7 @@ def command(
     On its own branch it never dirties a working tree, blocks a switch, or conflicts in a pull request.
     The file stays where it is. The change to `.gitignore` is staged for you to commit.
     """
-    from collab.git.moving import move
+    from collab.api.repository.moving import move
 
     result = move(open_project(), to)
     output.answer(result._asdict, lambda: safe("\n".join([result.summary, *result.notes])))

@@ -29,8 +29,8 @@ def create(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and write nothing.")] = False,
 ) -> None:
     """Make phases and tasks from a Markdown document. Run it again when the document has changed."""
-    from collab.plans.wording import planned_text
     from collab.render.data import to_json
+    from collab.render.plans import planned_text
 
     result = open_project().plan(document and document.absolute(), dry_run=dry_run)
     output.answer(
@@ -44,9 +44,9 @@ def show(
 ) -> None:
     """Show the phases in order, with the tasks of the open one."""
     from collab.model import indexes
-    from collab.plans.phases import show_plan
-    from collab.plans.wording import plan_text
+    from collab.operations.plans.phases import show_plan
     from collab.render.data import record_json
+    from collab.render.plans import plan_text
     from collab.render.records import state_of
 
     view = open_project().query(lambda ctx: show_plan(ctx, id))
@@ -70,7 +70,7 @@ def advance(
     note: o.Note = None,
 ) -> None:
     """Close the open phase now. Its unfinished tasks go along to the next."""
-    from collab.plans import phases
+    from collab.operations.plans import phases
 
     text = o.note_text(note)
     output.outcome(open_project().transact(lambda ctx: phases.advance(ctx, id, skip=skip, note=text), "plan"))
@@ -95,7 +95,7 @@ def edit(
     note: o.Note = None,
 ) -> None:
     """Add, change, move, skip or reopen a phase."""
-    from collab.plans import phases
+    from collab.operations.plans import phases
 
     changes = o.given(description=o.long_text(description), criteria=criteria, before=before, after=after)
     text = o.note_text(note)
@@ -135,7 +135,7 @@ def cancel(id: PlanId = None, note: o.Note = None) -> None:
 
 
 def _set_status(id: str | None, status: str, note: str | None) -> None:
-    from collab.plans.phases import set_plan_status
+    from collab.operations.plans.phases import set_plan_status
 
     text = o.note_text(note)
     output.outcome(open_project().transact(lambda ctx: set_plan_status(ctx, id, status, note=text), "plan"))

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from collab.model.phrases import counted
 from collab.render.findings import findings_json, findings_text
 from collab.render.plain import safe
+from collab.text.phrases import counted
 
 from .. import output
 from ..invocation import REFUSED, open_project
@@ -18,8 +18,8 @@ def command(
     force: Annotated[bool, typer.Option("--force", "-f", "--yes", "-y", help="On a terminal, do not ask.")] = False,
 ) -> None:
     """Mend what has one right answer, and show the diff. Exits 1 if errors remain."""
-    from collab.operations.repair import repair
-    from collab.operations.validation import problems
+    from collab.operations.checks.repair import repair
+    from collab.operations.checks.validation import problems
     from collab.render.patch import patch
 
     project = open_project()

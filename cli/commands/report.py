@@ -13,8 +13,8 @@ def command(
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Default: now.")] = None,
 ) -> None:
     """Write a Markdown summary of a period to standard output."""
-    from collab.plans.report import report, report_markdown
     from collab.render.data import to_json
+    from collab.render.report import report, report_markdown
 
     found = open_project().query(lambda ctx: report(ctx, since=since, until=until))
     output.answer(lambda: to_json(found.ledger, found, whole=False), lambda: report_markdown(found))

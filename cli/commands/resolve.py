@@ -16,8 +16,8 @@ def command(
 
     From a person, it also lets the checked-out branch's edits count before they are on the main branch.
     """
-    from collab.checking import own_copy
-    from collab.git.resolving import Resolution, resolve
+    from collab.api.repository.checking import own_copy
+    from collab.api.repository.resolving import Resolution, resolve
     from collab.render.changes import merge_lines
 
     results = resolve(own_copy(current.file).path, force=force, dry_run=dry_run)

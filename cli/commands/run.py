@@ -72,14 +72,14 @@ def command(
     In a git repository each task gets a branch and a worktree, and finished work is merged into
     `collab/integration`. Your own branch is never touched, and nothing is pushed.
     """
-    from collab.runner import options, startup, story
+    from collab.runner import options, run_log, startup
     from collab.runner.supervisor import Supervisor
 
     from .. import run_view
 
     project = open_project()
     if status:
-        run_view.show_story(latest := story.last_story(project.location))
+        run_view.show_story(latest := run_log.last_story(project.location))
         raise typer.Exit(0 if latest else NOTHING_TO_DO)
     given = o.given(
         agents=agents,

@@ -45,9 +45,9 @@ def command(
     Adds the MCP server, a short block of instructions, and a rule against `collab approve`. Everything else in
     those files stays. `collab setup git` installs the merge driver in this clone.
     """
+    from collab.api.repository.driver_setup import install_driver
     from collab.clients.choosing import plan_for
     from collab.clients.setup import carry_out
-    from collab.git.installing import install_driver
 
     project = open_project()
     clients = [name for name in names if name != "git"] if names else None

@@ -19,11 +19,11 @@ def command(
 
     Run it once in each clone. Running it again syncs.
     """
-    from collab import share
+    from collab.api.repository import sharing
 
     if stop and remote:
         raise Invalid("bad-option", "--stop takes no remote", "leave it out")
-    result = share.stop(current.file) if stop else share.share(current.file, remote)
+    result = sharing.stop(current.file) if stop else sharing.share(current.file, remote)
     output.answer(
         lambda: {"shared": not stop, **result._asdict()}, lambda: safe("\n".join([result.summary, *result.notes]))
     )

@@ -23,7 +23,7 @@ def command(
     init: Annotated[bool, typer.Option("--init", help="Create a git repository if there is none.")] = False,
 ) -> None:
     """Commit the ledger alone, whatever else is staged. The message says what changed."""
-    from collab.git.syncing import sync
+    from collab.api.repository.syncing import sync
     from collab.render.changes import changes_json, changes_text
 
     project = open_project()

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from collab.operations.agents import team_names
+from collab.operations.team.agents import team_names
 from collab.render.overview import member_line
 from collab.render.plain import one_line
 

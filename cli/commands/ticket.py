@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from collab.format.kinds import Ticket
-from collab.operations.tickets import TICKET_TYPE
+from collab.operations.tasks.tickets import TICKET_TYPE
 
 from .. import options as o
 from .. import output

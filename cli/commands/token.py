@@ -13,7 +13,7 @@ from .. import output
 from ..invocation import open_project
 
 if TYPE_CHECKING:
-    from collab.tokens import Token
+    from collab.clients.tokens import Token
 
 app = typer.Typer(help="Let agents in over HTTP (`collab-mcp --http`).")
 
@@ -25,7 +25,7 @@ def create(
     days: Annotated[float | None, typer.Option(metavar="N", help="It expires after so many days.")] = None,
 ) -> None:
     """Print a new token, once. Whoever has it acts as that agent, so give each worker a name of its own."""
-    from collab import tokens
+    from collab.clients import tokens
 
     token, secret = tokens.create(open_project(), agent, read_only=read_only, days=days)
     output.answer(lambda: {**_json(token), "token": secret}, lambda: secret)
@@ -36,7 +36,7 @@ def create(
 @app.command("list")
 def list_tokens() -> None:
     """Show the tokens' IDs and agents."""
-    from collab import tokens
+    from collab.clients import tokens
 
     found = tokens.tokens(open_project())
     nothing = "There are no tokens." if output.on_terminal() else ""
@@ -48,7 +48,7 @@ def revoke(
     which: Annotated[str, typer.Argument(metavar="ID|@NAME", help="An ID, a token, or an agent for all of its own.")],
 ) -> None:
     """End a token at once, also on a running server."""
-    from collab import tokens
+    from collab.clients import tokens
 
     ended = tokens.revoke(open_project(), which)
     output.answer(

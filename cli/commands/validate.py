@@ -23,7 +23,7 @@ def command(
     verbose: Annotated[bool, typer.Option("--verbose", "-v", hidden=True)] = False,  # Tick's; all is told anyway.
 ) -> None:
     """Report every problem in the ledger. Exits 1 if there are errors. Never writes."""
-    from collab.checking import Report, check
+    from collab.api.repository.checking import Report, check
 
     current.json = current.json or layout == "json"
     reports: dict[object, tuple[Report, str]] = {}

@@ -26,7 +26,7 @@ def command(
     ] = 0,
 ) -> None:
     """Print what happens from now on, one event a line. Hand edits are included."""
-    from collab.following import Follower
+    from collab.api.following import Follower
     from collab.render.events import Event, event_json, event_line
 
     wanted = {Task.table.by_name["status"].accept(name) for name in (o.joined(statuses) or "").split(",") if name}

@@ -8,11 +8,13 @@ from typing import Any, get_origin
 
 from collab.errors import CollabError, Invalid, NotFound, Refused
 from collab.format.kinds import Task
-from collab.operations import adding, agents, approvals, editing, finishing, questions, stages, tickets
-from collab.operations.context import Context, Outcome
-from collab.operations.decisions import require_version, version_of
-from collab.operations.unread import UNREAD
+from collab.operations.tasks import adding, editing, finishing, tickets
+from collab.operations.team import agents, approvals, questions
+from collab.operations.team.decisions import require_version, version_of
 from collab.project import Project
+from collab.rules import review_stages
+from collab.rules.context import Context, Outcome
+from collab.rules.unread import UNREAD
 
 from .forms import criteria_from, values_from
 
@@ -48,7 +50,9 @@ def move(
         raise Refused("clash", f"{record.holder} has taken {record.id} in the meantime", "look at it again")
     require_version(ctx, id, version)
     judged = isinstance(record, Task) and was == "review" and to in ("done", "todo", "in_progress")
-    withdrawn = isinstance(record, Task) and to == "todo" and stages.is_author(ctx.ledger, record, ctx.actor.name)
+    withdrawn = (
+        isinstance(record, Task) and to == "todo" and review_stages.is_author(ctx.ledger, record, ctx.actor.name)
+    )
     if judged and not withdrawn:
         return finishing.review(ctx, id, approve=to == "done", note=note, force=force)
     return editing.edit(ctx, id, status=to, note=note, force=force)

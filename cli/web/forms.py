@@ -10,8 +10,8 @@ from collab.format.kinds import MEMORY_KINDS, PRIORITIES, SENSITIVE_ACTIONS, SEV
 from collab.format.record import Record
 from collab.format.rewrite import accept
 from collab.format.values import FLAG
-from collab.operations.edit_gates import refuse_managed_fields
-from collab.operations.unread import Passage, values_of
+from collab.operations.tasks.edit_gates import refuse_managed_fields
+from collab.rules.unread import Passage, values_of
 
 _OWN = "own:"
 """Marks the name of a field that Collab does not know."""

@@ -1,12 +1,12 @@
 """What waits for a person, with all that is needed to settle it on the spot."""
 
 from collab.format.kinds import Memory, Question, Task
-from collab.model.setbacks import failed_start
-from collab.operations import stages
-from collab.operations.context import Context
-from collab.operations.obstacles import STUCK, Waits
-from collab.operations.outlook import Need
+from collab.model.run_failures import failed_start
+from collab.operations.queries.project_state import Need
 from collab.render.plain import safe
+from collab.rules import review_stages
+from collab.rules.blockers import STUCK, Waits
+from collab.rules.context import Context
 
 from .markup import markdown
 from .records import Json, approval, card, entry, fault_of, link
@@ -31,7 +31,7 @@ def need_json(ctx: Context, need: Need) -> Json:
         data["text"] = markdown(record.description)
     elif isinstance(record, Task) and need.kind == "approval":
         data["approval"] = approval(ledger, record)
-    elif isinstance(record, Task) and need.kind in stages.VERDICTS:
+    elif isinstance(record, Task) and need.kind in review_stages.VERDICTS:
         data["criteria"] = [{"text": safe(text), "done": done} for text, done in record.criteria]
     elif isinstance(record, Task) and need.kind == "stuck":
         data["untie"] = _untie(ctx, record)

@@ -13,18 +13,19 @@ from collab.format.kinds import PRIORITIES, Mission, Plan, Task, Ticket
 from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.operations import agents, listing
-from collab.operations.context import Context
-from collab.operations.holds import phases_of
-from collab.operations.outlook import Need, inbox
-from collab.operations.progress import task_counts
-from collab.operations.queue import RANK
-from collab.operations.unlisted import unlisted
+from collab.operations.checks.unlisted import unlisted
+from collab.operations.queries import listing
+from collab.operations.queries.project_state import Need, inbox
+from collab.operations.team import agents
 from collab.project import Project
 from collab.render import graphs
 from collab.render.columns import COLUMNS, Filters, columns
 from collab.render.events import Event, unmarked
 from collab.render.plain import one_line, safe
+from collab.rules.context import Context
+from collab.rules.group_blocks import phases_of
+from collab.rules.progress import task_counts
+from collab.rules.queue import RANK
 
 from .forms import blank_forms
 from .needs import need_json

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from collab.model.setbacks import ProgramOutput
+from collab.model.run_failures import ProgramOutput
 from collab.render.plain import safe
 from collab.render.program_output import output_heading
 

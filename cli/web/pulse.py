@@ -5,7 +5,7 @@ import logging
 from collections import deque
 from collections.abc import AsyncIterator
 
-from collab.following import Follower
+from collab.api.following import Follower
 from collab.project import Project
 from collab.render.events import Event
 

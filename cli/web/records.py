@@ -11,18 +11,18 @@ from collab.format.record import Record
 from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.operations import leases, stages
-from collab.operations.approvals import approval_scope
-from collab.operations.context import Context
-from collab.operations.decisions import version_of
-from collab.operations.holds import approver, holds, phases_of
-from collab.operations.obstacles import Waits
-from collab.operations.progress import progress
-from collab.operations.unread import notes_for
+from collab.operations.team.approvals import approval_scope
+from collab.operations.team.decisions import version_of
 from collab.render.columns import COLUMNS
 from collab.render.events import unmarked
 from collab.render.plain import one_line, safe
 from collab.render.records import facts, state_of, texts
+from collab.rules import leases, review_stages
+from collab.rules.blockers import Waits
+from collab.rules.context import Context
+from collab.rules.group_blocks import approver, holds, phases_of
+from collab.rules.progress import progress
+from collab.rules.unread import notes_for
 
 from .forms import editable
 from .markup import markdown, verbatim
@@ -67,7 +67,7 @@ def card(ctx: Context, record: Record) -> Json:
         waits = None if record.finished else next(Waits(ledger).before_start(record), None)
         blocked = record.status == "blocked" and record.last("blocked")
         data |= {
-            "failed": stages.reports_failure(record),
+            "failed": review_stages.reports_failure(record),
             "assignee": record.assigned_to,
             "due": record.due_date and str(record.due_date),
             "ticked": [sum(each.done for each in criteria), len(criteria)],
@@ -140,7 +140,7 @@ def _to_settle(ledger: Ledger, record: Record) -> str | None:
         return None
     if holds(ledger).unapproved.get(record.key) == record.id:
         return "approval"
-    waiting = stages.stage(ledger, record) if record.status == "review" else None
+    waiting = review_stages.stage(ledger, record) if record.status == "review" else None
     return waiting if waiting in ("test", "review") else None
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
+from collab.clients import setup
+from collab.clients.presets import client_named, clients
 from collab.errors import NotFound, Refused
-from collab.operations.roles import actor_named, check_name
 from collab.project import Project
-
-from . import setup
-from .presets import client_named, clients
+from collab.rules.roles import actor_named, check_name
 
 
 def plan_for(

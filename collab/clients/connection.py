@@ -8,12 +8,11 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
+from collab.clients.documents import lookup
+from collab.clients.edits import Block, Edit, Entry, Item, document
+from collab.clients.presets import INSTRUCTIONS, SERVER, Client
 from collab.errors import Invalid
-from collab.store.programs import find_program
-
-from .documents import lookup
-from .edits import Block, Edit, Entry, Item, document
-from .presets import INSTRUCTIONS, SERVER, Client
+from collab.git.programs import find_program
 
 PROGRAM = "collab-mcp"
 _DEFAULT_LEDGER = "COLLAB.md"

@@ -11,9 +11,8 @@ from copy import copy
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from collab.clients.documents import Document, JsonDocument, Keys, TomlDocument, lookup
 from collab.errors import Refused
-
-from .documents import Document, JsonDocument, Keys, TomlDocument, lookup
 
 
 class Edit(Protocol):

@@ -9,10 +9,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from collab.store.programs import find_program
-
-from .connection import read_settings, server_program
-from .presets import APPROVE, CLAUDE_DENIALS, GEMINI_DENIAL, GEMINI_POLICIES, SERVER, clients, without_mentions
+from collab.clients.connection import read_settings, server_program
+from collab.clients.presets import (
+    APPROVE,
+    CLAUDE_DENIALS,
+    GEMINI_DENIAL,
+    GEMINI_POLICIES,
+    SERVER,
+    clients,
+    without_mentions,
+)
+from collab.git.programs import find_program
 
 ANY_COMMAND = "*"
 

@@ -5,14 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from collab.operations.roles import Caller, actor_named
+from collab.clients.presets import Hooks, without_mentions
 from collab.project import Project
 from collab.render.outcomes import next_step
 from collab.render.overview import status_text
 from collab.render.plain import one_line
-from collab.store.seats import seated_processes
-
-from .presets import Hooks, without_mentions
+from collab.rules.roles import Caller, actor_named
+from collab.store.local.name_locks import seated_processes
 
 ROOM = 3000
 _LAUNCHERS = ("sh", "bash", "dash", "zsh", "cmd", "env", "uv", "uvx", "pipx", "poetry", "collab-mcp")

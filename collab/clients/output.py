@@ -8,10 +8,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from collab.clients.documents import lookup
+from collab.clients.refusals import CLAUDE_ERRORS, Cause, Refusal, cause_in, delay_in
 from collab.model.secrets import masked
-
-from .documents import lookup
-from .refusals import CLAUDE_ERRORS, Cause, Refusal, cause_in, delay_in
 
 TRY_LATER = 75
 """EX_TEMPFAIL: how a program of the user's own says that it met a rate limit."""

@@ -10,9 +10,8 @@ import sys
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from collab.clients.edits import Alongside, Block, Edit, Item, Required, Rule
 from collab.errors import Invalid
-
-from .edits import Alongside, Block, Edit, Item, Required, Rule
 
 SERVER = "collab"
 VARIABLES = ["COLLAB_AGENT", "COLLAB_FILE", "COLLAB_TASK"]

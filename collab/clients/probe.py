@@ -11,14 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
+from collab.clients.connection import Connection, read_settings
+from collab.clients.documents import lookup
+from collab.clients.headless import PRESETS
+from collab.clients.processes import end_tree
+from collab.clients.setup import connected
 from collab.errors import CollabError
-from collab.store.programs import find_program
-
-from .connection import Connection, read_settings
-from .documents import lookup
-from .headless import PRESETS
-from .processes import end_tree
-from .setup import connected
+from collab.git.programs import find_program
 
 # All that Codex and desktop programs pass on of the environment, unless their settings name more.
 _BASIC_VARIABLES = re.compile(

@@ -106,7 +106,7 @@ if sys.platform == "win32":
     def _held(
         command: str | list[str], folder: Path, environment: Mapping[str, str], source: str, log: Path
     ) -> Iterator[_Held]:
-        from .windows_job import SUSPENDED, confined
+        from collab.clients.windows_job import SUSPENDED, confined
 
         with log.open("ab") as output, Path(source).open("rb") as prompt:
             child = subprocess.Popen(

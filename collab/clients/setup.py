@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from collab.clients.connection import PROGRAM, Connection, read_text, unreadable
+from collab.clients.edits import Edit
+from collab.clients.presets import Client, clients
 from collab.errors import Invalid, Refused, Unavailable
-from collab.store.atomic import write_file
-from collab.store.programs import find_program
-
-from .connection import PROGRAM, Connection, read_text, unreadable
-from .edits import Edit
-from .presets import Client, clients
+from collab.git.programs import find_program
+from collab.store.files.atomic import write_file
 
 
 class Change(NamedTuple):

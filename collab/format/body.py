@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from collab.format.fences import OPENER, opaque_end
 from collab.format.fields import FIELD_LINE, FieldTable
-from collab.format.opaque import OPENER, opaque_end
 from collab.format.text import escape, quote, unescape, unquote
 from collab.format.values import word
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
 
 _LABEL = r"(?:#{4,6} +)?(\*\*|__|)([A-Za-z][A-Za-z ]{1,30}+)(?:(?::\1|\1:)[ \t]*|\1[ \t]*(?=\r?\n|\Z))"
 _LANDMARK = lazy_pattern(rb"\n {0,3}(?:%s|(%s))" % (_LABEL.encode(), OPENER))

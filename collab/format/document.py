@@ -7,18 +7,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 from collab.errors import Problem
-from collab.format.chronicle import Chronicle
-from collab.format.flattened import FLATTENED
-from collab.format.guards import cut_closing
+from collab.format.agents_table import Roster
+from collab.format.flattened_front_matter import FLATTENED
+from collab.format.formatter_comments import cut_closing
 from collab.format.history import last_entry_end
 from collab.format.ids import USUAL_ID_PATTERN, prefix_of
 from collab.format.kinds import BY_PREFIX, SECTIONS, kind_for
+from collab.format.project_history import Chronicle
 from collab.format.record import HEADING, Block, Record
-from collab.format.roster import Roster
 from collab.format.scanner import Scan, scan
 from collab.format.settings import FrontMatter, is_flattened
 from collab.format.values import word
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
 
 MAX_LEDGER_BYTES = 64 * 1024 * 1024
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from collab.errors import Invalid
 from collab.format.text import unescape
 from collab.format.values import Codec, word
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
 
 T = TypeVar("T")
 

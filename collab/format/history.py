@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from collab.format.text import escape, escape_detail, escape_line, quote, unescape, unquote
 from collab.format.values import NAME_PATTERN, read_time, write_time
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
 
 SYSTEM = "@collab"
 """Who signs what nobody did: an expired lease, or the first line of a record typed by hand."""

@@ -3,7 +3,7 @@
 import zlib
 
 from collab.errors import Invalid
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
 
 PREFIX_PATTERN = r"[A-Za-z][A-Za-z0-9_]{0,31}"
 ID_PATTERN = rf"{PREFIX_PATTERN}-[A-Za-z0-9](?:[A-Za-z0-9_.-]{{0,62}}[A-Za-z0-9])?"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
 
 _WORD = lazy_pattern(r"(?:`[^`]*+`|[^\s`]++)++")
 _EMPHASIS = lazy_pattern(

@@ -10,7 +10,7 @@ from collab.format.history import BULLET, Entry, read_entries, read_entry
 from collab.format.ids import ID_PATTERN, derived_mark, key_of
 from collab.format.text import unescape
 from collab.format.values import Lease, word, write_time
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
 
 HEADING = lazy_pattern(
     rf"(?P<hashes> *###\s+)(?:[*`~\[]*(?P<id>{ID_PATTERN})[*`~\]]*(?P<separator>\s*[·:•—]\s*|\s+[-–|]\s+|\s+|$))?"

@@ -13,7 +13,7 @@ from collab.format.history import Entry, last_entry_end
 from collab.format.record import Record
 from collab.format.text import clean, escape_line, escape_title
 from collab.format.values import as_text, word
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
 
 R = TypeVar("R", bound=Record)
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from collab.errors import Problem
+from collab.format.fences import OPENER, opaque_end
 from collab.format.ids import ID_PATTERN
-from collab.format.opaque import OPENER, opaque_end
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
 
 # The look-ahead lets most lines fail at their first byte.
 _LANDMARK = lazy_pattern(

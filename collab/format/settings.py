@@ -7,10 +7,10 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from collab.format import values as v
-from collab.format.flattened import FLATTENED, as_yaml, settings_in
+from collab.format.flattened_front_matter import FLATTENED, as_yaml, settings_in
 from collab.format.ids import PREFIX_PATTERN
 from collab.format.record import Block, Fault
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
 
 FORMAT_VERSION = 1
 MAX_FRONT_MATTER_BYTES = 64 * 1024

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
 from collab.errors import Damaged, Invalid
-from collab.format.chronicle import Chronicle
+from collab.format.agents_table import Roster
 from collab.format.document import MAX_LEDGER_BYTES, Document, Layout, Prose, parse, section_of
-from collab.format.guards import cut_closing
+from collab.format.formatter_comments import cut_closing
 from collab.format.kinds import SECTIONS
+from collab.format.project_history import Chronicle
 from collab.format.record import Block, Record
-from collab.format.roster import Roster
 from collab.format.settings import FrontMatter
 
 _ORDER = [name.lower() for name in SECTIONS]

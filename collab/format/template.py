@@ -1,6 +1,6 @@
 """The prose of a new ledger."""
 
-from collab.format.guards import OPENING, guarded
+from collab.format.formatter_comments import OPENING, guarded
 from collab.format.text import escape_title, unescape
 
 _TEMPLATE = """\

@@ -14,7 +14,7 @@ from contextvars import ContextVar
 
 from collab.errors import Invalid
 from collab.format.literals import heading_mark, misread_words
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
 
 MAX_TEXT_BYTES = 256 * 1024
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from collab.format.ids import is_id
 from collab.format.text import LITERAL, clean, escape_item, escape_line, reference, unescape
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
 
 NAME_PATTERN = r"\w(?:[\w.-]{0,62}\w)?"
 

@@ -7,7 +7,7 @@ Approvals hold a digest of it, so any change to these rules voids approvals that
 import re
 from collections.abc import Iterator
 
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
 
 _PLAIN = lazy_pattern(r"(?:[A-Za-z][A-Za-z0-9 ,.:;?'\"/-]*+(?:\n++|\Z))*+")
 _CONTAINERS = lazy_pattern(r"(?:\s*+(?:>|(?:[-*+]|[0-9]{1,9}[.)])(?!\S)))*+\s*+")

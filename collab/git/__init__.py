@@ -1,1 +1,1 @@
-"""The ledger in git: the merge driver, commits, and earlier versions."""
+"""Asking git. Nothing here knows about tasks."""

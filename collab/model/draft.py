@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-from collab.format.chronicle import Chronicle
+from collab.format.agents_table import Agent, Roster
 from collab.format.document import Jotting, Prose
 from collab.format.history import Entry
+from collab.format.project_history import Chronicle
 from collab.format.record import Block, Record
 from collab.format.retraction import without_entries
 from collab.format.rewrite import history_end
-from collab.format.roster import Agent, Roster
 from collab.format.settings import FrontMatter
 from collab.format.splice import splice
 from collab.model.ledger import MAX_PENDING, Change, Ledger, View, ViewState, changes_between

@@ -6,12 +6,12 @@ from itertools import chain
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from collab.errors import Damaged, NotFound, Refused
-from collab.format.chronicle import Chronicle
+from collab.format.agents_table import Agent, Roster
 from collab.format.document import Document, Jotting, parse
 from collab.format.history import Entry
 from collab.format.ids import key_of
+from collab.format.project_history import Chronicle
 from collab.format.record import Record
-from collab.format.roster import Agent, Roster
 from collab.format.settings import Settings
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from collab.format.text import unescape
 from collab.model.ledger import Ledger, changes_between
 from collab.model.redactions import SHORTEST, Redactions
 from collab.model.references import links_of
-from collab.model.secret_shapes import MASK
+from collab.text.secret_shapes import MASK
 
 REDACTED = "redacted"
 """The action of the line that a redaction leaves in the project's History."""

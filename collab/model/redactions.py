@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from collab.format.text import ADDED, unescape
-from collab.model.secret_shapes import MASK
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
+from collab.text.secret_shapes import MASK
 
 SHORTEST = 6
 """A shorter text would match too much else."""

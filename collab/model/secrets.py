@@ -9,8 +9,8 @@ from collab.errors import Refused
 from collab.format.text import text_filter, unescape
 from collab.model.draft import Draft
 from collab.model.redactions import Redactions
-from collab.model.secret_shapes import MASK, Secret, find_secrets, mask_secrets, may_hold_secret
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
+from collab.text.secret_shapes import MASK, Secret, find_secrets, mask_secrets, may_hold_secret
 
 T = TypeVar("T")
 

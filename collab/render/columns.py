@@ -8,12 +8,12 @@ from typing import NamedTuple, cast
 from collab.format.kinds import Task
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.operations.context import Context
-from collab.operations.listing import list_records
-from collab.operations.obstacles import ready
-from collab.operations.progress import shortfalls_among
-from collab.operations.queue import RANK, in_order
-from collab.operations.roles import check_name
+from collab.operations.queries.listing import list_records
+from collab.rules.blockers import ready
+from collab.rules.context import Context
+from collab.rules.progress import shortfalls_among
+from collab.rules.queue import RANK, in_order
+from collab.rules.roles import check_name
 
 COLUMNS = {
     "backlog": ("Backlog", ("backlog",)),

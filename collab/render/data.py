@@ -10,12 +10,12 @@ from collab.format.record import Record
 from collab.format.values import Condition, write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.model.setbacks import ProgramOutput
-from collab.operations import leases
-from collab.operations.context import Outcome
-from collab.operations.obstacles import Waits
-from collab.operations.planning import iterations
-from collab.operations.progress import progress
+from collab.model.run_failures import ProgramOutput
+from collab.rules import leases
+from collab.rules.blockers import Waits
+from collab.rules.context import Outcome
+from collab.rules.planning import iterations
+from collab.rules.progress import progress
 
 
 def record_json(ledger: Ledger, record: Record) -> dict[str, Any]:

@@ -11,10 +11,10 @@ from collab.model import indexes
 from collab.model.cycles import waits_for
 from collab.model.inheritance import Inherited, directly_before
 from collab.model.ledger import Ledger
-from collab.operations.holds import phases_of
-from collab.operations.longest import longest_path
-from collab.operations.obstacles import Waits
 from collab.render.records import state_of
+from collab.rules.blockers import Waits
+from collab.rules.critical_path import longest_path
+from collab.rules.group_blocks import phases_of
 
 _SHOWN_BY_EDGES = ("dependency", "cancelled-dependency", "subtask", "condition")
 

@@ -8,16 +8,16 @@ from collab.format.record import Record
 from collab.model import indexes
 from collab.model.inheritance import all_prerequisites
 from collab.model.ledger import Ledger
-from collab.model.phrases import listed
-from collab.operations.context import Outcome
-from collab.operations.memory import concerning, text_of
-from collab.operations.news import answered_for, comments_around
-from collab.operations.obstacles import outcome_of
-from collab.operations.stages import reports_failure
-from collab.operations.unread import UNREAD
+from collab.operations.team.memory import concerning, text_of
+from collab.operations.team.news import answered_for, comments_around
 from collab.render.plain import fitting, indented, one_line, safe
 from collab.render.program_output import output_lines
 from collab.render.records import brief, line
+from collab.rules.blockers import outcome_of
+from collab.rules.context import Outcome
+from collab.rules.review_stages import reports_failure
+from collab.rules.unread import UNREAD
+from collab.text.phrases import listed
 
 _NEXT_STEPS = {
     "build": "Do the work, `comment` as you go, and finish with `done` and a summary.",

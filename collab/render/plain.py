@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from collab.patterns import lazy_pattern
+from collab.text.patterns import lazy_pattern
 
 _CONTROL = lazy_pattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

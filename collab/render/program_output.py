@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from collab.model.setbacks import ProgramOutput, merge_cause
+from collab.model.run_failures import ProgramOutput, merge_cause
 from collab.render.plain import indented, one_line
 
 

@@ -10,14 +10,14 @@ from collab.format.record import CLAIM_FIELDS, Record
 from collab.format.values import Lease
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.model.phrases import listed
-from collab.operations import leases, stages
-from collab.operations.holds import holds, phases_of
-from collab.operations.listing import Event
-from collab.operations.obstacles import Waits, is_ready
-from collab.operations.planning import ORIGIN_NOTE, iterations
-from collab.operations.progress import phase_ending, progress
+from collab.operations.queries.listing import Event
 from collab.render.plain import first_of, fitting, indented, one_line
+from collab.rules import leases, review_stages
+from collab.rules.blockers import Waits, is_ready
+from collab.rules.group_blocks import holds, phases_of
+from collab.rules.planning import ORIGIN_NOTE, iterations
+from collab.rules.progress import phase_ending, progress
+from collab.text.phrases import listed
 
 _ROUTINE = (
     "created",
@@ -57,7 +57,7 @@ def line(ledger: Ledger, record: Record, width: int | None = None) -> str:
     if isinstance(record, Task | Ticket) and record.priority != "medium":
         extras.append(record.priority)
     if isinstance(record, Task):
-        if stages.reports_failure(record):
+        if review_stages.reports_failure(record):
             extras.append("the work failed")
         if record.assigned_to and not record.holder:
             extras.append(f"for {record.assigned_to}")
@@ -107,7 +107,7 @@ def _task_facts(ledger: Ledger, task: Task) -> Iterator[tuple[str, str]]:
     if not task.finished and (waits := list(islice(Waits(ledger).before_start(task), 8))):
         yield "not ready", "; ".join(obstacle.reason for obstacle in waits)
     if task.status == "review":
-        yield "waits for", stages.stage(ledger, task) or "review"
+        yield "waits for", review_stages.stage(ledger, task) or "review"
     if waiting := indexes.dependants(ledger, task.key):
         yield "blocks", listed(waiting, 30)
     if subtasks := indexes.subtasks(ledger, task.key):

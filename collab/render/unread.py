@@ -5,9 +5,9 @@ from json import dumps
 from typing import NamedTuple
 
 from collab.errors import Refused
-from collab.operations.unread import UNREAD, Passage, ReceiptOf, Unread, editor_of
 from collab.render.plain import indented, one_line, safe
 from collab.render.records import entry_line
+from collab.rules.unread import UNREAD, Passage, ReceiptOf, Unread, editor_of
 
 _HINT = "nothing was written; take this into account, and call again"
 _HINT_FOR_MORE = "nothing was written, and there is more: `show` has it, or call again for the next part"

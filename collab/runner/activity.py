@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from collab.format.record import Record
-
-from .crew import Worker
-from .jobs import Job
-from .merging import Merging
-from .runs import Run
+from collab.runner.crew import Worker
+from collab.runner.jobs import Job
+from collab.runner.merging import Merging
+from collab.runner.runs import Run
 
 
 class Activity(NamedTuple):

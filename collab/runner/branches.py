@@ -13,13 +13,12 @@ from collab.errors import NotFound, Refused, Unavailable
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.format.values import write_time
+from collab.git.programs import find_program
+from collab.git.unattended import unattended
 from collab.render.plain import one_line
+from collab.runner.links import point_to, private_folder, relink, set_aside
+from collab.runner.worktree import Worktree, marked_files
 from collab.store.integration import INTEGRATION, lacks_work
-from collab.store.programs import find_program
-
-from .git import unattended
-from .links import point_to, private_folder, relink, set_aside
-from .worktree import Worktree, marked_files
 
 _HOME = ".collab/"
 

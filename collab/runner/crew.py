@@ -5,14 +5,13 @@ from collections.abc import Collection
 
 from collab.clients.output import Output
 from collab.clients.refusals import Refusal
-from collab.operations.context import Outcome
-from collab.operations.roles import Caller
 from collab.project import Project
-from collab.store.seats import Seats, departure
-
-from . import operations
-from .options import Member
-from .runs import Run
+from collab.rules.context import Outcome
+from collab.rules.roles import Caller
+from collab.runner import operations
+from collab.runner.options import Member
+from collab.runner.runs import Run
+from collab.store.local.name_locks import Seats, departure
 
 _WAITS = {"rate limit": (1, 60), "outage": (1, 60), "quota": (20, 240)}
 """The first and the longest, in multiples of --backoff: 15 s to 15 min, and for a quota 5 min to an hour."""

@@ -5,19 +5,19 @@ That costs no attempt and no round of review. If the author changes no code, the
 
 from itertools import takewhile
 
+from collab.api.unread import Reader
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model import indexes
-from collab.model.phrases import listed
-from collab.model.setbacks import held_code, held_detail
-from collab.operations import stages, unread
-from collab.operations.belonging import last_task_of
-from collab.operations.context import Context
-from collab.operations.transitions import move
-from collab.reading import Reader
+from collab.model.run_failures import held_code, held_detail
+from collab.rules import review_stages, unread
+from collab.rules.containers import last_task_of
+from collab.rules.context import Context
+from collab.rules.transitions import move
 from collab.store.integration import INTEGRATION
 from collab.store.location import Location
+from collab.text.phrases import listed
 
 
 def unheard_comments(ctx: Context, task: Task, location: Location) -> list[tuple[Record, Entry]]:
@@ -64,7 +64,7 @@ def send_back(ctx: Context, task: Task, comments: list[tuple[Record, Entry]], co
     where = listed(list(dict.fromkeys(record.id for record, _ in comments)))
     why = f"{who} commented on or edited {where} before the merge."
     note = f"{why} Do what that asks, and `ask` if the work must wait. If nothing must change, call `done` again."
-    move(ctx, task, "todo", ctx.entry("declined", note, held_detail(code)), {"returns_to": stages.author(task)})
+    move(ctx, task, "todo", ctx.entry("declined", note, held_detail(code)), {"returns_to": review_stages.author(task)})
     return why
 
 
@@ -72,7 +72,7 @@ def resubmitted(ctx: Context) -> list[tuple[Task, str]]:
     """The tasks that wait for a verdict which they had before a comment held their merge, each with its code then."""
     found = []
     for task in indexes.by_status(ctx.ledger, "review"):
-        if task.merge_into != INTEGRATION or task.holder or stages.reports_failure(task):
+        if task.merge_into != INTEGRATION or task.holder or review_stages.reports_failure(task):
             continue
         last = task.last("declined", "reopened")
         if last and (code := held_code(last)) and _verdict_to_keep(ctx, task):
@@ -91,15 +91,15 @@ def keep_verdicts(ctx: Context, task: Task) -> None:
 
 def _verdict_to_keep(ctx: Context, task: Task) -> Entry | None:
     """The verdict that the task waits for, if it had that in the round which its last send-back ended."""
-    waiting = stages.stage(ctx.ledger, task)
+    waiting = review_stages.stage(ctx.ledger, task)
     if waiting not in ("test", "review") or ctx.ledger.is_broken(task):
         return None
-    if stages.is_author(ctx.ledger, task, SYSTEM):  # By a line that was typed. Its verdict would then not count.
+    if review_stages.is_author(ctx.ledger, task, SYSTEM):  # By a line that was typed. Its verdict would then not count.
         return None
     end = max(place for place, entry in enumerate(task.history) if entry.action == "declined")
     for entry in reversed(task.history[:end]):
         if entry.action == "submitted":
             break
-        if entry.action == stages.VERDICTS[waiting] and not stages.is_author(ctx.ledger, task, entry.by):
+        if entry.action == review_stages.VERDICTS[waiting] and not review_stages.is_author(ctx.ledger, task, entry.by):
             return entry
     return None

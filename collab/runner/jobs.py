@@ -12,16 +12,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from collab.api.identity import SHELL_MARKS
 from collab.clients import processes
 from collab.clients.output import Output
 from collab.errors import CollabError
 from collab.format.record import Record
-from collab.identity import SHELL_MARKS
+from collab.git.command import git_environment
 from collab.render.plain import one_line
-from collab.store.git import git_environment
-
-from .branches import Branches
-from .options import Options
+from collab.runner.branches import Branches
+from collab.runner.options import Options
 
 MAX_LOG_BYTES = 256 << 20
 

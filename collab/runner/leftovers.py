@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from .git import listing, unattended
+from collab.git.unattended import listing, unattended
 
 Stamps = dict[str, int]
 """For each path, a number that changes when it does."""

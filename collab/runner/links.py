@@ -8,7 +8,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from collab.store.checkout import first_line
+from collab.git.checkout import first_line
 
 
 def private_folder(common_dir: Path, place: str) -> Path | None:

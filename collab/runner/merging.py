@@ -4,11 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from collab.format.kinds import Task
-from collab.model.setbacks import MergeCause
+from collab.model.run_failures import MergeCause
+from collab.runner.branches import Branches, commit_subject
+from collab.runner.jobs import Job, Site
 from collab.store.integration import INTEGRATION
-
-from .branches import Branches, commit_subject
-from .jobs import Job, Site
 
 
 class Merging(Job):

@@ -12,8 +12,7 @@ from collab.format.record import Record
 from collab.model import indexes
 from collab.model.diff import beyond
 from collab.model.ledger import Ledger
-from collab.model.phrases import counted, headline
-from collab.model.setbacks import (
+from collab.model.run_failures import (
     FAILED_RUN,
     FAILED_START,
     GIVEN_BACK,
@@ -24,13 +23,16 @@ from collab.model.setbacks import (
     failed_start,
     merge_cause,
 )
-from collab.operations import claims, dispatch, editing, finishing, leases, questions, stages
-from collab.operations.context import Context, Outcome
-from collab.operations.obstacles import Waits, is_holder
-from collab.operations.roles import Caller
-from collab.operations.transitions import move
+from collab.operations.tasks import claims, editing, finishing, next_work
+from collab.operations.team import questions
+from collab.rules import leases, review_stages
+from collab.rules.blockers import Waits, is_holder
+from collab.rules.context import Context, Outcome
+from collab.rules.roles import Caller
+from collab.rules.transitions import move
 from collab.store.integration import INTEGRATION
-from collab.store.run_logs import escalated_work
+from collab.store.local.run_logs import escalated_work
+from collab.text.phrases import counted, headline
 
 SUPERVISOR = Caller(SYSTEM, person=True, passive=True)
 """It stands in for the person who started it, and signs as Collab."""
@@ -65,7 +67,7 @@ def offer(ctx: Context, skip: Collection[str], abandoned: Collection[str]) -> Ou
     """
     begun = [each.key for each in leases.held(ctx) if not is_untouched(each) and each.key not in abandoned]
     passed = {*skip, *begun, *(ctx.ledger.key(each.about or "") for each in own_questions(ctx.ledger))}
-    while (found := dispatch.peek(ctx, skip=passed)).record:
+    while (found := next_work.peek(ctx, skip=passed)).record:
         if not isinstance(found.record, Memory):
             return found
         passed.add(found.record.key)  # A handover is for an agent that will remember it.
@@ -225,7 +227,7 @@ def to_merge(ctx: Context) -> list[Task]:
     """The tasks that have passed every gate but the merge."""
     ledger = ctx.ledger
     waiting = (task for task in indexes.by_status(ledger, "review") if task.merge_into == INTEGRATION)
-    return [task for task in waiting if stages.stage(ledger, task) == "merge" and can_move(ledger, task)]
+    return [task for task in waiting if review_stages.stage(ledger, task) == "merge" and can_move(ledger, task)]
 
 
 def can_move(ledger: Ledger, record: Record) -> bool:

@@ -12,13 +12,12 @@ from collab.clients.connection import Connection
 from collab.clients.headless import PRESETS
 from collab.clients.setup import connected
 from collab.errors import Invalid, Refused
+from collab.git.programs import find_program
 from collab.model.ledger import Ledger
-from collab.operations.roles import actor_named, check_name
-from collab.store.atomic import write_file
+from collab.rules.roles import actor_named, check_name
+from collab.runner.run_log import home
+from collab.store.files.atomic import write_file
 from collab.store.location import Location
-from collab.store.programs import find_program
-
-from .story import home
 
 
 class Options(NamedTuple):

@@ -14,11 +14,10 @@ from collab.format.kinds import Plan, Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.operations.holds import phases_of
-from collab.operations.stages import merged_commit
+from collab.rules.group_blocks import phases_of
+from collab.rules.review_stages import merged_commit
+from collab.runner.branches import Branches
 from collab.store.integration import INTEGRATION
-
-from .branches import Branches
 
 
 class _Moment(NamedTuple):

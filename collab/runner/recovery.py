@@ -11,22 +11,21 @@ from collab.errors import Unavailable
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model import indexes
-from collab.operations.context import Context
-from collab.operations.roles import Caller, actor_named
 from collab.project import Project
+from collab.rules.context import Context
+from collab.rules.roles import Caller, actor_named
+from collab.runner import operations, run_log
+from collab.runner.crew import Worker
+from collab.runner.jobs import Marker, Site
+from collab.store.local.name_locks import seated_processes
 from collab.store.location import Location
-from collab.store.seats import seated_processes
-
-from . import operations, story
-from .crew import Worker
-from .jobs import Marker, Site
 
 _WAIT_SECONDS = 60
 """How long work that came back waits for a resting agent."""
 
 
 def markers(location: Location) -> Path:
-    return story.home(location) / "active"
+    return run_log.home(location) / "active"
 
 
 def recover(project: Project, site: Site) -> list[str]:

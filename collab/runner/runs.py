@@ -9,15 +9,14 @@ from collab.clients.refusals import Refusal
 from collab.errors import CollabError
 from collab.format.kinds import Task
 from collab.format.record import Record
-from collab.model.setbacks import held_code
-from collab.operations.roles import Caller
+from collab.model.run_failures import held_code
 from collab.project import Project
-
-from . import prompts
-from .branches import commit_subject
-from .jobs import Job, Site, how_it_failed
-from .options import Member
-from .worktree import Worktree
+from collab.rules.roles import Caller
+from collab.runner import prompts
+from collab.runner.branches import commit_subject
+from collab.runner.jobs import Job, Site, how_it_failed
+from collab.runner.options import Member
+from collab.runner.worktree import Worktree
 
 
 class Run(Job):

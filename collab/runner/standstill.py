@@ -5,14 +5,13 @@ from typing import Literal
 
 from collab.format.record import Record
 from collab.model import indexes
-from collab.model.phrases import listed
-from collab.operations import stages
-from collab.operations.context import Context
-from collab.operations.outlook import outlook
+from collab.operations.queries.project_state import outlook
 from collab.project import Project
-
-from . import operations
-from .crew import Worker
+from collab.rules import review_stages
+from collab.rules.context import Context
+from collab.runner import operations
+from collab.runner.crew import Worker
+from collab.text.phrases import listed
 
 Standstill = tuple[Literal["finished", "needs_person", "limit", "waiting", "paused"], str]
 
@@ -73,7 +72,7 @@ def standstill(
 def _reviews(ctx: Context) -> str:
     """Which review waits for whom, if any waits for a bot."""
     for task in indexes.by_status(ctx.ledger, "review"):
-        if bots := stages.judges(ctx, task):
+        if bots := review_stages.judges(ctx, task):
             names = listed([bot.name for bot in bots])
             return f"{task.id} needs a review: add {names} with --agent, or give it with `collab review {task.id}`."
     return ""

@@ -10,15 +10,14 @@ from collab.clients.presets import clients
 from collab.errors import Refused
 from collab.format.record import Record
 from collab.project import Project
-
-from . import operations
-from .branches import Branches
-from .crew import Worker
-from .jobs import Site
-from .options import Member, Options, team
-from .prerequisites import Prerequisites
-from .runs import launch_for
-from .story import home
+from collab.runner import operations
+from collab.runner.branches import Branches
+from collab.runner.crew import Worker
+from collab.runner.jobs import Site
+from collab.runner.options import Member, Options, team
+from collab.runner.prerequisites import Prerequisites
+from collab.runner.run_log import home
+from collab.runner.runs import launch_for
 
 
 def survey(project: Project, options: Options) -> tuple[list[Member], Branches | None]:

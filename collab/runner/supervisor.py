@@ -14,26 +14,25 @@ from collab.errors import CollabError, Damaged, NotFound, Refused, Unavailable
 from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
-from collab.model.phrases import listed
-from collab.operations.context import Context, Outcome
-from collab.operations.roles import role
 from collab.project import Project
 from collab.render.plain import one_line
+from collab.rules.context import Context, Outcome
+from collab.rules.roles import role
+from collab.runner import held_merges, operations, prompts, recovery, run_log
+from collab.runner.activity import Activity, activities
+from collab.runner.crew import Worker
+from collab.runner.jobs import Job, Marker, Site, duration
+from collab.runner.merging import Merging
+from collab.runner.options import Options
+from collab.runner.prerequisites import Prerequisites
+from collab.runner.run_log import Event, Kind, State, Story
+from collab.runner.runs import Run
+from collab.runner.standstill import standstill
+from collab.runner.startup import survey
 from collab.store.integration import INTEGRATION
-from collab.store.run_logs import keep_output
-from collab.store.seats import Seats, forget_departure
-
-from . import held_merges, operations, prompts, recovery, story
-from .activity import Activity, activities
-from .crew import Worker
-from .jobs import Job, Marker, Site, duration
-from .merging import Merging
-from .options import Options
-from .prerequisites import Prerequisites
-from .runs import Run
-from .standstill import standstill
-from .startup import survey
-from .story import Event, Kind, State, Story
+from collab.store.local.name_locks import Seats, forget_departure
+from collab.store.local.run_logs import keep_output
+from collab.text.phrases import listed
 
 LINGER_SECONDS = 30.0
 """How long an agent may take to stop after it has reported."""
@@ -83,15 +82,15 @@ class Supervisor:
         location = self.project.location
         members, repository = survey(self.project, self.options)
         with ExitStack() as stack:
-            if not (release := story.take_turn(location)):
+            if not (release := run_log.take_turn(location)):
                 raise Refused("already-running", "`collab run` is at work here already", "see `collab run --status`")
             stack.callback(release)
             notes = ["This is no git repository, so agents share one folder."]
             if repository:
                 notes = repository.begin(location.checkout.root if location.checkout else repository.top)
-            self.story = story.begin_story(location, self.project.ledger())
+            self.story = run_log.begin_story(location, self.project.ledger())
             self._site = Site(location.path, repository, self.options, self.story.folder, recovery.markers(location))
-            self._prerequisites = Prerequisites(repository, story.home(location))
+            self._prerequisites = Prerequisites(repository, run_log.home(location))
             notes += recovery.recover(self.project, self._site)
             for member in members:
                 stack.callback(forget_departure, location, member.name)  # It has not died, and is not gone.
@@ -421,7 +420,7 @@ class Supervisor:
         if job and job.ended and kind != "started":
             more |= {"seconds": job.ended - job.began, "cost": job.output.cost, "tokens": job.output.tokens}
         event = Event(time.time(), kind, one_line(text), **more)
-        story.record(self.story, event)
+        run_log.record(self.story, event)
         self._tell(event)
 
 

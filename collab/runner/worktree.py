@@ -6,11 +6,10 @@ from collections.abc import Callable
 from itertools import accumulate, chain
 from pathlib import Path
 
+from collab.git.unattended import listing, unattended
+from collab.runner.leftovers import Leftovers
+from collab.runner.links import relink
 from collab.store.integration import INTEGRATION
-
-from .git import listing, unattended
-from .leftovers import Leftovers
-from .links import relink
 
 _BUILD_FOLDERS = frozenset(
     [

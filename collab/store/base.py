@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from collab.format.record import Record
 from collab.format.values import write_time
 from collab.model.draft import Draft
+from collab.model.environment import Surroundings
 from collab.model.ledger import Change, Ledger
-from collab.model.surroundings import Surroundings
 from collab.store.location import Location
 
 T = TypeVar("T")

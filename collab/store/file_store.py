@@ -12,21 +12,21 @@ from functools import partial
 from typing import TypeVar
 
 from collab.errors import CollabError, Damaged, NotFound, Unavailable
+from collab.git.ignore_lines import is_declared
 from collab.model.draft import Draft
+from collab.model.environment import Surroundings
 from collab.model.ledger import Ledger
-from collab.model.surroundings import Surroundings
 from collab.store.base import Call, Decide, write_facts
-from collab.store.clone_state import CloneState, archive_stamp, git_stamp
+from collab.store.environment import Survey
+from collab.store.files.lock import locked
+from collab.store.files.reading import read_files, signature_of
 from collab.store.joining import refuse_claims_if_unjoined
+from collab.store.journal.versions import DamagedJournal
 from collab.store.live import LiveLedger
 from collab.store.loading import Loader
+from collab.store.local.clone_state import CloneState, archive_stamp, git_stamp
 from collab.store.location import Location
-from collab.store.lock import locked
 from collab.store.notices import suggest_move
-from collab.store.own_branch import is_declared
-from collab.store.reading import read_files, signature_of
-from collab.store.surveying import Survey
-from collab.store.versions import DamagedJournal
 from collab.store.worktrees import set_home
 
 T = TypeVar("T")
@@ -184,8 +184,8 @@ class FileStore:
     def _taken_in(
         self, load: Callable[[], LiveLedger], now: datetime, displaced: Sequence[bytes]
     ) -> tuple[LiveLedger, bool]:
-        from collab.store.beginning import begin
-        from collab.store.settling import settle, wait_for_git
+        from collab.store.intake.catching_up import settle, wait_for_git
+        from collab.store.intake.first_call import begin
 
         for attempts_left in reversed(range(_ATTEMPTS)):
             if self.location.home:

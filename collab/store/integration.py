@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from collab.errors import Unavailable
-from collab.store.checkout import Checkout, first_line
-from collab.store.git import Git
+from collab.git.checkout import Checkout, first_line
+from collab.git.command import Git
 from collab.store.location import Location
 
 INTEGRATION = "collab/integration"

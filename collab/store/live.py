@@ -7,19 +7,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from collab.git.commits import Content
+from collab.git.ignore_lines import with_ignored
 from collab.model.ledger import Ledger
 from collab.model.redactions import Redactions
-from collab.store.activity import Activity
-from collab.store.atomic import replace_if_unchanged, write_file
-from collab.store.clone_state import CloneState, archive_stamp
-from collab.store.commits import Content
-from collab.store.journal import Fingerprints, Journal, Seal
+from collab.store.files.atomic import replace_if_unchanged, write_file
+from collab.store.files.reading import check_whole
+from collab.store.git_activity import Activity
+from collab.store.journal.storage import Fingerprints, Journal, Seal
+from collab.store.journal.versions import WRITTEN, Versions
+from collab.store.local.clone_state import CloneState, archive_stamp
+from collab.store.local.redactions import Copies, clean_copies, load_redactions, save_redactions
 from collab.store.location import Location
-from collab.store.own_branch import with_ignored
 from collab.store.parsing import Parser
-from collab.store.reading import check_whole
-from collab.store.redactions import Copies, clean_copies, load_redactions, save_redactions
-from collab.store.versions import WRITTEN, Versions
 
 
 class LiveFile:
@@ -167,7 +167,7 @@ class LiveLedger:
 
     def redact(self, lines: Sequence[str]) -> None:
         """Take texts out of every version. Saving takes them out of the rest of local state."""
-        from collab.store.redacted_versions import redact_versions
+        from collab.store.journal.redacted_versions import redact_versions
 
         self.redactions = self.redactions.including(lines)
         for file in self.files:

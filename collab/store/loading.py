@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 
 from collab.model.ledger import Ledger, changes_between
-from collab.store.activity import Activity
-from collab.store.clone_state import CloneState, archive_stamp, git_stamp
-from collab.store.journal import Fingerprints, Journal, Seal, Tip
+from collab.store.files.reading import FileBytes
+from collab.store.git_activity import Activity
+from collab.store.journal.storage import Fingerprints, Journal, Seal, Tip
+from collab.store.journal.versions import CHECKED_OUT, DamagedJournal, Versions
 from collab.store.live import LiveFile, LiveLedger
+from collab.store.local.clone_state import CloneState, archive_stamp, git_stamp
 from collab.store.location import Location
 from collab.store.parsing import Parser
-from collab.store.reading import FileBytes
-from collab.store.versions import CHECKED_OUT, DamagedJournal, Versions
 
 ARCHIVE_JOURNAL = "journal-of-archive"
 

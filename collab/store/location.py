@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from collab.errors import NotFound, Refused
-from collab.store.checkout import Checkout, find_checkout
-from collab.store.own_branch import BRANCH, is_declared
+from collab.git.checkout import Checkout, find_checkout
+from collab.git.ignore_lines import BRANCH, is_declared
 from collab.store.worktrees import JOURNAL, find_home
 
 LEDGER_NAME = "COLLAB.md"

@@ -6,9 +6,9 @@ from contextlib import suppress
 from itertools import islice
 
 from collab.store import worktrees
-from collab.store.clone_state import ABSENT, CONFLICTED, STILL_TRACKED, STRANGER
 from collab.store.joining import JOIN, unjoined
 from collab.store.live import LiveLedger
+from collab.store.local.clone_state import ABSENT, CONFLICTED, STILL_TRACKED, STRANGER
 from collab.store.location import Location
 
 _REPEAT_SECONDS = 900

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from collab.store.commits import Commits
+from collab.git.commits import Commits
 from collab.store.live import LiveLedger
 from collab.store.location import LEDGER_NAME
 

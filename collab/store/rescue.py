@@ -6,21 +6,21 @@ from pathlib import Path
 
 from collab.errors import NotFound, Refused, Unavailable
 from collab.model.ledger import Ledger
-from collab.model.phrases import counted
-from collab.store.atomic import write_file
+from collab.store.files.atomic import write_file
+from collab.store.files.lock import locked
+from collab.store.files.reading import FileBytes
+from collab.store.journal.versions import WRITTEN, DamagedJournal
 from collab.store.live import LiveLedger
 from collab.store.loading import Loader
 from collab.store.location import Location
-from collab.store.lock import locked
-from collab.store.reading import FileBytes
-from collab.store.versions import WRITTEN, DamagedJournal
 from collab.store.worktrees import set_home
+from collab.text.phrases import counted
 
 
 def found(location: Location, data: bytes, *, force: bool) -> Location:
     """Start afresh with `data`. Whatever was there is kept beside it, as a `.bak` file."""
-    from collab.store.beginning import begin
-    from collab.store.own_branch import is_declared
+    from collab.git.ignore_lines import is_declared
+    from collab.store.intake.first_call import begin
 
     with _changing(location) as location:
         if location.sharing.exists():

@@ -11,10 +11,10 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from collab.store.atomic import write_file
-from collab.store.checkout import Checkout, first_line, linked_checkout
-from collab.store.lock import locked
-from collab.store.own_branch import is_declared
+from collab.git.checkout import Checkout, first_line, linked_checkout
+from collab.git.ignore_lines import is_declared
+from collab.store.files.atomic import write_file
+from collab.store.files.lock import locked
 
 JOURNAL = "journal"
 _NOTE = "home"

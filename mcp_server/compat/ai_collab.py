@@ -12,34 +12,34 @@ from typing import Annotated, Any, Literal
 from anyio import to_thread
 from typing_extensions import TypedDict
 
+from collab.compat import autonomous as workflow
+from collab.compat.autonomous import Loop
+from collab.compat.recall import keyed_context, mark_version_read
 from collab.errors import Invalid
-from collab.exchange.tickets import ticket_values
-from collab.exchange.values import as_text
 from collab.format.history import Entry
 from collab.format.kinds import TICKETS, Memory, Mission, Phase, Question, Task, Ticket
 from collab.format.record import Record
+from collab.importers.loose_values import as_text
+from collab.importers.tickets import ticket_values
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.operations import editing, missions
-from collab.operations.agents import Member
-from collab.operations.context import Context, Outcome
-from collab.operations.listing import Event
-from collab.operations.memory import text_of
-from collab.operations.planning import iterations
-from collab.operations.progress import progress
-from collab.operations.queue import in_order
-from collab.operations.roles import Caller, known_roles, role
-from collab.operations.tickets import TICKET_TYPE
-from collab.plans import phases
-from collab.plans.wording import planned_text
+from collab.operations.plans import missions, phases
+from collab.operations.queries.listing import Event
+from collab.operations.tasks import editing
+from collab.operations.tasks.tickets import TICKET_TYPE
+from collab.operations.team.agents import Member
+from collab.operations.team.memory import text_of
 from collab.project import Project
 from collab.render.data import record_json
 from collab.render.overview import status_text
 from collab.render.plain import one_line
+from collab.render.plans import planned_text
 from collab.render.records import state_of
-from collab.workflows import autonomous as workflow
-from collab.workflows.autonomous import Loop
-from collab.workflows.recall import keyed_context, mark_version_read
+from collab.rules.context import Context, Outcome
+from collab.rules.planning import iterations
+from collab.rules.progress import progress
+from collab.rules.queue import in_order
+from collab.rules.roles import Caller, known_roles, role
 
 from ..arguments import RecordValues, read_arguments
 from ..host import Host, Request

@@ -7,21 +7,21 @@ from functools import partial
 from itertools import chain
 from typing import Annotated, Any, Literal, NamedTuple
 
+from collab.compat import building, recall
 from collab.format.history import SYSTEM
 from collab.format.kinds import SENSITIVE_ACTIONS, Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.operations import leases
-from collab.operations.agents import last_seen
-from collab.operations.context import Outcome
-from collab.operations.holds import holds
-from collab.operations.memory import text_of
-from collab.operations.queue import RANK
-from collab.operations.roles import check_name
+from collab.operations.team.agents import last_seen
+from collab.operations.team.memory import text_of
 from collab.project import Project
 from collab.render.data import record_json
-from collab.workflows import building, recall
+from collab.rules import leases
+from collab.rules.context import Outcome
+from collab.rules.group_blocks import holds
+from collab.rules.queue import RANK
+from collab.rules.roles import check_name
 
 from ..host import Host, Request
 from ..projects import Reach

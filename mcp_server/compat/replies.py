@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 from collab.errors import CollabError
 from collab.format.record import Record
 from collab.format.values import write_time
-from collab.operations.context import Outcome
-from collab.operations.queue import RANK
 from collab.project import Project
 from collab.render.outcomes import error_message, next_step, outcome_text
 from collab.render.plain import indented
 from collab.render.program_output import output_lines
+from collab.rules.context import Outcome
+from collab.rules.queue import RANK
 
 from ..paging import check_page
 from ..toolkit import NEWS_ROOM, REPLY_LIMIT, ROOM, with_news

@@ -2,16 +2,16 @@
 
 from typing import Annotated, Any, Literal
 
+from collab.compat.backlog import claim_even_if_parked
 from collab.format.kinds import Task
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.operations import editing
-from collab.operations.agents import Member
-from collab.operations.arguments import stated
-from collab.operations.progress import task_counts
+from collab.operations.tasks import editing
+from collab.operations.team.agents import Member
 from collab.project import Project
 from collab.render.records import state_of
-from collab.workflows.backlog import claim_even_if_parked
+from collab.rules.arguments import stated
+from collab.rules.progress import task_counts
 
 from ..toolkit import Many, Tool, Toolset
 from ..tools.looking import show

@@ -12,7 +12,7 @@ from mcp.server.auth.provider import AccessToken
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
-from collab import tokens
+from collab.clients import tokens
 from collab.errors import Refused
 from collab.model.secrets import TOKEN, quoted_token
 from collab.project import Project

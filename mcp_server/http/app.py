@@ -15,7 +15,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from collab import tokens
+from collab.clients import tokens
 from collab.errors import Invalid, Unavailable
 
 from ..server import build_server

@@ -8,13 +8,13 @@ from typing import TypeVar
 from mcp.server.auth.provider import AccessToken
 
 from collab.errors import Invalid, Refused
-from collab.operations.context import Context
-from collab.operations.roles import Caller, check_name
 from collab.project import Project
+from collab.rules.context import Context
+from collab.rules.roles import Caller, check_name
 from collab.store.base import Remarks
+from collab.store.files.watcher import Watcher
+from collab.store.local.name_locks import Seats
 from collab.store.location import locate
-from collab.store.seats import Seats
-from collab.store.watcher import Watcher
 
 from ..host import ONLOOKER, Host, Request
 from .access import access_of, check_still_good

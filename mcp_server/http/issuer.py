@@ -13,7 +13,7 @@ import jwt
 from mcp.server.auth.provider import AccessToken
 
 from collab.errors import Invalid, Unavailable
-from collab.operations.roles import check_name
+from collab.rules.roles import check_name
 
 from .address import check_url
 

@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import Annotated
 
-from collab.operations.unlisted import unlisted
+from collab.operations.checks.unlisted import unlisted
 from collab.project import Project
 from collab.render.findings import findings_text
 from collab.render.overview import status_text

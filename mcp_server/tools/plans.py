@@ -5,17 +5,17 @@ from typing import Any, Literal
 
 from collab.errors import Invalid
 from collab.format.kinds import Mission
-from collab.operations.context import Context, Outcome
-from collab.operations.missions import cancel_mission, mission_id, pause_mission, resume_mission
-from collab.operations.roles import BUILT_IN_ROLES
-from collab.plans import phases
-from collab.plans.briefing import briefing
-from collab.plans.documents import plan_from_document
-from collab.plans.wording import mission_text, plan_text, planned_text
+from collab.importers.requirements.documents import plan_from_document
+from collab.operations.plans import phases
+from collab.operations.plans.missions import cancel_mission, mission_id, pause_mission, resume_mission
 from collab.project import Project
+from collab.render.briefing import briefing
 from collab.render.outcomes import outcome_text
 from collab.render.overview import group_line
 from collab.render.plain import first_of, fitting
+from collab.render.plans import mission_text, plan_text, planned_text
+from collab.rules.context import Context, Outcome
+from collab.rules.roles import BUILT_IN_ROLES
 
 from ..paging import page_of_text
 from ..toolkit import ROOM, Many, Prompt, Resource, Tool

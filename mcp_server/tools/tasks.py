@@ -6,10 +6,10 @@ from typing_extensions import TypedDict
 
 from collab.errors import CollabError
 from collab.format.kinds import SENSITIVE_ACTIONS
-from collab.operations.arguments import combined, stated
-from collab.operations.context import Outcome
 from collab.project import Project
 from collab.render.outcomes import error_text, outcome_text
+from collab.rules.arguments import combined, stated
+from collab.rules.context import Outcome
 
 from ..arguments import RecordValues
 from ..toolkit import ROOM, Many, Tool

@@ -3,10 +3,10 @@
 from typing import Annotated, Literal
 
 from collab.errors import Invalid
-from collab.operations.arguments import combined, stated
-from collab.operations.roles import check_name
 from collab.project import Project
 from collab.render.outcomes import outcome_text
+from collab.rules.arguments import combined, stated
+from collab.rules.roles import check_name
 
 from ..arguments import RecordValues
 from ..toolkit import ROOM, Many, Tool

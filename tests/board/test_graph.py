@@ -4,10 +4,10 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
+from collab.importers.requirements.documents import plan_from_document
 from collab.model.ledger import Ledger
-from collab.operations.longest import longest_path
-from collab.plans.documents import plan_from_document
 from collab.render import diagrams, graphs
+from collab.rules.critical_path import longest_path
 
 from support import cli
 

@@ -2,7 +2,7 @@ import json
 import subprocess
 from contextlib import contextmanager
 
-from collab.following import Follower
+from collab.api.following import Follower
 from collab.render.events import event_json, event_line
 
 from support import COLLAB, cli, hand_edit

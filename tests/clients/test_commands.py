@@ -8,8 +8,8 @@ import pytest
 
 import collab
 from collab.clients.probe import check_clients
-from collab.operations.roles import Caller
-from collab.store.seats import Seats, departure
+from collab.rules.roles import Caller
+from collab.store.local.name_locks import Seats, departure
 
 from support import cli, git
 

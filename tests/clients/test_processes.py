@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from collab.clients import processes
-from collab.store.programs import find_program
+from collab.git.programs import find_program
 
 from support import has_ended, needs_posix_shell
 

@@ -5,8 +5,9 @@ from git.edits import Copy
 
 from collab import Criterion, Ledger, Task
 from collab.format.rewrite import rewrite
-from collab.model.merge import merge, merge_record
-from collab.operations import agents, claims, editing
+from collab.merge import merge, merge_record
+from collab.operations.tasks import claims, editing
+from collab.operations.team import agents
 
 from support import refused
 

@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 import collab
-from collab.operations.leases import attempts
-from collab.operations.roles import Caller
-from collab.store.seats import Seats
+from collab.rules.leases import attempts
+from collab.rules.roles import Caller
+from collab.store.local.name_locks import Seats
 
 from support import git, hand_edit, refused
 

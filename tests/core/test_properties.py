@@ -18,8 +18,8 @@ from collab.format.rewrite import compose, rewrite
 from collab.format.settings import FrontMatter
 from collab.model import indexes
 from collab.model.draft import Draft
-from collab.operations.graph import weights
-from collab.operations.obstacles import ready
+from collab.rules.blockers import ready
+from collab.rules.dependencies import weights
 
 from support import errors
 

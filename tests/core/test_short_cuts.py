@@ -4,7 +4,7 @@ import random
 
 from collab.format.kinds import Mission, Task
 from collab.format.values import write_time
-from collab.store.contents import file_holds
+from collab.store.files.contents import file_holds
 
 LINES = [
     *("- status: todo", "- status: done", "- status: In Progress", "- status: soon", "- status:", "- Status: done"),

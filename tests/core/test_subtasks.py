@@ -8,11 +8,11 @@ import pytest
 
 import collab
 from collab import Ledger
-from collab.operations.graph import weights
-from collab.operations.longest import longest_path
-from collab.operations.obstacles import ready
-from collab.plans.phases import add_phase
+from collab.operations.plans.phases import add_phase
 from collab.render.outcomes import outcome_text
+from collab.rules.blockers import ready
+from collab.rules.critical_path import longest_path
+from collab.rules.dependencies import weights
 
 from support import cli, errors, hand_edit, refused
 

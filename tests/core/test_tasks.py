@@ -5,9 +5,9 @@ import threading
 import pytest
 
 import collab
-from collab.exchange.sources import read_string
+from collab.importers.sources import read_string
 from collab.model.ledger import Ledger
-from collab.operations.regressions import problems_since
+from collab.operations.checks.regressions import problems_since
 
 from support import cli, errors, git, hand_edit, refused
 

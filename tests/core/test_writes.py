@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import pytest
 
 import collab
-from collab.store import atomic, contents, lock
+from collab.store.files import atomic, contents, lock
 from collab.store.location import as_spelt_on_disk
 
 from support import errors, hand_edit, refused

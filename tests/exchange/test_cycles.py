@@ -1,7 +1,7 @@
 import random
 from graphlib import TopologicalSorter
 
-from collab.exchange.cycles import edges_to_cut
+from collab.importers.cycles import edges_to_cut
 
 
 def reaches(graph, start, goal):

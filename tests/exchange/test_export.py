@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import collab
-from collab.exchange.sources import read_string
+from collab.importers.sources import read_string
 
 from support import cli, errors, hand_edit, refused
 

@@ -7,8 +7,8 @@ import re
 import pytest
 
 import collab
-from collab.exchange.reporting import report_text
-from collab.exchange.sources import read_string
+from collab.importers.reporting import report_text
+from collab.importers.sources import read_string
 
 from support import cli, errors, hand_edit, on_a_terminal, refused, spawn_cli
 

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 import pytest
 
 from collab.errors import CollabError
-from collab.exchange.documents import load_yaml
-from collab.exchange.items import Happening
-from collab.exchange.sources import read_path, read_string
-from collab.exchange.translation import status_of
-from collab.exchange.values import as_time
 from collab.format.body import Criterion
+from collab.importers.documents import load_yaml
+from collab.importers.items import Happening
+from collab.importers.loose_values import as_time
+from collab.importers.sources import read_path, read_string
+from collab.importers.translation import status_of
 
 
 def at(*parts):

@@ -3,7 +3,7 @@
 import subprocess
 
 import collab
-from collab.git.installing import install_driver
+from collab.api.repository.driver_setup import install_driver
 
 from support import git
 

@@ -6,12 +6,14 @@ from datetime import UTC, datetime, timedelta
 from collab.errors import CollabError
 from collab.format.kinds import Task
 from collab.model.draft import Draft
+from collab.model.environment import Surroundings
 from collab.model.ledger import Ledger
-from collab.model.surroundings import Surroundings
-from collab.operations import adding, agents, approvals, claims, editing, finishing, memory, upkeep
-from collab.operations.context import Context
-from collab.operations.roles import Caller
-from collab.operations.validation import problems
+from collab.operations.checks.validation import problems
+from collab.operations.tasks import adding, claims, editing, finishing
+from collab.operations.team import agents, approvals, memory
+from collab.operations.upkeep import steps
+from collab.rules.context import Context
+from collab.rules.roles import Caller
 
 START = b"""---
 collab: 1
@@ -47,9 +49,9 @@ class Copy:
     def do(self, name, operation, /, *arguments, **options):
         self.now += timedelta(minutes=1)
         ctx = Context(Draft(self.ledger), Caller(name), self.now, Surroundings(self.clone, "main"))
-        upkeep.prepare(ctx, True)
+        steps.prepare(ctx, True)
         outcome = operation(ctx, *arguments, **options)
-        upkeep.settle(ctx)
+        steps.settle(ctx)
         self.ledger = ctx.ledger.commit()
         return outcome
 

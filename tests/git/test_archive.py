@@ -3,8 +3,8 @@
 import pytest
 
 import collab
-from collab.archive import archive
-from collab.store import atomic
+from collab.api.archive import archive
+from collab.store.files import atomic
 
 from support import cli, errors, git, hand_edit, refused, write_ledger
 

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 import collab
-from collab.archive import archive
-from collab.git.installing import install_driver
+from collab.api.archive import archive
+from collab.api.repository.driver_setup import install_driver
 
 from support import ROOT, cli, errors, git, hand_edit, write_ledger
 

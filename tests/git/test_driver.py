@@ -8,9 +8,9 @@ import pytest
 from git.clones import add_chain, assert_chain, two_clones
 from git.edits import Copy, work_at_random
 
-from collab.archive import archive
-from collab.git.installing import driver_is_installed, install_driver
-from collab.git.repository import Repository
+from collab.api.archive import archive
+from collab.api.repository.driver_setup import driver_is_installed, install_driver
+from collab.api.repository.repository import Repository
 
 from support import BIN, cli, errors, git, hand_edit, refused
 

@@ -8,11 +8,11 @@ import pytest
 from git.edits import Copy, errors_in, work_at_random
 
 from collab.format.kinds import Task
+from collab.merge import merge
 from collab.model.diff import diff
 from collab.model.ledger import Ledger
-from collab.model.merge import merge
 from collab.model.references import links_of
-from collab.operations import stages
+from collab.rules import review_stages
 
 SEEDS = (
     range(3000)
@@ -61,8 +61,8 @@ def test_nothing_is_lost_and_the_ledger_is_valid(seed):
             assert (record.holder, record.claimed_in) in [(each.holder, each.claimed_in) for _, each in versions]
         if isinstance(record, Task) and record.status == "done" and all(each.status != "done" for _, each in versions):
             pytest.fail(f"nobody finished {record.id}")
-        if isinstance(record, Task) and record.status == "review" and stages.stage(merged, record) is None:
-            assert any(stages.stage(side, each) is None for side, each in versions)
+        if isinstance(record, Task) and record.status == "review" and review_stages.stage(merged, record) is None:
+            assert any(review_stages.stage(side, each) is None for side, each in versions)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -3,11 +3,13 @@
 import pytest
 from git.edits import Copy, errors_in
 
+from collab.merge import merge, merge_record
 from collab.model.diff import diff
 from collab.model.ledger import Ledger
-from collab.model.merge import merge, merge_record
-from collab.operations import agents, approvals, claims, editing, finishing, stages
-from collab.operations.holds import approver
+from collab.operations.tasks import claims, editing, finishing
+from collab.operations.team import agents, approvals
+from collab.rules import review_stages
+from collab.rules.group_blocks import approver
 
 from support import refused
 
@@ -135,7 +137,7 @@ def test_a_verdict_does_not_pass_the_other_sides_work():
     submit(fork.one), fork.one.do("@ann", editing.comment, ID, "Later"), verdict(fork.one, approve=True)
     submit(fork.two, "@codex")
     task = fork.task()
-    assert (stages.author(task), stages.stage(fork.merged(), task)) == ("@claude", "review")
+    assert (review_stages.author(task), review_stages.stage(fork.merged(), task)) == ("@claude", "review")
 
 
 @pytest.mark.parametrize("by_hand", [False, True])

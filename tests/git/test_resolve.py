@@ -5,7 +5,7 @@ import re
 import pytest
 from git.clones import add_chain, assert_chain, two_clones
 
-from collab.git.installing import install_driver
+from collab.api.repository.driver_setup import install_driver
 
 from support import cli, errors, hand_edit, refused
 

@@ -1,8 +1,8 @@
 """The one place that starts git."""
 
-from collab.git.syncing import sync
+from collab.api.repository.syncing import sync
+from collab.git.command import Git
 from collab.project import Project
-from collab.store.git import Git
 
 from support import git, refused
 

@@ -3,9 +3,9 @@
 import pytest
 from git.clones import add_chain, assert_chain, two_clones
 
-from collab.archive import archive
+from collab.api.archive import archive
+from collab.api.repository.syncing import commit_ledger
 from collab.errors import Refused
-from collab.git.syncing import commit_ledger
 
 from support import cli, errors, git, hand_edit
 

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import collab
-from collab.plans import phases
-from collab.plans.documents import plan_from_document
-from collab.plans.report import report
+from collab.importers.requirements.documents import plan_from_document
+from collab.operations.plans import phases
+from collab.render.report import report
 
 from support import cli, errors, git, hand_edit, link, refused
 

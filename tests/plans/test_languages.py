@@ -2,7 +2,7 @@
 
 import pytest
 
-from collab.plans.reading import read_outline
+from collab.importers.requirements.reading import read_outline
 
 GERMAN = """\
 # Lastenheft: Vereinsverwaltung

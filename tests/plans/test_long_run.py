@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 import collab
-from collab.store.seats import seated_processes
+from collab.store.local.name_locks import seated_processes
 
 from support import errors, spawn_server
 

@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 import collab
 from collab.format.body import Criterion
 from collab.model.ledger import Ledger
-from collab.operations.holds import holds
-from collab.operations.obstacles import ready
-from collab.plans import phases
-from collab.plans.creating import create_plan
-from collab.plans.outline import Item, Outline, Stage, standard_stages
-from collab.plans.report import report
+from collab.operations.plans import phases
+from collab.operations.plans.creating import create_plan
+from collab.operations.plans.outline import Item, Outline, Stage, standard_stages
 from collab.render.outcomes import outcome_text
 from collab.render.overview import status_text
 from collab.render.records import state_of
+from collab.render.report import report
+from collab.rules.blockers import ready
+from collab.rules.group_blocks import holds
 
 from support import cli, errors, hand_edit, refused
 

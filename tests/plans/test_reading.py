@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from collab.plans.dependencies import resolve_dependencies
-from collab.plans.reading import read_outline
+from collab.importers.requirements.reading import read_outline
+from collab.operations.plans.dependencies import resolve_dependencies
 
 
 def read(text):

@@ -3,7 +3,7 @@
 import mistune
 import pytest
 
-from collab.plans.report import report, report_markdown
+from collab.render.report import report, report_markdown
 
 from support import cli, connect
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 import collab
-from collab.store.own_branch import BRANCH
+from collab.git.ignore_lines import BRANCH
 
 
 def git(folder, *arguments):

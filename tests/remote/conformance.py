@@ -11,10 +11,10 @@ import threading
 from pathlib import Path
 
 import collab
-from collab import tokens
+from collab.clients import tokens
 from collab.mcp_server.http.app import HttpServer, Options
 from collab.mcp_server.tools import TOOLSET
-from collab.operations.roles import Caller
+from collab.rules.roles import Caller
 
 SCENARIOS = """server-initialize ping tools-list resources-list prompts-list resources-subscribe resources-unsubscribe
 server-sse-multiple-streams dns-rebinding-protection"""

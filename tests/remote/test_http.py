@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from remote.serving import connect_http, knock, private_key, serving
 
 import collab
-from collab import tokens
+from collab.clients import tokens
 from collab.mcp_server import compat
 from collab.mcp_server.http.changes import QueuedWatcher
 

@@ -8,7 +8,7 @@ from remote.serving import AUDIENCE, PATIENT, Provider, connect_http, knock, pri
 
 from collab.mcp_server.http.issuer import agent_name
 from collab.model.ledger import Ledger
-from collab.operations.roles import actor_named, check_name
+from collab.rules.roles import actor_named, check_name
 
 from support import refused
 

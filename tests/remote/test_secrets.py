@@ -2,7 +2,7 @@
 
 import pytest
 
-from collab import tokens
+from collab.clients import tokens
 
 from support import hand_edit, refused
 

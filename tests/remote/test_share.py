@@ -7,9 +7,9 @@ import pytest
 from remote.clones import GitServer, Race
 
 import collab
-from collab import share
-from collab.archive import archive
-from collab.git.syncing import sync
+from collab.api.archive import archive
+from collab.api.repository import sharing
+from collab.api.repository.syncing import sync
 from collab.store.shared import store
 
 from support import COLLAB, cli, connect, errors, git, hand_edit, needs_posix_shell, refused
@@ -31,7 +31,7 @@ def house(path, titles=TITLES):
 
 
 def join(path, name="@claude"):
-    share.share(path)
+    sharing.share(path)
     return collab.Project(path, name)
 
 
@@ -253,7 +253,7 @@ def test_a_change_that_also_comes_by_an_ordinary_branch_is_applied_once(server, 
 
 def test_a_clone_that_joins_brings_its_own_work_and_no_shared_id_changes(server, here, still_tracked):
     late = collab.Project(server.clone("late"), "@codex")
-    share.stop(late.path)
+    sharing.stop(late.path)
     late.add([{"title": "Sweep"}, {"title": "Mop", "depends_on": ["Sweep"]}])
     late.done(late.claim("3").record.id)
     hand_edit(late.path, "Paint a wall", "Paint all walls")
@@ -261,7 +261,7 @@ def test_a_clone_that_joins_brings_its_own_work_and_no_shared_id_changes(server,
     here.add([{"title": "Dig"}])
     hand_edit(here.path, "Build the roof", "Build a roof")
     here.status()
-    assert "TASK-004 is now TASK-006" in " ".join(share.share(late.path).notes)
+    assert "TASK-004 is now TASK-006" in " ".join(sharing.share(late.path).notes)
     assert late.claim("4").record.title == "Dig"
     assert [task(here, id).title for id in "126"] == ["Build a roof", "Paint all walls", "Sweep"]
     assert (task(here, "3").status, task(here, "4").holder) == ("done", "@codex")
@@ -278,16 +278,16 @@ def test_a_clone_that_has_not_joined_grants_no_claim_unless_it_chooses_to(server
             late.next()
         git(late.path.parent, "branch", "-rd", "origin/collab-ledger")
         git(late.path.parent, "fetch")
-    share.stop(late.path)
+    sharing.stop(late.path)
     assert late.claim("2").record.holder == "@codex"
 
 
 def test_of_two_claims_that_meet_when_a_clone_joins_the_earlier_stands(server, here, still_tracked):
     here.claim("1")
     late = collab.Project(server.clone("late"), "@codex")
-    share.stop(late.path)
+    sharing.stop(late.path)
     collab.Project(late.path, "@codex", clock=lambda: datetime.now(UTC) + timedelta(seconds=5)).claim("1")
-    assert "held by @claude, not in_progress, held by @codex" in " ".join(share.share(late.path).notes)
+    assert "held by @claude, not in_progress, held by @codex" in " ".join(sharing.share(late.path).notes)
 
 
 def test_a_clone_without_the_file_gets_it(server, here, monkeypatch, still_tracked):
@@ -497,7 +497,7 @@ def test_stopping_keeps_everything_and_sharing_again_merges(server, here, there)
     assert server.ledger() == before
     assert git(here.path.parent, "for-each-ref", "refs/collab") == ""
     there.done("1")
-    share.share(here.path)
+    sharing.share(here.path)
     assert [task(there, id).status for id in "12"] == ["done", "in_progress"]
 
 
@@ -506,7 +506,7 @@ async def test_a_server_that_was_running_before_follows(server, here):
     path = server.clone("late")
     async with connect(path, "@codex") as agent:
         await agent.status()
-        share.share(path)
+        sharing.share(path)
         here.claim("1")
         assert "TASK-002" in await agent.next()
     assert task(here, "2").holder == "@codex"
@@ -525,14 +525,14 @@ def test_a_shallow_clone_and_its_worktree_take_part(server, here, tmp_path):
 
 def test_sharing_needs_a_remote_that_answers(server, repo):
     with refused("no-remote"):
-        share.share()
+        sharing.share()
     git(repo, "remote", "add", "upstream", server.url)
     server.hook("pre-receive", "exit 1")
     with refused("push-refused"):
-        share.share()
+        sharing.share()
     server.stop()
     with refused("offline"):
-        share.share()
+        sharing.share()
     assert cli("add", "Still mine").code == 0
 
 
@@ -540,7 +540,7 @@ def test_clones_race_while_clients_and_the_server_are_killed(server):
     first = server.found("clone0", lambda path: house(path, [f"Step {number}" for number in range(12)]))
     paths = [first, *(server.clone(f"clone{number}") for number in (1, 2, 3))]
     for path in paths:
-        share.share(path)
+        sharing.share(path)
     race = Race(server, paths)
     race.run(random.Random(1), pause=0.2, most=12)
     assert race.check() == 12
@@ -552,7 +552,7 @@ def test_sharing_goes_on_through_a_remote_that_was_renamed(here, there):
     with pytest.raises(collab.Unavailable, match="origin was renamed or removed; run `collab share REMOTE`"):
         here.claim("TASK-001")
     here.comment("TASK-002", "Waited.")
-    assert share.share(here.path).summary == "In sync with hub/collab-ledger."
+    assert sharing.share(here.path).summary == "In sync with hub/collab-ledger."
     here.claim("TASK-001")
     assert (task(there, "TASK-001").holder, task(there, "TASK-002").history[-1].note) == ("@claude", "Waited.")
 
@@ -576,7 +576,7 @@ def test_a_remote_must_push_to_where_it_fetches_from(server, first):
     git(server.folder, "init", "--bare", "fork.git")
     git(path.parent, "remote", "set-url", "--push", "origin", server.folder / "fork.git")
     with refused("bad-remote"):
-        share.share(path)
+        sharing.share(path)
     assert not collab.Project(path).location.sharing.exists()
     git(path.parent, "remote", "set-url", "--push", "origin", server.repository)
     assert join(path).next().record.id == "TASK-001"

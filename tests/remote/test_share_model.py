@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 import collab
-from collab import share
+from collab.api.repository import sharing
 
 from support import errors, git
 
@@ -16,7 +16,7 @@ ROUNDS = 40 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 1
 
 class Clone:
     def __init__(self, path, story):
-        share.share(path)
+        sharing.share(path)
         self.path, self.story, self.dice = path, story, story.dice
         self.bot, self.person = collab.Project(path, "@claude"), collab.Project(path, "@ann")
         self.copies = [path.read_text("utf-8")]

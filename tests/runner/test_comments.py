@@ -2,7 +2,7 @@
 
 import pytest
 
-from collab.operations.leases import attempts
+from collab.rules.leases import attempts
 from collab.runner.options import Options
 from collab.runner.supervisor import Supervisor
 

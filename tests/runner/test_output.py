@@ -9,7 +9,6 @@ from toolsets.clients import speaking
 
 import collab
 from collab.cli.web.pages import page
-from collab.runner import story
 from collab.runner.options import Options
 from collab.runner.supervisor import Supervisor
 

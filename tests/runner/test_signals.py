@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from collab.operations.leases import attempts
+from collab.rules.leases import attempts
 
 from support import COLLAB, cli, git, has_ended, shell_line
 

@@ -9,13 +9,13 @@ from contextlib import contextmanager
 import pytest
 
 import collab
-from collab.operations.leases import attempts
-from collab.operations.roles import Caller
+from collab.rules.leases import attempts
+from collab.rules.roles import Caller
 from collab.runner import supervisor
 from collab.runner.options import Options, read_member
 from collab.runner.supervisor import Supervisor
-from collab.store.lock import locked
-from collab.store.seats import Seats
+from collab.store.files.lock import locked
+from collab.store.local.name_locks import Seats
 
 from support import cli, errors, git, hand_edit, needs_posix_shell, refused
 

@@ -8,7 +8,7 @@ import pytest
 from store.scenes import project, record, titles
 
 import collab
-from collab import share
+from collab.api.repository import sharing
 
 from support import cli, git, refused
 
@@ -17,7 +17,7 @@ from support import cli, git, refused
 def remote(tmp_path, repo, path):
     git(tmp_path, "clone", "--bare", repo, "remote.git")
     git(repo, "remote", "add", "origin", tmp_path / "remote.git")
-    share.share(path)
+    sharing.share(path)
 
 
 def test_neither_init_nor_a_missing_file_sends_an_empty_ledger_to_the_team(path, ann):
@@ -34,7 +34,7 @@ def test_what_was_written_while_shared_comes_back_afterwards(repo, path, ann, jo
         ann.location.journal.unlink()
     project(repo, "@claude").claim("1")
     ann.add("Four")
-    share.stop(path)
+    sharing.stop(path)
     git(repo, "reset", "--hard")
     assert (record(ann, "1").holder, titles(ann)["TASK-004"]) == ("@claude", "Four")
 
@@ -53,5 +53,5 @@ def test_a_disk_image_under_another_host_name_is_another_worker_while_shared(rep
     monkeypatch.setattr(os, "uname", lambda: SimpleNamespace(nodename="twin"))
     with refused("held"):
         project(repo, "@claude").done("1")
-    share.stop(path)
+    sharing.stop(path)
     assert project(repo, "@claude").done("1").record.status == "done"

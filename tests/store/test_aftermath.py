@@ -7,7 +7,7 @@ import pytest
 from store.scenes import Editor, commit, is_clean, record, titles
 
 import collab
-from collab.archive import archive
+from collab.api.archive import archive
 
 from support import cli, errors, git, refused
 

@@ -5,8 +5,6 @@ import shutil
 import pytest
 from store.scenes import Editor, commit, is_clean, notes, notices, project, record, titles, undo_number
 
-from collab.store import settling
-
 from support import cli, errors, git, hand_edit, refused
 
 GATE = "- status: todo\n", "- status: todo\n- needs approval: spend_money\n"

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from store.scenes import Editor, notes, project, record, titles
 
 import collab
-from collab.store import journal, live, versions
-from collab.store.hunks import apply, hunks_between, reverse
+from collab.store import live
+from collab.store.journal import storage, versions
+from collab.store.journal.hunks import apply, hunks_between, reverse
 
 from support import cli, git, hand_edit, refused
 
@@ -37,7 +38,7 @@ def test_changes_far_apart_are_small_hunks():
 @given(st.lists(texts, max_size=6))
 def test_a_fingerprint_does_not_depend_on_the_versions_before(texts):
     with mock.patch.object(journal, "_CHUNK", 3):
-        assert list(map(journal.Fingerprints().of, texts)) == list(map(versions.fingerprint, texts))
+        assert list(map(storage.Fingerprints().of, texts)) == list(map(versions.fingerprint, texts))
 
 
 def test_a_write_adds_only_its_change(ann, claude):
@@ -53,14 +54,14 @@ def test_the_usual_call_starts_no_git_and_loads_no_merge(repo, path, ann):
     ann.status()
     script = (
         "import sys, collab; project = collab.Project(agent='@claude'); project.claim('1'); project.status();"
-        "print({'subprocess', 'collab.store.settling', 'collab.model.merge'} & sys.modules.keys())"
+        "print({'subprocess', 'collab.store.intake.catching_up', 'collab.merge'} & sys.modules.keys())"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
 
 
 def test_the_journal_is_bounded_and_a_reset_past_its_start_still_loses_nothing(repo, ann, claude, clock, monkeypatch):
-    monkeypatch.setattr(journal, "MOST_APPENDED_VERSIONS", 3)
-    monkeypatch.setattr(journal, "MOST_KEPT_VERSIONS", 8)
+    monkeypatch.setattr(storage, "MOST_APPENDED_VERSIONS", 3)
+    monkeypatch.setattr(storage, "MOST_KEPT_VERSIONS", 8)
     ann.register("@qa")
     ann.delete("3")
     claude.done("2")
@@ -76,8 +77,8 @@ def test_the_journal_is_bounded_and_a_reset_past_its_start_still_loses_nothing(r
 
 
 def test_a_save_that_is_older_than_the_whole_journal_loses_no_write(path, ann, claude, clock, monkeypatch):
-    monkeypatch.setattr(journal, "MOST_APPENDED_VERSIONS", 3)
-    monkeypatch.setattr(journal, "MOST_KEPT_VERSIONS", 4)
+    monkeypatch.setattr(storage, "MOST_APPENDED_VERSIONS", 3)
+    monkeypatch.setattr(storage, "MOST_KEPT_VERSIONS", 4)
     editor = Editor(path)
     clock.advance(seconds=1)
     ann.pause()
@@ -204,7 +205,7 @@ def test_the_journal_is_as_private_as_the_ledger(repo, path, claude):
 
 
 def test_archived_records_are_not_taken_for_lost_and_outlive_a_clean(repo, path, ann, claude, clock):
-    from collab.archive import archive
+    from collab.api.archive import archive
 
     claude.done("1")
     claude.add("Four", depends_on=["1"])

@@ -3,7 +3,7 @@
 import pytest
 from store.scenes import Editor, commit, is_clean, notes, notices, project, record, titles
 
-from collab.git.installing import install_driver
+from collab.api.repository.driver_setup import install_driver
 
 from support import cli, errors, git, hand_edit, refused
 

@@ -14,8 +14,8 @@ from contextlib import suppress
 import pytest
 
 import collab
-from collab.git.syncing import sync
-from collab.store import journal
+from collab.api.repository.syncing import sync
+from collab.store.journal import storage
 
 from support import Clock, git
 
@@ -368,7 +368,7 @@ WEIGHTS = {
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MODEL_SEEDS", 5))))
 def test_the_ledger_only_moves_forward(tmp_path, seed, monkeypatch):
-    monkeypatch.setattr(journal, "MOST_APPENDED_VERSIONS", 12)
+    monkeypatch.setattr(storage, "MOST_APPENDED_VERSIONS", 12)
     story = Story(tmp_path, seed, own_branch=seed % 5 == 4)
     try:
         for step in story.dice.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS):

@@ -8,9 +8,11 @@ import pytest
 from store.contention import race
 from store.scenes import Editor, commit, notes, project, record, titles
 
-from collab.operations import claims
-from collab.store import atomic, file_store, journal, reading
-from collab.store.lock import locked
+from collab.operations.tasks import claims
+from collab.store import file_store
+from collab.store.files import atomic, reading
+from collab.store.files.lock import locked
+from collab.store.journal import storage
 
 from support import git
 
@@ -110,16 +112,16 @@ def test_a_write_is_not_refused_when_git_has_just_removed_the_file(path, ann, cl
 def test_a_reader_without_the_lock_sees_the_ledger_while_the_journal_is_compacted(path, ann, claude, monkeypatch):
     claude.add("Four")
     git(path.parent, "reset", "--hard")
-    read = journal.Journal.ledger
+    read = storage.Journal.ledger
 
     def outrun(*arguments):
-        monkeypatch.setattr(journal.Journal, "ledger", read)
-        monkeypatch.setattr(journal, "MOST_APPENDED_VERSIONS", 0)
+        monkeypatch.setattr(storage.Journal, "ledger", read)
+        monkeypatch.setattr(storage, "MOST_APPENDED_VERSIONS", 0)
         held.close()
         claude.add("Five")
         return read(*arguments)
 
-    monkeypatch.setattr(journal.Journal, "ledger", outrun)
+    monkeypatch.setattr(storage.Journal, "ledger", outrun)
     monkeypatch.setattr(file_store, "_READER_PATIENCE", 0)
     with ExitStack() as held:
         held.enter_context(locked(claude.location.write_lock()))

@@ -9,8 +9,8 @@ import pytest
 from store.scenes import Editor, commit, is_clean, notes, project, record, titles
 
 import collab
-from collab import share
-from collab.store import redacted_versions
+from collab.api.repository import sharing
+from collab.store.journal import redacted_versions
 
 from support import cli, git, refused, spawn_cli
 
@@ -285,9 +285,9 @@ def test_another_clone_that_takes_it_in_cleans_itself(tmp_path, repo, path, ann,
     git(tmp_path, "clone", "--bare", repo, "remote.git")
     git(repo, "remote", "add", "origin", tmp_path / "remote.git")
     if layout == "shared":
-        share.share(path)
+        sharing.share(path)
         git(tmp_path, "clone", "remote.git", other)
-        share.share(other / "COLLAB.md")
+        sharing.share(other / "COLLAB.md")
     else:
         git(tmp_path, "clone", "remote.git", other)
     teammate = project(other, "@ann")

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 from store.scenes import is_clean, notes, project, record, titles
 
-from collab import share, tokens
+from collab.api.repository import sharing
+from collab.clients import tokens
 from collab.runner.options import saved_options
 
 from support import cli, errors, git, hand_edit, refused
@@ -104,7 +105,7 @@ def test_a_shared_ledger_sends_what_was_waiting_and_hears_of_the_others(hub, sha
 
 def test_a_new_clone_joins_and_leaves_the_file_tracked_for_the_older_ones(tmp_path, hub, clock):
     git(tmp_path, "clone", hub, "new")
-    share.share(tmp_path / "new" / "COLLAB.md")
+    sharing.share(tmp_path / "new" / "COLLAB.md")
     assert record(project(tmp_path / "new", "@ann", clock), "4").holder == "@gemini"
     git(tmp_path / "new", "restore", "COLLAB.md")
     assert is_clean(tmp_path / "new")

@@ -3,7 +3,7 @@
 import pytest
 
 import collab
-from collab.operations.roles import Caller
+from collab.rules.roles import Caller
 
 from support import cli, git, hand_edit
 

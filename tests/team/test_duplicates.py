@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import collab
-from collab.operations.overlap import _first_shared, may_match
+from collab.rules.overlap import _first_shared, may_match
 
 from support import cli, refused
 

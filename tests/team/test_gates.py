@@ -10,10 +10,11 @@ import pytest
 
 import collab
 from collab.mcp_server.tools import TOOLSET
-from collab.operations import adding, claims, finishing, questions
-from collab.operations.context import Context
-from collab.operations.obstacles import is_ready
-from collab.operations.roles import Caller
+from collab.operations.tasks import adding, claims, finishing
+from collab.operations.team import questions
+from collab.rules.blockers import is_ready
+from collab.rules.context import Context
+from collab.rules.roles import Caller
 
 from support import cli, connect, errors, hand_edit, refused
 

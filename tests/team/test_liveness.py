@@ -9,24 +9,15 @@ import pytest
 import collab
 from collab.format.kinds import STATUSES, Mission, Question, Task
 from collab.model.draft import Draft
+from collab.model.environment import Surroundings
 from collab.model.ledger import Ledger
-from collab.model.surroundings import Surroundings
-from collab.operations import (
-    adding,
-    agents,
-    approvals,
-    claims,
-    dispatch,
-    editing,
-    finishing,
-    missions,
-    outlook,
-    questions,
-    upkeep,
-)
-from collab.operations.context import Context
-from collab.operations.roles import Caller
-from collab.plans import phases
+from collab.operations.plans import missions, phases
+from collab.operations.queries import project_state
+from collab.operations.tasks import adding, claims, editing, finishing, next_work
+from collab.operations.team import agents, approvals, questions
+from collab.operations.upkeep import steps
+from collab.rules.context import Context
+from collab.rules.roles import Caller
 
 from support import Clock
 
@@ -51,9 +42,9 @@ class Team:
 
     def call(self, name, operation, *arguments, **more):
         ctx = Context(Draft(self.ledger), Caller(name), self.clock(), Surroundings())
-        upkeep.prepare(ctx, renewing=True)
+        steps.prepare(ctx, renewing=True)
         answer = operation(ctx, *arguments, **more)
-        upkeep.settle(ctx)
+        steps.settle(ctx)
         self.ledger = ctx.ledger.commit()
         return answer
 
@@ -90,7 +81,7 @@ def meddle(team, dice, word):
     )
     calls = [
         *[lambda: team.call(name, adding.add, word, files=dice.choice(["", "src"]), **values)] * 4,
-        *[lambda: team.call(name, dispatch.next_work)] * 3,
+        *[lambda: team.call(name, next_work.next_work)] * 3,
         *[lambda: team.call(name, editing.edit, id, values)] * 2,
         lambda: team.call(name, finishing.done, note=word, check="all", outcome=dice.choice([None, "failed"])),
         lambda: team.call(name, finishing.done, id, note=word, review=True),
@@ -114,7 +105,7 @@ def meddle(team, dice, word):
 
 def obey(team, name, word):
     """Do one piece of work as `next` asks. No call may be refused. False if there is none."""
-    found = team.call(name, dispatch.next_work)
+    found = team.call(name, next_work.next_work)
     if found.record is None:
         return False
     id = found.record.id
@@ -134,7 +125,7 @@ def work_until_idle(team, names):
     for round in range(100):
         team.clock.advance(minutes=11)
         if not [name for name in names if obey(team, name, f"Work {name} {team.clock.now} {round}")]:
-            return team.call("@codex", outlook.outlook)
+            return team.call("@codex", project_state.outlook)
     pytest.fail(f"the work does not end:\n{team.ledger.to_bytes().decode()}")
 
 
@@ -176,4 +167,4 @@ def test_whatever_is_left_when_some_bots_never_come_is_in_a_persons_inbox(seed):
 
     if not any(task.holder == "@ann" for task in team.ledger.records.values()):
         assert state != "waiting", why
-        assert state == "finished" or team.call("@ann", outlook.inbox), why
+        assert state == "finished" or team.call("@ann", project_state.inbox), why

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from collab.format.kinds import Memory
 from collab.format.rewrite import compose
-from collab.operations.memory import _stored, concerning, text_of
+from collab.operations.team.memory import _stored, concerning, text_of
 
 from support import cli, connect, errors, refused
 

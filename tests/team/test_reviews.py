@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import collab
+from collab.api.identity import SHELL_MARKS
 from collab.format.kinds import SENSITIVE_ACTIONS
-from collab.identity import SHELL_MARKS
 from collab.model.action_items import action_items
 
 from support import cli, connect, errors, git, hand_edit, refused

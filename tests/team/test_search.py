@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from collab.format.kinds import Task
 from collab.format.rewrite import compose
 from collab.model.ledger import Ledger
-from collab.operations.search import search
-from collab.operations.words import spaced
+from collab.operations.queries.search import search
+from collab.text.words import spaced
 
 from support import cli, connect, refused
 

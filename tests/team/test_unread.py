@@ -6,9 +6,9 @@ import pytest
 
 import collab
 from collab.mcp_server.compat import toolset
-from collab.operations.decisions import require_version, version_of
-from collab.operations.roles import Caller
-from collab.plans import phases
+from collab.operations.plans import phases
+from collab.operations.team.decisions import require_version, version_of
+from collab.rules.roles import Caller
 
 from support import cli, connect, hand_edit, refused
 
@@ -519,7 +519,7 @@ def test_a_call_on_an_agents_behalf_reads_nothing(flag, held, ann, claude):
 
 
 def test_local_state_quotes_nothing_and_stays_small(held, ann, claude, monkeypatch):
-    monkeypatch.setattr("collab.store.receipts.MAX_BYTES", 2000)
+    monkeypatch.setattr("collab.store.local.receipts.MAX_BYTES", 2000)
     for task in ann.add([{"title": f"Part {number}"} for number in range(100)], allow_duplicate=True).records:
         claude.show(task.id)
     ann.edit("101", title="Secret", note=STOP)

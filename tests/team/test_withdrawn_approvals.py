@@ -3,10 +3,12 @@
 import pytest
 from git.edits import Copy
 
-from collab.model.merge import merge
-from collab.operations import approvals, claims, leases
-from collab.operations.holds import approver
-from collab.operations.regressions import problems_since
+from collab.merge import merge
+from collab.operations.checks.regressions import problems_since
+from collab.operations.tasks import claims
+from collab.operations.team import approvals
+from collab.rules import leases
+from collab.rules.group_blocks import approver
 
 from support import cli, hand_edit, refused
 

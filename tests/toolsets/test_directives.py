@@ -1,6 +1,6 @@
 from functools import partial
 
-from collab.workflows.autonomous import add_directives
+from collab.compat.autonomous import add_directives
 
 from support import hand_edit
 

@@ -6,7 +6,7 @@ from remote.serving import connect_http
 from toolsets.clients import speaking
 
 import collab
-from collab import tokens
+from collab.clients import tokens
 from collab.mcp_server.compat import toolset
 from collab.mcp_server.http.app import HttpServer, Options
 

@@ -3,10 +3,10 @@ from mcp import Client, StdioServerParameters
 from toolsets.clients import Decoding, speaking
 
 import collab
+from collab.clients.workspace import Workspace
 from collab.mcp_server.compat import toolset
 from collab.mcp_server.projects import ProjectsHost
 from collab.mcp_server.server import describe_tools
-from collab.workspace import Workspace
 
 from support import COLLAB_MCP, git, link, refused
 

@@ -8,9 +8,9 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from collab.errors import Damaged, Unavailable
-from collab.store.checkout import Checkout
-from collab.store.commits import Content
-from collab.store.git import Git, Result
+from collab.git.checkout import Checkout
+from collab.git.command import Git, Result
+from collab.git.commits import Content
 from collab.store.location import ARCHIVE_NAME, LEDGER_NAME
 
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never", "LC_ALL": "C"}

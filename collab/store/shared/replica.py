@@ -4,9 +4,9 @@ import os
 import time
 from contextlib import suppress
 
-from collab.store.commits import Commits, Content
+from collab.git.commits import Commits, Content
+from collab.store.files.reading import check_whole
 from collab.store.live import LiveLedger
-from collab.store.reading import check_whole
 from collab.store.shared.branch import Branch, Pushed, Unreachable
 from collab.store.shared.state import Doubt, State
 
@@ -49,7 +49,7 @@ class Replica:
             state = state._replace(doubt=None)
         self.state = state
         if self.live.state.main_waits and (home := self.live.location.home):
-            from collab.store.main_branch import MainBranch
+            from collab.store.intake.main_branch import MainBranch
 
             MainBranch(self.live, Commits(home), may_merge_code=True).take_in()
 
@@ -88,7 +88,7 @@ class Replica:
 
     def _take(self, tip: str) -> None:
         """What a forced push has dropped from the branch stays in the ledger, and so is sent again."""
-        from collab.store.main_branch import take_from_remote
+        from collab.store.intake.main_branch import take_from_remote
 
         earlier, content = self.state.tip, self.branch.content(tip)
         common = self.branch.common(earlier, tip) if earlier else None

@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from collab.errors import Damaged
-from collab.store.atomic import write_file
+from collab.store.files.atomic import write_file
 from collab.store.location import Location
 
 

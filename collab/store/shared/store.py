@@ -12,11 +12,11 @@ from typing import TypeVar
 from collab.errors import CollabError, Unavailable
 from collab.format.history import SYSTEM
 from collab.format.values import write_time
+from collab.git.commits import Content
 from collab.model.draft import Draft
+from collab.model.environment import Surroundings
 from collab.model.ledger import Ledger
-from collab.model.surroundings import Surroundings
 from collab.store.base import Call, Decide
-from collab.store.commits import Content
 from collab.store.file_store import FileStore
 from collab.store.location import Location
 from collab.store.shared import turns
@@ -212,8 +212,8 @@ class SharedStore:
         refusal = Unavailable("offline", f"`{call.verb}` needs {replica.branch}, which is out of reach: {reason}", hint)
         if call.verb != "comment":
             raise refusal
+        from collab.merge.records import annotated
         from collab.model.diff import RecordDiff
-        from collab.model.merge.records import annotated
 
         draft, kept = self._draft(replica), self._draft(replica)
         answer = decide(draft, self._surroundings(replica))

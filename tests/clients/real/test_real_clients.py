@@ -11,7 +11,7 @@ from clients.real.machine import environment
 from clients.real.standin import Call, Fail, Say, Shell, StandIn, Write, in_turn
 
 import collab
-from collab.identity import SHELL_MARKS
+from collab.api.identity import SHELL_MARKS
 
 PROGRAMS = Path(os.environ["REAL_CLIENTS"]).resolve()
 

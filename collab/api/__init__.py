@@ -1,0 +1,1 @@
+"""What `Project` is made of: a session on a store, and the verbs that need the disk or git as well as the rules."""

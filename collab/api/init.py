@@ -1,0 +1,90 @@
+"""Creating a ledger."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from collab.api.identity import shell_caller, user_name
+from collab.errors import CollabError, Invalid
+from collab.format.agents_table import Agent
+from collab.format.template import first_text
+from collab.format.text import clean
+from collab.git.ignore_lines import is_declared
+from collab.model.draft import Draft
+from collab.model.ledger import Ledger
+from collab.operations.team.agents import cast_team, read_team
+from collab.project import Project
+from collab.store.file_store import FileStore
+from collab.store.location import LEDGER_NAME, Location, location_of, nearest
+from collab.store.rescue import found
+
+
+def init(
+    file: str | os.PathLike[str] | None = None,
+    *,
+    name: str | None = None,
+    team: str | None = None,
+    force: bool = False,
+    own_branch: bool = False,
+) -> Project:
+    """Create a ledger: `file`, else COLLAB_FILE, else COLLAB.md here. Git's user becomes its owner.
+
+    `team`, such as `cto=@gemini,developer=@claude`, also makes review required. An existing ledger is
+    refused; with `force` it is kept beside the new one, as a `.bak` file. In a repository the merge driver
+    is installed, inside git's own folder. With `own_branch` the ledger is ignored on the code's branches, and
+    `collab sync` commits it on one of its own.
+    """
+    location = _place_of(file)
+    path = location.copy if location.copy and location.homeless else location.path
+    if not path.parent.is_dir():
+        raise Invalid("no-folder", f"there is no folder {path.parent}", "create it first")
+    if own_branch and location.checkout is None:
+        raise Invalid("no-repository", f"{path.parent} is not in a git repository", "run `git init` first")
+    data = _first_version(path, " ".join(clean(name or path.parent.name or "Project", "the name").split()), team)
+    location = found(location, data, force=force)
+    if own_branch:
+        from collab.api.repository.moving import set_layout
+
+        was_tracked = bool(location.home and location.home.ask("ls-files", "--", location.relative))
+        set_layout(FileStore(location), own_branch=True, stage=was_tracked)
+    if location.home:
+        from collab.api.repository.driver_setup import install_driver
+
+        with suppress(CollabError):  # The ledger works without the driver, and `collab doctor` names the cause.
+            install_driver(location.path)
+    return Project(location.copy or location.path)
+
+
+def recommends_own_branch(file: str | os.PathLike[str] | None = None, *, force: bool = False) -> bool | None:
+    """True where there is a remote. None if there is nothing to choose, or no person to ask."""
+    location = _place_of(file)
+    is_taken = location.path.exists() and not force
+    if location.checkout is None or is_taken or is_declared(location.path):
+        return None
+    return None if shell_caller(None, location.checkout.root).agent_shell else bool(location.checkout.ask("remote"))
+
+
+def shadowed(location: Location) -> Path | None:
+    """The ledger further up that commands in this one's folder would use without it."""
+    path = location.copy or location.path
+    with suppress(CollabError):
+        if path.name == LEDGER_NAME and (above := nearest(path.parent.parent)) and above.path != location.path:
+            return above.path
+    return None
+
+
+def _place_of(file: str | os.PathLike[str] | None) -> Location:
+    return location_of(Path(file or os.environ.get("COLLAB_FILE") or LEDGER_NAME))
+
+
+def _first_version(path: Path, name: str, team: str | None) -> bytes:
+    draft = Draft(Ledger.parse(first_text(name).encode()))
+    draft.set_setting("project", name)
+    members = read_team(team or "")
+    owner = user_name(path.parent)
+    if not any(owner in names for names in members.values()):
+        draft.put_agent(Agent(owner, "human", ("owner",)))
+    if members:
+        draft.set_setting("review", "required")
+        cast_team(draft, members)
+    return draft.commit().to_bytes()

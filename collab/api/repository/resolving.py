@@ -1,0 +1,257 @@
+"""Giving a merge that ran without our driver the result that the driver would have given."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+from collab.api.repository.merge_driver import keeper, merge_files
+from collab.api.repository.repository import Repository, archive_of, literal
+from collab.errors import NotFound, Refused, Unavailable
+from collab.git import conflict_markers
+from collab.merge import Merged, Side, merge
+from collab.merge.duplicate_ids import taken_apart
+from collab.model.diff import diff
+from collab.model.ledger import Ledger
+from collab.operations.checks.validation import problems
+from collab.store.files.atomic import replace_if_unchanged
+from collab.store.files.lock import locked
+from collab.store.location import location_of
+
+_MERGE_ERRORS = ("duplicate-id", "mixed-records", "repeated-field", "cycle")
+_LOOK_BACK = 50
+
+
+class Resolution(NamedTuple):
+    path: Path
+    merged: Merged
+    staged: bool
+    """Whether git was waiting for the file, and has been told that it is resolved."""
+
+
+class _Sources(NamedTuple):
+    """The versions that a merge started from."""
+
+    base: bytes | None
+    ours: bytes
+    theirs: bytes
+    keep_ids: Side
+    committed: bytes | None = None
+    """What the merge made of them, if it is over."""
+    commits: tuple[str, str] = ("", "")
+    """Ours and theirs, as far as they are known."""
+
+
+def resolve(path: Path, *, force: bool = False, dry_run: bool = False) -> list[Resolution]:
+    """Merge the file at `path`, and its archive, again: in the merge that git is in, else in the last one.
+
+    What was written since stays. Raises Refused if lines typed into the merge itself would be lost, unless
+    `force`. Returns nothing for a file that is as it should be.
+    """
+    with locked(location_of(path).write_lock()):
+        return _resolve(path, force=force, dry_run=dry_run)
+
+
+def _resolve(path: Path, *, force: bool, dry_run: bool) -> list[Resolution]:
+    repository = None
+    with suppress(NotFound):
+        repository = Repository(path)
+    waiting = repository.unmerged() if repository else []
+    names = (repository.archive, repository.ledger) if repository else ("", "")
+    try:
+        files = [(file, name) for file, name in zip((archive_of(path), path), names, strict=True) if file.exists()]
+        plans = [(file, name, _File(file, repository, name, force)) for file, name in files]
+        results = [(file, name, each.data, each.merged(name in waiting)) for file, name, each in plans]
+        done = []
+        for file, name, data, merged in results:
+            if merged is None:
+                continue
+            new = merged.ledger.to_bytes()
+            if new != data and not dry_run and not replace_if_unchanged(file, data, new):
+                raise Refused("clash", f"{file.name} was saved meanwhile", "try again")
+            in_merge = repository is not None and (name in waiting or repository.checkout.unfinished() is not None)
+            if staged := in_merge and not merged.conflicts and not dry_run:
+                assert repository
+                repository.stage(name)
+            if new != data or name in waiting or merged.conflicts:
+                done.append(Resolution(file, merged, staged))
+    except OSError as error:
+        raise Unavailable("write-failed", f"cannot resolve {path}: {error.strerror}", "mend that") from error
+    return done
+
+
+class _File:
+    def __init__(self, path: Path, repository: Repository | None, name: str, force: bool) -> None:
+        self.path, self.repository, self.name, self.force = path, repository, name, force
+        self.data = path.read_bytes()
+        self.text = self.data.replace(b"\r\n", b"\n")
+        self.present = Ledger.parse(self.text)
+        self.conflicted = any(problem.code == "conflict-marker" for problem in self.present.document.damage)
+
+    @cached_property
+    def broken(self) -> bool:
+        return self.conflicted or _has_merge_errors(self.present)
+
+    def merged(self, unmerged: bool) -> Merged | None:
+        """None if there is no merge to redo."""
+        found = next(self._redone(unmerged), None)
+        if found and self.present.duplicates and found.ledger.duplicates and not unmerged:
+            found = None  # That merge was not the cause.
+        if found is None and self.conflicted and conflict_markers.has_markers(self.text):
+            found = self._from_markers()
+        if found is None and self.conflicted:
+            hint = "remove them by hand; `collab validate` names the lines"
+            raise Refused("conflict-marker", f"the conflict markers in {self.path.name} do not pair up", hint)
+        if found is None and self.repository and self.present.duplicates:
+            found = self._undoubled(self.repository)
+        if found is None and self.broken:
+            message = f"{self.path.name} has errors, but git has no merge of it to redo"
+            raise Refused("no-merge", message, "`collab validate` names them, and `collab repair` mends some")
+        if found and b"\r\n" in self.data:
+            same = found.ledger.to_bytes() == self.text
+            return found._replace(ledger=Ledger.parse(self.data if same else _crlf(found.ledger.to_bytes())))
+        return found
+
+    def _redone(self, unmerged: bool) -> Iterator[Merged]:
+        repository = self.repository
+        if repository is None or len(conflict_markers.versions_of(self.text).sides) > 2:  # Git's index holds two sides.
+            return
+        if unmerged:
+            yield from self._redo(self._staged(repository))
+        elif theirs := repository.commit_named("MERGE_HEAD"):
+            yield from self._redo(self._between(repository, "HEAD", theirs))
+        else:
+            for sources in self._recent_merges(repository):
+                yield from self._redo(sources)
+
+    def _from_markers(self) -> Merged:
+        sides, bases = conflict_markers.versions_of(self.text)
+        merged = Merged(Ledger.parse(sides[0]), [], [], 0)
+        for side, base in zip_longest(sides[1:], bases):
+            step = self._merge(_Sources(base, merged.ledger.to_bytes(), side, "ours"))
+            clashes, renumbered = merged.clashes + step.clashes, merged.renumbered + step.renumbered
+            merged = step._replace(clashes=clashes, renumbered=renumbered)
+        return merged
+
+    def _content(self, repository: Repository, revision: str) -> bytes | None:
+        data = repository.content(revision, self.name)
+        return data and data.replace(b"\r\n", b"\n")
+
+    def _staged(self, repository: Repository) -> _Sources:
+        base, ours, theirs = (self._content(repository, f":{stage}") for stage in (1, 2, 3))
+        if ours is None or theirs is None:
+            hint = f"`git add {self.path.name}` keeps it, and `git rm` removes it"
+            raise Refused("deleted-on-one-side", f"one side of the merge deleted {self.path.name}", hint)
+        head = repository.commit_named("MERGE_HEAD")
+        return _Sources(
+            base, ours, theirs, keeper(repository, "HEAD", head) if head else "ours", commits=("HEAD", head)
+        )
+
+    def _between(self, repository: Repository, one: str, other: str) -> _Sources | None:
+        """None unless both commits changed the file."""
+        base, ours, theirs = (
+            self._content(repository, each) for each in (repository.ask("merge-base", one, other), one, other)
+        )
+        if ours is None or theirs is None or len({base, ours, theirs}) < 3:
+            return None
+        return _Sources(base, ours, theirs, keeper(repository, one, other), commits=(one, other))
+
+    def _recent_merges(self, repository: Repository) -> Iterator[_Sources]:
+        """The last merge of two changed versions. If commits have built on it since, only while the file is broken."""
+        head = repository.ask("rev-list", "--parents", "-n1", "HEAD", "--")
+        last = repository.ask("rev-list", "--parents", "--merges", "-n1", "HEAD", "--", literal(self.name))
+        for commit in dict.fromkeys(line.split()[0] for line in (head, last) if line):
+            parents = repository.ask("rev-parse", f"{commit}^@").split()
+            committed = self._content(repository, commit) if len(parents) == 2 else None
+            if committed is None or not (self.broken or committed == self._content(repository, "HEAD")):
+                continue
+            if self.conflicted and not conflict_markers.has_markers(committed):
+                continue
+            if sources := self._between(repository, *parents):
+                yield sources._replace(committed=committed)
+
+    def _undoubled(self, repository: Repository) -> Merged | None:
+        """The last version without doubled IDs tells which records had them first."""
+        for commit in repository.ask("rev-list", f"-n{_LOOK_BACK}", "HEAD", "--", literal(self.name)).split():
+            earlier = Ledger.parse(self._content(repository, commit) or b"", self.present)
+            if not earlier.duplicates:
+                merged = self._merge(_Sources(*taken_apart(self.present, earlier), "ours"))
+                return None if _has_merge_errors(merged.ledger) else merged
+        return None
+
+    def _merge(self, sources: _Sources) -> Merged:
+        return merge_files(
+            sources.base,
+            sources.ours,
+            sources.theirs,
+            path=self.path,
+            keep_ids=sources.keep_ids,
+            commits=sources.commits,
+        )
+
+    def _redo(self, sources: _Sources | None) -> Iterator[Merged]:
+        if sources is None:
+            return
+        outcome = sources.committed or self.text
+        typed = _lines(outcome) - _lines(sources.ours) - _lines(sources.theirs) - _lines(sources.base or b"")
+        merged = self._merge(sources)
+        data = merged.ledger.to_bytes()
+        if not self.broken and not self.force:
+            decided = (
+                merged.conflicts
+                and not diff(Ledger.parse(conflict_markers.side_of(data, "ours")), self.present).records
+            )
+            if typed or decided:  # The driver, or a person, has done the work.
+                yield Merged(self.present, [], [], 0)
+                return
+        if sources.committed not in (None, self.text):
+            merged = self._with_changes(merged, outcome)
+        elif typed - _lines(data) and self.conflicted:
+            merged = self._with_changes(merged, data if _lines(data) <= _lines(outcome) else self._plain(sources))
+        lost = (typed & _lines(self.text)) - _lines(merged.ledger.to_bytes())
+        if lost and not self.force:
+            message = f"{self.path.name} was edited during the merge, and would lose {min(lost).decode()[:80]!r}"
+            raise Refused("edited-in-merge", message, "finish it by hand, or drop such lines with --force")
+        yield merged
+
+    def _plain(self, sources: _Sources) -> bytes:
+        """What git's ordinary merge makes."""
+        from tempfile import TemporaryDirectory
+
+        assert self.repository
+        with TemporaryDirectory() as folder:
+            files = [Path(folder, name) for name in ("ours", "base", "theirs")]
+            for file in files:
+                file.write_bytes(getattr(sources, file.name) or b"")
+            return self.repository.attempt("merge-file", "--stdout", *map(str, files)).stdout
+
+    def _with_changes(self, merged: Merged, since: bytes) -> Merged:
+        """With what has changed in the file since it was `since`, on either side of any markers."""
+        if merged.conflicts:
+            return merged
+        for side in ("ours", "theirs"):
+            old, new = (conflict_markers.side_of(data, side) for data in (since, self.text))
+            if old != new:
+                later = merge(Ledger.parse(old), merged.ledger, Ledger.parse(new), winner="theirs", keep_ids="ours")
+                merged = Merged(later.ledger, merged.clashes, merged.renumbered + later.renumbered, 0)
+            if not (conflict_markers.has_markers(since) or self.conflicted):
+                break
+        return merged
+
+
+def _has_merge_errors(ledger: Ledger) -> bool:
+    """Whether it has errors of the kinds that a merge by lines makes."""
+    return any(problem.code in _MERGE_ERRORS for problem in problems(ledger))
+
+
+def _lines(data: bytes) -> set[bytes]:
+    """Those of every version between markers too, which Jujutsu may show as a diff."""
+    sides, bases = conflict_markers.versions_of(data)
+    lines = b"\n".join([*sides, *bases]).split(b"\n")
+    return {line for line in lines if line.strip() and not conflict_markers.MARKER.fullmatch(line)}
+
+
+def _crlf(data: bytes) -> bytes:
+    return data.replace(b"\n", b"\r\n")

@@ -1,0 +1,30 @@
+"""A ledger compared with an earlier revision of itself."""
+
+from pathlib import Path
+
+from collab.api.repository.repository import Repository
+from collab.api.session import Session
+from collab.errors import Problem
+from collab.model.diff import Diff, diff
+from collab.model.ledger import Ledger
+from collab.operations.checks.regressions import problems_since
+from collab.store.files.reading import check_whole
+
+
+def changes_since(project: Session, revision: str = "HEAD") -> tuple[Ledger, Diff]:
+    """The file, and what it has changed since its branch left `revision`; or, for `A..B` or `A...B`, what B has."""
+    repository = Repository(project.path)
+    ledger = project.ledger() if repository.own_branch else project.store.look()
+    start, dots, end = revision.replace("...", "..").partition("..")
+    head = repository.resolve(end or "HEAD") if dots else "HEAD"
+    if dots:
+        ledger = repository.ledger_at(head)
+    if ledger.to_bytes() or not dots:
+        check_whole(ledger, project.path.name)
+    return ledger, diff(repository.ledger_at(repository.fork_point(start or "HEAD", head), ledger), ledger)
+
+
+def check_against(path: Path, ledger: Ledger, revision: str) -> list[Problem]:
+    """What has vanished, been rewritten or been approved since the branch left `revision`."""
+    repository = Repository(path)
+    return problems_since(repository.ledger_at(repository.fork_point(revision), ledger), ledger)

@@ -1,0 +1,175 @@
+"""Beginning and ending to share the ledger through a git remote."""
+
+import os
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from collab.api.repository.driver_setup import install_driver
+from collab.api.repository.moving import COMMIT_STAGED, set_layout
+from collab.errors import CollabError, Invalid, NotFound, Refused, Unavailable
+from collab.format.history import SYSTEM, Entry
+from collab.git.checkout import Checkout, find_checkout
+from collab.git.commits import Commits
+from collab.model.draft import Draft
+from collab.model.environment import Surroundings
+from collab.store.file_store import FileStore
+from collab.store.files.atomic import write_file
+from collab.store.files.lock import locked
+from collab.store.intake.main_branch import SHARED_EVENT, MainBranch
+from collab.store.joining import ALONE, unjoined
+from collab.store.live import LiveLedger
+from collab.store.location import Location, locate, location_of
+from collab.store.rescue import bring_back
+from collab.store.shared.branch import Branch, Unreachable
+from collab.store.shared.state import State, load, save
+from collab.store.shared.store import FETCH_SECONDS, SharedStore
+
+_FIRST_FETCH_SECONDS = 600
+
+
+class Sharing(NamedTuple):
+    remote: str
+    branch: str
+    summary: str
+    notes: tuple[str, ...] = ()
+
+
+def share(file: str | os.PathLike[str] | None = None, remote: str | None = None) -> Sharing:
+    """Make a branch on `remote` the live ledger of this clone. The first clone creates it, and moves the ledger there.
+
+    What this clone has that the branch lacks is merged into it. A clone that shares already syncs.
+    """
+    location = _locate(file)
+    state = load(location)
+    if state and state.remote not in _remotes(location):
+        state = _follow_remote(location, _remote(location, remote))
+    if state and remote not in (None, state.remote):
+        raise Refused("already-shared", f"this clone shares through {state.remote}", "run `collab share --stop` first")
+    first = state or State(_remote(location, remote), location.branch)
+    store = SharedStore(files := FileStore(location))
+    try:
+        _fetch_missing_ledger(files, first)
+        with store.replica(first) as replica:
+            _require_one_place(replica.branch)
+            replica.pull(_FIRST_FETCH_SECONDS)
+            tip = replica.state.tip
+            founding = not state and not (tip and SHARED_EVENT in replica.branch.content(tip).ledger)
+            store.send(replica, _FIRST_FETCH_SECONDS / 10, _announce if founding else None)
+            if founding:
+                _require_one_place(replica.branch)
+    except Unreachable as error:
+        raise Unavailable("offline", f"cannot reach {first.remote}: {error.message}", "try `git fetch`") from None
+
+    notes = ["Run `collab share` in every other clone too."] if founding else []
+    if founding and not files.is_on_own_branch():
+        set_layout(files, own_branch=True, stage=True)
+        notes.insert(0, f"{location.path.name} is no longer tracked with the code. {COMMIT_STAGED}")
+    elif not files.is_on_own_branch():
+        with suppress(CollabError):  # Sharing works without it, and `collab doctor` names the cause.
+            install_driver(location.path)
+    summary = f"{'In sync with' if state else 'Sharing the ledger through'} {replica.branch}."
+    return Sharing(first.remote, first.branch, summary, (*store.announcements(), *notes))
+
+
+def stop(file: str | os.PathLike[str] | None = None) -> Sharing:
+    """Go on alone with the latest version that can be had. The branch stays, for the other clones."""
+    location = locate(file)
+    state, files = load(location), FileStore(location)
+    if state is None and (offered := files.change(unjoined)):
+        (location.make_state() / ALONE).touch()
+        return Sharing(offered.partition("/")[0], location.branch, f"This clone works apart from {offered}.")
+    if state is None:
+        raise Refused("not-shared", "this clone does not share its ledger", "`collab share` begins to")
+    store, notes = SharedStore(files), []
+    try:
+        with store.replica() as replica:
+            replica.pull(FETCH_SECONDS)
+            store.send(replica, FETCH_SECONDS)
+    except CollabError as error:
+        notes.append(f"The last sync failed ({error.message}), so this clone and the branch may differ.")
+    with suppress(CollabError):  # Sharing must be able to end whatever state the file is in.
+        files.change(_remember_branch)
+    with locked(location.write_lock()):
+        (location.state / ALONE).touch()
+        location.sharing.unlink(missing_ok=True)
+        _open(location, state).forget()
+    summary = f"This clone no longer shares its ledger. {state.remote}/{state.branch} stays for the others."
+    return Sharing(state.remote, state.branch, summary, (*store.announcements(), *notes))
+
+
+def _locate(file: str | os.PathLike[str] | None) -> Location:
+    """A clone can join without a ledger of its own."""
+    with suppress(NotFound):
+        return locate(file)
+    checkout = find_checkout(Path.cwd())
+    return location_of(checkout.root if checkout else Path.cwd())
+
+
+def _checkout(location: Location) -> Checkout:
+    if location.checkout is None:
+        raise Refused("not-in-git", f"{location.path.parent} is not in a git repository", "run `git init`")
+    return location.checkout
+
+
+def _remotes(location: Location) -> list[str]:
+    return _checkout(location).ask("remote").decode().split()
+
+
+def _follow_remote(location: Location, remote: str) -> State | None:
+    """Go on through another remote, as ours was renamed or removed."""
+    with locked(location.write_lock()):
+        if state := load(location):
+            save(location, state := state._replace(remote=remote))
+        return state
+
+
+def _remote(location: Location, given: str | None) -> str:
+    checkout, known = _checkout(location), _remotes(location)
+    remote = given or (known[0] if len(known) == 1 else "origin")
+    if remote not in known:
+        hint = f"name one of {', '.join(known)}" if known else "add one with `git remote add origin URL`"
+        raise NotFound("no-remote", "this clone has no remote of that name" if given else "there is no origin", hint)
+    if len(checkout.ask("remote", "get-url", "--push", "--all", "--", remote).splitlines()) > 1:
+        raise Invalid("bad-remote", f"{remote} pushes to several places, and only one can decide", "use another remote")
+    return remote
+
+
+def _require_one_place(branch: Branch) -> None:
+    if not branch.is_one_place(_FIRST_FETCH_SECONDS):
+        message = f"{branch.remote} pushes to another repository than it fetches from, and only one can decide"
+        raise Invalid("bad-remote", message, "add a remote for the one that the team shares, and name that")
+
+
+def _open(location: Location, state: State) -> Branch:
+    return Branch(_checkout(location), state.remote, state.branch)
+
+
+def _fetch_missing_ledger(files: FileStore, state: State) -> None:
+    """A clone that has no ledger starts from the branch's."""
+    location = files.location
+    if location.journal.exists() and not location.path.exists():
+        bring_back(location, force=False)
+    try:
+        files.read()
+    except NotFound:
+        branch = _open(location, state)
+        with locked(location.write_lock()):
+            commit = branch.fetch(_FIRST_FETCH_SECONDS)
+            if commit is None:
+                message = f"neither this clone nor {state.remote} has a ledger"
+                raise NotFound("no-ledger", message, "run `collab init`") from None
+            location.path.parent.mkdir(parents=True, exist_ok=True)
+            write_file(location.path, branch.content(commit).ledger)
+
+
+def _announce(draft: Draft, around: Surroundings) -> None:
+    """This History line tells every other clone that it must join."""
+    draft.log(Entry(datetime.now(UTC).replace(microsecond=0), SYSTEM, "shared"))
+
+
+def _remember_branch(live: LiveLedger) -> None:
+    """A later `collab sync` then merges from the commit that this clone last had."""
+    if (state := load(live.location)) and state.tip:
+        MainBranch(live, Commits(_checkout(live.location))).mark_taken(state.tip)

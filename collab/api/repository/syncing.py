@@ -1,0 +1,304 @@
+"""Committing the ledger alone, and exchanging it with a remote branch."""
+
+import random
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import NamedTuple
+
+from collab.api.repository.driver_setup import install_driver
+from collab.api.repository.own_branch import commit_on_own_branch, fetch_own_branch
+from collab.api.repository.repository import Commit, Repository, literal
+from collab.api.repository.resolving import resolve
+from collab.api.session import Session
+from collab.errors import CollabError, Invalid, NotFound, Refused
+from collab.git.command import Git
+from collab.model.diff import Diff, diff
+from collab.model.ledger import Ledger
+from collab.render.changes import commit_message
+from collab.store.file_store import FileStore
+from collab.store.files.lock import acquire, locked
+from collab.store.files.reading import check_whole
+from collab.store.git_activity import SYNC_LOCK
+from collab.store.notices import about_the_file
+
+_INDEX_PAUSES = (0.05, 0.1, 0.25, 0.5, 1.0)
+_PUSH_ATTEMPTS = 12
+
+
+class Synced(NamedTuple):
+    commit: Commit | None
+    upstream: str = ""
+    """Such as origin/main; empty if nothing was to be pulled or pushed."""
+    pulled: Diff | None = None
+    """What came in, if there were new commits."""
+    pushed: bool = False
+
+
+def commit_ledger(project: Session, message: str | None = None) -> Commit | None:
+    """Commit the live ledger and its archive, and nothing else that is staged. None if neither has changed.
+
+    The default message says what changed. Git's hooks run, and other writers do not wait for them.
+    """
+    repository, store = Repository(project.path), project.local_store
+    project.query(lambda _: None)  # Refuses a damaged file, and sends what a shared ledger has to send.
+    if store.is_on_own_branch():
+        is_shared = project.location.sharing.exists()
+        return None if is_shared else store.change(lambda live: commit_on_own_branch(live, message))
+    with _file_held_still(store, repository):
+        return _commit(repository, store, message)
+
+
+def sync(
+    project: Session,
+    *,
+    pull: bool = False,
+    push: bool = False,
+    message: str | None = None,
+    remote: str | None = None,
+    branch: str | None = None,
+    init: bool = False,
+) -> Synced:
+    """Commit the ledger; then merge the remote's branch, and push ours to it. `init` creates a missing repository.
+
+    `remote` defaults to the current branch's, else to origin, and `branch` to the one of the same name. A pull
+    that cannot be finished is taken back. A push sends the whole branch, and is never forced.
+    A ledger on its own branch is committed, pulled and pushed there.
+    """
+    if init and project.location.checkout is None:
+        Git(project.path.parent).run("init", "--quiet")
+        install_driver(project.path)
+        project = type(project)(project.path, project.caller, clock=project.clock)
+    repository = Repository(project.path)
+    if not (pull or push):
+        return Synced(commit_ledger(project, message))
+    if project.local_store.is_on_own_branch():
+        if branch:
+            raise Invalid(
+                "bad-option", f"the ledger has its own branch, {project.location.branch}", "leave --branch out"
+            )
+        return _sync_own_branch(project, repository, _remote(repository, remote), message, pull=pull, push=push)
+
+    remote, branch = _upstream(repository, remote, branch)
+    if pull:
+        project.take_checked_out()
+    result = Synced(commit_ledger(project, message), f"{remote}/{branch}")
+    before, head = project.ledger(), repository.commit_named("HEAD")
+    for _ in _attempts():
+        if pull and _pull(project, repository, remote, branch):
+            project.take_checked_out()
+            result = result._replace(pulled=diff(repository.ledger_at(head, before), project.ledger()))
+        if not push:
+            return result
+        if (pushed := _push(repository, remote, f"HEAD:refs/heads/{branch}")) is not None:
+            return result._replace(pushed=pushed)
+        if not pull:
+            break
+    raise _behind(result.upstream)
+
+
+def _sync_own_branch(
+    project: Session, repository: Repository, remote: str, message: str | None, *, pull: bool, push: bool
+) -> Synced:
+    branch = project.location.branch
+    result = Synced(None, f"{remote}/{branch}")
+    if project.location.sharing.exists():
+        commit_ledger(project)
+        return result
+    before = Ledger.parse(b"")
+    with suppress(NotFound):  # A shallow clone has no ledger until it has pulled.
+        before = project.ledger()
+    for _ in _attempts():
+        fetched = fetch_own_branch(repository, remote, branch) if pull else ""
+        commit = project.local_store.change(partial(commit_on_own_branch, message=message, pulled=fetched))
+        result = result._replace(commit=commit or result.commit)
+        if pull and (pulled := diff(before, project.ledger())):
+            result = result._replace(pulled=pulled)
+        if not push:
+            return result
+        # The project's pre-push hook is for its code.
+        if (pushed := _push(repository, remote, f"refs/heads/{branch}", "--no-verify")) is not None:
+            repository.run("update-ref", f"refs/remotes/{remote}/{branch}", f"refs/heads/{branch}")
+            return result._replace(pushed=pushed)
+        if not pull:
+            break
+    raise _behind(result.upstream)
+
+
+def _attempts() -> Iterator[int]:
+    for attempt in range(_PUSH_ATTEMPTS):
+        time.sleep(random.uniform(0, 0.2 * attempt))  # Clones that retry in step would go on colliding.
+        yield attempt
+
+
+def _push(repository: Repository, remote: str, refspec: str, *options: str) -> bool | None:
+    """Whether there was anything to push. None if another push came first."""
+    done = repository.attempt("push", "--porcelain", *options, remote, refspec)
+    if not done.returncode:
+        return b"\n=\t" not in done.stdout
+    if b"\t[rejected]" in done.stdout or b"cannot lock ref" in done.stderr:
+        return None
+    raise done.failure("the ledger is committed here; fix that and push again")
+
+
+def _behind(upstream: str) -> Refused:
+    return Refused("behind", f"{upstream} has commits that are not here", "run `collab sync --pull --push`")
+
+
+@contextmanager
+def _file_held_still(store: FileStore, repository: Repository) -> Iterator[None]:
+    """Bring the file up to date, and keep others' writes out of it meanwhile. They are acknowledged all the same."""
+    if unfinished := repository.checkout.unfinished():
+        hint = f"finish it (`collab resolve` merges the ledger), or run `git {unfinished} --abort`"
+        raise Refused("cannot-commit", f"git is in the middle of a {unfinished}", hint)
+    marker = repository.checkout.git_dir / SYNC_LOCK
+    with locked(store.location.make_state() / "commit.lock", 60):
+        with ExitStack() as held:
+            for pause in (*_INDEX_PAUSES, 0):
+                with store.opened() as live:
+                    live.owed = True
+                    live.save()
+                    if not live.is_behind:
+                        marker.unlink(missing_ok=True)  # Making it anew tells other writers to look.
+                        held.callback(acquire(marker, 1) or (lambda: None))
+                        break
+                    if live.state.left_alone or not pause:
+                        raise Refused(
+                            "cannot-commit", f"{live.file.path.name} cannot be brought up to date", about_the_file(live)
+                        )
+                time.sleep(pause)
+            yield
+        store.change(lambda live: None)
+
+
+def _commit(repository: Repository, store: FileStore, message: str | None) -> Commit | None:
+    if repository.ask("check-ignore", "--", f"./{repository.ledger}"):
+        hint = "take it out of .gitignore, or run `collab move --to branch`"
+        raise Refused("ignored", f"git ignores {repository.ledger}", hint)
+    paths = [literal(repository.ledger)]
+    if (repository.checkout.root / repository.archive).exists():
+        paths.append(literal(repository.archive))
+    if not repository.run("--no-optional-locks", "status", "--porcelain", "--untracked-files=all", "--", *paths):
+        return None
+    ledger = store.look()
+    check_whole(ledger, repository.path.name)
+    text = (message or "").strip() or commit_message(diff(repository.ledger_at("HEAD", ledger), ledger))
+    _patiently(repository, "add", "--intent-to-add", "--", *paths)
+    _patiently(repository, "commit", "--only", "--cleanup=whitespace", "--file=-", "--", *paths, input=text.encode())
+    return Commit(repository.run("rev-parse", "--short", "HEAD"), text.partition("\n")[0])
+
+
+def _patiently(repository: Repository, *arguments: str, input: bytes = b"") -> None:
+    """An editor or another agent may be using git's index just now."""
+    for pause in _INDEX_PAUSES:
+        done = repository.attempt(*arguments, input=input)
+        if not done.returncode:
+            return
+        if b"index.lock" not in done.stderr:
+            break
+        time.sleep(pause)
+    raise done.failure("the ledger has the change; mend that and run `collab sync`")
+
+
+def _remote(repository: Repository, given: str | None) -> str:
+    tracked = repository.ask("config", "--get", f"branch.{repository.checkout.branch()}.remote")
+    remote = given or (tracked if tracked not in ("", ".") else "origin")
+    if remote not in repository.run("remote").splitlines():
+        raise NotFound("no-remote", f"git has no remote {remote[:80]!r}", "add it with `git remote add`")
+    return remote
+
+
+def _upstream(repository: Repository, remote: str | None, branch: str | None) -> tuple[str, str]:
+    current = repository.checkout.branch()
+    if not (current or branch):
+        raise Refused("detached", "HEAD is on no branch", "switch to one, or name the remote's with --branch")
+    remote = _remote(repository, remote)
+    # A branch that was started from origin/main tracks it, but its work is not meant for it.
+    branch = branch or current
+    if branch.startswith("-") or not repository.succeeds("check-ref-format", f"refs/heads/{branch}"):
+        raise Invalid("bad-value", f"{branch[:80]!r} cannot be the name of a branch", "give one such as main")
+    return remote, branch
+
+
+def _pull(project: Session, repository: Repository, remote: str, branch: str) -> bool:
+    """Whether there were new commits. Other writers go on meanwhile."""
+    # The tracking branch moves after our commit, which would otherwise hold the remote's changes too.
+    done = repository.attempt("fetch", "--quiet", "--refmap=", remote, f"refs/heads/{branch}")
+    if done.returncode:
+        if repository.attempt("ls-remote", "--exit-code", remote, f"refs/heads/{branch}").returncode == 2:
+            return False
+        raise done.failure("the ledger is committed here; mend that and pull again")
+    theirs = repository.resolve("FETCH_HEAD")
+    name = f"{remote}/{branch}"
+    if repository.contains("HEAD", theirs):
+        repository.run("update-ref", f"refs/remotes/{name}", theirs)
+        return False
+    with _file_held_still(project.local_store, repository):
+        _commit(repository, project.local_store, None)
+        repository.run("update-ref", f"refs/remotes/{name}", theirs)
+        _refuse_overlap(repository, theirs, name)
+        verb, *options = _way_to_pull(repository, name)
+        with _unstaged(repository):
+            try:
+                _integrate(repository, verb, [*options, theirs], name)
+            except CollabError:
+                repository.attempt(verb, "--abort")
+                raise
+    return True
+
+
+def _refuse_overlap(repository: Repository, theirs: str, name: str) -> None:
+    """An autostash would leave conflict markers in such a file, and staging it again would undo their change."""
+
+    def changed(*between: str) -> set[str]:
+        return set(repository.paths("diff", "--name-only", "--no-renames", *between, "--"))
+
+    if both := sorted((changed() | changed("--cached")) & changed(repository.fork_point(theirs), theirs)):
+        message = f"{name} changes files that have uncommitted changes here: {', '.join(both[:5])}"
+        raise Refused("uncommitted", message, "nothing was pulled; commit or stash those, and try again")
+
+
+def _way_to_pull(repository: Repository, name: str) -> list[str]:
+    """The command that `git pull` would go on with."""
+    settings = f"branch.{repository.checkout.branch()}.rebase", "pull.rebase"
+    rebase = next(filter(None, (repository.ask("config", "--type=bool-or-str", each) for each in settings)), "false")
+    if rebase == "false":
+        return ["merge", "--no-commit", "--ff", "-m", f"Merge {name}"]
+    return ["rebase", "--rebase-merges"] if rebase in ("merges", "m") else ["rebase"]
+
+
+@contextmanager
+def _unstaged(repository: Repository) -> Iterator[None]:
+    """Git merges nothing while other changes are staged. They stay in their files meanwhile."""
+    names = repository.attempt("diff", "--cached", "--name-only", "--no-renames", "-z").stdout
+    tree = repository.run("write-tree")
+
+    def stage_from(source: str) -> None:
+        if names:
+            options = "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"
+            repository.run("--literal-pathspecs", "reset", *options, source, input=names)
+
+    stage_from("HEAD")
+    try:
+        yield
+    finally:
+        stage_from(tree)
+
+
+def _integrate(repository: Repository, verb: str, arguments: list[str], name: str) -> None:
+    """The ledger is merged in this process, so `collab` need not be on git's PATH."""
+    if verb == "rebase":
+        install_driver(repository.path)  # Only by a driver that fails can a rebase be made to stop at each merge.
+    command = ("-c", "merge.collab.driver=false", verb)
+    done = repository.attempt(*command, *arguments)
+    while repository.checkout.unfinished():
+        if done.returncode and not repository.unmerged():
+            break
+        resolve(repository.path, force=True)
+        if left := repository.unmerged():
+            hint = "nothing was pulled; run `git pull` and resolve that by hand"
+            raise Refused("conflict", f"{name} conflicts with this branch in {', '.join(left[:5])}", hint)
+        done = repository.attempt(*command, "--continue")
+    if done.returncode:
+        raise done.failure("nothing was pulled; commit or stash your other changes, and try again")

@@ -1,0 +1,317 @@
+"""Running operations against a store, as somebody."""
+
+import copy
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar, cast
+
+from collab.api.identity import shell_caller
+from collab.api.unread import Reader
+from collab.errors import CollabError, Refused, Unavailable
+from collab.format.history import Entry
+from collab.format.record import Record
+from collab.model.draft import Draft
+from collab.model.environment import Surroundings
+from collab.model.ledger import Ledger
+from collab.model.run_failures import ProgramOutput
+from collab.model.secrets import SecretGuard
+from collab.model.writes import UNDO
+from collab.operations.upkeep import steps
+from collab.rules import leases
+from collab.rules.blockers import is_holder
+from collab.rules.context import Context, Outcome
+from collab.rules.roles import Caller, actor_for
+from collab.rules.unread import UNREAD
+from collab.store.base import Call, Remarks, Store
+from collab.store.file_store import FileStore
+from collab.store.files.reading import check_whole
+from collab.store.files.watcher import Watcher
+from collab.store.integration import unmerged_work
+from collab.store.local.name_locks import Seats, forget_departure
+from collab.store.local.refusals import record_refusal
+from collab.store.local.run_logs import program_output
+from collab.store.location import Location, locate
+from collab.store.notices import whereabouts
+from collab.store.opening import Stores
+
+if TYPE_CHECKING:
+    from collab.operations.tasks.undoing import Undoable
+
+T = TypeVar("T")
+
+
+def _masks_secrets(ctx: Context, verb: str) -> bool:
+    """An import's text is nobody's own, and an undo only brings back what the file has held."""
+    return verb != UNDO and (verb == "import" or ctx.caller.agent_shell or not ctx.actor.is_person)
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+class _Reply(NamedTuple):
+    """A reply that is not worded yet, and the records that it is to show."""
+
+    room: int
+    records: list[Record]
+
+
+class Session:
+    """A ledger, a caller and a clock. Threads can share one."""
+
+    def __init__(
+        self,
+        file: str | os.PathLike[str] | None = None,
+        agent: str | Caller | None = None,
+        *,
+        clock: Callable[[], datetime] = utc_now,
+    ) -> None:
+        """`file` defaults to COLLAB_FILE, else the nearest COLLAB.md upward; `agent` to whoever runs this shell."""
+        self._stores = Stores(locate(file))
+        self.clock = clock
+        self._agent = agent
+        self._seats: Seats | None = None
+        self._reply: _Reply | None = None
+        self._notices: Sequence[str] = ()
+        """What the caller must hear about its own writes, with its next news."""
+        self._written: Sequence[str] = ()
+        """The keys of the first records that the last write changed."""
+
+    @property
+    def store(self) -> Store:
+        return self._stores.current()
+
+    @property
+    def local_store(self) -> FileStore:
+        """This clone's side of the store, which asks no remote."""
+        return self._stores.local
+
+    @property
+    def location(self) -> Location:
+        return self.store.location
+
+    @property
+    def path(self) -> Path:
+        return self.location.path
+
+    @cached_property
+    def caller(self) -> Caller:
+        return self._agent if isinstance(self._agent, Caller) else shell_caller(self._agent, self.path.parent)
+
+    def acting_as(self, agent: str | Caller) -> Self:
+        """The same ledger, and what has been parsed of it, for another caller."""
+        other = copy.copy(self)
+        other._agent, other._seats, other._written = agent, None, ()
+        other._notices = ()
+        vars(other).pop("caller", None)
+        return other
+
+    def seated(self, seats: Seats, caller: Caller) -> Self:
+        """For a server: act under the caller's name, or as its next window if another server holds that."""
+        ledger = self.store.latest() or self.ledger()
+        actor_for(ledger, caller)
+        try:
+            other = self.acting_as(caller._replace(name=seats.take(caller.name, ledger.agents)))
+        except OSError:  # Where local state cannot be written, nothing can be claimed either.
+            return self.acting_as(caller)
+        other._seats = seats
+        return other
+
+    def transact(self, operation: Callable[[Context], T], verb: str, id: str = "", remarks: Remarks | None = None) -> T:
+        """Run an operation under the lock, and make its changes durable before returning. All or nothing.
+
+        Every write of a caller passes through here. `verb` and `id` name it in the journal and among the refusals.
+        """
+        remarks = remarks or Remarks()
+        taken: list[str] = []
+        notices: list[str] = []
+        reader = self._reader()
+
+        def decide(draft: Draft, around: Surroundings) -> T:
+            ctx = Context(draft, self.caller, self.clock(), around)
+            steps.prepare(ctx, renewing=not self.caller.passive)
+            ctx.unasked = len(draft.steps)
+            guard = SecretGuard(draft, around.redactions(), masking=_masks_secrets(ctx, verb))
+            answer = guard.run(lambda: operation(ctx))
+            notices[:] = guard.notices()
+            if reader:
+                reader.guard(ctx, self._reply.room if self._reply else None)
+            self._written = [step.record.key for step in draft.steps[ctx.unasked : ctx.unasked + 10]]
+            remarks.upkeep = ctx.unasked
+            if (notes := steps.settle(ctx)) and isinstance(answer, Outcome):
+                answer = cast(T, answer._replace(notes=(*answer.notes, *notes)))
+            taken[:] = [step.record.key for step in draft.steps[ctx.unasked :] if is_holder(ctx, step.record)]
+            return answer
+
+        try:
+            self._show_life()
+            answer = self.store.transact(decide, Call(self.clock(), self.caller.name, verb, remarks))
+        except CollabError as error:
+            self.note_refusal(verb, id, error)
+            if reader and error.code == UNREAD:
+                reader.save_refusal()
+            raise
+        if reader:
+            reader.save()
+        if self._seats:
+            self._seats.note_claims(self.caller.name, taken)
+        self._notices = list(dict.fromkeys([*self._notices, *notices]))
+        return self._with_output(answer)
+
+    def query(self, operation: Callable[[Context], T]) -> T:
+        """Run an operation on the present version and keep none of its changes: a read, or a dry run.
+
+        It takes no lock, unless a lease of the caller's is due for renewal.
+        """
+        self._show_life()
+        ctx = self._context()
+        if not self.caller.passive and leases.due_for_renewal(ctx):
+            with suppress(Unavailable):
+                self.transact(lambda _: None, "renew")
+            ctx = self._context()
+        steps.prepare(ctx, renewing=False)
+        return self._with_output(operation(ctx))
+
+    def output(self, record: Record | str, entry: Entry | None = None) -> list[ProgramOutput]:
+        """The end of what an agent, git, `--prepare` or `--check` printed when this work failed under `collab run`.
+
+        It covers the failures that the work has yet to get past, or with `entry` that one history line.
+        It comes from this clone's logs. A question that the run asked has the output of its task.
+        """
+        ledger = self.ledger() if isinstance(record, str) else self.store.latest() or self.ledger()
+        return program_output(self.location, ledger, ledger.find(record) if isinstance(record, str) else record, entry)
+
+    def undo(self, number: int | None = None, *, force: bool = False, dry_run: bool = False) -> Outcome:
+        """Revert the caller's last write, or the one of `undoable` with this number.
+
+        It is refused if others have built on it. With `force` a person reverts it anyway, and their changes stay.
+        """
+        from collab.operations.tasks.undoing import undo
+
+        if dry_run:
+            outcome = self.query(lambda ctx: undo(ctx, number, force=force)[0])
+            return outcome._replace(summary=outcome.summary.replace("Undid", "Would undo", 1))
+        remarks = Remarks()
+
+        def operation(ctx: Context) -> Outcome:
+            outcome, remarks.undoes = undo(ctx, number, force=force)
+            return outcome
+
+        return self.transact(operation, UNDO, "", remarks)
+
+    def undoable(self) -> "Sequence[Undoable]":
+        """The caller's writes that `undo` can be asked for, the latest first."""
+        from collab.operations.tasks.undoing import undoable
+
+        return self.query(undoable)
+
+    def restore(self, *, force: bool = False) -> list[str]:
+        """Write the file anew if it is gone, or bring it up to date. Returns a line for each thing done.
+
+        With `force` a damaged file is replaced too, and kept as a `.bak` file.
+        """
+        from collab.store.rescue import bring_back
+
+        if rescued := bring_back(self.location, force=force):
+            return [rescued]
+        before = self.store.look().to_bytes()
+        self.update_file()
+        updated = [f"Brought {self.path} up to date."] if self.store.look().to_bytes() != before else []
+        return updated + self.store.announcements()
+
+    def update_file(self) -> None:
+        """Put the live ledger in the file, unless git is using that."""
+        self.local_store.change(lambda live: None)
+
+    def take_checked_out(self) -> bool:
+        """Let the checked-out branch's changes count before they are on main. False if nothing was new.
+
+        Only a person can ask for that. For anybody else it does nothing.
+        """
+        from collab.store.intake.on_request import take_checked_out
+
+        is_person = actor_for(self.ledger(), self.caller).is_person and not self.caller.agent_shell
+        return is_person and self.local_store.change(take_checked_out)
+
+    def ledger(self) -> Ledger:
+        """The live ledger, without asking a remote; or the file, if that is damaged."""
+        return self.store.present()
+
+    def watch(self) -> Watcher:
+        return Watcher(lambda: self.store.signature())
+
+    def mark_read(self, record: Record, shown: str | None = None) -> None:
+        """Note that the caller has seen this version of a record: whole, or as much of it as the text `shown` has.
+
+        `show`, `claim` and `next` do so by themselves. Call it for a record that you got otherwise, as from `list`.
+        """
+        if self._reply is not None and shown is None:
+            self._reply.records.append(record)
+        elif reader := self._reader():
+            reader.read(self.store.latest(), record, shown)
+            if shown and (ledger := self.store.latest()):  # The text may have had news too, such as an answer.
+                reader.news(ledger, self.clock(), (), shown, room=0)
+            reader.save()
+
+    def replying(self, room: int) -> Self:
+        """For one call of a front end that cuts its replies. Only what it then gives to `news` counts as read.
+
+        A refusal for unread changes has at most `room` characters.
+        """
+        other = copy.copy(self)
+        other._reply, other._written = _Reply(room, []), ()
+        return other
+
+    def news(self, room: int | None = None, *, reply: str = "") -> list[str]:
+        """What the caller has not been told yet, once each: comments, mentions, answers, edits and broadcasts.
+
+        It goes with the last call, and knows the ledger as that call found it.
+        With `room`, as many as fit in so many characters; the rest waits for the next call.
+        `reply` is the text that the news goes with. What that has shown is not told again.
+        """
+        ledger, reader = self.store.latest(), self._reader()
+        is_person = bool(ledger and reader and not self.caller.bots_only and actor_for(ledger, self.caller).is_person)
+        told, self._notices = [*self._notices, *self.store.announcements(for_person=is_person)], ()
+        if ledger is None or reader is None:
+            return told
+        while self._reply and self._reply.records:
+            reader.read(ledger, self._reply.records.pop(0), reply)
+        left = None if room is None else room - sum(map(len, told))
+        return told + reader.news(ledger, self.clock(), self._written, reply, left)
+
+    def note_refusal(self, verb: str, id: str, error: CollabError) -> None:
+        """Put a refused call on the local record. Front ends add those that never reach an operation."""
+        name = "?"
+        with suppress(CollabError):
+            name = self.caller.name
+        if error.code == UNREAD:  # Its further lines quote the record.
+            error = Refused(error.code, error.message.partition("\n")[0])
+        record_refusal(self.location, self.clock(), name, verb, id, error)
+
+    def _reader(self) -> Reader | None:
+        """None if no reply reaches the caller."""
+        return None if self.caller.passive or self.caller.proxy else Reader(self.location, self.caller.name)
+
+    def _with_output(self, answer: T) -> T:
+        """Work that is handed out comes with the output of its last failure."""
+        if isinstance(answer, Outcome) and answer.work and answer.record:
+            output = program_output(self.location, answer.ledger, answer.record)
+            return cast(T, answer._replace(output=output))
+        return answer
+
+    def _context(self) -> Context:
+        ledger, around = self.store.read()
+        check_whole(ledger, self.path.name)
+        notices = chain(whereabouts(self.location, served=self.caller.bots_only), around.notices)
+        if actor_for(ledger, self.caller).is_person:
+            notices = chain(notices, unmerged_work(self.location))
+        return Context(Draft(ledger), self.caller, self.clock(), around._replace(notices=notices))
+
+    def _show_life(self) -> None:
+        if self._seats is None and not self.caller.passive:
+            forget_departure(self.location, self.caller.name)

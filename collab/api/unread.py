@@ -1,0 +1,134 @@
+"""One caller's unread changes during one call: the rules of `rules/unread.py`, joined to its receipts."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+
+from collab.errors import CollabError, Unavailable
+from collab.format.record import Record
+from collab.model.ledger import Ledger
+from collab.operations.team import decisions
+from collab.operations.team.news import news
+from collab.render.plain import indented
+from collab.rules import unread
+from collab.rules.context import Context
+from collab.rules.unread import Receipt, Unread
+from collab.store.local.receipts import Receipts
+from collab.store.location import Location
+
+_MOST_WRITTEN = 200
+"""A write to more records, such as an import, leaves no receipts for those that it creates."""
+_NEWS_LABEL = 10
+"""The room for what a front end puts before each item of news."""
+_SHORTEST_CUT = 120
+"""With less room, a long item waits rather than be cut to nothing."""
+_CUT = "… (`show` or `log` has the rest)"
+
+
+class Reader:
+    """Receipts are gathered in memory, and kept by `save`."""
+
+    def __init__(self, location: Location, name: str) -> None:
+        self._name, self._stored = name, Receipts(location, name)
+        self._added: dict[str, dict[str, str]] = {}
+
+    def receipt_of(self, record: Record) -> Receipt:
+        """A mark outlasts a renumbering. A record that was typed by hand has only its ID until its first write."""
+        receipt: dict[str, str] = {}
+        for subject in filter(None, (record.key, record.written_mark)):
+            receipt |= self._stored.of(subject) | self._added.get(subject, {})
+        return receipt
+
+    def _add(self, record: Record, receipt: Receipt) -> None:
+        self._added.setdefault(record.written_mark or record.key, {}).update(receipt)
+
+    def save(self) -> None:
+        """If this fails, the caller is merely told again."""
+        with suppress(OSError):
+            self._stored.add(self._added)
+            self._added.clear()
+
+    def read(self, ledger: Ledger | None, record: Record, reply: str | None = None) -> None:
+        """The caller has been shown the record: whole, or as much of it as `reply` has."""
+        from collab.render.unread import lines_in
+
+        shown = None if reply is None else partial(lines_in, reply)
+        self._add(record, unread.receipt_for_record(record, self._name, self.receipt_of(record), shown))
+        self._add(record, decisions.receipt_for_submission(record, self._name))
+        if ledger:
+            self._add(record, decisions.receipt_for_scope(ledger, record, self.receipt_of(record), shown))
+
+    def guard(self, ctx: Context, room: int | None) -> None:
+        """Refuse the operation that has run on `ctx` if the caller must read something first.
+
+        The refusal shows that, in at most `room` characters.
+        """
+        self._added.clear()  # The store may run an operation again.
+        for record, receipt in ctx.seen:
+            self._add(record, receipt)
+        changes = unread.changes_of(ctx)
+        found = unread.in_the_way(ctx, changes, self.receipt_of)
+        found += decisions.in_the_way(ctx, changes, self.receipt_of)
+        if found:
+            raise self._refusal(found, room)
+        for change in changes:
+            if change.after and (len(changes) <= _MOST_WRITTEN or change.after.key in ctx.replaced):
+                self._add(change.after, unread.receipt_for_write(ctx, change, self.receipt_of(change.after)))
+                self._add(change.after, decisions.receipt_for_write(change))
+        for record, receipt in decisions.receipts_for_own_scopes(ctx, changes, self.receipt_of):
+            self._add(record, receipt)
+
+    def _refusal(self, found: Sequence[Unread], room: int | None) -> CollabError:
+        from collab.render.unread import refusal
+
+        error, shown = refusal(found, self.receipt_of, room)
+        for (record, passage, _), lines in shown:
+            self._add(record, unread.receipt_for_lines(passage, lines, self.receipt_of(record)))
+        return error
+
+    def save_refusal(self) -> None:
+        """Keep what the refusal of `guard` shows. If that failed in silence, the call would be refused for ever."""
+        try:
+            self._stored.add(self._added)
+        except OSError as error:
+            message = f"{self._stored.path} cannot be written: {error.strerror}"
+            raise Unavailable("cannot-write", message, "make it writable, or delete it") from None
+
+    def news(self, ledger: Ledger, now: datetime, written: Iterable[str], reply: str, room: int | None) -> list[str]:
+        """The news that fits in `room`, oldest first, without what `reply` has already. The rest waits."""
+        items = news(ledger, self._name, now, self.receipt_of, written)
+        was_told = self._stored.told() if items else frozenset()
+        tokens = {token for token in items if token in was_told}
+        texts: list[str] = []
+        left = room
+        for token, item in items.items():
+            if token in was_told:
+                continue
+            if item.record and item.note and f"\n{indented(item.text)}\n" in reply:
+                self._add(item.record, unread.receipt_for_whole(item.note))
+                continue
+            if not (item.also_as and item.also_as in reply):
+                text = item.text if room is None else _within(item.text, max(room - _NEWS_LABEL, _SHORTEST_CUT))
+                if left is not None and (left := left - len(indented(text)) - _NEWS_LABEL) < 0:
+                    continue
+                texts.append(text)
+                if item.record and item.note and text == item.text:
+                    self._add(item.record, unread.receipt_for_whole(item.note))
+                    continue
+            tokens.add(token)
+        self.save()
+        if not tokens <= was_told:
+            with suppress(OSError):
+                self._stored.set_told(tokens)
+        return texts
+
+
+def _within(text: str, room: int) -> str:
+    """So that it has at most `room` characters when it is shown."""
+    if len(indented(text)) <= room:
+        return text
+    kept = text[: max(0, room - len(_CUT))]
+    while kept and len(indented(kept + _CUT)) > room:
+        kept = kept[: len(kept) * 3 // 4]
+    return kept + _CUT

@@ -1,0 +1,122 @@
+"""Checking what surrounds a ledger: the file, the local state, git, and the agents' clients."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from collab.api.repository.driver_setup import driver_is_installed
+from collab.api.repository.repository import Repository, literal
+from collab.errors import CollabError
+from collab.git.programs import find_program
+from collab.project import Project
+from collab.store.files.lock import locked
+from collab.store.shared.state import load
+from collab.text.phrases import counted
+
+_LOCK_SECONDS = 3
+_LARGE = 5000
+
+
+class Check(NamedTuple):
+    name: str
+    result: Literal["ok", "warning", "error"]
+    message: str
+    hint: str = ""
+
+
+def examine(project: Project) -> list[Check]:
+    """Every check, whatever the others find. The ledger is not changed."""
+    found: list[Check] = []
+    for name, checks in _CHECKS.items():
+        try:
+            found += checks(project)
+        except CollabError as error:
+            found.append(Check(name, "error", error.message, error.hint))
+        except OSError as error:
+            found.append(Check(name, "error", f"{error.filename}: {error.strerror}", "mend its permissions"))
+    return found
+
+
+def _ledger(project: Project) -> Iterator[Check]:
+    ledger, around = project.store.read()
+    problems = project.validate()
+    if errors := [problem for problem in problems if problem.severity == "error"]:
+        message = f"{counted(len(errors), 'error')}; the first: {errors[0].describe(project.path.name)}"
+        yield Check("ledger", "error", message, errors[0].hint)
+    elif problems:
+        message = f"{project.path} has {counted(len(problems), 'warning')}"
+        yield Check("ledger", "warning", message, "run `collab validate`")
+    else:
+        yield Check("ledger", "ok", f"{project.path} is valid, with {counted(len(ledger.records), 'record')}")
+    if not (os.access(project.path, os.W_OK) and os.access(project.path.parent, os.W_OK)):
+        hint = "a write must be able to replace the file"
+        yield Check("ledger", "error", "the file or its folder is read-only", hint)
+    if (finished := sum(record.finished for record in ledger.records.values())) > _LARGE:
+        yield Check("ledger", "warning", f"{finished:,} finished records slow every call", "run `collab archive`")
+    if not any(agent.type == "human" for agent in ledger.agents.values()):
+        hint = "run `collab agent register @name --type human`"
+        yield Check("ledger", "warning", "no person is listed, so nobody can give an approval", hint)
+    yield from (Check("ledger", "warning", notice) for notice in around.notices)
+
+
+def _lock(project: Project) -> Iterator[Check]:
+    with locked(project.location.write_lock(), _LOCK_SECONDS):
+        yield Check("lock", "ok", f"the lock in {project.location.state} can be taken")
+
+
+def _local_state(project: Project) -> Iterator[Check]:
+    folder = project.location.state
+    if project.local_store.is_file_behind():
+        message = f"{folder} holds writes that have not reached {project.path.name}, so do not delete it"
+        yield Check("state", "warning", message, "`collab sync` or `collab restore` brings the file up to date")
+    else:
+        yield Check("state", "ok", f"{project.path.name} has every write, so deleting {folder} would lose no record")
+
+
+def _git(project: Project) -> Iterator[Check]:
+    if project.location.checkout is None:
+        yield Check("git", "ok", "the ledger is not in a git repository")
+        return
+    repository, shared = Repository(project.path), load(project.location)
+    if shared:
+        yield Check("git", "ok", f"the ledger is shared through {shared.remote}/{shared.branch}")
+    if project.local_store.is_on_own_branch():
+        yield from [] if shared else [Check("git", "ok", f"the ledger is committed on {project.location.branch}")]
+        return
+    if repository.ask("check-ignore", "--", f"./{repository.ledger}"):
+        yield Check(
+            "git",
+            "warning",
+            f"git ignores {repository.ledger}",
+            "take it out of .gitignore, or run `collab move --to branch`",
+        )
+    elif not repository.run("ls-files", "--", literal(repository.ledger)):
+        yield Check("git", "warning", f"{repository.ledger} has never been committed", "run `collab sync`")
+    if unfinished := repository.checkout.unfinished():
+        hint = "finish or abort it; `collab resolve` merges the ledger"
+        yield Check("git", "warning", f"git is in the middle of a {unfinished}", hint)
+    if not driver_is_installed(repository):
+        yield Check("git", "warning", "this clone has no merge driver for the ledger", "run `collab setup git`")
+    elif not find_program("collab"):
+        hint = "install it with `uv tool install` or `pipx install`; until then run `collab resolve` after a merge"
+        yield Check("git", "warning", "`collab` is not on the PATH, so git cannot start the merge driver", hint)
+    else:
+        yield Check("git", "ok", "the merge driver is installed")
+
+
+def _clients(project: Project) -> Iterator[Check]:
+    from collab.clients.probe import check_clients
+
+    findings = check_clients(project.location.copy or project.path)
+    yield from (Check(each.client, each.level, each.message, each.hint) for each in findings)
+    if not findings:
+        yield Check("clients", "warning", "no agent's client is connected", "run `collab setup`")
+
+
+_CHECKS: dict[str, Callable[[Project], Iterator[Check]]] = {
+    "ledger": _ledger,
+    "lock": _lock,
+    "state": _local_state,
+    "git": _git,
+    "clients": _clients,
+}

@@ -1,0 +1,110 @@
+"""The ledgers under one folder, by name. No name leads out of the folder."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from collab.api.init import init
+from collab.errors import CollabError, Invalid, NotFound, Unavailable
+from collab.store.location import LEDGER_NAME, location_of
+from collab.text.phrases import listed
+
+MAX_DEPTH = 3
+"""How far below the folder ledgers are looked for. A deeper one can still be named by its path."""
+
+_NOT_SEARCHED = ("node_modules", "venv", "site-packages", "__pycache__")
+_NEW_NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
+_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?", re.IGNORECASE)
+
+
+class Workspace:
+    """A project's name is its folder's path from here, such as `shop` or `clients/acme`; `.` is this folder's own."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).expanduser().resolve()
+        if not self.folder.is_dir():
+            raise NotFound("no-folder", f"there is no folder {self.folder}", "create it first")
+
+    def names(self) -> list[str]:
+        """One for each ledger, however many worktrees show it."""
+        found: dict[Path, str] = {}
+        for folder in self._folders(self.folder, MAX_DEPTH):
+            if ledger := self._ledger_in(folder):
+                found.setdefault(ledger, self._name(ledger.parent))
+        return sorted(found.values(), key=str.casefold)
+
+    def find(self, name: str | None) -> str:
+        """The name as `names` spells it. Any letter case will do, and so will none while there is one project."""
+        if name and (known := self._known(name)):
+            return known
+        names = self.names()
+        if not name and len(names) == 1:
+            return names[0]
+        hint = f"the projects are {listed(names, 25)}" if names else f"run `collab init` in a folder of {self.folder}"
+        if name or not names:
+            raise NotFound(
+                "unknown-project", f"there is no project {name[:80]!r}" if name else "no project exists", hint
+            )
+        raise Invalid("no-project", "the call names no `project`", hint)
+
+    def file(self, name: str) -> Path:
+        """The ledger of a name that `find` gave."""
+        return self.folder / name / LEDGER_NAME
+
+    def create(self, name: str) -> tuple[str, bool]:
+        """Give a folder of this name a ledger, unless it has one. Returns the name, and whether it is new."""
+        if known := self._known(name := name.strip()):
+            return known, False
+        folder = self.folder / name
+        if not _NEW_NAME.fullmatch(name) or _DEVICE.fullmatch(name) or name in _NOT_SEARCHED:
+            hint = "use up to 64 letters, digits, spaces, dots, hyphens or underscores"
+            raise Invalid("bad-project", f"{name[:80]!r} cannot be the name of a project", hint)
+        try:
+            folder.mkdir(exist_ok=True)
+            if not self._holds(folder) or not self._holds(location_of(folder).path):
+                raise Invalid("bad-project", f"{name} leads out of {self.folder}", "choose another name")
+            init(folder / LEDGER_NAME, name=name)
+        except OSError as error:
+            raise Unavailable("io", f"cannot create {folder}: {error.strerror}", "choose another name") from None
+        except CollabError as error:
+            if error.code != "exists":  # Another server was faster.
+                raise
+            return name, False
+        return name, True
+
+    def _known(self, name: str) -> str | None:
+        ledger = None if Path(name).is_absolute() or ".." in Path(name).parts else self._ledger_in(self.folder / name)
+        if ledger:
+            return self._name(ledger.parent)
+        alike = [each for each in self.names() if each.casefold() == name.strip().casefold()]
+        return alike[0] if len(alike) == 1 else None
+
+    def _ledger_in(self, folder: Path) -> Path | None:
+        """The live ledger, if it is inside the workspace. One that has gone missing counts, as it can be restored."""
+        with suppress(CollabError, OSError, ValueError, RuntimeError):
+            if folder.is_dir() and self._holds(folder):
+                place = location_of(folder / LEDGER_NAME)
+                if (place.path.is_file() or place.journal.is_file()) and self._holds(place.path):
+                    return place.path if place.path.name == LEDGER_NAME else folder.resolve() / LEDGER_NAME
+        return None
+
+    def _holds(self, path: Path) -> bool:
+        return path.resolve().is_relative_to(self.folder)
+
+    def _name(self, folder: Path) -> str:
+        return folder.relative_to(self.folder).as_posix()
+
+    def _folders(self, folder: Path, depth: int) -> Iterator[Path]:
+        """Those with a file of the ledger's name. Hidden folders and links are passed over."""
+        if os.path.lexists(folder / LEDGER_NAME):
+            yield folder
+        below = []
+        with suppress(OSError):
+            if depth:
+                with os.scandir(folder) as entries:
+                    below = [each.name for each in entries if each.is_dir(follow_symlinks=False)]
+        for name in below:
+            if not name.startswith(".") and name not in _NOT_SEARCHED:
+                yield from self._folders(folder / name, depth - 1)

@@ -1,0 +1,148 @@
+"""For workers who only build, and only ever change the task that they hold."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from collab.compat.recall import recall
+from collab.errors import Refused
+from collab.format.history import Entry
+from collab.format.kinds import Memory, Task
+from collab.format.record import Record
+from collab.model import indexes
+from collab.model.ledger import Ledger
+from collab.operations.tasks import claims, editing, finishing, next_work
+from collab.operations.team import agents
+from collab.operations.team.memory import text_of
+from collab.project import Project
+from collab.rules.blockers import held_by_another, is_holder
+from collab.rules.context import Context, Outcome
+from collab.rules.criteria import Picks
+from collab.rules.planning import to_plan
+from collab.rules.queue import RANK
+from collab.rules.roles import check_name
+from collab.text.phrases import required
+
+_HANDING_OVER = "as a handover"
+_LAST_WORDS = {"done": ("completed", "submitted"), "todo": ("released",), "cancelled": ("cancelled",)}
+
+
+class Offer(NamedTuple):
+    outcome: Outcome
+    task: Task | None
+    resumed: bool
+    """Whether the caller held the task already."""
+
+
+class Handover(NamedTuple):
+    """`task` is None for one that stands alone, and `entry` for one that was typed by hand."""
+
+    task: str | None
+    entry: Entry | None
+    to: str | None
+    summary: str
+    next_steps: str
+
+
+def offer(ctx: Context, *, capabilities: Sequence[str] | None = None, lease: int | None = None) -> Offer:
+    """Reserve the next task to build, passing over reviews, questions and planning."""
+    ledger = ctx.ledger
+    if capabilities is not None and (capabilities or ctx.actor.capabilities):
+        agents.register(ctx, ctx.actor.name, capabilities=capabilities)
+        ctx.actor = ctx.actor._replace(capabilities=ledger.agents[ctx.actor.base].capabilities)
+    other_work = (
+        *indexes.by_status(ledger, "review"),
+        *indexes.open_questions(ledger),
+        *indexes.current_memories(ledger, "handover"),
+        *to_plan(ledger),
+    )
+    held = {each.key for each in indexes.held_by(ledger, ctx.actor.name)}
+    found = next_work.next_work(ctx, lease=lease, reserve=True, skip=[each.key for each in other_work])
+    task = found.record if isinstance(found.record, Task) else None
+    return Offer(found, task, task is not None and task.key in held)
+
+
+def reserve_best(
+    offers: Mapping[str, tuple[Project, Offer]], reserve: Callable[[Context], Offer]
+) -> tuple[str, Offer] | None:
+    """Of what several named projects offer, take the task that is held already, else the most urgent that is left."""
+    ranks = {name: (not each.resumed, RANK[each.task.priority]) for name, (_, each) in offers.items() if each.task}
+    for name in sorted(ranks, key=ranks.__getitem__):
+        project, _ = offers[name]
+        if (taken := project.transact(reserve, "next")).task:
+            return name, taken
+    return None
+
+
+def worker_on(task: Task) -> str | None:
+    """Who has the task, is to get it, or has finished it."""
+    if task.status in ("review", "done") and (ended := task.last("submitted", "completed")):
+        return ended.by
+    return task.holder or task.returns_to or task.assigned_to
+
+
+def update_own(
+    ctx: Context, id: str, *, status: str | None = None, note: str = "", lease: int | None = None, check: Picks = ()
+) -> Outcome:
+    """Report on a task, move it, and renew its lease. Only its holder can, or whoever has set it aside."""
+    task = ctx.writable_as(Task, id)
+    if not is_holder(ctx, task) and (task.holder or task.returns_to != ctx.actor.name):
+        if not task.holder and ctx.repeats(task, *_LAST_WORDS.get(status or "", ()), note=note):
+            return ctx.outcome(f"{task.id} is already so.", task)
+        if other := held_by_another(ctx, task):
+            raise other.refusal(task)
+        raise Refused("not-held", f"{ctx.actor.name} does not hold {task.id}", "`next` gives you a task")
+    if status == "done":
+        return finishing.done(ctx, task.key, note=note, check=check)
+    if check:
+        editing.edit(ctx, task.key, check=check)
+    status = status or task.status
+    if status not in ("claimed", "in_progress"):
+        return editing.edit(ctx, task.key, status=status, note=note)
+    if task.status == "blocked":
+        editing.edit(ctx, task.key, status="todo")
+    return claims.claim(ctx, task.key, reserve=status == "claimed", lease=lease, note=note)
+
+
+def hand_over(
+    ctx: Context, id: str, summary: str, *, next_steps: str = "", to: str | None = None
+) -> tuple[Outcome, bool]:
+    """Leave a handover on a task. True if that released it, which it does if the caller is its holder."""
+    task, summary = ctx.writable_as(Task, id), required(summary, "summary")
+    text = claims.handover_text(summary, next_steps)
+    if is_holder(ctx, task) or ctx.repeats(task, "released", note=text):
+        return claims.release(ctx, task.key, note=summary, next_steps=next_steps, to=to), True
+    if not ctx.repeats(task, "commented", note=text):
+        task = ctx.change(
+            task, {}, ctx.entry("commented", text, _HANDING_OVER + (f" to {check_name(to)}" if to else ""))
+        )
+    return ctx.outcome(f"Left a handover on {task.id}.", task), False
+
+
+def handovers(record: Record) -> list[Handover]:
+    """What was left for a task's next holders, the latest first; or the handover that a memory is."""
+    if isinstance(record, Memory):
+        return [_handover(None, record.created, record.to, text_of(record))]
+    if not any(word in record.raw for word in (b"released", b"postponed", _HANDING_OVER.encode())):
+        return []  # Spares most tasks the reading of their history.
+    return [
+        _handover(record.id, entry, _recipient(entry), entry.note)
+        for entry in reversed(record.history)
+        if entry.note and (entry.action in ("released", "postponed") or entry.detail.startswith(_HANDING_OVER))
+    ]
+
+
+def recent_handovers(ledger: Ledger) -> list[Handover]:
+    """Those on unfinished tasks and those that stand alone, the latest first."""
+    tasks = (task for task in indexes.of_class(ledger, Task) if not task.finished)
+    alone = (each.memory for each in recall(ledger) if each.memory.type == "handover")
+    found = [each for record in (*tasks, *alone) for each in handovers(record)]
+    return sorted(found, key=lambda each: each.entry.at.timestamp() if each.entry else 0, reverse=True)
+
+
+def _recipient(entry: Entry) -> str | None:
+    return entry.detail.rpartition(" ")[2] if "to @" in entry.detail else None
+
+
+def _handover(task: str | None, entry: Entry | None, to: str | None, text: str) -> Handover:
+    summary, _, next_steps = text.partition("\nNext steps: ")
+    return Handover(task, entry, to, summary, next_steps)

@@ -1,0 +1,118 @@
+"""The table under `## Agents`."""
+
+from typing import NamedTuple
+
+from collab.format import values as v
+from collab.format.record import Block, Fault
+from collab.text.patterns import lazy_pattern
+
+AGENT_TYPE = v.choice("human", "bot", also={"person": "human", "agent": "bot", "ai": "bot"})
+AGENT_STATUS = v.choice("working", "idle", "offline")
+
+_COLUMNS = {
+    "name": "Agent",
+    "type": "Type",
+    "roles": "Roles",
+    "capabilities": "Capabilities",
+    "status": "Status",
+}
+_CODECS = {
+    "name": v.NAME,
+    "type": AGENT_TYPE,
+    "roles": v.WORDS,
+    "capabilities": v.WORDS,
+    "status": AGENT_STATUS,
+}
+_MEANINGS = {title.lower(): name for name, title in _COLUMNS.items()} | {"name": "name", "role": "roles"}
+_BAR = lazy_pattern(r"(?<!\\)\|")
+
+
+class Agent(NamedTuple):
+    """`status` is what somebody stated; what the agent is really doing is derived."""
+
+    name: str
+    type: str = "bot"
+    roles: tuple[str, ...] = ()
+    capabilities: tuple[str, ...] = ()
+    status: str = "idle"
+
+
+class Roster(Block):
+    """The section's text. Columns come in any order, and unknown ones are kept."""
+
+    def __init__(self, raw: bytes) -> None:
+        super().__init__(raw)
+        self.agents: dict[str, Agent] = {}
+        self.faults: list[Fault] = []
+        self._lines = raw.decode().split("\n")
+        self._rows: dict[str, int] = {}
+        self._columns: list[str] = []
+        self._table: list[int] = []
+        for number, line in enumerate(self._lines):
+            if "|" not in line:
+                continue
+            cells = _cells(line)
+            if self._columns:
+                self._table.append(number)
+                if line.strip("|-: \t\r"):
+                    self._read_row(number, cells)
+            elif "name" in (columns := [_MEANINGS.get(v.word(cell), "") for cell in cells]):
+                self._columns, self._table = columns, [number]
+
+    def _read_row(self, number: int, cells: list[str]) -> None:
+        found = {}
+        for name, cell in zip(self._columns, cells, strict=False):
+            if name and cell.strip(" -"):
+                try:
+                    found[name] = _CODECS[name].read(cell.strip())
+                except ValueError as error:
+                    message = f"an agent's {name} cannot be {cell.strip()[:60]!r}"
+                    self.faults.append(Fault(number, "bad-agent", message, f"write {error}"))
+                    return
+        if not found.get("name"):
+            return
+        agent = Agent(**found)
+        if self.agents.setdefault(agent.name, agent) != agent:
+            self.faults.append(Fault(number, "duplicate-agent", f"{agent.name} is listed twice", "keep one row"))
+        self._rows.setdefault(agent.name, number)
+
+    def with_agent(self, agent: Agent) -> "Roster":
+        """With the agent's row added or brought up to date, and a column added only if it is needed."""
+        if not self._columns:
+            table = "\n\n| Agent | Type | Roles | Capabilities |\n| --- | --- | --- | --- |"
+            return Roster(self.raw + self._in_style(table)).with_agent(agent)
+        lines, columns = [line.removesuffix("\r") for line in self._lines], list(self._columns)
+        for name, default in Agent._field_defaults.items():
+            if name not in columns and getattr(agent, name) != default:
+                for place, number in enumerate(self._table):
+                    cell = f" {_COLUMNS[name]} " if place == 0 else " --- " if place == 1 else " "
+                    lines[number] = _row([*_padded(lines[number], len(columns)), cell])
+                columns.append(name)
+        number = self._rows.get(agent.name, self._table[-1] + 1)
+        before = self.agents.get(agent.name)
+        cells = _padded(lines[number] if before else "", len(columns))
+        for place, name in enumerate(columns):
+            if name and (before is None or getattr(before, name) != getattr(agent, name)):
+                cells[place] = f" {_CODECS[name].write(getattr(agent, name))} ".replace("  ", " ")
+        lines[number : number + bool(before)] = [_row(cells)]
+        return Roster(self._in_style("\n".join(lines)))
+
+    def without(self, name: str) -> "Roster":
+        kept = [line for number, line in enumerate(self._lines) if number != self._rows.get(name)]
+        return Roster("\n".join(kept).rstrip("\r").encode())
+
+    def _in_style(self, text: str) -> bytes:
+        return (text.replace("\n", "\r\n") if b"\r\n" in self.raw else text).encode()
+
+
+def _cells(line: str) -> list[str]:
+    return _BAR.split(line.strip().removeprefix("|").removesuffix("|"))
+
+
+def _padded(line: str, count: int) -> list[str]:
+    cells = _cells(line) if line else []
+    return cells + [" "] * (count - len(cells))
+
+
+def _row(cells: list[str]) -> str:
+    return f"|{'|'.join(cells)}|"

@@ -1,0 +1,24 @@
+"""What a `- [ ] line` under `## Tasks` means as a task."""
+
+import re
+
+from collab.format.body import Criterion
+from collab.format.document import Jotting
+from collab.format.text import unescape
+from collab.text.patterns import lazy_pattern
+
+_BOX = lazy_pattern(r"\s*[-*+]\s+\[([ xX]?)\]\s+(\S.*)")
+
+
+def jotted_values(block: Jotting) -> dict[str, object]:
+    """The line is the title, boxes below it are criteria, and other lines the description."""
+    lines = [unescape(line.removesuffix("\r")) for line in block.raw.decode().split("\n")]
+    boxes = [Criterion(box[2], bool(box[1].strip())) for box in map(_BOX.fullmatch, lines) if box]
+    title, done = boxes[0] if boxes else Criterion("")
+    description = "\n".join(re.sub(r"^(?: {1,2}|\t)", "", line) for line in lines if not _BOX.fullmatch(line))
+    return {
+        "title": title,
+        "status": "done" if done else "todo",
+        "description": description,
+        "criteria": boxes[1:],
+    }

@@ -1,0 +1,54 @@
+"""Front matter that a formatter has taken for Markdown, as mdformat does without its plugin for front matter.
+
+The first `---` becomes a rule, and the second makes a heading of the settings: `## collab: 1 review: required`.
+"""
+
+import re
+from collections.abc import Collection
+
+from collab.format.values import word
+from collab.text.patterns import lazy_pattern
+
+_RULE = rb"(?:_{3,}+|\*{3})"
+FLATTENED = lazy_pattern(
+    rb"(?:%(rule)s|---(?=\s++## collab: [0-9]))\r?\n\r?\n(?=(?:#[^\n]*+\n\s*+)*?(?:## )?[A-Za-z][\w -]*+:)"
+    rb"(?:(?!###)[^\n]*+\n){0,500}?(?:## [A-Za-z][\w -]*+:[^\r\n]*+|%(rule)s)(?=\r?\n|\Z)" % {b"rule": _RULE}
+)
+
+_PIECE = lazy_pattern(
+    r"(?<![^ ])(?P<key>(?i:review rounds)|[A-Za-z][\w-]*+):(?![^ ])"
+    r"""|(?<=[:-] )(?:"[^"]*+"|(?:'[^']*+')++|\[[^\]]*+\])"""  # A value in quotes or brackets holds no key.
+)
+_ESCAPED = lazy_pattern(r"\\([!-/:-@\[-`{-~])")
+_PARTS_OF_A_ROLE = ("takes", "guidance")
+
+
+def settings_in(raw: bytes) -> list[tuple[str, str]]:
+    """Each key with its value, in order. Nothing shows any more which of them were nested."""
+    lines = [line.strip() for line in raw.decode().split("\n")[1:]]
+    if lines[-1].startswith("## "):
+        lines[-1] = lines[-1][3:]
+    text = _ESCAPED.sub(r"\1", " ".join(line for line in lines if line.strip("_*") and not line.startswith("#")))
+    keys = [piece for piece in _PIECE.finditer(text) if piece["key"]]
+    ends = [*(key.start() for key in keys[1:]), len(text)]
+    return [(key["key"], text[key.end() : end].strip()) for key, end in zip(keys, ends, strict=False)]
+
+
+def as_yaml(pairs: list[tuple[str, str]], known: Collection[str]) -> list[str] | None:
+    """The lines that the front matter had. None if it nests more than roles and teams, whose shape is known."""
+    lines, nested, in_group = [], "", False
+    for key, value in pairs:
+        if word(key) in known or not nested:
+            nested, in_group, depth = "" if value else word(key), False, 0
+        elif nested not in ("roles", "teams"):
+            return None
+        else:
+            is_member = bool(value) if nested == "teams" else word(key) in _PARTS_OF_A_ROLE
+            depth = 2 if is_member and in_group else 1
+            in_group = depth == 2 or not value
+        if not value and not depth and word(key) not in known:
+            return None
+        if value.startswith("- "):
+            value = f"[{', '.join(value[2:].split(' - '))}]"
+        lines.append(f"{'  ' * depth}{key}: {re.sub(r'^[|>][-+]? ', '', value)}".rstrip())
+    return lines

@@ -1,0 +1,139 @@
+"""What git can tell about the ledger's file: its versions in commits and in the index, and where HEAD has been."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from collab.git.checkout import Checkout
+from collab.git.jujutsu import was_made_here
+
+_MOST_MOVES = 200
+_REMEMBERED_MOVES = 5
+_RECENT_COMMITS = 2000
+_MOST_VERSIONS = 200
+_MOVE = re.compile(r"(\w+) ([\w ]*)\tHEAD@\{([0-9]+)\}\t(.*)")
+
+
+class Content(NamedTuple):
+    """What one commit holds."""
+
+    ledger: bytes
+    archive: bytes = b""
+
+
+class Move(NamedTuple):
+    """An entry of HEAD's reflog."""
+
+    commit: str
+    previous: str
+    """Where HEAD was before. Empty for the first commit."""
+    kind: str
+    """`commit` for a plain commit made here, `revert`, `reset`, or `other`."""
+
+
+class IndexEntry(NamedTuple):
+    blob: str
+    written: str
+    """When the file was last found to be this blob. Empty if it never was, as after a mixed reset."""
+    conflicted: bool
+
+
+class Commits:
+    """Asks git in one checkout, and remembers the files that it has read."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout = checkout
+        self._blobs: dict[str, bytes] = {"": b""}
+
+    def lines(self, *arguments: str, input: str = "") -> list[str]:
+        return os.fsdecode(self.checkout.ask(*arguments, input=os.fsencode(input))).splitlines()
+
+    def blob_ids(self, commits: Sequence[str], name: str) -> list[str]:
+        """The file's blob in each commit. Empty where there is none."""
+        asked = "".join(f"{commit or '-'}:{name}\n" for commit in commits)
+        found = self.lines("cat-file", "--batch-check=%(objectname)", input=asked) if commits else []
+        return ["" if " " in line else line for line in found] or [""] * len(commits)
+
+    def blob(self, id: str) -> bytes:
+        if id not in self._blobs:
+            self._blobs[id] = self.checkout.ask("cat-file", "blob", id)
+        return self._blobs[id]
+
+    def file(self, commit: str, name: str) -> bytes:
+        """Empty if the commit does not have it."""
+        return self.blob(self.blob_ids([commit], name)[0]) if commit else b""
+
+    def texts_since(self, fork: str, commit: str, ledger: str, archive: str) -> Iterator[bytes]:
+        """The commit's archive, and then the ledger's versions from the commit back to the fork, which may be empty."""
+        yield self.file(commit, archive)
+        commits = self.lines("rev-list", f"-n{_MOST_VERSIONS}", f"{fork}..{commit}" if fork else commit, "--", ledger)
+        for id in filter(None, dict.fromkeys(self.blob_ids(commits, ledger))):
+            yield self.checkout.ask("cat-file", "blob", id)  # Too many to remember.
+
+    def existing(self, commits: Sequence[str]) -> list[str]:
+        """Without those that git has thrown away."""
+        found = self.lines("cat-file", "--batch-check=%(objectname)", input="".join(f"{each}\n" for each in commits))
+        return [line for line in found if " " not in line]
+
+    def fork_point(self, commit: str, others: Sequence[str]) -> str:
+        """The latest commit that it shares with any of the others. Empty if there is none."""
+        if commit in others:
+            return commit
+        return "".join(self.lines("merge-base", commit, *others)) if others else ""
+
+    @cached_property
+    def head(self) -> str:
+        return "".join(self.lines("rev-parse", "--quiet", "--verify", "HEAD"))
+
+    def index_entry(self, name: str) -> IndexEntry | None:
+        """None if the file is not tracked. Git does not promise the format of the times, so they are only compared."""
+        lines = self.lines("ls-files", "--stage", "--debug", "--", name)
+        if not lines:
+            return None
+        _, blob, stage = lines[0].partition("\t")[0].split()
+        times = " ".join(line.strip() for line in lines if "time:" in line)
+        return IndexEntry(blob, times if re.search("[1-9]", times) else "", stage != "0")
+
+    def holder(self, text: bytes, name: str, apart_from: Sequence[str] = ()) -> str:
+        """A recent commit on any branch whose file has exactly this text. Empty if there is none."""
+        id = self.checkout.ask("hash-object", "--stdin", f"--path={name}", input=text).decode().strip()
+        if not self.existing([id]):
+            return ""
+        everywhere = "--branches", "--remotes", "--tags", "HEAD", "FETCH_HEAD"
+        recent = self.lines("rev-list", "--ignore-missing", f"-n{_RECENT_COMMITS}", *everywhere, "--")
+        recent = [commit for commit in recent if commit not in apart_from]
+        return next(
+            (commit for commit, blob in zip(recent, self.blob_ids(recent, name), strict=True) if blob == id), ""
+        )
+
+    def moves_since(self, bookmark: Sequence[str]) -> tuple[list[Move], list[str]]:
+        """HEAD's moves since the bookmark was made, oldest first, and a new bookmark."""
+        layout = "--date=unix", "--format=%H %P%x09%gd%x09%gs", "--no-show-signature"
+        log = self.lines("log", "--walk-reflogs", f"-n{_MOST_MOVES}", *layout, "HEAD", "--")
+        entries = [found for found in map(_MOVE.fullmatch, log) if found]
+        if not entries:
+            return [], list(bookmark)
+        names = [f"{entry[3]} {entry[1][:12]} {entry[4].partition(':')[0]}" for entry in entries]
+        ends = (at for at in range(len(names)) if bookmark and names[at : at + len(bookmark)] == list(bookmark))
+        count = next(ends, None)
+        if count is None:  # Git has shortened the reflog, or HEAD has moved very often.
+            since = int(bookmark[0].split()[0]) if bookmark else 0
+            count = sum(int(entry[3]) > since for entry in entries)
+        moves = [self._move(entry, entries[at + 1 :]) for at, entry in enumerate(entries[:count])]
+        return moves[::-1], names[:_REMEMBERED_MOVES]
+
+    def _move(self, entry: re.Match[str], earlier: Sequence[re.Match[str]]) -> Move:
+        commit, parents, _, message = entry.groups()
+        previous, its_parents = (earlier[0][1], earlier[0][2]) if earlier else (parents.partition(" ")[0], "")
+        if message.startswith(("revert:", 'commit: Revert "')):
+            kind = "revert"
+        elif message.startswith(("commit:", "commit (amend):", "commit (initial):")):
+            kind = "commit"
+        elif message.startswith("export from jj") and parents in (previous, its_parents):
+            is_new = all(each[1] != commit for each in earlier)
+            kind = "commit" if is_new and was_made_here(self.checkout.root, commit) else "other"
+        else:
+            kind = "reset" if message.startswith("reset:") else "other"
+        return Move(commit, previous, kind)

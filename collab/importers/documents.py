@@ -1,0 +1,135 @@
+"""Files, and the JSON and YAML in them, with errors that name the place."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import yaml
+
+from collab.errors import Invalid, NotFound
+from collab.importers.loose_values import unreadable
+
+LARGEST_SOURCE = 512 * 2**20
+"""Room for the export of the largest ledger, which is several times its size."""
+
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+_ENTRY = re.compile(r"( *(?:- +)?(?:[\w-]+: +)?)(.*)")
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            _check_size(os.fstat(file.fileno()).st_size, path.name)
+            return decode(file, path.name)
+    except FileNotFoundError:
+        raise NotFound("no-source", f"{path} does not exist", "check the path") from None
+    except OSError as error:
+        raise unreadable(str(path), error.strerror or "cannot be read", "check its permissions") from None
+
+
+def decode(stream: BinaryIO, name: str) -> str:
+    """The text, with every line end as a newline."""
+    data = stream.read(LARGEST_SOURCE + 1)
+    _check_size(len(data), name)
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        hint = "save it as UTF-8 (in a spreadsheet: as CSV UTF-8), then import again"
+        raise unreadable(f"{name}:{line}", "not UTF-8 text", hint) from None
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > LARGEST_SOURCE:
+        message = f"{name} is larger than {LARGEST_SOURCE >> 20} MB"
+        raise Invalid("too-large", message, "split it, and import the parts one by one")
+
+
+def load_json(text: str, name: str, first_line: int = 1) -> Any:
+    """Decimals stay text, because the subtask 1.10 is not the subtask 1.1."""
+    try:
+        return _JSON.decode(text)
+    except json.JSONDecodeError as error:
+        raise unreadable(f"{name}:{first_line + error.lineno - 1}", f"not valid JSON ({error.msg})") from None
+    except ValueError as error:
+        raise unreadable(name, str(error)) from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record: dict[str, Any] = {}
+    for key, value in pairs:
+        if record.setdefault(key, value) != value:
+            raise ValueError(f"the key {key!r} appears twice in one object, with different values")
+    return record
+
+
+_JSON = json.JSONDecoder(
+    parse_float=lambda text: text.removesuffix(".0"), parse_constant=str, object_pairs_hook=_without_repeats
+)
+
+
+def load_yaml(text: str, name: str, first_line: int = 1) -> Any:
+    """Scalars stay text (`no`, `1.10`), and what peers leave unquoted (`@ann`, `a: b`) is read as meant."""
+    try:
+        return _build(text)
+    except yaml.YAMLError:
+        pass
+    try:
+        return _build(_quote_loose_values(text))
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        line = first_line + (mark.line if mark else 0)
+        raise unreadable(f"{name}:{line}", f"not valid YAML ({problem})") from None
+
+
+def _build(text: str) -> Any:
+    """PyYAML's constructors would drop the first of two equal keys, and hand back aliases of any size."""
+    room = 100 * len(text)
+
+    def plain(node: yaml.Node) -> Any:
+        nonlocal room
+        room -= len(node.value) + 20
+        if room < 0:
+            raise yaml.MarkedYAMLError(problem="its aliases expand without bound")
+        if isinstance(node, yaml.ScalarNode):
+            return None if not node.style and node.value in _NULLS else node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [plain(entry) for entry in node.value]
+        try:
+            record = _without_repeats([(str(plain(key)), plain(value)) for key, value in node.value])
+        except ValueError as error:
+            raise yaml.MarkedYAMLError(problem=str(error), problem_mark=node.start_mark) from None
+        return record.pop("<<") | record if isinstance(record.get("<<"), dict) else record
+
+    documents = [value for value in map(plain, yaml.compose_all(text, _LOADER)) if value is not None]
+    return documents[0] if len(documents) == 1 else documents or None
+
+
+def _quote_loose_values(text: str) -> str:
+    lines = text.split("\n")
+    block_indent = None
+    for number, line in enumerate(lines):
+        indent = len(line) - len(line.lstrip())
+        if block_indent is not None and (indent > block_indent or not line.strip()):
+            continue
+        block_indent = None
+        entry = _ENTRY.match(line.rstrip())
+        if not entry or not entry[1].strip() or not entry[2]:
+            continue
+        start, value = entry.groups()
+        if re.fullmatch(r"[|>][+\-\d]*", value):
+            block_indent = len(start) - len(start.lstrip(" -")) if ":" in start else indent
+        elif value[0] == "[" and value[-1] == "]":
+            lines[number] = start + re.sub(r"([\[,] *)(@[^,\]\"]*)", r'\1"\2"', value)
+        elif _is_loose(value, keyed=":" in start):
+            lines[number] = start + json.dumps(value, ensure_ascii=False)
+    return "\n".join(lines)
+
+
+def _is_loose(value: str, *, keyed: bool) -> bool:
+    if value[0] in "\"'{#&*":
+        return False
+    return value[0] in "@`%" or (keyed and (": " in value or value[-1] == ":" or (value[0] == "[" and "]" in value)))

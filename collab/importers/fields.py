@@ -1,0 +1,195 @@
+"""The names that trackers give to the fields they all have."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from collab.format.body import Criterion
+from collab.format.ids import is_id
+from collab.importers.items import Happening, Item
+from collab.importers.loose_values import as_list, as_text, as_time, as_words, label
+from collab.importers.markup import boxes
+
+# Where a record has two names of one field, the one listed first is the field and the other is kept.
+_NAMES = {
+    "id": "id, task id, issue key, key, issue id, ticket id, identifier, number",
+    "title": "title, summary, task name, task title, task, name, subject, issue, item, todo, to do",
+    "description": "description, body, specification, details, notes, note, desc",
+    "status": "status, state",
+    "priority": "priority, prio",
+    "tags": "tags, tag, labels, label",
+    "assignee": "assigned to, assignee, assignees, assigned, owner",
+    "holder": "claimed by",
+    "depends_on": (
+        "depends on, dependencies, dependency, depends, deps, blocked by, predecessors, inward issue link blocks"
+    ),
+    "blocks": "blocks, blocking, outward issue link blocks",
+    "parent": "parent, parent key, parent id, parent task id, parent task, parent issue",
+    "criteria": "criteria, acceptance criteria, acceptance, custom field acceptance criteria",
+    "estimated_hours": "estimated hours, estimate hours, estimate h, hours",
+    "actual_hours": "actual hours, hours spent",
+    "due": "due, due date, due at, due on, deadline",
+    "created_at": "created at, created, created date, created on, date created",
+    "created_by": "created by, author, reporter, creator",
+    "finished_at": "completed at, completed date, completed on, date completed, closed at, completed, resolved",
+}
+_FIELDS = {
+    name.replace(" ", ""): (field, rank)
+    for field, names in _NAMES.items()
+    for rank, name in enumerate(names.split(", "))
+}
+_REPEATABLE = frozenset({"tags", "depends_on", "blocks", "criteria"})
+_NOTHING = frozenset(
+    {"-", "–", "—", "none", "null", "n/a", "#n/a", "na", "nobody", "unassigned", "no priority", "[]", "\\n"}
+)
+# The ledger keeps no "updated" stamp: its history says when a record last changed.
+_STAMPS = frozenset({"updated", "updated at", "updated date", "last updated", "last modified"})
+_LEDGER_LINKS = frozenset({"mission", "phase", "ticket"})
+_LEDGER_VALUES = frozenset({"needs_approval", "review", "when", "work", "capability", "files", "outcome"})
+_DONE_FLAGS = frozenset({"done", "completed", "complete", "finished", "closed", "checked"})
+_YES = frozenset({"true", "yes", "y", "x", "1", "100", "100%", "✓", "✔", "✔️", "✅", "☑"})
+_NO = frozenset({"false", "no", "n", "0", "0%", "", "☐", "✗", "❌"})
+_PART_DONE = re.compile(r"\d\d? ?%")
+# Columns that say how a task stands in some trackers, and something else in others.
+_SIGNS = frozenset({"status category", "progress", "section column", "column", "list", "list name", "stage"})
+_COMMENT_PARTS = {
+    **dict.fromkeys(("date", "created", "created at", "timestamp"), "at"),
+    **dict.fromkeys(("author", "user", "who"), "by"),
+    **dict.fromkeys(("body", "note", "comment", "content"), "text"),
+}
+
+DATES = frozenset({"due", "created_at", "finished_at"})
+HOURS = frozenset({"estimated_hours", "actual_hours"})
+
+
+def is_date(name: str) -> bool:
+    """Whether a column of this name may hold dates that the import reads."""
+    return field_of(name) in DATES or label(name) in _STAMPS | _DONE_FLAGS
+
+
+def field_of(name: str) -> str | None:
+    """The field of an item that a column or key of this name holds."""
+    return _lookup(name)[0] or None
+
+
+@lru_cache(maxsize=4096)
+def _lookup(name: str) -> tuple[str, int]:
+    """A remark does not change what a date or a link is: `Created At (UTC)`. With `Hours (actual)` it would."""
+    if found := _FIELDS.get(label(name).replace(" ", "")):
+        return found
+    field, _ = _FIELDS.get(label(name.partition("(")[0]).replace(" ", ""), ("", 0))
+    return (field, len(_FIELDS)) if field in (*DATES, "depends_on", "blocks") else ("", 0)
+
+
+def fill(item: Item, pairs: Iterable[tuple[str, object]]) -> Item:
+    """Put each value where its name says, and keep the others. What the item already has stands."""
+    pairs = [(name, value) for name, value in pairs if value not in (None, "", [], {})]
+    best: dict[str, int] = {}
+    for name, _ in pairs:
+        field, rank = _lookup(name)
+        best[field] = min(rank, best.get(field, rank))
+    updated = None
+    for name, value in pairs:
+        field, rank = _lookup(name)
+        if label(name) in _STAMPS and (updated := as_time(value)):
+            continue
+        if not field or (rank > best[field] and field not in _REPEATABLE) or not _put(item, field, value):
+            item.keep(name, value)
+    if updated and updated != item.created_at and all(entry.at != updated for entry in item.history):
+        item.history.append(Happening(updated, "", "updated"))
+    return item
+
+
+def fill_for_ledger(item: Item, pairs: Iterable[tuple[str, object]]) -> Item:
+    """For a list that people write themselves, which may also use the other fields of `collab add`."""
+    others: list[tuple[str, object]] = []
+    flags: list[tuple[str, str]] = []
+    for name, value in pairs:
+        own, text = label(name).replace(" ", "_"), as_text(value)
+        # A 1 in a column `Stage` is no tick.
+        if label(name) in _SIGNS and text:
+            item.signs.append(_progress(text) if "%" in text else text)
+        if own.removeprefix("is_") in _DONE_FLAGS:
+            if as_time(text):
+                others.append(("completed at", text))
+            elif text.lower() not in _NO | _NOTHING:
+                flags.append((name, text))
+        elif own in ("comment", "comments") and not text.isdecimal():
+            item.history += (_comment(entry) for entry in as_list(value) if as_text(entry))
+        elif own in _LEDGER_LINKS and is_id(text):
+            item.links[own] = [text]
+        elif own in _LEDGER_VALUES and text and text.lower() not in _NOTHING | {"no", "false"}:
+            # `when` is also a natural name for a column of dates.
+            if own == "when" and not re.fullmatch(r"\S+ is (?:not )?\w+", text):
+                others.append((name, value))
+            else:
+                item.values[own] = as_words(value) if own in ("files", "needs_approval") else text
+        else:
+            others.append((name, value))
+    fill(item, others)
+    for name, text in flags:
+        said = _progress(text)
+        if not item.status:
+            item.status = said
+        item.signs.insert(0, said)
+        if label(item.status) != label(said) or _PART_DONE.fullmatch(text):
+            item.keep(name, text)
+    return item
+
+
+def _progress(text: str) -> str:
+    """A tick or a percentage as a status; anything else as it came."""
+    if text.lower() in _YES | _NO:
+        return "done" if text.lower() in _YES else "todo"
+    return "in_progress" if _PART_DONE.fullmatch(text) else text
+
+
+def _comment(entry: object) -> Happening:
+    """From a plain text, from Jira's `date;author;text`, or from a record that has nothing but those three."""
+    if isinstance(entry, Mapping):
+        parts = {_COMMENT_PARTS.get(label(key), key): as_text(value) for key, value in entry.items() if key != "id"}
+        at = as_time(parts.get("at"))
+        if "text" in parts and parts.keys() <= {"at", "by", "text"} and (at or "at" not in parts):
+            return Happening(at, parts.get("by", ""), "commented", parts["text"])
+    when, *rest = as_text(entry).split(";", 2)
+    if len(rest) == 2 and (at := as_time(when)):
+        return Happening(at, rest[0], "commented", rest[1])
+    return Happening(None, "", "commented", as_text(entry))
+
+
+def _put(item: Item, field: str, value: object) -> bool:
+    if field not in ("title", "description") and isinstance(value, str) and value.lower() in _NOTHING:
+        return True
+    if field == "tags":
+        item.tags += as_words(value)
+    elif field in ("depends_on", "blocks"):
+        getattr(item, field).extend(filter(None, map(as_text, as_list(value))))
+    elif field == "criteria":
+        item.criteria += [box for entry in as_list(value) for box in _criteria(entry)]
+    elif field == "finished_at":
+        if not (at := as_time(value)):
+            return False
+        item.history.append(Happening(at, "", "completed"))
+        item.signs.insert(0, "done")
+    elif getattr(item, field):
+        return bool(getattr(item, field) == as_text(value))
+    elif field == "created_at":
+        item.created_at = as_time(value)
+        return item.created_at is not None
+    elif field == "assignee":
+        item.assignee, *others = as_words(value) or [""]
+        item.keep("also assigned to", others)
+    else:
+        setattr(item, field, as_text(value))
+    return True
+
+
+def _criteria(entry: object) -> list[Criterion]:
+    if isinstance(entry, Mapping) and "text" in entry:
+        return [Criterion(as_text(entry["text"]), as_text(entry.get("done")).lower() in ("yes", "true"))]
+    return boxes(as_text(entry))
+
+
+def translate(word: str, words: Mapping[str, str]) -> str:
+    """A source's own status or priority in the ledger's words; anything else as it came."""
+    return words.get(re.sub(r"[\W_]+", " ", word).strip().lower(), word)

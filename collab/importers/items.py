@@ -1,0 +1,129 @@
+"""The neutral form that every reader produces."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from collab.errors import Invalid
+from collab.format.body import Criterion
+from collab.format.kinds import Task
+from collab.format.record import Record
+from collab.importers.loose_values import as_text, label
+from collab.model.ledger import Ledger
+
+# A longer value reads badly on a `- key: value` line.
+LONGEST_FIELD = 200
+MOST_RECORDS = 200_000
+MOST_AGENTS = 500
+
+
+def check_count(name: str, records: int, agents: int = 0) -> None:
+    """Readers call it as soon as they can count, so that too much is refused before it is all read."""
+    if records > MOST_RECORDS or agents > MOST_AGENTS:
+        message = f"{name} has more than {MOST_RECORDS:,} records or {MOST_AGENTS} agents"
+        raise Invalid("too-large", message, "import it in parts")
+
+
+class Happening(NamedTuple):
+    """One line of a history. `at` and `by` are empty where the source does not say."""
+
+    at: datetime | None
+    by: str
+    action: str
+    note: str = ""
+    detail: str = ""
+
+
+class Member(NamedTuple):
+    name: str
+    type: str
+    roles: tuple[str, ...] = ()
+    capabilities: tuple[str, ...] = ()
+
+
+class Remark(NamedTuple):
+    """Why a record was skipped, or what was mended in it."""
+
+    subject: str
+    reason: str
+
+
+@dataclass(eq=False, slots=True)
+class Item:
+    """A record of the source. Values are as the source spells them; the ledger's codecs read them later.
+
+    A link is the source's word for its target (an ID or a title), or the target itself.
+    """
+
+    where: str
+    kind: type[Record] = Task
+    id: str = ""
+    title: str = ""
+    description: str = ""
+    status: str = ""
+    signs: list[str] = field(default_factory=list)
+    """What else tells how a task stands, such as its board column, the surest first. A known status outranks them."""
+    priority: str = ""
+    tags: list[str] = field(default_factory=list)
+    assignee: str = ""
+    holder: str = ""
+    depends_on: list[Item | str] = field(default_factory=list)
+    blocks: list[Item | str] = field(default_factory=list)
+    parent: Item | str = ""
+    criteria: list[Criterion] = field(default_factory=list)
+    estimated_hours: str = ""
+    actual_hours: str = ""
+    due: str = ""
+    created_at: datetime | None = None
+    created_by: str = ""
+    history: list[Happening] = field(default_factory=list)
+    values: dict[str, object] = field(default_factory=dict)
+    """Further fields of the record's kind, under the ledger's names for them."""
+    links: dict[str, list[Item | str]] = field(default_factory=dict)
+    fields: dict[str, str] = field(default_factory=dict)
+    """What the ledger has no field for."""
+    mended: list[str] = field(default_factory=list)
+    mark: str = ""
+    """For a record of another ledger: its identity."""
+    typed: Record | None = None
+    """And its text, so that it stays as it was typed."""
+
+    @property
+    def subject(self) -> str:
+        return self.id or self.where
+
+    def keep(self, name: str, value: object) -> None:
+        """Keep a value that has no place of its own: as a custom field or, if long, in the description."""
+        text, name = as_text(value), label(name)
+        if name in self.fields and text:
+            text = f"{self.fields.pop(name)}, {text}"
+        if "\n" in text or len(text) > LONGEST_FIELD:
+            self.add_section(name.capitalize(), text)
+        elif text:
+            self.fields[name] = text
+
+    def add_section(self, heading: str, value: object) -> None:
+        if text := as_text(value):
+            self.description = f"{self.description}\n\n**{heading}**\n\n{text}".lstrip("\n")
+
+
+@dataclass(slots=True)
+class Batch:
+    """All that one source holds."""
+
+    items: list[Item] = field(default_factory=list)
+    skipped: list[Remark] = field(default_factory=list)
+    agents: list[Member] = field(default_factory=list)
+    log: list[Happening] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """For the report: what was left out that is no record."""
+    derives_blocked: bool = False
+    """The source says "blocked" of a task that only waits for others; the ledger derives that."""
+    links_to_ledger: bool = False
+    """The source was written for this ledger, so that its links may name the ledger's own tasks."""
+    native: bool = False
+    """The source is another ledger, whose records need no translation."""
+    ledger: Ledger | None = None
+    """That ledger's text, which has its prose and settings."""

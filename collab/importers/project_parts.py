@@ -1,0 +1,81 @@
+"""What an import brings besides records: agents, the project's log, and another ledger's prose and settings."""
+
+from collab.errors import CollabError
+from collab.format.document import Prose
+from collab.format.template import is_first_text
+from collab.importers.items import Batch
+from collab.importers.people import name_of
+from collab.importers.translation import entry_of
+from collab.model.ledger import Ledger
+from collab.operations.team.agents import register
+from collab.rules.context import Context
+from collab.text.phrases import listed
+
+
+def take_frame(ctx: Context, batch: Batch, ids: set[str]) -> list[str]:
+    """Let a ledger that is as `init` made it become the exported one, with only the records of these IDs."""
+    ledger, other = ctx.ledger, batch.ledger
+    if other is None or other.to_bytes() == ledger.to_bytes():
+        return []
+    if not (ctx.actor.is_person and _is_fresh(ledger)):
+        note = "The source's prose and settings were left out: only a person can bring them, and into a new ledger."
+        return [note] if ids else []
+    agents, review = list(ledger.agents.values()), ledger.settings.review
+    ledger.become(other)
+    for record in other.records.values():
+        if record.id not in ids:
+            ledger.remove(record)
+    for agent in agents:
+        if agent.name not in other.agents:
+            ledger.put_agent(agent)
+    if review != "optional" and other.settings.review == "optional":
+        ledger.set_setting("review", review)
+    return []
+
+
+def _is_fresh(ledger: Ledger) -> bool:
+    """Whether it holds nothing that a person typed, and nothing that happened."""
+    settings = ledger.settings
+    prose = b"\n".join(block.raw for block in ledger.document.layout.blocks if isinstance(block, Prose)).decode()
+    keys = {line.partition(b":")[0].strip() for line in ledger.front.raw.splitlines()}
+    return (
+        not (ledger.records or ledger.unnamed or ledger.chronicles or ledger.archive())
+        and keys <= {b"---", b"collab", b"project", b"review"}
+        and all(line[:1] in b"|#" for roster in ledger.rosters for line in roster.raw.splitlines())
+        and is_first_text(prose, settings.project)
+    )
+
+
+def take_agents(ctx: Context, batch: Batch, notes: list[str]) -> list[str]:
+    """Register those that are not listed, as far as the caller may. Listed agents stay as they are."""
+    added: list[str] = []
+    refused: dict[str, list[str]] = {}
+    for member in batch.agents:
+        if (name := name_of(member.name)) and name not in ctx.ledger.agents:
+            try:
+                register(ctx, name, type=member.type, roles=member.roles, capabilities=member.capabilities)
+                added.append(name)
+            except CollabError as error:
+                refused.setdefault(error.message, []).append(name)
+    notes += [f"Left out {listed(names)}: {why}." for why, names in refused.items()]
+    return added
+
+
+def take_log(ctx: Context, batch: Batch) -> None:
+    """Add the events that the project's History lacks."""
+    if not batch.log:
+        return
+    known = {(at, entry.by, entry.note, entry.detail) for entry in ctx.ledger.events for at in (entry.at, None)}
+    marks = {f"({record.mark})" for record in ctx.ledger.records.values()}
+    fresh = []
+    for happening in batch.log:
+        entry = entry_of(happening, ctx.now)
+        id, mark, *_ = (*entry.detail.split(" "), "")
+        # A tombstone from elsewhere must not stand for a record that lives here.
+        buries = entry.action == "deleted" and (ctx.ledger.get(id) or mark in marks)
+        if not buries and (happening.at, entry.by, entry.note, entry.detail) not in known:
+            # Agents act on some events, such as broadcasts, which a bot must not send in another's name.
+            trusted = ctx.actor.is_person or entry.action == "deleted"
+            fresh.append(entry if trusted else entry._replace(action="commented"))
+    if fresh:
+        ctx.ledger.log(*fresh)

@@ -1,0 +1,100 @@
+"""The output of `gh issue list --json`, or the issues of GitHub's REST API."""
+
+from typing import Any
+
+from collab.importers.fields import fill
+from collab.importers.items import Batch, Happening, Item, Remark
+from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, label, unreadable
+from collab.importers.markup import lift_criteria
+
+_PREFIX = "GH-"
+_NAMED = ("milestone", "issue type", "type", "project items")
+_CLOSERS = ("closed by pull requests references", "closed by")
+_TAKEN = frozenset({"number", "body", "state", "state reason", "closed", "closed at", "comments", *_NAMED})
+_INTERNAL = frozenset({"id", "node id", "author association"})
+
+
+def recognises(data: Any) -> bool:
+    if not isinstance(data, list) or not data or not isinstance(data[0], dict):
+        return False
+    numbered = {"number", "title"} <= data[0].keys() and "status" not in data[0]
+    return numbered or data[0].get("state") in ("OPEN", "CLOSED")
+
+
+def read(data: Any, name: str) -> Batch:
+    batch = Batch()
+    for place, entry in enumerate(as_list(data), 1):
+        where = f"{name}, issue {place}"
+        issue = {label(key): value for key, value in as_record(entry, where).items()}
+        if "title" not in issue:
+            raise unreadable(where, "it has no title", "add `title` to the fields after `--json`")
+        if issue.get("pull request"):
+            batch.skipped.append(Remark(_id(issue) or where, "a pull request"))
+        else:
+            batch.items.append(_item(issue, where))
+    return batch
+
+
+def _item(issue: dict[str, Any], where: str) -> Item:
+    item = Item(where, id=_id(issue), created_by=_name(issue.get("author") or issue.get("user")))
+    item.description, item.criteria = lift_criteria(as_text(issue.get("body")))
+    item.tags = _names(issue.get("labels"))
+    item.depends_on += _links(item, issue, "blocked by")
+    item.blocks += _links(item, issue, "blocking")
+    item.parent = next(iter(_links(item, issue, "parent")), "")
+    item.status = "todo"
+    if isinstance(comments := issue.get("comments"), list):
+        for comment in as_records(comments, where):
+            at, by = as_time(comment.get("createdAt")), _name(comment.get("author"))
+            item.history.append(Happening(at, by, "commented", as_text(comment.get("body"))))
+    closed = as_time(issue.get("closed at"))
+    state = label(as_text(issue.get("state")))
+    if state in ("closed", "merged") or issue.get("closed") or (closed and "state" not in issue):
+        dropped = label(as_text(issue.get("state reason"))) in ("not planned", "duplicate")
+        item.status = "cancelled" if dropped else "done"
+        if closed:
+            item.history.append(Happening(closed, "", "cancelled" if dropped else "completed"))
+    item.keep("url", _url(issue))
+    item.keep("closed by", [_name(each) or _url(each) for key in _CLOSERS for each in _nodes(issue.get(key))])
+    for key in _NAMED:
+        item.keep(key, _names(issue.get(key)))
+    others = (key for key in issue if key not in _TAKEN and key not in _INTERNAL and not key.endswith("url"))
+    kept = [(key, issue[key]) for key in others if issue[key] and not isinstance(issue[key], list | dict)]
+    return fill(item, [*kept, ("assignees", _names(issue.get("assignees")))])
+
+
+def _links(item: Item, issue: dict[str, Any], name: str) -> list[str]:
+    """The linked issues of the same repository. Another's number means nothing here, so its address is kept."""
+    ids = []
+    home = _url(issue).rpartition("/")[0]
+    for other in _nodes(issue.get(name)):
+        if home and (url := _url(other)) and url.rpartition("/")[0] != home:
+            item.keep(f"{name} elsewhere", url)
+        elif id := _id(other):
+            ids.append(id)
+    return ids
+
+
+def _url(issue: object) -> str:
+    if not isinstance(issue, dict):
+        return ""
+    return as_text(issue.get("html url") or issue.get("html_url") or issue.get("url"))
+
+
+def _id(issue: object) -> str:
+    number = as_text(issue.get("number")) if isinstance(issue, dict) else ""
+    return number and _PREFIX + number
+
+
+def _nodes(value: object) -> list[Any]:
+    return as_list(value.get("nodes", value) if isinstance(value, dict) else value)
+
+
+def _name(value: object) -> str:
+    if isinstance(value, dict):
+        value = value.get("login") or value.get("name") or value.get("title")
+    return as_text(value)
+
+
+def _names(value: object) -> list[str]:
+    return list(filter(None, map(_name, _nodes(value))))

@@ -1,0 +1,1 @@
+"""Reading a requirements document into the outline of a plan."""

@@ -1,0 +1,54 @@
+"""Adjusting one side of a merge beforehand, so that the merge sees the change that was meant."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from collab.errors import Invalid
+from collab.format.checklist_tasks import jotted_values
+from collab.format.document import Jotting, Layout
+from collab.format.history import SYSTEM
+from collab.format.ids import derived_mark
+from collab.format.kinds import Task
+from collab.format.record import Block, Record
+from collab.format.rewrite import compose, spliced
+from collab.model.draft import Draft
+from collab.model.ledger import Ledger
+
+
+def with_blocks(ledger: Ledger, replaced: Mapping[Block, Block | None]) -> Ledger:
+    """With other blocks in the place of some. None takes a block out."""
+    if not replaced:
+        return ledger
+    lead, blocks, gaps = ledger.document.layout
+    kept = [(new, gap) for block, gap in zip(blocks, gaps, strict=True) if (new := replaced.get(block, block))]
+    return Ledger.parse(Layout(lead, [block for block, _ in kept], [gap for _, gap in kept]).to_bytes(), ledger)
+
+
+def with_ids_of(ledger: Ledger, copy: Ledger) -> Ledger:
+    """A copy in which what was typed without an ID has the ID that the ledger has given it since."""
+    if not copy.unnamed:
+        return copy
+    named = _named_by_collab(ledger)
+    draft, titles = Draft(copy), Counter[str]()
+    for block in copy.unnamed:
+        values = jotted_values(block) if isinstance(block, Jotting) else {"title": block.title, "status": block.status}
+        title = str(values["title"])
+        titles[title] += 1
+        record = named.get(derived_mark(f"{title} {titles[title]}"))
+        if record is None or record.created is None or record.key in draft.records:
+            continue
+        try:
+            if isinstance(block, Jotting):
+                draft.put(compose(Task, record.id, values, [record.created]))
+                draft.remove(block)
+            else:
+                draft.put(spliced(block, values, [record.created], record.id), replacing=block)
+        except Invalid:
+            continue  # It is past a limit now, and stays as it was typed.
+    return draft.commit()
+
+
+def _named_by_collab(ledger: Ledger) -> dict[str, Record]:
+    """By mark."""
+    line = f"{SYSTEM} created (".encode()
+    return {record.mark: record for record in ledger.records.values() if line in record.raw}

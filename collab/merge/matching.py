@@ -1,0 +1,107 @@
+"""Telling which block of one version of a ledger is which block of another."""
+
+from collections import Counter
+from functools import cached_property
+
+from collab.format.agents_table import Roster
+from collab.format.document import Jotting, Prose, section_of
+from collab.format.ids import derived_mark
+from collab.format.project_history import Chronicle
+from collab.format.record import Block, Record
+from collab.format.settings import FrontMatter
+from collab.model.diff import is_same_record
+from collab.model.ledger import Ledger
+from collab.model.tombstones import Departed, departures
+
+Identity = tuple[str, ...]
+
+_FRAMES: dict[type[Block], str] = {FrontMatter: "settings", Roster: "agents", Chronicle: "history"}
+
+
+class Version:
+    """A ledger's blocks, in order, under names that the same blocks have in other versions too."""
+
+    def __init__(self, ledger: Ledger, base: "Version | None" = None) -> None:
+        self.ledger = ledger
+        _, blocks, gaps = ledger.document.layout
+        names = _distinct(_names(blocks), blocks, base)
+        if base:
+            names = _traced(names, blocks, base)
+        self.blocks = dict(zip(names, blocks, strict=True))
+        self.gaps = dict(zip(names, gaps, strict=True))
+        self.successors = dict(zip(names, [*names[1:], None], strict=False))
+        self.records = {name: block for name, block in self.blocks.items() if isinstance(block, Record)}
+
+    @cached_property
+    def departed(self) -> dict[str, Departed]:
+        """By mark."""
+        return {each.mark: each for each in departures(self.ledger)}
+
+    def raw(self, name: Identity) -> bytes:
+        block = self.blocks.get(name)
+        return block.raw if block else b""
+
+
+def _names(blocks: list[Block]) -> list[Identity]:
+    titles: Counter[str] = Counter()
+    names: list[Identity] = []
+    for above, block in zip([None, *blocks], blocks, strict=False):
+        if isinstance(block, Record) and block.id:
+            names.append(("record", block.mark))
+        elif isinstance(block, Record):
+            # The mark that the next write will give it; not that of a record which its heading has cut in two.
+            titles[block.title] += 1
+            own = None if isinstance(above, Record) and not above.written_mark else block.written_mark
+            names.append(("record", own or derived_mark(f"{block.title} {titles[block.title]}")))
+        elif type(block) in _FRAMES:
+            names.append((_FRAMES[type(block)],))
+        elif section := section_of(block):
+            names.append(("section", section))
+        else:
+            names.append(("jotting" if isinstance(block, Jotting) else "text", block.raw.decode().partition("\n")[0]))
+    return names
+
+
+def _distinct(names: list[Identity], blocks: list[Block], base: Version | None) -> list[Identity]:
+    """A record that a person copied shares its mark. The original is the one with the ID that it had."""
+    counts = Counter(names)
+    if len(counts) == len(names):
+        return names
+    originals = {(name, record.key) for name, record in base.records.items()} if base else set()
+    present = {name for name, block in zip(names, blocks, strict=True) if (name, _key(block)) in originals}
+    seen: Counter[Identity] = Counter()
+    distinct = []
+    for name, block in zip(names, blocks, strict=True):
+        is_copy = (name, _key(block)) not in originals if name in present else seen[name] > 0
+        own = (*name, _key(block)) if is_copy else name
+        seen[own] += 1
+        distinct.append(own if seen[own] == 1 else (*own, "", str(seen[own])))
+    return distinct
+
+
+def _key(block: Block) -> str:
+    return block.key if isinstance(block, Record) else ""
+
+
+def _traced(names: list[Identity], blocks: list[Block], base: Version) -> list[Identity]:
+    """Give a block whose heading was edited the name that it has in the base."""
+    present = set(names)
+    missing = {name: block for name, block in base.blocks.items() if name not in present}
+    by_key = {block.key: name for name, block in missing.items() if isinstance(block, Record) and block.id}
+    traced: list[Identity] = []
+    for name, block in zip(names, blocks, strict=True):
+        if missing and name not in base.blocks:
+            in_place = base.successors.get(traced[-1]) if traced else next(iter(base.blocks))
+            former = by_key.get(_key(block)) or in_place
+            if former in missing and _is_successor(missing[former], block):
+                name = former
+                del missing[former]
+        traced.append(name)
+    return traced
+
+
+def _is_successor(old: Block, new: Block) -> bool:
+    if isinstance(old, Record) and isinstance(new, Record):
+        return bool(old.id) and old.key == new.key and is_same_record(old, new)
+    # A section that Collab writes to keeps its name, since the other side may add it too.
+    return type(old) is type(new) is Prose and b"\n" in old.raw and b"\n" in new.raw

@@ -1,0 +1,141 @@
+"""Giving each record of a merge one ID of its own, and keeping references true to it."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
+
+from collab.format.ids import key_of, prefix_of
+from collab.format.record import Record
+from collab.format.rewrite import spliced
+from collab.merge.matching import Identity, Version
+from collab.model import indexes
+from collab.model.ledger import Ledger
+from collab.model.references import links_of, relinked
+from collab.model.tombstones import departures
+
+
+class Renumbering(NamedTuple):
+    old: str
+    new: str
+    holder: str | None = None
+
+
+class Numbering:
+    """The ID of every record that survives. Where two took the same, that of the `keeper` stays."""
+
+    def __init__(
+        self,
+        base: Version,
+        keeper: Version,
+        other: Version,
+        surviving: Collection[Identity],
+        *,
+        live: Ledger | None,
+        strict: bool,
+        archive: bool,
+    ) -> None:
+        self._versions, self._live = (base, keeper, other), live
+        self._highest: dict[str, int] = {}
+        self.ids: dict[Identity, str] = {}
+        self.former: dict[Identity, str] = {}
+        """The ID that each renumbered record had to give up."""
+        self.respelt: dict[Identity, list[str]] = {}
+        """The IDs that `applied` has replaced in each record."""
+        self.archived = self._archived_twice()
+        """The new IDs of the other side's archived records, by key; the merge of the archives gives the same."""
+
+        taken: dict[str, Identity] = {}
+        wishes = [
+            (name, *self._wish(name, strict)) for name in {**keeper.records, **other.records} if name in surviving
+        ]
+        departed = {
+            each.key: (side, each)
+            for side in (other, keeper)
+            for each in side.departed.values()
+            if ("record", each.mark) not in surviving
+        }
+        for name, record, side in sorted(wishes, key=lambda wish: wish[2] is not keeper):
+            rival = taken.setdefault(record.key, name)
+            # Two that shared an ID before the merge are left for `repair`.
+            clashes = rival != name and not (rival in side.records and side.records[rival].key == record.key)
+            owner, gone = departed.get(record.key, (side, None))
+            if gone and owner is not side and gone.mark not in side.departed:
+                clashes |= side is not keeper or (gone.archived and not strict)
+            self.ids[name] = record.id
+            if record.id and clashes:
+                self.former[name] = record.id
+                self.ids[name] = suffixed(record.id, record.mark) if archive else self._new_id(record)
+
+    def _wish(self, name: Identity, strict: bool) -> tuple[Record, Version]:
+        """The version of a record whose ID it should keep: the keeper's, unless only the other side changed it."""
+        _, keeper, other = self._versions
+        old, kept, new = (side.records.get(name) for side in self._versions)
+        if kept and (new is None or new.id == kept.id or not new.id):
+            return kept, keeper
+        assert new
+        if kept and kept.id and (strict or not self._follows(old, kept, new)):
+            return kept, keeper
+        return new, other
+
+    @staticmethod
+    def _follows(old: Record | None, kept: Record, new: Record) -> bool:
+        """Whether `new` has a later ID of the record than `kept`."""
+        if old:
+            return old.id == kept.id
+        return any(entry.action == "renumbered" and entry.detail == f"from {kept.id}" for entry in new.history)
+
+    def _new_id(self, record: Record) -> str:
+        """The live ledger may have met the same clash earlier, and people know the ID that it gave."""
+        known = self._live_by_mark.get(record.mark)
+        if known and not any(known.key in side.ledger.records for side in self._versions[1:]):
+            return known.id
+        return self._next(prefix_of(record.key))
+
+    @cached_property
+    def _live_by_mark(self) -> dict[str, Record]:
+        return {record.mark: record for record in self._live.records.values()} if self._live else {}
+
+    def _next(self, prefix: str) -> str:
+        if not self._highest:
+            keys = [*self._live.records, *(each.key for each in departures(self._live))] if self._live else []
+            keys += [key for side in self._versions for key in side.ledger.records]
+            keys += [each.key for side in self._versions for each in side.departed.values()]
+            keys += [key_of(id) for side in self._versions for _, id in side.ledger.document.scan.hidden]
+            keys += [key for side in self._versions if (archive := side.ledger.archive()) for key in archive.records]
+            self._highest = indexes.highest_of(keys)
+        self._highest[prefix] = self._highest.get(prefix, 0) + 1
+        return f"{prefix}-{self._highest[prefix]:03}"
+
+    def _archived_twice(self) -> dict[str, str]:
+        _, keeper, other = self._versions
+        kept = {each.key for each in keeper.departed.values() if each.archived and each.mark not in other.departed}
+        return {
+            each.key: suffixed(each.id, each.mark)
+            for each in other.departed.values()
+            if each.archived and each.key in kept and each.mark not in keeper.departed
+        }
+
+    def applied(self, side: Version) -> dict[Identity, Record]:
+        """A version's records under their final IDs, and referring to others by theirs."""
+        moved = {
+            record.key: self.ids[name]
+            for name, record in side.records.items()
+            if record.id and self.ids.get(name, record.id) != record.id
+        }
+        if side is self._versions[2]:
+            moved = self.archived | moved
+        records = dict(side.records)
+        is_renamed = any(not record.id and self.ids.get(name) for name, record in side.records.items())
+        for name, record in side.records.items() if moved or is_renamed else ():
+            id = self.ids.get(name, record.id)
+            keys = {ref: side.ledger.key(ref) for _, ref, _ in links_of(record)} if moved else {}
+            spelling = {ref: moved[key] for ref, key in keys.items() if key in moved}
+            if spelling or id != record.id:
+                records[name] = spliced(record, relinked(vars(record), spelling), id=id or None)
+                self.respelt.setdefault(name, []).extend([record.id, *spelling])
+        return records
+
+
+def suffixed(id: str, mark: str) -> str:
+    """An ID that is free without a look at any ledger."""
+    return f"{id[:50]}.{mark}"

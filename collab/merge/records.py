@@ -1,0 +1,281 @@
+"""The three-way merge of one record."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any, TypeVar, cast
+
+from collab.format.body import Criterion
+from collab.format.history import SYSTEM, Entry
+from collab.format.ids import key_of
+from collab.format.kinds import Task
+from collab.format.record import Record
+from collab.format.rewrite import spliced
+from collab.format.scanner import scan
+from collab.format.values import REFERENCES
+from collab.merge import status_and_claim
+from collab.merge.histories import merge_logs
+from collab.merge.options import OVERRULED, Clash, Rules, Side
+from collab.merge.record_parts import Pieces, assemble
+from collab.merge.sequences import changed, merge_cleanly, merge_members, numbered
+from collab.merge.unmerged_text import keeping, remains
+from collab.model.diff import beyond
+
+R = TypeVar("R", bound=Record)
+
+_SET_BY = {
+    "criteria": ("completed", "submitted", "ticked"),
+    "actual_hours": ("completed", "submitted"),
+    "review": ("submitted",),
+    "approved_by": ("authorised", "sealed", "voided", "rejected", "reopened"),
+    "answer": ("answered",),
+    "depends_on": ("unlinked", "waiting"),
+    "parent": ("unlinked",),
+}
+"""The actions, besides `edited`, that can change a field."""
+
+
+def merge_record(
+    base: R | None,
+    ours: R,
+    theirs: R,
+    *,
+    winner: Side | None = None,
+    keep_absent: bool = False,
+    now: datetime | None = None,
+) -> tuple[R, list[Clash]]:
+    """Both sides' changes to one record, under our ID and with our line ends, and the clashes among them.
+
+    `base` is None if the sides have no common version. The options are those of `merge`.
+    """
+    rules = Rules(winner, keep_absent, now or max(filter(None, (ours.updated, theirs.updated)), default=None))
+
+    def plain(record: R) -> R:
+        record = ours.reread(record.raw.replace(b"\r\n", b"\n"), record.id)
+        return spliced(record, {}, id=ours.id) if ours.id and record.id != ours.id else record
+
+    old, sides = base and plain(base), (plain(ours), plain(theirs))
+    merged = combine(old, *sides, rules)
+    merged = with_remains(merged, remains(old.raw if old else b"", sides, merged.raw), rules)
+    return (merged.reread(merged.raw.replace(b"\n", b"\r\n")) if b"\r\n" in ours.raw else merged), rules.clashes
+
+
+def combine(base: R | None, ours: R, theirs: R, rules: Rules) -> R:
+    """Like `merge_record`, for versions that have one ID and LF line ends. `with_remains` must follow."""
+    if ours.raw == theirs.raw:
+        return ours
+    if base and base.raw in (ours.raw, theirs.raw):
+        other = theirs if ours.raw == base.raw else ours
+        if not (rules.keep_absent and beyond(base.history, other.history)):
+            return other
+    return cast(R, _Merge(base, ours, theirs, rules).result())
+
+
+def annotated(record: R, values: dict[str, Any], log: Sequence[Entry]) -> R:
+    """Like `spliced`. A record that was typed by hand gets its mark first, so that it keeps its identity."""
+    if log and not record.written_mark:
+        log = [Entry(log[0].at, SYSTEM, "created", detail=f"({record.mark})"), *log]
+    return spliced(record, values, log)
+
+
+def with_remains(record: R, text: str, rules: Rules) -> R:
+    return annotated(record, {}, keeping(text, record.id, record.history, rules)) if text else record
+
+
+class _Merge:
+    def __init__(self, base: Record | None, ours: Record, theirs: Record, rules: Rules) -> None:
+        self.rules = rules
+        self.copied = base is None and ours.created == theirs.created
+        """Whether one side got the record from the other, at a moment that only the histories tell."""
+        # All are read as our kind, which depends on the section that a record stands in.
+        self.base, self.ours, self.theirs = (
+            Pieces(each if type(each) is type(ours) else ours.reread(each.raw, each.id))
+            for each in (base or ours.reread(b"###"), ours, theirs)
+        )
+        self.sides = self.base, self.ours, self.theirs
+        self.own = {
+            self.ours: beyond(ours.history, theirs.history),
+            self.theirs: beyond(theirs.history, ours.history),
+        }
+        """The history lines that only one side has."""
+        known = () if rules.keep_absent else self.base.record.history
+        self.fresh = {side: beyond(lines, known) for side, lines in self.own.items()}
+        """The same, less those that the other side has removed."""
+        self.texts: dict[str, bytes] = {}
+        self.values: dict[str, Any] = {}
+        """What neither side has, and so must be written anew."""
+        self.notes: list[Entry] = []
+
+    def result(self) -> Record:
+        ours, theirs = self.ours, self.theirs
+        mover, last = self._mover()
+        for name in {**ours.texts, **theirs.texts}:
+            if name != "history" and ours.text(name) == theirs.text(name):
+                self.texts[name] = ours.text(name)
+            elif name in status_and_claim.STANDING:
+                self.texts[name] = self._standing_text(name, mover)
+            elif name != "history":
+                self.texts[name] = self._piece(name)
+        if "history" in ours.texts or "history" in theirs.texts:
+            self.texts["history"] = merge_logs(self.base.log, ours.log, theirs.log, self.rules, last)
+        raw = assemble(self.sides, self.texts, changed(*(side.rest for side in self.sides)))
+        record = spliced(ours.record.reread(raw), self.values)
+        gates = self._gates(record, mover.record) if isinstance(record, Task) else {}
+        return annotated(record, gates, self.notes)
+
+    def _other(self, side: Pieces) -> Pieces:
+        return self.theirs if side is self.ours else self.ours
+
+    def _lines(self, side: Pieces, concerns: Callable[[Entry], bool]) -> list[Entry]:
+        """The side's own lines about something."""
+        return list(filter(concerns, self.fresh[side]))
+
+    def _lacks(self, side: Pieces, concerns: Callable[[Entry], bool]) -> bool:
+        """Whether the base has lines about something that the side has not."""
+        return any(map(concerns, beyond(self.base.record.history, side.record.history)))
+
+    def _successor(self, concerns: Callable[[Entry], bool]) -> Pieces | None:
+        """The side whose history shows that it has seen all that the other did to something, and has gone on."""
+        for side in (self.ours, self.theirs):
+            other = self._other(side)
+            if self._lines(side, concerns) and not self._lines(other, concerns):
+                before, after = (list(filter(concerns, each.record.history)) for each in (self.base, other))
+                if self.copied or beyond(after, before) or (self.rules.keep_absent and self._lacks(other, concerns)):
+                    return side
+        return None
+
+    def _settle(self, label: str, show: Callable[[Pieces], str], rank: Callable[[Pieces], tuple[Any, ...]]) -> Pieces:
+        """Pick the winner of a clash, and keep the loser's value in the history."""
+        for side in (self.ours, self.theirs):
+            verdict = (OVERRULED, show(self._other(side)), label)
+            if any(entry[2:] == verdict for entry in beyond(self.own[side], self.base.record.history)):
+                return side
+        if self.rules.winner:
+            winner = self.ours if self.rules.winner == "ours" else self.theirs
+        else:
+            winner = max(self.ours, self.theirs, key=lambda side: (*rank(side), show(side)))
+        kept, lost = show(winner), show(self._other(winner))
+        if kept != lost:
+            self.notes.append(self.rules.overrule(winner.record.id, label, kept, lost))
+        return winner
+
+    def _mover(self) -> tuple[Pieces, Side | None]:
+        """The side whose status and claim stand; and its name, if the other has moves of its own."""
+
+        def is_move(entry: Entry) -> bool:
+            return entry.action in status_and_claim.MOVES
+
+        def state(side: Pieces) -> tuple[Any, ...]:
+            return *status_and_claim.standing(side.record), side.text("status") if side.record.faults else None
+
+        def has_moved(side: Pieces) -> bool:
+            renewed = side.record.lease != self.base.record.lease
+            outlived = renewed and status_and_claim.outlived(side.record, moves[self._other(side)])
+            yields = moves[self._other(side)] and status_and_claim.has_only_changed_place(self.base.record, side.record)
+            return bool(moves[side]) or (state(side) != state(self.base) and not yields) or outlived
+
+        def rank(side: Pieces) -> tuple[Any, ...]:
+            by_hand = not moves[side] and state(side) != state(self.base)
+            return *status_and_claim.precedence(side.record, moves[side], by_hand), side.record.claimed_in or ""
+
+        moves = {side: self._lines(side, is_move) for side in (self.ours, self.theirs)}
+        if successor := self._successor(is_move):
+            return successor, None
+        if not (has_moved(self.ours) and has_moved(self.theirs)):
+            return (self.theirs if has_moved(self.theirs) else self.ours), None
+        winner = self._settle("status", lambda side: status_and_claim.describe(side.record), rank)
+        return winner, ("ours" if winner is self.ours else "theirs") if all(moves.values()) else None
+
+    def _standing_text(self, name: str, mover: Pieces) -> bytes:
+        ours, theirs = self.ours, self.theirs
+        if ours.record.faults or theirs.record.faults:
+            return changed(*(side.text(name) for side in (self.base, mover, self._other(mover))))
+        if name == "lease" and status_and_claim.has_only_changed_place(ours.record, theirs.record):
+            leases = [side.record.lease for side in self.sides]
+            if None not in leases[1:] and (len(set(leases)) == 3 or self.rules.keep_absent):
+                return max(ours, theirs, key=lambda side: side.value(name).until).text(name)
+        elif ours.value(name) != theirs.value(name):
+            return mover.text(name)
+        return changed(*(side.text(name) for side in self.sides))
+
+    def _piece(self, name: str) -> bytes:
+        ours, theirs = self.ours, self.theirs
+        texts, values = [side.text(name) for side in self.sides], [side.value(name) for side in self.sides]
+        label = ours.label(name)
+
+        def concerns(entry: Entry) -> bool:
+            named = ("fields" if name.startswith("+") else label) in entry.detail.split(", ")
+            return (entry.action == "edited" and named) or entry.action in _SET_BY.get(name, ())
+
+        def rank(side: Pieces) -> tuple[Any, ...]:
+            lines = self._lines(side, concerns)
+            return status_and_claim.strictness(name, side.value(name)), not lines, [entry.at for entry in lines[-1:]]
+
+        # A history line does not say which of the unknown fields it is about.
+        successor = self._successor(concerns)
+        if successor and (successor.text(name) or texts[0] or not name.startswith("+")):
+            return successor.text(name)
+        if texts[0] in texts[1:]:
+            return changed(*texts)
+        known = ours.record.table.by_name.get(name)
+        readable = not any(item.expected for side in (ours, theirs) for item in side.items.get(name, ()))
+        if name not in ours.fields + theirs.fields and name != "title" and (text := self._text(name, texts)):
+            return text
+        if name == "criteria":
+            self.values[name] = _criteria(*values)
+            return texts[2] if values[2] == self.values[name] != values[1] else texts[1] or texts[2]
+        if readable and values[1] == values[2]:
+            return texts[1]
+        if readable and values[0] in values[1:]:
+            return texts[2] if values[1] == values[0] else texts[1]
+        if not (readable and known and known.codec.many):
+            return self._settle(label, lambda side: side.shown(name), rank).text(name)
+        self.values[name] = _members(*values, same=key_of if known.codec is REFERENCES else str)
+        return texts[2] if values[2] == self.values[name] else texts[1] or texts[2]
+
+    def _text(self, name: str, texts: list[bytes]) -> bytes | None:
+        """A part merged line by line, unless that would change what its lines mean."""
+        text = merge_cleanly(*texts)
+        if text is None:
+            return None
+        found = scan(b"\n" + text, 0)
+        alone = self.ours.record.reread(b"###\n\n" + text)
+        if (
+            found.starts
+            or found.damage
+            or found.unclosed
+            or alone.field_lines
+            or {*alone.spans} - {name, "description"}
+        ):
+            return None
+        if name == "criteria" and alone.criteria != _criteria(*(side.value(name) for side in self.sides)):
+            return None
+        return text
+
+    def _gates(self, task: Task, mover: Record) -> dict[str, Any]:
+        """What must change so that no side's gate is passed by what the other side did without it."""
+        values: dict[str, Any] = {}
+        sides = [side.record for side in (self.ours, self.theirs) if isinstance(side.record, Task)]
+        if status_and_claim.approves_other_text(task, sides):
+            values["approved_by"] = None
+            self.notes.append(self.rules.entry("voided", "the approval", task.approved_by or ""))
+        passing = task.status == "done" or (task.status == "review" and task.last("tested", "approved") is not None)
+        moved = self.base.record.status != "done" or mover.last("completed") != self.base.record.last("completed")
+        if passing and moved and isinstance(mover, Task) and (gates := status_and_claim.unmet_gates(task, mover)):
+            values["status"] = "review"
+            self.notes.append(self.rules.entry("reopened", f"for review, as it also needs {' and '.join(gates)}"))
+        return values
+
+
+def _members(*sides: Sequence[str], same: Callable[[str], str]) -> tuple[str, ...]:
+    base, ours, theirs = ({same(item): item for item in side} for side in sides)
+    return tuple((theirs | ours)[key] for key in merge_members(list(base), list(ours), list(theirs)))
+
+
+def _criteria(*sides: Sequence[Criterion]) -> tuple[Criterion, ...]:
+    base, ours, theirs = (dict(zip(numbered(each.text for each in side), side, strict=True)) for side in sides)
+
+    def merged(key: tuple[str, int]) -> Criterion:
+        mine = ours.get(key) or theirs[key]
+        return changed(base.get(key, Criterion(key[0])), mine, theirs.get(key, mine))
+
+    return tuple(map(merged, merge_members(list(base), list(ours), list(theirs))))

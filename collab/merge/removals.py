@@ -1,0 +1,96 @@
+"""The records that only one side of a merge still has."""
+
+from collab.format.history import SYSTEM
+from collab.format.record import Record
+from collab.format.rewrite import history_end
+from collab.merge.matching import Identity, Version
+from collab.merge.options import Side
+from collab.merge.squashed import Earlier, likeliest_bases
+from collab.merge.status_and_claim import STANDING
+from collab.merge.unmerged_text import remains
+from collab.model.diff import RecordDiff
+from collab.model.references import links_of
+from collab.model.tombstones import Departed
+
+_NO_WORK = ("renumbered", "expired", "unlinked")
+
+
+class Removals:
+    """A removal stands unless the other side has worked on the record since."""
+
+    def __init__(
+        self, base: Version, ours: Version, theirs: Version, keep_absent: bool, earlier: Earlier | None
+    ) -> None:
+        self.surviving = ours.records.keys() | theirs.records.keys()
+        self.rescued: set[Identity] = set()
+        """Those that one side deleted and the other changed."""
+        self.deleted: set[str] = set()
+        """The keys of those that are gone for good, and not in the archive."""
+        self.prose: dict[Identity, list[bytes]] = {}
+        """The paragraphs that a person has added below a removed record, and that are no part of it."""
+        sides: dict[Side, tuple[Version, Version]] = {"theirs": (ours, theirs), "ours": (theirs, ours)}
+        for side, (holder, remover) in sides.items():
+            squashed = _removed_without_base(base, holder, remover) if earlier else {}
+            found = likeliest_bases(squashed, earlier(side)) if earlier and squashed else {}
+            for name in holder.records.keys() - remover.records.keys():
+                record, old = holder.records[name], base.records.get(name)
+                gone = _departure(record, old, holder, remover)
+                if old is None and gone == base.departed.get(record.mark):
+                    continue  # It is new, or this side has brought it back.
+                if gone is None and (old is None or keep_absent):
+                    continue
+                old = old or found.get(record.mark)
+                if _was_worked_on(record, old, gone) or (old is None and _was_typed_in(record, base)):
+                    self.rescued |= set() if gone and gone.archived else {name}
+                    continue
+                self.surviving.remove(name)
+                if not (gone.archived if gone else remover.ledger.get(record.key)):
+                    self.deleted.add(record.key)
+                known = set(_below(old))
+                if new := [each for each in _below(record) if each not in known]:
+                    self.prose[name] = new
+
+
+def _removed_without_base(base: Version, holder: Version, remover: Version) -> dict[str, Record]:
+    """By mark: the holder's records that the base lacks, and that the other side has removed since."""
+    records = (holder.records[name] for name in holder.records.keys() - remover.records.keys() - base.records.keys())
+    return {
+        record.mark: record
+        for record in records
+        if _departure(record, None, holder, remover) not in (None, base.departed.get(record.mark))
+    }
+
+
+def _departure(record: Record, old: Record | None, holder: Version, remover: Version) -> Departed | None:
+    """The line that the record left on the other side, unless this side knew of it and brought the record back."""
+    gone = remover.departed.get(record.mark)
+    return gone if gone and holder.departed.get(record.mark) != gone and (old or gone.key == record.key) else None
+
+
+def _was_worked_on(record: Record, old: Record | None, gone: Departed | None) -> bool:
+    if old and old.raw == record.raw:
+        return False
+    change = RecordDiff(old, record)
+    work = [entry for entry in change.entries if entry.action not in _NO_WORK and entry != record.created]
+    if old is None:
+        # The other side had a copy of it, with what was done up to then, unless each adopted or reopened it for itself.
+        apart = (record.created is not None and record.created.by == SYSTEM) or record.last("unarchived") is not None
+        return any(apart or (gone and entry.at > gone.event.at) for entry in work)
+    actions = {entry.action for entry in change.entries if not (old.created and entry == record.created)}
+    explained = {"id", "lease", *(STANDING if "expired" in actions else ())}
+    explained |= {name for name, _, _ in links_of(old)} if "unlinked" in actions else set()
+    retyped = old.raw[: history_end(old)].split() != record.raw[: history_end(record)].split()
+    broke = record.faults and not old.faults
+    return bool(work or broke or change.values.keys() - explained or (retyped and not (actions or change.values)))
+
+
+def _was_typed_in(record: Record, base: Version) -> bool:
+    """Whether a task that each side adopted for itself has words that it did not have in the base."""
+    adopted = base.ledger.unnamed and any(entry.by == SYSTEM for entry in record.history if entry.action == "created")
+    typed = b"\n".join(block.raw for block in base.ledger.unnamed)
+    return bool(adopted and remains(typed, [record.reread(record.raw[: history_end(record)]), None], b"", [record.id]))
+
+
+def _below(record: Record | None) -> list[bytes]:
+    paragraphs = record.raw[history_end(record) :].split(b"\n\n") if record else []
+    return [each.strip(b"\n") for each in paragraphs if each.strip(b"\n-")]

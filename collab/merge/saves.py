@@ -1,0 +1,177 @@
+"""Merging a save of the file into the ledger. docs/recovery.md states the rules."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from collab.format.history import SYSTEM, Entry
+from collab.format.kinds import Task
+from collab.format.project_history import is_cut_by_hand, tombstone_detail
+from collab.format.record import Block, Record
+from collab.format.rewrite import spliced
+from collab.merge.adjustments import with_blocks, with_ids_of
+from collab.merge.ledgers import Merged, merge
+from collab.merge.matching import Version
+from collab.merge.passages import passages
+from collab.merge.records import annotated
+from collab.merge.status_and_claim import strictness
+from collab.model.diff import RecordDiff, diff
+from collab.model.draft import Draft
+from collab.model.ledger import Ledger, changes_between
+from collab.model.tombstones import departures, named_in
+
+_BY_HAND = "by hand"
+
+_REVIEWS = ("optional", "required", "qa")
+
+
+def merge_save(base: Ledger, ledger: Ledger, save: Ledger, archive: Ledger | None, now: datetime) -> Merged:
+    """The ledger with what the save has changed since `base`.
+
+    The save wins every clash, but no ID of the ledger changes. A record that was cut out gets a tombstone,
+    unless it is in the `archive`. Without one, it is the archive itself that was saved.
+    """
+    if save.to_bytes() == base.to_bytes():
+        return Merged(ledger, [], [], 0)
+    base = _without_later_writes(base, save)
+    if base.to_bytes() == ledger.to_bytes():
+        merged = Merged(save, [], [], 0)
+    else:
+        if tombstones := _pasted_back(base, ledger, save):
+            base, save = _logged(base, tombstones), _logged(save, tombstones)
+        merged = merge(base, ledger, save, winner="theirs", keep_ids="ours", archive=not archive, now=now)
+    cut = _cut_out(ledger, merged.ledger, archive) if archive else []
+    tombstones = [Entry(now, SYSTEM, "deleted", _BY_HAND, tombstone_detail(record)) for record in cut]
+    return merged._replace(ledger=_logged(merged.ledger, tombstones))
+
+
+def without_unknown_records(ledger: Ledger, base: Ledger, save: Ledger) -> tuple[Ledger, Ledger]:
+    """A stranger's version and a save made from it, without the records that only that branch has."""
+    unknown = {each.record.mark for each in diff(ledger, base).records if each.before is None}
+    base, save = (
+        with_blocks(side, {record: None for record in side.records.values() if record.mark in unknown})
+        for side in (base, save)
+    )
+    return base, save
+
+
+def without_dropped_records(ledger: Ledger, base: Ledger, save: Ledger) -> Ledger:
+    """The base without the records that the save lacks, so that merging keeps them."""
+    base = with_ids_of(ledger, base)
+    changes = diff(base, with_ids_of(ledger, save)).records
+    return with_blocks(base, {change.record: None for change in changes if change.after is None})
+
+
+def with_gates_of(base: Ledger, save: Ledger, other: Ledger) -> Ledger:
+    """The save, with each gate of `base` that it may never have had, as it may have been made from `other`."""
+    draft = Draft(save)
+    for old, new in changes_between(base, save):
+        alike = new and other.records.get(new.key)
+        if isinstance(old, Task) and isinstance(new, Task) and isinstance(alike, Task) and not new.faults:
+            unseen = [each for each in old.needs_approval if each not in alike.needs_approval]
+            gates: dict[str, object] = {"needs_approval": (*new.needs_approval, *unseen)}
+            if strictness("review", old.review) > max(strictness("review", each.review) for each in (new, alike)):
+                gates["review"] = old.review
+            draft.put(spliced(new, gates))
+    if base.settings.paused and not (save.settings.paused or other.settings.paused):
+        draft.set_setting("paused", "yes")
+    if _REVIEWS.index(base.settings.review) > max(_REVIEWS.index(each.settings.review) for each in (save, other)):
+        draft.set_setting("review", base.settings.review)
+    return draft.commit()
+
+
+def vanished_approvals(ledger: Ledger, shown: Ledger, file: Ledger) -> list[Task]:
+    """The tasks with an approval that was typed, which the file has `shown` and shows no longer."""
+    found = []
+    for old, new in changes_between(shown, file):
+        if old and getattr(old, "approved_by", None) and not getattr(new, "approved_by", None):
+            task = ledger.records.get(old.key)
+            if isinstance(task, Task) and task.approved_by and not task.finished and not ledger.is_broken(task):
+                given = task.last("authorised", "sealed", "voided")
+                if given is None or given.action != "authorised":
+                    found.append(task)
+    return found
+
+
+def without_approvals(ledger: Ledger, tasks: Sequence[Task], now: datetime) -> Ledger:
+    draft = Draft(ledger)
+    for task in tasks:
+        entry = Entry(now, SYSTEM, "voided", task.approved_by or "", "the approval, as the file no longer shows it")
+        draft.put(annotated(task, {"approved_by": None}, [entry]))
+    return draft.commit()
+
+
+def with_hand_edits_noted(before: Ledger, after: Ledger, now: datetime) -> Ledger:
+    """With a history line for each change that has none.
+
+    Other clones need that line to tell their editors' older copies from a removal of the change. Its checksums
+    let them recognise the same edit when a code branch brings it again.
+    """
+    old = Version(before)
+    draft, others = Draft(after), []
+    for name, block in Version(after, old).blocks.items():
+        was = old.blocks.get(name)
+        if was and was.raw == block.raw:
+            continue
+        if not isinstance(block, Record) or not block.id or after.is_broken(block):
+            others.append(block)
+        elif not (isinstance(was, Record) and len(block.history) > len(was.history)):
+            changed = RecordDiff(was, block).values if isinstance(was, Record) else {}
+            known = block.table.by_name
+            fields = ", ".join(known[each].key if each in known else each for each in changed)
+            draft.put(annotated(block, {}, [Entry(now, SYSTEM, "edited", _by_hand([block]), fields)]))
+    if before.events == after.events and (others or diff(before, after).prose):
+        draft.log(Entry(now, SYSTEM, "edited", _by_hand(others)))
+    return draft.commit()
+
+
+def _by_hand(blocks: Sequence[Block]) -> str:
+    checksums = " ".join(f"{each:08x}" for block in blocks[:20] for each in sorted(passages(block.raw)))
+    return f"{_BY_HAND} ({checksums})" if checksums else _BY_HAND
+
+
+def _without_later_writes(base: Ledger, save: Ledger) -> Ledger:
+    """If the save is older than every known version, what it lacks of the oldest was not cut out."""
+    changes = diff(base, save)
+    lost = {each.before: each.dropped if each.after else each.before.history for each in changes.records if each.before}
+    if not (changes.dropped_events or any(lost.values())):
+        return base
+    latest = max(save.records.values(), key=lambda record: record.last_stamp, default=None)
+    newest = max((entry.at for entry in (*(latest.history if latest else ()), *save.events)), default=None)
+    if newest is None:
+        return base
+    replaced: dict[Block, Block | None] = {
+        record: None for record, lines in lost.items() if lines and all(line.at > newest for line in lines)
+    }
+    if changes.dropped_events and all(line.at > newest for line in changes.dropped_events):
+        frames = ([base.front], [save.front]), (base.rosters, save.rosters), (base.chronicles, save.chronicles)
+        for old, new in frames:
+            replaced.update(zip(old, new, strict=False))
+    return with_blocks(base, replaced)
+
+
+def _cut_out(before: Ledger, after: Ledger, archive: Ledger) -> list[Record]:
+    """The records that are gone without a trace."""
+    gone = [each.record for each in diff(before, after).records if each.after is None]
+    if not gone:
+        return []
+    accounted_for = {each.mark for each in set(departures(after)) - set(departures(before))}
+    accounted_for |= {record.mark for record in after.unnamed if isinstance(record, Record)}
+    return [
+        record
+        for record in gone
+        if record.mark not in accounted_for and record.key not in after.records and record.key not in archive.records
+    ]
+
+
+def _pasted_back(base: Ledger, ledger: Ledger, save: Ledger) -> list[Entry]:
+    """The tombstones of records that an earlier save cut out and this one has again, from the same buffer."""
+    added = {new.mark for old, new in changes_between(base, save) if new and not old}
+    cut = filter(is_cut_by_hand, ledger.events) if added else ()
+    return [event for event in cut if event not in save.events and any(mark in added for _, mark in named_in(event))]
+
+
+def _logged(ledger: Ledger, events: Sequence[Entry]) -> Ledger:
+    draft = Draft(ledger)
+    if new := [event for event in events if event not in ledger.events]:
+        draft.log(*new)
+    return draft.commit()

@@ -1,0 +1,1 @@
+"""Finding the problems of a ledger, and fixing those that have one right answer."""

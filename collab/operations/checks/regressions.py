@@ -1,0 +1,134 @@
+"""What a reviewer must know about a ledger's change: what it lost, and which permissions it gained."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from collab.errors import Problem
+from collab.format.history import SYSTEM, Entry
+from collab.format.kinds import Task
+from collab.format.record import Record
+from collab.format.wording import note_wording, wording
+from collab.model.approval import approval_fits
+from collab.model.diff import RecordDiff, diff
+from collab.model.ledger import Ledger
+from collab.model.redacting import REDACTED
+from collab.model.tombstones import departures
+from collab.rules.group_blocks import seal
+from collab.rules.review_stages import is_lower
+from collab.text.phrases import counted, headline
+
+_PUT_BACK = "put it back from git"
+_DECIDED = "check that a person decided so"
+
+
+def problems_since(base: Ledger, ledger: Ledger) -> list[Problem]:
+    """Errors for records and history lines that are gone without a trace, and notices of new approvals."""
+    if ledger.document.damage:
+        return []  # Damage hides records, which have not vanished for that.
+    found = _Comparison(base, ledger)
+    return [*found.records(), *found.project()]
+
+
+class _Comparison:
+    def __init__(self, base: Ledger, ledger: Ledger) -> None:
+        self.base, self.ledger, self.changes = base, ledger, diff(base, ledger)
+
+    @cached_property
+    def _lines(self) -> dict[int, int]:
+        return {id(block): line for line, block in self.ledger.document.numbered()}
+
+    def _line(self, block: object) -> int:
+        return self._lines.get(id(block), 1)
+
+    def records(self) -> Iterator[Problem]:
+        empty = Ledger.parse(b"")
+        archive = self.ledger.archive() or empty
+        shelved = diff(self.base.archive() or empty, archive).records
+        deleted = {each.mark for each in departures(self.ledger) if not each.archived}
+        changes = [*self.changes.records, *(each for each in shelved if each.before)]
+        present: dict[str, Record] = {}
+        if any(change.after is None for change in changes):
+            blocks = (*archive.records.values(), *self.ledger.document.layout.blocks)
+            present = {block.mark: block for block in blocks if isinstance(block, Record)}
+        for before, after in changes:
+            after = after or (before and present.get(before.mark))
+            if after:
+                yield from self._changed(RecordDiff(before, after))
+            elif before and before.mark not in deleted:
+                message = f"{before.id} ({headline(before.title, 60)}) has vanished"
+                hint = f"{_PUT_BACK}; if it is meant to go, then run `collab delete {before.id}`"
+                yield Problem(1, "vanished", message, hint, "error", before.id)
+
+    def _changed(self, change: RecordDiff) -> Iterator[Problem]:
+        before, record = change.before, change.record
+        line = self._line(record)
+        if before and (lost := _lost(change.dropped, change.entries)):
+            yield Problem(line, "history-rewritten", f"{record.id} {lost}", _PUT_BACK, "error", record.id)
+        if not isinstance(record, Task):
+            return
+        was = before if isinstance(before, Task) else Task
+        given = any(entry.action == "authorised" for entry in change.entries)
+        if record.approved_by and (given or not (isinstance(before, Task) and _is_same_approval(before, record))):
+            actions = ", ".join(record.needs_approval) or "nothing"
+            message = f"{record.id} is newly approved by {record.approved_by.partition(' (')[0]} for {actions}"
+            yield Problem(line, "new-approval", message, "check that they gave it", "notice", record.id)
+        if lifted := [action for action in was.needs_approval if action not in record.needs_approval]:
+            message = f"{record.id} no longer needs approval for {', '.join(lifted)}"
+            yield Problem(line, "approval-lifted", message, _DECIDED, "notice", record.id)
+        if is_lower(record.review, was.review):
+            message = f"the review of {record.id} is now {record.review or 'optional'}, and was {was.review}"
+            yield Problem(line, "review-lifted", message, _DECIDED, "notice", record.id)
+
+    def project(self) -> Iterator[Problem]:
+        changes, ledger = self.changes, self.ledger
+        if lost := _lost(changes.dropped_events, changes.events):
+            line = self._line(ledger.chronicles[0]) if ledger.chronicles else 1
+            yield Problem(line, "history-rewritten", f"the project {lost}", _PUT_BACK)
+        for event in changes.events:
+            if event.action == REDACTED:
+                message = f"{event.by} has redacted a text"
+                yield Problem(self._line(ledger.chronicles[0]), "redaction", message, _DECIDED, "notice")
+        for name, (old, new) in changes.agents.items() if self.base.to_bytes() else ():
+            if new and new.type == "human" and not (old and old.type == "human"):
+                message = f"{name} is newly listed as a person, and so can approve"
+                yield Problem(self._line(ledger.rosters[0]), "new-person", message, "check that they are one", "notice")
+        if is_lower(ledger.settings.review, self.base.settings.review):
+            message = f"the project's review is now {ledger.settings.review}, and was {self.base.settings.review}"
+            yield Problem(1, "review-lifted", message, _DECIDED, "notice")
+
+
+def _is_same_approval(before: Task, after: Task) -> bool:
+    """One typed by hand has no digest yet, so it would cover any new words. Sealing one changes nothing."""
+    if before.approved_by is None or after.approved_by is None:
+        return False
+    if "(" in after.approved_by and after.approved_by == before.approved_by:
+        return True
+    signer, next_signer = (text.partition("(")[0].strip() for text in (before.approved_by, after.approved_by))
+    return approval_fits(before) and seal(signer, before) == seal(next_signer, after)
+
+
+def _not_respelled(dropped: Sequence[Entry], gained: Sequence[Entry]) -> list[Entry]:
+    """The dropped lines that have not come back in another spelling, as a formatter leaves them."""
+
+    def said(entry: Entry) -> tuple[object, ...]:
+        return entry.at, entry.by, entry.action, f"{wording(entry.detail)}: {note_wording(entry.note)}".rstrip(": ")
+
+    spare = Counter(map(said, gained if dropped else ()))
+    lost = []
+    for entry in dropped:
+        spare[key := said(entry)] -= 1
+        if spare[key] < 0:
+            lost.append(entry)
+    return lost
+
+
+def _lost(dropped: Sequence[Entry], gained: Sequence[Entry]) -> str:
+    """Empty if every dropped line is accounted for: by an undo, or as one of two lines of Collab's that met."""
+    dropped = _not_respelled(dropped, gained)
+    undone = max((entry.at for entry in gained if entry.action == "undid"), default=None)
+    repeated = [entry[1:] for entry in gained if entry.action in ("created", "renumbered") and entry.by == SYSTEM]
+    lost = [entry for entry in dropped if not (undone and entry.at <= undone) and entry[1:] not in repeated]
+    if not lost:
+        return ""
+    return f"has lost or changed {counted(len(lost), 'history line')}: {headline(lost[0].to_text()[2:], 100)}"

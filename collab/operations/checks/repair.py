@@ -1,0 +1,105 @@
+"""Mending what has one right answer. Whatever could be meant in two ways is left to a person."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from collab.format.formatter_comments import guarded
+from collab.format.history import SYSTEM
+from collab.format.record import Record
+from collab.format.rewrite import rewrite
+from collab.model.draft import Draft
+from collab.model.ledger import Ledger
+from collab.model.references import links_of, relinked
+from collab.rules.context import Context
+from collab.rules.leases import UNCLAIMED
+from collab.text.phrases import counted
+
+
+class Repair(NamedTuple):
+    before: Ledger
+    after: Ledger
+    mended: list[str]
+    """A sentence for each thing that was mended."""
+
+
+def repair(ctx: Context) -> Repair:
+    """Give IDs to tasks without one, and remove exact copies, leftover claims and links to deleted records.
+
+    Of two records with one ID the later gets another, if nothing refers to that ID. Front matter that a formatter
+    has flattened is restored, and a ledger with front matter gets the comments that keep formatters off it.
+    """
+    ledger = ctx.ledger
+    mended = [*_duplicates(ctx), *_leftover_claims(ctx), *_dead_links(ctx), *_formatting(ctx)]
+    after = ledger.commit()
+    if adopted := len(ledger.base.unnamed) - len(after.unnamed):
+        mended.append(f"Gave an ID to {counted(adopted, 'record')} typed without one.")
+    return Repair(ledger.base, after if mended else ledger.base, mended)
+
+
+def _formatting(ctx: Context) -> Iterator[str]:
+    document = ctx.ledger.commit().document
+    lead, blocks, gaps = document.layout
+    if not document.front.raw or len(blocks) == 1:
+        return
+    head = lead + document.front.restored().raw + gaps[0]
+    restored = head + document.data[len(lead + document.front.raw + gaps[0]) :]
+    data = restored if document.scan.unclosed else guarded(restored, len(head), document.newline)
+    if restored != document.data:
+        yield "Restored the front matter, which a formatter had turned into a heading."
+    if data != restored:
+        yield "Added the comments that keep Prettier and markdownlint off the file."
+    if data != document.data:
+        ctx.ledger.become(Ledger.parse(data))
+
+
+def _duplicates(ctx: Context) -> Iterator[str]:
+    ledger = ctx.ledger
+    if not ledger.duplicates:
+        return
+    records = [block for block in ledger.document.layout.blocks if isinstance(block, Record)]
+    referred = {ledger.key(ref) for record in records for _, ref, _ in links_of(record)}
+    seen: dict[tuple[str, str], Record] = {}
+    for record in (each for each in records if each.key in ledger.duplicates):
+        first, twin = ledger.base.records[record.key], seen.setdefault((record.key, record.mark), record)
+        if twin is not record and twin.raw.split() == record.raw.split():
+            _replace_duplicate(ledger, first, record, None)
+            yield f"Removed an exact copy of {record.id}."
+        elif twin is record and record is not first and record.key not in referred and not record.faults:
+            id = ctx.new_id(type(record))
+            log = [] if record.written_mark else [ctx.entry("created", detail=f"({record.mark})", by=SYSTEM)]
+            log.append(ctx.entry("renumbered", detail=f"from {record.id}"))
+            _replace_duplicate(ledger, first, record, rewrite(record, {}, log, id))
+            holder = f"held by {record.holder}" if record.holder else ""
+            ledger.log(ctx.entry("renumbered", holder, f"{record.id} to {id}"))
+            yield f"Renumbered the second {record.id} to {id}."
+    ledger.become(ledger.commit())  # What is no longer a duplicate can be mended further.
+
+
+def _replace_duplicate(ledger: Draft, first: Record, duplicate: Record, new: Record | None) -> None:
+    if new:
+        ledger.put(new, replacing=duplicate)
+    else:
+        ledger.remove(duplicate)
+    # The draft takes that for the end of the ID, which the first record still has.
+    ledger.put(first, replacing=first)
+
+
+def _sound(ledger: Ledger) -> list[Record]:
+    return [record for record in ledger.records.values() if not ledger.is_broken(record)]
+
+
+def _leftover_claims(ctx: Context) -> Iterator[str]:
+    for record in _sound(ctx.ledger):
+        if record.claimed_by and not record.holder:
+            ctx.change(record, UNCLAIMED, ctx.entry("repaired", detail=f"the leftover claim of {record.claimed_by}"))
+            yield f"Removed the claim of {record.claimed_by} from {record.id}, which is {record.status}."
+
+
+def _dead_links(ctx: Context) -> Iterator[str]:
+    """A link to an ID that never existed may be a typing error, and stays."""
+    ledger, deleted = ctx.ledger, ctx.ledger.tombstones
+    for record in _sound(ledger) if deleted else ():
+        if refs := [ref for _, ref, _ in links_of(record) if ledger.key(ref) in deleted and not ledger.get(ref)]:
+            values = relinked(vars(record), dict.fromkeys(refs, ""))
+            ctx.change(record, values, ctx.entry("unlinked", detail=f"from {', '.join(refs)}"))
+            yield f"Dropped the link from {record.id} to the deleted {', '.join(refs)}."

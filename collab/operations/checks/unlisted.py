@@ -1,0 +1,48 @@
+"""What a person seems to have typed as a task, but is in no list. Lists, the status and the inbox point to it."""
+
+from collections.abc import Iterator
+
+from collab.format.document import first_box, first_box_below_history
+from collab.format.kinds import Task
+from collab.format.record import Block, Record
+from collab.model import indexes
+from collab.model.ledger import Ledger
+from collab.text.phrases import headline
+
+_MOST = 3
+
+
+def _ends_in_box(task: Task) -> bool:
+    """The last bullet is looked at first, which spares nearly all tasks the reading of their history."""
+    return task.raw.startswith(b"\n- [", task.raw.rfind(b"\n- ")) and first_box_below_history(task) is not None
+
+
+_with_box_below = indexes.Index(Task, lambda _, task: ("",) if _ends_in_box(task) else ())
+
+
+def unlisted(ledger: Ledger) -> Iterator[str]:
+    """A sentence on each of the first few, with its line."""
+    suspects: set[Block] = {block for block in ledger.unnamed if isinstance(block, Record) and block.faults}
+    suspects.update(each for each in ledger.chronicles if first_box(each.raw) is not None)
+    keys = _with_box_below.groups(ledger).get("", ())
+    if not (suspects or keys):
+        return
+    # A draft's own records may be newer than the file, whose lines are meant.
+    found = [
+        (line, block)
+        for line, block in ledger.document.numbered()
+        if block in suspects or (isinstance(block, Task) and block.key in keys and _ends_in_box(block))
+    ]
+    yield from (_sentence(line, block) for line, block in found[:_MOST])
+    if len(found) > _MOST:
+        yield f"{len(found) - _MOST:,} more are not listed either."
+
+
+def _sentence(line: int, block: Block) -> str:
+    if isinstance(block, Record) and not block.id:
+        fault = block.faults[0]
+        title = headline(block.title, 60)
+        return f"Line {line + fault.line}: {title!r} is not listed, as {fault.message}; {fault.hint}."
+    at = (first_box_below_history(block) if isinstance(block, Record) else first_box(block.raw)) or 0
+    line += block.raw.count(b"\n", 0, at)
+    return f"Line {line}: this box is not listed, as it stands in a history; move it to the start or the end of Tasks."

@@ -1,0 +1,306 @@
+"""Every problem of a ledger, in one pass. Each rule is one function."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from collab.errors import Problem
+from collab.format.agents_table import Roster
+from collab.format.document import Jotting, Prose, section_of
+from collab.format.fields import FIELD_LINE
+from collab.format.history import BULLET, SYSTEM, read_entry
+from collab.format.ids import ID_PATTERN, prefix_of
+from collab.format.kinds import Phase, Plan, Question, Task
+from collab.format.record import Record
+from collab.format.settings import FrontMatter
+from collab.format.values import word
+from collab.model import indexes
+from collab.model.cycles import cycles
+from collab.model.diff import is_same_record
+from collab.model.ledger import Ledger
+from collab.model.references import links_of
+from collab.model.tombstones import departures
+from collab.rules.blockers import outcome_of
+from collab.rules.dependencies import describe_cycle
+from collab.rules.group_blocks import approver
+from collab.rules.links import waits_for_later_phase
+from collab.rules.review_stages import since_submission
+from collab.rules.roles import actor_named, role_meant
+
+_NEAR_HEADING = re.compile(rb"(?m)^ {0,3}(?:#{1,2} +|#{4,6} +|###)[*`\[]*(%s)\b[^\n]*" % ID_PATTERN.encode())
+_MISTYPED_ID = re.compile(rb"### +([A-Za-z]+)(?:[ _]|\xe2\x80\x93)?([0-9]+) *(?:\xc2\xb7|:)")
+_KEYED = re.compile(rb"\n[-*+] +\W{0,2}[A-Za-z][A-Za-z _-]{1,20}\W{0,2}:[^\n]*")
+_PART_LABEL = re.compile(rb"\n\*\*(Acceptance|History)\*\*")
+_NEAR_VERDICT = re.compile(r"approves?|declines?|(?:accept|reject|request)\w*|changes|needs|reviewed|passed|lgtm|ok")
+_NEAR_ANSWER = re.compile(r"(?im)^(?:[-*+] +)?answer:")
+_BOLD_WORD = re.compile(r"\*\*(\w+)\*\*")
+_FLATTENED = (
+    "a formatter such as mdformat has turned the front matter into a heading. The settings still hold, "
+    "but it may also have put backslashes into texts and respelled their lists"
+)
+_UNFLATTEN = "run `collab repair`, and keep the formatter off this file; `collab diff` shows what else it changed"
+_TWICE = "after a merge, run `collab resolve`; otherwise give it an unused ID"
+
+
+class _Place:
+    """A record and its line, for wording findings about it."""
+
+    def __init__(self, record: Record, line: int) -> None:
+        self.record, self.line = record, line
+
+    def error(self, code: str, message: str, hint: str, field: str | int = 0) -> Problem:
+        offset = field if isinstance(field, int) else self._field_lines.get(field, 0)
+        name = self.record.id or repr(self.record.title[:40])
+        return Problem(self.line + offset, code, f"{name} {message}", hint, "error", self.record.id or None)
+
+    def warning(self, code: str, message: str, hint: str, field: str | int = 0) -> Problem:
+        return self.error(code, message, hint, field)._replace(severity="warning")
+
+    def line_at(self, offset: int) -> int:
+        return bisect_left(self._line_ends, offset)
+
+    @cached_property
+    def _field_lines(self) -> dict[str, int]:
+        return {item.field.name: start for start, _, item in reversed(self.record.field_lines) if item.field}
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [found.start() for found in re.finditer(b"\n", self.record.raw)]
+
+
+def problems(ledger: Ledger) -> list[Problem]:
+    """All findings, by line. Only errors make a ledger invalid."""
+    found = list(ledger.document.damage)
+    places: dict[str, _Place] = {}
+    prefixes = {ledger.settings.prefix, *map(prefix_of, ledger.records)}
+    for line, block in ledger.document.numbered():
+        if isinstance(block, Record):
+            place = _Place(block, line)
+            if block.id and (first := places.setdefault(block.key, place)) is not place:
+                found.append(place.error("duplicate-id", f"already appears on line {first.line}", _TWICE))
+            found += [problem for rule in _RULES for problem in rule(ledger, place)]
+        elif isinstance(block, Roster):
+            found += [Problem(line + fault.line, *fault[1:]) for fault in block.faults]
+            found += _mistyped_roles(ledger, block, line)
+        elif isinstance(block, FrontMatter):
+            found += [Problem(line + fault.line, *fault[1:], "warning") for fault in block.near_misses()]
+            if block.is_flattened and not block.faults:
+                found.append(Problem(line, "flattened-front-matter", _FLATTENED, _UNFLATTEN, "warning"))
+        elif isinstance(block, Jotting):
+            found.append(Problem(line, "no-id", "this task has no ID yet", "the next write gives it one", "warning"))
+        if isinstance(block, Record | Prose):
+            found += _near_misses(ledger, block.raw, line, prefixes)
+    found += [*_hidden(ledger), *_loose_text(ledger), *_archive(ledger)]
+    for circle in cycles(ledger, ledger.records):
+        message = f"waits for itself: {describe_cycle(circle)}"
+        found.append(places[ledger.key(circle[0])].error("cycle", message, "drop one of these links"))
+    return sorted(found, key=lambda problem: problem.line)
+
+
+def _hidden(ledger: Ledger) -> Iterator[Problem]:
+    scan = ledger.document.scan
+    if scan.unclosed:
+        yield scan.unclosed._replace(severity="warning")
+    for line, id in scan.hidden if not scan.damage else ():
+        message = f"{id} stands inside a code fence or a comment, so it is not a record"
+        yield Problem(line, "hidden-record", message, "move it out, unless it is an example", "warning")
+
+
+def _mistyped_roles(ledger: Ledger, roster: Roster, line: int) -> Iterator[Problem]:
+    for agent in roster.agents.values():
+        for name in agent.roles:
+            if meant := role_meant(ledger, name):
+                message = f"{agent.name} has the unknown role {name!r}, and so builds"
+                yield Problem(line, "near-miss", message, f"did you mean {meant!r}?", "warning")
+
+
+def _loose_text(ledger: Ledger) -> Iterator[Problem]:
+    """Prose that looks as if it were meant for a task, or for a part of one."""
+    section, above = "", None
+    for line, block in ledger.document.numbered():
+        if isinstance(block, Record):
+            above = block
+            continue
+        if (named := section_of(block)) is not None:
+            section = named
+        heading, _, text = block.raw.strip().partition(b"\n")
+        if above and isinstance(block, Prose) and (label := _PART_LABEL.search(block.raw)):
+            where = line + block.raw.count(b"\n", 0, label.end())
+            message = f"this {label[1].decode()} belongs to no record: the heading on line {line} ends the one above"
+            yield Problem(where, "stray-part", message, "inside a record, write headings with ####", "warning")
+        elif section == "tasks" and heading.startswith(b"### ") and text and not _MISTYPED_ID.match(heading):
+            hint = "to make it a task, put `- status: todo` under the heading"
+            yield Problem(line, "near-miss", "this heading has no ID and no field, so it is only text", hint, "warning")
+
+
+def _archive(ledger: Ledger) -> Iterator[Problem]:
+    """Damage there hides finished work, and frees IDs that are taken. An archived record's links may go stale."""
+    archive = ledger.archive()
+    if archive is None:
+        if any(b" archived " in each.raw for each in ledger.chronicles) and any(
+            each.archived and each.key not in ledger.records for each in departures(ledger)
+        ):
+            yield Problem(1, "no-archive", "records were archived, but the archive is gone", "bring it back from git")
+        return
+    for line, _, message, hint, *_ in archive.document.damage:
+        yield Problem(1, "bad-archive", f"the archive, on line {line}: {message}", hint)
+    for key in sorted(archive.duplicates):
+        yield Problem(1, "bad-archive", f"the archive has {key} twice", "run `collab resolve`, or keep one", id=key)
+    for key in sorted(archive.records.keys() & ledger.records.keys()):
+        if not is_same_record(archive.records[key], ledger.records[key]):
+            line = next(line for line, block in ledger.document.numbered() if block is ledger.records[key])
+            yield Problem(
+                line, "duplicate-id", f"{key} is also an archived record's ID", "give it an unused ID", id=key
+            )
+
+
+def _near_misses(ledger: Ledger, raw: bytes, line: int, prefixes: set[str]) -> Iterator[Problem]:
+    where, counted_to = line, 0
+    for found in _NEAR_HEADING.finditer(raw) if raw.count(b"#") != 3 or not raw.startswith(b"### ") else ():
+        id = found[1].decode()
+        if prefix_of(id.upper()) in prefixes and id[-1].isdigit() and not ledger.get(id):
+            where, counted_to = where + raw.count(b"\n", counted_to, found.start()), found.start()
+            yield Problem(
+                where, "near-miss", f"{id} is text, not a record", f"write the heading as `### {id} · Title`", "warning"
+            )
+    if (typo := _MISTYPED_ID.match(raw)) and (prefix := typo[1].decode().upper()) in prefixes:
+        yield Problem(
+            line, "near-miss", "this heading has no ID", f"write it as {prefix}-{typo[2].decode()}", "warning"
+        )
+
+
+def _broken(_: Ledger, place: _Place) -> Iterator[Problem]:
+    record = place.record
+    for fault in record.faults:
+        yield place.error(fault.code, f"is broken: {fault.message}", fault.hint, fault.line)
+    if not record.title:
+        yield place.error("no-title", "has no title", "write one after the ID")
+    if not record.id:
+        yield place.warning("no-id", "has no ID yet", "the next write gives it one")
+
+
+def _fields(_: Ledger, place: _Place) -> Iterator[Problem]:
+    table = place.record.table
+    for line, _end, item in place.record.field_lines:
+        if item.field and item.expected and item.field.lenient:
+            message = f"has a {item.field.key} that cannot be read, {item.text[:60]!r}"
+            yield place.warning("bad-value", message, f"write {item.expected}", line)
+        elif item.field is None and (meant := table.nearest(item.key)):
+            yield place.warning("near-miss", f"has the unknown field {item.key!r}", f"did you mean {meant!r}?", line)
+
+
+def _stray_fields(_: Ledger, place: _Place) -> Iterator[Problem]:
+    record = place.record
+    for found in _KEYED.finditer(record.raw, record.spans["description"].start) if not record.faults else ():
+        keyed = FIELD_LINE.match(found[0].decode().lstrip("\n"))
+        if keyed and word(keyed[4]) in record.table.by_key:
+            message = f"has {keyed[4]!r} below its fields, where it is only text"
+            yield place.warning(
+                "misplaced-field", message, "move it up to the fields", place.line_at(found.start() + 1)
+            )
+
+
+def _respelled_paths(_: Ledger, place: _Place) -> Iterator[Problem]:
+    for path in place.record.files if isinstance(place.record, Task) else ():
+        if (meant := _BOLD_WORD.sub(r"__\1__", path)) != path:
+            message = f"has the path {path[:60]!r}, which a formatter may have respelled"
+            hint = f"if it was {meant[:60]}, put that back; `collab repair` keeps formatters off the file"
+            yield place.error("respelled-path", message, hint, "files")._replace(severity="notice")
+
+
+def _history(_: Ledger, place: _Place) -> Iterator[Problem]:
+    span = place.record.spans.get("history")
+    for item in BULLET.finditer(place.record.raw, span.start, span.end) if span else ():
+        if read_entry(item[0]) is None:
+            hint = "write `- 2027-01-02 @name commented: text`"
+            yield place.warning(
+                "bad-history", "has a history line that is only text", hint, place.line_at(item.start())
+            )
+
+
+def _verdicts(_: Ledger, place: _Place) -> Iterator[Problem]:
+    """A verdict in other words leaves the task in review, while its reviewer believes that it is settled."""
+    record = place.record
+    for entry in since_submission(record) if isinstance(record, Task) and record.status == "review" else ():
+        if _NEAR_VERDICT.fullmatch(entry.action):
+            message = f"is still in review, as {entry.action!r} is no verdict"
+            yield place.warning("near-miss", message, "write `approved`, or `declined: why`")
+
+
+def _answers(_: Ledger, place: _Place) -> Iterator[Problem]:
+    record = place.record
+    is_open = isinstance(record, Question) and not record.finished and not record.answer
+    if is_open and _NEAR_ANSWER.search(record.description):
+        yield place.warning("near-miss", "is still open, as its answer is only text", "write `**Answer:** text`")
+
+
+def _mixed(_: Ledger, place: _Place) -> Iterator[Problem]:
+    """Keeping both sides of a conflict weaves two new records into one, as their middle lines are the same."""
+    record = place.record
+    if record.raw.count(b" created (") > 1:
+        marks = {entry.detail: entry.by for entry in record.history if entry.action == "created"}
+        if len(marks) > 1 and set(marks.values()) != {SYSTEM}:
+            message = "has the `created` lines of several records, as after a merge that kept both sides"
+            yield place.error("mixed-records", message, "run `collab resolve`")
+
+
+def _links(ledger: Ledger, place: _Place) -> Iterator[Problem]:
+    record = place.record
+    for name, ref, kind in links_of(record):
+        other = ledger.get(ref)
+        if other is None:
+            code = "unknown-dependency" if name == "depends_on" else "unknown-reference"
+            yield place.error(code, f"refers to {ref}, which does not exist", "mend or drop the reference", name)
+        elif not isinstance(other, kind):
+            yield place.error(
+                "wrong-kind", f"refers to {other.id}, which is not a {kind.kind}", "drop the reference", name
+            )
+        elif name == "depends_on" and not record.finished and outcome_of(other) == "cancelled":
+            hint = "reopen that task, or drop the dependency"
+            yield place.warning("cancelled-dependency", f"is stuck behind the cancelled {other.id}", hint, name)
+
+
+_listing_plans = indexes.Index(Plan, lambda ledger, plan: map(ledger.key, plan.phases))
+
+
+def _phases(ledger: Ledger, place: _Place) -> Iterator[Problem]:
+    record = place.record
+    if isinstance(record, Phase) and not _listing_plans.count(ledger, record.key):
+        yield place.warning("orphan-phase", "belongs to no plan", "add it to the `phases` of one")
+    if isinstance(record, Task) and record.phase and (other := waits_for_later_phase(ledger, record)):
+        yield place.error("cycle", f"waits for {other.id}, which is in a later phase", "move one of them", "depends_on")
+
+
+def _claims(ledger: Ledger, place: _Place) -> Iterator[Problem]:
+    record = place.record
+    if record.claimed_by and not record.holder and not record.faults:
+        message = f"is {record.status}, so the claim of {record.claimed_by} does not count"
+        yield place.warning("leftover-claim", message, "remove the claim's lines", "claimed_by")
+    if not isinstance(record, Task):
+        return
+    if record.status in ("claimed", "in_progress") and not record.holder:
+        yield place.warning("no-holder", f"is {record.status}, but nobody holds it", "claim or release it", "status")
+    name = record.assigned_to
+    if name and not record.finished and ledger.agents and actor_named(ledger, name).base not in ledger.agents:
+        yield place.warning(
+            "unknown-agent", f"is assigned to {name}, who is not listed", "register them", "assigned_to"
+        )
+    if record.approved_by and record.needs_approval and not approver(ledger, record):
+        message = "has an approval that does not count: the task changed, or the name is not a listed person's"
+        yield place.warning("void-approval", message, "a person runs `collab approve`", "approved_by")
+
+
+_RULES: tuple[Callable[[Ledger, _Place], Iterator[Problem]], ...] = (
+    _broken,
+    _fields,
+    _stray_fields,
+    _respelled_paths,
+    _history,
+    _verdicts,
+    _answers,
+    _mixed,
+    _links,
+    _phases,
+    _claims,
+)

@@ -1,0 +1,1 @@
+"""The verbs for missions, plans and their phases."""

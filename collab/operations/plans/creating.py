@@ -1,0 +1,337 @@
+"""Making a plan from an outline, and bringing it up to date when the outline has changed."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from collab.errors import Invalid
+from collab.format.history import Entry
+from collab.format.ids import derived_mark
+from collab.format.kinds import Phase, Plan, Task
+from collab.format.project_history import undone_verb
+from collab.format.record import Record
+from collab.format.rewrite import accept, compose
+from collab.model import indexes
+from collab.model.cycles import cycles
+from collab.model.ledger import Ledger
+from collab.model.tombstones import named_in
+from collab.operations.plans.dependencies import resolve_dependencies
+from collab.operations.plans.matching import Matching, Wanted, plain, same_titles
+from collab.operations.plans.origins import Origin, digest, origin_of, present_values, was_given
+from collab.operations.plans.outline import Item, Outline, Stage
+from collab.operations.plans.phases import refuse_deadlock
+from collab.operations.plans.revising import revised
+from collab.operations.plans.steering import skip_task, was_skipped
+from collab.rules.context import MAX_RECORDS_PER_CALL, Context
+from collab.rules.group_blocks import all_plans, awaits_verdict, phase_is_over, phases_of
+from collab.rules.leases import UNCLAIMED
+from collab.rules.planning import planned, settle_planning
+from collab.rules.transitions import move
+from collab.text.phrases import headline, listed
+from collab.text.requirement_words import phase_label
+
+R = TypeVar("R", bound=Record)
+
+_DROPPED = "as its document dropped it"
+
+
+class Planned(NamedTuple):
+    """What making a plan did. The lists hold phases and tasks."""
+
+    ledger: Ledger
+    plan: Plan
+    is_new: bool
+    added: list[Record]
+    changed: list[Record]
+    finished: list[Record]
+    """Open before, and now ticked in the document."""
+    dropped: list[Record]
+    """No longer in the document. Those on which no work had begun are skipped."""
+    notes: list[str]
+
+
+def create_plan(ctx: Context, outline: Outline, *, formerly: str | None = None) -> Planned:
+    """Make the plan that the outline describes, or update the one that has its source, all or nothing.
+
+    Without a source, a plan is known by its title. `formerly` is the source that the plan had before
+    its document was moved. Cycles, and tasks that wait for a later phase, are refused.
+    """
+    size = sum(1 + len(stage.items) for stage in outline.stages)
+    if not 0 < size <= MAX_RECORDS_PER_CALL:
+        raise Invalid("bad-batch", f"a plan has from 1 to 20,000 phases and tasks, not {size:,}", "split it")
+    known = (
+        plan
+        for plan in all_plans(ctx.ledger)
+        if plan.status != "cancelled"
+        and (plan.source == (formerly or outline.source) and (plan.source or plan.title == outline.title))
+    )
+    plan = next(known, None)
+    if plan is None and (fulfilled := _fulfilled_by(ctx.ledger.archive(), outline)):
+        return Planned(ctx.ledger, fulfilled, False, [], [], [], [], [f"{fulfilled.id} is done, and in the archive."])
+    return _Planner(ctx, outline, plan).run()
+
+
+def _fulfilled_by(archive: Ledger | None, outline: Outline) -> Plan | None:
+    """An archived plan of this document, if the archive has every phase and item that the document has now."""
+    if archive is None or outline.source is None:
+        return None
+    ours = [
+        each for each in archive.records.values() if (origin := origin_of(each)) and origin.source == outline.source
+    ]
+    titles = {plain(each.title) for each in ours}
+    plans = [each for each in ours if isinstance(each, Plan) and each.status == "done"]
+    wanted = {plain(stage.title) for stage in outline.stages}
+    wanted |= {plain(item.title) for stage in outline.stages for item in stage.items}
+    return plans[-1] if plans and wanted <= titles else None
+
+
+class _Planner:
+    def __init__(self, ctx: Context, outline: Outline, plan: Plan | None) -> None:
+        self._ctx, self._ledger, self._outline, self._plan = ctx, ctx.ledger, outline, plan
+        self._id = plan.id if plan else ctx.new_id(Plan)
+        self._old_phases = list(phases_of(ctx.ledger, plan)) if plan else []
+        self._marks = {record.mark for record in self._old_phases}
+        self._wishes: Counter[str] = Counter()
+        self._added: list[Record] = []
+        self._changed: list[Record] = []
+        self._finished: list[Record] = []
+        self._dropped: list[Record] = []
+        self._notes = list(outline.notes)
+        self._remarks: dict[str, list[str]] = {}
+
+    def run(self) -> Planned:
+        ctx, stages = self._ctx, self._outline.stages
+        wanted = [Wanted(stage.title, self._mark(stage.title)) for stage in stages]
+        matching = Matching(wanted, self._old_phases, lambda _: ("", ""))
+        matching.pair_reworded(lambda phase: bool(origin_of(phase)) and phase.status != "skipped", known_as=phase_label)
+        phases = [matching.found.get(place) for place in range(len(stages))]
+        ids = [phase.id if phase else ctx.new_id(Phase) for phase in phases]
+        self._put_plan(ids)
+        for stage, phase, id, wish in zip(stages, phases, ids, wanted, strict=True):
+            self._put_phase(stage, phase, id, wish.mark)
+        keys = self._put_tasks([(self._ledger.find(id), stage) for id, stage in zip(ids, stages, strict=True)])
+        for phase in matching.unmatched:
+            self._drop_phase(phase)
+
+        settle_planning(ctx)
+        plan = self._ledger.find_as(Plan, self._id)
+        if circle := next(cycles(self._ledger, keys), None):
+            titles = " → ".join(repr(headline(self._ledger.find(id).title, 40)) for id in circle[:12])
+            raise Invalid("cycle", f"these would wait for each other: {titles}", "drop one of the dependencies")
+        refuse_deadlock(self._ledger, plan)
+        notes = self._notes + [f"{remark}: {listed(ids)}." for remark, ids in self._remarks.items()]
+        lists = (self._added, self._changed, self._finished, self._dropped)
+        added, changed, finished, dropped = ([self._ledger.find(record.key) for record in each] for each in lists)
+        return Planned(self._ledger, plan, self._plan is None, added, changed, finished, dropped, notes)
+
+    def _mark(self, *path: str) -> str:
+        """The same in every clone, so that a merge sees one plan where two people made it from one document."""
+        name = "\n".join([self._id, self._outline.source or self._outline.title, *map(plain, path)])
+        self._wishes[name] += 1
+        return derived_mark(f"{name}\n{self._wishes[name]}")
+
+    def _origin(self, action: str, values: Mapping[str, Any], detail: str = "") -> Entry:
+        return self._ctx.entry(action, Origin(self._outline.source or "an outline", digest(values)).note, detail)
+
+    def _remark(self, remark: str, id: str) -> None:
+        self._remarks.setdefault(remark, []).append(id)
+
+    def _create(self, kind: type[R], id: str, mark: str, values: Mapping[str, Any], done: bool, *log: Entry) -> None:
+        while mark in self._marks:
+            mark = derived_mark(mark)
+        created = self._origin("created", values, f"({mark})")
+        if done:
+            values, log = {**values, "status": "done"}, (*log, self._ctx.entry("ticked", detail="in its document"))
+        self._added.append(self._ledger.put(compose(kind, id, values, [created, *log])))
+
+    def _put_plan(self, ids: list[str]) -> None:
+        outline, plan, given = self._outline, self._plan, {"phases": tuple(ids)}
+        if plan is None:
+            created = self._origin("created", given, f"({self._mark()})")
+            values = {"title": outline.title, "source": outline.source, **given}
+            self._ledger.put(compose(Plan, self._id, values, [created]))
+        elif not was_given(plan, given) or plan.source != outline.source:
+            order = self._order(plan, ids)
+            self._ctx.change(plan, {"source": outline.source, "phases": order}, self._origin("replanned", given))
+            if [id for id in order if id in plan.phases] != list(plan.phases):
+                self._notes.append("The phases are in the document's new order.")
+            elif [id for id in order if id in ids] != ids:
+                self._notes.append("The phases keep the ledger's order, which is not the document's.")
+
+    def _order(self, plan: Plan, ids: list[str]) -> list[str]:
+        """The document's order, unless phases were moved in the ledger. A new phase follows its predecessor."""
+        order = [phase.id for phase in self._old_phases]
+        made = tuple(phase.id for phase in self._old_phases if origin_of(phase) and not was_skipped(phase, _DROPPED))
+        if was_given(plan, {"phases": made}):
+            wanted, present = set(ids), set(order)
+            kept = (id for id in ids if id in present)
+            order = [next(kept) if id in wanted else id for id in order]
+        present = set(order)
+        for place, id in enumerate(ids):
+            if id not in present:
+                order.insert(order.index(ids[place - 1]) + 1 if place else 0, id)
+        return order
+
+    def _put_phase(self, stage: Stage, phase: Phase | None, id: str, mark: str) -> None:
+        values = accept(Phase, {"title": stage.title, "description": stage.description, "criteria": stage.criteria})
+        if phase is None:
+            log = [planned(self._ctx, len(stage.items))] if stage.items else []
+            self._create(Phase, id, mark, values, stage.done and not stage.items, *log)
+        elif self._is_writable(phase):
+            if was_skipped(phase, _DROPPED):
+                phase = self._ctx.change(phase, {"status": "todo"}, self._ctx.entry("reopened"))
+            phase = self._update(phase, values)
+            idle = not stage.items and not indexes.open_members.count(self._ledger, phase.key)
+            if stage.done and idle and not phase.finished and self._ctx.actor.is_person:
+                ticked = self._ctx.entry("completed", detail="as its document says")
+                self._finished.append(self._ctx.change(phase, UNCLAIMED | {"status": "done"}, ticked))
+
+    def _is_writable(self, record: Record) -> bool:
+        if self._ledger.is_broken(record):
+            self._remark("Broken, and so left alone", record.id)
+        return record.key in self._ledger.records and not self._ledger.is_broken(record)
+
+    def _update(self, record: R, values: dict[str, Any]) -> R:
+        present, new = present_values(record, values), revised(self._ctx, record, values)
+        is_news, differs = not was_given(record, values), present | new != present
+        if is_news and origin_of(record) and digest(present | new) != digest(values):
+            self._remark("Kept as the ledger has them, apart from what the document adds", record.id)
+        if is_news or differs:
+            record = self._ctx.change(record, new, self._origin("replanned", values))
+        if differs:
+            self._changed.append(record)
+        return record
+
+    def _put_tasks(self, stages: Sequence[tuple[Record, Stage]]) -> list[str]:
+        entries = [(phase, stage, item) for phase, stage in stages for item in stage.items]
+        wanted = [
+            Wanted(item.title, self._mark(stage.title, item.section, item.title), phase.key, item.section)
+            for phase, stage, item in entries
+        ]
+        found, unmatched = self._match_tasks(wanted)
+        ids = self._task_ids([(phase, wish) for (phase, _, _), wish in zip(entries, wanted, strict=True)], found)
+        before = resolve_dependencies([stage for _, stage in stages], self._notes)
+
+        ticked = []
+        for place, ((phase, _, item), id) in enumerate(zip(entries, ids, strict=True)):
+            if id is None:
+                continue
+            values = _task_values(item, phase.id, [each for at in before[place] if (each := ids[at])])
+            if place not in found:
+                self._create(Task, id, wanted[place].mark, values, item.done)
+            elif self._is_writable(task := found[place]):
+                if was_skipped(task, _DROPPED):
+                    task = move(self._ctx, task, "todo", self._ctx.entry("reopened", detail="as its document has it"))
+                    self._added.append(task)
+                if not task.finished:
+                    task = self._update(task, values)
+                    if item.done:
+                        ticked.append(task)
+                elif not task.phase:
+                    self._ctx.change(task, {"phase": phase.id}, self._origin("replanned", values))
+        for task in ticked:
+            self._finish(task)
+        for task in unmatched:
+            self._drop_task(task)
+        for phase, _ in stages:
+            if phase.status == "done" and indexes.open_members.count(self._ledger, phase.key):
+                self._ctx.change(phase, {"status": "todo"}, self._ctx.entry("reopened", detail="as it has new work"))
+        return [self._ledger.key(id) for id in ids if id]
+
+    def _task_ids(self, entries: Sequence[tuple[Record, Wanted]], found: Mapping[int, Task]) -> list[str | None]:
+        """The ID of each item's task; None for an item that gets no task."""
+        deleted = self._was_deleted()
+        ids: list[str | None] = []
+        for place, (phase, item) in enumerate(entries):
+            if place in found:
+                ids.append(found[place].id)
+            elif phase.status == "skipped" or deleted(item):
+                why = "their phase is skipped" if phase.status == "skipped" else "they were deleted"
+                self._remark(f"Not added, as {why}", repr(headline(item.title, 50)))
+                ids.append(None)
+            else:
+                ids.append(self._ctx.new_id(Task))
+        return ids
+
+    def _match_tasks(self, wanted: list[Wanted]) -> tuple[dict[int, Task], list[Task]]:
+        """The task for each item that has one, and the plan's tasks that are left over."""
+        ledger, archive, homes = self._ledger, self._ledger.archive(), {phase.key for phase in self._old_phases}
+        own: list[Task] = []
+        others: list[Task] = []
+        for task in ledger.of_kind(Task) + (archive.of_kind(Task) if archive else []):
+            (own if task.phase and ledger.key(task.phase) in homes else others).append(task)
+        self._marks |= {task.mark for task in own}
+        matching = Matching(wanted, own, lambda task: (ledger.key(task.phase or ""), task.fields.get("section", "")))
+        matching.pair_reworded(lambda task: bool(origin_of(task)))
+
+        missing = [place for place in range(len(wanted)) if place not in matching.found]
+        same = same_titles([wanted[place] for place in missing], list(filter(self._may_adopt, others)))
+        for number, task in same.items():
+            matching.found[missing[number]] = task
+            if not task.phase or self._plan is None:
+                self._remark("In the ledger already, and so not added again", task.id)
+        return matching.found, matching.unmatched
+
+    def _may_adopt(self, task: Task) -> bool:
+        """A task that was added by itself, or that an earlier plan of this document got done or decided against."""
+        if not task.phase:
+            return not (task.mission or task.parent or task.status == "cancelled")
+        origin = origin_of(task) if _is_settled(task) else None
+        return origin is not None and origin.source == self._outline.source
+
+    def _was_deleted(self) -> Callable[[Wanted], bool]:
+        """A deleted task is known by its mark; if its item has moved since, by its whole title."""
+        since, prefix = self._plan and self._plan.created, f"{self._ledger.settings.prefix}-"
+        marks: set[str] = set()
+        titles: set[str] = set()
+        for key, entry in self._ledger.tombstones.items():
+            if since and entry.at >= since.at and key.startswith(prefix) and not undone_verb(entry):
+                marks.update(mark for _, mark in named_in(entry))
+                titles.add(entry.note)
+        return lambda wish: wish.mark in marks or wish.title in titles
+
+    def _finish(self, task: Task) -> None:
+        """A person's tick finishes a task that nobody is working on. A bot has `done` for that, with its gates."""
+        ctx = self._ctx
+        if task.last("reopened", "declined") and not was_skipped(self._ledger.base.find(task.key), _DROPPED):
+            self._remark("Ticked in the document, but opened again in the ledger", task.id)
+        elif ctx.actor.is_person and not (task.holder or awaits_verdict(self._ledger, task)):
+            entry = ctx.entry("completed", detail="as its document says")
+            self._finished.append(move(ctx, task, "done", entry, force=True))
+        else:
+            self._remark("Ticked in the document, but still to be finished with `done`", task.id)
+
+    def _drop_task(self, task: Task) -> None:
+        if origin_of(task) and not task.finished and self._is_writable(task):
+            self._dropped.append(task)
+            untouched = task.status in ("todo", "backlog") and not task.last("claimed", "reserved")
+            if untouched and not awaits_verdict(self._ledger, task) and not task.assigned_to:
+                skip_task(self._ctx, task, _DROPPED)
+
+    def _drop_phase(self, phase: Phase) -> None:
+        base = self._ledger.base
+        achieved = phase_is_over(base, phase) and any(t.status == "done" for t in indexes.members(base, phase.key))
+        if origin_of(phase) and not phase.finished and not achieved and self._is_writable(phase):
+            if not indexes.open_members.count(self._ledger, phase.key):
+                self._ctx.change(phase, UNCLAIMED | {"status": "skipped"}, self._ctx.entry("skipped", detail=_DROPPED))
+            self._dropped.append(phase)
+
+
+def _is_settled(task: Task) -> bool:
+    """Not so one that failed, or that went only because its whole plan or its item did."""
+    if task.status != "cancelled":
+        return task.status == "done" and task.outcome != "failed"
+    last = task.last("skipped", "cancelled", "rejected")
+    return last is None or not last.detail.startswith((_DROPPED, f"with {Plan.prefix}-"))
+
+
+def _task_values(item: Item, phase: str, depends_on: list[str]) -> dict[str, Any]:
+    values = {
+        "title": item.title,
+        "description": item.description,
+        "criteria": tuple(item.criteria),
+        "priority": item.priority,
+        "phase": phase,
+        "fields": {"section": item.section},
+    }
+    return accept(Task, values) | {"depends_on": tuple(depends_on)}

@@ -1,0 +1,189 @@
+"""Missions: an objective with criteria, which planners break down until it is met."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from collab.errors import Refused
+from collab.format.history import SYSTEM
+from collab.format.kinds import Mission, Phase, Task
+from collab.format.rewrite import accept
+from collab.model import indexes
+from collab.rules.arguments import id_of
+from collab.rules.blockers import Obstacle, is_holder, restraints, takes_work
+from collab.rules.context import Context, Outcome
+from collab.rules.criteria import Picks, extended, require_ticked, ticked
+from collab.rules.group_blocks import Holds, has_tasks, holds
+from collab.rules.leases import UNCLAIMED
+from collab.rules.links import left_behind
+from collab.rules.planning import cannot_plan, limit_questions, planned
+from collab.rules.transitions import move
+from collab.text.phrases import bullets, listed, required, titled
+
+_STANDARD_TASKS = (
+    ("Analyse", "design", "Study what exists and what {} needs. Leave your findings as a note."),
+    ("Design", "design", "Decide how {} will be met, and describe the design in a note."),
+    ("Implement", "build", "Build what the design describes."),
+    ("Test", "test", "Check the result against the objective and criteria of {}, and mend what fails."),
+)
+
+
+def start(
+    ctx: Context,
+    objective: str,
+    *,
+    criteria: Sequence[str] = (),
+    constraints: Sequence[str] = (),
+    max_iterations: int | None = None,
+    urgent: bool = False,
+    standard: bool = False,
+) -> Outcome:
+    """Open a mission. A planning bot breaks it down; without one it gets four tasks in a chain.
+
+    An `urgent` mission holds back the plan's new work until it is over. With `standard` it gets the
+    four tasks even where there is a planner.
+    """
+    objective = required(objective, "objective")
+    values = {
+        **titled(objective),
+        "criteria": criteria,
+        "constraints": "\n".join(bullets(constraints)),
+        "max_iterations": max_iterations,
+        "urgent": urgent,
+    }
+    for mission in indexes.open_missions(ctx.ledger):
+        if (mission.description or mission.title) == objective:
+            return _start_again(ctx, mission, accept(Mission, values))
+    mission = ctx.create(Mission, values)
+    notes = ["The plan's new work waits until it is over."] if urgent and indexes.open_plans(ctx.ledger) else []
+    planners = [bot.name for bot in ctx.bots if "plan" in bot.takes]
+    if planners and not standard:
+        return ctx.outcome(f"Started {mission.id}.", mission, notes=[f"{listed(planners)} will break it down.", *notes])
+    tasks: list[Task] = []
+    for step, work, description in _STANDARD_TASKS:
+        task = {
+            "title": f"{step}: {mission.title}",
+            "description": description.format(mission.id),
+            "mission": mission.id,
+            "work": work,
+            "depends_on": [tasks[-1].id] if tasks else [],
+        }
+        tasks.append(ctx.create(Task, task | (_review_of_design(ctx) if step == "Design" else {})))
+    mission = ctx.change(mission, {}, planned(ctx, len(tasks)))
+    return ctx.outcome(f"Started {mission.id}.", mission, *tasks, notes=notes)
+
+
+def _start_again(ctx: Context, mission: Mission, values: Mapping[str, Any]) -> Outcome:
+    """A repeat adds nothing. One that asks for more, such as urgency, gives that to the open mission."""
+    limits = [line for line in values["constraints"].split("\n") if line not in mission.constraints.split("\n")]
+    wanted = {
+        "criteria": extended(mission.criteria, values["criteria"]),
+        "constraints": "\n".join([mission.constraints, *limits]).strip(),
+        "urgent": values["urgent"] or mission.urgent,
+    }
+    if values["max_iterations"] not in (Mission.max_iterations, mission.max_iterations):
+        ctx.require_person(f"change the iteration limit of {mission.id}")
+        wanted["max_iterations"] = values["max_iterations"]
+    changed = {name: value for name, value in wanted.items() if value != getattr(mission, name)}
+    if not changed:
+        return ctx.outcome(f"{mission.id} has this objective already; nothing was added.", mission)
+    names = ", ".join(changed).replace("max_iterations", "iteration limit")
+    mission = ctx.change(mission, changed, ctx.entry("edited", detail=names))
+    return ctx.outcome(f"{mission.id} has this objective already; changed: {names}.", mission)
+
+
+def _review_of_design(ctx: Context) -> dict[str, str]:
+    """Ask for a review if a bot is sure to be left for it. Where the only reviewer designs, a builder drafts."""
+    reviewers = [bot for bot in ctx.bots if "review" in bot.takes]
+    for work in ("design", "build"):
+        if len(reviewers) > 1 or any(not takes_work(ctx, bot, work) for bot in reviewers):
+            return {"work": work, "review": "required"}
+    return {}
+
+
+def close_group(ctx: Context, group: Mission | Phase, note: str, check: Picks) -> Outcome:
+    """Close a mission or a phase whose tasks are finished and whose criteria are met."""
+    if group.finished:
+        raise Obstacle("finished", group.status).refusal(group)
+    if left := indexes.open_members(ctx.ledger, group.key):
+        raise Refused("unfinished", f"{group.id} has unfinished tasks: {listed(left)}", "finish or cancel them")
+    criteria = ticked(group, group.criteria, check)
+    if not ctx.actor.is_person:
+        restraint = None if is_holder(ctx, group) else next(restraints(ctx, group), None)
+        if obstacle := restraint or cannot_plan(ctx, ctx.actor, group):
+            raise obstacle.refusal(group)
+        if not has_tasks(ctx.ledger, group):
+            message = f"{group.id} has not been broken down, and `done` would close it with no work done"
+            raise Refused(
+                "not-planned", message, "`add` its tasks, which ends the planning; `plan` cancels or skips it"
+            )
+        require_ticked(group, criteria, "pass those that are met in `check`, and `add` tasks for the rest")
+    before = holds(ctx.ledger)
+    withdraw_questions(ctx, group)
+    group = ctx.change(group, UNCLAIMED | {"status": "done", "criteria": criteria}, ctx.entry("completed", note))
+    return ctx.outcome(f"{group.id} is done.", group, notes=what_opened(ctx, before))
+
+
+def what_opened(ctx: Context, before: Holds) -> list[str]:
+    """Notes on the work that is no longer held back."""
+    now = holds(ctx.ledger)
+    notes = [f"{ctx.ledger.find(key).id} is open now." for key in now.current if key not in before.current]
+    if before.urgent and not now.urgent and now.current:
+        notes.append("The plan goes on.")
+    return notes
+
+
+def pause_mission(ctx: Context, id: str, *, note: str = "") -> Outcome:
+    """Start no more of a mission's tasks. Those that have begun can be finished."""
+    mission = _steerable(ctx, id)
+    if mission.status != "paused":
+        mission = ctx.change(mission, UNCLAIMED | {"status": "paused"}, ctx.entry("paused", note))
+    return ctx.outcome(f"{mission.id} is paused.", mission)
+
+
+def resume_mission(ctx: Context, id: str, *, note: str = "") -> Outcome:
+    """Go on with a paused mission. After the iteration limit, that grants as many iterations again."""
+    mission = _steerable(ctx, id)
+    if mission.status == "paused":
+        paused = mission.last("paused")
+        if not paused or paused.by != ctx.actor.name:
+            ctx.require_person(f"resume {mission.id}, which it did not pause")
+        withdraw_questions(ctx, mission)
+        mission = ctx.change(mission, {"status": "active"}, ctx.entry("resumed", note))
+    return ctx.outcome(f"{mission.id} is active.", mission)
+
+
+def cancel_mission(ctx: Context, id: str, *, note: str = "") -> Outcome:
+    """End a mission and cancel its unfinished tasks. Only a person can do so while some are held."""
+    mission = ctx.writable_as(Mission, mission_id(id))
+    if mission.status == "cancelled":
+        return ctx.outcome(f"{mission.id} is already cancelled.", mission)
+    mission = _steerable(ctx, id)
+    tasks = [task for task in indexes.open_members(ctx.ledger, mission.key) if not ctx.ledger.is_broken(task)]
+    for task in tasks:
+        move(ctx, task, "cancelled", ctx.entry("cancelled", detail=f"with {mission.id}"), force=ctx.actor.is_person)
+    withdraw_questions(ctx, mission)
+    mission = ctx.change(mission, UNCLAIMED | {"status": "cancelled"}, ctx.entry("cancelled", note))
+    notes = left_behind(ctx.ledger, tasks)
+    return ctx.outcome(f"Cancelled {mission.id}{f' and {listed(tasks)}' if tasks else ''}.", mission, notes=notes)
+
+
+def mission_id(id: str) -> str:
+    """Where a mission is meant, a bare number names one."""
+    return id_of(Mission, id)
+
+
+def _steerable(ctx: Context, id: str) -> Mission:
+    mission = ctx.writable_as(Mission, mission_id(id))
+    if mission.finished:
+        raise Refused("finished", f"{mission.id} is already {mission.status}", "start another mission")
+    if not takes_work(ctx, ctx.actor, "plan"):
+        raise Obstacle("work", "plan").refusal(mission)
+    return mission
+
+
+def withdraw_questions(ctx: Context, group: Mission | Phase) -> None:
+    """The question that the iteration limit raised is settled by what the person does."""
+    for question in limit_questions(ctx.ledger, group):
+        if not ctx.ledger.is_broken(question):
+            entry = ctx.entry("cancelled", detail=f"as {ctx.actor.name} decided", by=SYSTEM)
+            ctx.change(question, UNCLAIMED | {"status": "cancelled"}, entry)

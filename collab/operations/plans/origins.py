@@ -1,0 +1,46 @@
+"""What a record remembers of the outline that it came from.
+
+Its history holds a digest of the values that the outline last gave it. That tells a change in the
+document from one made in the ledger, so that neither overwrites the other.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from collab.format.ids import derived_mark
+from collab.format.record import Record
+from collab.rules.planning import ORIGIN_NOTE
+
+
+class Origin(NamedTuple):
+    source: str
+    digest: str
+
+    @property
+    def note(self) -> str:
+        return f"from {self.source} ({self.digest})"
+
+
+def digest(values: Mapping[str, Any]) -> str:
+    """Ticks are left out: they are progress, not wording."""
+    words = {**values, "criteria": [each.text for each in values.get("criteria", ())]}
+    return derived_mark(repr(sorted(words.items())))
+
+
+def origin_of(record: Record) -> Origin | None:
+    """None for a record that was added in the ledger."""
+    entry = record.last("created", "replanned")
+    found = entry and ORIGIN_NOTE.fullmatch(entry.note)
+    return Origin(found[1], found[2]) if found else None
+
+
+def was_given(record: Record, values: Mapping[str, Any]) -> bool:
+    """Whether these are the values that an outline last gave the record."""
+    origin = origin_of(record)
+    return origin is not None and origin.digest == digest(values)
+
+
+def present_values(record: Record, like: Mapping[str, Any]) -> dict[str, Any]:
+    """What the record has now, under the same names."""
+    now = {name: getattr(record, name) for name in like}
+    return now | ({"fields": {key: record.fields.get(key, "") for key in like["fields"]}} if "fields" in now else {})

@@ -1,0 +1,173 @@
+"""Steering a plan: looking at its phases, and adding, changing, moving and skipping them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from collab.errors import Invalid, Refused
+from collab.format.kinds import Phase, Plan, Task
+from collab.model import indexes
+from collab.model.ledger import Ledger
+from collab.operations.plans.missions import what_opened
+from collab.operations.plans.steering import close_phase, find_plan, require_planner
+from collab.operations.plans.steering import reopen_phase as reopen_phase
+from collab.operations.plans.steering import set_plan_status as set_plan_status
+from collab.operations.plans.steering import skip_phase as skip_phase
+from collab.operations.tasks import editing
+from collab.rules.arguments import id_of, stated
+from collab.rules.context import Context, Outcome
+from collab.rules.criteria import require_ticked
+from collab.rules.group_blocks import all_plans, has_tasks, holds, phase_is_over, phases_of, turns
+from collab.rules.links import refuse_later_phase
+from collab.rules.planning import settle_planning
+from collab.text.phrases import counted, listed, required
+
+
+class PlanView(NamedTuple):
+    ledger: Ledger
+    plan: Plan
+    phases: list[Phase]
+    current: Phase | None
+    """The phase that is open."""
+
+
+def show_plan(ctx: Context, id: str | None = None) -> PlanView:
+    """A plan and its phases, in order."""
+    return _view(ctx.ledger, find_plan(ctx.ledger, id))
+
+
+def show_plans(ctx: Context) -> list[PlanView]:
+    """The open plans; if there is none, the latest."""
+    return [_view(ctx.ledger, plan) for plan in indexes.open_plans(ctx.ledger) or all_plans(ctx.ledger)[-1:]]
+
+
+def _view(ledger: Ledger, plan: Plan) -> PlanView:
+    key = turns(ledger).current.get(plan.key)
+    return PlanView(ledger, plan, list(phases_of(ledger, plan)), ledger.find_as(Phase, key) if key else None)
+
+
+def advance(ctx: Context, id: str | None = None, *, skip: bool = False, note: str = "") -> Outcome:
+    """Close the open phase now, and open the next. Unfinished tasks go along, or with `skip` are skipped.
+
+    `id` is the plan, or the phase that the caller means to close.
+    """
+    require_planner(ctx)
+    _, plan, phases, current = show_plan(ctx, id)
+    named = ctx.ledger.find(id_of(Plan, id)) if id else plan
+    if isinstance(named, Phase) and phase_is_over(ctx.ledger, named):
+        return ctx.outcome(f"{named.id} is already over.", named)
+    for phase in () if ctx.actor.is_person or named is not plan else phases:
+        if phase.finished and ctx.repeats(phase, "advanced", "skipped", note=note):
+            return ctx.outcome(f"You have just closed {phase.id}. To close the next as well, name it.", phase)
+    if current is None:
+        raise Refused("no-open-phase", f"{plan.id} is {plan.status}, and has no open phase", "`plan show` tells more")
+    if named not in (plan, current):
+        raise Refused("phase", f"{named.id} is not open; {current.id} is", "skip it, or move it")
+    if skip:
+        return skip_phase(ctx, current.key, note=note)
+    if not ctx.actor.is_person:
+        require_ticked(current, current.criteria, "tick those that are met with `edit`, or skip the phase")
+
+    before, notes = holds(ctx.ledger), []
+    if left := indexes.open_members(ctx.ledger, current.key):
+        later = [phase for phase in phases[phases.index(current) + 1 :] if not phase_is_over(ctx.ledger, phase)]
+        if not later:
+            message = f"{current.id} is the last phase, and has unfinished tasks: {listed(left)}"
+            raise Refused("unfinished", message, "finish them, or skip them")
+        heir = later[0]
+        if not has_tasks(ctx.ledger, heir):
+            # The tasks that it inherits must not pass for its own breakdown.
+            ctx.create(Task, {"title": f"Break down {heir.title}", "phase": heir.id, **_breakdown(heir)})
+        for task in left:
+            ctx.change(task, {"phase": heir.id}, ctx.entry("carried", detail=f"over from {current.id}"))
+        notes.append(f"{counted(len(left), 'unfinished task')} went along to {heir.id}: {listed(left)}.")
+    closed = close_phase(ctx, current, "done", "advanced", note)
+    return ctx.outcome(f"{closed.id} is closed.", closed, notes=notes + what_opened(ctx, before))
+
+
+def _breakdown(phase: Phase) -> dict[str, str]:
+    return {
+        "work": "plan",
+        "description": f"`add` the tasks of {phase.id}, naming it as their phase.\n\n{phase.description}",
+    }
+
+
+def add_phase(
+    ctx: Context,
+    title: str,
+    *,
+    plan: str | None = None,
+    description: str = "",
+    criteria: Sequence[str] = (),
+    before: str | None = None,
+    after: str | None = None,
+    note: str = "",
+) -> Outcome:
+    """Add a phase: at the end, or before or after another. With no plan yet, this starts one."""
+    require_planner(ctx)
+    title, named = required(title, "title"), plan or id_of(Phase, before or after or "")
+    if named or all_plans(ctx.ledger):
+        frame = ctx.writable_as(Plan, find_plan(ctx.ledger, named).key)
+    else:
+        frame = ctx.create(Plan, {"title": ctx.ledger.settings.project or "Plan"})
+    if frame.status == "cancelled":
+        raise Refused("closed", f"{frame.id} is cancelled", "create another plan")
+    for phase in phases_of(ctx.ledger, frame):
+        if phase.title.casefold() == title.casefold() and not phase_is_over(ctx.ledger, phase):
+            if ctx.is_retry(phase.created, "created"):
+                return ctx.outcome(f"{phase.id} exists already; nothing was added.", phase)
+            raise Refused("duplicate", f"{phase.id} has this title", "edit that phase, or change the title")
+    phase = ctx.create(Phase, {"title": title, "description": description, "criteria": criteria})
+    if note.strip():  # The note of a `created` line is for the document that a phase came from.
+        phase = ctx.change(phase, {}, ctx.entry("commented", note))
+    place = _place(ctx, frame, phase, before, after)
+    return ctx.outcome(f"Added {phase.id} as phase {place} of {frame.id}.", phase)
+
+
+def edit_phase(
+    ctx: Context,
+    id: str,
+    *,
+    title: str | None = None,
+    description: str | None = None,
+    criteria: Sequence[str] = (),
+    before: str | None = None,
+    after: str | None = None,
+    note: str = "",
+) -> Outcome:
+    """Reword a phase, give it more criteria, or move it before or after another of its plan."""
+    require_planner(ctx)
+    phase, holding, said = ctx.writable_as(Phase, id_of(Phase, id)), holds(ctx.ledger), []
+    values = stated({"title": title, "description": description})
+    if values or criteria or note or not (before or after):
+        said.append(editing.edit(ctx, phase.key, values, add_criteria=criteria, note=note).summary)
+    if before or after:
+        plan = ctx.writable_as(Plan, find_plan(ctx.ledger, phase.key).key)
+        said.append(f"{phase.id} is phase {_place(ctx, plan, phase, before, after)} of {plan.id}.")
+    return ctx.outcome(" ".join(said), ctx.ledger.find(phase.key), notes=what_opened(ctx, holding))
+
+
+def _place(ctx: Context, plan: Plan, phase: Phase, before: str | None, after: str | None) -> int:
+    """Put the phase into the plan's order, and return its number there."""
+    ledger = ctx.ledger
+    if before and after:
+        raise Invalid("bad-value", "a phase goes before one phase or after one, not both", "give one of them")
+    order = [ref for ref in plan.phases if ledger.key(ref) != phase.key]
+    place = len(order)
+    if neighbour := before or after:
+        keys, other = list(map(ledger.key, order)), ledger.find_as(Phase, id_of(Phase, neighbour))
+        if other.key not in keys:
+            raise Invalid("bad-value", f"{other.id} is not another phase of {plan.id}", "`plan show` lists them")
+        place = keys.index(other.key) + bool(after)
+    order.insert(place, phase.id)
+    if tuple(order) != plan.phases:
+        plan = ctx.change(plan, {"phases": order}, ctx.entry("placed", detail=f"{phase.id} as phase {place + 1}"))
+        settle_planning(ctx)
+        refuse_deadlock(ledger, plan)
+    return place + 1
+
+
+def refuse_deadlock(ledger: Ledger, plan: Plan) -> None:
+    """Raise Invalid if a task of the plan waits for one of a later phase."""
+    for phase in phases_of(ledger, plan):
+        for task in indexes.open_members(ledger, phase.key):
+            refuse_later_phase(ledger, task)

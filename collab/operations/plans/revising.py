@@ -1,0 +1,43 @@
+"""Bringing one record into line with a changed outline, without getting round any gate."""
+
+from typing import Any
+
+from collab.format.body import Criterion
+from collab.format.kinds import Task
+from collab.format.record import Record
+from collab.operations.plans.origins import present_values, was_given
+from collab.rules.context import Context
+from collab.rules.group_blocks import awaits_verdict
+
+
+def revised(ctx: Context, record: Record, values: dict[str, Any]) -> dict[str, Any]:
+    """The values that the record should get from these of the outline.
+
+    Where the ledger has changed the record too, the outline only adds criteria and dependencies.
+    """
+    new: dict[str, Any] = {}
+    if not was_given(record, values):
+        in_use = getattr(record, "needs_approval", ()) or (record.status != "todo" and not ctx.actor.is_person)
+        if was_given(record, present_values(record, values)) and not in_use:
+            new = values | ({} if ctx.actor.is_person else _beyond_a_bot(ctx, record, values))
+        else:
+            new = {"criteria": (*record.criteria, *values["criteria"])}
+            if isinstance(record, Task):
+                new["depends_on"] = tuple(dict.fromkeys((*record.depends_on, *values["depends_on"])))
+                new["phase"] = record.phase or values["phase"]
+    trusted = (*record.criteria, *values["criteria"]) if ctx.actor.is_person else record.criteria
+    met = {each.text for each in trusted if each.done}
+    texts = dict(new.get("criteria", record.criteria))
+    return new | {"criteria": tuple(Criterion(text, text in met) for text in texts)}
+
+
+def _beyond_a_bot(ctx: Context, record: Record, values: dict[str, Any]) -> dict[str, Any]:
+    """Through the document, a bot must not lower a bar that it could not lower with `edit`."""
+    kept: dict[str, Any] = {}
+    if "plan" not in ctx.actor.takes or not isinstance(record, Task):
+        kept["criteria"] = (*values["criteria"], *(each for each in record.criteria if not each.done))
+    if isinstance(record, Task):
+        others = filter(None, map(ctx.ledger.get, record.depends_on))
+        gated = (other.id for other in others if awaits_verdict(ctx.ledger, other))
+        kept["depends_on"] = tuple(dict.fromkeys((*values["depends_on"], *gated)))
+    return kept

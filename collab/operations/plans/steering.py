@@ -1,0 +1,106 @@
+"""Changing the status of a plan or a phase, with what follows for its tasks."""
+
+from collab.errors import Invalid, NotFound, Refused
+from collab.format.kinds import Phase, Plan, Task
+from collab.format.record import Record
+from collab.model import indexes
+from collab.model.ledger import Ledger
+from collab.operations.plans.missions import what_opened, withdraw_questions
+from collab.rules.arguments import id_of
+from collab.rules.blockers import held_by_another, takes_work
+from collab.rules.context import Context, Outcome
+from collab.rules.group_blocks import all_plans, awaits_verdict, holds, phase_is_over, phases_of
+from collab.rules.leases import UNCLAIMED
+from collab.rules.planning import settle_planning
+from collab.rules.transitions import move
+from collab.text.phrases import listed
+
+
+def find_plan(ledger: Ledger, id: str | None = None) -> Plan:
+    """The plan with this ID, or with this phase. Without `id`, the one that is open, else the latest."""
+    if id:
+        record = ledger.find(id_of(Plan, id))
+        if isinstance(record, Phase):
+            for plan in all_plans(ledger):
+                if record.key in map(ledger.key, plan.phases):
+                    return plan
+            raise NotFound("no-plan", f"no plan lists {record.id}", "add it to the `phases` of one")
+        return ledger.find_as(Plan, record.key)
+    plans = indexes.open_plans(ledger) or all_plans(ledger)[-1:]
+    if not plans:
+        raise NotFound("no-plan", "there is no plan", "`collab plan create` makes one from a requirements document")
+    if len(plans) > 1:
+        raise Invalid("no-id", f"{len(plans)} plans are open: {listed(plans)}", "name one")
+    return plans[0]
+
+
+def require_planner(ctx: Context) -> None:
+    if ctx.caller.only or not takes_work(ctx, ctx.actor, "plan"):
+        raise Refused("work", f"changing a plan is not the work of {ctx.actor.name}", "`ask` a planner or a person")
+
+
+def skip_phase(ctx: Context, id: str, *, note: str = "") -> Outcome:
+    """Leave a phase out, with its unfinished tasks. What depends on them goes ahead."""
+    require_planner(ctx)
+    phase, before = ctx.writable_as(Phase, id_of(Phase, id)), holds(ctx.ledger)
+    if phase.status == "skipped":
+        return ctx.outcome(f"{phase.id} is already skipped.", phase)
+    if phase_is_over(ctx.ledger, phase):
+        raise Refused("finished", f"{phase.id} is already done", "there is nothing to skip")
+    left = indexes.open_members(ctx.ledger, phase.key)
+    for task in left:
+        skip_task(ctx, task, f"with {phase.id}")
+    phase = close_phase(ctx, phase, "skipped", "skipped", note)
+    summary = f"Skipped {phase.id}{f' and {listed(left)}' if left else ''}."
+    return ctx.outcome(summary, phase, notes=what_opened(ctx, before))
+
+
+def skip_task(ctx: Context, task: Task, why: str) -> None:
+    """Skipping frees a task's dependants, so a bot cannot skip what waits for a verdict."""
+    if awaits_verdict(ctx.ledger, task):
+        ctx.require_person(f"skip {task.id}, which waits for a verdict")
+    move(ctx, task, "cancelled", ctx.entry("skipped", detail=why), {"outcome": "skipped"}, force=ctx.actor.is_person)
+
+
+def was_skipped(task: Record, why: str) -> bool:
+    last = task.last("skipped", "cancelled", "reopened") if task.finished else None
+    return last is not None and (last.action, last.detail) == ("skipped", why)
+
+
+def close_phase(ctx: Context, phase: Phase, status: str, action: str, note: str) -> Phase:
+    if not ctx.actor.is_person and (other := held_by_another(ctx, phase)):
+        raise other.refusal(phase)
+    withdraw_questions(ctx, phase)
+    phase = ctx.change(phase, UNCLAIMED | {"status": status}, ctx.entry(action, note))
+    settle_planning(ctx)
+    return phase
+
+
+def reopen_phase(ctx: Context, id: str, *, note: str = "") -> Outcome:
+    """Take back the closing or skipping of a phase. The tasks that were skipped with it come back."""
+    require_planner(ctx)
+    phase = ctx.writable_as(Phase, id_of(Phase, id))
+    if not phase.finished:
+        return ctx.outcome(f"{phase.id} is neither closed nor skipped.", phase)
+    tasks = [task for task in indexes.members(ctx.ledger, phase.key) if was_skipped(task, f"with {phase.id}")]
+    for task in tasks:
+        move(ctx, task, "todo", ctx.entry("reopened", detail=f"with {phase.id}"))
+    phase = ctx.change(phase, {"status": "todo"}, ctx.entry("reopened", note))
+    return ctx.outcome(f"Reopened {phase.id}{f' and {listed(tasks)}' if tasks else ''}.", phase)
+
+
+def set_plan_status(ctx: Context, id: str | None, status: str, *, note: str = "") -> Outcome:
+    """Make a plan `paused`, `active` or `cancelled`. Cancelling skips its unfinished tasks."""
+    require_planner(ctx)
+    plan = ctx.writable_as(Plan, find_plan(ctx.ledger, id).key)
+    if plan.status != status:
+        if plan.finished:
+            raise Refused("finished", f"{plan.id} is already {plan.status}", "add a phase, or create another plan")
+        paused = plan.last("paused")
+        if status == "cancelled" or (status == "active" and not (paused and paused.by == ctx.actor.name)):
+            ctx.require_person(f"{'cancel' if status == 'cancelled' else 'resume'} {plan.id}")
+        for phase in phases_of(ctx.ledger, plan) if status == "cancelled" else ():
+            for task in indexes.open_members(ctx.ledger, phase.key):
+                skip_task(ctx, task, f"with {plan.id}")
+        plan = ctx.change(plan, {"status": status}, ctx.entry("resumed" if status == "active" else status, note))
+    return ctx.outcome(f"{plan.id} is {status}.", plan)

@@ -1,0 +1,1 @@
+"""The verbs that add, change, take and finish work."""

@@ -1,0 +1,322 @@
+"""Adding tasks, one or a batch, all or nothing."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any, TypedDict, Unpack
+
+from collab.errors import Invalid, Refused
+from collab.format.body import Criterion
+from collab.format.ids import is_id, key_of
+from collab.format.kinds import Mission, Phase, Task
+from collab.format.record import Record
+from collab.format.rewrite import accept
+from collab.format.values import Condition
+from collab.model import indexes
+from collab.model.ledger import Ledger
+from collab.operations.tasks.edit_gates import refuse_managed_fields
+from collab.operations.tasks.editing import set_blocked_tasks
+from collab.operations.upkeep.voided_approvals import void_changed_approvals
+from collab.rules import leases
+from collab.rules.arguments import stated
+from collab.rules.blockers import held_by_another
+from collab.rules.context import MAX_RECORDS_PER_CALL, Context, Outcome
+from collab.rules.criteria import extended
+from collab.rules.dependencies import refuse_cycles
+from collab.rules.duplicates import Lookalikes, check_repeat, plain_title
+from collab.rules.group_blocks import holds, phase_is_over
+from collab.rules.links import blocked_by, check_open_home, refuse_later_phase, resolve_links
+from collab.rules.planning import note_breakdown, planning_need
+from collab.rules.roles import strangers
+from collab.text.phrases import counted, listed
+
+_LINKS = ("id", "ref", "blocks", "depends_on", "when", "parent")
+
+
+class TaskFields(TypedDict, total=False):
+    """What a new task may have besides its title. Lists may also be strings with commas."""
+
+    id: str
+    ref: str
+    """A label by which other tasks of the same batch refer to this one. They can also use its title."""
+    description: str
+    criteria: Sequence[str | Criterion]
+    status: str
+    priority: str | int
+    tags: Sequence[str]
+    assigned_to: str
+    depends_on: Sequence[str]
+    blocks: Sequence[str]
+    parent: str
+    mission: str
+    phase: str
+    ticket: str
+    when: str
+    work: str
+    role: str
+    capability: str
+    files: Sequence[str]
+    review: str
+    needs_approval: Sequence[str]
+    estimated_hours: float | str
+    actual_hours: float | str
+    due_date: date | str
+    fields: Mapping[str, str]
+
+
+def add(
+    ctx: Context,
+    tasks: str | Sequence[Mapping[str, Any]],
+    *,
+    allow_duplicate: bool = False,
+    mission_criteria: Sequence[str] = (),
+    **shared: Unpack[TaskFields],
+) -> Outcome:
+    """Add the task with this title, or a batch of mappings with a `title` each. `shared` applies to all.
+
+    An open task that is added again is returned as it is. Tasks go into the mission or phase that the
+    caller is planning, or has planned and links them to. `mission_criteria` are added to that mission's.
+    Unknown dependencies and cycles are refused.
+    """
+    given = [{"title": tasks}] if isinstance(tasks, str) else tasks
+    if not 0 < len(given) <= MAX_RECORDS_PER_CALL:
+        raise Invalid("bad-batch", f"a call adds from 1 to 20,000 tasks, not {len(given):,}", "split the batch")
+    batch = _Batch(ctx, [_given(shared) | _given(each) for each in given], allow_duplicate)
+    homes = Counter(values[name] for values in batch.new.values() for name in ("mission", "phase") if values.get(name))
+    needs = {id: planning_need(ctx.ledger, ctx.writable(id)) for id in homes}
+    for id in homes:
+        if needs[id] and not ctx.actor.is_person and (other := held_by_another(ctx, ctx.writable(id))):
+            raise other.refusal(ctx.writable(id))
+
+    created = [ctx.create(Task, values, id) for id, values in batch.new.items()]
+    for id, blocked in batch.blocks.items():
+        set_blocked_tasks(ctx, ctx.writable_as(Task, id), blocked)
+    refuse_cycles(ctx.ledger, [task.key for task in created if _may_close_circle(ctx.ledger, task)])
+    for task in created:
+        refuse_later_phase(ctx.ledger, task)
+    notes = [*strangers(ctx.ledger, *(task.assigned_to for task in created)), *batch.notes]
+    if mission_criteria and created:
+        _add_mission_criteria(ctx, list(homes), mission_criteria)
+    for id, count in homes.items():
+        notes += note_breakdown(ctx, ctx.writable(id), needs[id], count)
+    notes += void_changed_approvals(ctx)
+    if waiting := [task for task in created if task.key in holds(ctx.ledger).unapproved]:
+        notes.append(f"{listed(waiting)} cannot start until a person runs `collab approve`.")
+    records = [ctx.ledger.find(id) for id in batch.ids]
+    if len(records) > 1:
+        summary = f"Added {counted(len(created), 'task')}."
+    else:
+        summary = f"Added {records[0].id}." if created else f"{records[0].id} exists already; nothing was added."
+    return ctx.outcome(summary, *records, notes=notes)
+
+
+def _given(values: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(values, Mapping):
+        raise Invalid("bad-batch", "each task of a batch is an object with a title", 'write {"title": "..."}')
+    return {name: _link_text(name, value) if name in _LINKS else value for name, value in stated(values).items()}
+
+
+def _link_text(name: str, value: object) -> str | list[str]:
+    """Links may come straight from JSON, and are read before they are typed, as they can be labels and titles."""
+    if isinstance(value, str | Condition) or type(value) is int:
+        return str(value)
+    many = name in ("blocks", "depends_on")
+    if many and isinstance(value, list | tuple | set) and all(type(each) in (str, int) for each in value):
+        return list(map(str, value))
+    raise Invalid("bad-value", f"{name} cannot be {str(value)[:80]}", "give text")
+
+
+def _may_close_circle(ledger: Ledger, task: Task) -> bool:
+    """Only a task that another waits for can. Somebody may have typed its ID before it existed."""
+    if task.parent:
+        return True
+    return bool(indexes.prerequisites(task) and indexes.dependants.count(ledger, task.key))
+
+
+def _add_mission_criteria(ctx: Context, homes: list[str], texts: Sequence[str]) -> None:
+    missions = [home for home in map(ctx.writable, homes) if isinstance(home, Mission)]
+    if len(missions) != 1:
+        raise Invalid("no-mission", "criteria for a mission need tasks of exactly one", "name the mission")
+    criteria = extended(missions[0].criteria, texts)
+    ctx.change(missions[0], {"criteria": criteria}, ctx.entry("edited", detail="criteria"))
+
+
+def _is_planner_of(ctx: Context, group: Record) -> bool:
+    """Whether the group is still open, and the caller is a bot that plans missions or has broken this one down."""
+    if group.finished or ctx.ledger.is_broken(group):
+        return False
+    if isinstance(group, Phase) and phase_is_over(ctx.ledger, group):
+        return False
+    own = {entry.action for entry in group.history if entry.by == ctx.actor.name}
+    if ctx.actor.is_person:  # A person's `start` writes a `planned` line too, so only a claim counts.
+        return bool(own & {"planning", "checking"})
+    return bool(own & {"planned", "iterated"}) or (isinstance(group, Mission) and "plan" in ctx.actor.takes)
+
+
+def _label_of(text: object) -> str:
+    label = plain_title(str(text))
+    return key_of(label) if is_id(label) else label
+
+
+class _Batch:
+    """Works out each task's ID and typed values, so that nothing is written unless all of it fits."""
+
+    def __init__(self, ctx: Context, given: list[dict[str, Any]], allow_duplicate: bool) -> None:
+        self._ctx, self._given = ctx, given
+        self._lookalikes = Lookalikes(ctx.ledger, len(given))
+        self._labels = self._label()
+        self._planning = self._being_planned() or self._being_extended()
+        self._typed: dict[int, dict[str, Any]] = {}
+        self._seen: dict[tuple[str, ...], int] = {}
+        self.ids = [""] * len(given)
+        self.new: dict[str, dict[str, Any]] = {}
+        self.blocks: dict[str, list[str]] = {}
+        self.notes: list[str] = []
+
+        for values in given:
+            if values.get("id") and not ctx.ledger.get(values["id"]):
+                values["id"] = ctx.unused_id(values["id"])
+        order = self._parents_first()
+        repeats = {place: self._identify(place, allow_duplicate) for place in order}
+        unborn = {key_of(self.ids[place]): self.ids[place] for place in order if not repeats[place]}
+        for place in range(len(given)):
+            self._link(place, unborn, repeats[place])
+
+    def _label(self) -> dict[str, list[int]]:
+        """The places of the tasks that a title, an ID or a ref names. The last two outweigh a title."""
+        labels: dict[str, list[int]] = {}
+        for place, values in enumerate(self._given):
+            labels.setdefault(_label_of(values.get("title", "")), []).append(place)
+        for name in ("id", "ref"):
+            named: dict[str, list[int]] = {}
+            for place, values in enumerate(self._given):
+                if values.get(name) and named.setdefault(_label_of(values[name]), [place]) != [place]:
+                    message = f"two tasks of the batch have the {name} {values[name][:80]}"
+                    raise Invalid("id-taken", message, "give each its own")
+            labels |= named
+        return labels
+
+    def _place(self, ref: str | None) -> int | None:
+        """The place of the task of the batch that `ref` names, if it names one."""
+        places = self._labels.get(_label_of(ref)) if ref else None
+        if not places:
+            return None
+        if any(self._given[place] != self._given[places[0]] for place in places[1:]):
+            message = f"{len(places):,} tasks of the batch are called {str(ref)[:80]!r}"
+            raise Invalid("ambiguous-reference", message, "give the one that you mean a `ref`, and name that")
+        return places[0]
+
+    def _parents_first(self) -> list[int]:
+        order: dict[int, None] = {}
+        for start in range(len(self._given)):
+            line: dict[int, None] = {}
+            place: int | None = start
+            while place is not None and place not in order:
+                if place in line:
+                    titles = " → ".join(str(self._given[each].get("title"))[:40] for each in (*list(line)[-10:], place))
+                    raise Invalid("cycle", f"these would be each other's parents: {titles}", "drop one of the links")
+                line[place] = None
+                place = self._place(self._given[place].get("parent"))
+            order |= dict.fromkeys(reversed(line))
+        return list(order)
+
+    def _being_planned(self) -> dict[str, str]:
+        """The mission or phase that the caller holds; for a retry, the one that the first call broke down."""
+        ctx, ledger = self._ctx, self._ctx.ledger
+        if held := [each for each in leases.held(ctx) if isinstance(each, Mission | Phase)]:
+            return {held[0].kind: held[0].id} if len(held) == 1 else {}
+        titles = {plain_title(str(values.get("title", ""))) for values in self._given}
+        groups = ctx.just_changed([*indexes.open_missions(ledger), *map(ledger.find, holds(ledger).current)])
+        for group in (each for each in groups if ctx.repeats(each, "planned", "iterated")):
+            if titles <= {plain_title(task.title) for task in indexes.members(ledger, group.key)}:
+                return {group.kind: group.id}
+        return {}
+
+    def _being_extended(self) -> dict[str, str]:
+        """The one open mission or phase to whose tasks a planner links these, after its breakdown."""
+        ledger = self._ctx.ledger
+        refs = [ref for values in self._given for ref in self._linked(values) if self._place(ref) is None]
+        linked = (task for task in map(ledger.get, dict.fromkeys(refs)) if isinstance(task, Task))
+        homes = {ledger.get(ref) for task in linked for ref in (task.mission, task.phase) if ref}
+        planned = [home for home in homes if home and _is_planner_of(self._ctx, home)]
+        return {planned[0].kind: planned[0].id} if len(planned) == 1 else {}
+
+    def _linked(self, values: Mapping[str, Any]) -> list[str]:
+        """What a task depends on, blocks or tests, as the caller names it."""
+        refs = [str(values["when"]).rpartition(" is ")[0]] if values.get("when") else []
+        for name in ("depends_on", "blocks"):
+            refs += self._split(values.get(name))
+        return list(filter(None, refs))
+
+    def _identify(self, place: int, allow_duplicate: bool) -> bool:
+        """Type the task's own values and give it its ID. True if it repeats a task, whose ID it then has."""
+        ctx, ledger, given = self._ctx, self._ctx.ledger, self._given[place]
+        refuse_managed_fields(given)
+        values = accept(Task, {"title": "", **{name: given[name] for name in given if name not in _LINKS}})
+        if values.get("status", "todo") not in ("todo", "backlog"):
+            hint = "add it, then claim or finish it"
+            raise Refused("bad-status", f"a new task is todo or backlog, not {values['status']}", hint)
+        if values.get("merge_into"):
+            ctx.require_person("make a task wait for a merge")
+        above = self._place(given.get("parent"))
+        if above is None:
+            values |= accept(Task, {"parent": given.get("parent")})
+        values = resolve_links(ledger, values)
+        inherited: Mapping[str, Any] = self._planning
+        if above is not None:
+            values["parent"], inherited = self.ids[above], self._typed[above]
+        elif values["parent"]:
+            inherited = vars(ledger.find(values["parent"]))
+        if not (values.get("mission") or values.get("phase")):
+            values |= {name: inherited[name] for name in ("mission", "phase") if inherited.get(name)}
+        self._typed[place] = values
+
+        identity = (plain_title(values["title"]), *self._lookalikes.scope(values))
+        brought = given.get("id")
+        existing = ledger.get(brought) if brought else None
+        if not brought and not allow_duplicate:
+            existing = self._lookalikes.same(values)
+        if existing and (not isinstance(existing, Task) or plain_title(existing.title) != identity[0]):
+            raise Invalid("id-taken", f"the ID {existing.id} has been used", "leave the ID out to get a new one")
+        twin = place if allow_duplicate or brought else self._seen.setdefault(identity, place)
+        if twin != place and given != self._given[twin]:
+            message = f"two tasks of the batch are called {values['title'][:80]!r}"
+            raise Refused("duplicate", message, "change one title, or allow a duplicate")
+        if existing or twin != place:
+            self.ids[place] = existing.id if existing else self.ids[twin]
+            return True
+        self.ids[place] = brought or ctx.new_id(Task)
+        return False
+
+    def _link(self, place: int, unborn: Mapping[str, str], repeats: bool) -> None:
+        ledger, given, id = self._ctx.ledger, self._given[place], self.ids[place]
+        links: dict[str, Any] = {"depends_on": self._resolved(given.get("depends_on"))}
+        if when := given.get("when"):
+            subject, verb, rest = str(when).rpartition(" is ")
+            links["when"] = f"{self._resolved([subject])[0]}{verb}{rest}" if subject else when
+        values = self._typed[place] | resolve_links(ledger, accept(Task, links), unborn)
+        if repeats:
+            if key_of(id) not in unborn:
+                existing = ledger.find_as(Task, id)
+                check_repeat(ledger, existing, values)
+                blocks = set(map(ledger.key, self._resolved(given.get("blocks"))))
+                if blocks and not blocks <= blocked_by(ledger, existing):
+                    message = f"{id} has this title, but differs in what it blocks"
+                    raise Refused("duplicate", message, "edit that task, change the title, or allow a duplicate")
+                self.notes += [f"{id} exists already."] if len(self._given) > 1 else []
+            return
+        check_open_home(ledger, values)
+        self.new[id] = values
+        if given.get("blocks"):
+            self.blocks[id] = self._resolved(given["blocks"])
+        if near := self._lookalikes.near(values["title"]):
+            self.notes.append(f"{id} resembles {near.id}; if they are the same, cancel one.")
+
+    def _resolved(self, refs: str | Sequence[str] | None) -> list[str]:
+        """References with the labels and titles of the batch put as IDs."""
+        return [ref if (place := self._place(ref)) is None else self.ids[place] for ref in self._split(refs)]
+
+    def _split(self, refs: str | Sequence[str] | None) -> list[str]:
+        if isinstance(refs, str):
+            return [refs] if self._place(refs) is not None else refs.replace(",", " ").split()
+        return list(map(str, refs or ()))

@@ -1,0 +1,152 @@
+"""Taking work, and giving it back."""
+
+from collab.errors import Refused
+from collab.format.kinds import Question, Task
+from collab.format.record import Record
+from collab.rules import leases
+from collab.rules.blockers import is_holder, override_holder, unfit
+from collab.rules.context import Context, Outcome
+from collab.rules.eligibility import first_obstacle, work_on
+from collab.rules.overlap import occupied, overlaps
+from collab.rules.roles import check_name, strangers
+from collab.rules.transitions import move
+from collab.text.phrases import counted
+
+
+def claim(
+    ctx: Context,
+    id: str,
+    *,
+    reserve: bool = False,
+    lease: int | None = None,
+    force: bool = False,
+    note: str = "",
+) -> Outcome:
+    """Take a ready task and start it, or with `reserve` only hold it until a second claim starts it.
+
+    A review, a question, or a mission or phase that needs planning is taken the same way.
+    `lease` is in seconds. Claiming what one holds renews the lease.
+    """
+    record = ctx.writable(id)
+    work, mine = work_on(ctx, record), is_holder(ctx, record)
+    if mine and lease is None and record.lease:
+        lease = record.lease.seconds
+    taken = leases.claim_for(ctx, ctx.actor, lease)
+    if mine and (record.status != "claimed" or reserve):
+        is_news = note.strip() and not ctx.has_just_said(record, note)
+        record = ctx.change(record, taken, *([ctx.entry("commented", note)] if is_news else []))
+        return ctx.outcome(f"{ctx.actor.name} already holds {record.id}.", record, work=work)
+    if not isinstance(record, Task) or record.status == "review":
+        if forced := override_holder(ctx, record, force):
+            record = ctx.change(record, leases.UNCLAIMED, *forced)
+        if obstacle := first_obstacle(ctx, record):
+            raise obstacle.refusal(record)
+        record = ctx.change(record, taken, ctx.entry(leases.TAKING[work], note))
+        return ctx.outcome(f"{ctx.actor.name} is {leases.TAKING[work]} {record.id}.", record, work=work)
+
+    notes = [*_takeover(ctx, record), *_overlap_notes(ctx, record)]
+    if reserve:
+        status, action = "claimed", "reserved"
+        notes.append("Claim it again to start it.")
+    else:
+        status, action = "in_progress", "started" if mine else "claimed"
+    task = move(ctx, record, status, ctx.entry(action, note), taken, force=force)
+    return ctx.outcome(f"{ctx.actor.name} {action} {task.id}.", task, notes=notes, work=work)
+
+
+def _takeover(ctx: Context, task: Task) -> list[str]:
+    if task.holder or (lapse := leases.lapse(task)) is None:
+        return []
+    name, branch = lapse
+    worktree = ctx.around.worktree_of(branch) if branch else None
+    where = (f" on branch {branch}" if branch else "") + (f", in {worktree}" if worktree else "")
+    return [f"The lease of {name} ran out. Look at its notes and its unfinished work{where}."]
+
+
+def _overlap_notes(ctx: Context, task: Task) -> list[str]:
+    found = overlaps(task, occupied(ctx))[:5]
+    return [f"{other.holder} is working on {path[:120]} too, for {other.id}." for other, path in found]
+
+
+def release(
+    ctx: Context,
+    id: str,
+    *,
+    note: str = "",
+    next_steps: str = "",
+    to: str | None = None,
+    force: bool = False,
+    tried: bool = True,
+) -> Outcome:
+    """Give back what one holds. The note and the next steps reach the next holder, who is `to` if given.
+
+    A question is then addressed to `to`. With `tried` false, as after a rate limit, the claim is no attempt.
+    """
+    record = ctx.writable(id)
+    note = handover_text(note, next_steps)
+    recipient = check_name(to) if to else None
+    is_building = isinstance(record, Task) and record.status != "review"
+    action = "released" if tried else "postponed"
+    entry = ctx.entry(action if is_building else "left", note, f"to {recipient}" if recipient else "")
+    if not is_holder(ctx, record) and ctx.repeats(record, entry.action, note=note):
+        return ctx.outcome(f"{record.id} was already released.", record)
+    if not _is_taken(ctx, record):
+        raise Refused("not-held", f"nobody holds {record.id}", "`comment` leaves a note on it")
+    if isinstance(record, Task) and is_building:
+        record = move(ctx, record, "todo", entry, _passed_to(ctx, record, recipient), force=force)
+    else:
+        forced = override_holder(ctx, record, force)
+        record = ctx.change(record, leases.UNCLAIMED | _readdressed(record, recipient), *forced, entry)
+    if recipient is None:
+        notes = ["It may come back to you, unless `to` names another."] if isinstance(record, Question) else []
+        return ctx.outcome(f"{ctx.actor.name} released {record.id}.", record, notes=notes)
+    notes = strangers(ctx.ledger, recipient)
+    return ctx.outcome(f"{ctx.actor.name} released {record.id} to {recipient}.", record, notes=notes)
+
+
+def _is_taken(ctx: Context, record: Record) -> bool:
+    """An agent whose lease ran out may still leave its handover, as long as nobody else has had the task."""
+    if record.holder or record.status in ("claimed", "in_progress"):
+        return True
+    lapse = leases.lapse(record) if record.status == "todo" else None
+    return lapse is not None and lapse.holder == ctx.actor.name
+
+
+def _passed_to(ctx: Context, task: Task, recipient: str | None) -> dict[str, str]:
+    """Whoever a task is assigned to can pass the assignment on. Others must name somebody who may take it."""
+    if recipient is None:
+        return {}
+    obstacle = unfit(ctx, ctx.named(recipient), task)
+    if obstacle and not ctx.actor.answers_to(task.assigned_to):
+        raise Refused(obstacle.code, f"{task.id} {obstacle.reason}, so not for {recipient}", "name another")
+    return {"returns_to": recipient} | ({"assigned_to": recipient} if task.assigned_to else {})
+
+
+def _readdressed(record: Record, recipient: str | None) -> dict[str, str | None]:
+    if recipient is None:
+        return {}
+    if not isinstance(record, Question):
+        message = f"the work on {record.id} goes by role, and cannot be passed to {recipient}"
+        raise Refused("no-recipient", message, "release it without a recipient")
+    return {"to": recipient, "role": None}
+
+
+def handover_text(summary: str, next_steps: str) -> str:
+    return f"{summary.strip()}\nNext steps: {next_steps.strip()}".strip() if next_steps.strip() else summary
+
+
+def renew(ctx: Context) -> Outcome:
+    """Renew the caller's leases now."""
+    leases.renew(ctx, worn=0)
+    held = leases.held(ctx)
+    return ctx.outcome(f"Renewed {counted(len(held), 'lease')}.", *held)
+
+
+def require_merge(ctx: Context, id: str, *, into: str, branch: str = "") -> Outcome:
+    """Make a held task wait, once finished and approved, until its `branch` is merged `into` another."""
+    task = ctx.writable_as(Task, id)
+    if not is_holder(ctx, task):
+        raise Refused("not-held", f"{ctx.actor.name} does not hold {task.id}", "claim it first")
+    values = {"merge_into": into} | ({"claimed_in": f"{ctx.around.clone} {branch}"} if branch else {})
+    log = [] if task.merge_into == into else [ctx.entry("edited", detail="merge into")]
+    return ctx.outcome(f"{task.id} will be merged into {into}.", ctx.change(task, values, *log))

@@ -1,0 +1,316 @@
+"""Finishing work, judging it, and opening it again."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from collab.errors import Invalid, Refused
+from collab.format.history import SYSTEM
+from collab.format.kinds import Mission, Phase, Question, Task, Ticket
+from collab.format.record import Record
+from collab.format.rewrite import accept
+from collab.model import indexes
+from collab.model.action_items import Request, request_changes
+from collab.model.inheritance import with_descendants
+from collab.model.run_failures import MERGE_DETAILS, MergeCause
+from collab.operations.plans.missions import close_group
+from collab.operations.upkeep import steps
+from collab.rules import leases, review_stages
+from collab.rules.archive import unarchive
+from collab.rules.blockers import Obstacle, Waits, awaited, condition_holds, is_holder, outcome_of, override_holder
+from collab.rules.context import Context, Outcome
+from collab.rules.criteria import Picks, require_ticked, ticked
+from collab.rules.group_blocks import conditional_on, holds
+from collab.rules.links import way_back
+from collab.rules.planning import note_breakdown, planning_need
+from collab.rules.transitions import move
+from collab.text.phrases import listed
+
+REOPENED_AS = ("todo", "backlog", "in_progress")
+
+
+def done(
+    ctx: Context,
+    id: str | None = None,
+    *,
+    note: str = "",
+    check: Picks = (),
+    files: Sequence[str] = (),
+    tests: str = "",
+    commit: str = "",
+    outcome: str | None = None,
+    review: bool = False,
+    actual_hours: float | str | None = None,
+    force: bool = False,
+    takes_next: bool = False,
+) -> Outcome:
+    """Finish a task: the one that the caller holds, if no `id` is given. A ready task is claimed on the way.
+
+    `note` is the summary, and `check` ticks criteria first. Where review is required, or asked for with
+    `review`, the task goes to review instead. A planner closes a mission or a phase the same way.
+    `takes_next` says that the caller asks for more work in the same breath, which a retry must not finish.
+    """
+    note = _with_evidence(note, files, tests, commit)
+    id = id or ctx.caller.only
+    if not id and (again := _repeat_without_id(ctx, note, takes_next)):
+        return again
+    record = ctx.writable(id) if id else leases.only_held(ctx, "task", _is_finishable)
+    _refuse_former_id(ctx, record)
+    if record.status == "done" or (record.status == "review" and ctx.repeats(record, "submitted", note=note)):
+        return _already(ctx, record, note)
+    failed = _has_failed(outcome)
+    if isinstance(record, Mission | Phase):
+        if failed or review or actual_hours is not None:
+            message = f"{record.id} is a {record.kind}, and only a task can fail, be reviewed or have hours"
+            raise Invalid("task-only", message, "`add` the tasks that it still needs, or give it up with `plan`")
+        return close_group(ctx, record, note, check)
+    task = ctx.writable_as(Task, record.key)
+    values: dict[str, Any] = {"criteria": ticked(task, task.criteria, check), "outcome": "failed" if failed else None}
+    if review:
+        values["review"] = task.review or "required"
+    if actual_hours is not None:
+        values["actual_hours"] = actual_hours
+    before = _Before(ctx, task)
+    entry = ctx.entry("completed", note, "with failure" if failed else "")
+    task = move(ctx, task, "done", entry, values, force=force)
+    if task.status == "review":
+        return ctx.outcome(f"{task.id} is in review.", task, notes=[_who_judges(ctx, task)])
+    return before.outcome(f"{task.id} is done, and failed." if failed else f"{task.id} is done.")
+
+
+def _with_evidence(summary: str, files: Sequence[str], tests: str, commit: str) -> str:
+    evidence = {"Files": files if isinstance(files, str) else ", ".join(files), "Tests": tests, "Commit": commit}
+    lines = [f"- {name}: {text.strip()}" for name, text in evidence.items() if text.strip()]
+    return "\n".join([summary.strip(), *lines])
+
+
+def _has_failed(outcome: str | None) -> bool:
+    ended: str | None = accept(Task, {"outcome": outcome})["outcome"]
+    if ended == "skipped":
+        raise Invalid("bad-value", "work that was done succeeded or failed", "cancel a task that is not needed")
+    return ended == "failed"
+
+
+def _is_finishable(record: Record) -> bool:
+    return record.status != "review" and not isinstance(record, Question)
+
+
+def _repeat_without_id(ctx: Context, note: str, takes_next: bool) -> Outcome | None:
+    """The first call may have left other work in the caller's hands. Its summary tells a retry from a new call.
+
+    Two calls without a summary cannot be told apart, so the second must name its task.
+    """
+    held = list(filter(_is_finishable, leases.held(ctx)))
+    if held and not (takes_next or all(map(leases.came_back, held))):
+        return None
+    for record in ctx.just_changed(ctx.ledger.records.values()):
+        if record.status in ("done", "review") and ctx.repeats(record, "completed", "submitted", note=note):
+            how = "with the same summary" if note else "without a summary"
+            notes = (f"To finish {listed(held)} {how}, name it.",) if held else ()
+            return _already(ctx, record, note)._replace(notes=notes)
+    return None
+
+
+def _refuse_former_id(ctx: Context, record: Record) -> None:
+    """A holder hears of a renumbering only after its next call, which must not finish another's task."""
+    for mine in () if is_holder(ctx, record) else leases.held(ctx):
+        if any(entry.action == "renumbered" and entry.detail == f"from {record.id}" for entry in mine.history):
+            hint = f"finish {mine.id}; or `claim` {record.id} first, if you mean that one"
+            raise Refused("renumbered", f"a merge renumbered your {record.id} to {mine.id}", hint)
+
+
+def _already(ctx: Context, record: Record, note: str) -> Outcome:
+    """A retry is told so. Anybody else must not believe that their own work was recorded."""
+    if ctx.repeats(record, "completed", "submitted", note=note) or not note.strip():
+        finishers = [
+            each.by for each in record.history if each.action in ("submitted", "completed") and each.by != SYSTEM
+        ]
+        if finishers[-1:] == [ctx.actor.name]:
+            state = "in review" if record.status == "review" else "done"
+            return ctx.outcome(f"{record.id} is already {state}.", record)
+    raise Obstacle("finished", record.status).refusal(record)
+
+
+def _who_judges(ctx: Context, task: Task) -> str:
+    waiting = review_stages.stage(ctx.ledger, task)
+    if waiting == "merge":
+        return f"It is done once it is merged into {task.merge_into}."
+    if bots := review_stages.judges(ctx, task):
+        return f"It waits for a {waiting} by {listed([bot.name for bot in bots])}."
+    why = "It was sent back too often" if review_stages.is_escalated(ctx.ledger, task) else f"No bot can {waiting} it"
+    return f"{why}, so it waits in the owner's inbox."
+
+
+class _Before:
+    """Remembers enough of the moment before a task ends to tell what its end has freed."""
+
+    def __init__(self, ctx: Context, task: Task) -> None:
+        self._ctx, self._task = ctx, task
+        self._phases = holds(ctx.ledger).current
+        self._step = len(ctx.ledger.steps)
+
+    def outcome(self, summary: str) -> Outcome:
+        ctx, ledger = self._ctx, self._ctx.ledger
+        steps.settle(ctx)
+        touched = list(
+            {step.record.key: ledger.records[step.record.key] for step in ledger.steps[self._step :]}.values()
+        )
+        opened = [key for key in holds(ledger).current if key not in self._phases]
+        candidates = [task for key in opened for task in indexes.open_members(ledger, key)]
+        notes = [f"{ledger.find(key).id} is open now." for key in opened]
+        parents: list[Task] = []
+        for record in touched:
+            if isinstance(record, Task) and record.finished:
+                parent = ledger.get(record.parent) if record.parent else None
+                candidates += indexes.dependants(ledger, record.key)
+                parents += [parent] if isinstance(parent, Task) else []
+            if record.key != self._task.key and (last := record.history[-1:]):
+                notes.append(f"{record.id} was {last[0].action} {last[0].detail}".rstrip() + ".")
+        below = with_descendants(ledger, (task.key for task in candidates))
+        candidates = [*(ledger.find_as(Task, key) for key in below), *parents]
+        waits = Waits(ledger).before_start
+        freed = {task.key: task for task in candidates if task.status == "todo" and next(waits(task), None) is None}
+        return ctx.outcome(summary, ledger.find(self._task.key), notes=notes[:10], freed=tuple(freed.values()))
+
+
+def review(
+    ctx: Context,
+    id: str | None = None,
+    *,
+    approve: bool,
+    note: str = "",
+    items: Sequence[str] = (),
+    force: bool = False,
+) -> Outcome:
+    """Pass a task in review, or send it back to its author with a note and action `items`.
+
+    The items of a send-back become unticked criteria. Without `id`, it is the review that the caller holds.
+    """
+    task = ctx.writable_as(Task, id or leases.only_held(ctx, "review", lambda each: each.status == "review").key)
+    request = request_changes(task, note, items)
+    note = request.note
+    verdicts = ("tested", "approved") if approve else ("declined",)
+    if ctx.repeats(task, *verdicts, note=note) and (task.status != "review" or _in_this_round(ctx, task)):
+        return ctx.outcome(f"Your verdict on {task.id} is already recorded.", task)
+    _check_in_review(task)
+    if force:
+        ctx.require_person("force a change")
+    if obstacle := review_stages.cannot_judge(ctx, ctx.actor, task):
+        raise obstacle.refusal(task)
+    if forced := override_holder(ctx, task, force):
+        task = ctx.change(task, leases.UNCLAIMED, *forced)
+    return _pass(ctx, task, note) if approve else _send_back(ctx, task, request)
+
+
+def _in_this_round(ctx: Context, task: Task) -> bool:
+    """A person who has just passed the test may go on to approve: that is no retry."""
+    mine = [entry.action for entry in review_stages.since_submission(task) if entry.by == ctx.actor.name]
+    return "approved" in mine or ("tested" in mine and review_stages.cannot_judge(ctx, ctx.actor, task) is not None)
+
+
+def report_merge(
+    ctx: Context, id: str, *, merged: bool, note: str = "", commit: str = "", cause: MergeCause = "other"
+) -> Outcome:
+    """Say that a task's branch was merged, which finishes it, or why not, which sends it back.
+
+    `commit` is the hash of the merge. `cause` is `check`, `conflict`, `missing work` or `other`.
+    """
+    if cause not in MERGE_DETAILS:
+        raise Invalid("bad-value", f"{cause[:40]!r} is no cause", f"give one of {', '.join(MERGE_DETAILS)}")
+    task = ctx.writable_as(Task, id)
+    _check_in_review(task)
+    if ctx.caller.bots_only or ctx.caller.only:
+        raise Obstacle("merge", task.merge_into or "").refusal(task)
+    if (waiting := review_stages.stage(ctx.ledger, task)) != "merge":
+        raise Refused("in-review", f"{task.id} waits for its {waiting}, not for a merge", "have it reviewed first")
+    if merged:
+        return _pass(ctx, task, note, review_stages.merged_detail(commit))
+    return _send_back(ctx, task, Request(note, MERGE_DETAILS[cause], task.criteria))
+
+
+def _check_in_review(task: Task) -> None:
+    if task.status != "review":
+        raise Refused("not-in-review", f"{task.id} is {task.status}, not in review", "its author runs `done` first")
+
+
+def _pass(ctx: Context, task: Task, note: str, detail: str = "") -> Outcome:
+    if obstacle := awaited(ctx.ledger, task):
+        raise obstacle.refusal(task)
+    verdict = review_stages.VERDICTS[review_stages.stage(ctx.ledger, task) or "review"]
+    if verdict == "approved":
+        _refuse_unmet_criteria(ctx, task)
+    before = _Before(ctx, task)
+    task = ctx.change(task, leases.UNCLAIMED, ctx.entry(verdict, note, detail))
+    if review_stages.stage(ctx.ledger, task):
+        return ctx.outcome(f"{ctx.actor.name} {verdict} {task.id}.", task, notes=[_who_judges(ctx, task)])
+    ctx.change(task, {"status": "done"})
+    ended = "done, and failed" if task.outcome == "failed" else "done"
+    return before.outcome(f"{ctx.actor.name} {verdict} {task.id}; it is {ended}.")
+
+
+def _refuse_unmet_criteria(ctx: Context, task: Task) -> None:
+    """Criteria can be added or unticked while a task is in review. Only a person, as author or reviewer, waives one."""
+    author = review_stages.author(task)
+    waived = ctx.actor.is_person or (author and ctx.named(author).is_person) or task.outcome == "failed"
+    if not waived:
+        require_ticked(task, task.criteria, "tick those that are met with `edit` and `check`, or ask for `changes`")
+
+
+def _send_back(ctx: Context, task: Task, request: Request) -> Outcome:
+    if not request.note.strip():
+        raise Invalid("no-reason", f"sending {task.id} back needs a note", "say what must change")
+    author = review_stages.author(task)
+    values = {"returns_to": author, "outcome": None, "criteria": request.criteria}
+    task = move(ctx, task, "todo", ctx.entry("declined", request.note, request.detail), values)
+    notes = ["Its next review is a person's."] if review_stages.is_escalated(ctx.ledger, task) else []
+    return ctx.outcome(f"{task.id} goes back to {author or 'the queue'}.", task, notes=notes)
+
+
+def reopen(ctx: Context, id: str, *, note: str = "", status: str = "todo") -> Outcome:
+    """Open a finished task again, from the archive too, as `todo` or `backlog`. Its dependants wait for it again."""
+    if not isinstance(record := ctx.ledger.find(id), Task):
+        raise Invalid("wrong-kind", f"{record.id} is a {record.kind}, and `reopen` is for tasks", way_back(record))
+    company = unarchive(ctx, id)
+    task = ctx.writable_as(Task, id)
+    status = accept(Task, {"status": status})["status"]
+    if not task.finished:
+        if ctx.repeats(task, "reopened", note=note):
+            return ctx.outcome(f"{task.id} was already reopened.", task)
+        raise Refused("not-finished", f"{task.id} is {task.status}, not finished", "`edit` changes its status")
+    if status not in REOPENED_AS:
+        raise Invalid("bad-value", f"a task cannot be reopened as {status}", "give todo or backlog")
+    if condition_holds(ctx.ledger, task) is False:
+        message = f"{task.id} would be skipped at once, as it runs only when {task.when}"
+        raise Refused("condition", message, "clear its `when` first, or reopen the task that it tests")
+    homes = filter(None, map(ctx.ledger.get, filter(None, (task.mission, task.phase))))
+    checked = [home for home in homes if planning_need(ctx.ledger, home) == "check"]
+    task = move(ctx, task, "backlog" if status == "backlog" else "todo", ctx.entry("reopened", note))
+    if status == "in_progress":
+        task = move(ctx, task, "in_progress", ctx.entry("claimed"), leases.claim_for(ctx, ctx.actor))
+    _reopen_skipped(ctx, task)
+    _reopen_ticket(ctx, task)
+    waiting = indexes.dependants(ctx.ledger, task.key)
+    notes = [f"Waiting for it again: {listed(waiting)}."] if waiting else []
+    # Like adding a task, this is an iteration; or a planner could go round for ever.
+    notes += [said for home in checked for said in note_breakdown(ctx, home, "check", 1)]
+    notes += [f"Back from the archive with it: {listed(company)}."] if company else []
+    if task.status != "todo":
+        return ctx.outcome(f"Reopened {task.id}.", task, notes=notes)
+    obstacle = next(Waits(ctx.ledger).before_start(task), None)
+    return ctx.outcome(f"Reopened {task.id}; it {obstacle.reason if obstacle else 'is ready'}.", task, notes=notes)
+
+
+def _reopen_ticket(ctx: Context, task: Task) -> None:
+    ticket = ctx.ledger.records.get(ctx.ledger.key(task.ticket)) if task.ticket else None
+    if isinstance(ticket, Ticket) and ticket.status in ("open", "resolved") and not ctx.ledger.is_broken(ticket):
+        ctx.change(ticket, {"status": "in_progress"}, ctx.entry("reopened", detail=f"with {task.id}", by=SYSTEM))
+
+
+def _reopen_skipped(ctx: Context, reopened: Task) -> None:
+    """The task may end otherwise this time, so what was skipped for its last outcome waits for it again."""
+    tested = [reopened]
+    for cause in tested:
+        for task in conditional_on(ctx.ledger, cause.key):
+            last = task.last("skipped") if outcome_of(task) == "skipped" else None
+            if last and last.by == SYSTEM and not ctx.ledger.is_broken(task):
+                entry = ctx.entry("reopened", detail=f"with {cause.id}", by=SYSTEM)
+                tested.append(ctx.change(task, {"status": "todo", "outcome": None}, entry))

@@ -1,0 +1,166 @@
+"""One inbox: the most useful thing for an agent's roles, and why there is none."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+
+from collab.format.kinds import Memory, Mission, Task
+from collab.format.record import Record
+from collab.model import indexes
+from collab.model.ledger import Ledger
+from collab.operations.queries.listing import Listing
+from collab.operations.queries.project_state import outlook, set_apart
+from collab.operations.tasks.claims import claim
+from collab.rules import leases
+from collab.rules.blockers import awaited, is_holder, restraints, unfit
+from collab.rules.context import GRACE, Context, Outcome
+from collab.rules.eligibility import addressee, first_obstacle, unsuited, work_on
+from collab.rules.overlap import occupied, overlaps
+from collab.rules.planning import to_plan
+from collab.rules.queue import RANK, in_order
+from collab.text.phrases import listed
+
+
+def _lapsed_holder(_: Ledger, task: Task) -> Sequence[str]:
+    # `find` is several times faster than `in` on bytes, and spares most tasks the reading of their history.
+    lapse = leases.lapse(task) if task.status == "todo" and task.raw.find(b" expired ") >= 0 else None
+    return [lapse.holder] if lapse else []
+
+
+_expired = indexes.Index(Task, _lapsed_holder)
+
+
+def next_work(ctx: Context, *, lease: int | None = None, reserve: bool = False, skip: Collection[str] = ()) -> Outcome:
+    """Pick the caller's next piece of work and take it, in one step. Work that it holds comes first."""
+    record = _pick(ctx, skip)
+    if record is None:
+        return _nothing(ctx)
+    if isinstance(record, Memory):
+        record = ctx.change(record, {"status": "received"}, ctx.entry("received"))
+        return ctx.outcome(f"A handover for {ctx.actor.name}.", record, work="read")
+    resumed = record.holder is not None and record.status != "claimed"
+    taken = claim(ctx, record.key, lease=lease, reserve=reserve)
+    if not resumed:
+        return taken
+    others = [each for each in leases.held(ctx) if each.key != record.key]
+    notes = (*taken.notes, f"You also hold {listed(others)}, so name the one that you mean.") if others else taken.notes
+    return taken._replace(summary=f"{ctx.actor.name} goes on with {record.id}.", notes=notes)
+
+
+def peek(ctx: Context, *, skip: Collection[str] = ()) -> Outcome:
+    """What `next` would give, without taking it."""
+    record = _pick(ctx, skip)
+    if record is None:
+        return _nothing(ctx)
+    work = "read" if isinstance(record, Memory) else work_on(ctx, record)
+    state = "which you hold" if record.holder else "not claimed"
+    return ctx.outcome(f"Next for {ctx.actor.name}: {record.id}, {state}.", record, work=work)
+
+
+def candidates(ctx: Context) -> Listing:
+    """The first ten tasks that the caller could claim."""
+    fitting = (task for task in in_order(ctx.ledger) if not first_obstacle(ctx, task))
+    return Listing(ctx.ledger, list(islice(fitting, 10)))
+
+
+def _pick(ctx: Context, skip: Collection[str]) -> Record | None:
+    passed = set(map(ctx.ledger.key, skip))
+    return next((record for record in _offers(ctx) if record.key not in passed), None)
+
+
+def _offers(ctx: Context) -> Iterator[Record]:
+    """What the caller could do, the most useful first."""
+    if ctx.caller.only:
+        yield from _started_for(ctx, ctx.caller.only)
+        return
+    held = sorted(leases.held(ctx), key=_resuming_order)
+    yield from (record for record in held if not awaited(ctx.ledger, record))
+    if ctx.actor.is_person or not ctx.ledger.settings.paused:
+        yield from _given_up_last(ctx, _new_work(ctx))
+
+
+def _started_for(ctx: Context, id: str) -> list[Record]:
+    """The one record that the caller was started for, while it has a part in it."""
+    record = ctx.ledger.get(id)
+    if record is None:
+        return []
+    if is_holder(ctx, record):
+        has_part = not awaited(ctx.ledger, record)
+    elif isinstance(record, Memory):
+        has_part = record in _handovers(ctx)
+    else:
+        has_part = bool(record.held_in) and not first_obstacle(ctx, record)
+    return [record] if has_part else []
+
+
+def _new_work(ctx: Context) -> Iterator[Record]:
+    ledger, actor = ctx.ledger, ctx.actor
+
+    def for_caller(record: Record) -> bool:
+        if record.holder or (isinstance(record, Task) and record.status == "todo" and unfit(ctx, actor, record)):
+            return False
+        return not first_obstacle(ctx, record) and (not actor.is_person or _is_for_person(ctx, record))
+
+    taken = occupied(ctx)
+    yield from (task for task in filter(for_caller, _expired(ledger, actor.name)) if not overlaps(task, taken))
+    questions = sorted(indexes.open_questions(ledger), key=lambda each: (not each.blocking, each.age))
+    yield from filter(for_caller, questions)
+    unplanned = to_plan(ledger)
+    # The plan's builders stand still until an urgent mission is broken down.
+    yield from (each for each in unplanned if isinstance(each, Mission) and each.urgent and for_caller(each))
+    if actor.is_person or actor.takes & {"review", "test"}:
+        yield from filter(for_caller, sorted(indexes.by_status(ledger, "review"), key=_review_order))
+    yield from _handovers(ctx)
+    yield from filter(for_caller, unplanned)
+    # One who does not build can have only tasks that are set apart, so need not go through the whole queue.
+    if actor.is_person or "build" in actor.takes or any(map(for_caller, set_apart(ledger))):
+        yield from (task for task in filter(for_caller, in_order(ledger)) if not overlaps(task, taken))
+
+
+def _given_up_last(ctx: Context, offers: Iterator[Record]) -> Iterator[Record]:
+    """Whoever has just released some work wants other work, if there is any."""
+    given_up = []
+    for record in offers:
+        if ctx.repeats(record, "released", "left"):
+            given_up.append(record)
+        else:
+            yield record
+    yield from given_up
+
+
+def _review_order(task: Task) -> tuple[int, bytes]:
+    return RANK[task.priority], task.last_stamp
+
+
+def _resuming_order(record: Record) -> tuple[bool, bool, int]:
+    rank = RANK[record.priority] if isinstance(record, Task) else 0
+    return not leases.came_back(record), record.status == "claimed", rank
+
+
+def _handovers(ctx: Context) -> Iterator[Memory]:
+    """One for nobody in particular goes to another bot, or to its own author in a later session."""
+    for memory in indexes.current_memories(ctx.ledger, "handover"):
+        left = memory.created
+        just_left = left is not None and left.by == ctx.actor.name and ctx.now - left.at < GRACE
+        addressed = ctx.actor.answers_to(memory.to) if memory.to else not just_left and not ctx.actor.is_person
+        if addressed and not ctx.ledger.is_broken(memory) and not next(restraints(ctx, memory), None):
+            yield memory
+
+
+def _is_for_person(ctx: Context, record: Record) -> bool:
+    """A person gets what is addressed to them, and what no bot can take."""
+    if named := addressee(record):
+        return ctx.actor.answers_to(named)
+    return "owner" not in ctx.actor.roles or all(unsuited(ctx, bot, record) for bot in ctx.bots)
+
+
+def _nothing(ctx: Context) -> Outcome:
+    if ctx.caller.only:
+        return ctx.outcome(f"Your part in {ctx.caller.only} is over. Stop now.", state="finished")
+    state, why = outlook(ctx)
+    notes = []
+    if state == "waiting" and (task := next(in_order(ctx.ledger), None)):
+        shared = overlaps(task, occupied(ctx))
+        obstacle = first_obstacle(ctx, task)
+        if obstacle or shared:
+            notes.append(f"{task.id} {obstacle.reason if obstacle else f'shares files with {shared[0][0].id}'}.")
+    return ctx.outcome(f"Nothing for {ctx.actor.name} now. {why}", notes=notes, state=state)

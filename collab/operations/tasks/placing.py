@@ -1,0 +1,59 @@
+"""Where a record stands in the file, so that undoing its deletion can put it back there."""
+
+from itertools import pairwise
+
+from collab.format.document import section_of
+from collab.format.history import Entry
+from collab.format.ids import number_of, prefix_of
+from collab.format.record import Block, Record
+from collab.format.rewrite import history_end
+from collab.model.draft import Draft
+from collab.model.ledger import Ledger
+from collab.text.phrases import headline
+
+_BELOW = ") below "
+
+
+def place_detail(ledger: Ledger, record: Record) -> str:
+    """What a tombstone adds to the ID and the mark. Nothing, if the record stood in the order of IDs."""
+    blocks = ledger.document.layout.blocks
+    above = next((each for each, below in pairwise(blocks) if _name(below) == record.id), None)
+    return "" if above is None or above is _usually_above(blocks, record) else f" below {_name(above)}"
+
+
+def put_back(ledger: Draft, record: Record, tombstone: Entry | None) -> Record:
+    """Add a deleted record where it stood; by its ID, if what it stood below is gone."""
+    now = ledger.commit()
+    lead, blocks, gaps = now.document.layout
+    named = tombstone.detail.partition(_BELOW)[2] if tombstone else ""
+    above = next((each for each in blocks if named and _name(each) == named), None) or _usually_above(blocks, record)
+    if above is None:
+        return ledger.put(record)
+    # What a person had typed below the record stayed, and is now the end of the block above.
+    prose = record.raw[history_end(record) :].lstrip(b"\r\n")
+    stayed = bool(prose) and above.raw.endswith(prose)
+    text = record.raw[: history_end(record)] if prose and prose in now.to_bytes() else record.raw
+    place = blocks.index(above)
+    at = len(lead) + sum(len(block.raw) for block in blocks[:place]) + sum(map(len, gaps[:place]))
+    at += len(above.raw.removesuffix(prose).rstrip(b"\r\n") if stayed else above.raw)
+    data = now.to_bytes()
+    result = Ledger.parse(data[:at] + now.document.newline * 2 + text + data[at:], now)
+    if type(result.records.get(record.key)) is not type(record):  # The place is now in a fence, or another section.
+        return ledger.put(record)
+    ledger.become(result)
+    return ledger.records[record.key]
+
+
+def _usually_above(blocks: list[Block], record: Record) -> Block | None:
+    """The record with the next lower ID, else the heading of its kind's section."""
+    prefix, rank = prefix_of(record.key), (number_of(record.key), record.key)
+    kin = (each for each in blocks if isinstance(each, Record) and each.key.startswith(f"{prefix}-"))
+    if lower := {own: each for each in kin if (own := (number_of(each.key), each.key)) < rank}:
+        return lower[max(lower)]
+    return next((each for each in blocks if section_of(each) == record.section.lower()), None)
+
+
+def _name(block: Block) -> str:
+    if isinstance(block, Record) and block.id:
+        return block.id
+    return headline(block.raw.partition(b"\n")[0].decode().strip("# \r"), 60)

@@ -1,0 +1,276 @@
+"""Taking back one's own write. An undo is a write too, and passes the gates that any other would."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from collab.errors import NotFound, Refused
+from collab.format.history import Entry
+from collab.format.ids import key_of
+from collab.format.kinds import Task
+from collab.format.project_history import undone_detail
+from collab.format.record import Record
+from collab.format.retraction import without_entries
+from collab.format.settings import FrontMatter
+from collab.merge import merge_record
+from collab.model import indexes
+from collab.model.diff import RecordDiff, beyond, differences
+from collab.model.ledger import Change, Ledger
+from collab.model.references import links_of
+from collab.model.writes import ARCHIVE, HAND_EDIT, REDACT, RESTORE, UNDO, Write
+from collab.operations.tasks.edit_gates import check_bot_deletion, check_edit
+from collab.operations.tasks.placing import put_back
+from collab.operations.tasks.undoing_saves import undo_in_file
+from collab.operations.team.approvals import require_own_shell
+from collab.rules import leases
+from collab.rules.blockers import Waits, held_by_another, restraints
+from collab.rules.context import Context, Outcome
+from collab.rules.dependencies import refuse_cycles
+from collab.text.phrases import headline, listed
+
+_KEPT = ("created", "claimed", "reserved", "started", "forced", "undid")
+"""Lines that stay, so that an undo neither hides who worked on a task nor resets its count of attempts."""
+_VERDICTS = ("authorised", "rejected", "paused", "resumed")
+_BY_HAND = "make the change that you want with `collab edit`"
+
+
+class Undoable(NamedTuple):
+    """A write of the caller's that the journal still has."""
+
+    number: int
+    at: datetime
+    verb: str
+    ids: tuple[str, ...]
+    """The records that it changed."""
+
+    @property
+    def what(self) -> str:
+        return f"{self.verb} of {listed(self.ids, 5)}" if self.ids else self.verb
+
+
+def undoable(ctx: Context) -> list[Undoable]:
+    """The caller's writes, the latest first. Hand edits, and the latest restore, count as any person's."""
+    return list(map(_summary, _own(ctx, ctx.around.writes())))
+
+
+def undo(ctx: Context, number: int | None = None, *, force: bool = False) -> tuple[Outcome, int]:
+    """Revert the caller's last write, or the one with this number; returns that number too.
+
+    It is refused if anybody has since changed the same records. With `force` a person reverts it all the
+    same, and the later changes stay.
+    """
+    if force:
+        ctx.require_person("force an undo")
+    writes = ctx.around.writes()
+    # A restore goes by its number only: after a stash, nobody means to give up all that the stash took.
+    wanted = (each for each in _own(ctx, writes) if each.number == number or (number is None and each.verb != RESTORE))
+    write = next(wanted, None)
+    if write is None:
+        which = f"no write {number}" if number is not None else "no write"
+        hint = "`collab undo --list` shows what can be undone in this clone"
+        raise NotFound("nothing-to-undo", f"{ctx.actor.name} has {which} to undo", hint)
+    what = _summary(write).what
+    if write.verb in (HAND_EDIT, RESTORE):
+        return undo_in_file(ctx, write, what, force=force), write.number
+    later = {key_of(id) for each in writes if each.number > write.number for id in each.ids}
+    return _Undo(ctx, write, force).run(later), write.number
+
+
+def _own(ctx: Context, writes: Sequence[Write]) -> Iterator[Write]:
+    undone = {write.undoes for write in writes}
+    for write in reversed(writes):
+        mine = ctx.actor.is_person if write.verb in (HAND_EDIT, RESTORE) else write.by == ctx.actor.name
+        if mine and write.verb != UNDO and write.number not in undone:
+            yield write
+
+
+def _summary(write: Write) -> Undoable:
+    return Undoable(write.number, write.at, write.verb, tuple(write.ids))
+
+
+class _Undo:
+    def __init__(self, ctx: Context, write: Write, force: bool) -> None:
+        self._ctx, self._write, self._force = ctx, write, force
+        self.what = _summary(write).what
+        self._tombstones = ctx.ledger.tombstones
+
+    def run(self, later: set[str]) -> Outcome:
+        """`later` are the keys of the records that have been written since."""
+        ctx, ledger = self._ctx, self._ctx.ledger
+        if self._write.verb == ARCHIVE:
+            raise Refused("not-undoable", "archiving cannot be undone", "`reopen` brings a task back")
+        if self._write.verb == REDACT:
+            raise Refused("not-undoable", "a redaction cannot be undone", "`collab undo --list` shows earlier writes")
+        before, after = self._write.ledgers()
+        begun = self._begun(later)
+        hindered = {key: set(Waits(ledger).before_start(task)) for key, task in begun.items()}
+        planned = [self._plan(id, before, after) for id in self._write.ids]
+        self._revert_events(before, after)
+        if before.front.raw != after.front.raw:
+            self._revert_settings(before.front, after.front)
+        self._revert_agents(before, after)
+        records = self._apply([change for change in planned if any(change)])
+        if not any(change.after for change in planned):
+            ledger.log(ctx.entry("undid", detail=self.what))
+        self._check_result(planned)
+        waits = Waits(ledger)
+        for key in () if self._force else begun:
+            task = ledger.records.get(key)
+            if isinstance(task, Task) and set(waits.before_finish(task)) - hindered[key]:
+                raise self._built_on(f"{task.id} is {task.status} because of it")
+        return ctx.outcome(f"Undid the {self.what}.", *records)
+
+    def _begun(self, later: set[str]) -> dict[str, Task]:
+        """Other tasks that may have been taken up thanks to the write."""
+        ledger = self._ctx.ledger
+        own = set(map(key_of, self._write.ids))
+        keys = later | {each.key for each in indexes.held_by(ledger)}
+        keys |= {task.key for key in own for task in indexes.dependants(ledger, key)}
+        tasks = (ledger.records.get(key) for key in sorted(keys - own))
+        return {
+            task.key: task
+            for task in tasks
+            if isinstance(task, Task) and (task.holder or task.status in ("review", "done"))
+        }
+
+    def _plan(self, id: str, old: Ledger, new: Ledger) -> Change:
+        """The record as it is, and as it is to be. All checks that concern it alone happen here."""
+        ctx, key = self._ctx, key_of(id)
+        present, before, after = (ledger.records.get(key) for ledger in (ctx.ledger, old, new))
+        if id in self._write.after_upkeep:
+            before = (before or after or Task(b"###", id)).reread(self._write.after_upkeep[id].encode())
+        model = present.raw if present else ctx.ledger.document.newline
+        before, after = (each and each.reread(_with_line_ends_of(each.raw, model)) for each in (before, after))
+        if after is None or present is None:
+            if present or (after and not self._force):
+                raise self._built_on(f"{id} is {'in use again' if present else 'no longer in the file'}")
+            return Change(None, None if after else before)
+        ctx.ledger.check_sound(present)
+        if present.mark != after.mark and after.written_mark:
+            raise self._built_on(f"{present.id} is another record now, as after a merge that renumbered", _BY_HAND)
+        since = RecordDiff(after, present)
+        others = [entry for entry in since.entries if entry.action not in _KEPT or entry.by != ctx.actor.name]
+        others = [entry for entry in others if entry.action != "undid"]
+        if (others or since.values.keys() - {"lease"} or since.dropped) and not self._force:
+            cause = f"{others[-1].by} has {others[-1].action}" if others else "somebody has changed"
+            raise self._built_on(f"{cause} {present.id} since")
+        if before is None:
+            check_bot_deletion(ctx, present)
+            return Change(present, None)
+
+        lines = RecordDiff(before, after).entries
+        actions = {entry.action for entry in lines}
+        if actions.intersection(_VERDICTS) or actions == {"voided"}:
+            require_own_shell(ctx, "undo an approval or a rejection")
+        dropped = [entry for entry in lines if entry.action not in _KEPT]
+        if since.values.keys() <= {"lease"}:
+            target = _with_history_of(before, present, dropped)
+        else:
+            reverted = _with_history_of(before, after, dropped)
+            target = merge_record(after, present, reverted, winner="ours", now=ctx.now)[0]
+        check_edit(ctx, present, target, list(RecordDiff(present, target).values))
+        return Change(present, target)
+
+    def _apply(self, planned: Sequence[Change]) -> list[Record]:
+        ctx, ledger = self._ctx, self._ctx.ledger
+        records, tombstones = [], []
+        for present, target in planned:
+            ousts = present and present.holder != (target and target.holder) and held_by_another(ctx, present)
+            forced = [ousts.forced(ctx)] if ousts and self._force else []
+            if target:
+                regained = target.holder == ctx.actor.name and target.lease
+                values = {"lease": leases.claim_for(ctx, ctx.actor, regained.seconds)["lease"]} if regained else {}
+                undid = ctx.entry("undid", detail=self._write.verb)
+                target = ledger.put(target) if present else put_back(ledger, target, self._tombstones.get(target.key))
+                records.append(ctx.change(target, values, *forced, undid))
+            elif present:
+                ledger.remove(present)
+                tombstones += [entry._replace(detail=present.id) for entry in forced]
+                tombstones.append(
+                    ctx.entry("deleted", headline(present.title), undone_detail(present, self._write.verb))
+                )
+        if tombstones:
+            ledger.log(*tombstones)
+        return records
+
+    def _check_result(self, planned: Sequence[Change]) -> None:
+        """No link may dangle or close a circle, and no task come back to a state that it could not enter now."""
+        ledger = self._ctx.ledger
+        removed = {change.record.key for change in planned if change.before and not change.after}
+        for record in ledger.records.values() if removed else ():
+            if ref := next((ref for _, ref, _ in links_of(record) if ledger.key(ref) in removed), None):
+                raise self._built_on(f"{record.id} refers to {ref}", _BY_HAND)
+        for present, target in planned:
+            old = {ref for _, ref, _ in links_of(present)} if present else set()
+            for _, ref, _ in links_of(target) if target else ():
+                if ref not in old and not ledger.get(ref):
+                    raise self._built_on(f"{ref} has been deleted since", _BY_HAND)
+        refuse_cycles(ledger, [target.key for _, target in planned if isinstance(target, Task)])
+        for present, target in planned:
+            if present and target and (obstacle := self._against(ledger, present, target)):
+                raise obstacle
+
+    def _against(self, ledger: Ledger, present: Record, target: Record) -> Refused | None:
+        retaken = target.holder == self._ctx.actor.name and target.holder != present.holder
+        obstacles = list(restraints(self._ctx, target)) if retaken else []
+        if isinstance(target, Task) and target.status != present.status:
+            if retaken and present.status == "todo":
+                obstacles += Waits(ledger).before_start(target)
+            elif target.status in ("done", "review") and not present.finished:
+                obstacles += Waits(ledger).before_finish(target)
+        return obstacles[0].refusal(target) if obstacles else None
+
+    def _revert_events(self, before: Ledger, after: Ledger) -> None:
+        added = beyond(after.events, before.events)
+        if any(entry.action in _VERDICTS for entry in added):
+            require_own_shell(self._ctx, "undo a pause or its end")
+        self._ctx.ledger.unlog([entry for entry in added if entry.action not in _KEPT])
+
+    def _revert_settings(self, before: FrontMatter, after: FrontMatter) -> None:
+        self._ctx.require_person("undo a change of the settings")
+        ledger = self._ctx.ledger
+        for name, (old, new) in differences(before.settings._asdict(), after.settings._asdict()).items():
+            if not isinstance(old, str | int):
+                raise Refused("not-undoable", f"the setting {name} cannot be put back", "edit the front matter")
+            if getattr(ledger.settings, name) == new:
+                stated = re.search(rb"(?im)^%s *:" % name.replace("_", "[_ -]").encode(), before.raw)
+                text = ("yes" if old else "no") if isinstance(old, bool) else str(old)
+                ledger.set_setting(name, text if stated else None)
+            elif not self._force:
+                raise self._built_on(f"the setting {name} has changed since")
+
+    def _revert_agents(self, before: Ledger, after: Ledger) -> None:
+        ledger = self._ctx.ledger
+        for name, (old, new) in differences(before.agents, after.agents).items():
+            if ledger.agents.get(name) != new:
+                if self._force:
+                    continue
+                raise self._built_on(f"the row of {name} has changed since")
+            if not (old and new and (old.type, old.roles) == (new.type, new.roles)):
+                self._ctx.require_person(f"undo the registration of {name}, since roles are a person's to change")
+            if old:
+                ledger.put_agent(old)
+            else:
+                ledger.remove_agent(name)
+
+    def _built_on(self, cause: str, hint: str = "") -> Refused:
+        hint = hint or f"{_BY_HAND}; or a person adds --force, which keeps what came later"
+        return Refused("built-on", f"the {self.what} cannot be undone: {cause}", hint)
+
+
+def _with_line_ends_of(text: bytes, model: bytes) -> bytes:
+    """Git or an editor may have converted the file since the write."""
+    if b"\r\n" not in model:
+        return text.replace(b"\r\n", b"\n")
+    return text if b"\r\n" in text else text.replace(b"\n", b"\r\n")
+
+
+def _with_history_of(record: Record, other: Record, dropped: Sequence[Entry]) -> Record:
+    """The record with the history of `other`, less some lines."""
+    span, own = other.spans.get("history"), record.spans.get("history")
+    history = without_entries(other.raw[span.label : span.end], dropped) if span else b""
+    if own:
+        return record.reread(record.raw[: own.label] + history + record.raw[own.end :])
+    gap = b"\r\n\r\n" if b"\r\n" in other.raw else b"\n\n"
+    return record.reread(record.raw + gap + history) if history else record

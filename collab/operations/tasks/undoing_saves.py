@@ -1,0 +1,54 @@
+"""Taking back a hand edit, or taking the file as it was before a restore.
+
+Only a person can, and a person could as well type the same into the file. So no gate is in the way.
+"""
+
+from collab.errors import Refused
+from collab.format.history import SYSTEM
+from collab.format.project_history import undone_detail
+from collab.merge import merge
+from collab.merge.adjustments import with_ids_of
+from collab.model.diff import beyond, diff
+from collab.model.draft import Draft
+from collab.model.ledger import Ledger
+from collab.model.writes import Write
+from collab.operations.team.approvals import require_own_shell
+from collab.rules.context import Context, Outcome
+from collab.text.phrases import headline
+
+
+def undo_in_file(ctx: Context, write: Write, what: str, *, force: bool) -> Outcome:
+    require_own_shell(ctx, f"undo a {write.verb}")
+    present = ctx.ledger.commit()
+    before, after = (with_ids_of(present, each) for each in write.ledgers())
+    if not force:
+        _refuse_if_built_on(before, after, present, what)
+
+    # A tombstone would keep its record from coming back.
+    events = beyond(after.events, before.events)
+    base, ledger = Draft(after), Draft(present)
+    base.unlog(events)
+    ledger.unlog(events)
+    reverted = merge(base.commit(), ledger.commit(), before, winner="ours", now=ctx.now).ledger
+    ctx.ledger.become(reverted)
+
+    records, tombstones = [], []
+    for old, new in diff(present, reverted).records:
+        if new and not reverted.is_broken(new):
+            records.append(ctx.change(new, {}, ctx.entry("undid", detail=write.verb)))
+        elif old and not new and not ctx.ledger.get(old.key):
+            tombstones.append(ctx.entry("deleted", headline(old.title), undone_detail(old, write.verb)))
+    if tombstones or events or not records:
+        ctx.ledger.log(*tombstones, ctx.entry("undid", detail=what))
+    return ctx.outcome(f"Undid the {what}.", *records)
+
+
+def _refuse_if_built_on(before: Ledger, after: Ledger, present: Ledger, what: str) -> None:
+    touched = {change.record.mark for change in diff(before, after).records}
+    for change in diff(after, present).records:
+        deeds = [entry for entry in change.entries if entry.by != SYSTEM and entry.action != "undid"]
+        was_typed = not change.entries and (change.after is None or change.values.keys() - {"lease"})
+        if change.record.mark in touched and (deeds or was_typed):
+            cause = f"{deeds[-1].by} has {deeds[-1].action}" if deeds else "somebody has changed"
+            hint = "make the change that you want with `collab edit`; or add --force, which keeps what came later"
+            raise Refused("built-on", f"the {what} cannot be undone: {cause} {change.record.id} since", hint)

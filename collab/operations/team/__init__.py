@@ -1,0 +1,1 @@
+"""The verbs with which agents and people work together."""

@@ -1,0 +1,223 @@
+"""The team: registering agents, switching roles, and pausing everybody."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from collab.errors import Invalid, NotFound, Refused
+from collab.format.agents_table import AGENT_STATUS, AGENT_TYPE, Agent
+from collab.format.fields import Field
+from collab.format.history import Entry
+from collab.format.record import Record
+from collab.format.values import WORDS, word
+from collab.model import indexes
+from collab.model.draft import Draft
+from collab.model.ledger import Ledger, View
+from collab.rules.context import Context, Outcome
+from collab.rules.roles import CLIENT_NAMES, actor_named, check_name, is_known, role_meant
+
+_SWAPPED = {"cto": "developer", "developer": "cto"}
+_DEFAULT_WAS = "The default team is "
+
+Cast = dict[str, tuple[str, ...]]
+"""The agents in each role."""
+
+
+class Member(NamedTuple):
+    """An agent as it is now. It is `working` while it holds something."""
+
+    name: str
+    type: str
+    roles: tuple[str, ...]
+    capabilities: tuple[str, ...]
+    status: str
+    holding: tuple[Record, ...]
+
+
+def register(
+    ctx: Context,
+    name: str,
+    *,
+    type: str | None = None,
+    roles: Sequence[str] | None = None,
+    capabilities: Sequence[str] | None = None,
+    status: str | None = None,
+    like_caller: bool = False,
+) -> Outcome:
+    """List an agent, or change what is given of one that is listed. A new one is a developer bot by default.
+
+    With `like_caller`, one that a person registers is a person by default, unless it is a known client.
+    A bot can register only bots, and cannot change a listed agent's roles or another's row.
+    """
+    name = check_name(name)
+    if name == ctx.actor.name and _is_window(ctx.ledger, name):
+        name = ctx.actor.base
+    known = ctx.ledger.agents.get(name)
+    person = like_caller and ctx.actor.is_person and name[1:] not in CLIENT_NAMES
+    before = known or Agent(name, "human" if person else "bot", ("developer",))
+    agent = Agent(
+        name,
+        Field("type", AGENT_TYPE, before.type).accept(type),
+        Field("roles", WORDS, before.roles).accept(roles) or before.roles,
+        before.capabilities if capabilities is None else Field("capabilities", WORDS, ()).accept(capabilities),
+        Field("status", AGENT_STATUS, before.status).accept(status),
+    )
+    if agent == known:
+        return ctx.outcome(f"{name} is already registered so.")
+    if not ctx.actor.is_person:
+        _check_bot_registration(ctx, known, agent)
+    ctx.ledger.put_agent(agent)
+    ctx.ledger.log(ctx.entry("registered", detail=f"{name} as {agent.type} ({', '.join(agent.roles)})"))
+    slips = ((each, role_meant(ctx.ledger, each)) for each in agent.roles)
+    notes = [f"{typed} is no known role, and so builds. Did you mean {meant}?" for typed, meant in slips if meant]
+    return ctx.outcome(f"Registered {name}: {agent.type}, {', '.join(agent.roles)}.", notes=notes)
+
+
+def _check_bot_registration(ctx: Context, known: Agent | None, agent: Agent) -> None:
+    if "human" in (agent.type, known and known.type) or "owner" in agent.roles:
+        ctx.require_person("register a person or an owner")
+    if known and known.roles != agent.roles:
+        ctx.require_person(f"change the roles of {agent.name}")
+    if known and not ctx.actor.answers_to(agent.name):
+        ctx.require_person(f"change the row of {agent.name}")
+    if _is_window(ctx.ledger, agent.name):
+        base = actor_named(ctx.ledger, agent.name).base
+        # As an agent of its own, the window could review the work of the one that it is a window of.
+        raise Refused("window", f"{agent.name} is a further window of {base}", f"register {base} instead")
+
+
+def _is_window(ledger: Ledger, name: str) -> bool:
+    """`@claude-2` is a window of `@claude`; but `@reviewer-2` is a name of its own if no `@reviewer` is known."""
+    base = actor_named(ledger, name).base
+    return base != name and is_known(ledger, base)
+
+
+def agents(ctx: Context, *, status: str | None = None, type: str | None = None) -> list[Member]:
+    """The listed agents, and unlisted ones while they hold something."""
+    status, type = Field("status", AGENT_STATUS).accept(status), Field("type", AGENT_TYPE).accept(type)
+    members = []
+    for name in dict.fromkeys([*ctx.ledger.agents, *filter(None, indexes.held_by.groups(ctx.ledger))]):
+        actor, row = ctx.named(name), ctx.ledger.agents.get(name)
+        holding = tuple(indexes.held_by(ctx.ledger, name))
+        stated = row.status if row else "idle"
+        if name != ctx.actor.name and ctx.around.departure(name):
+            stated = "offline"
+        kind = "human" if actor.is_person else "bot"
+        members.append(Member(name, kind, actor.roles, actor.capabilities, "working" if holding else stated, holding))
+    return [each for each in members if status in (None, each.status) and type in (None, each.type)]
+
+
+def _seen_in(histories: Iterable[Sequence[Entry]], earlier: Mapping[str, datetime]) -> dict[str, datetime]:
+    seen = dict(earlier)
+    for history in histories:
+        for entry in history:
+            seen[entry.by] = max(entry.at, seen.get(entry.by, entry.at))
+    return seen
+
+
+_seen: View[dict[str, datetime]] = View(
+    lambda ledger: _seen_in((record.history for record in ledger.records.values()), {}),
+    lambda _, seen, changes: _seen_in((change.after.history for change in changes if change.after), seen),
+)
+
+
+def last_seen(ctx: Context) -> dict[str, datetime]:
+    """When each name last signed a history line. The first call reads every history."""
+    return _seen_in([ctx.ledger.events], _seen(ctx.ledger))
+
+
+def read_team(text: str) -> Cast:
+    """`cto=@gemini,developer=@claude` as the agents in each role. A name without a role joins the last one."""
+    members: Cast = {}
+    role = ""
+    for piece in filter(None, map(str.strip, text.split(","))):
+        named, _, name = piece.rpartition("=")
+        role = word(named) or role
+        if not role or Field("role", WORDS).accept(role) != (role,):
+            raise Invalid("bad-team", f"{piece[:60]!r} names no role", "write cto=@gemini,developer=@claude")
+        members[role] = (*members.get(role, ()), check_name(name))
+    return members
+
+
+def write_team(cast: Cast) -> str:
+    return ", ".join(f"{role}={name}" for role, names in cast.items() for name in names)
+
+
+def cast_team(ledger: Draft, members: Mapping[str, Sequence[str]]) -> None:
+    """Give each named agent exactly the roles under which it stands. Others keep theirs."""
+    for name in dict.fromkeys(name for names in members.values() for name in names):
+        roles = tuple(role for role, names in members.items() if name in names)
+        known = ledger.agents.get(name) or Agent(name, "human" if "owner" in roles else "bot")
+        ledger.put_agent(known._replace(roles=roles))
+
+
+def team_names(ledger: Ledger) -> list[str]:
+    return list(dict.fromkeys(["default", "reversed", *ledger.settings.teams]))
+
+
+def team(ctx: Context, name: str) -> Outcome:
+    """Switch to a team of the front matter, or back to `default`. Unless defined, `reversed` swaps CTO and developer.
+
+    The project's History keeps the default team while another is in its place.
+    """
+    ctx.require_person("switch the team")
+    ledger, name = ctx.ledger, word(name)
+    if name not in team_names(ledger):
+        hint = f"give one of {', '.join(team_names(ledger))}, or define it under teams in the front matter"
+        raise NotFound("unknown-team", f"there is no team {name[:60]!r}", hint)
+    before, default = _bot_cast(ledger), _default_cast(ledger)
+    if name in ledger.settings.teams:
+        cast_team(ledger, ledger.settings.teams[name])
+    elif name != ledger.settings.team:
+        if name == "reversed" and not _SWAPPED.keys() <= default.keys():
+            hint = "give one the role: `collab agent register @NAME --type bot --roles cto`"
+            raise Refused("no-swap", "the team needs a CTO and a developer to swap", hint)
+        cast_team(ledger, _swapped(default) if name == "reversed" else default)
+    if name != ledger.settings.team or _bot_cast(ledger) != before:
+        kept = _DEFAULT_WAS + write_team(default) if name != "default" and name in ledger.settings.teams else ""
+        ledger.set_setting("team", None if name == "default" else name)
+        ledger.log(ctx.entry("switched", kept if default else "", f"to team {name}"))
+    return ctx.outcome(f"The team is {name}: {write_team(_bot_cast(ledger)) or 'no bots are listed'}.")
+
+
+def _bot_cast(ledger: Ledger) -> Cast:
+    cast: Cast = {}
+    for agent in ledger.agents.values():
+        for role in actor_named(ledger, agent.name).roles if agent.type == "bot" else ():
+            cast[role] = (*cast.get(role, ()), agent.name)
+    return cast
+
+
+def _swapped(cast: Cast) -> Cast:
+    return {_SWAPPED.get(role, role): names for role, names in cast.items()}
+
+
+def _default_cast(ledger: Ledger) -> Cast:
+    settings = ledger.settings
+    if "default" in settings.teams:
+        return dict(settings.teams["default"])
+    if settings.team == "default":
+        return _bot_cast(ledger)
+    if settings.team not in settings.teams:
+        return _swapped(_bot_cast(ledger))
+    notes = (each.note for each in reversed(ledger.events) if each.action == "switched")
+    kept = next((note for note in notes if note.startswith(_DEFAULT_WAS)), None)
+    return read_team(kept.removeprefix(_DEFAULT_WAS)) if kept else _bot_cast(ledger)
+
+
+def pause(ctx: Context, *, note: str = "") -> Outcome:
+    """Hold the whole team: no bot starts anything new until a person resumes."""
+    return _set_paused(ctx, True, note)
+
+
+def resume(ctx: Context, *, note: str = "") -> Outcome:
+    """Let the team go on."""
+    return _set_paused(ctx, False, note)
+
+
+def _set_paused(ctx: Context, paused: bool, note: str) -> Outcome:
+    ctx.require_person("pause or resume the team")
+    if ctx.ledger.settings.paused != paused:
+        ctx.ledger.set_setting("paused", "yes" if paused else None)
+        ctx.ledger.log(ctx.entry("paused" if paused else "resumed", note, "the team"))
+    return ctx.outcome("The team is paused. Work that has begun can be finished." if paused else "The team is at work.")

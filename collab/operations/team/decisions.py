@@ -1,0 +1,148 @@
+"""What a decision on a record rests on, and whether the caller has read that as it is now.
+
+It builds on the passages and receipts of `unread.py`.
+A version is a receipt that the caller keeps itself, as a web page does.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from collab.errors import Refused
+from collab.format.kinds import Task
+from collab.format.record import Record
+from collab.model.ledger import Change, Ledger
+from collab.operations.team.approvals import approval_scope
+from collab.rules import review_stages, unread
+from collab.rules.containers import with_ancestors
+from collab.rules.context import Context
+from collab.rules.group_blocks import approver
+from collab.rules.unread import UNREAD, Passage, Receipt, ReceiptOf, Unread
+from collab.text.phrases import listed
+
+_SUBMISSION = "submission"
+_SCOPE = "scope"
+_VERDICTS = ("authorised", "rejected", "tested", "approved", "declined", "answered")
+
+
+def _wording(record: Record) -> list[Passage]:
+    """What is asked for. Claims, priorities and the ticks of work under way change all the time, and are left out."""
+    values = unread.values_of(record)
+    names = ("title", "description", *record.parts, "criteria", "needs_approval")
+    found = [values[name] for name in names if name in values]
+    if isinstance(record, Task) and record.needs_approval:
+        found += [each for each in values.values() if each.name == "files" or each.label in record.fields]
+    return found
+
+
+def _submission(record: Record, reader: str) -> list[Passage]:
+    """The round of work that waits for a verdict, if there is one."""
+    if not isinstance(record, Task) or record.status != "review":
+        return []
+    rounds = [entry for entry in record.history if entry.action == "submitted"]
+    tests = [
+        entry for entry in review_stages.since_submission(record) if entry.action == "tested" and entry.by != reader
+    ]
+    lines = [f"Round {len(rounds) or 1}{', which failed' if review_stages.reports_failure(record) else ''}"]
+    for entry in (*rounds[-1:], *tests):
+        lines.append(f"{entry.by} {entry.action}: {entry.note}" if entry.note else f"{entry.by} {entry.action}")
+    return [Passage(_SUBMISSION, "submission", "\n".join(lines))]
+
+
+def _scope(ledger: Ledger, record: Record) -> list[Passage]:
+    """What else an approval would cover, such as subtasks, if the record waits for one."""
+    if not isinstance(record, Task) or not record.needs_approval or approver(ledger, record):
+        return []
+    return [Passage(_SCOPE, "scope", "\n".join(approval_scope(ledger, record)))]
+
+
+def _grounds(ledger: Ledger, record: Record, reader: str) -> list[Passage]:
+    found = [*_wording(record), *_submission(record, reader)]
+    if not isinstance(record, Task):
+        return found
+    if record.status == "review":
+        found.append(Passage("ticks", "ticks", "".join("x" if each.done else "-" for each in record.criteria)))
+    if record.status == "blocked" and (blocked := record.last("blocked")):
+        found.append(Passage("reason", "reason", blocked.note))
+    return [*found, *_scope(ledger, record)]
+
+
+# A caller that says which version it has read
+
+
+def version_of(ledger: Ledger, record: Record, reader: str) -> dict[str, str]:
+    """The receipt for all that a decision on the record rests on."""
+    return {each.name: each.digest for each in _grounds(ledger, record, reader)}
+
+
+def require_version(ctx: Context, id: str, version: Receipt) -> Record:
+    """The record, unless a passage that `version` names has changed. It can name any value, and notes too.
+
+    What the caller has read elsewhere under the same name, as in another window, does not make up for that.
+    """
+    record, reader = ctx.writable(id), ctx.actor.name
+    present = {each.name: each for each in _grounds(ctx.ledger, record, reader)} | dict(unread.values_of(record))
+    named = [each for each in present.values() if each.name in version]
+    if changed := [each.label for each in named if each.digest != version[each.name]]:
+        raise Refused(UNREAD, f"the {listed(changed)} of {record.id} changed after you saw it", "read it again")
+    named += [note for note in unread.notes_for(record, reader) if note.name in version]
+    receipt = {name: digest for each in named for name, digest in unread.receipt_for_whole(each).items()}
+    ctx.seen.append((record, receipt))
+    return record
+
+
+# A caller whose receipts Collab keeps
+
+
+def receipt_for_submission(record: Record, reader: str) -> dict[str, str]:
+    return {each.name: each.digest for each in _submission(record, reader)}
+
+
+def receipt_for_scope(
+    ledger: Ledger, record: Record, receipt: Receipt, shown: Callable[[Passage], Sequence[str]] | None
+) -> dict[str, str]:
+    """The first look at a request fixes its scope. A later scope is read only once a reply has all its lines."""
+    return {
+        scope.name: scope.digest
+        for scope in _scope(ledger, record)
+        if scope.name not in receipt or (shown and shown(scope) == scope.lines)
+    }
+
+
+def receipts_for_own_scopes(
+    ctx: Context, changes: Iterable[Change], receipt_of: ReceiptOf
+) -> Iterator[tuple[Record, dict[str, str]]]:
+    """A person who had read a request knows what they have changed in its scope themselves."""
+    if not ctx.actor.is_person:
+        return
+    touched = (record for change in changes for record in change if record)
+    keys = {task.key for record in touched for task in with_ancestors(ctx.ledger, record) if task.needs_approval}
+    for key in keys & ctx.ledger.records.keys() & ctx.ledger.base.records.keys():
+        before, after = ctx.ledger.base.records[key], ctx.ledger.records[key]
+        if any(scope.digest == receipt_of(before).get(_SCOPE) for scope in _scope(ctx.ledger.base, before)):
+            yield after, {scope.name: scope.digest for scope in _scope(ctx.ledger, after)}
+
+
+def receipt_for_write(change: Change) -> dict[str, str]:
+    """Whoever ends a round of review knows that the next submission is a new one."""
+    before, after = change
+    ended = before and after and before.status == "review" and after.status != "review"
+    return {_SUBMISSION: ""} if ended else {}
+
+
+def in_the_way(ctx: Context, changes: Iterable[Change], receipt_of: ReceiptOf) -> Iterator[Unread]:
+    """What has changed under a verdict or an answer since the caller read it."""
+    reader = ctx.actor.name
+    for before, after in changes:
+        if before is None or after is None:
+            continue
+        mine = unread.own_actions(ctx, before, after)
+        if mine.isdisjoint(_VERDICTS):
+            continue
+        receipt = receipt_of(before)
+        read = _wording(before) if unread.was_opened(receipt) else []
+        if receipt.get(_SUBMISSION):
+            read += _submission(before, reader)
+        if receipt.get(_SCOPE) and not mine.isdisjoint(unread.DECISIONS):
+            read += _scope(ctx.ledger.base, before)  # A rejection has cancelled the subtasks by now.
+        for passage in read:
+            if unread.has_changed(before, passage, reader, receipt):
+                yield Unread(before, passage, "has changed since you read it")

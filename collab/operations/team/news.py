@@ -1,0 +1,221 @@
+"""What the caller's next reply carries, once each: unread changes to its work, mentions, answers and broadcasts."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import NamedTuple
+
+from collab.format.history import SYSTEM, Entry
+from collab.format.kinds import Question, Task
+from collab.format.record import Record
+from collab.format.values import write_time
+from collab.model import indexes
+from collab.model.ledger import Ledger
+from collab.rules import review_stages, unread
+from collab.rules.containers import part_of, with_ancestors
+from collab.rules.leases import TAKING
+from collab.rules.mentions import is_mentioned, may_mention
+from collab.rules.revoked_claims import oustings, overruled
+from collab.rules.unread import Passage, Receipt, ReceiptOf, digest
+from collab.text.phrases import headline
+
+# Who has been told what is local state, so without these a fresh clone would hear the project's whole past.
+_ANSWERS_FRESH = timedelta(days=30)
+_EVENTS_FRESH = timedelta(days=7)
+_MOST_NOTES = 10
+"""Of bots' unread notes on one record, so many of the latest are news."""
+
+# An answer that was typed by hand counts at once, before any write has set the status.
+_answered = indexes.Index(
+    Question, lambda _, each: (each.created.by,) if each.status != "cancelled" and each.answer and each.created else ()
+)
+_unanswered = indexes.Index(Question, lambda _, each: (each.created.by,) if each.created and not each.finished else ())
+_answered_about = indexes.Index(
+    Question,
+    lambda ledger, each: (ledger.key(each.about),) if each.about and each.status != "cancelled" and each.answer else (),
+    "about",
+)
+
+
+def _author_to_tell(_: Ledger, task: Task) -> tuple[str, ...]:
+    """The author of a task in review, if it has got a note since its submission."""
+    has_news = task.status == "review" and any(entry.note for entry in review_stages.since_submission(task))
+    return (review_stages.author(task) or "",) if has_news else ()
+
+
+_noted_in_review = indexes.Index(Task, _author_to_tell)
+
+
+class News(NamedTuple):
+    at: datetime
+    token: str
+    """Stays the same, so that the news is told once."""
+    text: str
+    record: Record | None = None
+    note: Passage | None = None
+    """The note of `record` that the text quotes."""
+    also_as: str = ""
+    """A reply that has this text makes the news needless."""
+
+
+def news(
+    ledger: Ledger, name: str, now: datetime, receipt_of: ReceiptOf, written: Iterable[str] = ()
+) -> dict[str, News]:
+    """The news for `name` by its token, oldest first. `written` has the keys of what it has just changed."""
+    held = indexes.held_by(ledger, name)
+    found = [*_answers_about_work(ledger, name, now, held), *_answers(ledger, name, now)]
+    lost = list(_lost(ledger, name, now))
+    found += [*_events(ledger, name, now), *lost, *_mentions(ledger, name, now, receipt_of)]
+    found += _comments_on_questions(ledger, name, receipt_of)
+    for task in _noted_in_review(ledger, name):
+        found += _notes(ledger, task, name, receipt_of(task))
+    for whole in dict.fromkeys(whole for record in held for whole in part_of(ledger, record)):
+        comments = unread.unread_comments(ledger, whole, name, receipt_of(whole))
+        found += [_quoting(whole, note) for note in comments[-_MOST_NOTES:]]
+    for record in dict.fromkeys([*held, *filter(None, map(ledger.records.get, written))]):
+        receipt = receipt_of(record)
+        if record.holder != name and (not unread.was_opened(receipt) or any(item.record is record for item in lost)):
+            continue
+        found += _notes(ledger, record, name, receipt)
+        if record.holder == name or any(_is_taking(entry, name) for entry in record.history):
+            found += _changes(record, name, now, receipt)
+    return {item.token: item for item in sorted(found, key=lambda item: item.at)}
+
+
+def is_fresh_answer(question: Question, now: datetime) -> bool:
+    """Whether its asker may still have to be told the answer."""
+    if not question.created or not question.answer or question.status == "cancelled":
+        return False
+    return _answer_for(question.created.by, question, now) is not None
+
+
+def answered_for(ledger: Ledger, record: Record) -> Iterator[list[Question]]:
+    """The answered questions about a record, and then those about its mission, phase, ticket and ancestors."""
+    keys = {record.key: None}
+    for task in with_ancestors(ledger, record):
+        keys |= {ledger.key(ref): None for ref in (task.mission, task.phase, task.ticket, task.parent) if ref}
+    return (_answered_about(ledger, key) for key in keys)
+
+
+def comments_around(ledger: Ledger, record: Record) -> Iterator[list[str]]:
+    """People's comments on each record that a task is part of, oldest first, worded as their news is."""
+    for whole in part_of(ledger, record):
+        yield [_quoting(whole, note).text for note in unread.unread_comments(ledger, whole, reader="", receipt={})]
+
+
+def _answers(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
+    return filter(None, (_answer_for(name, question, now) for question in _answered(ledger, name)))
+
+
+def _answers_about_work(ledger: Ledger, name: str, now: datetime, held: Iterable[Record]) -> Iterator[News]:
+    """Answers to others' questions. The brief of a piece of work has the latest ones."""
+    for record in held:
+        for question in (each for group in answered_for(ledger, record) for each in group):
+            if item := _answer_for(name, question, now):
+                yield item._replace(text=f"About {question.about}: {item.text}", also_as=f"Answer: {question.answer}\n")
+
+
+def _answer_for(name: str, question: Question, now: datetime) -> News | None:
+    at, by, token, text = _answer(question)
+    return News(at or now, token, text) if by != name and now - (at or now) < _ANSWERS_FRESH else None
+
+
+@lru_cache(maxsize=4096)  # A server asks with every reply.
+def _answer(question: Question) -> tuple[datetime | None, str, str, str]:
+    """When and by whom the question was answered, as far as it says; and the token and text of the news."""
+    entry = question.last("answered")
+    at, by = (entry.at, entry.by) if entry else (question.updated if question.finished else None, SYSTEM)
+    signed = f" by {by}" if by != SYSTEM else ""
+    text = f'{question.id} ("{headline(question.title, 60)}") was answered{signed}: {question.answer}'
+    return at, by, f"{question.key}-{question.mark}-{digest(question.answer)}", text
+
+
+def _events(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
+    if not any(b"broadcast" in each.raw.lower() or b" renumbered" in each.raw for each in ledger.chronicles):
+        return
+    for entry in ledger.events:
+        for_all = entry.action == "broadcast" and entry.by != name
+        mine = entry.action == "renumbered" and name in entry.note.split()
+        if (for_all or mine) and now - entry.at < _EVENTS_FRESH:
+            text = f"{entry.by} to everyone: {entry.note}" if for_all else f"A merge renumbered {entry.detail}."
+            yield News(entry.at, digest(entry.to_text()), text)
+
+
+def _lost(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
+    for task in overruled(ledger, name):
+        if task.lease and task.lease.until > now and not task.faults:
+            text = f"{task.id} was set to {task.status} by hand, so you no longer hold it. Stop working on it."
+            yield News(now, f"{task.key}-{digest(f'{task.status} {task.lease.until}')}", text, task)
+    for each in oustings(ledger, name):
+        if each.is_recent(now):
+            said = f' ("{headline(each.note, 200)}")' if each.note else ""
+            token = f"{each.id}-{digest(each.forced.to_text())}"
+            yield News(each.forced.at, token, f"{each.text}{said}. Stop working on it.", each.record)
+
+
+def _notes(ledger: Ledger, record: Record, name: str, receipt: Receipt) -> Iterator[News]:
+    """What others have written since the caller took the record: comments, a send-back. The brief had the rest."""
+    notes = unread.unread_notes(record, name, receipt)
+    if not notes:
+        return
+    history = record.history
+    taken = max((place for place, entry in enumerate(history) if _is_taking(entry, name)), default=None)
+    since = set(history[taken or 0 :])
+    notes = [note for note in notes if note.entry in since]
+    latest = notes[-_MOST_NOTES:] if taken is not None or record.holder == name else []
+    for note in notes:
+        if note in latest or (note.entry and unread.is_persons_comment(ledger, note.entry)):
+            yield _quoting(record, note)
+
+
+def _comments_on_questions(ledger: Ledger, name: str, receipt_of: ReceiptOf) -> Iterator[News]:
+    """The asker holds no open question of its own, but a comment on one, such as "which do you mean?", is for it."""
+    for question in _unanswered(ledger, name):
+        comments = [
+            note for note in unread.notes_for(question, name) if note.entry and note.entry.action == "commented"
+        ]
+        receipt = receipt_of(question) if comments else {}
+        yield from (_quoting(question, note) for note in comments[-_MOST_NOTES:] if note.name not in receipt)
+
+
+def _is_taking(entry: Entry, name: str) -> bool:
+    return entry.by == name and entry.action in ("claimed", "reserved", *TAKING.values())
+
+
+def _mentions(ledger: Ledger, name: str, now: datetime, receipt_of: ReceiptOf) -> Iterator[News]:
+    floor = write_time(now - _EVENTS_FRESH).encode()
+    for record in may_mention(ledger, name):
+        if record.last_stamp < floor:
+            continue
+        notes = [note for note in _mentioning(record, name) if note.entry and now - note.entry.at < _EVENTS_FRESH]
+        receipt = receipt_of(record) if notes else {}
+        yield from (_quoting(record, note) for note in notes if note.name not in receipt)
+
+
+@lru_cache(maxsize=1024)
+def _mentioning(record: Record, name: str) -> tuple[Passage, ...]:
+    """Collab's own notes name agents too, and ask nothing of them."""
+    notes = (note for note in unread.notes_for(record, name) if note.entry and note.entry.by != SYSTEM)
+    return tuple(note for note in notes if is_mentioned(name, note.text))
+
+
+def _quoting(record: Record, note: Passage) -> News:
+    entry = note.entry
+    assert entry
+    did = {"commented": "commented on", "declined": "sent back"}.get(entry.action, "left a note on")
+    text = f"{entry.by} {did} {record.id}: {entry.note}"
+    return News(entry.at, f"{record.mark}-{note.name}", text, record, note)
+
+
+def _changes(record: Record, name: str, now: datetime, receipt: Receipt) -> Iterator[News]:
+    """Values that others have changed. The news only names them, so they stay unread."""
+    by_editor: dict[str | None, list[Passage]] = {}
+    for value in unread.values_of(record).values():
+        if unread.has_changed(record, value, name, receipt):
+            by_editor.setdefault(unread.editor_of(record, value, receipt), []).append(value)
+    held = ", which you hold" if record.holder == name else ""
+    for editor, values in by_editor.items():
+        what = f"{editor} edited {record.id}{held}" if editor else f"{record.id}{held}{held and ','} has changed"
+        text = f"{what}: {', '.join(value.label for value in values)}. `show` has it as it is now."
+        versions = " ".join(f"{value.name} {value.digest}" for value in values)
+        yield News(now, f"{record.mark}-{digest(versions)}", text)

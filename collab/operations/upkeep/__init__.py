@@ -1,0 +1,1 @@
+"""The changes that follow by themselves, before and after every operation."""

@@ -1,0 +1,170 @@
+"""What is no longer wanted once the record that it serves is called off, by a command or by hand.
+
+Upkeep runs this around every operation. Nothing is withdrawn twice, so whoever reopens a record has the last word.
+"""
+
+from collections.abc import Iterator
+
+from collab.format.history import SYSTEM, Entry
+from collab.format.kinds import Mission, Phase, Plan, Question, Task, Ticket
+from collab.format.record import Record
+from collab.model import indexes
+from collab.model.ledger import Ledger
+from collab.rules.blockers import Obstacle
+from collab.rules.context import Context
+from collab.rules.group_blocks import phases_of
+from collab.rules.leases import UNCLAIMED
+from collab.rules.roles import Actor, actor_named
+from collab.text.phrases import listed
+
+CALLED_OFF = ("cancelled", "skipped", "closed")
+_ENDINGS = ("cancelled", "skipped", "rejected")
+_STATUS_CHANGES = (*_ENDINGS, "moved", "reopened", "resumed", "paused")
+_WITH = "with "
+
+
+def _is_called_off_by_hand(group: Record) -> bool:
+    """The commands that end a group deal with its tasks, and leave a line that says so."""
+    if group.status not in CALLED_OFF or group.faults:
+        return False
+    last = group.last(*_STATUS_CHANGES)
+    return last is None or last.action != group.status
+
+
+def _withdrawn_with(question: Question) -> str | None:
+    """The ID of the record with which the question was withdrawn, if that is the last that happened to its status."""
+    last = question.last(*_STATUS_CHANGES)
+    if last and (last.action, last.by) == ("cancelled", SYSTEM) and last.detail.startswith(_WITH):
+        return last.detail.removeprefix(_WITH)
+    return None
+
+
+_by_hand = [
+    indexes.Index(kind, lambda _, group: ("",) if _is_called_off_by_hand(group) else ())
+    for kind in (Mission, Plan, Phase)
+]
+_ended_tickets = indexes.Index(Ticket, lambda _, ticket: ("",) if ticket.finished else ())
+_waiting_for_ticket = indexes.Index(
+    Task,
+    lambda ledger, task: (ledger.key(task.ticket),) if task.ticket and not task.finished else (),
+    "ticket",
+)
+_withdrawn_questions = indexes.Index(
+    Question, lambda _, each: ("",) if each.status == "cancelled" and _withdrawn_with(each) else ()
+)
+
+
+def withdraw_tasks(ctx: Context) -> list[str]:
+    """End the tasks of groups that were called off by hand, and of closed tickets. Returns what to tell the caller."""
+    for index in _by_hand:
+        for group in index(ctx.ledger):
+            _end_group(ctx, group)
+    ledger, notes = ctx.ledger, []
+    for key in sorted(_waiting_for_ticket.groups(ledger).keys() & _ended_tickets.groups(ledger).get("", {}).keys()):
+        ticket = ledger.records[key]
+        tasks = [task for task in _waiting_for_ticket(ledger, key) if _was_there_for(ticket, task)]
+        closing = _closing(ticket)
+        notes += _withdraw_tasks_of(ctx, ticket, tasks, closing.by if closing else None)
+    return notes
+
+
+def _end_group(ctx: Context, group: Record) -> None:
+    """As `mission cancel`, `plan cancel` and skipping a phase do."""
+    ledger = ctx.ledger
+    homes = phases_of(ledger, group) if isinstance(group, Plan) else [group]
+    tasks = [task for home in homes for task in indexes.open_members(ledger, home.key) if not ledger.is_broken(task)]
+    if not tasks or ledger.is_broken(group):
+        return
+    action, outcome = ("cancelled", None) if isinstance(group, Mission) else ("skipped", "skipped")
+    for task in tasks:
+        forced = [Obstacle("held", task.holder).forced(ctx)._replace(by=SYSTEM)] if task.holder else []
+        values = UNCLAIMED | {"status": "cancelled", "outcome": outcome, "returns_to": None}
+        ctx.change(task, values, *forced, ctx.entry(action, detail=_WITH + group.id, by=SYSTEM))
+    ctx.change(group, UNCLAIMED if group.claimed_by else {}, ctx.entry(group.status, detail="by hand", by=SYSTEM))
+
+
+def _closing(ticket: Record) -> Entry | None:
+    """The line of the command that gave the ticket its status. None if somebody typed that."""
+    last = ticket.last("moved", "resolved", "promoted", "reopened")
+    return last if last and (last.action == "resolved" or last.detail == f"to {ticket.status}") else None
+
+
+def _was_there_for(ticket: Record, task: Task) -> bool:
+    """Whether the task was open for the ticket when that was closed, and nobody has wanted it since."""
+    closing, promotion = _closing(ticket), ticket.last("promoted")
+    if closing:
+        since, belongs = closing.at, closing.by != SYSTEM and (not task.created or task.created.at <= closing.at)
+    elif promotion:
+        since, belongs = promotion.at, promotion.detail == f"to {task.id}"
+    else:
+        return False
+    revived = task.last(*_ENDINGS, "reopened", "completed", "approved", "merged")
+    return belongs and not (revived and revived.at >= since)
+
+
+def _withdraw_tasks_of(ctx: Context, ticket: Record, tasks: list[Task], by: str | None) -> list[str]:
+    """Cancel those that nobody is working on, as far as the agent `by` could do so itself."""
+    closer = actor_named(ctx.ledger, by) if by else None
+    withdrawn, kept = [], []
+    for task in tasks:
+        is_free = task.status in ("todo", "backlog", "blocked") and not ctx.ledger.is_broken(task)
+        if is_free and (closer is None or _may_cancel(closer, task)):
+            entry = ctx.entry("cancelled", detail=_WITH + ticket.id, by=SYSTEM)
+            withdrawn.append(ctx.change(task, {"status": "cancelled", "returns_to": None}, entry))
+        else:
+            kept.append(task)
+    notes = [f"Withdrawn with {ticket.id}: {listed(withdrawn)}."] if withdrawn else []
+    if kept and any(step.record.key == ticket.key for step in ctx.ledger.steps[ctx.unasked :]):
+        notes.append(f"Still open for {ticket.id}, as somebody has it: {listed(kept)}.")
+    return notes
+
+
+def _may_cancel(actor: Actor, task: Task) -> bool:
+    return not task.assigned_to or actor.is_person or "plan" in actor.takes or actor.answers_to(task.assigned_to)
+
+
+def asked_after_the_end(ctx: Context, about: Record) -> Entry:
+    """The line by which a question about a record that is already called off stays open."""
+    return ctx.entry("asked", detail=f"after {about.id} was {about.status}")
+
+
+def settle_questions(ctx: Context) -> list[str]:
+    """Withdraw the open questions about what was called off, and ask them again if that is reopened."""
+    ledger, notes = ctx.ledger, []
+    for question in _withdrawn_questions(ledger):
+        about = ledger.records.get(ledger.key(question.about or ""))
+        if about and not (about.finished or about.faults or ledger.is_broken(question)):
+            ctx.change(question, {"status": "open"}, ctx.entry("reopened", detail=_WITH + about.id, by=SYSTEM))
+            notes.append(f"{question.id} is open again, and waits for its answer.")
+    for key in list(indexes.open_questions.groups(ledger)):
+        about = ledger.records.get(key)
+        if about and about.finished and about.status in CALLED_OFF:
+            notes += _withdraw_questions_about(ctx, about, list(_asked_before_the_end(ledger, about)))
+    return notes
+
+
+def _asked_before_the_end(ledger: Ledger, about: Record) -> Iterator[Question]:
+    end = about.last(*_STATUS_CHANGES)
+    is_dated = end is not None and (end.action in _ENDINGS or end.detail == f"to {about.status}")
+    for question in indexes.open_questions(ledger, about.key):
+        last = question.last(*_STATUS_CHANGES)
+        asked_again = last is not None and (last.action, last.by) != ("reopened", SYSTEM)
+        marked = any(entry.action == "asked" and entry.detail.startswith("after ") for entry in question.history)
+        later = end and is_dated and question.created and question.created.at > end.at
+        if not (asked_again or marked or later):
+            yield question
+
+
+def withdraw_with_deleted(ctx: Context, record: Record) -> list[str]:
+    """Before a record is deleted, withdraw its open questions and a ticket's tasks. Returns what to tell the caller."""
+    notes = _withdraw_questions_about(ctx, record, indexes.open_questions(ctx.ledger, record.key))
+    return notes + _withdraw_tasks_of(ctx, record, _waiting_for_ticket(ctx.ledger, record.key), ctx.actor.name)
+
+
+def _withdraw_questions_about(ctx: Context, about: Record, questions: list[Question]) -> list[str]:
+    """Cancel these questions, and return what to tell the caller."""
+    questions = [question for question in questions if not ctx.ledger.is_broken(question)]
+    for question in questions:
+        entry = ctx.entry("cancelled", detail=_WITH + about.id, by=SYSTEM)
+        ctx.change(question, UNCLAIMED | {"status": "cancelled"}, entry)
+    return [f"Withdrawn with {about.id}: {listed(questions)}."] if questions else []

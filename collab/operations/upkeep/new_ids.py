@@ -1,0 +1,38 @@
+"""Giving IDs to what people typed without one."""
+
+from collections import Counter
+
+from collab.errors import Invalid
+from collab.format.checklist_tasks import jotted_values
+from collab.format.document import Jotting
+from collab.format.history import SYSTEM
+from collab.format.ids import derived_mark
+from collab.format.kinds import Task
+from collab.format.record import Record
+from collab.format.rewrite import compose, rewrite
+from collab.rules.context import Context
+
+
+def adopt(ctx: Context) -> None:
+    """Readers see the IDs that the next write will give. The mark follows from the title, so clones agree."""
+    seen: Counter[str] = Counter()
+    for block in ctx.ledger.unnamed:
+        if isinstance(block, Record) and block.faults:
+            continue
+        try:
+            values = (
+                jotted_values(block) if isinstance(block, Jotting) else {"title": block.title, "status": block.status}
+            )
+            title = str(values["title"])
+            seen[title] += 1
+            mark = derived_mark(f"{title} {seen[title]}")
+            created = [ctx.entry("created", detail=f"({mark})", by=SYSTEM)]
+            if isinstance(block, Jotting):
+                task = compose(Task, ctx.new_id(Task), values, created)
+                ctx.ledger.remove(block)
+                ctx.ledger.put(task)
+            else:
+                log = [] if block.written_mark else created
+                ctx.ledger.put(rewrite(block, values, log, ctx.new_id(type(block))), replacing=block)
+        except Invalid:
+            continue  # Past a limit: it stays as it was typed, and `validate` points it out.

@@ -1,0 +1,207 @@
+"""What follows by itself from the facts and the clock.
+
+It runs around every operation. A write keeps its results; a read sees them on a draft that is
+thrown away, so both give the same answers and nobody has to write for a lease to end.
+"""
+
+from collab.format.history import SYSTEM
+from collab.format.kinds import Question, Task
+from collab.format.record import Record
+from collab.model import indexes
+from collab.model.approval import is_sealed
+from collab.model.ledger import Ledger
+from collab.operations.team.approvals import stop_unapproved_work
+from collab.operations.upkeep import cancellations
+from collab.operations.upkeep.new_ids import adopt
+from collab.operations.upkeep.voided_approvals import void_changed_approvals
+from collab.rules import leases, review_stages
+from collab.rules.blockers import awaited, condition_holds, outcome_of
+from collab.rules.context import Context
+from collab.rules.eligibility import answer_among_fields, unsuited
+from collab.rules.group_blocks import approver, holds, seal, sensitive
+from collab.rules.planning import settle_planning
+
+_MOST_NOTES = 8
+
+
+def _pending(task: Task) -> tuple[str, ...]:
+    """Why the task may have to be settled."""
+    if task.finished or not (task.when or task.returns_to or task.status == "review"):
+        return ()
+    in_review = task.raw.lower() if task.status == "review" else b""
+    reasons = {
+        "conditional": task.when and task.status in ("todo", "backlog"),
+        "set aside": task.returns_to and task.status == "todo",
+        "declined": review_stages.is_sent_back(task),
+        "judged": b"approved" in in_review or b"merged" in in_review,
+    }
+    return tuple(reason for reason, applies in reasons.items() if applies)
+
+
+_to_settle = indexes.Index(Task, lambda _, task: _pending(task))
+_skipped = indexes.Index(Task, lambda _, task: ("",) if outcome_of(task) == "skipped" else (), "outcome")
+
+
+def _was_skipped_with_parent(ledger: Ledger, task: Task) -> bool:
+    last = task.last("skipped") if outcome_of(task) == "skipped" else None
+    if not (last and last.by == SYSTEM and task.parent):
+        return False
+    return ledger.key(last.detail.removeprefix("with ")) == ledger.key(task.parent)
+
+
+_skipped_with_parent = indexes.Index(
+    Task, lambda ledger, task: ("",) if _was_skipped_with_parent(ledger, task) else (), "outcome"
+)
+
+
+def prepare(ctx: Context, renewing: bool) -> None:
+    """Before an operation: take in what people typed, and what time has done."""
+    adopt(ctx)
+    if renewing:
+        leases.renew(ctx)
+    leases.fit_typed_claims(ctx)
+    leases.expire(ctx)
+    _seal_approvals(ctx)
+    _close_answered_questions(ctx)
+    settle(ctx, typed=True)
+
+
+def settle(ctx: Context, *, typed: bool = False) -> list[str]:
+    """After a change, which may have been `typed` some time ago: draw its consequences.
+
+    Returns notes on what was voided or withdrawn, for the caller.
+    """
+    notes = [] if typed else void_changed_approvals(ctx)
+    _finish_what_has_passed(ctx)
+    notes += cancellations.withdraw_tasks(ctx)
+    _reopen_with_parents(ctx)
+    _skip_what_will_not_run(ctx)
+    notes += cancellations.settle_questions(ctx)
+    _resolve_tickets(ctx)
+    settle_planning(ctx)
+    _send_back_what_was_declined(ctx)
+    _free_what_the_holder_may_not_do(ctx)
+    stop_unapproved_work(ctx)
+    _hand_back(ctx, typed)
+    return notes if len(notes) <= _MOST_NOTES else [*notes[:_MOST_NOTES], "And more: `log` shows all."]
+
+
+def _conclude(ctx: Context, record: Record, values: dict[str, object], action: str, detail: str = "") -> None:
+    if not ctx.ledger.is_broken(record):
+        ctx.change(record, values, ctx.entry(action, detail=detail, by=SYSTEM))
+
+
+def _seal_approvals(ctx: Context) -> None:
+    """Tie an approval that was typed by hand, or sealed by an older version, to the task as it is now."""
+    for task in sensitive(ctx.ledger):
+        if task.approved_by and not is_sealed(task) and (name := approver(ctx.ledger, task)):
+            _conclude(ctx, task, {"approved_by": seal(name, task)}, "sealed", f"approval of {name}")
+
+
+def _close_answered_questions(ctx: Context) -> None:
+    for question in indexes.open_questions(ctx.ledger):
+        if answer := question.answer or answer_among_fields(question):
+            values = leases.UNCLAIMED | {"status": "answered"} | ({} if question.answer else {"answer": answer})
+            _conclude(ctx, question, values, "answered", "by hand")
+
+
+def _finish_what_has_passed(ctx: Context) -> None:
+    for task in _to_settle(ctx.ledger, "judged"):
+        if review_stages.stage(ctx.ledger, task) is None and task.key not in holds(ctx.ledger).unapproved:
+            _conclude(ctx, task, leases.UNCLAIMED | {"status": "done"}, "completed")
+
+
+def _skip_what_will_not_run(ctx: Context) -> None:
+    """A task whose condition has failed, and the subtasks of a skipped one."""
+    ledger = ctx.ledger
+    skipped_parents = _skipped.groups(ledger).get("", {}).keys() & indexes.subtasks.groups(ledger).keys()
+    queue = _to_settle(ledger, "conditional")
+    queue += [task for key in sorted(skipped_parents) for task in indexes.subtasks(ledger, key)]
+    for task in queue:
+        if ledger.records[task.key] is not task or task.holder or task.status not in ("todo", "backlog"):
+            continue
+        parent = ledger.get(task.parent) if task.parent else None
+        if condition_holds(ledger, task) is False:
+            why = f"as it runs only when {task.when}"
+        elif parent and _goes_with(ctx, task, parent):
+            why = f"with {parent.id}"
+        else:
+            continue
+        _conclude(ctx, task, {"status": "cancelled", "outcome": "skipped"}, "skipped", why)
+        if not ledger.is_broken(task):
+            queue += [each for each in indexes.dependants(ledger, task.key) if "conditional" in _pending(each)]
+            queue += indexes.subtasks(ledger, task.key)
+
+
+def _goes_with(ctx: Context, subtask: Task, parent: Record) -> bool:
+    """Whether the subtask is skipped because its parent is."""
+    if outcome_of(parent) != "skipped":
+        return False
+    # Skipping frees a task's dependants, so one that needs an approval of its own is left to a person.
+    if subtask.needs_approval and not approver(ctx.ledger, subtask):
+        return False
+    skipped, reopened = parent.last("skipped"), subtask.last("reopened")
+    return not (skipped and reopened and reopened.by != SYSTEM and reopened.at >= skipped.at)
+
+
+def _reopen_with_parents(ctx: Context) -> None:
+    ledger = ctx.ledger
+    queue = _skipped_with_parent(ledger)
+    for task in queue:
+        parent = ledger.get(task.parent or "")
+        if parent and not (parent.finished or parent.faults) and ledger.records[task.key] is task:
+            _conclude(ctx, task, {"status": "todo", "outcome": None}, "reopened", f"with {parent.id}")
+            queue += [each for each in indexes.subtasks(ledger, task.key) if _was_skipped_with_parent(ledger, each)]
+
+
+def _resolve_tickets(ctx: Context) -> None:
+    for key in indexes.open_tickets.groups(ctx.ledger).get("", {}).keys() & indexes.members.groups(ctx.ledger).keys():
+        ticket, tasks = ctx.ledger.records[key], indexes.members(ctx.ledger, key)
+        if not all(task.finished for task in tasks):
+            continue
+        tried = _found_wanting(ticket)
+        if fixes := [task.id for task in tasks if outcome_of(task) == "succeeded" and task.id not in tried]:
+            _conclude(ctx, ticket, {"status": "resolved"}, "resolved", f"by {', '.join(fixes)}")
+        elif ticket.status == "in_progress":
+            _conclude(ctx, ticket, {"status": "open"}, "reopened", f"as {tasks[-1].id} did not succeed")
+
+
+def _found_wanting(ticket: Record) -> set[str]:
+    """The tasks that had resolved a ticket which is open again, unless they were reopened with it."""
+    ids: set[str] = set()
+    for entry in ticket.history:
+        if entry.action == "resolved":
+            ids.update(entry.detail.removeprefix("by ").split(", "))
+        elif entry.action == "reopened":
+            ids.discard(entry.detail.removeprefix("with "))
+    return ids
+
+
+def _send_back_what_was_declined(ctx: Context) -> None:
+    """A verdict that a person typed by hand."""
+    for task in _to_settle(ctx.ledger, "declined"):
+        values = leases.UNCLAIMED | {"status": "todo", "returns_to": review_stages.author(task), "outcome": None}
+        _conclude(ctx, task, values, "moved", "to todo")
+
+
+def _free_what_the_holder_may_not_do(ctx: Context) -> None:
+    """Roles change, questions are readdressed, and people type `status: review` over a builder's claim."""
+    for record in indexes.held_by(ctx.ledger):
+        judging = record.status == "review" or isinstance(record, Question)
+        if judging and unsuited(ctx, leases.holder_of(ctx, record), record):
+            _conclude(ctx, record, leases.UNCLAIMED, "freed", f"as it is no longer for {record.holder}")
+
+
+def _hand_back(ctx: Context, typed: bool) -> None:
+    """A task that has what it waited for goes back to its agent, on a lease, unless that is gone or replaced."""
+    for task in _to_settle(ctx.ledger, "set aside"):
+        if task.returns_to is None or awaited(ctx.ledger, task):
+            continue
+        actor = ctx.named(task.returns_to)
+        if ctx.is_gone(actor.name) or (typed and leases.has_stayed_away(ctx, actor)):
+            _conclude(ctx, task, {"returns_to": None}, "freed", f"as {actor.name} is gone")
+        elif task.assigned_to and not actor.answers_to(task.assigned_to):
+            _conclude(ctx, task, {"returns_to": None}, "freed", f"as it is assigned to {task.assigned_to}")
+        else:
+            taken = leases.claim_for(ctx, actor) | {"status": "in_progress", "returns_to": None}
+            _conclude(ctx, task, taken, "returned", f"to {actor.name}")

@@ -1,0 +1,65 @@
+"""Ending an approval when a call changes what it lets be done, whichever verb that was."""
+
+from collab.format.kinds import Task
+from collab.format.record import Record
+from collab.model.approval import covered
+from collab.model.inheritance import with_ancestors
+from collab.model.ledger import Ledger
+from collab.rules.context import Context
+from collab.rules.group_blocks import approver
+
+
+def void_changed_approvals(ctx: Context) -> list[str]:
+    """Void the approvals that the caller's changes so far have outdated. Returns what to tell the caller.
+
+    Anybody's change to what an approval covers does that. So does a bot that adds or changes work below the approved
+    task, since subtasks are done under its approval, or that lets the task start without a prerequisite.
+    """
+    ledger = ctx.ledger
+    earlier: dict[str, Record | None] = {}
+    for step in ledger.steps[ctx.unasked :]:
+        earlier.setdefault(step.record.key, step.before)
+    notes = []
+    for key, before in earlier.items():
+        task = ledger.records.get(key)
+        if not isinstance(task, Task) or not (approved := _approved_with(ledger, task)):
+            continue
+        was_approved = earlier.get(approved.key, approved)
+        if not isinstance(was_approved, Task) or was_approved.approved_by != approved.approved_by:
+            continue  # This call gave the approval, as an import or an undo can.
+        if _outdates(ctx, before if isinstance(before, Task) else None, task, approved):
+            notes += _void(ctx, approved, task, counted=bool(approver(ledger, was_approved)))
+    return notes
+
+
+def _approved_with(ledger: Ledger, task: Task) -> Task | None:
+    """The task whose approval this one is done under: itself, or the nearest ancestor that needs one."""
+    if task.approved_by:
+        return task if task.status != "done" else None
+    lineage = (ledger.records[key] for key in with_ancestors(ledger, [task.key])) if task.parent else ()
+    nearest = next((each for each in lineage if isinstance(each, Task) and each.needs_approval), None)
+    return nearest if nearest and nearest.approved_by and not nearest.finished else None
+
+
+def _outdates(ctx: Context, before: Task | None, task: Task, approved: Task) -> bool:
+    if ctx.actor.is_person:
+        return task is approved and before is not None and covered(before) != covered(task)
+    if before is None or covered(before) != covered(task):
+        return True
+    key = ctx.ledger.key
+    moved = key(before.parent or "") != key(task.parent or "")
+    dropped = set(map(key, before.depends_on)) - set(map(key, task.depends_on))
+    revived = before.status == "cancelled" and before.outcome != "skipped" and not task.finished
+    return bool(dropped or (before.when and before.when != task.when) or (task is not approved and (moved or revived)))
+
+
+def _void(ctx: Context, approved: Task, cause: Task, counted: bool) -> list[str]:
+    """An approval that did not count goes without a word, so that no later change can make it count."""
+    if ctx.ledger.is_broken(approved):
+        return []
+    if not (counted and approved.needs_approval):
+        ctx.change(approved, {"approved_by": None})
+        return []
+    note = "" if cause is approved else f"Its subtask {cause.id} is new or has changed."
+    ctx.change(approved, {"approved_by": None}, ctx.entry("voided", note, "the approval"))
+    return [f"That voids the approval of {approved.id}: a person must approve it again."]

@@ -1,0 +1,193 @@
+"""A summary of a period, for people."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from collab.errors import Invalid
+from collab.format.history import SYSTEM, Entry
+from collab.format.kinds import Memory, Mission, Phase, Plan, Task
+from collab.format.local_time import to_local
+from collab.format.record import Record
+from collab.format.values import write_time
+from collab.model import indexes
+from collab.model.ledger import Ledger
+from collab.model.run_failures import held_code, merge_cause
+from collab.operations.queries.listing import read_moment
+from collab.operations.queries.project_state import Need, inbox, outlook
+from collab.operations.queries.status import open_groups
+from collab.operations.team.memory import text_of
+from collab.render.plain import one_line
+from collab.rules.context import Context
+from collab.rules.group_blocks import has_tasks
+from collab.rules.progress import Progress, phase_ending, progress
+from collab.rules.review_stages import author
+from collab.text.phrases import counted, headline
+
+_ENDINGS = ("completed", "approved", "merged", "advanced", "skipped", "cancelled")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~]")
+
+
+class Ended(NamedTuple):
+    record: Record
+    at: datetime
+    by: str
+    note: str
+
+
+class Report(NamedTuple):
+    """The lists up to `decisions` are about the period; the rest is how things stand now."""
+
+    ledger: Ledger
+    project: str
+    since: datetime
+    until: datetime
+    milestones: list[Ended]
+    """The missions, phases and plans that were completed."""
+    done: list[Ended]
+    failed: list[Ended]
+    dropped: list[Ended]
+    """Skipped or cancelled."""
+    added: int
+    sent_back: int
+    """By a reviewer."""
+    failed_checks: int
+    conflicts: int
+    other_failed_merges: int
+    decisions: list[Memory]
+    state: str
+    why: str
+    progress: list[Progress]
+    under_way: list[Record]
+    needs_person: list[Need]
+
+
+def report(ctx: Context, *, since: str | datetime = "7d", until: str | datetime | None = None) -> Report:
+    """What was finished in a period, and where the project stands. The archive counts too."""
+    ledger, end = ctx.ledger, read_moment(until, ctx.now) or ctx.now
+    start = read_moment(since, ctx.now) or end
+    if start > end:
+        raise Invalid("bad-value", "the period ends before it starts", "give a later end, or an earlier start")
+    archive, floor = ledger.archive(), write_time(start).encode()
+    everything = {**(archive.records if archive else {}), **ledger.records}.values()
+    recent = [record for record in everything if not record.last_stamp or record.last_stamp >= floor]
+
+    def within(entry: Entry | Ended | None) -> bool:
+        return entry is not None and start <= entry.at <= end
+
+    endings = sorted(filter(None, map(_ended, recent)), key=lambda each: each.at)
+    ended = list(filter(within, endings))
+    tasks = [(each, each.record) for each in ended if isinstance(each.record, Task)]
+    groups = [
+        each for each in ended if isinstance(each.record, Mission | Phase | Plan) and each.record.status == "done"
+    ]
+    decisions = (each for each in recent if isinstance(each, Memory) and each.type == "decision")
+    send_backs = (entry for record in recent for entry in record.history if entry.action == "declined")
+    causes = Counter(merge_cause(entry) for entry in send_backs if within(entry) and held_code(entry) is None)
+    state, why = outlook(ctx)
+    return Report(
+        ledger=ledger,
+        project=ledger.settings.project,
+        since=start,
+        until=end,
+        milestones=sorted([*filter(within, _phases_over(ledger, endings)), *groups], key=lambda each: each.at),
+        done=[each for each, task in tasks if task.status == "done" and task.outcome != "failed"],
+        failed=[each for each, task in tasks if task.status == "done" and task.outcome == "failed"],
+        dropped=[each for each, task in tasks if task.status == "cancelled"],
+        added=sum(isinstance(record, Task) and within(record.created) for record in recent),
+        sent_back=causes[None],
+        failed_checks=causes["check"],
+        conflicts=causes["conflict"],
+        other_failed_merges=causes["missing work"] + causes["other"],
+        decisions=[each for each in decisions if within(each.last("created", "replaced"))],
+        state=state,
+        why=why,
+        progress=[progress(ledger, group) for group in open_groups(ledger)],
+        under_way=indexes.held_by(ledger),
+        needs_person=inbox(ctx),
+    )
+
+
+def _ended(record: Record) -> Ended | None:
+    """Work is credited to whoever did it, not to its reviewer."""
+    last = record.last(*_ENDINGS) if record.finished else None
+    if last is None:
+        return None
+    said = (
+        record.last("submitted", "cancelled", "skipped", "advanced")
+        if last.action != "completed" or last.by == SYSTEM
+        else last
+    )
+    by = (author(record) if isinstance(record, Task) and record.status == "done" else None) or last.by
+    return Ended(record, last.at, by, said.note if said else "")
+
+
+def _phases_over(ledger: Ledger, endings: Sequence[Ended]) -> Iterator[Ended]:
+    """A phase that nobody had to close ended with its last task. `endings` are in order of time."""
+    last = {ledger.key(task.phase): at for task, at, _, _ in endings if isinstance(task, Task) and task.phase}
+    for key, at in last.items():
+        if isinstance(phase := ledger.get(key), Phase) and not phase.finished and phase_ending(ledger, phase) == "done":
+            yield Ended(phase, at, "", "")
+
+
+def report_markdown(report: Report) -> str:
+    """Users' text is escaped, so that it cannot add links, images or headings of its own."""
+    lines = [
+        f"# {_text(report.project or 'Project')}: report",
+        "",
+        f"From {to_local(report.since):%Y-%m-%d %H:%M} to {to_local(report.until):%Y-%m-%d %H:%M %Z}: "
+        f"{counted(len(report.done), 'task')} done, {len(report.failed):,} failed, "
+        f"{len(report.dropped):,} skipped or cancelled, {report.added:,} added, "
+        f"{_send_backs(report)}.",
+        "",
+        f"Now: {_text(report.why)}",
+    ]
+    credits = Counter(each.by for each in report.done).most_common()
+    sections: dict[str, Sequence[str]] = {
+        "Waiting for a person": [f"{_named(need.record)}: {_text(need.reason)}" for need in report.needs_person],
+        "Progress": [_progress_line(report.ledger, each) for each in report.progress],
+        "Missions and phases completed": [_named(each.record) for each in report.milestones],
+        "Failed": list(map(_ended_line, report.failed)),
+        "Done": list(map(_ended_line, report.done)),
+        "Skipped or cancelled": list(map(_ended_line, report.dropped)),
+        "Under way": [f"{_named(each)} ({_text(each.holder or '')})" for each in report.under_way],
+        "Decisions": [f"{each.id} {_text(headline(text_of(each), 300))}" for each in report.decisions],
+        "Done by": [f"{_text(name)}: {counted(count, 'task')}" for name, count in credits],
+    }
+    for title, items in sections.items():
+        lines += ["", f"## {title}", "", *(f"- {item}" for item in items)] if items else []
+    return "\n".join(lines)
+
+
+def _send_backs(report: Report) -> str:
+    by_the_merge = {
+        "a failed check": report.failed_checks,
+        "a merge conflict": report.conflicts,
+        "a merge that failed otherwise": report.other_failed_merges,
+    }
+    more = [f"{count:,} by {cause}" for cause, count in by_the_merge.items() if count]
+    return ", ".join([f"{report.sent_back:,} sent back by a reviewer", *more])
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+
+
+def _named(record: Record) -> str:
+    return f"{_text(record.id)} {_text(record.title)}"
+
+
+def _progress_line(ledger: Ledger, each: Progress) -> str:
+    if not (each.total or each.shortfalls) and not has_tasks(ledger, each.record):
+        return f"{_named(each.record)}: not broken down yet"
+    unit = "phase" if isinstance(each.record, Plan) else "task"
+    parts = [f"{each.finished:,} of {counted(each.total, unit)}", *each.shortfalls]
+    if each.record.status == "paused":
+        parts.append("paused")
+    return f"{_named(each.record)}: {', '.join(parts)}"
+
+
+def _ended_line(each: Ended) -> str:
+    return f"{_named(each.record)} ({_text(each.by)})" + (f": {_text(headline(each.note, 200))}" if each.note else "")

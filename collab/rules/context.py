@@ -1,0 +1,172 @@
+"""What every operation is given, and what most of them answer."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from functools import cache, cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from collab.errors import Invalid, Refused
+from collab.format.history import SYSTEM, Entry
+from collab.format.ids import check_id, key_of, mark_from
+from collab.format.kinds import Task
+from collab.format.record import Record
+from collab.format.rewrite import compose, rewrite
+from collab.format.text import clean
+from collab.format.values import write_time
+from collab.model import indexes
+from collab.model.draft import Draft
+from collab.model.environment import Surroundings
+from collab.model.ledger import Ledger
+from collab.model.run_failures import ProgramOutput
+from collab.rules.roles import Actor, Caller, actor_for, actor_named
+
+R = TypeVar("R", bound=Record)
+
+MAX_RECORDS_PER_CALL = 20_000
+RETRY_WINDOW = timedelta(seconds=60)
+GRACE = timedelta(seconds=600)
+"""How long after its server's death an agent may come back before it counts as gone."""
+
+
+class Outcome(NamedTuple):
+    """What a call did, in words that every front end shows."""
+
+    ledger: Ledger
+    summary: str
+    records: tuple[Record, ...] = ()
+    notes: tuple[str, ...] = ()
+    freed: tuple[Task, ...] = ()
+    """The tasks that became ready."""
+    work: str = ""
+    """What the caller is now to do with the record: build, review, test, answer, plan, check or read."""
+    state: str = ""
+    """Why `next` has nothing: finished, waiting, needs_person or stuck."""
+    output: Sequence[ProgramOutput] = ()
+    """With `work`: the end of what was printed when it last failed under `collab run`."""
+
+    @property
+    def record(self) -> Record | None:
+        return self.records[0] if self.records else None
+
+
+class Context:
+    """A draft of the ledger, who is acting, and the time."""
+
+    def __init__(self, ledger: Draft, caller: Caller, now: datetime, around: Surroundings) -> None:
+        self.ledger, self.caller = ledger, caller
+        self.around = around._replace(departure=cache(around.departure))
+        self.now = now.replace(microsecond=0)
+        self.actor = actor_for(ledger, caller)
+        self.unasked = 0
+        """How many of the draft's steps came before what the caller asked for. An undo leaves those."""
+        self.replaced: dict[str, set[str]] = {}
+        """By a record's key, the names of the values that the caller gives anew, whatever they were."""
+        self.deleted: set[str] = set()
+        """The keys of the records that the caller deletes, as opposed to archives or renumbers."""
+        self.seen: list[tuple[Record, Mapping[str, str]]] = []
+        """Records, each with a receipt for what the caller says that it has read of it."""
+        self._numbers: dict[str, int] = {}
+
+    def outcome(self, summary: str, *records: Record, notes: Sequence[str] = (), **more: Any) -> Outcome:
+        return Outcome(self.ledger, summary, records, tuple(notes), **more)
+
+    def entry(self, action: str, note: str = "", detail: str = "", by: str = "") -> Entry:
+        return Entry(self.now, by or self.actor.name, action, clean(note, "the note"), detail)
+
+    def writable(self, id: str) -> Record:
+        """The record, if it is in the file and not broken."""
+        record = self.ledger.find(id)
+        if record.key not in self.ledger.records:
+            raise Refused("archived", f"{record.id} is in the archive", "`reopen` brings a task back")
+        self.ledger.check_sound(record)
+        return record
+
+    def writable_as(self, kind: type[R], id: str) -> R:
+        return self.ledger.find_as(kind, self.writable(id).key)
+
+    def change(self, record: R, values: Mapping[str, Any], *log: Entry) -> R:
+        """Rewrite a record. One that was typed by hand gets its status and its mark on the way."""
+        self.ledger.check_sound(record)
+        if log and not record.written_mark:
+            log = (self.entry("created", detail=f"({record.mark})", by=SYSTEM), *log)
+        return self.ledger.put(rewrite(record, {"status": record.status, **values}, log))
+
+    def create(self, kind: type[R], values: Mapping[str, Any], id: str | None = None, note: str = "") -> R:
+        """Add a record. `id` must come from `new_id` or `unused_id`."""
+        created = self.entry("created", note, f"({mark_from(int.from_bytes(os.urandom(5)))})")
+        return self.ledger.put(compose(kind, id or self.new_id(kind), values, [created]))
+
+    def new_id(self, kind: type[Record]) -> str:
+        """The next ID of its prefix. One that was ever used is never given again."""
+        prefix = self.ledger.settings.prefix if kind is Task else kind.prefix
+        in_file = indexes.highest_numbers(self.ledger).get(prefix, 0)
+        self._numbers[prefix] = number = max(in_file, self._spent.get(prefix, 0), self._numbers.get(prefix, 0)) + 1
+        return f"{prefix}-{number:03}"
+
+    def unused_id(self, id: str) -> str:
+        """Check an ID that the caller brings, and keep `new_id` clear of it."""
+        key = key_of(id := check_id(id))
+        if self.ledger.get(key) or key in self.ledger.tombstones:
+            raise Invalid("id-taken", f"the ID {id} has been used", "leave the ID out to get a new one")
+        self._numbers = indexes.highest_of([key], self._numbers)
+        return id
+
+    @cached_property
+    def _spent(self) -> dict[str, int]:
+        archive = self.ledger.archive()
+        hidden = (key_of(id) for _, id in self.ledger.document.scan.hidden)
+        keys = (*self.ledger.tombstones, *hidden, *self.around.arriving(), *(archive.records if archive else ()))
+        return indexes.highest_of(keys)
+
+    def repeats(self, record: Record, *actions: str, note: str | None = None) -> bool:
+        """Whether the caller's last line in the record is this one, and fresh: clients retry their calls."""
+        return self.is_retry(self._last_line(record), *actions, note=note)
+
+    def is_retry(self, earlier: Entry | None, *actions: str, note: str | None = None) -> bool:
+        return bool(
+            earlier
+            and earlier.by == self.actor.name
+            and earlier.action in actions
+            and abs(self.now - earlier.at) <= RETRY_WINDOW
+            and (note is None or earlier.note == clean(note, "the note"))
+        )
+
+    def has_just_said(self, record: Record, note: str) -> bool:
+        """Like `repeats`, whatever the action that the note came with."""
+        mine = self._last_line(record)
+        return mine is not None and self.is_retry(mine, mine.action, note=note)
+
+    def _last_line(self, record: Record) -> Entry | None:
+        return next((entry for entry in reversed(record.history) if entry.by == self.actor.name), None)
+
+    def just_changed(self, records: Iterable[R]) -> list[R]:
+        """Those that a call which is now retried may have changed, the latest first. It reads no history."""
+        floor = write_time(self.now - RETRY_WINDOW).encode()
+        return sorted((each for each in records if each.last_stamp >= floor), key=lambda each: each.last_stamp)[::-1]
+
+    def named(self, name: str) -> Actor:
+        """Who bears the name. Only its own call shows that an unlisted name is a person's."""
+        return self.actor if name == self.actor.name else actor_named(self.ledger, name)
+
+    def require_person(self, what: str) -> None:
+        if not self.actor.is_person:
+            raise Refused(
+                "person-only", f"only a person can {what}, and {self.actor.name} is a bot", "ask one, with `ask`"
+            )
+
+    def is_gone(self, name: str) -> bool:
+        """Whether an agent is said to be offline, or its server died and it has not come back."""
+        if name == self.actor.name:
+            return False
+        agent, left = self.ledger.agents.get(name), self.around.departure(name)
+        return bool((agent and agent.status == "offline") or (left and left.at + GRACE <= self.now))
+
+    @cached_property
+    def bots(self) -> list[Actor]:
+        """The listed bots that are not gone."""
+        listed = (agent.name for agent in self.ledger.agents.values() if agent.type == "bot")
+        return [actor_named(self.ledger, name) for name in listed if not self.is_gone(name)]
+
+    def team_takes(self, work: str) -> bool:
+        return any(work in bot.takes for bot in self.bots)

@@ -1,0 +1,49 @@
+"""Ticking acceptance criteria."""
+
+from collections.abc import Sequence
+
+from collab.errors import Invalid, Refused
+from collab.format.body import Criterion
+from collab.format.record import Record
+from collab.format.rewrite import accept
+from collab.text.phrases import headline, listed
+
+Picks = str | int | Sequence[str | int]
+"""Criteria by their number from 1, by their text or a part that only one has, or `all`."""
+
+
+def extended(criteria: Sequence[Criterion], added: str | Sequence[str | Criterion]) -> tuple[Criterion, ...]:
+    """The criteria, and after them those of `added` that are new."""
+    known = {each.text for each in criteria}
+    return (*criteria, *(each for each in accept(Record, {"criteria": added})["criteria"] if each.text not in known))
+
+
+def ticked(record: Record, criteria: Sequence[Criterion], check: Picks = (), uncheck: Picks = ()) -> list[Criterion]:
+    result = list(criteria)
+    for picks, done in ((check, True), (uncheck, False)):
+        for pick in [picks] if isinstance(picks, str | int) else picks:
+            for place in _places(record, result, str(pick).strip()):
+                result[place] = result[place]._replace(done=done)
+    return result
+
+
+def require_ticked(record: Record, criteria: Sequence[Criterion], hint: str) -> None:
+    """Raise Refused, naming them, if any of the record's criteria is not ticked."""
+    if missing := [f"{number} ({headline(text, 50)})" for number, (text, done) in enumerate(criteria, 1) if not done]:
+        raise Refused("criteria-unmet", f"{record.id} has criteria that are not ticked: {listed(missing, 5)}", hint)
+
+
+def _places(record: Record, criteria: Sequence[Criterion], pick: str) -> Sequence[int]:
+    if pick.lower() == "all":
+        return range(len(criteria))
+    numbers = pick.replace(",", " ").split()
+    texts = [criterion.text.casefold() for criterion in criteria]
+    if numbers and all(each.isdecimal() and len(each) < 9 for each in numbers):
+        if all(1 <= int(each) <= len(criteria) for each in numbers):
+            return [int(each) - 1 for each in numbers]
+    elif pick.casefold() in texts:
+        return [texts.index(pick.casefold())]
+    elif len(found := [place for place, text in enumerate(texts) if pick and pick.casefold() in text]) == 1:
+        return found
+    hint = f"give a number from 1 to {len(criteria)}, or all" if criteria else "it has no criteria"
+    raise Invalid("unknown-criterion", f"{pick[:60]!r} is not one criterion of {record.id}", hint)

@@ -1,0 +1,94 @@
+"""The critical path: the longest chain of unfinished tasks, through dependencies, parents, phases and urgent work."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import chain
+from typing import NamedTuple, cast
+
+from collab.format.kinds import Task
+from collab.model import indexes
+from collab.model.inheritance import Node, Opening, before_opening, changes_links
+from collab.model.ledger import Change, Ledger, View
+from collab.rules.dependencies import open_links
+from collab.rules.group_blocks import holds, phases_of
+
+_AFTER_URGENT_WORK = Opening("")
+
+
+def _links(ledger: Ledger) -> dict[Node, list[Node]]:
+    """What each node waits for, with the order of phases added."""
+    plans = indexes.open_plans(ledger)
+    if not plans:
+        return open_links(ledger)
+    before, held, records = open_links(ledger).copy(), holds(ledger), ledger.records
+    before[_AFTER_URGENT_WORK] = [*sorted(held.urgently_needed)] if held.urgent else []
+    for phase in (phase for plan in plans for phase in phases_of(ledger, plan)):
+        opening = Opening(phase.key)
+        awaited = before_opening(ledger, opening)
+        before[opening] = [each for each in awaited if not (isinstance(each, str) and records[each].finished)]
+        for key in indexes.open_members.groups(ledger).get(phase.key, ()):
+            urgent = [_AFTER_URGENT_WORK] if held.urgent and key not in held.urgently_needed else []
+            before[key] = [*before.get(key, ()), opening, *urgent]
+    return before
+
+
+class _Path(NamedTuple):
+    keys: list[str]
+    met_circle: bool
+    """Whether tasks were left out because of a circle. The end of any task may then lengthen the path."""
+
+
+def _longest(ledger: Ledger, among: Collection[str] | None = None) -> _Path:
+    before = _links(ledger)
+    followers = Counter(chain.from_iterable(before.values()))
+    # From the last tasks backwards, so the chain that follows a node is known when its turn comes.
+    lengths: dict[Node, int] = {}
+    leads_to: dict[Node, Node] = {}
+    queue = [node for node in before if node not in followers]
+    for node in queue:
+        counts = isinstance(node, str) and (among is None or node in among)
+        lengths[node] = length = lengths.get(node, 0) + counts
+        for earlier in before.get(node, ()):
+            if length > lengths.get(earlier, 0):
+                lengths[earlier], leads_to[earlier] = length, node
+            followers[earlier] -= 1
+            if not followers[earlier]:
+                queue.append(earlier)
+    most = max(map(lengths.__getitem__, queue), default=0)
+    met_circle = any(followers.values())
+    if most < 2:
+        return _Path([], met_circle)
+    places = indexes.places(ledger)
+    firsts = (node for node in queue if lengths[node] == most and isinstance(node, str))
+    path: list[Node] = [min(firsts, key=places.__getitem__)]
+    while path[-1] in leads_to:
+        path.append(leads_to[path[-1]])
+    return _Path([key for key in path if isinstance(key, str) and (among is None or key in among)], met_circle)
+
+
+def _update_path(ledger: Ledger, earlier: _Path, changes: Sequence[Change]) -> _Path:
+    """Claims and notes leave the path as it is, and so does the end of a task that is not on it."""
+    on_path = set(earlier.keys)
+    for change in changes:
+        before, after = change
+        if earlier.met_circle or changes_links(change) or change.record.kind == "mission":
+            return _longest(ledger)
+        if isinstance(before, Task) and isinstance(after, Task):
+            ended = after.finished and not before.finished
+            # A parent's end frees its subtasks, and a mission's task may be what made other work urgent.
+            frees = after.key in on_path or indexes.subtasks.count(ledger, after.key) or after.mission
+            if before.mission != after.mission or (before.finished and not after.finished) or (ended and frees):
+                return _longest(ledger)
+    return earlier
+
+
+_path: View[_Path] = View(_longest, _update_path)
+
+
+def longest_path(ledger: Ledger, among: Collection[str] | None = None) -> list[Task]:
+    """The longest chain, first to last, of all tasks or of those with these keys. Empty if none waits for another.
+
+    Tasks that wait for each other in a circle are left out.
+    """
+    path = _path(ledger) if among is None else _longest(ledger, among)
+    return [cast(Task, ledger.records[key]) for key in path.keys]

@@ -1,0 +1,170 @@
+"""A bot's claim is a lease, which its calls renew. A person's claim does not expire."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from itertools import islice, takewhile
+from typing import Any, NamedTuple
+
+from collab.errors import Invalid
+from collab.format.history import SYSTEM, Entry
+from collab.format.kinds import Question, Task
+from collab.format.record import CLAIM_FIELDS, Record
+from collab.format.settings import MAX_LEASE_SECONDS
+from collab.format.values import Lease
+from collab.model import indexes
+from collab.rules.blockers import is_holder
+from collab.rules.context import GRACE, Context
+from collab.rules.revoked_claims import oustings, overruled
+from collab.rules.roles import CLIENT_NAMES, Actor, actor_named
+from collab.text.phrases import headline, listed
+
+UNCLAIMED: dict[str, Any] = dict.fromkeys(CLAIM_FIELDS)
+
+TAKING = {"review": "reviewing", "test": "testing", "answer": "answering", "plan": "planning", "check": "checking"}
+"""The history action for taking each kind of work but building."""
+_TAKINGS = ("claimed", "reserved", "returned")
+
+
+def claim_for(ctx: Context, actor: Actor, seconds: int | None = None) -> dict[str, Any]:
+    """The fields that say that `actor` holds a record from now on."""
+    if seconds is not None and not 1 <= seconds <= MAX_LEASE_SECONDS:
+        raise Invalid("bad-value", f"a lease cannot last {seconds} seconds", "give from 1 second to 30 days")
+    usual = ctx.ledger.settings.lease
+    lease = Lease(ctx.now + timedelta(seconds=seconds or usual), None if seconds == usual else seconds)
+    here = f"{ctx.around.clone} {ctx.around.branch}".strip() if actor == ctx.actor else None
+    return {"claimed_by": actor.name, "lease": None if actor.is_person else lease, "claimed_in": here}
+
+
+def held(ctx: Context) -> list[Record]:
+    """What the caller holds."""
+    return [each for each in indexes.held_by(ctx.ledger, ctx.actor.name) if is_holder(ctx, each)]
+
+
+def only_held(ctx: Context, what: str, fits: Callable[[Record], bool] = bool) -> Record:
+    """What a call without an ID means: the record that the caller was started for, else the one that it holds."""
+    if ctx.caller.only:
+        return ctx.writable(ctx.caller.only)
+    found = list(filter(fits, held(ctx)))
+    if len(found) == 1:
+        return ctx.writable(found[0].key)
+    if found:
+        titled = [f"{each.id} ({headline(each.title, 40)})" for each in found]
+        raise Invalid("no-id", f"{ctx.actor.name} holds {listed(titled)}", f"name the {what}")
+    hint = next((f"you hold {each.id}, which ends with `{_verb_for(each)}`" for each in held(ctx)), f"name the {what}")
+    raise Invalid("no-id", "; ".join([f"{ctx.actor.name} holds no {what}", *islice(_lost(ctx), 3)]), hint)
+
+
+def _verb_for(record: Record) -> str:
+    return "answer" if isinstance(record, Question) else "review" if record.status == "review" else "done"
+
+
+def _lost(ctx: Context) -> Iterator[str]:
+    """What became of claims that the caller may believe it still has."""
+    for task in overruled(ctx.ledger, ctx.actor.name):
+        yield f"{task.id} was set to {task.status} by hand"
+    yield from (each.text for each in oustings(ctx.ledger, ctx.actor.name) if each.is_recent(ctx.now))
+
+
+def holder_of(ctx: Context, record: Record) -> Actor:
+    """Of a name that is neither listed nor a client's, only a lease or its own call tells that it is a bot's."""
+    assert record.holder
+    actor = ctx.named(record.holder)
+    known = actor == ctx.actor or actor.base in ctx.ledger.agents or actor.base[1:] in CLIENT_NAMES
+    return actor if known or record.lease else actor_named(ctx.ledger, record.holder, person=True)
+
+
+def is_a_strangers(ctx: Context, record: Record) -> bool:
+    """Whether the claim was typed for a name that may be anybody's, so that it never ends."""
+    unknown = not record.lease and record.holder not in (*ctx.ledger.agents, ctx.actor.name)
+    return unknown and all(entry.by != record.holder for entry in record.history)
+
+
+def _end_if_typed(ctx: Context) -> datetime:
+    """When a lease ends that a hand edit began. It runs from the save, or reads would begin it anew for ever."""
+    return ctx.now - ctx.around.age() + timedelta(seconds=ctx.ledger.settings.lease)
+
+
+def has_stayed_away(ctx: Context, actor: Actor) -> bool:
+    """Whether a bot has let a whole lease pass since a hand edit gave it back its task."""
+    return not actor.is_person and actor != ctx.actor and _end_if_typed(ctx) < ctx.now
+
+
+def fit_typed_claims(ctx: Context) -> None:
+    """Give a bot's claim that was typed by hand its lease, and take that off a claim which is now a person's."""
+    for record in indexes.held_by(ctx.ledger):
+        is_person = holder_of(ctx, record).is_person
+        if is_person == bool(record.lease) and not ctx.ledger.is_broken(record):
+            ctx.change(record, {"lease": None if is_person else Lease(_end_if_typed(ctx), None)})
+
+
+def lease_end(ctx: Context, record: Record) -> datetime | None:
+    """When the claim ends: as written, or sooner if the server that took it has died."""
+    if record.lease is None or record.holder is None:
+        return None
+    if record.claimed_in and record.claimed_in.partition(" ")[0] != ctx.around.clone:
+        return record.lease.until + timedelta(seconds=ctx.around.skew)
+    left, until = ctx.around.departure(record.holder), record.lease.until
+    return min(until, left.at + GRACE) if left and record.key in left.claims else until
+
+
+def due_for_renewal(ctx: Context, worn: float = 0.1) -> list[Record]:
+    """The caller's leases of which this part has run. Renewing at every call would rewrite the file for nothing."""
+
+    def is_due(lease: Lease | None) -> bool:
+        if lease is None:
+            return not ctx.actor.is_person
+        length = lease.seconds or ctx.ledger.settings.lease
+        return (lease.until - ctx.now).total_seconds() < length * (1 - worn)
+
+    return [each for each in held(ctx) if is_due(each.lease) and not ctx.ledger.is_broken(each)]
+
+
+def renew(ctx: Context, worn: float = 0.1) -> None:
+    """Renew the caller's leases; one that has run out too, as nobody has taken the task. No history line."""
+    for record in due_for_renewal(ctx, worn):
+        fresh = claim_for(ctx, ctx.actor, record.lease and record.lease.seconds)
+        ctx.change(record, fresh | {"claimed_in": record.claimed_in or fresh["claimed_in"]})
+
+
+def expire(ctx: Context) -> None:
+    """End the claims whose time is up. The records keep their notes, and can be taken again."""
+    for record in indexes.held_by(ctx.ledger):
+        end = lease_end(ctx, record)
+        if end and end < ctx.now and not ctx.ledger.is_broken(record):
+            branch = (record.claimed_in or "").partition(" ")[2]
+            detail = f"lease of {record.holder}" + (f" on branch {branch}" if branch else "")
+            begun = isinstance(record, Task) and record.status != "review"
+            values = UNCLAIMED | ({"status": "todo"} if begun else {})
+            ctx.change(record, values, ctx.entry("expired", detail=detail, by=SYSTEM))
+
+
+def attempts(record: Record) -> int:
+    """How often the task was taken, less the times when it was put back untried."""
+    actions = [entry.action for entry in record.history]
+    return actions.count("claimed") + actions.count("reserved") - actions.count("postponed")
+
+
+def came_back(record: Record) -> bool:
+    """Whether its holder did not take it, but was handed it when a wait ended."""
+    last = record.last(*_TAKINGS)
+    return last is not None and last.action == "returned"
+
+
+def since_taken(record: Record) -> list[Entry]:
+    """The history since its present holder got it."""
+    takings = (*_TAKINGS, *TAKING.values())
+    return list(takewhile(lambda entry: entry.action not in takings, reversed(record.history)))[::-1]
+
+
+class Lapse(NamedTuple):
+    holder: str
+    branch: str
+
+
+def lapse(record: Record) -> Lapse | None:
+    """Whose lease ran out, and on which branch, if that is how the last claim ended."""
+    entry = record.last("expired", *_TAKINGS, "released", "postponed", "submitted", "declined", "completed", "reopened")
+    if entry is None or entry.action != "expired":
+        return None
+    name, _, branch = entry.detail.removeprefix("lease of ").partition(" on branch ")
+    return Lapse(name, branch)

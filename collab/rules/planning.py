@@ -1,0 +1,143 @@
+"""Planning as a piece of work: breaking down a mission or a phase, and checking its criteria."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+
+from collab.format.history import SYSTEM, Entry
+from collab.format.ids import derived_mark
+from collab.format.kinds import Mission, Phase, Question
+from collab.format.record import Record
+from collab.format.rewrite import compose
+from collab.model import indexes
+from collab.model.ledger import Ledger
+from collab.rules.blockers import Obstacle, is_holder, stands_in, takes_work
+from collab.rules.context import Context
+from collab.rules.group_blocks import all_plans, has_tasks, holds, phases_of, turns
+from collab.rules.leases import UNCLAIMED
+from collab.rules.roles import Actor
+from collab.text.patterns import lazy_pattern
+from collab.text.phrases import counted
+
+ORIGIN_NOTE = lazy_pattern(r"from (.*) \(([a-z2-7]{8})\)", re.DOTALL)
+"""The note by which a record names the document that it came from, and a digest of what that gave it."""
+
+
+def planning_need(ledger: Ledger, record: Record) -> str | None:
+    """`plan` if an active mission or an open phase has no tasks yet, `check` if its tasks are finished."""
+    is_open = record.status == "active" if isinstance(record, Mission) else record.key in holds(ledger).current
+    if not is_open or ledger.is_broken(record) or indexes.open_members.count(ledger, record.key):
+        return None
+    if any(each.blocking for each in indexes.open_questions(ledger, record.key)):
+        return None
+    return "check" if has_tasks(ledger, record) else "plan"
+
+
+def to_plan(ledger: Ledger) -> list[Record]:
+    """The missions, urgent ones first, and the phases that need a planner."""
+    missions = sorted(indexes.open_missions(ledger), key=lambda mission: not mission.urgent)
+    phases = () if holds(ledger).urgent else map(ledger.find, holds(ledger).current)
+    return [record for record in (*missions, *phases) if planning_need(ledger, record)]
+
+
+def cannot_plan(ctx: Context, actor: Actor, group: Record) -> Obstacle | None:
+    """Why planning this mission or phase is not the actor's work."""
+    if not planning_need(ctx.ledger, group):
+        return Obstacle("nothing-to-plan")
+    if takes_work(ctx, actor, "plan") or group.holder == actor.name:
+        return None
+    return None if stands_in(ctx, actor, "plan", _leading_up_to(ctx.ledger, group)) else Obstacle("work", "plan")
+
+
+def _leading_up_to(ledger: Ledger, group: Record) -> Iterator[Record]:
+    """The records whose last change made the group need a planner: itself, the phase before, and their tasks."""
+    groups = [group]
+    for plan in all_plans(ledger):
+        if turns(ledger).current.get(plan.key) == group.key:
+            groups += [plan, *list(takewhile(lambda phase: phase.key != group.key, phases_of(ledger, plan)))[-1:]]
+    for each in groups:
+        yield each
+        yield from indexes.members(ledger, each.key)
+
+
+def iterations(group: Record) -> int:
+    return sum(entry.action == "iterated" for entry in group.history)
+
+
+def planned(ctx: Context, tasks: int) -> Entry:
+    """The history line by which a mission or phase is known to have been broken down."""
+    return ctx.entry("planned", detail=f"with {counted(tasks, 'task')}")
+
+
+def note_breakdown(ctx: Context, group: Record, need: str | None, added: int) -> list[str]:
+    """Record that tasks were added to a mission or phase that had this `need`. Returns what to tell the caller."""
+    was_held = is_holder(ctx, group)
+    if need is None and not was_held:
+        return []
+    entry = planned(ctx, added)
+    group = ctx.change(group, UNCLAIMED, entry._replace(action="iterated") if need == "check" else entry)
+    if need != "check" or ctx.actor.is_person or _iterations_unasked(group) < _limit(group):
+        return [f"{group.id} is planned, and needs no `done`. Go on with `next`."] if was_held else []
+    question = _ask_whether_to_go_on(ctx, group)
+    return [f"{group.id} is at its iteration limit; {question.id} asks a person whether it should go on."]
+
+
+def _ask_whether_to_go_on(ctx: Context, group: Record) -> Question:
+    """A mission is paused meanwhile. A phase has no such status, so the question blocks it."""
+    limit = f"after {counted(iterations(group), 'iteration')}"
+    if isinstance(group, Mission):
+        stop, advice = {"status": "paused"}, f"Run `collab mission resume {group.id}`, or `collab mission cancel`."
+    else:
+        stop, advice = {}, "Answer to let it go on, or run `collab plan advance`."
+    ctx.change(group, stop, ctx.entry("paused", detail=limit, by=SYSTEM))
+    values = {
+        "title": f"{group.id} is not finished {limit}. Should it go on?",
+        "description": advice,
+        "about": group.id,
+        "role": "owner",
+        "blocking": not stop,
+    }
+    created = ctx.entry("created", detail=f"({_question_mark(group, limit)})", by=SYSTEM)
+    return ctx.ledger.put(compose(Question, ctx.new_id(Question), values, [created]))
+
+
+def _question_mark(group: Record, limit: str) -> str:
+    return derived_mark(f"{group.mark} {limit}")
+
+
+def limit_questions(ledger: Ledger, group: Record) -> list[Question]:
+    """The open questions that the group's iteration limit raised. One typed by hand is signed by Collab too."""
+    pauses = (entry for entry in group.history if (entry.action, entry.by) == ("paused", SYSTEM))
+    marks = {_question_mark(group, entry.detail) for entry in pauses}
+    return [question for question in indexes.open_questions(ledger, group.key) if question.mark in marks]
+
+
+def _limit(group: Record) -> int:
+    return group.max_iterations if isinstance(group, Mission) else Mission.max_iterations
+
+
+def _iterations_unasked(group: Record) -> int:
+    """The iterations since the limit last made a person decide."""
+    count = 0
+    for entry in group.history:
+        if entry.action == "iterated":
+            count += 1
+        elif (entry.action, entry.by) == ("paused", SYSTEM):
+            count = 0
+    return count
+
+
+def settle_planning(ctx: Context) -> None:
+    """End the claims on planning that is no longer needed. A plan is done while none of its phases is open."""
+    ledger = ctx.ledger
+    for group in indexes.held_by(ledger):
+        if isinstance(group, Mission | Phase) and not planning_need(ledger, group) and not ledger.is_broken(group):
+            ctx.change(group, UNCLAIMED, ctx.entry("freed", detail="as it needs no planning now", by=SYSTEM))
+    for plan in all_plans(ledger):
+        is_open = plan.key in turns(ledger).current
+        if ledger.is_broken(plan):
+            continue
+        if plan.status == "active" and plan.phases and not is_open:
+            ctx.change(plan, {"status": "done"}, ctx.entry("completed", by=SYSTEM))
+        elif plan.status == "done" and is_open:
+            ctx.change(plan, {"status": "active"}, ctx.entry("reopened", detail="as it has work again", by=SYSTEM))

@@ -1,0 +1,90 @@
+"""How far the work has come. Only what succeeded counts as done, in every view."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from collab.format.kinds import STATUSES, Mission, Phase, Plan, Task
+from collab.format.record import Record
+from collab.model import indexes
+from collab.model.ledger import Ledger
+from collab.rules.blockers import outcome_of
+from collab.rules.group_blocks import phase_is_over, phases_of
+
+SHORTFALLS = ("failed", "cancelled", "skipped")
+"""The ways to end without success."""
+
+
+class Progress(NamedTuple):
+    """The tasks of a mission or phase, or the phases of a plan."""
+
+    record: Record
+    finished: int
+    """Those that succeeded."""
+    total: int
+    """All but the cancelled and the skipped."""
+    failed: int = 0
+    cancelled: int = 0
+    skipped: int = 0
+
+    @property
+    def shortfalls(self) -> list[str]:
+        """Such as `["1 failed", "2 cancelled"]`."""
+        return [f"{getattr(self, name):,} {name}" for name in SHORTFALLS if getattr(self, name)]
+
+
+def _shortfall_labels(ledger: Ledger, task: Task) -> list[str]:
+    outcome = outcome_of(task) if task.finished else None
+    if outcome not in SHORTFALLS:
+        return []
+    return [outcome, *(f"{outcome} {ledger.key(ref)}" for ref in (task.mission, task.phase) if ref)]
+
+
+_fell_short = indexes.Index(Task, _shortfall_labels)
+"""The tasks by shortfall, and by shortfall and the key of their mission or phase."""
+_cancelled_plans = indexes.Index(
+    Plan, lambda ledger, plan: map(ledger.key, plan.phases) if plan.status == "cancelled" else ()
+)
+
+
+def task_counts(ledger: Ledger) -> dict[str, int]:
+    """The number of tasks with each status that any has. Those that failed count as `failed`, not as `done`."""
+    counts = {name: indexes.by_status.count(ledger, name) for name in (*STATUSES, "broken")}
+    counts["failed"] = _fell_short.count(ledger, "failed")
+    counts["done"] -= counts["failed"]
+    order = (*STATUSES[:-1], "failed", STATUSES[-1], "broken")
+    return {name: counts[name] for name in order if counts[name]}
+
+
+def shortfalls_among(ledger: Ledger, keys: Iterable[str]) -> list[str]:
+    """How many of these tasks ended without success, as `Progress.shortfalls` says it."""
+    wanted, groups = set(keys), _fell_short.groups(ledger)
+    counts = {name: len(wanted.intersection(groups.get(name, ()))) for name in SHORTFALLS}
+    return [f"{count:,} {name}" for name, count in counts.items() if count]
+
+
+def progress(ledger: Ledger, record: Mission | Phase | Plan) -> Progress:
+    if isinstance(record, Plan):
+        endings = Counter(phase_ending(ledger, phase) for phase in phases_of(ledger, record))
+        left, everything = endings[None], endings.total()
+        failed, cancelled, skipped = (endings[name] for name in SHORTFALLS)
+    else:
+        left, everything = indexes.open_members.count(ledger, record.key), indexes.members.count(ledger, record.key)
+        failed, cancelled, skipped = (_fell_short.count(ledger, f"{name} {record.key}") for name in SHORTFALLS)
+    total = everything - cancelled - skipped
+    return Progress(record, total - left - failed, total, failed, cancelled, skipped)
+
+
+def phase_ending(ledger: Ledger, phase: Phase) -> str | None:
+    """How a phase ended: done, failed, cancelled or skipped. None while it has not."""
+    if phase.finished:
+        return phase.status
+    is_over = phase_is_over(ledger, phase)
+    for plan in _cancelled_plans(ledger, phase.key):
+        endings = (task.last("skipped") for task in _fell_short(ledger, f"skipped {phase.key}"))
+        if not is_over or any(entry and entry.detail == f"with {plan.id}" for entry in endings):
+            return "cancelled"
+    if not is_over:
+        return None
+    tasks = progress(ledger, phase)
+    return "done" if tasks.finished else next((name for name in SHORTFALLS if getattr(tasks, name)), "done")

@@ -1,0 +1,98 @@
+"""The order in which ready tasks are handed out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from collab.format.kinds import PRIORITIES, Task
+from collab.format.record import Record
+from collab.model import indexes
+from collab.model.ledger import Change, Ledger, View
+from collab.rules.blockers import ready
+from collab.rules.dependencies import weights
+from collab.rules.group_blocks import holds
+from collab.text.patterns import lazy_pattern
+
+RANK = {priority: place for place, priority in enumerate(PRIORITIES)}
+_CLAIM = lazy_pattern(rb"- ([0-9]{4}-\S+) @[^\s:]+ claimed\b")
+
+
+def _by_urgency(ledger: Ledger) -> list[list[Task]]:
+    """The ready tasks in classes: those that an urgent mission needs come first, then each priority."""
+    needed = holds(ledger).urgently_needed
+    classes: list[list[Task]] = [[] for _ in range(2 * len(RANK))]
+    for key, task in ready(ledger).items():
+        classes[RANK[task.priority] + (0 if key in needed else len(RANK))].append(task)
+    return [each for each in classes if each]
+
+
+_classes = View(_by_urgency)
+
+
+def in_order(ledger: Ledger) -> Iterator[Task]:
+    """By priority; missions in turn; then by how much a task unblocks; then by age. Sorted lazily."""
+    for tasks in _classes(ledger):
+        if len(tasks) == 1:
+            yield from tasks
+            continue
+        lanes: dict[str, list[Task]] = {}
+        for task in tasks:
+            lanes.setdefault(_lane(ledger, task), []).append(task)
+        for lane in sorted(lanes, key=lambda key: _turn(ledger, key)) if len(lanes) > 1 else lanes:
+            yield from _ranked(ledger, lanes[lane])
+
+
+def _ranked(ledger: Ledger, tasks: list[Task]) -> Iterator[Task]:
+    unblocks, places = weights(ledger), indexes.places(ledger)
+    heavy = sorted((task for task in tasks if task.key in unblocks), key=lambda task: -unblocks[task.key])
+    ties = [list(group) for _, group in groupby(heavy, key=lambda task: unblocks[task.key])]
+    for tie in (*ties, [task for task in tasks if task.key not in unblocks]):
+        yield from sorted(tie, key=lambda task: (task.age, places[task.key]))
+
+
+def _last_claim(task: Record) -> bytes:
+    """The time of the last `claimed` line; empty if there is none. The search spares reading the whole history."""
+    raw = task.raw
+    end = raw.rfind(b" claimed")
+    while end > 0:
+        start = raw.rfind(b"\n", 0, end) + 1
+        if found := _CLAIM.match(raw, start):
+            if 0 <= raw.rfind(b"\n**History**") < start:
+                return found[1]
+            # A description can hold such a line too. Or somebody has typed the label in another way.
+            history = task.spans.get("history")
+            return found[1] if history and history.start <= start < history.end else b""
+        end = raw.rfind(b" claimed", 0, start)
+    return b""
+
+
+def _lane(ledger: Ledger, task: Task) -> str:
+    """Each mission is a lane, and the tasks of none are one more."""
+    return ledger.key(task.mission) if task.mission else ""
+
+
+_Served = dict[str, tuple[bytes, int]]
+
+
+def _serve(ledger: Ledger, earlier: _Served, tasks: Iterable[Record | None]) -> _Served:
+    served = earlier.copy()
+    for task in tasks:
+        if isinstance(task, Task) and (time := _last_claim(task)):
+            last, count = served.get(lane := _lane(ledger, task), (b"", 0))
+            if time >= last:
+                served[lane] = time, count + 1 if time == last else 1
+    return served
+
+
+def _serve_more(ledger: Ledger, earlier: _Served, changes: Sequence[Change]) -> _Served:
+    claimed = (new for old, new in changes if new and (not old or _last_claim(old) != _last_claim(new)))
+    return _serve(ledger, earlier, claimed)
+
+
+_served: View[_Served] = View(lambda ledger: _serve(ledger, {}, ledger.records.values()), _serve_more)
+"""When each lane last had a task claimed, and how many in that second."""
+
+
+def _turn(ledger: Ledger, lane: str) -> tuple[int, tuple[bytes, int], int]:
+    """First the lane with the fewest workers, then the one served longest ago, then the oldest."""
+    working = sum(isinstance(each, Task) and _lane(ledger, each) == lane for each in indexes.held_by(ledger))
+    return working, _served(ledger).get(lane, (b"", 0)), indexes.places(ledger).get(lane, -1)

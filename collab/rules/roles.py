@@ -1,0 +1,136 @@
+"""Who is acting, and which kinds of work their roles take."""
+
+from typing import NamedTuple
+
+from collab.errors import Invalid, Refused
+from collab.format.history import SYSTEM
+from collab.format.settings import WORK_KINDS, Role
+from collab.format.values import read_name
+from collab.model.ledger import Ledger
+from collab.text.patterns import lazy_pattern
+
+BUILT_IN_ROLES = {
+    "cto": Role(("plan", "review", "answer"), "Plan the work, review it against its criteria, and settle questions."),
+    "project_manager": Role(("plan", "answer"), "Break objectives into small tasks with criteria and dependencies."),
+    "architect": Role(("review", "answer", "design"), "Design before others build, and review for structure."),
+    "developer": Role(("build",), "Build one task at a time, leave notes as you go, and ask when in doubt."),
+    "qa_engineer": Role(("test",), "Run what was built against its criteria, and report what you saw."),
+    "owner": Role(WORK_KINDS, "Whatever no bot can settle comes to you."),
+}
+_OTHER_NAMES = {
+    "reviewer": Role(("review",), "Review work against its criteria, and say exactly what must change."),
+    **dict.fromkeys(("qa", "tester"), BUILT_IN_ROLES["qa_engineer"]),
+    **dict.fromkeys(("pm", "planner"), BUILT_IN_ROLES["project_manager"]),
+}
+"""Roles that people give without defining them, and that must not be taken for builders."""
+
+CLIENT_NAMES = ("claude", "gemini", "codex", "opencode", "cursor", "antigravity", "copilot")
+
+_WINDOW = lazy_pattern(r"(.+)-(?:[2-9]|[1-9][0-9]+)")
+
+
+class Caller(NamedTuple):
+    """How a front end knows the caller."""
+
+    name: str
+    person: bool = False
+    """Count as a person even if the name is not listed: it is git's user name."""
+    bots_only: bool = False
+    """The call came over a channel that people do not use, such as MCP."""
+    agent_shell: bool = False
+    """The call came from a shell that an agent's client started."""
+    shell_of: str | None = None
+    """COLLAB_AGENT. If that is a bot, the shell is an agent's, whichever name the call gives."""
+    only: str | None = None
+    """The one record that the agent was started for."""
+    passive: bool = False
+    """Somebody only looks on this agent's behalf, which is no sign of life and renews no lease."""
+    remote: bool = False
+    """The call came over the network, from somebody who cannot read this machine's files."""
+    proxy: bool = False
+    """A program acts in the agent's name. The agent sees no reply, so nothing is read or waits to be read."""
+
+
+class Actor(NamedTuple):
+    name: str
+    base: str
+    """The agent whose further window this is: `@claude` for `@claude-2`. Else the name itself."""
+    is_person: bool
+    roles: tuple[str, ...]
+    capabilities: tuple[str, ...]
+    takes: frozenset[str]
+
+    def answers_to(self, name: str | None) -> bool:
+        return name in (self.name, self.base)
+
+
+def check_name(text: str) -> str:
+    """A name as it is stored: `@claude`."""
+    try:
+        name = read_name(text)
+    except ValueError as error:
+        raise Invalid("bad-name", f"{text[:80]!r} is not a name", f"give {error}") from None
+    if name == SYSTEM:
+        raise Invalid("bad-name", f"{SYSTEM} signs what Collab does by itself", "choose another name")
+    return name
+
+
+def role(ledger: Ledger, name: str) -> Role:
+    """What the front matter leaves unsaid is as built in. A role that nobody knows, such as `backend`, builds."""
+    usual = BUILT_IN_ROLES.get(name) or _OTHER_NAMES.get(name) or Role(("build",))
+    stated = ledger.settings.roles.get(name)
+    return Role(stated.takes or usual.takes, stated.guidance or usual.guidance) if stated else usual
+
+
+def role_meant(ledger: Ledger, name: str) -> str | None:
+    """The defined role of which an undefined one looks like a misspelling."""
+    defined = [*BUILT_IN_ROLES, *_OTHER_NAMES, *ledger.settings.roles]
+    if name in defined:
+        return None
+    from difflib import get_close_matches
+
+    # In a name as short as `cto`, two swapped letters leave too little in common for difflib.
+    swapped = [each for each in defined if sorted(each) == sorted(name)]
+    return next(iter(swapped or get_close_matches(name, defined, 1, 0.85)), None)
+
+
+def known_roles(ledger: Ledger) -> set[str]:
+    return {*BUILT_IN_ROLES, *ledger.settings.roles, *(each for row in ledger.agents.values() for each in row.roles)}
+
+
+def actor_named(ledger: Ledger, name: str, person: bool = False) -> Actor:
+    """An unlisted name is a further window of a bot if it ends in a number, else a developer."""
+    base, agent = name, ledger.agents.get(name)
+    if agent is None and not person and (window := _WINDOW.fullmatch(name)):
+        first = ledger.agents.get(window[1])
+        if first is None or first.type == "bot":
+            base, agent = window[1], first
+    person = agent.type == "human" if agent else person
+    roles = (agent and agent.roles) or (("owner",) if person else ("developer",))
+    takes = frozenset(kind for each in roles for kind in role(ledger, each).takes)
+    return Actor(name, base, person, roles, agent.capabilities if agent else (), takes)
+
+
+def is_known(ledger: Ledger, name: str) -> bool:
+    """Whether the name is listed, is a client's, or has signed a history line."""
+    return name in ledger.agents or name[1:] in CLIENT_NAMES or f"Z {name} ".encode() in ledger.to_bytes()
+
+
+def strangers(ledger: Ledger, *names: str | None) -> list[str]:
+    """A note for each of the first few names that nobody is known by. It may be a slip, or an agent yet to come."""
+    notes = []
+    for name in list(dict.fromkeys(filter(None, names)))[:5]:
+        if not is_known(ledger, actor_named(ledger, name).base):
+            from difflib import get_close_matches
+
+            meant = get_close_matches(name, [*ledger.agents, *(f"@{each}" for each in CLIENT_NAMES)], 1, 0.75)
+            advice = f"Did you mean {meant[0]}?" if meant else "The work waits until one of that name comes."
+            notes.append(f"{name} is not a listed agent. {advice}")
+    return notes
+
+
+def actor_for(ledger: Ledger, caller: Caller) -> Actor:
+    actor = actor_named(ledger, caller.name, caller.person)
+    if actor.is_person and caller.bots_only:
+        raise Refused("person-name", f"{actor.name} is a person, and only bots act here", "use a name of your own")
+    return actor

@@ -1,0 +1,104 @@
+"""Work that cannot move until somebody changes the ledger."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from collab.format.kinds import Task
+from collab.format.record import Record
+from collab.model import indexes
+from collab.model.cycles import cycles
+from collab.model.ledger import Ledger
+from collab.rules.blockers import STUCK, Obstacle, Waits, awaited
+from collab.rules.context import Context
+from collab.rules.dependencies import describe_cycle
+from collab.rules.eligibility import first_obstacle
+from collab.rules.group_blocks import holds
+from collab.rules.links import waits_for_later_phase
+from collab.text.phrases import headline
+
+
+class Need(NamedTuple):
+    """What only a person can settle. `kind` is approval, stuck, resume, or the kind of work, as in Outcome."""
+
+    kind: str
+    record: Record
+    reason: str
+    absent: tuple[str, ...] = ()
+    """The bots that could settle it too, but have not come."""
+
+
+def _broken(ledger: Ledger) -> list[Record]:
+    """The broken records that stand for work, and those whose ID is used twice."""
+    phases = map(ledger.find, holds(ledger).current)
+    others = (*indexes.open_missions(ledger), *phases, *indexes.open_questions(ledger))
+    faulty = [*indexes.by_status(ledger, "broken"), *(record for record in others if record.faults)]
+    return list(dict.fromkeys([*faulty, *map(ledger.find, sorted(ledger.duplicates))]))
+
+
+def stuck(ctx: Context) -> list[Need]:
+    """What is plainly so, whatever else goes on."""
+    ledger, waits = ctx.ledger, Waits(ctx.ledger)
+    found = []
+    for task in indexes.by_status(ledger, "blocked"):
+        entry = task.last("blocked")
+        found.append(Need("stuck", task, f"is blocked: {headline(entry.note)}" if entry else "is blocked"))
+    broken = _broken(ledger)
+    found += [Need("stuck", record, "is broken; `validate` names the line") for record in broken]
+    missing = sorted(indexes.dependants.groups(ledger).keys() - ledger.records.keys())
+    causes = [
+        *indexes.by_status.groups(ledger).get("cancelled", ()),
+        *(record.key for record in broken),
+        *missing,
+    ]
+    for task in {each.key: each for key in causes for each in indexes.dependants(ledger, key)}.values():
+        if obstacle := next((each for each in waits.before_start(task) if each.code in STUCK), None):
+            found.append(Need("stuck", task, obstacle.reason))
+    found += _left_by_cancelled_parents(ledger)
+    for status in ("claimed", "in_progress"):
+        unheld = (task for task in indexes.by_status(ledger, status) if not task.holder)
+        found += [Need("stuck", task, f"is {status}, but nobody holds it; claim or release it") for task in unheld]
+    paused = (each for each in (*indexes.open_missions(ledger), *indexes.open_plans(ledger)) if each.status == "paused")
+    return found + [Need("stuck", record, "is paused") for record in paused]
+
+
+def _left_by_cancelled_parents(ledger: Ledger) -> Iterator[Need]:
+    cancelled = indexes.by_status.groups(ledger).get("cancelled", {}).keys() & indexes.subtasks.groups(ledger).keys()
+    for key in sorted(cancelled):
+        reason = Obstacle("cancelled-parent", ledger.records[key].id).reason
+        yield from (Need("stuck", task, reason) for task in indexes.subtasks(ledger, key) if not task.finished)
+
+
+def deadlock(ctx: Context) -> list[Need]:
+    """Why work is left that nobody can take. It goes through all of it, so ask only when nothing moves."""
+    ledger = ctx.ledger
+    statuses = ("backlog", "todo", "claimed", "in_progress", "review")
+    tasks = [task for status in statuses for task in indexes.by_status(ledger, status)]
+    is_parked = Waits(ledger).is_parked
+    waiting = [task for task in tasks if not is_parked(task)]
+    if circle := next(cycles(ledger, (task.key for task in waiting)), None):
+        return [
+            Need("stuck", ledger.find(circle[0]), f"is among tasks that wait for each other: {describe_cycle(circle)}")
+        ]
+    for task in waiting:
+        if other := waits_for_later_phase(ledger, task):
+            return [Need("stuck", task, f"waits for {other.id}, which is in a later phase")]
+    parked = (task for task in tasks if is_parked(task) and _is_waited_for(ledger, task))
+    if needs := [
+        Need("stuck", task, f"{_why_parked(ledger, task)}, and other work waits for it") for task in islice(parked, 3)
+    ]:
+        return needs
+    found = ((task, awaited(ledger, task) or first_obstacle(ctx, task)) for task in waiting[:3])
+    return [Need("stuck", task, obstacle.reason) for task, obstacle in found if obstacle]
+
+
+def _is_waited_for(ledger: Ledger, task: Task) -> bool:
+    """By work that is itself neither finished nor parked."""
+    above = filter(None, map(ledger.get, filter(None, (task.parent, task.mission, task.phase))))
+    is_parked = Waits(ledger).is_parked
+    return any(not each.finished and not is_parked(each) for each in (*above, *indexes.dependants(ledger, task.key)))
+
+
+def _why_parked(ledger: Ledger, task: Task) -> str:
+    parked = (each for each in Waits(ledger).inherited(task) if each.code == "parked-parent")
+    return Obstacle("backlog").reason if task.status == "backlog" else next(parked).reason

@@ -1,0 +1,1 @@
+"""Reading, locking, replacing and watching files that other programs may be using."""

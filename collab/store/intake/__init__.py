@@ -1,0 +1,1 @@
+"""Taking into the live ledger what editors and git have done. docs/recovery.md states the rules."""

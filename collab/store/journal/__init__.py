@@ -1,0 +1,1 @@
+"""The versions of the ledger that local state keeps."""

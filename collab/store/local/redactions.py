@@ -1,0 +1,103 @@
+"""What this clone keeps to recognise redacted texts, and taking those out of the files that quote the ledger."""
+
+import glob
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from collab.errors import Damaged
+from collab.model.redactions import SHORTEST, CleanedLine, Redactions, Trace
+from collab.store.files.atomic import sync_file, write_file
+from collab.store.local.run_logs import logs_home
+from collab.store.location import Location
+from collab.text.secret_shapes import MASK
+
+_BATCH_BYTES = 4 * 1024 * 1024
+
+
+class Copies(NamedTuple):
+    """The files beside the ledger and its journal that held a redacted text."""
+
+    cleaned: list[Path]
+    failed: list[Path]
+    """Those that could not be read or written."""
+
+
+def load_redactions(location: Location) -> Redactions:
+    path = location.redactions
+    try:
+        return Redactions([Trace(*each) for each in json.loads(path.read_bytes())])
+    except FileNotFoundError:
+        return Redactions()
+    except (ValueError, TypeError):
+        raise Damaged("bad-state", f"{path} cannot be read", "delete it, and redact the texts again") from None
+
+
+def save_redactions(location: Location, redactions: Redactions) -> None:
+    """The caller holds the lock."""
+    write_file(location.redactions, json.dumps(redactions.traces).encode(), like=location.journal)
+    location.keep_private(location.redactions)
+
+
+def clean_copies(location: Location, lines: Sequence[str], *, dry_run: bool = False) -> Copies:
+    redactions = Redactions().including(lines)
+    # A refusal quotes what was given as an ID in capitals, and a keyword in small letters.
+    in_any_case = redactions.including(change(line) for line in lines for change in (str.upper, str.lower))
+    copies = Copies([], [])
+    for path in _backups(location):
+        try:
+            data = path.read_bytes()
+            if (cleaned := redactions.clean(data)) != data:
+                if not dry_run:
+                    write_file(path, cleaned)
+                copies.cleaned.append(path)
+        except OSError:
+            copies.failed.append(path)
+    for path in _logs(location):
+        try:
+            is_refusals = path.parent == location.state
+            if found := list(_lines_to_clean(path, in_any_case if is_refusals else redactions)):
+                if not dry_run:
+                    _overwrite(path, found)
+                copies.cleaned.append(path)
+        except FileNotFoundError:  # A run has removed its older logs.
+            continue
+        except OSError:
+            copies.failed.append(path)
+    return copies
+
+
+def _backups(location: Location) -> list[Path]:
+    patterns = (f"{glob.escape(path.name)}.*bak" for path in (location.path, location.archive))
+    found = [path for pattern in patterns for path in location.path.parent.glob(pattern)]
+    return list(filter(_is_plain_file, [*found, *location.state.glob("*.damaged")]))
+
+
+def _logs(location: Location) -> list[Path]:
+    return list(filter(_is_plain_file, [*location.state.glob("refusals.*"), *logs_home(location).rglob("*")]))
+
+
+def _is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def _lines_to_clean(path: Path, redactions: Redactions) -> Iterator[CleanedLine]:
+    with path.open("rb") as file:
+        start = 0
+        while batch := file.read(_BATCH_BYTES) + file.readline():
+            yield from (line._replace(offset=start + line.offset) for line in redactions.cleaned_lines(batch))
+            start += len(batch)
+
+
+def _overwrite(path: Path, lines: list[CleanedLine]) -> None:
+    """In place and at the same size, since a running agent may be appending to the file."""
+    mask = MASK.encode()
+    with path.open("r+b") as file:
+        for offset, old, new in lines:
+            fitting = mask if len(new) <= len(old) else mask[:SHORTEST]
+            line = new.replace(mask, fitting)
+            file.seek(offset)
+            file.write(line.replace(fitting, fitting + b"*" * (len(old) - len(line)), 1))
+        file.flush()
+        sync_file(file.fileno())

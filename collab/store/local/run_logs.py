@@ -1,0 +1,72 @@
+"""The logs of `collab run`, one folder for each run. Program output is kept here, and never enters the ledger."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from collab.format.history import SYSTEM, Entry
+from collab.format.kinds import Question
+from collab.format.record import Record
+from collab.model.ledger import Ledger
+from collab.model.run_failures import ProgramOutput, has_output, open_setbacks
+from collab.store.location import Location
+
+
+def logs_home(location: Location) -> Path:
+    return location.state / "runner" / "logs"
+
+
+def run_folders(location: Location) -> list[Path]:
+    """The oldest first."""
+    return sorted(logs_home(location).glob("[0-9]*"))
+
+
+def keep_output(log: Path, record: Record, entry: Entry, source: str, text: str) -> None:
+    """Keep the end of `log` beside it, under the name of the history line that it explains."""
+    kept = {"source": source, "text": text, "log": log.name}
+    with suppress(OSError):  # A full disk must not keep the work from being given back.
+        log.with_name(_file_name(record, entry)).write_text(json.dumps(kept), encoding="utf-8")
+
+
+def program_output(
+    location: Location, ledger: Ledger, record: Record, entry: Entry | None = None
+) -> list[ProgramOutput]:
+    """The output behind one history line; without `entry`, behind the failures that the work has yet to get past.
+
+    An open question of `collab run` has the output of the work that it is about.
+    """
+    if entry:
+        return [_read(location, record, entry)] if has_output(entry) else []
+    if isinstance(record, Question) and (work := escalated_work(ledger, record)):
+        record = work
+    return [_read(location, record, each) for each in open_setbacks(record)]
+
+
+def escalated_work(ledger: Ledger, question: Question) -> Record | None:
+    """The work that has failed too often, if this is the open question that `collab run` asked about it."""
+    work = ledger.get(question.about) if question.about and not question.finished else None
+    asked = (entry for entry in work.history if entry.action == "asked" and entry.by == SYSTEM) if work else ()
+    return work if any(ledger.key(entry.detail) == question.key for entry in asked) else None
+
+
+def still_needed(folders: list[Path], ledger: Ledger) -> set[Path]:
+    """The folders that hold the output of an unfinished record's failure."""
+    holding = {path.name: folder for folder in folders for path in folder.glob("output-*.json")}
+    if not holding:
+        return set()
+    names = (_file_name(record, entry) for record in ledger.records.values() for entry in open_setbacks(record))
+    return {holding[name] for name in names if name in holding}
+
+
+def _file_name(record: Record, entry: Entry) -> str:
+    """By the record's mark, which outlasts a renumbering."""
+    return f"output-{record.mark}-{entry.at:%Y%m%dT%H%M%S}-{entry.action}.json"
+
+
+def _read(location: Location, record: Record, entry: Entry) -> ProgramOutput:
+    name = _file_name(record, entry)
+    for folder in reversed(run_folders(location)):
+        with suppress(OSError, ValueError):
+            kept = json.loads((folder / name).read_bytes())
+            return ProgramOutput(entry, kept["source"], kept["text"], str(folder / kept["log"]))
+    return ProgramOutput(entry)

@@ -1,0 +1,1 @@
+"""Helpers for plain text that know nothing of the ledger: words, phrases, patterns and the shapes of secrets."""
