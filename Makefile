@@ -42,9 +42,9 @@ fuzz: $(INSTALLED)  ## Ten minutes each on the parser and the merge
 	$(BIN)/python benchmarks/fuzz.py merge -max_total_time=600
 
 test-long: $(INSTALLED)  ## The property tests with thousands of cases each, and 60 commits under pre-commit
-	HYPOTHESIS_PROFILE=long $(BIN)/python -m pytest -q -n auto tests/core/test_properties.py tests/git tests/remote
+	HYPOTHESIS_PROFILE=long $(BIN)/python -m pytest -q -n auto tests/format/test_properties.py tests/merge tests/api/repository
 	MODEL_SEEDS=2000 $(BIN)/python -m pytest -q -n auto tests/store/test_model.py
-	$(BIN)/python tests/store/contention.py 60
+	$(BIN)/python tests/support/contention.py 60
 	$(BIN)/python benchmarks/hooks.py
 
 test-clients: $(INSTALLED)  ## The real agent clients against a stand-in model (needs Node 20)
@@ -53,7 +53,7 @@ test-clients: $(INSTALLED)  ## The real agent clients against a stand-in model (
 
 test-conformance: $(INSTALLED)  ## The MCP conformance suite's general scenarios, over HTTP (needs npm)
 	$(NPM_INSTALL) --prefix .conformance node@22 @modelcontextprotocol/conformance@0.1.16
-	PATH="$(CURDIR)/.conformance/node_modules/.bin:$$PATH" $(BIN)/python tests/remote/conformance.py conformance
+	PATH="$(CURDIR)/.conformance/node_modules/.bin:$$PATH" $(BIN)/python tests/mcp_server/http/conformance.py conformance
 
 bench-remote: $(INSTALLED)  ## HTTP under load, the cost of a shared claim, and eight clones racing
 	$(BIN)/python benchmarks/http_load.py

@@ -16,8 +16,8 @@ from timing import BIN, ENVIRONMENT, print_table
 
 import collab
 
-sys.path.append(str(Path(__file__).parent.parent / "tests" / "board"))
-from serving import chromium
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+from support.board_server import chromium
 
 ROUNDS = 15
 VIEWS = {"home": ".legend", "board": ".card", "graph": ".node", "team": ".toolbar", "activity": ".event"}

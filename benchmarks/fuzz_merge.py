@@ -6,13 +6,14 @@ from random import Random
 
 import atheris
 from fuzz_parse import LINES
-from git.edits import Copy, errors_in, work_at_random
 
 from collab import Ledger
 from collab.errors import Damaged
 from collab.merge import merge
 from collab.model.diff import diff
 from collab.model.tombstones import departures
+
+from support.edits import Copy, errors_in, work_at_random
 
 LONGEST = 400
 WORD = re.compile(rb"w[0-9]{9}")

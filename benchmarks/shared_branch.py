@@ -23,7 +23,7 @@ from collab.api.repository import sharing
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
-from remote.clones import GitServer, Race, git
+from support.shared_clones import GitServer, Race, git
 
 MAX_RATIO = 1.5
 

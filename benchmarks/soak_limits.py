@@ -13,7 +13,7 @@ from timing import COLLAB, SERVER, Server, figure, print_table, run
 import collab
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from core.excesses import EXCESSES
+from support.oversized_inputs import EXCESSES
 
 CAPPED = ["sh", "-c", f'ulimit -v {2**20} && exec "$@"', "sh"]
 """Runs a command in 1 GB of address space."""

@@ -9,8 +9,8 @@ import pytest
 import collab
 from collab import Ledger
 
-from formatters import FORMATTERS, run_formatter
 from support import cli, git, hand_edit
+from support.formatters import FORMATTERS, run_formatter
 
 LEDGER = Path(__file__).with_name("first_release.md")
 

@@ -5,8 +5,8 @@ import pytest
 import collab
 from collab import Ledger
 
-from formatters import FORMATTERS, run_formatter
 from support import cli, git, hand_edit, refused, write_ledger
+from support.formatters import FORMATTERS, run_formatter
 
 PATHS = ["src/__init__.py", "src/**/*.py", "*.md", "src/{a,b}/_x.ts", r"C:\temp\*", "[id].tsx", "app/[id]"]
 LINE = r"Fix *all* of src/__init__.py, __tests__/ and *.py in C:\temp for List<T> &amp; `a_b*` in C#"

@@ -5,13 +5,11 @@ import threading
 import time
 from types import SimpleNamespace
 
-from runner import calculator_team
-
 from collab.runner import jobs
 from collab.runner.options import Options
 from collab.runner.supervisor import Supervisor
 
-from support import errors, git, shell_line
+from support import calculator_team, errors, git, shell_line
 
 TESTS = shell_line(sys.executable, "-BSc", "import glob, runpy; [runpy.run_path(p) for p in glob.glob('tests/*.py')]")
 

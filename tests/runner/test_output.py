@@ -5,14 +5,15 @@ import shutil
 import stat
 
 import pytest
-from toolsets.clients import speaking
 
 import collab
 from collab.cli.web.pages import page
+from collab.runner import run_log
 from collab.runner.options import Options
 from collab.runner.supervisor import Supervisor
 
 from support import cli, connect, git, needs_posix_shell
+from support.toolset_clients import speaking
 
 pytestmark = needs_posix_shell
 
@@ -146,7 +147,7 @@ def test_another_clone_says_that_it_lacks_the_log(project, repo, tmp_path, monke
 
 
 def test_logs_are_private_and_stay_while_their_task_is_open(project, monkeypatch):
-    monkeypatch.setattr(story, "KEPT_RUNS", 2)
+    monkeypatch.setattr(run_log, "KEPT_RUNS", 2)
     first = run(project, BUILD, check=f"{PRINT}; false", attempts=1).folder
     assert stat.S_IMODE(first.stat().st_mode) == 0o700
     later = [run(project, BUILD).folder for _ in range(3)]

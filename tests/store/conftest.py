@@ -1,5 +1,6 @@
 import pytest
-from store.scenes import commit, project
+
+from support.ledger_in_git import commit, project
 
 
 @pytest.fixture

@@ -5,12 +5,12 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from store.scenes import project, record, titles
 
 import collab
 from collab.api.repository import sharing
 
 from support import cli, git, refused
+from support.ledger_in_git import project, record, titles
 
 
 @pytest.fixture(autouse=True)

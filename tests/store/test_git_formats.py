@@ -1,12 +1,12 @@
 """Repositories in git's newer formats: refs in a reftable, and objects named by SHA-256."""
 
 import pytest
-from store.scenes import commit, is_clean, notes, project, record, titles
 
 import collab
 
 from support import cli, git, hand_edit, refused
-from tools import use_recent_git
+from support.ledger_in_git import commit, is_clean, notes, project, record, titles
+from support.recent_git import use_recent_git
 
 FORMATS = {
     "reftable": ("GIT_DEFAULT_REF_FORMAT", "--show-ref-format"),

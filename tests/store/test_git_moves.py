@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
-from store.scenes import Editor, commit, is_clean, notes, notices, project, record, titles, undo_number
 
 from support import cli, errors, git, hand_edit, refused
+from support.ledger_in_git import Editor, commit, is_clean, notes, notices, project, record, titles, undo_number
 
 GATE = "- status: todo\n", "- status: todo\n- needs approval: spend_money\n"
 
@@ -275,7 +275,7 @@ def test_an_autostash_is_no_edit(tmp_path, repo, path, ann, claude):
 
 
 def test_a_call_between_the_file_and_head_of_a_switch_takes_nothing_back(repo, path, ann, claude, monkeypatch):
-    monkeypatch.setattr(settling, "_GIT_PATIENCE", 0.01)
+    monkeypatch.setattr(catching_up, "_GIT_PATIENCE", 0.01)
     git(repo, "branch", "old")
     hand_edit(path, *GATE)
     commit(repo)

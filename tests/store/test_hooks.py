@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from itertools import count
 
 import pytest
-from store.scenes import commit, is_clean, notes, project, record
 
 from support import COLLAB, cli, git, hand_edit, needs_posix_shell, refused
+from support.ledger_in_git import commit, is_clean, notes, project, record
 
 pytestmark = [needs_posix_shell, pytest.mark.usefixtures("real_time")]
 

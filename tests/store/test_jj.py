@@ -1,10 +1,10 @@
 """Jujutsu, colocated with git."""
 
 import pytest
-from store.scenes import notes, project, record, titles
 
 from support import cli, errors, git, hand_edit, refused
-from tools import jj, use_jj
+from support.ledger_in_git import notes, project, record, titles
+from support.recent_git import jj, use_jj
 
 APPROVAL = "spend_money\n", "spend_money\n- approved by: @ann\n"
 

@@ -7,7 +7,6 @@ from unittest import mock
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from store.scenes import Editor, notes, project, record, titles
 
 import collab
 from collab.store import live
@@ -15,6 +14,7 @@ from collab.store.journal import storage, versions
 from collab.store.journal.hunks import apply, hunks_between, reverse
 
 from support import cli, git, hand_edit, refused
+from support.ledger_in_git import Editor, notes, project, record, titles
 
 LINES = ["", "a", "b", "c\r", "- é", "long line", "### A heading", "# Another " * 30]
 texts = st.lists(st.sampled_from(LINES), max_size=30).map("\n".join).map(str.encode)
@@ -37,7 +37,7 @@ def test_changes_far_apart_are_small_hunks():
 
 @given(st.lists(texts, max_size=6))
 def test_a_fingerprint_does_not_depend_on_the_versions_before(texts):
-    with mock.patch.object(journal, "_CHUNK", 3):
+    with mock.patch.object(storage, "_CHUNK", 3):
         assert list(map(storage.Fingerprints().of, texts)) == list(map(versions.fingerprint, texts))
 
 

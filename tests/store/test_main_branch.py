@@ -1,11 +1,11 @@
 """Others' changes count once they are on the main branch, and not before."""
 
 import pytest
-from store.scenes import Editor, commit, is_clean, notes, notices, project, record, titles
 
 from collab.api.repository.driver_setup import install_driver
 
 from support import cli, errors, git, hand_edit, refused
+from support.ledger_in_git import Editor, commit, is_clean, notes, notices, project, record, titles
 
 APPROVAL = "spend_money\n", "spend_money\n- approved by: @ann\n"
 

@@ -3,12 +3,12 @@
 from datetime import timedelta
 
 import pytest
-from store.scenes import Editor, commit, is_clean, notes, notices, project, record, titles
 
 import collab
 from collab.store import overdue
 
 from support import cli, errors, git, hand_edit, refused
+from support.ledger_in_git import Editor, commit, is_clean, notes, notices, project, record, titles
 
 
 def run(folder, *arguments):

@@ -5,8 +5,6 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
-from store.contention import race
-from store.scenes import Editor, commit, notes, project, record, titles
 
 from collab.operations.tasks import claims
 from collab.store import file_store
@@ -15,6 +13,8 @@ from collab.store.files.lock import locked
 from collab.store.journal import storage
 
 from support import git
+from support.contention import race
+from support.ledger_in_git import Editor, commit, notes, project, record, titles
 
 
 @pytest.mark.parametrize("by_rename", [False, True])

@@ -1,9 +1,9 @@
 import pytest
-from store.scenes import Editor, commit, notes, record, titles, undo_number
 
 import collab
 
 from support import cli, errors, git, hand_edit
+from support.ledger_in_git import Editor, commit, notes, record, titles, undo_number
 
 
 @pytest.mark.parametrize("by_rename", [False, True])

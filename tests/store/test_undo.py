@@ -1,7 +1,7 @@
 import pytest
-from store.scenes import Editor, commit, notes, record, titles, undo_number
 
 from support import cli, errors, git, hand_edit, refused, write_ledger
+from support.ledger_in_git import Editor, commit, notes, record, titles, undo_number
 
 WRITES = {
     "claim": lambda it: it.claim("1"),

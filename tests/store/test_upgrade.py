@@ -10,13 +10,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from store.scenes import is_clean, notes, project, record, titles
 
 from collab.api.repository import sharing
 from collab.clients import tokens
 from collab.runner.options import saved_options
 
 from support import cli, errors, git, hand_edit, refused
+from support.ledger_in_git import is_clean, notes, project, record, titles
 
 RELEASED = Path(__file__).with_name("released")
 TOKEN = "collab_0a4ff3d0facf585e7dda626c50e1f3d2775158bc8be7f4e8883a69baf5ef86fa"

@@ -1,11 +1,11 @@
 import shutil
 
 import pytest
-from store.scenes import commit, project, record, titles
 
 import collab
 
 from support import cli, connect, git, hand_edit, refused
+from support.ledger_in_git import commit, project, record, titles
 
 
 def worktree(repo, name, *options):
