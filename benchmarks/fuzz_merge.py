@@ -61,8 +61,8 @@ def typed_in(ledger, dice):
 
 def deleted_without_a_base(base, shared, *sides):
     """The words in records that both sides got after the base and one has deleted. No merge can tell which are new."""
-    marks = {each.mark for each in shared.records.values()} - {each.mark for each in base.records.values()}
-    marks &= {each.mark for side in sides for each in departures(side)}
+    marks = {each.uid for each in shared.records.values()} - {each.uid for each in base.records.values()}
+    marks &= {each.uid for side in sides for each in departures(side)}
     blocks = (block for side in sides for block in side.document.layout.blocks)
     return {word for each in blocks if getattr(each, "mark", "") in marks for word in WORD.findall(each.raw)}
 
@@ -108,9 +108,9 @@ def check(data):
         return
     assert not (result.conflicts or errors_in(merged)), f"{options} {errors_in(merged)}\n{shown}"
     assert not [clash for clash in result.clashes if clash.field == "text"], f"{options} no rule applied\n{shown}"
-    by_mark = {record.mark: record for record in merged.records.values()}
+    by_uid = {record.uid: record for record in merged.records.values()}
     for change in (*diff(base, ours).records, *diff(base, theirs).records):
-        if record := by_mark.get(change.record.mark):
+        if record := by_uid.get(change.record.uid):
             assert {entry for entry in change.entries if entry.action != "created"} <= set(record.history), shown
     again = merge(base, merged, theirs, **(options | {"keep_ids": "ours"})).ledger
     assert again.to_bytes() == merged.to_bytes(), f"{options}\n{shown}\n=========\n{again.to_bytes().decode()}"

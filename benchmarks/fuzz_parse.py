@@ -13,7 +13,7 @@ from collab import CollabError, Ledger, Task
 from collab.format.rewrite import accept
 from collab.format.values import word
 from collab.model.draft import Draft
-from collab.model.environment import Surroundings
+from collab.model.environment import Environment
 from collab.operations.checks.validation import problems
 from collab.operations.queries import status
 from collab.operations.tasks import adding, claims, editing
@@ -164,7 +164,7 @@ def refusals(*, garbling):
 
 
 def context(ledger):
-    return Context(Draft(ledger), Caller("@ann"), NOW, Surroundings())
+    return Context(Draft(ledger), Caller("@ann"), NOW, Environment())
 
 
 def read(data):
@@ -252,7 +252,7 @@ def check_write(before, old, dice):
     assert not new.faults, new.faults
     assert new.values() == expected, (old and old.raw, values, new.raw)
     if old:
-        assert (new.mark, new.history[: len(old.history)]) == (old.mark, old.history), (old.raw, new.raw)
+        assert (new.uid, new.history[: len(old.history)]) == (old.uid, old.history), (old.raw, new.raw)
         assert new.raw == old.raw or new.lease != old.lease or new.history[-1].at == NOW, (old.raw, new.raw)
     return after, new
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from collab import Entry, Task
-from collab.format.ids import derived_mark
+from collab.format.ids import derived_uid
 from collab.format.rewrite import compose
 
 _WORDS = """account api audit billing cache chart config deploy editor email export filter import index invoice
@@ -103,7 +103,7 @@ def write_ledger(path, tasks):
     start, records = datetime(2026, 6, 1, tzinfo=UTC), []
     for task in tasks:
         at = start + timedelta(minutes=task.number)
-        history = [Entry(at, "@planner", "created", detail=f"({derived_mark(task.title)})")]
+        history = [Entry(at, "@planner", "created", detail=f"({derived_uid(task.title)})")]
         history += [Entry(at, "@planner", "commented", note) for note in task.notes]
         values = {
             "title": task.title,

@@ -13,7 +13,7 @@ from collab.render.plain import one_line
 from collab.runner.activity import Activity
 from collab.runner.jobs import duration
 from collab.runner.options import Options
-from collab.runner.run_log import Event, Story
+from collab.runner.run_log import Event, RunLog
 from collab.runner.startup import Start
 from collab.store.integration import INTEGRATION
 from collab.text.phrases import counted, listed
@@ -95,7 +95,7 @@ def _row(activity: Activity) -> list[str]:
     ]
 
 
-def _story_json(story: Story) -> dict[str, Any]:
+def _run_log_json(story: RunLog) -> dict[str, Any]:
     def event_json(event: Event) -> dict[str, Any]:
         return event._asdict() | {"at": write_time(datetime.fromtimestamp(event.at, UTC))}
 
@@ -109,7 +109,7 @@ def _story_json(story: Story) -> dict[str, Any]:
     }
 
 
-def _totals(story: Story) -> list[str]:
+def _totals(story: RunLog) -> list[str]:
     merged = sum(event.kind == "merged" for event in story.events)
     figures = [counted(story.runs, "run"), duration(story.events[-1].at - story.events[0].at)]
     figures += [f"${story.cost:.2f} as far as clients report it"] if story.cost is not None else []
@@ -119,11 +119,11 @@ def _totals(story: Story) -> list[str]:
     return lines
 
 
-def show_end(story: Story) -> None:
-    output.answer(lambda: _story_json(story), lambda: "\n".join(_totals(story)))
+def show_end(story: RunLog) -> None:
+    output.answer(lambda: _run_log_json(story), lambda: "\n".join(_totals(story)))
 
 
-def show_story(story: Story | None) -> None:
+def show_run_log(story: RunLog | None) -> None:
     def text() -> str:
         if not story or not story.events:
             return "Nothing has been run here yet."
@@ -139,7 +139,7 @@ def show_story(story: Story | None) -> None:
             lines.append(f"It was killed{f', with {at_work}' if at_work else ''}. `collab run` carries on.")
         return "\n".join([*lines, *_totals(story)])
 
-    output.answer(lambda: _story_json(story) if story else {"state": "none", "events": []}, text)
+    output.answer(lambda: _run_log_json(story) if story else {"state": "none", "events": []}, text)
 
 
 def show_preview(starts: Sequence[Start], merges: Sequence[Record], options: Options) -> None:

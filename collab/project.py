@@ -19,7 +19,7 @@ from collab.store.local.refusals import Refusal, read_refusals
 
 if TYPE_CHECKING:
     from collab.api.redaction import Redaction
-    from collab.importers.importing import Progress, Report
+    from collab.importers.importing import ImportReport, Progress
     from collab.importers.sources import Source
     from collab.operations.plans.creating import Planned
 
@@ -216,7 +216,7 @@ class Project(Session):
 
     def import_(
         self, source: "str | os.PathLike[str] | Source", *, dry_run: bool = False, progress: "Progress | None" = None
-    ) -> "Report":
+    ) -> "ImportReport":
         """Add the work that another tool's file or folder holds. All or nothing; a second run adds only what is new."""
         from collab.importers.importing import import_into
 

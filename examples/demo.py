@@ -26,7 +26,7 @@ from rich.text import Text
 
 import collab
 from collab.api.identity import SHELL_MARKS
-from collab.store.local.name_locks import seated_processes
+from collab.store.local.name_locks import server_processes
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 COLOURS = {"@owner": "yellow", "@gemini": "magenta", "@claude": "cyan", "@codex": "green"}
@@ -155,7 +155,7 @@ async def question(claude: Agent, codex: Agent) -> None:
 
 async def handover(folder: Path, owner: Person, gemini: Agent, claude: Agent) -> None:
     scene("5. A handover", "The server of @codex is killed. Its lease, two seconds here, runs out; its notes go on.")
-    psutil.Process(seated_processes(collab.Project(folder / "COLLAB.md").location)["@codex"]).kill()
+    psutil.Process(server_processes(collab.Project(folder / "COLLAB.md").location)["@codex"]).kill()
     await claude("next", "The 404 is still to do", wait=30)
     owner("inbox", "Q-001")
     owner('answer Q-001 "Ninety days from its last use."', "back with @claude")

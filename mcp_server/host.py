@@ -10,7 +10,7 @@ from mcp.server.context import ServerRequestContext
 from collab.api.identity import client_name
 from collab.project import Project
 from collab.rules.roles import Caller, check_name
-from collab.store.local.name_locks import Seats
+from collab.store.local.name_locks import NameLocks
 
 from .toolkit import Tool
 
@@ -36,7 +36,7 @@ class Host:
     def __init__(self, file: str | None = None, agent: str | None = None) -> None:
         self._file, self._agent = file, os.environ.get("COLLAB_AGENT") or agent
         self._project: Project | None = None
-        self._seats: dict[str, Seats] = {}
+        self._name_locks: dict[str, NameLocks] = {}
         self._renamed: set[str] = set()
         self._guard = threading.Lock()
 
@@ -64,7 +64,7 @@ class Host:
         if caller.only:
             return project.acting_as(caller), []
         with self._guard:
-            seats = self._seats.setdefault(str(project.path), Seats(project.location))
+            seats = self._name_locks.setdefault(str(project.path), NameLocks(project.location))
         project = project.seated(seats, caller)
         name = project.caller.name
         if name == caller.name or name in self._renamed:
@@ -73,5 +73,5 @@ class Host:
         return project, [f"Another window works as {caller.name}, so you are {name}, with the same roles."]
 
     def close(self) -> None:
-        for seats in self._seats.values():
+        for seats in self._name_locks.values():
             seats.close()

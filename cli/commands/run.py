@@ -79,7 +79,7 @@ def command(
 
     project = open_project()
     if status:
-        run_view.show_story(latest := run_log.last_story(project.location))
+        run_view.show_run_log(latest := run_log.last_run_log(project.location))
         raise typer.Exit(0 if latest else NOTHING_TO_DO)
     given = o.given(
         agents=agents,

@@ -72,7 +72,7 @@ class _Page:
             "paused": settings.paused,
             "now": write_time(ctx.now),
             "needs": len(self.needs),
-            "notices": [safe(notice) for notice in (*ctx.around.notices, *unlisted(self.ledger))],
+            "notices": [safe(notice) for notice in (*ctx.env.notices, *unlisted(self.ledger))],
             "names": list(dict.fromkeys([*self.ledger.agents, *filter(None, indexes.held_by.groups(self.ledger))])),
         }
 

@@ -78,7 +78,7 @@ def _select(ctx: Context, cutoff: datetime | None, endings: set[str]) -> Selecti
         if isinstance(record, Question) and is_fresh_answer(record, ctx.now):
             return False
         rival = shelf and shelf.records.get(record.key)
-        return not ledger.is_broken(record) and not (rival and rival.mark != record.mark)
+        return not ledger.is_broken(record) and not (rival and rival.uid != record.uid)
 
     due = {key for key, record in ledger.records.items() if is_due(record)}
     # A phase is over when its tasks are, whatever its status says.
@@ -111,6 +111,6 @@ def _move(ctx: Context, records: Sequence[Record]) -> None:
         hint = "write the heading as `### ID · Title`, and close any code fence"
         raise Damaged("not-archivable", f"{listed(unread)} would not be read back from the archive", hint)
     ledger.archive = lambda: new
-    # The marks tell a merge which records left, and that their IDs are taken.
+    # The uids tell a merge which records left, and that their IDs are taken.
     batches = (records[start : start + _PER_EVENT] for start in range(0, len(records), _PER_EVENT))
     ledger.log(*(ctx.entry("archived", detail=", ".join(map(tombstone_detail, batch))) for batch in batches))

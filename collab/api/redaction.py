@@ -11,7 +11,7 @@ from collab.errors import Invalid, NotFound, Refused
 from collab.format.kinds import KINDS, STATUSES, Task
 from collab.model.approval import approval_digest, approval_fits
 from collab.model.draft import Draft
-from collab.model.environment import Surroundings
+from collab.model.environment import Environment
 from collab.model.ledger import Ledger, changes_between
 from collab.model.redacting import REDACTED, can_be_redacted, has_same_structure
 from collab.model.redactions import SHORTEST, Redactions
@@ -115,9 +115,9 @@ def _may_become_structure(line: str, ledger: Ledger) -> bool:
 def _carry_out(project: Session, lines: list[str], wanted: Redactions, *, is_new: bool) -> tuple[_InLedger, Copies]:
     """The write comes first, so that nothing has changed if a shared ledger's remote refuses it."""
 
-    def decide(draft: Draft, around: Surroundings) -> _InLedger:
+    def decide(draft: Draft, env: Environment) -> _InLedger:
         # Not through `Session.transact`: no rule about edits applies, and no refusal is to be recorded.
-        ctx = Context(draft, project.caller, project.clock(), around)
+        ctx = Context(draft, project.caller, project.clock(), env)
         in_ledger = _take_out(ctx, wanted)
         if in_ledger.is_found or is_new:
             draft.log(ctx.entry(REDACTED, detail="a text"))

@@ -16,7 +16,7 @@ from collab.errors import CollabError, Refused, Unavailable
 from collab.format.history import Entry
 from collab.format.record import Record
 from collab.model.draft import Draft
-from collab.model.environment import Surroundings
+from collab.model.environment import Environment
 from collab.model.ledger import Ledger
 from collab.model.run_failures import ProgramOutput
 from collab.model.secrets import SecretGuard
@@ -32,7 +32,7 @@ from collab.store.file_store import FileStore
 from collab.store.files.reading import check_whole
 from collab.store.files.watcher import Watcher
 from collab.store.integration import unmerged_work
-from collab.store.local.name_locks import Seats, forget_departure
+from collab.store.local.name_locks import NameLocks, forget_exit
 from collab.store.local.refusals import record_refusal
 from collab.store.local.run_logs import program_output
 from collab.store.location import Location, locate
@@ -75,7 +75,7 @@ class Session:
         self._stores = Stores(locate(file))
         self.clock = clock
         self._agent = agent
-        self._seats: Seats | None = None
+        self._name_locks: NameLocks | None = None
         self._reply: _Reply | None = None
         self._notices: Sequence[str] = ()
         """What the caller must hear about its own writes, with its next news."""
@@ -106,12 +106,12 @@ class Session:
     def acting_as(self, agent: str | Caller) -> Self:
         """The same ledger, and what has been parsed of it, for another caller."""
         other = copy.copy(self)
-        other._agent, other._seats, other._written = agent, None, ()
+        other._agent, other._name_locks, other._written = agent, None, ()
         other._notices = ()
         vars(other).pop("caller", None)
         return other
 
-    def seated(self, seats: Seats, caller: Caller) -> Self:
+    def seated(self, seats: NameLocks, caller: Caller) -> Self:
         """For a server: act under the caller's name, or as its next window if another server holds that."""
         ledger = self.store.latest() or self.ledger()
         actor_for(ledger, caller)
@@ -119,7 +119,7 @@ class Session:
             other = self.acting_as(caller._replace(name=seats.take(caller.name, ledger.agents)))
         except OSError:  # Where local state cannot be written, nothing can be claimed either.
             return self.acting_as(caller)
-        other._seats = seats
+        other._name_locks = seats
         return other
 
     def transact(self, operation: Callable[[Context], T], verb: str, id: str = "", remarks: Remarks | None = None) -> T:
@@ -132,11 +132,11 @@ class Session:
         notices: list[str] = []
         reader = self._reader()
 
-        def decide(draft: Draft, around: Surroundings) -> T:
-            ctx = Context(draft, self.caller, self.clock(), around)
+        def decide(draft: Draft, env: Environment) -> T:
+            ctx = Context(draft, self.caller, self.clock(), env)
             steps.prepare(ctx, renewing=not self.caller.passive)
             ctx.unasked = len(draft.steps)
-            guard = SecretGuard(draft, around.redactions(), masking=_masks_secrets(ctx, verb))
+            guard = SecretGuard(draft, env.redactions(), masking=_masks_secrets(ctx, verb))
             answer = guard.run(lambda: operation(ctx))
             notices[:] = guard.notices()
             if reader:
@@ -158,8 +158,8 @@ class Session:
             raise
         if reader:
             reader.save()
-        if self._seats:
-            self._seats.note_claims(self.caller.name, taken)
+        if self._name_locks:
+            self._name_locks.note_claims(self.caller.name, taken)
         self._notices = list(dict.fromkeys([*self._notices, *notices]))
         return self._with_output(answer)
 
@@ -313,5 +313,5 @@ class Session:
         return Context(Draft(ledger), self.caller, self.clock(), around._replace(notices=notices))
 
     def _show_life(self) -> None:
-        if self._seats is None and not self.caller.passive:
-            forget_departure(self.location, self.caller.name)
+        if self._name_locks is None and not self.caller.passive:
+            forget_exit(self.location, self.caller.name)

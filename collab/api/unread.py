@@ -34,14 +34,14 @@ class Reader:
         self._added: dict[str, dict[str, str]] = {}
 
     def receipt_of(self, record: Record) -> Receipt:
-        """A mark outlasts a renumbering. A record that was typed by hand has only its ID until its first write."""
+        """A uid outlasts a renumbering. A record that was typed by hand has only its ID until its first write."""
         receipt: dict[str, str] = {}
-        for subject in filter(None, (record.key, record.written_mark)):
+        for subject in filter(None, (record.key, record.written_uid)):
             receipt |= self._stored.of(subject) | self._added.get(subject, {})
         return receipt
 
     def _add(self, record: Record, receipt: Receipt) -> None:
-        self._added.setdefault(record.written_mark or record.key, {}).update(receipt)
+        self._added.setdefault(record.written_uid or record.key, {}).update(receipt)
 
     def save(self) -> None:
         """If this fails, the caller is merely told again."""

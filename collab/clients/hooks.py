@@ -11,7 +11,7 @@ from collab.render.outcomes import next_step
 from collab.render.overview import status_text
 from collab.render.plain import one_line
 from collab.rules.roles import Caller, actor_named
-from collab.store.local.name_locks import seated_processes
+from collab.store.local.name_locks import server_processes
 
 ROOM = 3000
 _LAUNCHERS = ("sh", "bash", "dash", "zsh", "cmd", "env", "uv", "uvx", "pipx", "poetry", "collab-mcp")
@@ -19,7 +19,7 @@ _LAUNCHERS = ("sh", "bash", "dash", "zsh", "cmd", "env", "uv", "uvx", "pipx", "p
 
 def window(project: Project, name: str, only: str | None) -> Project | None:
     """The project as the window that runs this hook. None if another has the name, and this one has none yet."""
-    seated = {} if only else seated_processes(project.location)
+    seated = {} if only else server_processes(project.location)
     ledger = project.ledger()
     alike = {each: pid for each, pid in seated.items() if name in (each, actor_named(ledger, each).base)}
     own = next((each for each, pid in alike.items() if _same_client(pid)), None)

@@ -95,7 +95,7 @@ def add_directives(ctx: Context, tasks: Sequence[Mapping[str, Any]], *, allow_du
     `add` takes a new ID as a wish for a new task. A trial without the IDs tells which tasks are there already.
     """
     nameless = [{**task, "id": None, "ref": task.get("id")} for task in tasks]
-    trial = Context(Draft(ctx.ledger.commit()), ctx.caller, ctx.now, ctx.around)
+    trial = Context(Draft(ctx.ledger.commit()), ctx.caller, ctx.now, ctx.env)
     found = adding.add(trial, nameless, allow_duplicate=allow_duplicate).records
     batch = [bare if ctx.ledger.get(it.key) else own for own, bare, it in zip(tasks, nameless, found, strict=True)]
     return adding.add(ctx, batch, allow_duplicate=allow_duplicate)

@@ -3,14 +3,14 @@
 import re
 
 from collab.format.body import Criterion
-from collab.format.document import Jotting
+from collab.format.document import ChecklistTask
 from collab.format.text import unescape
 from collab.text.patterns import lazy_pattern
 
 _BOX = lazy_pattern(r"\s*[-*+]\s+\[([ xX]?)\]\s+(\S.*)")
 
 
-def jotted_values(block: Jotting) -> dict[str, object]:
+def checklist_values(block: ChecklistTask) -> dict[str, object]:
     """The line is the title, boxes below it are criteria, and other lines the description."""
     lines = [unescape(line.removesuffix("\r")) for line in block.raw.decode().split("\n")]
     boxes = [Criterion(box[2], bool(box[1].strip())) for box in map(_BOX.fullmatch, lines) if box]

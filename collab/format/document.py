@@ -13,7 +13,7 @@ from collab.format.formatter_comments import cut_closing
 from collab.format.history import last_entry_end
 from collab.format.ids import USUAL_ID_PATTERN, prefix_of
 from collab.format.kinds import BY_PREFIX, SECTIONS, kind_for
-from collab.format.project_history import Chronicle
+from collab.format.project_history import ProjectHistory
 from collab.format.record import HEADING, Block, Record
 from collab.format.scanner import Scan, scan
 from collab.format.settings import FrontMatter, is_flattened
@@ -27,7 +27,7 @@ _LEAD = lazy_pattern(rb"(?:%s)?(?:[ \t]*\r?\n)*" % BOM_UTF8)
 _BLANK = lazy_pattern(rb"(?:%s)?\s*+" % BOM_UTF8)
 _GAP = lazy_pattern(rb"[\r\n]*")
 _USUAL_HEADING = lazy_pattern(rb"### (%s) \xc2\xb7 " % USUAL_ID_PATTERN.encode())
-_JOTTING = lazy_pattern(
+_CHECKLIST_TASK = lazy_pattern(
     rb"^ ?[-*+][ \t]+\[[ xX]?\][ \t]+\S[^\r\n]*(?:(?:\r?\n)+(?: {2}|\t)[^\r\n]*)*|^ {0,3}(?:```|~~~|<!--)",
     re.MULTILINE,
 )
@@ -43,7 +43,7 @@ class Prose(Block):
     """Text that belongs to people."""
 
 
-class Jotting(Block):
+class ChecklistTask(Block):
     """A `- [ ] line` at the start or the end of `## Tasks`, with what is indented below it: a task with no ID yet."""
 
 
@@ -123,7 +123,7 @@ def section_of(block: Block) -> str | None:
 
 def first_box(text: bytes, start: int = 0) -> int | None:
     """Where the first `- [ ] line` from `start` on begins, unless a fence or a comment comes before it."""
-    found = _JOTTING.search(text, start)
+    found = _CHECKLIST_TASK.search(text, start)
     return found.start() if found and b"]" in found[0] else None
 
 
@@ -213,9 +213,9 @@ class _Reader:
             section, kinds = section if named is None else named, {}
             self._sections.append((len(blocks), section))
             if named == "tasks":
-                self._add_jottings(raw, gap)
+                self._add_checklist_tasks(raw, gap)
             else:
-                shape = Roster if named == "agents" else Chronicle if named == "history" else Prose
+                shape = Roster if named == "agents" else ProjectHistory if named == "history" else Prose
                 block = known.get(raw)
                 self.add(block if type(block) is shape else shape(raw), gap)
                 if shape is Prose and (home := self._rejoin()) is not None:
@@ -238,7 +238,7 @@ class _Reader:
         raw = record.raw[:at].rstrip(b"\r\n")
         known = self._known.get(raw)
         self.add(known if type(known) is type(record) else record.reread(raw), record.raw[len(raw) : at])
-        self._add_jottings(record.raw[at:], gap)
+        self._add_checklist_tasks(record.raw[at:], gap)
         self.blocks += later[0]
         self.gaps += later[1]
 
@@ -287,13 +287,13 @@ class _Reader:
             if prefix.upper() in self._prefixes:
                 return record
             # With only a space after it, `UTF-8` or `Top-10` is the start of a title.
-            plausible = separator or (prefix.isupper() and prefix not in _NOT_PREFIXES) or record.written_mark
+            plausible = separator or (prefix.isupper() and prefix not in _NOT_PREFIXES) or record.written_uid
             if record.has_fields and plausible:
                 return record
         unnamed = kind_for("", section)(raw, "")
         return unnamed if unnamed.has_fields and unnamed.title else None
 
-    def _add_jottings(self, raw: bytes, gap: bytes) -> None:
+    def _add_checklist_tasks(self, raw: bytes, gap: bytes) -> None:
         above, closing, below = cut_closing(raw)
         if above and below:  # Typed at the very end of the file.
             self._add_boxes(above, closing)
@@ -301,10 +301,10 @@ class _Reader:
 
     def _add_boxes(self, raw: bytes, gap: bytes) -> None:
         pieces: list[tuple[type[Block], int]] = [(Prose, 0)]
-        for found in _JOTTING.finditer(raw):
+        for found in _CHECKLIST_TASK.finditer(raw):
             if b"]" not in found[0]:
                 break  # From a fence or a comment on, boxes may be examples.
-            pieces.append((Jotting, found.start()))
+            pieces.append((ChecklistTask, found.start()))
             if rest := re.compile(rb"\n(?=[^\r\n])").search(raw, found.end()):
                 pieces.append((Prose, rest.end()))
         for (shape, begin), (_, end) in zip(pieces, [*pieces[1:], (Prose, len(raw))], strict=True):

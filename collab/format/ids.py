@@ -1,4 +1,4 @@
-"""Record IDs, and the marks that tell apart two records that took the same ID."""
+"""Record IDs, and the uids that tell apart two records that took the same ID."""
 
 import zlib
 
@@ -46,11 +46,11 @@ def number_of(key: str) -> int:
     return int(parts[2]) if parts else 0
 
 
-def mark_from(number: int) -> str:
+def uid_from(number: int) -> str:
     return "".join(MARK_ALPHABET[number >> 5 * place & 31] for place in range(MARK_LENGTH))
 
 
-def derived_mark(text: str) -> str:
-    """A mark that every clone derives alike from the same text."""
+def derived_uid(text: str) -> str:
+    """A uid that every clone derives alike from the same text."""
     data = text.encode()
-    return mark_from(zlib.crc32(data) << 8 | zlib.crc32(data[::-1]) & 0xFF)
+    return uid_from(zlib.crc32(data) << 8 | zlib.crc32(data[::-1]) & 0xFF)

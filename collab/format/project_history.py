@@ -8,7 +8,7 @@ from collab.format.ids import key_of
 from collab.format.record import Block, Record
 
 
-class Chronicle(Block):
+class ProjectHistory(Block):
     @cached_property
     def entries(self) -> tuple[Entry, ...]:
         return read_entries(self.raw)
@@ -18,17 +18,17 @@ class Chronicle(Block):
         """The line that each deleted record left, by the record's key."""
         return {key_of(entry.detail.partition(" ")[0]): entry for entry in self.entries if entry.action == "deleted"}
 
-    def with_entries(self, entries: Sequence[Entry]) -> "Chronicle":
+    def with_entries(self, entries: Sequence[Entry]) -> "ProjectHistory":
         ends = [item.end() for item in BULLET.finditer(self.raw) if item[0].lstrip(b" \t-*+")[:4].isdigit()]
         at = ends[-1] if ends else len(self.raw)
         text = "".join(f"\n{entry.to_text()}" for entry in entries)
         added = (text if ends else f"\n{text}").replace("\n", "\r\n" if b"\r\n" in self.raw else "\n")
-        return Chronicle(self.raw[:at] + added.encode() + self.raw[at:])
+        return ProjectHistory(self.raw[:at] + added.encode() + self.raw[at:])
 
 
 def tombstone_detail(record: Record) -> str:
-    """The detail of a `deleted` event: the ID, which is never reused, and the mark."""
-    return f"{record.id} ({record.mark})"
+    """The detail of a `deleted` event: the ID, which is never reused, and the uid."""
+    return f"{record.id} ({record.uid})"
 
 
 def is_cut_by_hand(event: Entry) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self, cast
 from collab.format.body import Criterion, Part, Span, find_parts, read_boxes, read_text
 from collab.format.fields import Field, FieldLine, FieldTable
 from collab.format.history import BULLET, Entry, read_entries, read_entry
-from collab.format.ids import ID_PATTERN, derived_mark, key_of
+from collab.format.ids import ID_PATTERN, derived_uid, key_of
 from collab.format.text import unescape
 from collab.format.values import Lease, word, write_time
 from collab.text.patterns import lazy_pattern
@@ -265,16 +265,16 @@ class Record(Block):
         return max((entry.at for entry in self.history), default=None)
 
     @property
-    def written_mark(self) -> str | None:
+    def written_uid(self) -> str | None:
         """A merge asks this of every record, so one that is as we write it is spared the search for its parts."""
         raw = self.raw
         at = raw.find(b" created (")
         usual = _USUAL_CREATED.match(raw, raw.rfind(b"\n**History**", 0, at)) if at > 0 else None
         if usual and not _OPAQUE.search(raw, 0, at):
             return usual[1].decode()
-        return self._find_written_mark()
+        return self._find_written_uid()
 
-    def _find_written_mark(self) -> str | None:
+    def _find_written_uid(self) -> str | None:
         span = self.spans.get("history")
         for found in _MARK.finditer(self.raw, span.start, span.end) if span else ():
             entry = read_entry(self.raw[self.raw.rfind(b"\n", 0, found.start()) + 1 : found.end()])
@@ -283,9 +283,9 @@ class Record(Block):
         return None
 
     @cached_property
-    def mark(self) -> str:
+    def uid(self) -> str:
         """The record's identity across clones: from its `created` line, else derived from its text."""
-        return self.written_mark or derived_mark(f"{self.key} {self.title}")
+        return self.written_uid or derived_uid(f"{self.key} {self.title}")
 
     def last(self, *actions: str) -> Entry | None:
         return next((entry for entry in reversed(self.history) if entry.action in actions), None)

@@ -8,7 +8,7 @@ from collab.format.agents_table import Roster
 from collab.format.document import MAX_LEDGER_BYTES, Document, Layout, Prose, parse, section_of
 from collab.format.formatter_comments import cut_closing
 from collab.format.kinds import SECTIONS
-from collab.format.project_history import Chronicle
+from collab.format.project_history import ProjectHistory
 from collab.format.record import Block, Record
 from collab.format.settings import FrontMatter
 
@@ -42,7 +42,7 @@ def splice(document: Document, replaced: Mapping[Block, Block | None], added: Se
         raise Invalid("too-large", "the ledger would be larger than 64 MB", "run `collab archive` first")
     result = Document(data, layout, document.front, document.scan)
     # Records put in the place of records, or after the last one, leave the structure as it was.
-    plain = all(isinstance(block, Record | Chronicle) for block in (*replaced.values(), *added))
+    plain = all(isinstance(block, Record | ProjectHistory) for block in (*replaced.values(), *added))
     if plain and not document.scan.hidden and (not closing or closing == gaps[-1]):
         return result
     parsed = parse(data, result)
@@ -70,7 +70,7 @@ def _check_readings(meant: list[Block], read: list[Block]) -> None:
 def _section_for(block: Block) -> str:
     if isinstance(block, Record):
         return block.section
-    return "Agents" if isinstance(block, Roster) else "History" if isinstance(block, Chronicle) else ""
+    return "Agents" if isinstance(block, Roster) else "History" if isinstance(block, ProjectHistory) else ""
 
 
 def _open_fence(document: Document) -> Damaged:
@@ -118,9 +118,9 @@ class _Edit:
     def _insert(self, at: int, new: list[Block]) -> None:
         newline = self.document.newline
         last = at == len(self.blocks) and isinstance(new[-1], Record)
-        if last and not any(isinstance(block, Chronicle) for block in self.blocks):
+        if last and not any(isinstance(block, ProjectHistory) for block in self.blocks):
             # Were a record last, git's ordinary merge would take a write to it and a new record for a conflict.
-            new = [*new, Chronicle(b"## History")]
+            new = [*new, ProjectHistory(b"## History")]
         gaps = [newline * 2] * len(new)
         if at == len(self.blocks):
             if self.document.scan.unclosed:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from collab.format.history import Entry
 from collab.format.record import Record
-from collab.importers.identity import Arrival
-from collab.importers.items import Happening, Item
+from collab.importers.identity import ImportedItem
+from collab.importers.items import SourceEvent, SourceItem
 from collab.importers.provenance import Provenance, provenance_in
 from collab.importers.sources import Source
 from collab.importers.translation import action_of, entry_of
@@ -26,11 +26,11 @@ class _Offered(NamedTuple):
     """None if the source does not say when."""
 
 
-def comments_of(item: Item) -> list[Happening]:
+def comments_of(item: SourceItem) -> list[SourceEvent]:
     return [each for each in item.history if each.note and action_of(each.action) == "commented"]
 
 
-def take_comments(ctx: Context, source: Source, arrivals: Iterable[Arrival], notes: list[str]) -> list[Commented]:
+def take_comments(ctx: Context, source: Source, arrivals: Iterable[ImportedItem], notes: list[str]) -> list[Commented]:
     """Add them at the end of each history, with their authors and dates. Nothing else of a record changes."""
     taken, left, pruned = [], [], []
     for arrival in arrivals:

@@ -57,7 +57,7 @@ def ledger_json(ledger: Ledger) -> dict[str, Any]:
 
 
 def _record_json(ledger: Ledger, record: Record) -> dict[str, Any]:
-    data = record_json(ledger, record) | {"mark": record.mark}
+    data = record_json(ledger, record) | {"mark": record.uid}
     return data | {"lease": LEASE.write(record.lease)} if record.lease and record.holder else data
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from collab.format.body import Criterion
 from collab.format.ids import is_id
-from collab.importers.items import Happening, Item
+from collab.importers.items import SourceEvent, SourceItem
 from collab.importers.loose_values import as_list, as_text, as_time, as_words, label
 from collab.importers.markup import boxes
 
@@ -81,7 +81,7 @@ def _lookup(name: str) -> tuple[str, int]:
     return (field, len(_FIELDS)) if field in (*DATES, "depends_on", "blocks") else ("", 0)
 
 
-def fill(item: Item, pairs: Iterable[tuple[str, object]]) -> Item:
+def fill(item: SourceItem, pairs: Iterable[tuple[str, object]]) -> SourceItem:
     """Put each value where its name says, and keep the others. What the item already has stands."""
     pairs = [(name, value) for name, value in pairs if value not in (None, "", [], {})]
     best: dict[str, int] = {}
@@ -96,11 +96,11 @@ def fill(item: Item, pairs: Iterable[tuple[str, object]]) -> Item:
         if not field or (rank > best[field] and field not in _REPEATABLE) or not _put(item, field, value):
             item.keep(name, value)
     if updated and updated != item.created_at and all(entry.at != updated for entry in item.history):
-        item.history.append(Happening(updated, "", "updated"))
+        item.history.append(SourceEvent(updated, "", "updated"))
     return item
 
 
-def fill_for_ledger(item: Item, pairs: Iterable[tuple[str, object]]) -> Item:
+def fill_for_ledger(item: SourceItem, pairs: Iterable[tuple[str, object]]) -> SourceItem:
     """For a list that people write themselves, which may also use the other fields of `collab add`."""
     others: list[tuple[str, object]] = []
     flags: list[tuple[str, str]] = []
@@ -144,20 +144,20 @@ def _progress(text: str) -> str:
     return "in_progress" if _PART_DONE.fullmatch(text) else text
 
 
-def _comment(entry: object) -> Happening:
+def _comment(entry: object) -> SourceEvent:
     """From a plain text, from Jira's `date;author;text`, or from a record that has nothing but those three."""
     if isinstance(entry, Mapping):
         parts = {_COMMENT_PARTS.get(label(key), key): as_text(value) for key, value in entry.items() if key != "id"}
         at = as_time(parts.get("at"))
         if "text" in parts and parts.keys() <= {"at", "by", "text"} and (at or "at" not in parts):
-            return Happening(at, parts.get("by", ""), "commented", parts["text"])
+            return SourceEvent(at, parts.get("by", ""), "commented", parts["text"])
     when, *rest = as_text(entry).split(";", 2)
     if len(rest) == 2 and (at := as_time(when)):
-        return Happening(at, rest[0], "commented", rest[1])
-    return Happening(None, "", "commented", as_text(entry))
+        return SourceEvent(at, rest[0], "commented", rest[1])
+    return SourceEvent(None, "", "commented", as_text(entry))
 
 
-def _put(item: Item, field: str, value: object) -> bool:
+def _put(item: SourceItem, field: str, value: object) -> bool:
     if field not in ("title", "description") and isinstance(value, str) and value.lower() in _NOTHING:
         return True
     if field == "tags":
@@ -169,7 +169,7 @@ def _put(item: Item, field: str, value: object) -> bool:
     elif field == "finished_at":
         if not (at := as_time(value)):
             return False
-        item.history.append(Happening(at, "", "completed"))
+        item.history.append(SourceEvent(at, "", "completed"))
         item.signs.insert(0, "done")
     elif getattr(item, field):
         return bool(getattr(item, field) == as_text(value))

@@ -8,12 +8,12 @@ from itertools import chain, product
 from unicodedata import normalize
 
 from collab.format.history import Entry
-from collab.format.ids import is_id, key_of, mark_from, number_of, prefix_of
+from collab.format.ids import is_id, key_of, number_of, prefix_of, uid_from
 from collab.format.kinds import Task
 from collab.format.project_history import is_cut_by_hand, undone_verb
 from collab.format.record import Record
 from collab.importers.exporting import all_records
-from collab.importers.items import Item
+from collab.importers.items import SourceItem
 from collab.importers.provenance import source_of
 from collab.importers.sources import Source
 from collab.importers.translation import status_of
@@ -26,13 +26,13 @@ FORMER_ID = "former id"
 
 
 @dataclass(eq=False, slots=True)
-class Arrival:
+class ImportedItem:
     """What one run of the import makes of an item, which itself stays as it was read."""
 
-    item: Item
+    item: SourceItem
     wish: str
     """The source's ID as the ledger would spell it."""
-    mark: str = ""
+    uid: str = ""
     id: str = ""
     existing: Record | None = None
     deleted: bool = False
@@ -67,23 +67,25 @@ class Earlier:
                 self.by_source_id.setdefault(key, record)
 
 
-def recognise(ctx: Context, source: Source, earlier: Earlier) -> dict[Item, Arrival]:
+def recognise(ctx: Context, source: Source, earlier: Earlier) -> dict[SourceItem, ImportedItem]:
     """Match each item with the record that it already is, if any. No record is matched twice."""
     ledger = ctx.ledger
-    arrivals = {item: Arrival(item, spell(ledger, item.id), mended=list(item.mended)) for item in source.batch.items}
-    by_mark = {(type(record), record.mark): record for record in earlier.records}
-    tombstones = {mark: entry for entry in ledger.tombstones.values() for _, mark in named_in(entry)}
+    arrivals = {
+        item: ImportedItem(item, spell(ledger, item.id), mended=list(item.mended)) for item in source.batch.items
+    }
+    by_uid = {(type(record), record.uid): record for record in earlier.records}
+    tombstones = {uid: entry for entry in ledger.tombstones.values() for _, uid in named_in(entry)}
     undone = _left_by_undone_imports(ledger, earlier)
     seen: Counter[str] = Counter()
     for item, arrival in arrivals.items():
-        arrival.mark = item.mark or _mark(arrival, arrivals, seen)
-        arrival.existing = by_mark.pop((item.kind, arrival.mark), None)
-        if not arrival.existing and (tombstone := tombstones.get(arrival.mark)):
+        arrival.uid = item.uid or _uid(arrival, arrivals, seen)
+        arrival.existing = by_uid.pop((item.kind, arrival.uid), None)
+        if not arrival.existing and (tombstone := tombstones.get(arrival.uid)):
             # An import that was undone can be made again, and gets its IDs back.
             arrival.deleted = tombstone not in undone
             arrival.id = "" if arrival.deleted else tombstone.detail.partition(" ")[0]
-    if by_mark and not source.batch.native:
-        free = dict.fromkeys(by_mark.values())
+    if by_uid and not source.batch.native:
+        free = dict.fromkeys(by_uid.values())
         _match_by_id(ledger, arrivals, free, earlier)
         if not all(item.id for item in arrivals):
             _match_by_title(ledger, arrivals, free, earlier)
@@ -106,18 +108,20 @@ def _left_by_undone_imports(ledger: Ledger, earlier: Earlier) -> set[Entry]:
     return found
 
 
-def _mark(arrival: Arrival, arrivals: dict[Item, Arrival], seen: Counter[str]) -> str:
+def _uid(arrival: ImportedItem, arrivals: dict[SourceItem, ImportedItem], seen: Counter[str]) -> str:
     """It follows from what the source says, so a later run, and a run in another clone, find the same."""
     item = arrival.item
-    parent = arrivals[item.parent].mark if isinstance(item.parent, Item) else item.parent
+    parent = arrivals[item.parent].uid if isinstance(item.parent, SourceItem) else item.parent
     place = key_of(item.id) if item.id else f"{parent} {item.fields.get('section', '')}"
     text = "\0".join([item.kind.kind, place, plain_title(item.title or item.description), str(item.created_at)])
     seen[text] += 1
     digest = blake2b(f"{text} {seen[text]}".encode(errors="replace"), digest_size=5).digest()
-    return mark_from(int.from_bytes(digest))
+    return uid_from(int.from_bytes(digest))
 
 
-def _match_by_title(ledger: Ledger, arrivals: dict[Item, Arrival], free: dict[Record, None], earlier: Earlier) -> None:
+def _match_by_title(
+    ledger: Ledger, arrivals: dict[SourceItem, ImportedItem], free: dict[Record, None], earlier: Earlier
+) -> None:
     """Find items without an ID that have moved within their source, or that are here already.
 
     Finished work stands only for a finished item: an open one of its title may be the same chore again.
@@ -133,7 +137,7 @@ def _match_by_title(ledger: Ledger, arrivals: dict[Item, Arrival], free: dict[Re
     for item, arrival in arrivals.items():
         if item.id or not arrival.new:
             continue
-        above = arrivals[item.parent].existing if isinstance(item.parent, Item) else ledger.get(item.parent)
+        above = arrivals[item.parent].existing if isinstance(item.parent, SourceItem) else ledger.get(item.parent)
         if item.parent and not above:
             continue
         key = (item.kind, plain_title(item.title), above.key if above else "", item.description)
@@ -145,13 +149,15 @@ def _match_by_title(ledger: Ledger, arrivals: dict[Item, Arrival], free: dict[Re
             del free[arrival.existing]
 
 
-def _match_by_id(ledger: Ledger, arrivals: dict[Item, Arrival], free: dict[Record, None], earlier: Earlier) -> None:
+def _match_by_id(
+    ledger: Ledger, arrivals: dict[SourceItem, ImportedItem], free: dict[Record, None], earlier: Earlier
+) -> None:
     """Find items that were retitled in their source, or that reached the ledger under their ID in another way."""
     known = [each for each in arrivals.values() if each.wish and key_of(each.wish) in earlier.by_source_id]
     # Two unrelated lists both count from 1. It is the same list if most of its IDs mean what they did.
     same_list = 2 * sum(not each.new for each in known) >= len(known)
 
-    def is_same(item: Item, record: Record, imported: bool) -> bool:
+    def is_same(item: SourceItem, record: Record, imported: bool) -> bool:
         at = item.created_at
         same_moment = bool(at and at.time() != time() and record.created and record.created.at == at)
         same_text = record.description == item.description
@@ -169,12 +175,12 @@ def _match_by_id(ledger: Ledger, arrivals: dict[Item, Arrival], free: dict[Recor
                 break
 
 
-def give_ids(ctx: Context, arrivals: dict[Item, Arrival], earlier: Earlier) -> None:
+def give_ids(ctx: Context, arrivals: dict[SourceItem, ImportedItem], earlier: Earlier) -> None:
     """Keep each ID that is free. A subtask such as 12.3 follows its parent to a new number."""
     live = {record.key for record in earlier.records}
     taken = dict.fromkeys([*live, *ctx.ledger.tombstones], "is taken")
     by_wish = {key_of(each.wish): each for each in reversed(arrivals.values())}
-    levels: dict[int, list[Arrival]] = {}
+    levels: dict[int, list[ImportedItem]] = {}
     for arrival in arrivals.values():
         if arrival.new and (not arrival.id or key_of(arrival.id) in live):
             arrival.id = ""
@@ -183,12 +189,12 @@ def give_ids(ctx: Context, arrivals: dict[Item, Arrival], earlier: Earlier) -> N
         highest: dict[str, str] = {}
         for arrival in level:
             item, (stem, dot, suffix) = arrival.item, arrival.wish.rpartition(".")
-            above = arrivals[item.parent] if isinstance(item.parent, Item) else by_wish.get(key_of(stem))
+            above = arrivals[item.parent] if isinstance(item.parent, SourceItem) else by_wish.get(key_of(stem))
             moved = dot and above and above.id and key_of(above.wish) == key_of(stem) != key_of(above.id)
             id = f"{above.id}.{suffix}" if above and moved else arrival.wish
             key, prefix = key_of(id), prefix_of(key_of(id))
             # A task may have any prefix; the other kinds are known by theirs.
-            if is_id(id) and key not in taken and (item.kind is Task or item.mark or prefix == item.kind.prefix):
+            if is_id(id) and key not in taken and (item.kind is Task or item.uid or prefix == item.kind.prefix):
                 arrival.id, taken[key] = id, "is used twice"
                 highest[prefix] = max(highest.get(prefix, key), key, key=number_of)
         for key in highest.values():

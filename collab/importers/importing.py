@@ -13,7 +13,7 @@ from collab.format.record import Record
 from collab.format.rewrite import compose, rewrite
 from collab.importers import project_parts
 from collab.importers.comments import Commented, comments_of, take_comments
-from collab.importers.identity import FORMER_ID, Arrival, Earlier, give_ids, recognise
+from collab.importers.identity import FORMER_ID, Earlier, ImportedItem, give_ids, recognise
 from collab.importers.items import Remark, check_count
 from collab.importers.linking import Linker
 from collab.importers.people import name_of, tell_namesakes_apart
@@ -35,7 +35,7 @@ _MOST_NOTED = 100
 _BEGUN = ("claimed", "in_progress")
 
 
-class Report(NamedTuple):
+class ImportReport(NamedTuple):
     """What an import did, or would do. Every record that was read is either imported or skipped."""
 
     format: str
@@ -59,11 +59,11 @@ def import_into(
     *,
     dry_run: bool = False,
     progress: Progress | None = None,
-) -> Report:
+) -> ImportReport:
     """Read the source before the lock is taken, and then import it."""
     found = source if isinstance(source, Source) else read_path(Path(source))
 
-    def rehearse(ctx: Context) -> Report:
+    def rehearse(ctx: Context) -> ImportReport:
         report = import_source(ctx, found, progress)
         ctx.ledger.commit()  # Refuses what the write would: a ledger past its limit.
         return report
@@ -73,7 +73,7 @@ def import_into(
     return session.transact(lambda ctx: import_source(ctx, found, progress), "import")
 
 
-def import_source(ctx: Context, source: Source, progress: Progress | None = None) -> Report:
+def import_source(ctx: Context, source: Source, progress: Progress | None = None) -> ImportReport:
     """Add what the ledger does not have yet. Records that it has get only new comments; deleted ones stay so.
 
     Repeated IDs, dangling links and cycles are mended, and each record's history says how. A bot cannot
@@ -110,10 +110,12 @@ def import_source(ctx: Context, source: Source, progress: Progress | None = None
 
     skipped = [*batch.skipped, *(_why_skipped(each) for each in arrivals.values() if not each.new)]
     mended = [Remark(arrival.id, text) for arrival in new for text in arrival.mended]
-    return Report(source.format, source.name, records, skipped, mended, agents, notes + _advice(ctx, tasks), commented)
+    return ImportReport(
+        source.format, source.name, records, skipped, mended, agents, notes + _advice(ctx, tasks), commented
+    )
 
 
-def _record(ctx: Context, source: Source, arrival: Arrival, only_waits: bool) -> Record:
+def _record(ctx: Context, source: Source, arrival: ImportedItem, only_waits: bool) -> Record:
     item, native = arrival.item, source.batch.native
     values = values_of(item, arrival.mended) | _links(arrival)
     if values.get("approved_by") and not ctx.actor.is_person:
@@ -129,19 +131,19 @@ def _record(ctx: Context, source: Source, arrival: Arrival, only_waits: bool) ->
     origin = Provenance(source.name, len(comments_of(item)), first=True)
     imported = ctx.entry("imported", "\n".join(arrival.mended[:_MOST_NOTED]), origin.detail)
     history = (
-        [entry_of(each, ctx.now) for each in item.history] if item.mark else history_of(item, arrival.mark, imported)
+        [entry_of(each, ctx.now) for each in item.history] if item.uid else history_of(item, arrival.uid, imported)
     )
     added = [imported] if not native or arrival.mended or not ctx.actor.is_person else []
     if values["status"] == "review" and item.kind is Task:
         added += _submission(ctx, arrival, history, native)
-    if added and not any(entry.detail.startswith(f"({arrival.mark})") for entry in history):
-        added.insert(0, ctx.entry("created", detail=f"({arrival.mark})", by=SYSTEM))
+    if added and not any(entry.detail.startswith(f"({arrival.uid})") for entry in history):
+        added.insert(0, ctx.entry("created", detail=f"({arrival.uid})", by=SYSTEM))
     if item.typed and list(item.typed.history) == history:
         return _as_typed(item.typed, arrival, values, added)
     return compose(item.kind, arrival.id, values, [*history, *added])
 
 
-def _links(arrival: Arrival) -> dict[str, Any]:
+def _links(arrival: ImportedItem) -> dict[str, Any]:
     table, values = arrival.item.kind.table.by_name, dict[str, Any]()
     for name, ids in arrival.links.items():
         values[name] = ids if table[name].codec.many else ids[0] if ids else None
@@ -150,7 +152,7 @@ def _links(arrival: Arrival) -> dict[str, Any]:
     return values
 
 
-def _as_typed(typed: Record, arrival: Arrival, values: dict[str, Any], added: list[Entry]) -> Record:
+def _as_typed(typed: Record, arrival: ImportedItem, values: dict[str, Any], added: list[Entry]) -> Record:
     """The record's own text, with only those values rewritten that differ."""
     values["fields"] = dict.fromkeys(typed.fields, "") | values["fields"]
     if "status" not in vars(typed) and values["status"] == typed.status:
@@ -158,7 +160,7 @@ def _as_typed(typed: Record, arrival: Arrival, values: dict[str, Any], added: li
     return rewrite(typed, values, added, arrival.id)
 
 
-def _claim(ctx: Context, arrival: Arrival, values: dict[str, Any]) -> dict[str, Any]:
+def _claim(ctx: Context, arrival: ImportedItem, values: dict[str, Any]) -> dict[str, Any]:
     """Work that has begun stays with its holder: a bot's on a fresh lease."""
     holder = name_of(arrival.item.holder or arrival.item.assignee)
     if holder and values["status"] in _BEGUN:
@@ -168,7 +170,7 @@ def _claim(ctx: Context, arrival: Arrival, values: dict[str, Any]) -> dict[str, 
     return {}
 
 
-def _submission(ctx: Context, arrival: Arrival, history: list[Entry], native: bool) -> list[Entry]:
+def _submission(ctx: Context, arrival: ImportedItem, history: list[Entry], native: bool) -> list[Entry]:
     """A task in review is judged afresh: verdicts count from its last submission, and never the author's."""
     if not ctx.actor.is_person:
         return [ctx.entry("submitted")]
@@ -177,7 +179,7 @@ def _submission(ctx: Context, arrival: Arrival, history: list[Entry], native: bo
     return [ctx.entry("submitted", by=name_of(arrival.item.holder or arrival.item.assignee) or SYSTEM)]
 
 
-def _clear_of_later_phases(ctx: Context, record: Record, arrival: Arrival) -> Record:
+def _clear_of_later_phases(ctx: Context, record: Record, arrival: ImportedItem) -> Record:
     """A task that waits for one in a later phase would stop its plan for good, so it leaves its phase."""
     if isinstance(record, Task) and record.phase and (other := waits_for_later_phase(ctx.ledger, record)):
         arrival.mended.append(f"dropped the phase {record.phase}, as it waits for {other.id} in a later one")
@@ -200,7 +202,7 @@ def _check_gates(ctx: Context, tasks: list[Task]) -> None:
             raise Refused(error.code, error.message, "a person runs this import") from None
 
 
-def _why_skipped(arrival: Arrival) -> Remark:
+def _why_skipped(arrival: ImportedItem) -> Remark:
     reason = "already in the ledger" if arrival.existing else "deleted from the ledger since an earlier import"
     return Remark(arrival.id or arrival.item.subject, reason)
 

@@ -26,7 +26,7 @@ def check_count(name: str, records: int, agents: int = 0) -> None:
         raise Invalid("too-large", message, "import it in parts")
 
 
-class Happening(NamedTuple):
+class SourceEvent(NamedTuple):
     """One line of a history. `at` and `by` are empty where the source does not say."""
 
     at: datetime | None
@@ -36,7 +36,7 @@ class Happening(NamedTuple):
     detail: str = ""
 
 
-class Member(NamedTuple):
+class SourceAgent(NamedTuple):
     name: str
     type: str
     roles: tuple[str, ...] = ()
@@ -51,7 +51,7 @@ class Remark(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Item:
+class SourceItem:
     """A record of the source. Values are as the source spells them; the ledger's codecs read them later.
 
     A link is the source's word for its target (an ID or a title), or the target itself.
@@ -69,23 +69,23 @@ class Item:
     tags: list[str] = field(default_factory=list)
     assignee: str = ""
     holder: str = ""
-    depends_on: list[Item | str] = field(default_factory=list)
-    blocks: list[Item | str] = field(default_factory=list)
-    parent: Item | str = ""
+    depends_on: list[SourceItem | str] = field(default_factory=list)
+    blocks: list[SourceItem | str] = field(default_factory=list)
+    parent: SourceItem | str = ""
     criteria: list[Criterion] = field(default_factory=list)
     estimated_hours: str = ""
     actual_hours: str = ""
     due: str = ""
     created_at: datetime | None = None
     created_by: str = ""
-    history: list[Happening] = field(default_factory=list)
+    history: list[SourceEvent] = field(default_factory=list)
     values: dict[str, object] = field(default_factory=dict)
     """Further fields of the record's kind, under the ledger's names for them."""
-    links: dict[str, list[Item | str]] = field(default_factory=dict)
+    links: dict[str, list[SourceItem | str]] = field(default_factory=dict)
     fields: dict[str, str] = field(default_factory=dict)
     """What the ledger has no field for."""
     mended: list[str] = field(default_factory=list)
-    mark: str = ""
+    uid: str = ""
     """For a record of another ledger: its identity."""
     typed: Record | None = None
     """And its text, so that it stays as it was typed."""
@@ -113,10 +113,10 @@ class Item:
 class Batch:
     """All that one source holds."""
 
-    items: list[Item] = field(default_factory=list)
+    items: list[SourceItem] = field(default_factory=list)
     skipped: list[Remark] = field(default_factory=list)
-    agents: list[Member] = field(default_factory=list)
-    log: list[Happening] = field(default_factory=list)
+    agents: list[SourceAgent] = field(default_factory=list)
+    log: list[SourceEvent] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """For the report: what was left out that is no record."""
     derives_blocked: bool = False

@@ -8,15 +8,15 @@ from collab.format.ids import is_id, key_of
 from collab.format.kinds import Mission, Phase, Task, Ticket
 from collab.format.record import Record
 from collab.importers.cycles import edges_to_cut
-from collab.importers.identity import Arrival, Earlier, spell
-from collab.importers.items import Batch, Item
+from collab.importers.identity import Earlier, ImportedItem, spell
+from collab.importers.items import Batch, SourceItem
 from collab.importers.translation import status_of
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.rules.duplicates import plain_title
 from collab.text.phrases import headline
 
-_Target = Arrival | Record
+_Target = ImportedItem | Record
 
 _KINDS: dict[str, type[Record]] = {
     "mission": Mission,
@@ -32,7 +32,9 @@ _NUMBERS = re.compile(r"(?:[#\d.\s]|and|&)+")
 class Linker:
     """Fills in each new arrival's `links`. `gained` has the dependencies that the ledger's own tasks get."""
 
-    def __init__(self, ledger: Ledger, batch: Batch, arrivals: dict[Item, Arrival], earlier: Earlier) -> None:
+    def __init__(
+        self, ledger: Ledger, batch: Batch, arrivals: dict[SourceItem, ImportedItem], earlier: Earlier
+    ) -> None:
         self._ledger, self._batch, self._arrivals, self._earlier = ledger, batch, arrivals, earlier
         self._new = {key_of(each.id): each for each in arrivals.values() if each.new}
         self._by_wish = {key_of(each.wish): each for each in reversed(arrivals.values()) if each.wish}
@@ -51,7 +53,7 @@ class Linker:
                     self.gained.setdefault(key_of(id), []).append(arrival.id)
         self._break_cycles()
 
-    def waits(self, arrival: Arrival) -> bool:
+    def waits(self, arrival: ImportedItem) -> bool:
         return not all(map(self._finished, arrival.links.get("depends_on", ())))
 
     def _finished(self, id: str) -> bool:
@@ -59,19 +61,19 @@ class Linker:
             return status_of(arrival.item) in arrival.item.kind.finished_in
         return self._ledger.find(id).finished
 
-    def _resolve_all(self, arrival: Arrival, name: str, refs: list[Item | str]) -> Iterator[str]:
+    def _resolve_all(self, arrival: ImportedItem, name: str, refs: list[SourceItem | str]) -> Iterator[str]:
         for ref in refs:
             for text, target in self._targets(ref):
-                kind = target.item.kind if isinstance(target, Arrival) else type(target)
+                kind = target.item.kind if isinstance(target, ImportedItem) else type(target)
                 if target and target.id and issubclass(kind, _KINDS.get(name, Task)):
                     yield target.id
                 else:
                     why = "does not exist" if not target else "is of another kind" if target.id else "was deleted"
                     arrival.mended.append(f"dropped {_noun(name)} {headline(text)}, which {why}")
 
-    def _targets(self, ref: Item | str) -> Iterator[tuple[str, _Target | None]]:
+    def _targets(self, ref: SourceItem | str) -> Iterator[tuple[str, _Target | None]]:
         """One text may name several: `TASK-1, TASK-2`, `1 2`, or `TASK-1 (the schema) and TASK-2`."""
-        if isinstance(ref, Item):
+        if isinstance(ref, SourceItem):
             yield ref.subject, self._arrivals[ref]
         elif found := self._find(ref):
             yield ref, found
@@ -98,14 +100,14 @@ class Linker:
         return self._ledger.get(key) or self._new.get(key) or self._ledger_titles.get(title)
 
     @cached_property
-    def _titles(self) -> dict[str, Arrival]:
+    def _titles(self) -> dict[str, ImportedItem]:
         return {plain_title(item.title): each for item, each in reversed(self._arrivals.items())}
 
     @cached_property
     def _ledger_titles(self) -> dict[str, Record]:
         return {plain_title(task.title): task for task in self._ledger.of_kind(Task)}
 
-    def _leave_closed_homes(self, arrival: Arrival) -> None:
+    def _leave_closed_homes(self, arrival: ImportedItem) -> None:
         """Nobody would see through open work that was put under something that the ledger has finished."""
         for name in ("parent", "mission", "phase"):
             ids = arrival.links.get(name, [])
@@ -168,7 +170,7 @@ class Linker:
             arrival.mended.append(f"dropped {_noun(name)} {id}, which closed a cycle")
 
 
-def _links_of(item: Item, batch: Batch) -> Iterator[tuple[str, list[Item | str]]]:
+def _links_of(item: SourceItem, batch: Batch) -> Iterator[tuple[str, list[SourceItem | str]]]:
     if item.kind is Task and not batch.native:
         yield "depends_on", item.depends_on
         yield "parent", [item.parent] if item.parent else []

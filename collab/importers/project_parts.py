@@ -39,7 +39,7 @@ def _is_fresh(ledger: Ledger) -> bool:
     prose = b"\n".join(block.raw for block in ledger.document.layout.blocks if isinstance(block, Prose)).decode()
     keys = {line.partition(b":")[0].strip() for line in ledger.front.raw.splitlines()}
     return (
-        not (ledger.records or ledger.unnamed or ledger.chronicles or ledger.archive())
+        not (ledger.records or ledger.unnamed or ledger.project_histories or ledger.archive())
         and keys <= {b"---", b"collab", b"project", b"review"}
         and all(line[:1] in b"|#" for roster in ledger.rosters for line in roster.raw.splitlines())
         and is_first_text(prose, settings.project)
@@ -66,13 +66,13 @@ def take_log(ctx: Context, batch: Batch) -> None:
     if not batch.log:
         return
     known = {(at, entry.by, entry.note, entry.detail) for entry in ctx.ledger.events for at in (entry.at, None)}
-    marks = {f"({record.mark})" for record in ctx.ledger.records.values()}
+    uids = {f"({record.uid})" for record in ctx.ledger.records.values()}
     fresh = []
     for happening in batch.log:
         entry = entry_of(happening, ctx.now)
-        id, mark, *_ = (*entry.detail.split(" "), "")
+        id, uid, *_ = (*entry.detail.split(" "), "")
         # A tombstone from elsewhere must not stand for a record that lives here.
-        buries = entry.action == "deleted" and (ctx.ledger.get(id) or mark in marks)
+        buries = entry.action == "deleted" and (ctx.ledger.get(id) or uid in uids)
         if not buries and (happening.at, entry.by, entry.note, entry.detail) not in known:
             # Agents act on some events, such as broadcasts, which a bot must not send in another's name.
             trusted = ctx.actor.is_person or entry.action == "deleted"

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from collab.format.kinds import STATUSES, Task
-from collab.importers.importing import Report
+from collab.importers.importing import ImportReport
 from collab.render.plain import one_line
 from collab.text.phrases import counted, listed
 
@@ -23,7 +23,7 @@ _TITLES = {
 }
 
 
-def report_text(report: Report, dry_run: bool = False) -> str:
+def report_text(report: ImportReport, dry_run: bool = False) -> str:
     """It ends with the count, which adds up."""
     lines = [f"Mended {id}: {what}." for id, what in report.mended[:_MOST_LINES]]
     if (more := len(report.mended) - _MOST_LINES) > 0:
@@ -49,11 +49,11 @@ def report_text(report: Report, dry_run: bool = False) -> str:
     return "\n".join(map(one_line, lines))
 
 
-def _comments(report: Report) -> int:
+def _comments(report: ImportReport) -> int:
     return sum(each.comments for each in report.commented)
 
 
-def _by_kind(report: Report) -> list[str]:
+def _by_kind(report: ImportReport) -> list[str]:
     statuses = Counter(record.status for record in report.imported if isinstance(record, Task))
     detail = ", ".join(f"{statuses[status]:,} {status}" for status in STATUSES if statuses[status])
     return [
@@ -62,7 +62,7 @@ def _by_kind(report: Report) -> list[str]:
     ]
 
 
-def report_json(report: Report, dry_run: bool = False) -> dict[str, Any]:
+def report_json(report: ImportReport, dry_run: bool = False) -> dict[str, Any]:
     return {
         "format": report.format,
         "source": report.source,

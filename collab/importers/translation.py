@@ -15,7 +15,7 @@ from collab.format.record import Record
 from collab.format.text import clean
 from collab.format.values import word
 from collab.importers.fields import translate
-from collab.importers.items import Happening, Item
+from collab.importers.items import SourceEvent, SourceItem
 from collab.importers.loose_values import as_hours, as_text, as_written_time
 from collab.importers.people import name_of
 from collab.text.phrases import headline
@@ -59,7 +59,7 @@ def _meaning(prefix: str, name: str, text: str) -> str | None:
     return None
 
 
-def status_of(item: Item) -> str:
+def status_of(item: SourceItem) -> str:
     """Its status, else what its signs say. With an unknown one a task is parked, so that nobody starts it unasked."""
     stated = item.status or str(item.values.get("status", ""))
     meant = _meaning(item.kind.prefix, "status", stated)
@@ -74,7 +74,7 @@ def means_dropped(text: str) -> bool:
     return _meaning(Task.prefix, "status", text) == "cancelled"
 
 
-def values_of(item: Item, mended: list[str]) -> dict[str, Any]:
+def values_of(item: SourceItem, mended: list[str]) -> dict[str, Any]:
     """All but the links and the claim, in the shape that `compose` takes."""
     values: dict[str, Any] = {"title": item.title, "description": item.description, "criteria": item.criteria}
     if not item.title:
@@ -102,12 +102,12 @@ def values_of(item: Item, mended: list[str]) -> dict[str, Any]:
     return values
 
 
-def _taken_as(item: Item) -> str:
+def _taken_as(item: SourceItem) -> str:
     status = status_of(item)
     return ", so it is in the backlog" if status == "backlog" else f", but other values say {status}"
 
 
-def _stated(item: Item) -> Iterator[tuple[str, object, object]]:
+def _stated(item: SourceItem) -> Iterator[tuple[str, object, object]]:
     """Each value that the item has: the field's name, the source's words, and ours if they are known."""
     for name, text in (("status", item.status), ("priority", item.priority)):
         if text:
@@ -137,7 +137,7 @@ def _custom(kind: type[Record], pairs: list[tuple[str, str]]) -> dict[str, str]:
     return fields
 
 
-def entry_of(happening: Happening, default_time: datetime) -> Entry:
+def entry_of(happening: SourceEvent, default_time: datetime) -> Entry:
     at, by, action, note, detail = happening
     note, detail = clean(note, "a note"), clean(detail, "a note")
     return Entry(at or default_time, name_of(by) or UNKNOWN, action_of(action), note, detail)
@@ -148,13 +148,13 @@ def action_of(text: str) -> str:
     return "_".join(re.findall(r"\w+", text.lower()))[:40] or "commented"
 
 
-def history_of(item: Item, mark: str, now: Entry) -> list[Entry]:
+def history_of(item: SourceItem, uid: str, now: Entry) -> list[Entry]:
     """The source's history in order of time, after a `created` line. `now` stands in for what is not known."""
     birth = next((each for each in item.history if each.action == "created"), None)
     rest = [each for each in item.history if each is not birth]
     at = item.created_at or (birth and birth.at) or min((each.at for each in rest if each.at), default=None)
     by = item.created_by or (birth and birth.by) or ("" if at else now.by)
-    created = entry_of(Happening(at, by, "created", birth.note if birth else "", f"({mark})"), now.at)
+    created = entry_of(SourceEvent(at, by, "created", birth.note if birth else "", f"({uid})"), now.at)
     entries = [created]
     for happening in rest:
         entries.append(entry_of(happening, entries[-1].at))

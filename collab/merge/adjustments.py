@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 
 from collab.errors import Invalid
-from collab.format.checklist_tasks import jotted_values
-from collab.format.document import Jotting, Layout
+from collab.format.checklist_tasks import checklist_values
+from collab.format.document import ChecklistTask, Layout
 from collab.format.history import SYSTEM
-from collab.format.ids import derived_mark
+from collab.format.ids import derived_uid
 from collab.format.kinds import Task
 from collab.format.record import Block, Record
 from collab.format.rewrite import compose, spliced
@@ -31,14 +31,18 @@ def with_ids_of(ledger: Ledger, copy: Ledger) -> Ledger:
     named = _named_by_collab(ledger)
     draft, titles = Draft(copy), Counter[str]()
     for block in copy.unnamed:
-        values = jotted_values(block) if isinstance(block, Jotting) else {"title": block.title, "status": block.status}
+        values = (
+            checklist_values(block)
+            if isinstance(block, ChecklistTask)
+            else {"title": block.title, "status": block.status}
+        )
         title = str(values["title"])
         titles[title] += 1
-        record = named.get(derived_mark(f"{title} {titles[title]}"))
+        record = named.get(derived_uid(f"{title} {titles[title]}"))
         if record is None or record.created is None or record.key in draft.records:
             continue
         try:
-            if isinstance(block, Jotting):
+            if isinstance(block, ChecklistTask):
                 draft.put(compose(Task, record.id, values, [record.created]))
                 draft.remove(block)
             else:
@@ -49,6 +53,6 @@ def with_ids_of(ledger: Ledger, copy: Ledger) -> Ledger:
 
 
 def _named_by_collab(ledger: Ledger) -> dict[str, Record]:
-    """By mark."""
+    """By uid."""
     line = f"{SYSTEM} created (".encode()
-    return {record.mark: record for record in ledger.records.values() if line in record.raw}
+    return {record.uid: record for record in ledger.records.values() if line in record.raw}

@@ -26,7 +26,7 @@ def with_archived_work(
         if not (gone.archived and old and held) or held.raw == old.raw or gone.key in archiver.records:
             continue
         archived = archive().records.get(gone.key)
-        if archived is None or not archived.mark == held.mark == old.mark:
+        if archived is None or not archived.uid == held.uid == old.uid:
             continue
         merged = merge_record(old, held, archived)[0]
         if _adds_nothing(held, merged, archived):

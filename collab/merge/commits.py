@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from collab.format.agents_table import Roster
 from collab.format.history import Entry
-from collab.format.project_history import Chronicle
+from collab.format.project_history import ProjectHistory
 from collab.format.record import Block, Record
 from collab.format.settings import FrontMatter
 from collab.merge.adjustments import with_blocks, with_ids_of
@@ -86,7 +86,7 @@ class _Sifted:
         self.in_commit: dict[Block, Block | None] = {}
         self.kept: list[str] = []
         self.returned: dict[str, Record] = {}
-        """By mark: the records that the commit has again, although the base had removed them."""
+        """By uid: the records that the commit has again, although the base had removed them."""
         self._base = Version(base)
         self._ledger, self._commit = Version(ledger, self._base), Version(commit, self._base)
         self._known = known._replace(taken_in=known.taken_in | _noted_edits(ledger))
@@ -104,8 +104,8 @@ class _Sifted:
         moved_on = self._ledger.raw(name) != self._base.raw(name)
         if self._ledger.raw(name) == new.raw:
             return
-        if isinstance(new, Record) and old is None and not moved_on and new.mark in self._base.departed:
-            self.returned[new.mark] = new
+        if isinstance(new, Record) and old is None and not moved_on and new.uid in self._base.departed:
+            self.returned[new.uid] = new
         if changed and (changed <= self._known.committed_here or (moved_on and changed <= self._known.taken_in)):
             self.in_commit[new] = old
         elif isinstance(old, Record) and isinstance(new, Record):
@@ -113,13 +113,13 @@ class _Sifted:
                 self.in_commit[new] = old
             elif _lost(old.history, new.history) and not _undoes(old.history, new.history):
                 self.in_base[old] = None  # It was made from an older copy, so only the histories can tell.
-        elif isinstance(new, FrontMatter | Roster | Chronicle) and self._frames_went_back:
+        elif isinstance(new, FrontMatter | Roster | ProjectHistory) and self._frames_went_back:
             self.in_commit[new] = old
 
     def _has_left(self, record: Record, archive_of: Ledger | None) -> bool:
         if archive_of:
             return record.key in archive_of.records or record.key in archive_of.tombstones
-        return self._commit.departed.get(record.mark) not in (None, self._base.departed.get(record.mark))
+        return self._commit.departed.get(record.uid) not in (None, self._base.departed.get(record.uid))
 
 
 def _lost(old: Sequence[Entry], new: Sequence[Entry]) -> bool:
@@ -146,7 +146,7 @@ def _without_copies(commit: Ledger) -> Ledger:
     replaced: dict[Block, Block | None] = {}
     for block in commit.document.layout.blocks if commit.duplicates else ():
         if isinstance(block, Record) and block.key in commit.duplicates:
-            original = first.setdefault((block.key, block.mark), block)
+            original = first.setdefault((block.key, block.uid), block)
             if original is not block:
                 so_far = replaced.get(original, original)
                 assert isinstance(so_far, Record)

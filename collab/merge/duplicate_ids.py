@@ -13,7 +13,7 @@ def taken_apart(ledger: Ledger, earlier: Ledger) -> tuple[bytes, bytes, bytes]:
     Of the records that share an ID, and of the links to it, ours has those that `earlier` had, and theirs the rest.
     """
     doubled = ledger.duplicates
-    old = {record.mark: record for record in earlier.records.values()}
+    old = {record.uid: record for record in earlier.records.values()}
 
     def links(record: Record | None) -> set[str]:
         return {ledger.key(ref) for _, ref, _ in links_of(record)} & doubled if record else set()
@@ -21,9 +21,9 @@ def taken_apart(ledger: Ledger, earlier: Ledger) -> tuple[bytes, bytes, bytes]:
     def version(block: Block, side: str) -> Block | None:
         if not isinstance(block, Record) or not (block.key in doubled or links(block)):
             return block
-        if block.key in doubled and side != ("ours" if block.mark in old else "theirs"):
+        if block.key in doubled and side != ("ours" if block.uid in old else "theirs"):
             return None
-        known = links(old.get(block.mark))
+        known = links(old.get(block.uid))
         dropped = links(block) - {"base": set(), "ours": known, "theirs": links(block) - known}[side]
         spelling = {ref: "" for _, ref, _ in links_of(block) if ledger.key(ref) in dropped}
         return spliced(block, relinked(vars(block), spelling))

@@ -175,7 +175,7 @@ class _Merge:
             note = f"held by {record.holder}" if record.holder else ""
             self.events.append(rules.entry("renumbered", f"{former} to {record.id}", note))
             log.append(rules.entry("renumbered", f"from {former}"))
-            if not record.written_mark:
+            if not record.written_uid:
                 return spliced(record, {}, [rules.entry("created", f"({name[1]})"), *log])
         return annotated(record, {}, log) if log else record
 

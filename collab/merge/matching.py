@@ -4,9 +4,9 @@ from collections import Counter
 from functools import cached_property
 
 from collab.format.agents_table import Roster
-from collab.format.document import Jotting, Prose, section_of
-from collab.format.ids import derived_mark
-from collab.format.project_history import Chronicle
+from collab.format.document import ChecklistTask, Prose, section_of
+from collab.format.ids import derived_uid
+from collab.format.project_history import ProjectHistory
 from collab.format.record import Block, Record
 from collab.format.settings import FrontMatter
 from collab.model.diff import is_same_record
@@ -15,7 +15,7 @@ from collab.model.tombstones import Departed, departures
 
 Identity = tuple[str, ...]
 
-_FRAMES: dict[type[Block], str] = {FrontMatter: "settings", Roster: "agents", Chronicle: "history"}
+_FRAMES: dict[type[Block], str] = {FrontMatter: "settings", Roster: "agents", ProjectHistory: "history"}
 
 
 class Version:
@@ -34,8 +34,8 @@ class Version:
 
     @cached_property
     def departed(self) -> dict[str, Departed]:
-        """By mark."""
-        return {each.mark: each for each in departures(self.ledger)}
+        """By uid."""
+        return {each.uid: each for each in departures(self.ledger)}
 
     def raw(self, name: Identity) -> bytes:
         block = self.blocks.get(name)
@@ -47,23 +47,25 @@ def _names(blocks: list[Block]) -> list[Identity]:
     names: list[Identity] = []
     for above, block in zip([None, *blocks], blocks, strict=False):
         if isinstance(block, Record) and block.id:
-            names.append(("record", block.mark))
+            names.append(("record", block.uid))
         elif isinstance(block, Record):
-            # The mark that the next write will give it; not that of a record which its heading has cut in two.
+            # The uid that the next write will give it; not that of a record which its heading has cut in two.
             titles[block.title] += 1
-            own = None if isinstance(above, Record) and not above.written_mark else block.written_mark
-            names.append(("record", own or derived_mark(f"{block.title} {titles[block.title]}")))
+            own = None if isinstance(above, Record) and not above.written_uid else block.written_uid
+            names.append(("record", own or derived_uid(f"{block.title} {titles[block.title]}")))
         elif type(block) in _FRAMES:
             names.append((_FRAMES[type(block)],))
         elif section := section_of(block):
             names.append(("section", section))
         else:
-            names.append(("jotting" if isinstance(block, Jotting) else "text", block.raw.decode().partition("\n")[0]))
+            names.append(
+                ("jotting" if isinstance(block, ChecklistTask) else "text", block.raw.decode().partition("\n")[0])
+            )
     return names
 
 
 def _distinct(names: list[Identity], blocks: list[Block], base: Version | None) -> list[Identity]:
-    """A record that a person copied shares its mark. The original is the one with the ID that it had."""
+    """A record that a person copied shares its uid. The original is the one with the ID that it had."""
     counts = Counter(names)
     if len(counts) == len(names):
         return names

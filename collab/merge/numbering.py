@@ -52,19 +52,19 @@ class Numbering:
             each.key: (side, each)
             for side in (other, keeper)
             for each in side.departed.values()
-            if ("record", each.mark) not in surviving
+            if ("record", each.uid) not in surviving
         }
         for name, record, side in sorted(wishes, key=lambda wish: wish[2] is not keeper):
             rival = taken.setdefault(record.key, name)
             # Two that shared an ID before the merge are left for `repair`.
             clashes = rival != name and not (rival in side.records and side.records[rival].key == record.key)
             owner, gone = departed.get(record.key, (side, None))
-            if gone and owner is not side and gone.mark not in side.departed:
+            if gone and owner is not side and gone.uid not in side.departed:
                 clashes |= side is not keeper or (gone.archived and not strict)
             self.ids[name] = record.id
             if record.id and clashes:
                 self.former[name] = record.id
-                self.ids[name] = suffixed(record.id, record.mark) if archive else self._new_id(record)
+                self.ids[name] = suffixed(record.id, record.uid) if archive else self._new_id(record)
 
     def _wish(self, name: Identity, strict: bool) -> tuple[Record, Version]:
         """The version of a record whose ID it should keep: the keeper's, unless only the other side changed it."""
@@ -86,14 +86,14 @@ class Numbering:
 
     def _new_id(self, record: Record) -> str:
         """The live ledger may have met the same clash earlier, and people know the ID that it gave."""
-        known = self._live_by_mark.get(record.mark)
+        known = self._live_by_uid.get(record.uid)
         if known and not any(known.key in side.ledger.records for side in self._versions[1:]):
             return known.id
         return self._next(prefix_of(record.key))
 
     @cached_property
-    def _live_by_mark(self) -> dict[str, Record]:
-        return {record.mark: record for record in self._live.records.values()} if self._live else {}
+    def _live_by_uid(self) -> dict[str, Record]:
+        return {record.uid: record for record in self._live.records.values()} if self._live else {}
 
     def _next(self, prefix: str) -> str:
         if not self._highest:
@@ -108,11 +108,11 @@ class Numbering:
 
     def _archived_twice(self) -> dict[str, str]:
         _, keeper, other = self._versions
-        kept = {each.key for each in keeper.departed.values() if each.archived and each.mark not in other.departed}
+        kept = {each.key for each in keeper.departed.values() if each.archived and each.uid not in other.departed}
         return {
-            each.key: suffixed(each.id, each.mark)
+            each.key: suffixed(each.id, each.uid)
             for each in other.departed.values()
-            if each.archived and each.key in kept and each.mark not in keeper.departed
+            if each.archived and each.key in kept and each.uid not in keeper.departed
         }
 
     def applied(self, side: Version) -> dict[Identity, Record]:
@@ -136,6 +136,6 @@ class Numbering:
         return records
 
 
-def suffixed(id: str, mark: str) -> str:
+def suffixed(id: str, uid: str) -> str:
     """An ID that is free without a look at any ledger."""
-    return f"{id[:50]}.{mark}"
+    return f"{id[:50]}.{uid}"

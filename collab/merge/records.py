@@ -71,9 +71,9 @@ def combine(base: R | None, ours: R, theirs: R, rules: Rules) -> R:
 
 
 def annotated(record: R, values: dict[str, Any], log: Sequence[Entry]) -> R:
-    """Like `spliced`. A record that was typed by hand gets its mark first, so that it keeps its identity."""
-    if log and not record.written_mark:
-        log = [Entry(log[0].at, SYSTEM, "created", detail=f"({record.mark})"), *log]
+    """Like `spliced`. A record that was typed by hand gets its uid first, so that it keeps its identity."""
+    if log and not record.written_uid:
+        log = [Entry(log[0].at, SYSTEM, "created", detail=f"({record.uid})"), *log]
     return spliced(record, values, log)
 
 

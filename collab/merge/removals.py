@@ -35,11 +35,11 @@ class Removals:
             for name in holder.records.keys() - remover.records.keys():
                 record, old = holder.records[name], base.records.get(name)
                 gone = _departure(record, old, holder, remover)
-                if old is None and gone == base.departed.get(record.mark):
+                if old is None and gone == base.departed.get(record.uid):
                     continue  # It is new, or this side has brought it back.
                 if gone is None and (old is None or keep_absent):
                     continue
-                old = old or found.get(record.mark)
+                old = old or found.get(record.uid)
                 if _was_worked_on(record, old, gone) or (old is None and _was_typed_in(record, base)):
                     self.rescued |= set() if gone and gone.archived else {name}
                     continue
@@ -52,19 +52,19 @@ class Removals:
 
 
 def _removed_without_base(base: Version, holder: Version, remover: Version) -> dict[str, Record]:
-    """By mark: the holder's records that the base lacks, and that the other side has removed since."""
+    """By uid: the holder's records that the base lacks, and that the other side has removed since."""
     records = (holder.records[name] for name in holder.records.keys() - remover.records.keys() - base.records.keys())
     return {
-        record.mark: record
+        record.uid: record
         for record in records
-        if _departure(record, None, holder, remover) not in (None, base.departed.get(record.mark))
+        if _departure(record, None, holder, remover) not in (None, base.departed.get(record.uid))
     }
 
 
 def _departure(record: Record, old: Record | None, holder: Version, remover: Version) -> Departed | None:
     """The line that the record left on the other side, unless this side knew of it and brought the record back."""
-    gone = remover.departed.get(record.mark)
-    return gone if gone and holder.departed.get(record.mark) != gone and (old or gone.key == record.key) else None
+    gone = remover.departed.get(record.uid)
+    return gone if gone and holder.departed.get(record.uid) != gone and (old or gone.key == record.key) else None
 
 
 def _was_worked_on(record: Record, old: Record | None, gone: Departed | None) -> bool:

@@ -46,9 +46,9 @@ def merge_save(base: Ledger, ledger: Ledger, save: Ledger, archive: Ledger | Non
 
 def without_unknown_records(ledger: Ledger, base: Ledger, save: Ledger) -> tuple[Ledger, Ledger]:
     """A stranger's version and a save made from it, without the records that only that branch has."""
-    unknown = {each.record.mark for each in diff(ledger, base).records if each.before is None}
+    unknown = {each.record.uid for each in diff(ledger, base).records if each.before is None}
     base, save = (
-        with_blocks(side, {record: None for record in side.records.values() if record.mark in unknown})
+        with_blocks(side, {record: None for record in side.records.values() if record.uid in unknown})
         for side in (base, save)
     )
     return base, save
@@ -143,7 +143,11 @@ def _without_later_writes(base: Ledger, save: Ledger) -> Ledger:
         record: None for record, lines in lost.items() if lines and all(line.at > newest for line in lines)
     }
     if changes.dropped_events and all(line.at > newest for line in changes.dropped_events):
-        frames = ([base.front], [save.front]), (base.rosters, save.rosters), (base.chronicles, save.chronicles)
+        frames = (
+            ([base.front], [save.front]),
+            (base.rosters, save.rosters),
+            (base.project_histories, save.project_histories),
+        )
         for old, new in frames:
             replaced.update(zip(old, new, strict=False))
     return with_blocks(base, replaced)
@@ -154,20 +158,20 @@ def _cut_out(before: Ledger, after: Ledger, archive: Ledger) -> list[Record]:
     gone = [each.record for each in diff(before, after).records if each.after is None]
     if not gone:
         return []
-    accounted_for = {each.mark for each in set(departures(after)) - set(departures(before))}
-    accounted_for |= {record.mark for record in after.unnamed if isinstance(record, Record)}
+    accounted_for = {each.uid for each in set(departures(after)) - set(departures(before))}
+    accounted_for |= {record.uid for record in after.unnamed if isinstance(record, Record)}
     return [
         record
         for record in gone
-        if record.mark not in accounted_for and record.key not in after.records and record.key not in archive.records
+        if record.uid not in accounted_for and record.key not in after.records and record.key not in archive.records
     ]
 
 
 def _pasted_back(base: Ledger, ledger: Ledger, save: Ledger) -> list[Entry]:
     """The tombstones of records that an earlier save cut out and this one has again, from the same buffer."""
-    added = {new.mark for old, new in changes_between(base, save) if new and not old}
+    added = {new.uid for old, new in changes_between(base, save) if new and not old}
     cut = filter(is_cut_by_hand, ledger.events) if added else ()
-    return [event for event in cut if event not in save.events and any(mark in added for _, mark in named_in(event))]
+    return [event for event in cut if event not in save.events and any(uid in added for _, uid in named_in(event))]
 
 
 def _logged(ledger: Ledger, events: Sequence[Entry]) -> Ledger:

@@ -19,7 +19,7 @@ _MENTION = re.compile(rb"\(([a-z2-7]{8})\)")
 
 
 def likeliest_bases(records: Mapping[str, Record], texts: Iterable[bytes]) -> dict[str, Record]:
-    """For each record, by mark: the most alike of its versions in the texts that has no history beyond its own."""
+    """For each record, by uid: the most alike of its versions in the texts that has no history beyond its own."""
     wanted = dict(records)
     bases: dict[str, Record] = {}
     seen: set[bytes] = set()
@@ -32,13 +32,13 @@ def likeliest_bases(records: Mapping[str, Record], texts: Iterable[bytes]) -> di
         seen |= passages
         ledger = Ledger.parse(text, ledger)
         for version in ledger.records.values():
-            record = wanted.get(version.mark)
+            record = wanted.get(version.uid)
             if record is None or not _events(version) <= _events(record):
                 continue
-            best = bases.get(version.mark, version)
-            bases[version.mark] = version if _distance(version, record) < _distance(best, record) else best
+            best = bases.get(version.uid, version)
+            bases[version.uid] = version if _distance(version, record) < _distance(best, record) else best
             if version.raw == record.raw:
-                del wanted[version.mark]
+                del wanted[version.uid]
         if not wanted:
             break
     return bases
@@ -52,13 +52,11 @@ def stale_copies(returned: Mapping[str, Record], earlier: Earlier) -> list[Recor
     if not returned:
         return []
     ours = likeliest_bases(returned, earlier("ours"))
-    unchanged = {
-        mark: record for mark, record in returned.items() if mark in ours and not _distance(ours[mark], record)
-    }
+    unchanged = {uid: record for uid, record in returned.items() if uid in ours and not _distance(ours[uid], record)}
     stale: dict[str, Record] = {}
     for text in earlier("theirs") if unchanged else ():
         mentions = Counter(_MENTION.findall(text))  # A tombstone would be a second.
-        stale |= {mark: record for mark, record in unchanged.items() if mentions[mark.encode()] == 1}
+        stale |= {uid: record for uid, record in unchanged.items() if mentions[uid.encode()] == 1}
         if len(stale) == len(unchanged):
             break
     return list(stale.values())

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from collab.format.document import Jotting, Prose
+from collab.format.document import ChecklistTask, Prose
 from collab.format.history import Entry
 from collab.format.record import Record
 from collab.format.rewrite import history_end
@@ -56,8 +56,8 @@ class Diff(NamedTuple):
 
 
 def diff(a: Ledger, b: Ledger) -> Diff:
-    """Records are matched by their marks, so a renumbered one is changed, not removed and added."""
-    same_events = [each.raw for each in a.chronicles] == [each.raw for each in b.chronicles]
+    """Records are matched by their uids, so a renumbered one is changed, not removed and added."""
+    same_events = [each.raw for each in a.project_histories] == [each.raw for each in b.project_histories]
     old, new = ((), ()) if same_events else (a.events, b.events)
     records = _paired(a, b)
     tails = any(_tail(each.before) != _tail(each.after) for each in records if each.change == "changed")
@@ -72,10 +72,10 @@ def diff(a: Ledger, b: Ledger) -> Diff:
 
 
 def is_same_record(one: Record, other: Record) -> bool:
-    """For two records with one ID. One without a written mark goes by its ID, since its title may change."""
-    if not (one.written_mark and other.written_mark) or one.mark == other.mark:
+    """For two records with one ID. One without a written uid goes by its ID, since its title may change."""
+    if not (one.written_uid and other.written_uid) or one.uid == other.uid:
         return True
-    return any(f"({one.mark})" in entry.detail.lower() for entry in other.history if entry.action == "created")
+    return any(f"({one.uid})" in entry.detail.lower() for entry in other.history if entry.action == "created")
 
 
 def beyond(entries: Sequence[Entry], known: Sequence[Entry]) -> list[Entry]:
@@ -105,12 +105,12 @@ def _paired(a: Ledger, b: Ledger) -> list[RecordDiff]:
     gone: dict[str, list[Record]] = {}
     for before, after in changes_between(a, b):
         if before and not (after and is_same_record(before, after)):
-            gone.setdefault(before.mark, []).append(before)
+            gone.setdefault(before.uid, []).append(before)
             before = None
         if after and not (before and before.raw.replace(b"\r", b"") == after.raw.replace(b"\r", b"")):
             found.append(RecordDiff(before, after))
     for place, each in enumerate(found) if gone else ():
-        if each.before is None and (former := gone.get(each.record.mark)):
+        if each.before is None and (former := gone.get(each.record.uid)):
             found[place] = each._replace(before=former.pop())
     return found + [RecordDiff(record, None) for records in gone.values() for record in records]
 
@@ -121,6 +121,6 @@ def _tail(record: Record | None) -> list[bytes]:
 
 def _prose(ledger: Ledger) -> list[list[bytes]]:
     """A section's heading with nothing under it is left out: writes add those."""
-    blocks = [block for block in ledger.document.layout.blocks if type(block) in (Prose, Jotting)]
+    blocks = [block for block in ledger.document.layout.blocks if type(block) in (Prose, ChecklistTask)]
     texts = [block.raw for block in blocks if b"\n" in block.raw or not block.raw.startswith(b"## ")]
     return [text.split() for text in (*texts, *(each.raw for each in ledger.unnamed if isinstance(each, Record)))]

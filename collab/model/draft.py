@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from collab.format.agents_table import Agent, Roster
-from collab.format.document import Jotting, Prose
+from collab.format.document import ChecklistTask, Prose
 from collab.format.history import Entry
-from collab.format.project_history import Chronicle
+from collab.format.project_history import ProjectHistory
 from collab.format.record import Block, Record
 from collab.format.retraction import without_entries
 from collab.format.rewrite import history_end
@@ -63,7 +63,7 @@ class Draft(Ledger):
         self._step(before, record)
         return record
 
-    def remove(self, block: Record | Jotting) -> None:
+    def remove(self, block: Record | ChecklistTask) -> None:
         """Take a record out. Prose that a person typed below its history stays."""
         prose = block.raw[history_end(block) :].lstrip(b"\r\n") if isinstance(block, Record) else b""
         self._swap(block, Prose(prose) if prose.strip(b" \t\r\n-") else None)
@@ -81,17 +81,17 @@ class Draft(Ledger):
 
     def log(self, *entries: Entry) -> None:
         """Add events to the project's History."""
-        old = self.chronicles[-1] if self.chronicles else None
-        new = self._in_style((old or Chronicle(b"## History")).with_entries(entries))
+        old = self.project_histories[-1] if self.project_histories else None
+        new = self._in_style((old or ProjectHistory(b"## History")).with_entries(entries))
         self._swap(old, new)
-        self.chronicles = [*self.chronicles[:-1], new]
+        self.project_histories = [*self.project_histories[:-1], new]
 
     def unlog(self, entries: Sequence[Entry]) -> None:
         """Take events out of the project's History, the latest of equal ones first."""
-        if self.chronicles and entries:
-            new = Chronicle(without_entries(self.chronicles[-1].raw, entries))
-            self._swap(self.chronicles[-1], new)
-            self.chronicles = [*self.chronicles[:-1], new]
+        if self.project_histories and entries:
+            new = ProjectHistory(without_entries(self.project_histories[-1].raw, entries))
+            self._swap(self.project_histories[-1], new)
+            self.project_histories = [*self.project_histories[:-1], new]
 
     def set_setting(self, key: str, value: str | None) -> None:
         new: FrontMatter = self._in_style(self.front.with_setting(key, value))

@@ -8,7 +8,7 @@ from collab.model.redactions import Redactions
 from collab.model.writes import Write
 
 
-class Departure(NamedTuple):
+class ServerExit(NamedTuple):
     """The MCP server that worked under a name has died."""
 
     at: datetime
@@ -16,11 +16,11 @@ class Departure(NamedTuple):
     """The keys of the records that were taken through it."""
 
 
-class Surroundings(NamedTuple):
+class Environment(NamedTuple):
     clone: str = ""
     """Tells this clone from others; empty outside git."""
     branch: str = ""
-    departure: Callable[[str], Departure | None] = lambda name: None
+    departure: Callable[[str], ServerExit | None] = lambda name: None
     worktree_of: Callable[[str], str | None] = lambda branch: None
     skew: int = 0
     """Seconds by which another machine's clock may differ, and so a lease is given longer."""

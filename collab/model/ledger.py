@@ -7,10 +7,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from collab.errors import Damaged, NotFound, Refused
 from collab.format.agents_table import Agent, Roster
-from collab.format.document import Document, Jotting, parse
+from collab.format.document import ChecklistTask, Document, parse
 from collab.format.history import Entry
 from collab.format.ids import key_of
-from collab.format.project_history import Chronicle
+from collab.format.project_history import ProjectHistory
 from collab.format.record import Record
 from collab.format.settings import Settings
 
@@ -74,10 +74,10 @@ class Ledger:
         self.records: dict[str, Record] = {}
         self.duplicates: set[str] = set()
         """Keys that several records have. Such a record is broken."""
-        self.unnamed: list[Record | Jotting] = []
+        self.unnamed: list[Record | ChecklistTask] = []
         """What was typed by hand without an ID."""
         self.rosters: list[Roster] = []
-        self.chronicles: list[Chronicle] = []
+        self.project_histories: list[ProjectHistory] = []
         self.archive: Callable[[], Ledger | None] = _no_archive
         """Loads the finished records that were moved out of the file. The store sets it."""
         self.views: dict[View[Any], ViewState] = {}
@@ -88,12 +88,12 @@ class Ledger:
                     self.duplicates.add(block.key)
                 else:
                     records[block.key] = block
-            elif isinstance(block, Record | Jotting):
+            elif isinstance(block, Record | ChecklistTask):
                 self.unnamed.append(block)
             elif isinstance(block, Roster):
                 self.rosters.append(block)
-            elif isinstance(block, Chronicle):
-                self.chronicles.append(block)
+            elif isinstance(block, ProjectHistory):
+                self.project_histories.append(block)
 
     @staticmethod
     def parse(data: bytes, earlier: "Ledger | None" = None) -> "Ledger":
@@ -118,11 +118,11 @@ class Ledger:
     @property
     def events(self) -> tuple[Entry, ...]:
         """The project's own History."""
-        return tuple(chain.from_iterable(chronicle.entries for chronicle in self.chronicles))
+        return tuple(chain.from_iterable(chronicle.entries for chronicle in self.project_histories))
 
     @property
     def tombstones(self) -> dict[str, Entry]:
-        return {key: entry for chronicle in self.chronicles for key, entry in chronicle.tombstones.items()}
+        return {key: entry for chronicle in self.project_histories for key, entry in chronicle.tombstones.items()}
 
     def key(self, ref: str) -> str:
         """The key for an ID as people type it: `TASK-002`, `task-2` or `2`."""

@@ -61,7 +61,7 @@ def _frame(ledger: Ledger) -> object:
     events = [(each.at, each.by, each.action) for each in ledger.events]
     agents = {name: (agent.type, agent.roles, agent.status) for name, agent in ledger.agents.items()}
     settings = ledger.settings._replace(project=""), re.findall(rb"(?m)^[\w -]+:", ledger.front.raw)
-    sections = len(ledger.document.damage), len(ledger.unnamed), len(ledger.rosters), len(ledger.chronicles)
+    sections = len(ledger.document.damage), len(ledger.unnamed), len(ledger.rosters), len(ledger.project_histories)
     headings = re.findall(rb"(?m)^#+ ", ledger.to_bytes())
     return sections, headings, list(ledger.records), list(ledger.tombstones), events, agents, settings
 
@@ -72,16 +72,16 @@ def _structure(record: Record) -> object:
         getattr(record, name, None) for name in ("needs_approval", "approved_by", "lease", "claimed_by", "assigned_to")
     ]
     field_names = _FIELD_NAME.findall(b"".join(record.raw.replace(b"\r\n", b"\n").split(b"\n\n")[:2]) + b"\n")
-    identity = record.id, record.kind, record.mark, record.status
+    identity = record.id, record.kind, record.uid, record.status
     counts = len(record.faults), len(getattr(record, "criteria", ()))
     return identity, counts, list(links_of(record)), stamps, gates, field_names
 
 
 def _passages(old: Ledger, new: Ledger) -> Iterator[tuple[bytes, bytes, bool]]:
     """Each record as it was and as it is, with whether it was also edited; and then all that is no record."""
-    earlier = {record.mark: record for record in old.records.values()}
+    earlier = {record.uid: record for record in old.records.values()}
     for record in new.records.values():
-        if MASK.encode() in record.raw and (before := earlier.get(record.mark)):
+        if MASK.encode() in record.raw and (before := earlier.get(record.uid)):
             later = record.history[len(before.history) :]
             yield before.raw, record.raw, any(each.action in ("edited", "undid") for each in later)
     rest = (

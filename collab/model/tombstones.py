@@ -14,7 +14,7 @@ _NAMED = re.compile(rf"({ID_PATTERN}) \(([a-z2-7]{{8}})\)")
 class Departed(NamedTuple):
     id: str
     key: str
-    mark: str
+    uid: str
     event: Entry
 
     @property
@@ -24,11 +24,11 @@ class Departed(NamedTuple):
 
 def departures(ledger: Ledger) -> Iterator[Departed]:
     """Oldest first. A record may have come back since."""
-    return (Departed(id, key_of(id), mark, event) for event in ledger.events for id, mark in named_in(event))
+    return (Departed(id, key_of(id), uid, event) for event in ledger.events for id, uid in named_in(event))
 
 
 def named_in(event: Entry) -> list[tuple[str, str]]:
-    """The ID and the mark of each record that left with this event."""
+    """The ID and the uid of each record that left with this event."""
     if event.action == "deleted":  # The rest of its detail may quote a heading.
         return _NAMED.findall(event.detail)[:1]
     return _NAMED.findall(event.detail) if event.action == "archived" else []

@@ -35,12 +35,12 @@ class Item(NamedTuple):
 
 def items(changes: Diff) -> list[Item]:
     """Those that matter most first. A record whose lease was only renewed is left out."""
-    left = {mark: event.action for event in changes.events for _, mark in named_in(event)}
+    left = {uid: event.action for event in changes.events for _, uid in named_in(event)}
     found = []
     for change in changes.records:
         before, after = change
         if after is None:
-            found.append(Item(left.get(change.record.mark, "removed"), change, []))
+            found.append(Item(left.get(change.record.uid, "removed"), change, []))
         elif before is None:
             found.append(Item("added", change, [*_first_values(after), *_lines(change.entries)]))
         elif details := _details(change):

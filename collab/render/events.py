@@ -58,7 +58,7 @@ def events_between(before: Ledger, after: Ledger, now: datetime) -> list[Event]:
 
 
 def unmarked(action: str, detail: str) -> str:
-    """A history line's detail without the marks by which merges tell records apart."""
+    """A history line's detail without the uids by which merges tell records apart."""
     return _MARK.sub("", detail).strip() if action in ("created", "deleted", "archived") else detail
 
 

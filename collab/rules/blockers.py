@@ -307,7 +307,7 @@ def is_holder(ctx: Context, record: Record) -> bool:
     if record.holder != ctx.actor.name:
         return False
     clone = (record.claimed_in or "").partition(" ")[0]
-    return ctx.actor.is_person or not clone or not ctx.around.clone or clone == ctx.around.clone
+    return ctx.actor.is_person or not clone or not ctx.env.clone or clone == ctx.env.clone
 
 
 def held_by_another(ctx: Context, record: Record) -> Obstacle | None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from collab.errors import Invalid, Refused
 from collab.format.history import SYSTEM, Entry
-from collab.format.ids import check_id, key_of, mark_from
+from collab.format.ids import check_id, key_of, uid_from
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.format.rewrite import compose, rewrite
@@ -16,7 +16,7 @@ from collab.format.text import clean
 from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.draft import Draft
-from collab.model.environment import Surroundings
+from collab.model.environment import Environment
 from collab.model.ledger import Ledger
 from collab.model.run_failures import ProgramOutput
 from collab.rules.roles import Actor, Caller, actor_for, actor_named
@@ -53,9 +53,9 @@ class Outcome(NamedTuple):
 class Context:
     """A draft of the ledger, who is acting, and the time."""
 
-    def __init__(self, ledger: Draft, caller: Caller, now: datetime, around: Surroundings) -> None:
+    def __init__(self, ledger: Draft, caller: Caller, now: datetime, env: Environment) -> None:
         self.ledger, self.caller = ledger, caller
-        self.around = around._replace(departure=cache(around.departure))
+        self.env = env._replace(departure=cache(env.departure))
         self.now = now.replace(microsecond=0)
         self.actor = actor_for(ledger, caller)
         self.unasked = 0
@@ -86,15 +86,15 @@ class Context:
         return self.ledger.find_as(kind, self.writable(id).key)
 
     def change(self, record: R, values: Mapping[str, Any], *log: Entry) -> R:
-        """Rewrite a record. One that was typed by hand gets its status and its mark on the way."""
+        """Rewrite a record. One that was typed by hand gets its status and its uid on the way."""
         self.ledger.check_sound(record)
-        if log and not record.written_mark:
-            log = (self.entry("created", detail=f"({record.mark})", by=SYSTEM), *log)
+        if log and not record.written_uid:
+            log = (self.entry("created", detail=f"({record.uid})", by=SYSTEM), *log)
         return self.ledger.put(rewrite(record, {"status": record.status, **values}, log))
 
     def create(self, kind: type[R], values: Mapping[str, Any], id: str | None = None, note: str = "") -> R:
         """Add a record. `id` must come from `new_id` or `unused_id`."""
-        created = self.entry("created", note, f"({mark_from(int.from_bytes(os.urandom(5)))})")
+        created = self.entry("created", note, f"({uid_from(int.from_bytes(os.urandom(5)))})")
         return self.ledger.put(compose(kind, id or self.new_id(kind), values, [created]))
 
     def new_id(self, kind: type[Record]) -> str:
@@ -116,7 +116,7 @@ class Context:
     def _spent(self) -> dict[str, int]:
         archive = self.ledger.archive()
         hidden = (key_of(id) for _, id in self.ledger.document.scan.hidden)
-        keys = (*self.ledger.tombstones, *hidden, *self.around.arriving(), *(archive.records if archive else ()))
+        keys = (*self.ledger.tombstones, *hidden, *self.env.arriving(), *(archive.records if archive else ()))
         return indexes.highest_of(keys)
 
     def repeats(self, record: Record, *actions: str, note: str | None = None) -> bool:
@@ -159,7 +159,7 @@ class Context:
         """Whether an agent is said to be offline, or its server died and it has not come back."""
         if name == self.actor.name:
             return False
-        agent, left = self.ledger.agents.get(name), self.around.departure(name)
+        agent, left = self.ledger.agents.get(name), self.env.departure(name)
         return bool((agent and agent.status == "offline") or (left and left.at + GRACE <= self.now))
 
     @cached_property

@@ -14,7 +14,7 @@ from collab.format.values import Lease
 from collab.model import indexes
 from collab.rules.blockers import is_holder
 from collab.rules.context import GRACE, Context
-from collab.rules.revoked_claims import oustings, overruled
+from collab.rules.revoked_claims import overruled, revoked_claims
 from collab.rules.roles import CLIENT_NAMES, Actor, actor_named
 from collab.text.phrases import headline, listed
 
@@ -31,7 +31,7 @@ def claim_for(ctx: Context, actor: Actor, seconds: int | None = None) -> dict[st
         raise Invalid("bad-value", f"a lease cannot last {seconds} seconds", "give from 1 second to 30 days")
     usual = ctx.ledger.settings.lease
     lease = Lease(ctx.now + timedelta(seconds=seconds or usual), None if seconds == usual else seconds)
-    here = f"{ctx.around.clone} {ctx.around.branch}".strip() if actor == ctx.actor else None
+    here = f"{ctx.env.clone} {ctx.env.branch}".strip() if actor == ctx.actor else None
     return {"claimed_by": actor.name, "lease": None if actor.is_person else lease, "claimed_in": here}
 
 
@@ -62,7 +62,7 @@ def _lost(ctx: Context) -> Iterator[str]:
     """What became of claims that the caller may believe it still has."""
     for task in overruled(ctx.ledger, ctx.actor.name):
         yield f"{task.id} was set to {task.status} by hand"
-    yield from (each.text for each in oustings(ctx.ledger, ctx.actor.name) if each.is_recent(ctx.now))
+    yield from (each.text for each in revoked_claims(ctx.ledger, ctx.actor.name) if each.is_recent(ctx.now))
 
 
 def holder_of(ctx: Context, record: Record) -> Actor:
@@ -81,7 +81,7 @@ def is_a_strangers(ctx: Context, record: Record) -> bool:
 
 def _end_if_typed(ctx: Context) -> datetime:
     """When a lease ends that a hand edit began. It runs from the save, or reads would begin it anew for ever."""
-    return ctx.now - ctx.around.age() + timedelta(seconds=ctx.ledger.settings.lease)
+    return ctx.now - ctx.env.age() + timedelta(seconds=ctx.ledger.settings.lease)
 
 
 def has_stayed_away(ctx: Context, actor: Actor) -> bool:
@@ -101,9 +101,9 @@ def lease_end(ctx: Context, record: Record) -> datetime | None:
     """When the claim ends: as written, or sooner if the server that took it has died."""
     if record.lease is None or record.holder is None:
         return None
-    if record.claimed_in and record.claimed_in.partition(" ")[0] != ctx.around.clone:
-        return record.lease.until + timedelta(seconds=ctx.around.skew)
-    left, until = ctx.around.departure(record.holder), record.lease.until
+    if record.claimed_in and record.claimed_in.partition(" ")[0] != ctx.env.clone:
+        return record.lease.until + timedelta(seconds=ctx.env.skew)
+    left, until = ctx.env.departure(record.holder), record.lease.until
     return min(until, left.at + GRACE) if left and record.key in left.claims else until
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from collab.format.history import SYSTEM, Entry
-from collab.format.ids import derived_mark
+from collab.format.ids import derived_uid
 from collab.format.kinds import Mission, Phase, Question
 from collab.format.record import Record
 from collab.format.rewrite import compose
@@ -97,19 +97,19 @@ def _ask_whether_to_go_on(ctx: Context, group: Record) -> Question:
         "role": "owner",
         "blocking": not stop,
     }
-    created = ctx.entry("created", detail=f"({_question_mark(group, limit)})", by=SYSTEM)
+    created = ctx.entry("created", detail=f"({_question_uid(group, limit)})", by=SYSTEM)
     return ctx.ledger.put(compose(Question, ctx.new_id(Question), values, [created]))
 
 
-def _question_mark(group: Record, limit: str) -> str:
-    return derived_mark(f"{group.mark} {limit}")
+def _question_uid(group: Record, limit: str) -> str:
+    return derived_uid(f"{group.uid} {limit}")
 
 
 def limit_questions(ledger: Ledger, group: Record) -> list[Question]:
     """The open questions that the group's iteration limit raised. One typed by hand is signed by Collab too."""
     pauses = (entry for entry in group.history if (entry.action, entry.by) == ("paused", SYSTEM))
-    marks = {_question_mark(group, entry.detail) for entry in pauses}
-    return [question for question in indexes.open_questions(ledger, group.key) if question.mark in marks]
+    uids = {_question_uid(group, entry.detail) for entry in pauses}
+    return [question for question in indexes.open_questions(ledger, group.key) if question.uid in uids]
 
 
 def _limit(group: Record) -> int:

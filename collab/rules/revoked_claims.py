@@ -23,7 +23,7 @@ overruled = indexes.Index(
 """For each agent, the tasks whose status somebody typed over its claim."""
 
 
-class Ousting(NamedTuple):
+class RevokedClaim(NamedTuple):
     id: str
     forced: Entry
     note: str
@@ -56,26 +56,26 @@ def _find_more(_: Ledger, known: frozenset[str], changes: Sequence[Change]) -> f
 _forced = View(_find, _find_more)
 
 
-def _ousting(record: Record, name: str) -> Ousting | None:
+def _revoked_claim(record: Record, name: str) -> RevokedClaim | None:
     """How `name` was forced out of the record, unless it has held it since."""
     history = record.history
     for place in reversed(range(len(history))):
         entry = history[place]
         if _is_against(entry, name):
             notes = (each.note for each in history[place + 1 : place + 2] if each.by == entry.by)
-            return Ousting(record.id, entry, next(notes, ""), record)
+            return RevokedClaim(record.id, entry, next(notes, ""), record)
         if (entry.by == name and entry.action != "commented") or entry.detail == f"to {name}":
             break
     return None
 
 
-def oustings(ledger: Ledger, name: str) -> Iterator[Ousting]:
+def revoked_claims(ledger: Ledger, name: str) -> Iterator[RevokedClaim]:
     """All the claims that `name` has lost by force and not had back."""
     records = (ledger.records[key] for key in sorted(_forced(ledger)) if key in ledger.records)
-    yield from filter(None, (_ousting(record, name) for record in records if record.holder != name))
-    if any(_HELD_BY.encode() in each.raw for each in ledger.chronicles):
+    yield from filter(None, (_revoked_claim(record, name) for record in records if record.holder != name))
+    if any(_HELD_BY.encode() in each.raw for each in ledger.project_histories):
         deletions = (entry for entry in ledger.events if _is_against(entry, name))
-        yield from (Ousting(each.detail, each, "", None) for each in deletions if not ledger.get(each.detail))
+        yield from (RevokedClaim(each.detail, each, "", None) for each in deletions if not ledger.get(each.detail))
 
 
 def _is_against(entry: Entry, name: str) -> bool:

@@ -34,7 +34,7 @@ class Attendance:
 
     def is_quiet(self) -> bool:
         """Whether nothing has happened in that time which could have freed any work."""
-        events = (entry for chronicle in self._ctx.ledger.chronicles[-1:] for entry in chronicle.entries[-1:])
+        events = (entry for chronicle in self._ctx.ledger.project_histories[-1:] for entry in chronicle.entries[-1:])
         return not any(map(self._has_moved, self._touched)) and all(entry.at <= self._since for entry in events)
 
     def _any_can(self, bots: Sequence[Actor], work: Record) -> bool:
@@ -50,7 +50,7 @@ class Attendance:
         """Until a write gives it an ID and a date, a record that a person typed is as old as the file's last save."""
         saved = self._ctx.ledger.base.records.get(record.key)
         if saved is None:
-            return self._ctx.around.age() < GRACE
+            return self._ctx.env.age() < GRACE
         first = saved.created if saved.last_stamp > self._floor else None
         return first is not None and first.by == SYSTEM and first.at > self._since
 

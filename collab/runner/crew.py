@@ -11,7 +11,7 @@ from collab.rules.roles import Caller
 from collab.runner import operations
 from collab.runner.options import Member
 from collab.runner.runs import Run
-from collab.store.local.name_locks import Seats, departure
+from collab.store.local.name_locks import NameLocks, departure
 
 _WAITS = {"rate limit": (1, 60), "outage": (1, 60), "quota": (20, 240)}
 """The first and the longest, in multiples of --backoff: 15 s to 15 min, and for a quota 5 min to an hour."""
@@ -21,7 +21,7 @@ _HOPELESS_TASKS = 3
 class Worker:
     """With `seats`, it holds its name as a server does, so a window that opens later is another worker."""
 
-    def __init__(self, project: Project, member: Member, seats: Seats | None = None) -> None:
+    def __init__(self, project: Project, member: Member, seats: NameLocks | None = None) -> None:
         left = departure(project.location, member.name)
         self.member = member
         self.abandoned = set(left.claims if left else ())

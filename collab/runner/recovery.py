@@ -17,7 +17,7 @@ from collab.rules.roles import Caller, actor_named
 from collab.runner import operations, run_log
 from collab.runner.crew import Worker
 from collab.runner.jobs import Marker, Site
-from collab.store.local.name_locks import seated_processes
+from collab.store.local.name_locks import server_processes
 from collab.store.location import Location
 
 _WAIT_SECONDS = 60
@@ -59,7 +59,7 @@ def free_returned(project: Project, workers: Sequence[Worker], busy: Collection[
     """Release the tasks that came back to an agent which will not be started soon, so that another can."""
     for record in project.query(partial(_stranded, workers=workers, busy=busy)):
         ours = any(worker.name == record.holder for worker in workers)
-        if record.holder and (ours or record.holder not in seated_processes(project.location)):
+        if record.holder and (ours or record.holder not in server_processes(project.location)):
             _postpone(project, record.holder, record.id, f"{record.holder} is not being started")
 
 

@@ -34,7 +34,7 @@ class Event(NamedTuple):
     """How the whole run ended, in its last event."""
 
 
-class Story(NamedTuple):
+class RunLog(NamedTuple):
     events: list[Event]
     folder: Path
     live: bool = False
@@ -74,7 +74,7 @@ def take_turn(location: Location) -> Release | None:
     return None
 
 
-def begin_story(location: Location, ledger: Ledger) -> Story:
+def begin_run_log(location: Location, ledger: Ledger) -> RunLog:
     """Make the folder of a new run, which only its owner can read. Old ones go, unless open work needs their logs."""
     earlier = run_folders(location)
     old = earlier[: 1 - KEPT_RUNS]
@@ -83,17 +83,17 @@ def begin_story(location: Location, ledger: Ledger) -> Story:
     number = int(earlier[-1].name.partition("-")[0]) + 1 if earlier else 1
     folder = logs_home(location) / f"{number:06}-{datetime.now():%Y%m%d-%H%M}"
     folder.mkdir(mode=0o700, parents=True)
-    return Story([], folder, live=True)
+    return RunLog([], folder, live=True)
 
 
-def record(story: Story, event: Event) -> None:
+def record(story: RunLog, event: Event) -> None:
     story.events.append(event)
     # A full disk must not keep the supervisor from ending its children.
     with suppress(OSError), (story.folder / "events.jsonl").open("a", encoding="utf-8") as file:
         file.write(json.dumps(event._asdict()) + "\n")
 
 
-def last_story(location: Location) -> Story | None:
+def last_run_log(location: Location) -> RunLog | None:
     """The latest run, which may still go on."""
     if not (files := sorted(logs_home(location).glob("[0-9]*/events.jsonl"))):
         return None
@@ -103,4 +103,4 @@ def last_story(location: Location) -> Story | None:
     for line in files[-1].read_bytes().splitlines():
         with suppress(ValueError):  # The last line, if it is being written.
             events.append(Event(**json.loads(line)))
-    return Story(events, files[-1].parent, live=release is None)
+    return RunLog(events, files[-1].parent, live=release is None)

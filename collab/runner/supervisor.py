@@ -25,12 +25,12 @@ from collab.runner.jobs import Job, Marker, Site, duration
 from collab.runner.merging import Merging
 from collab.runner.options import Options
 from collab.runner.prerequisites import Prerequisites
-from collab.runner.run_log import Event, Kind, State, Story
+from collab.runner.run_log import Event, Kind, RunLog, State
 from collab.runner.runs import Run
 from collab.runner.standstill import standstill
 from collab.runner.startup import survey
 from collab.store.integration import INTEGRATION
-from collab.store.local.name_locks import Seats, forget_departure
+from collab.store.local.name_locks import NameLocks, forget_exit
 from collab.store.local.run_logs import keep_output
 from collab.text.phrases import listed
 
@@ -57,7 +57,7 @@ class Supervisor:
         self.workers: list[Worker] = []
         self.jobs: dict[str, Job] = {}
         """What is under way, by the key of its record. So no record ever has two."""
-        self.story: Story
+        self.story: RunLog
         self._tell, self._show = tell, show
         self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._interrupted = False
@@ -77,7 +77,7 @@ class Supervisor:
         self._interrupted = True
         self._wakeups.put(None)
 
-    def run(self) -> Story:
+    def run(self) -> RunLog:
         """Supervise until the work is finished, needs a person, or meets a limit."""
         location = self.project.location
         members, repository = survey(self.project, self.options)
@@ -88,13 +88,13 @@ class Supervisor:
             notes = ["This is no git repository, so agents share one folder."]
             if repository:
                 notes = repository.begin(location.checkout.root if location.checkout else repository.top)
-            self.story = run_log.begin_story(location, self.project.ledger())
+            self.story = run_log.begin_run_log(location, self.project.ledger())
             self._site = Site(location.path, repository, self.options, self.story.folder, recovery.markers(location))
             self._prerequisites = Prerequisites(repository, run_log.home(location))
             notes += recovery.recover(self.project, self._site)
             for member in members:
-                stack.callback(forget_departure, location, member.name)  # It has not died, and is not gone.
-            stack.callback((seats := Seats(location)).close)
+                stack.callback(forget_exit, location, member.name)  # It has not died, and is not gone.
+            stack.callback((seats := NameLocks(location)).close)
             self.workers = [Worker(self.project, member, seats) for member in members]
             self._say("began", f"Supervising {', '.join(worker.name for worker in self.workers)}.")
             notes += [

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from collab.format.record import Record
 from collab.format.values import write_time
 from collab.model.draft import Draft
-from collab.model.environment import Surroundings
+from collab.model.environment import Environment
 from collab.model.ledger import Change, Ledger
 from collab.store.location import Location
 
 T = TypeVar("T")
 
-Decide = Callable[[Draft, Surroundings], T]
+Decide = Callable[[Draft, Environment], T]
 """Changes the draft and returns the caller's answer. It does no I/O, and may be run again."""
 
 
@@ -42,7 +42,7 @@ def write_facts(draft: Draft, call: Call) -> dict[str, Any] | None:
     for before, after in draft.steps[remarks.upkeep :]:
         if not (before and after and before.history == after.history and before.lease != after.lease):
             first.setdefault(Change(before, after).record.id, before)
-    if not first and draft.has_frame_of(draft.base) and draft.chronicles == draft.base.chronicles:
+    if not first and draft.has_frame_of(draft.base) and draft.project_histories == draft.base.project_histories:
         return None
     facts: dict[str, Any] = {"at": write_time(call.at), "by": call.by, "verb": call.verb, "ids": list(first)}
     kept_up = {step.record.id for step in draft.steps[: remarks.upkeep]}
@@ -55,7 +55,7 @@ class Store(Protocol):
     @property
     def location(self) -> Location: ...
 
-    def read(self) -> tuple[Ledger, Surroundings]:
+    def read(self) -> tuple[Ledger, Environment]:
         """The present version, which may be damaged. Takes no lock, unless another program has changed the file."""
 
     def present(self) -> Ledger:

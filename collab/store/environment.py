@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 
-from collab.model.environment import Surroundings
+from collab.model.environment import Environment
 from collab.model.ledger import Ledger
 from collab.model.writes import RESTORE, Write
 from collab.store import worktrees
@@ -23,10 +23,10 @@ class Survey:
     def __init__(self, location: Location) -> None:
         self._location = location
 
-    def surroundings(self, live: LiveLedger, told: str) -> Surroundings:
+    def surroundings(self, live: LiveLedger, told: str) -> Environment:
         """A notice that the caller has been `told` already is not repeated."""
         location, checkout = self._location, self._location.checkout
-        return Surroundings(
+        return Environment(
             clone=self._clone,
             branch=checkout.branch() if checkout else "",
             departure=partial(name_locks.departure, location),

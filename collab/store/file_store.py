@@ -14,7 +14,7 @@ from typing import TypeVar
 from collab.errors import CollabError, Damaged, NotFound, Unavailable
 from collab.git.ignore_lines import is_declared
 from collab.model.draft import Draft
-from collab.model.environment import Surroundings
+from collab.model.environment import Environment
 from collab.model.ledger import Ledger
 from collab.store.base import Call, Decide, write_facts
 from collab.store.environment import Survey
@@ -44,7 +44,7 @@ class FileStore:
         self._latest: Ledger | None = None
         self._live: LiveLedger | None = None
 
-    def read(self) -> tuple[Ledger, Surroundings]:
+    def read(self) -> tuple[Ledger, Environment]:
         with self._reporting("read"):
             try:
                 live = self._loader.unchanged()
@@ -52,7 +52,7 @@ class FileStore:
                     live = self._settled_for_reading()
             except Damaged:
                 if (file := self.look()).document.damage:
-                    return file, Surroundings()
+                    return file, Environment()
                 raise
             return self.ledger_of(live), self.surroundings(live)
 
@@ -133,7 +133,7 @@ class FileStore:
         self._latest = ledger = self._loader.ledger(live)
         return ledger
 
-    def surroundings(self, live: LiveLedger) -> Surroundings:
+    def surroundings(self, live: LiveLedger) -> Environment:
         return self._survey.surroundings(live, self._told)
 
     def latest(self) -> Ledger | None:

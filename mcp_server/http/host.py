@@ -13,7 +13,7 @@ from collab.rules.context import Context
 from collab.rules.roles import Caller, check_name
 from collab.store.base import Remarks
 from collab.store.files.watcher import Watcher
-from collab.store.local.name_locks import Seats
+from collab.store.local.name_locks import NameLocks
 from collab.store.location import locate
 
 from ..host import ONLOOKER, Host, Request
@@ -41,7 +41,7 @@ class _Guarded(Project):
             raise refusal
 
         def from_afar(ctx: Context) -> T:
-            ctx.around = ctx.around._replace(branch="")  # The server's branch is not where the agent's work is.
+            ctx.env = ctx.env._replace(branch="")  # The server's branch is not where the agent's work is.
             return operation(ctx)
 
         with self.writing:
@@ -66,7 +66,7 @@ class TokenHost(Host):
         self._shared.changes = self.changes = Changes(Project.watch(self._shared))
         self._shared.writing = threading.Lock()
         # Agents elsewhere outlive this process, so its death must not shorten their leases.
-        self._seats[str(self._shared.path)] = Seats(self._shared.location, mortal=False)
+        self._name_locks[str(self._shared.path)] = NameLocks(self._shared.location, mortal=False)
 
     def project(self, request: Request | None = None) -> Project:
         project = self._shared.acting_as(self._shared.caller)

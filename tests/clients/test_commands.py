@@ -9,7 +9,7 @@ import pytest
 import collab
 from collab.clients.probe import check_clients
 from collab.rules.roles import Caller
-from collab.store.local.name_locks import Seats, departure
+from collab.store.local.name_locks import NameLocks, departure
 
 from support import cli, git
 
@@ -100,7 +100,7 @@ def test_an_agent_with_nothing_to_go_on_with_may_stop(holding, hook, change):
 
 
 def test_a_second_window_is_not_sent_to_the_first_ones_task(holding, hook, monkeypatch):
-    seats = Seats(holding.location)
+    seats = NameLocks(holding.location)
     holding.seated(seats, Caller("@claude"))
     monkeypatch.setattr("collab.clients.hooks._same_client", lambda _: False)
     assert hook("stop") is None

@@ -86,4 +86,4 @@ def test_the_mark_is_that_of_the_history_however_it_is_typed():
     lines = [*created, "- 2027-01-02 @ann created (cccccccc)", "**History**", "**History**", "", "```", "<!--", "Text"]
     for _ in range(5_000):
         task = Task("\n".join(["### TASK-010 · Title", *dice.choices(lines, k=6)]).encode(), "TASK-010")
-        assert task.written_mark == task._find_written_mark(), task.raw
+        assert task.written_uid == task._find_written_uid(), task.raw

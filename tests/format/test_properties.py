@@ -86,7 +86,7 @@ def test_any_text_comes_back_as_given(title, description, note, item, newline, b
     assert (task.criteria, task.tags, task.fields) == (
         ((Criterion(item),), (item,), {"own": item}) if item else ((), (), {})
     )
-    assert (task.status, task.priority, task.approved_by, task.written_mark) == ("todo", "medium", None, None)
+    assert (task.status, task.priority, task.approved_by, task.written_uid) == ("todo", "medium", None, None)
     assert_a_markdown_reader_agrees(data, ["TASK-001", "TASK-002"])
 
 

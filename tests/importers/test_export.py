@@ -59,9 +59,9 @@ def test_the_records_alone_hold_every_value(busy, fresh):
     del data["markdown"]
     other.import_(read_string(json.dumps(data), "export.json"))
     for key, record in busy.ledger().records.items():
-        assert (other.ledger().records[key].values(), other.ledger().records[key].mark) == (
+        assert (other.ledger().records[key].values(), other.ledger().records[key].uid) == (
             record.values(),
-            record.mark,
+            record.uid,
         )
     assert other.ledger().tombstones == busy.ledger().tombstones
 

@@ -8,7 +8,7 @@ import pytest
 from collab.errors import CollabError
 from collab.format.body import Criterion
 from collab.importers.documents import load_yaml
-from collab.importers.items import Happening
+from collab.importers.items import SourceEvent
 from collab.importers.loose_values import as_time
 from collab.importers.sources import read_path, read_string
 from collab.importers.translation import status_of
@@ -62,7 +62,7 @@ claimed_by: @builder
 created_at: Sun Feb 01 2026 09:00:00 GMT+0530 (India Standard Time)
 detail_file: notes/cart.md
 deliverables:
-  - name: Report
+  - name: ImportReport
     path: out.pdf
     completed: true
 history:
@@ -104,7 +104,7 @@ def test_tick_in_both_styles():
     assert (cart.title, cart.status, cart.holder, cart.assignee) == ("Cart: totals", "reopened", "@builder", "")
     assert cart.created_at == at(2026, 2, 1, 3, 30)
     assert cart.description == "Sum the lines.\n\n> Quoted."
-    assert cart.history == [Happening(at(2026, 2, 8, 1, 14, 22), "@ann", "commented", "Try:\n```sh\nmail: @ann\n```")]
+    assert cart.history == [SourceEvent(at(2026, 2, 8, 1, 14, 22), "@ann", "commented", "Try:\n```sh\nmail: @ann\n```")]
     assert cart.criteria == [Criterion("Report (out.pdf)", True)]
     assert cart.fields == {"detail file": "notes/cart.md"}
     assert (untitled.status, untitled.tags, untitled.description) == ("done", ["a", "b"], "No title here.")
@@ -127,7 +127,7 @@ def test_ticks_archive_comes_along(tmp_path):
         old = read_path(path).batch.items[-1]
         assert (old.id, old.status, old.tags) == ("TASK-009", "done", ["a", "b"])
         assert old.description == "Text.\n\n## Its own heading\n\nMore."
-        assert old.history == [Happening(at(2026, 2, 20, 10), "", "completed")]
+        assert old.history == [SourceEvent(at(2026, 2, 20, 10), "", "completed")]
 
 
 @pytest.mark.parametrize("start", ["", "tasks:\n", "# Sprint\n---\ntasks:\n"])
@@ -256,7 +256,7 @@ def test_github():
         [Criterion("no crash")],
         {"milestone": "v1"},
     )
-    assert crash.history == [Happening(at(2026, 1, 1), "bob", "commented", "Same")]
+    assert crash.history == [SourceEvent(at(2026, 1, 1), "bob", "commented", "Same")]
     assert (following.status, following.depends_on, len(batch.skipped)) == ("todo", ["GH-7"], 1)
 
 

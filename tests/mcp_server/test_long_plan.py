@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 import collab
-from collab.store.local.name_locks import seated_processes
+from collab.store.local.name_locks import server_processes
 
 from support import errors, spawn_server
 
@@ -48,7 +48,7 @@ class Team:
         return None
 
     async def die(self, id):
-        os.kill(seated_processes(self.project.location)["@doomed"], getattr(signal, "SIGKILL", signal.SIGTERM))
+        os.kill(server_processes(self.project.location)["@doomed"], getattr(signal, "SIGKILL", signal.SIGTERM))
         self.abandoned = id
         self.killed.set()
 

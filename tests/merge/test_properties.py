@@ -44,20 +44,20 @@ def test_nothing_is_lost_and_the_ledger_is_valid(seed):
     assert not errors_in(merged)
     assert (words(ours) | words(theirs)) - words(base) <= words(merged)
 
-    by_mark = {record.mark: record for record in merged.records.values()}
+    by_uid = {record.uid: record for record in merged.records.values()}
     for side in (ours, theirs):
         for change in diff(base, side).records:
-            record = by_mark.get(change.record.mark)
+            record = by_uid.get(change.record.uid)
             if change.after is None or record is None:
                 assert record is None or record.last("overruled")
                 continue
             assert {entry for entry in change.entries if entry.action != "created"} <= set(record.history)
 
-    sides = [{record.mark: (side, record) for record in side.records.values()} for side in (ours, theirs)]
-    for mark, record in by_mark.items():
+    sides = [{record.uid: (side, record) for record in side.records.values()} for side in (ours, theirs)]
+    for mark, record in by_uid.items():
         versions = [side[mark] for side in sides if mark in side]
-        meant = {(name, side.find(ref).mark) for side, each in versions for name, ref, _ in links_of(each)}
-        assert {(name, merged.find(ref).mark) for name, ref, _ in links_of(record)} <= meant
+        meant = {(name, side.find(ref).uid) for side, each in versions for name, ref, _ in links_of(each)}
+        assert {(name, merged.find(ref).uid) for name, ref, _ in links_of(record)} <= meant
         if record.holder:
             assert (record.holder, record.claimed_in) in [(each.holder, each.claimed_in) for _, each in versions]
         if isinstance(record, Task) and record.status == "done" and all(each.status != "done" for _, each in versions):

@@ -114,7 +114,10 @@ def test_typing_saves_from_deletion_a_task_that_each_side_adopted():
     one.type("- status: todo", "- status: todo\n- sprint: 3")
     two.do("@ann", editing.delete, "1")
     for ledger in merged_both_ways(start.ledger, one, two):
-        assert {task.title: task.fields for task in ledger.of_kind(Task)} == {"Jotted": {"sprint": "3"}, "Other": {}}
+        assert {task.title: task.fields for task in ledger.of_kind(Task)} == {
+            "Jotted": {"sprint": "3"},
+            "Other": {},
+        }
 
 
 def test_a_remark_below_a_claim_that_loses_is_kept_in_the_history():

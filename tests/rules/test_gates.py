@@ -81,7 +81,7 @@ VERBS = {
 
 
 def acting(ctx, name):
-    return Context(ctx.ledger, Caller(name), ctx.now, ctx.around)
+    return Context(ctx.ledger, Caller(name), ctx.now, ctx.env)
 
 
 def added(ctx, title, **values):

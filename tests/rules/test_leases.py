@@ -8,7 +8,7 @@ import pytest
 import collab
 from collab.rules.leases import attempts
 from collab.rules.roles import Caller
-from collab.store.local.name_locks import Seats
+from collab.store.local.name_locks import NameLocks
 
 from support import git, hand_edit, refused
 
@@ -80,7 +80,7 @@ def test_the_length_is_a_setting_and_a_persons_claim_has_none(path, ann, claude,
 
 
 def serve(project, name):
-    seats = Seats(project.location)
+    seats = NameLocks(project.location)
     return seats, project.seated(seats, Caller(name, bots_only=True))
 
 

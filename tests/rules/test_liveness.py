@@ -9,7 +9,7 @@ import pytest
 import collab
 from collab.format.kinds import STATUSES, Mission, Question, Task
 from collab.model.draft import Draft
-from collab.model.environment import Surroundings
+from collab.model.environment import Environment
 from collab.model.ledger import Ledger
 from collab.operations.plans import missions, phases
 from collab.operations.queries import project_state
@@ -41,7 +41,7 @@ class Team:
         self.ledger, self.clock = Ledger.parse(ROSTER), Clock()
 
     def call(self, name, operation, *arguments, **more):
-        ctx = Context(Draft(self.ledger), Caller(name), self.clock(), Surroundings())
+        ctx = Context(Draft(self.ledger), Caller(name), self.clock(), Environment())
         steps.prepare(ctx, renewing=True)
         answer = operation(ctx, *arguments, **more)
         steps.settle(ctx)

@@ -15,7 +15,7 @@ from collab.runner import supervisor
 from collab.runner.options import Options, read_member
 from collab.runner.supervisor import Supervisor
 from collab.store.files.lock import locked
-from collab.store.local.name_locks import Seats
+from collab.store.local.name_locks import NameLocks
 
 from support import cli, errors, git, hand_edit, needs_posix_shell, refused
 
@@ -277,7 +277,7 @@ def test_parallel_is_the_number_of_runs_at_a_time(ann, parallel, most):
 
 def test_a_window_and_a_run_of_one_name_never_share_a_task(ann):
     add(ann, 2)
-    early, late = Seats(ann.location), Seats(ann.location)
+    early, late = NameLocks(ann.location), NameLocks(ann.location)
     ann.seated(early, Caller("@bot")).next()
     with running(ann, "@bot=sleep 600") as expect:
         expect("@bot-2 starts to build TASK-002")

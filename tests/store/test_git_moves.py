@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from collab.store.intake import catching_up
+
 from support import cli, errors, git, hand_edit, refused
 from support.ledger_in_git import Editor, commit, is_clean, notes, notices, project, record, titles, undo_number
 

@@ -58,7 +58,7 @@ class Oracle:
         assert {word: counts[word] for word in self.present if counts[word] != 1} == {}
         assert {word for word in self.absent if counts[word]} == set()
         assert not ledger.duplicates
-        tasks = {task.mark: task for task in ledger.records.values()}
+        tasks = {task.uid: task for task in ledger.records.values()}
         assert {mark: tasks[mark].holder for mark in self.holders} == self.holders
         assert [mark for mark in self.gated if not tasks[mark].needs_approval or tasks[mark].approved_by] == []
 
@@ -85,7 +85,7 @@ class Story:
         owner = collab.init(self.path, name="Model", own_branch=own_branch)
         owner = collab.Project(self.path, "@ann", clock=self.clock)
         owner.add([{"title": "One"}, {"title": "Two"}, {"title": "Three"}])
-        self.oracle.gated.add(owner.add("Deploy", needs_approval="publish_or_deploy").record.mark)
+        self.oracle.gated.add(owner.add("Deploy", needs_approval="publish_or_deploy").record.uid)
         self.git("add", "-A")
         self.git("commit", "-m", "Start")
         self.git("push", "-u", "origin", "main")
@@ -135,12 +135,12 @@ class Story:
             if verb == "add":
                 bot.add(word)
             elif verb == "claim" and not task.holder:
-                self.oracle.holders[task.mark] = bot.claim(task.id, note=word).record.holder
+                self.oracle.holders[task.uid] = bot.claim(task.id, note=word).record.holder
             elif verb == "field":
                 bot.edit(task.id, fields={f"key{self.words}": word})
             elif verb == "gate" and not task.needs_approval and not task.holder:
                 bot.edit(task.id, needs_approval="spend_money", note=word)
-                self.oracle.gated.add(task.mark)
+                self.oracle.gated.add(task.uid)
             else:
                 bot.comment(task.id, word)
             self.oracle.expect(word, True)

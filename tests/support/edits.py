@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from collab.errors import CollabError
 from collab.format.kinds import Task
 from collab.model.draft import Draft
-from collab.model.environment import Surroundings
+from collab.model.environment import Environment
 from collab.model.ledger import Ledger
 from collab.operations.checks.validation import problems
 from collab.operations.tasks import adding, claims, editing, finishing
@@ -48,7 +48,7 @@ class Copy:
 
     def do(self, name, operation, /, *arguments, **options):
         self.now += timedelta(minutes=1)
-        ctx = Context(Draft(self.ledger), Caller(name), self.now, Surroundings(self.clone, "main"))
+        ctx = Context(Draft(self.ledger), Caller(name), self.now, Environment(self.clone, "main"))
         steps.prepare(ctx, True)
         outcome = operation(ctx, *arguments, **options)
         steps.settle(ctx)

@@ -13,7 +13,7 @@ from collab.format.history import SYSTEM, Entry
 from collab.git.checkout import Checkout, find_checkout
 from collab.git.commits import Commits
 from collab.model.draft import Draft
-from collab.model.environment import Surroundings
+from collab.model.environment import Environment
 from collab.store.file_store import FileStore
 from collab.store.files.atomic import write_file
 from collab.store.files.lock import locked
@@ -164,7 +164,7 @@ def _fetch_missing_ledger(files: FileStore, state: State) -> None:
             write_file(location.path, branch.content(commit).ledger)
 
 
-def _announce(draft: Draft, around: Surroundings) -> None:
+def _announce(draft: Draft, env: Environment) -> None:
     """This History line tells every other clone that it must join."""
     draft.log(Entry(datetime.now(UTC).replace(microsecond=0), SYSTEM, "shared"))
 

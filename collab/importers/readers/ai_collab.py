@@ -8,7 +8,7 @@ from collab.format.kinds import BY_PREFIX, Bug, Memory, Mission, Phase, Plan, Qu
 from collab.format.values import word
 from collab.importers.documents import load_json, read_text
 from collab.importers.fields import fill, translate
-from collab.importers.items import Batch, Happening, Item
+from collab.importers.items import Batch, SourceEvent, SourceItem
 from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, as_words, label
 from collab.importers.tickets import PRIORITIES, TICKET_KEYS
 from collab.text.phrases import titled
@@ -84,20 +84,22 @@ def _note(lead: object, record: _Record, *left_out: str) -> str:
     return "\n".join([as_text(lead), *lines]).strip()
 
 
-def _task(record: _Record, where: str) -> Item:
-    item = Item(where, description=as_text(record.pop("specification", None)), created_at=_when(record, "createdAt"))
+def _task(record: _Record, where: str) -> SourceItem:
+    item = SourceItem(
+        where, description=as_text(record.pop("specification", None)), created_at=_when(record, "createdAt")
+    )
     item.add_section("Requirements", record.pop("requirements", None))
     if started := as_time(record.pop("startedAt", None)):
-        item.history.append(Happening(started, "", "started"))
+        item.history.append(SourceEvent(started, "", "started"))
     for entry in map(dict, as_records(record.pop("submissions", None), where)):
         at, summary, files = _when(entry, "submittedAt"), entry.pop("summary", None), entry.pop("files", None)
         # Submissions hold each file's whole text, which the repository has.
         entry["files"] = list(files) if isinstance(files, dict) else files
-        item.history.append(Happening(at, "", "submitted", _note(summary, entry, "status")))
+        item.history.append(SourceEvent(at, "", "submitted", _note(summary, entry, "status")))
     for entry in map(dict, as_records(record.pop("reviews", None), where)):
         at, feedback = _when(entry, "reviewedAt"), entry.pop("feedback", None)
         action = "approved" if entry.pop("status", None) == "approved" else "declined"
-        item.history.append(Happening(at, "", action, _note(feedback, entry)))
+        item.history.append(SourceEvent(at, "", action, _note(feedback, entry)))
     # `blockedBy` takes any text, and holds a task until someone clears it.
     blockers = as_list(record.pop("blockedBy", None))
     fill(item, (pair for pair in record.items() if pair[0] not in ("type", "taskId")))
@@ -108,21 +110,23 @@ def _task(record: _Record, where: str) -> Item:
     return item
 
 
-def _question(record: _Record, task: Item) -> Item:
+def _question(record: _Record, task: SourceItem) -> SourceItem:
     record = dict(record)
-    item = Item(f"{task.where}, question", Question, as_text(record.pop("questionId", None)), links={"about": [task]})
+    item = SourceItem(
+        f"{task.where}, question", Question, as_text(record.pop("questionId", None)), links={"about": [task]}
+    )
     item.title, item.description = titled(as_text(record.pop("question", None))).values()
     item.created_at = _when(record, "askedAt")
     item.add_section("Context", record.pop("context", None))
     answered_at, answer = as_time(record.pop("answeredAt", None)), as_text(record.pop("answer", None))
     if answer:
         item.status, item.values["answer"] = "answered", answer
-        item.history.append(Happening(answered_at, "", "answered"))
+        item.history.append(SourceEvent(answered_at, "", "answered"))
     return fill(item, (pair for pair in record.items() if pair[0] not in ("status", "taskId")))
 
 
-def _mission(record: _Record, where: str, tasks: dict[str, Item]) -> Item:
-    item = Item(where, Mission, description=as_text(record.pop("objective", None)))
+def _mission(record: _Record, where: str, tasks: dict[str, SourceItem]) -> SourceItem:
+    item = SourceItem(where, Mission, description=as_text(record.pop("objective", None)))
     item.created_by = as_text(record.pop("initiator", None))
     item.values["constraints"] = as_text(record.pop("constraints", None))
     item.values["max_iterations"] = as_text(record.pop("maxIterations", None))
@@ -133,30 +137,30 @@ def _mission(record: _Record, where: str, tasks: dict[str, Item]) -> Item:
             item.mended.append(f"dropped its task {id}, which is not in the source")
     for entry in map(dict, as_records(record.pop("decisions", None), where)):
         at = _when(entry, "madeAt")
-        item.history.append(Happening(at, "", "commented", _note("Decided.", entry, "id")))
+        item.history.append(SourceEvent(at, "", "commented", _note("Decided.", entry, "id")))
     if (audience := record.pop("assignedTo", "all")) != "all":
         item.keep("for role", audience)
     return fill(item, (pair for pair in record.items() if pair[0] not in _BOOKKEEPING and pair[1] is not False))
 
 
-def _plan(record: _Record, where: str, tasks_by_title: dict[str, Item]) -> list[Item]:
-    plan = Item(where, Plan)
+def _plan(record: _Record, where: str, tasks_by_title: dict[str, SourceItem]) -> list[SourceItem]:
+    plan = SourceItem(where, Plan)
     phases = as_records(record.pop("phases", None), where)
     current = as_text(record.pop("currentPhase", 0))
     finished = len(phases) if record.get("status") == "completed" else int(current) if current.isdecimal() else 0
     for entry in map(dict, as_records(record.pop("adjustments", None), where)):
         at, by = _when(entry, "madeAt"), as_text(entry.pop("madeBy", None))
-        plan.history.append(Happening(at, by, "edited", _note(entry.pop("description", None), entry)))
+        plan.history.append(SourceEvent(at, by, "edited", _note(entry.pop("description", None), entry)))
     fill(plan, (pair for pair in record.items() if pair[0] not in _BOOKKEEPING | {"completedPhases"}))
     items = [plan]
     for number, data in enumerate(map(dict, phases), 1):
-        phase = Item(f"{where}, phase {number}", Phase)
+        phase = SourceItem(f"{where}, phase {number}", Phase)
         plan.links.setdefault("phases", []).append(phase)
         phase.status, phase.created_at = "done" if number <= finished else "", plan.created_at
         planned = as_list(data.pop("tasks", None))
         items.append(fill(phase, data.items()))
         for place, entry in enumerate(planned, 1):
-            task = Item(f"{phase.where}, task {place}")
+            task = SourceItem(f"{phase.where}, task {place}")
             fill(task, entry.items() if isinstance(entry, dict) else [("title", entry)])
             # A phase only lists its tasks. Those that were sent out are in tasks.json, under the same title.
             if sent := tasks_by_title.pop(task.title.casefold(), None):
@@ -168,14 +172,14 @@ def _plan(record: _Record, where: str, tasks_by_title: dict[str, Item]) -> list[
     return items
 
 
-def _ticket(record: _Record, where: str) -> Item:
+def _ticket(record: _Record, where: str) -> SourceItem:
     kind = BY_PREFIX.get(as_text(record["id"]).split("-")[0], Bug)
-    item = Item(where, kind if issubclass(kind, Ticket) else Bug)
+    item = SourceItem(where, kind if issubclass(kind, Ticket) else Bug)
     data = as_record(record.pop("data", {}), where)
     record.pop("type", None)
     for entry in map(dict, as_records(record.pop("history", None), where)):
         at, by, action = _when(entry, "at"), as_text(entry.get("by")), as_text(entry.get("action"))
-        item.history.append(Happening(at, by, action, "" if action == "created" else as_text(entry.get("changes"))))
+        item.history.append(SourceEvent(at, by, action, "" if action == "created" else as_text(entry.get("changes"))))
     links = as_record(record.pop("linkedItems", {}), where)
     linked = [link.get("id") if isinstance(link, dict) else link for kind in links.values() for link in as_list(kind)]
     fields = {**data, **record, "linked to": linked}
@@ -192,7 +196,7 @@ def _ticket(record: _Record, where: str) -> Item:
     return item
 
 
-def _memories(state: _Record) -> Iterator[Item]:
+def _memories(state: _Record) -> Iterator[SourceItem]:
     """What the project knows: its components, architecture and standards."""
     architecture = as_record(state.get("architecture") or {}, "project-state.json")
     for decision in as_list(architecture.pop("decisions", None)):
@@ -203,7 +207,7 @@ def _memories(state: _Record) -> Iterator[Item]:
             yield _memory(f"{key}:\n{text}" if "\n" in text else f"{key}: {text}", "context")
 
 
-def _memory(text: str, type: str) -> Item:
-    item = Item("project-state.json", Memory, values={"type": type})
+def _memory(text: str, type: str) -> SourceItem:
+    item = SourceItem("project-state.json", Memory, values={"type": type})
     item.title, item.description = titled(text).values()
     return item

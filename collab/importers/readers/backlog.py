@@ -5,7 +5,7 @@ from pathlib import Path
 
 from collab.importers.documents import load_yaml, read_text
 from collab.importers.fields import field_of, fill
-from collab.importers.items import Batch, Happening, Item, Remark
+from collab.importers.items import Batch, Remark, SourceEvent, SourceItem
 from collab.importers.loose_values import as_record, as_time, label
 from collab.importers.markup import lift_criteria, scan, split_front_matter
 
@@ -56,15 +56,15 @@ def _by_number(path: Path) -> tuple[list[int], str]:
     return [int(number) for number in re.findall(r"\d+", found[1] if found else "")], path.name
 
 
-def _override_status(item: Item, status: str, tag: str) -> None:
+def _override_status(item: SourceItem, status: str, tag: str) -> None:
     if label(item.status) not in ("to do", "draft"):
         item.keep("original status", item.status)
     item.status = status
     item.tags.append(tag)
 
 
-def read_task(text: str, where: str) -> Item:
-    item = Item(where)
+def read_task(text: str, where: str) -> SourceItem:
+    item = SourceItem(where)
     front, body, _ = split_front_matter(text)
     if front is None:
         pairs, body = _typed_fields(body)
@@ -100,9 +100,9 @@ def _typed_fields(text: str) -> tuple[list[tuple[str, object]], str]:
     return list(pairs.items()), "\n".join(rest)
 
 
-def _comments(text: str) -> list[Happening]:
+def _comments(text: str) -> list[SourceEvent]:
     parts = _COMMENT_HEAD.split(text)
     return [
-        Happening(as_time(at), by or "", "commented", note.strip().removesuffix("---").strip())
+        SourceEvent(as_time(at), by or "", "commented", note.strip().removesuffix("---").strip())
         for by, at, note in zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
     ]

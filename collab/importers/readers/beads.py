@@ -6,7 +6,7 @@ from typing import Any
 
 from collab.importers.documents import load_json
 from collab.importers.fields import fill, translate
-from collab.importers.items import Batch, Happening, Item, Remark, check_count
+from collab.importers.items import Batch, Remark, SourceEvent, SourceItem, check_count
 from collab.importers.loose_values import as_record, as_records, as_text, as_time, unreadable
 
 _STATUSES = {"open": "todo", "closed": "done", "deferred": "backlog", "hooked": "in_progress"}
@@ -71,8 +71,8 @@ def _not_work(issue: dict[str, Any]) -> str:
     return "not work (a template)" if issue.get("is_template") else ""
 
 
-def _item(issue: dict[str, Any], where: str) -> Item:
-    item = Item(where, description=as_text(issue.pop("description", None)))
+def _item(issue: dict[str, Any], where: str) -> SourceItem:
+    item = SourceItem(where, description=as_text(issue.pop("description", None)))
     for key in _DERIVED:
         issue.pop(key, None)
     item.add_section("Design", issue.pop("design", None))
@@ -93,11 +93,11 @@ def _item(issue: dict[str, Any], where: str) -> Item:
             item.keep(type, target)
     for comment in as_records(issue.pop("comments", None), where):
         at, by = as_time(comment.get("created_at")), as_text(comment.get("author"))
-        item.history.append(Happening(at, by, "commented", as_text(comment.get("text"))))
+        item.history.append(SourceEvent(at, by, "commented", as_text(comment.get("text"))))
     if closed := as_time(issue.get("closed_at")):
         del issue["closed_at"]
         reason = as_text(issue.pop("close_reason", None))
-        item.history.append(Happening(closed, "", "completed", "" if reason == "Closed" else reason))
+        item.history.append(SourceEvent(closed, "", "completed", "" if reason == "Closed" else reason))
         item.signs.append("done")
     # An issue's owner answers for it, and is usually its author; the assignee does the work.
     item.keep("owner", issue.pop("owner", None))

@@ -4,7 +4,7 @@ import re
 from textwrap import dedent
 from typing import NamedTuple
 
-from collab.importers.items import Batch, Item, Remark, check_count
+from collab.importers.items import Batch, Remark, SourceItem, check_count
 from collab.importers.markup import BOX, BULLET, TICKS, Line, scan, split_front_matter
 
 _STATUSES = {"": "todo", "!": "todo", "-": "cancelled", "/": "in_progress", "~": "in_progress", ">": "backlog"}
@@ -17,7 +17,7 @@ _LONGEST_CAPTION = 60
 class _Bullet(NamedTuple):
     indent: int
     text: str
-    item: Item | None
+    item: SourceItem | None
 
 
 def recognises(text: str) -> bool:
@@ -44,11 +44,11 @@ class _Reader:
     def __init__(self, name: str) -> None:
         self.name = name
         self.batch = Batch()
-        self.notes: dict[Item, list[str]] = {}
+        self.notes: dict[SourceItem, list[str]] = {}
         self.headings: dict[int, str] = {}
         self.caption = ""
         self.bullets: list[_Bullet] = []
-        self.wrapping: Item | None = None
+        self.wrapping: SourceItem | None = None
 
     def take(self, line: Line) -> None:
         text = (line.text if line.code else _QUOTE.sub("", line.text)).expandtabs(4)
@@ -82,7 +82,7 @@ class _Reader:
             is_caption = len(content) <= _LONGEST_CAPTION and not content.endswith((".", "。"))
             self.caption = content.strip("*_`: ") if is_caption else ""
 
-    def _owner(self) -> Item | None:
+    def _owner(self) -> SourceItem | None:
         return next((bullet.item for bullet in reversed(self.bullets) if bullet.item), None)
 
     def _note(self, text: str) -> bool:
@@ -94,7 +94,7 @@ class _Reader:
         if not title:
             self.batch.skipped.append(Remark(where, "a box with no text"))
             return
-        item = Item(where, title=title, status="done" if mark in TICKS else _STATUSES.get(mark, f"[{mark}]"))
+        item = SourceItem(where, title=title, status="done" if mark in TICKS else _STATUSES.get(mark, f"[{mark}]"))
         if item.status == "todo" and _STRUCK.fullmatch(title):
             item.status = "cancelled"
         item.parent = self._owner() or ""

@@ -3,7 +3,7 @@
 from typing import Any
 
 from collab.importers.fields import fill
-from collab.importers.items import Batch, Happening, Item, Remark
+from collab.importers.items import Batch, Remark, SourceEvent, SourceItem
 from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, label, unreadable
 from collab.importers.markup import lift_criteria
 
@@ -35,8 +35,8 @@ def read(data: Any, name: str) -> Batch:
     return batch
 
 
-def _item(issue: dict[str, Any], where: str) -> Item:
-    item = Item(where, id=_id(issue), created_by=_name(issue.get("author") or issue.get("user")))
+def _item(issue: dict[str, Any], where: str) -> SourceItem:
+    item = SourceItem(where, id=_id(issue), created_by=_name(issue.get("author") or issue.get("user")))
     item.description, item.criteria = lift_criteria(as_text(issue.get("body")))
     item.tags = _names(issue.get("labels"))
     item.depends_on += _links(item, issue, "blocked by")
@@ -46,14 +46,14 @@ def _item(issue: dict[str, Any], where: str) -> Item:
     if isinstance(comments := issue.get("comments"), list):
         for comment in as_records(comments, where):
             at, by = as_time(comment.get("createdAt")), _name(comment.get("author"))
-            item.history.append(Happening(at, by, "commented", as_text(comment.get("body"))))
+            item.history.append(SourceEvent(at, by, "commented", as_text(comment.get("body"))))
     closed = as_time(issue.get("closed at"))
     state = label(as_text(issue.get("state")))
     if state in ("closed", "merged") or issue.get("closed") or (closed and "state" not in issue):
         dropped = label(as_text(issue.get("state reason"))) in ("not planned", "duplicate")
         item.status = "cancelled" if dropped else "done"
         if closed:
-            item.history.append(Happening(closed, "", "cancelled" if dropped else "completed"))
+            item.history.append(SourceEvent(closed, "", "cancelled" if dropped else "completed"))
     item.keep("url", _url(issue))
     item.keep("closed by", [_name(each) or _url(each) for key in _CLOSERS for each in _nodes(issue.get(key))])
     for key in _NAMED:
@@ -63,7 +63,7 @@ def _item(issue: dict[str, Any], where: str) -> Item:
     return fill(item, [*kept, ("assignees", _names(issue.get("assignees")))])
 
 
-def _links(item: Item, issue: dict[str, Any], name: str) -> list[str]:
+def _links(item: SourceItem, issue: dict[str, Any], name: str) -> list[str]:
     """The linked issues of the same repository. Another's number means nothing here, so its address is kept."""
     ids = []
     home = _url(issue).rpartition("/")[0]

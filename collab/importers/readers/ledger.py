@@ -10,7 +10,7 @@ from collab.format.record import Record
 from collab.format.settings import FORMAT_VERSION
 from collab.format.text import unescape
 from collab.importers.exporting import ledger_json
-from collab.importers.items import Batch, Happening, Item, Member
+from collab.importers.items import Batch, SourceAgent, SourceEvent, SourceItem
 from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, as_words, unreadable
 from collab.importers.markup import split_front_matter
 from collab.model.ledger import Ledger
@@ -51,12 +51,12 @@ def read(data: Any, name: str) -> Batch:
         typed = batch.ledger and batch.ledger.records.get(key_of(item.id))
         if typed and type(typed) is item.kind and not typed.faults and not _holds_secret(typed):
             item.typed = typed
-        if any(find_secrets(item.title)):  # The line that says so also keeps the mark, which may come from the title.
+        if any(find_secrets(item.title)):  # The line that says so also keeps the uid, which may come from the title.
             item.mended.append("masked a secret in its title")
         batch.items.append(item)
     for agent in as_records(export.get("agents"), name):
         roles, capabilities = (tuple(as_words(agent.get(key))) for key in ("roles", "capabilities"))
-        batch.agents.append(Member(as_text(agent.get("name")), as_text(agent.get("type")), roles, capabilities))
+        batch.agents.append(SourceAgent(as_text(agent.get("name")), as_text(agent.get("type")), roles, capabilities))
     batch.log = _history(export, name)
     return batch
 
@@ -67,12 +67,14 @@ def _parse(text: str, name: str) -> Ledger:
     return ledger
 
 
-def _item(data: dict[str, Any], where: str) -> Item:
+def _item(data: dict[str, Any], where: str) -> SourceItem:
     named = as_text(data.get("kind")) or "task"
     kind = TICKETS.get(as_text(data.get("type"))) if named == "ticket" else _KINDS.get(named)
     if kind is None:
         raise unreadable(where, f"it is of no known kind ({named[:40]})")
-    item = Item(where, kind, as_text(data.get("id")), as_text(data.get("title")), as_text(data.get("description")))
+    item = SourceItem(
+        where, kind, as_text(data.get("id")), as_text(data.get("title")), as_text(data.get("description"))
+    )
     for name in (kind.table.by_name.keys() | kind.parts.keys()) & data.keys():
         value = data[name]
         if name in _LINKS:
@@ -85,14 +87,14 @@ def _item(data: dict[str, Any], where: str) -> Item:
     item.criteria = [Criterion(as_text(box.get("text")), box.get("done") is True) for box in boxes]
     item.fields = {key: as_text(value) for key, value in as_record(data.get("fields") or {}, where).items()}
     item.history = _history(data, where)
-    marks = (re.match(r"\(([a-z2-7]{8})\)", entry.detail) for entry in item.history if entry.action == "created")
-    item.mark = next((found[1] for found in marks if found), as_text(data.get("mark")))
+    uids = (re.match(r"\(([a-z2-7]{8})\)", entry.detail) for entry in item.history if entry.action == "created")
+    item.uid = next((found[1] for found in uids if found), as_text(data.get("mark")))
     return item
 
 
-def _history(data: dict[str, Any], where: str) -> list[Happening]:
+def _history(data: dict[str, Any], where: str) -> list[SourceEvent]:
     return [
-        Happening(as_time(entry.get("at")), *(as_text(entry.get(key)) for key in ("by", "action", "note", "detail")))
+        SourceEvent(as_time(entry.get("at")), *(as_text(entry.get(key)) for key in ("by", "action", "note", "detail")))
         for entry in as_records(data.get("history"), where)
     ]
 

@@ -12,7 +12,7 @@ from collab.importers import DateOrder
 from collab.importers.documents import LARGEST_SOURCE
 from collab.importers.exporting import FORMULA
 from collab.importers.fields import HOURS, field_of, fill_for_ledger, is_date
-from collab.importers.items import Batch, Item, Remark, check_count
+from collab.importers.items import Batch, Remark, SourceItem, check_count
 from collab.importers.loose_values import label, unreadable
 from collab.importers.translation import means_dropped, status_of
 
@@ -78,7 +78,7 @@ def read(text: str, name: str, dates: DateOrder | None = None) -> Batch:
     return batch
 
 
-def _read_jira_columns(items: list[Item]) -> None:
+def _read_jira_columns(items: list[SourceItem]) -> None:
     """Jira names a parent and a comment's author by internal IDs, and has dropped work as Done with a resolution."""
     accounts = {
         item.fields.pop(column): person
@@ -131,9 +131,9 @@ def _header(text: str, name: str) -> _Header | None:
     return best if best and "title" in map(field_of, best.row.cells) else None
 
 
-def _item(names: list[str], row: _Row, name: str) -> Item:
+def _item(names: list[str], row: _Row, name: str) -> SourceItem:
     cells = (cell[1:] if cell[:1] == "'" and FORMULA.match(cell, 1) else cell for cell in row.cells)
-    return fill_for_ledger(Item(f"{name}:{row.line}"), zip(names, cells, strict=False))
+    return fill_for_ledger(SourceItem(f"{name}:{row.line}"), zip(names, cells, strict=False))
 
 
 def _cells_of(wanted: Callable[[str], bool], names: list[str], rows: list[_Row]) -> list[tuple[_Row, int]]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from collab.importers.fields import field_of, fill_for_ledger
-from collab.importers.items import Batch, Item, Remark
+from collab.importers.items import Batch, Remark, SourceItem
 from collab.importers.loose_values import as_list, as_record, as_text, label, unreadable
 
 _SUBTASKS = ("subtasks", "sub tasks", "children")
@@ -26,9 +26,9 @@ def _title(entry: object) -> str:
     return next((as_text(value) for key, value in pairs if field_of(key) == "title"), "")
 
 
-def _add(batch: Batch, entries: list[Any], place: str, parent: Item | str) -> None:
+def _add(batch: Batch, entries: list[Any], place: str, parent: SourceItem | str) -> None:
     for number, entry in enumerate(entries, 1):
-        item = Item(f"{place}{number}", parent=parent)
+        item = SourceItem(f"{place}{number}", parent=parent)
         data = dict(as_record({"title": entry} if isinstance(entry, str) else entry, item.where))
         subtasks = [each for key in list(data) if label(key) in _SUBTASKS for each in as_list(data.pop(key))]
         fill_for_ledger(item, data.items())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from collab.importers.fields import fill
-from collab.importers.items import Batch, Item
+from collab.importers.items import Batch, SourceItem
 from collab.importers.loose_values import as_records, as_text, as_words, unreadable
 
 _OWN_KEYS = frozenset({"id", "subtasks", "dependencies", "details", "testStrategy", "parentTaskId", "parentId"})
@@ -55,14 +55,14 @@ def _prefix(tag: str, taken: set[str]) -> str:
     return f"{prefix}-"
 
 
-def _family(task: dict[str, Any], prefix: str, where: str) -> list[Item]:
+def _family(task: dict[str, Any], prefix: str, where: str) -> list[SourceItem]:
     number = as_text(task.get("id"))
     parent = _item(task, where, prefix + number if number else "")
     parent.depends_on += [prefix + link for link in as_words(task.get("dependencies"))]
     return [parent, *_descendants(task, parent, prefix)]
 
 
-def _descendants(task: dict[str, Any], parent: Item, prefix: str) -> Iterator[Item]:
+def _descendants(task: dict[str, Any], parent: SourceItem, prefix: str) -> Iterator[SourceItem]:
     subtasks = as_records(task.get("subtasks"), parent.where)
     numbers = [as_text(subtask.get("id")).rpartition(".")[2] for subtask in subtasks]
     children = [
@@ -81,8 +81,8 @@ def _descendants(task: dict[str, Any], parent: Item, prefix: str) -> Iterator[It
         yield from _descendants(subtask, child, prefix)
 
 
-def _item(data: dict[str, Any], where: str, id: str) -> Item:
-    item = Item(where, id=id, description=as_text(data.get("description")))
+def _item(data: dict[str, Any], where: str, id: str) -> SourceItem:
+    item = SourceItem(where, id=id, description=as_text(data.get("description")))
     item.add_section("Details", data.get("details"))
     item.add_section("Test strategy", data.get("testStrategy"))
     fill(item, (pair for pair in data.items() if pair[0] not in _OWN_KEYS and pair[0] != "description"))

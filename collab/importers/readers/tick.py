@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from collab.format.body import Criterion
 from collab.importers.documents import load_yaml, read_text
 from collab.importers.fields import field_of, fill
-from collab.importers.items import Batch, Happening, Item, Member
+from collab.importers.items import Batch, SourceAgent, SourceEvent, SourceItem
 from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, as_words, label, unreadable
 from collab.importers.markup import Line, lift_criteria, scan, split_front_matter
 from collab.text.phrases import headline, listed
@@ -72,7 +72,7 @@ def _read_into(batch: Batch, text: str, name: str) -> None:
         batch.notes.append(f"Left out, as text that belongs to no task, in {name}: {listed(prose)}.")
 
 
-def _log(lines: list[Line]) -> list[Happening]:
+def _log(lines: list[Line]) -> list[SourceEvent]:
     """Oldest first. A message runs on to the next, as Tick writes its line breaks as they are."""
     entries: list[tuple[re.Match[str], list[Line]]] = []
     for line in lines:
@@ -81,7 +81,7 @@ def _log(lines: list[Line]) -> list[Happening]:
         elif entries:
             entries[-1][1].append(line)
     return [
-        Happening(as_time(found[1]), found[2], "commented", f"{found[3]}\n{_description(more)}".strip())
+        SourceEvent(as_time(found[1]), found[2], "commented", f"{found[3]}\n{_description(more)}".strip())
         for found, more in reversed(entries)
     ]
 
@@ -122,16 +122,16 @@ def _check_for_lost_task(section: _Section, name: str) -> None:
             expected = False
 
 
-def _agents(lines: list[Line]) -> Iterator[Member]:
+def _agents(lines: list[Line]) -> Iterator[SourceAgent]:
     rows = [[cell.strip() for cell in line.text.strip(" |").split("|")] for line in lines if "|" in line.text]
     for cells in rows[2:]:
         row = dict(zip(map(label, rows[0]), cells, strict=False))
         roles = tuple(role for role in as_words(row.get("role") or row.get("roles")) if role != "-")
-        yield Member(cells[0], "human" if row.get("type", "").lower() == "human" else "bot", roles)
+        yield SourceAgent(cells[0], "human" if row.get("type", "").lower() == "human" else "bot", roles)
 
 
-def _task(section: _Section, heading: re.Match[str], name: str) -> Item:
-    item = Item(f"{name}:{section.heading.number}", title=heading[2])
+def _task(section: _Section, heading: re.Match[str], name: str) -> SourceItem:
+    item = SourceItem(f"{name}:{section.heading.number}", title=heading[2])
     data, rest = _yaml_fields(section.lines, name)
     pairs: list[tuple[str, object]] = []
     if not data:
@@ -140,7 +140,7 @@ def _task(section: _Section, heading: re.Match[str], name: str) -> Item:
             item.title = item.title[: sign.start()].rstrip(" -–—·|")
             pairs = [pair for pair in pairs if label(pair[0]) != "status"] + [("status", _SIGNS[sign[1]])]
     item.description, item.criteria = lift_criteria(_description(rest))
-    item.history = [_happening(entry) for entry in as_records(data.pop("history", None), item.where)]
+    item.history = [_source_event(entry) for entry in as_records(data.pop("history", None), item.where)]
     item.criteria += map(_deliverable, as_list(data.pop("deliverables", None)))
     fill(item, [*data.items(), *pairs])
     item.id = item.id or heading[1]
@@ -188,10 +188,10 @@ def _description(lines: list[Line]) -> str:
     return re.sub(r"^> ?", "", text, flags=re.M) if text.startswith(">") else text
 
 
-def _happening(entry: dict[str, Any]) -> Happening:
+def _source_event(entry: dict[str, Any]) -> SourceEvent:
     before, after = as_text(entry.get("from")), as_text(entry.get("to"))
     note = as_text(entry.get("note")) or (f"{before} → {after}".strip() if after else "")
-    return Happening(as_time(entry.get("ts")), as_text(entry.get("who")), as_text(entry.get("action")), note)
+    return SourceEvent(as_time(entry.get("ts")), as_text(entry.get("who")), as_text(entry.get("action")), note)
 
 
 def _deliverable(entry: object) -> Criterion:

@@ -45,17 +45,17 @@ class _Comparison:
         empty = Ledger.parse(b"")
         archive = self.ledger.archive() or empty
         shelved = diff(self.base.archive() or empty, archive).records
-        deleted = {each.mark for each in departures(self.ledger) if not each.archived}
+        deleted = {each.uid for each in departures(self.ledger) if not each.archived}
         changes = [*self.changes.records, *(each for each in shelved if each.before)]
         present: dict[str, Record] = {}
         if any(change.after is None for change in changes):
             blocks = (*archive.records.values(), *self.ledger.document.layout.blocks)
-            present = {block.mark: block for block in blocks if isinstance(block, Record)}
+            present = {block.uid: block for block in blocks if isinstance(block, Record)}
         for before, after in changes:
-            after = after or (before and present.get(before.mark))
+            after = after or (before and present.get(before.uid))
             if after:
                 yield from self._changed(RecordDiff(before, after))
-            elif before and before.mark not in deleted:
+            elif before and before.uid not in deleted:
                 message = f"{before.id} ({headline(before.title, 60)}) has vanished"
                 hint = f"{_PUT_BACK}; if it is meant to go, then run `collab delete {before.id}`"
                 yield Problem(1, "vanished", message, hint, "error", before.id)
@@ -83,12 +83,12 @@ class _Comparison:
     def project(self) -> Iterator[Problem]:
         changes, ledger = self.changes, self.ledger
         if lost := _lost(changes.dropped_events, changes.events):
-            line = self._line(ledger.chronicles[0]) if ledger.chronicles else 1
+            line = self._line(ledger.project_histories[0]) if ledger.project_histories else 1
             yield Problem(line, "history-rewritten", f"the project {lost}", _PUT_BACK)
         for event in changes.events:
             if event.action == REDACTED:
                 message = f"{event.by} has redacted a text"
-                yield Problem(self._line(ledger.chronicles[0]), "redaction", message, _DECIDED, "notice")
+                yield Problem(self._line(ledger.project_histories[0]), "redaction", message, _DECIDED, "notice")
         for name, (old, new) in changes.agents.items() if self.base.to_bytes() else ():
             if new and new.type == "human" and not (old and old.type == "human"):
                 message = f"{name} is newly listed as a person, and so can approve"

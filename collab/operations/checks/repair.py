@@ -60,13 +60,13 @@ def _duplicates(ctx: Context) -> Iterator[str]:
     referred = {ledger.key(ref) for record in records for _, ref, _ in links_of(record)}
     seen: dict[tuple[str, str], Record] = {}
     for record in (each for each in records if each.key in ledger.duplicates):
-        first, twin = ledger.base.records[record.key], seen.setdefault((record.key, record.mark), record)
+        first, twin = ledger.base.records[record.key], seen.setdefault((record.key, record.uid), record)
         if twin is not record and twin.raw.split() == record.raw.split():
             _replace_duplicate(ledger, first, record, None)
             yield f"Removed an exact copy of {record.id}."
         elif twin is record and record is not first and record.key not in referred and not record.faults:
             id = ctx.new_id(type(record))
-            log = [] if record.written_mark else [ctx.entry("created", detail=f"({record.mark})", by=SYSTEM)]
+            log = [] if record.written_uid else [ctx.entry("created", detail=f"({record.uid})", by=SYSTEM)]
             log.append(ctx.entry("renumbered", detail=f"from {record.id}"))
             _replace_duplicate(ledger, first, record, rewrite(record, {}, log, id))
             holder = f"held by {record.holder}" if record.holder else ""

@@ -23,7 +23,7 @@ _with_box_below = indexes.Index(Task, lambda _, task: ("",) if _ends_in_box(task
 def unlisted(ledger: Ledger) -> Iterator[str]:
     """A sentence on each of the first few, with its line."""
     suspects: set[Block] = {block for block in ledger.unnamed if isinstance(block, Record) and block.faults}
-    suspects.update(each for each in ledger.chronicles if first_box(each.raw) is not None)
+    suspects.update(each for each in ledger.project_histories if first_box(each.raw) is not None)
     keys = _with_box_below.groups(ledger).get("", ())
     if not (suspects or keys):
         return

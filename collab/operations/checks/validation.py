@@ -7,7 +7,7 @@ from functools import cached_property
 
 from collab.errors import Problem
 from collab.format.agents_table import Roster
-from collab.format.document import Jotting, Prose, section_of
+from collab.format.document import ChecklistTask, Prose, section_of
 from collab.format.fields import FIELD_LINE
 from collab.format.history import BULLET, SYSTEM, read_entry
 from collab.format.ids import ID_PATTERN, prefix_of
@@ -87,7 +87,7 @@ def problems(ledger: Ledger) -> list[Problem]:
             found += [Problem(line + fault.line, *fault[1:], "warning") for fault in block.near_misses()]
             if block.is_flattened and not block.faults:
                 found.append(Problem(line, "flattened-front-matter", _FLATTENED, _UNFLATTEN, "warning"))
-        elif isinstance(block, Jotting):
+        elif isinstance(block, ChecklistTask):
             found.append(Problem(line, "no-id", "this task has no ID yet", "the next write gives it one", "warning"))
         if isinstance(block, Record | Prose):
             found += _near_misses(ledger, block.raw, line, prefixes)
@@ -138,7 +138,7 @@ def _archive(ledger: Ledger) -> Iterator[Problem]:
     """Damage there hides finished work, and frees IDs that are taken. An archived record's links may go stale."""
     archive = ledger.archive()
     if archive is None:
-        if any(b" archived " in each.raw for each in ledger.chronicles) and any(
+        if any(b" archived " in each.raw for each in ledger.project_histories) and any(
             each.archived and each.key not in ledger.records for each in departures(ledger)
         ):
             yield Problem(1, "no-archive", "records were archived, but the archive is gone", "bring it back from git")
@@ -239,8 +239,8 @@ def _mixed(_: Ledger, place: _Place) -> Iterator[Problem]:
     """Keeping both sides of a conflict weaves two new records into one, as their middle lines are the same."""
     record = place.record
     if record.raw.count(b" created (") > 1:
-        marks = {entry.detail: entry.by for entry in record.history if entry.action == "created"}
-        if len(marks) > 1 and set(marks.values()) != {SYSTEM}:
+        uids = {entry.detail: entry.by for entry in record.history if entry.action == "created"}
+        if len(uids) > 1 and set(uids.values()) != {SYSTEM}:
             message = "has the `created` lines of several records, as after a merge that kept both sides"
             yield place.error("mixed-records", message, "run `collab resolve`")
 

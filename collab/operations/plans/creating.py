@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from collab.errors import Invalid
 from collab.format.history import Entry
-from collab.format.ids import derived_mark
+from collab.format.ids import derived_uid
 from collab.format.kinds import Phase, Plan, Task
 from collab.format.project_history import undone_verb
 from collab.format.record import Record
@@ -90,7 +90,7 @@ class _Planner:
         self._ctx, self._ledger, self._outline, self._plan = ctx, ctx.ledger, outline, plan
         self._id = plan.id if plan else ctx.new_id(Plan)
         self._old_phases = list(phases_of(ctx.ledger, plan)) if plan else []
-        self._marks = {record.mark for record in self._old_phases}
+        self._uids = {record.uid for record in self._old_phases}
         self._wishes: Counter[str] = Counter()
         self._added: list[Record] = []
         self._changed: list[Record] = []
@@ -101,14 +101,14 @@ class _Planner:
 
     def run(self) -> Planned:
         ctx, stages = self._ctx, self._outline.stages
-        wanted = [Wanted(stage.title, self._mark(stage.title)) for stage in stages]
+        wanted = [Wanted(stage.title, self._uid(stage.title)) for stage in stages]
         matching = Matching(wanted, self._old_phases, lambda _: ("", ""))
         matching.pair_reworded(lambda phase: bool(origin_of(phase)) and phase.status != "skipped", known_as=phase_label)
         phases = [matching.found.get(place) for place in range(len(stages))]
         ids = [phase.id if phase else ctx.new_id(Phase) for phase in phases]
         self._put_plan(ids)
         for stage, phase, id, wish in zip(stages, phases, ids, wanted, strict=True):
-            self._put_phase(stage, phase, id, wish.mark)
+            self._put_phase(stage, phase, id, wish.uid)
         keys = self._put_tasks([(self._ledger.find(id), stage) for id, stage in zip(ids, stages, strict=True)])
         for phase in matching.unmatched:
             self._drop_phase(phase)
@@ -124,11 +124,11 @@ class _Planner:
         added, changed, finished, dropped = ([self._ledger.find(record.key) for record in each] for each in lists)
         return Planned(self._ledger, plan, self._plan is None, added, changed, finished, dropped, notes)
 
-    def _mark(self, *path: str) -> str:
+    def _uid(self, *path: str) -> str:
         """The same in every clone, so that a merge sees one plan where two people made it from one document."""
         name = "\n".join([self._id, self._outline.source or self._outline.title, *map(plain, path)])
         self._wishes[name] += 1
-        return derived_mark(f"{name}\n{self._wishes[name]}")
+        return derived_uid(f"{name}\n{self._wishes[name]}")
 
     def _origin(self, action: str, values: Mapping[str, Any], detail: str = "") -> Entry:
         return self._ctx.entry(action, Origin(self._outline.source or "an outline", digest(values)).note, detail)
@@ -136,10 +136,10 @@ class _Planner:
     def _remark(self, remark: str, id: str) -> None:
         self._remarks.setdefault(remark, []).append(id)
 
-    def _create(self, kind: type[R], id: str, mark: str, values: Mapping[str, Any], done: bool, *log: Entry) -> None:
-        while mark in self._marks:
-            mark = derived_mark(mark)
-        created = self._origin("created", values, f"({mark})")
+    def _create(self, kind: type[R], id: str, uid: str, values: Mapping[str, Any], done: bool, *log: Entry) -> None:
+        while uid in self._uids:
+            uid = derived_uid(uid)
+        created = self._origin("created", values, f"({uid})")
         if done:
             values, log = {**values, "status": "done"}, (*log, self._ctx.entry("ticked", detail="in its document"))
         self._added.append(self._ledger.put(compose(kind, id, values, [created, *log])))
@@ -147,7 +147,7 @@ class _Planner:
     def _put_plan(self, ids: list[str]) -> None:
         outline, plan, given = self._outline, self._plan, {"phases": tuple(ids)}
         if plan is None:
-            created = self._origin("created", given, f"({self._mark()})")
+            created = self._origin("created", given, f"({self._uid()})")
             values = {"title": outline.title, "source": outline.source, **given}
             self._ledger.put(compose(Plan, self._id, values, [created]))
         elif not was_given(plan, given) or plan.source != outline.source:
@@ -172,11 +172,11 @@ class _Planner:
                 order.insert(order.index(ids[place - 1]) + 1 if place else 0, id)
         return order
 
-    def _put_phase(self, stage: Stage, phase: Phase | None, id: str, mark: str) -> None:
+    def _put_phase(self, stage: Stage, phase: Phase | None, id: str, uid: str) -> None:
         values = accept(Phase, {"title": stage.title, "description": stage.description, "criteria": stage.criteria})
         if phase is None:
             log = [planned(self._ctx, len(stage.items))] if stage.items else []
-            self._create(Phase, id, mark, values, stage.done and not stage.items, *log)
+            self._create(Phase, id, uid, values, stage.done and not stage.items, *log)
         elif self._is_writable(phase):
             if was_skipped(phase, _DROPPED):
                 phase = self._ctx.change(phase, {"status": "todo"}, self._ctx.entry("reopened"))
@@ -205,7 +205,7 @@ class _Planner:
     def _put_tasks(self, stages: Sequence[tuple[Record, Stage]]) -> list[str]:
         entries = [(phase, stage, item) for phase, stage in stages for item in stage.items]
         wanted = [
-            Wanted(item.title, self._mark(stage.title, item.section, item.title), phase.key, item.section)
+            Wanted(item.title, self._uid(stage.title, item.section, item.title), phase.key, item.section)
             for phase, stage, item in entries
         ]
         found, unmatched = self._match_tasks(wanted)
@@ -218,7 +218,7 @@ class _Planner:
                 continue
             values = _task_values(item, phase.id, [each for at in before[place] if (each := ids[at])])
             if place not in found:
-                self._create(Task, id, wanted[place].mark, values, item.done)
+                self._create(Task, id, wanted[place].uid, values, item.done)
             elif self._is_writable(task := found[place]):
                 if was_skipped(task, _DROPPED):
                     task = move(self._ctx, task, "todo", self._ctx.entry("reopened", detail="as its document has it"))
@@ -260,7 +260,7 @@ class _Planner:
         others: list[Task] = []
         for task in ledger.of_kind(Task) + (archive.of_kind(Task) if archive else []):
             (own if task.phase and ledger.key(task.phase) in homes else others).append(task)
-        self._marks |= {task.mark for task in own}
+        self._uids |= {task.uid for task in own}
         matching = Matching(wanted, own, lambda task: (ledger.key(task.phase or ""), task.fields.get("section", "")))
         matching.pair_reworded(lambda task: bool(origin_of(task)))
 
@@ -280,15 +280,15 @@ class _Planner:
         return origin is not None and origin.source == self._outline.source
 
     def _was_deleted(self) -> Callable[[Wanted], bool]:
-        """A deleted task is known by its mark; if its item has moved since, by its whole title."""
+        """A deleted task is known by its uid; if its item has moved since, by its whole title."""
         since, prefix = self._plan and self._plan.created, f"{self._ledger.settings.prefix}-"
-        marks: set[str] = set()
+        uids: set[str] = set()
         titles: set[str] = set()
         for key, entry in self._ledger.tombstones.items():
             if since and entry.at >= since.at and key.startswith(prefix) and not undone_verb(entry):
-                marks.update(mark for _, mark in named_in(entry))
+                uids.update(uid for _, uid in named_in(entry))
                 titles.add(entry.note)
-        return lambda wish: wish.mark in marks or wish.title in titles
+        return lambda wish: wish.uid in uids or wish.title in titles
 
     def _finish(self, task: Task) -> None:
         """A person's tick finishes a task that nobody is working on. A bot has `done` for that, with its gates."""

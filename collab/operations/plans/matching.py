@@ -16,10 +16,10 @@ _MOST_COMPARISONS = 2500
 
 
 class Wanted(NamedTuple):
-    """A heading or an item. `home` is its phase's key, and `mark` the one that it would be created with."""
+    """A heading or an item. `home` is its phase's key, and `uid` the one that it would be created with."""
 
     title: str
-    mark: str
+    uid: str
     home: str = ""
     section: str = ""
 
@@ -40,9 +40,9 @@ class Matching(Generic[R]):
     def __init__(self, wanted: Sequence[Wanted], records: Sequence[R], place: Callable[[R], tuple[str, str]]) -> None:
         self.found: dict[int, R] = {}
         self._wanted = dict(enumerate(wanted))
-        self._left = {record: Wanted(record.title, record.mark, *place(record)) for record in records}
+        self._left = {record: Wanted(record.title, record.uid, *place(record)) for record in records}
         self._pair(lambda each: (each.home, each.section, plain(each.title)))
-        self._pair(lambda each: each.mark)
+        self._pair(lambda each: each.uid)
         self._pair(lambda each: (each.home, _unnumbered(each.section), _unnumbered(each.title)))
         self._pair(lambda each: (each.home, _unnumbered(each.title)), only_unique=True)
         self._pair(lambda each: _unnumbered(each.title), only_unique=True)

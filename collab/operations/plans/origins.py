@@ -7,7 +7,7 @@ document from one made in the ledger, so that neither overwrites the other.
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from collab.format.ids import derived_mark
+from collab.format.ids import derived_uid
 from collab.format.record import Record
 from collab.rules.planning import ORIGIN_NOTE
 
@@ -24,7 +24,7 @@ class Origin(NamedTuple):
 def digest(values: Mapping[str, Any]) -> str:
     """Ticks are left out: they are progress, not wording."""
     words = {**values, "criteria": [each.text for each in values.get("criteria", ())]}
-    return derived_mark(repr(sorted(words.items())))
+    return derived_uid(repr(sorted(words.items())))
 
 
 def origin_of(record: Record) -> Origin | None:

@@ -82,5 +82,5 @@ def status(ctx: Context) -> Status:
         bottlenecks=bottlenecks,
         critical_tickets=[ticket for ticket in indexes.open_tickets(ledger) if ticket.critical],
         memories=nlargest(20, memories, key=lambda memory: (memory.last_stamp or b"~", places[memory.key])),
-        notices=[*ctx.around.notices, *unlisted(ledger)],
+        notices=[*ctx.env.notices, *unlisted(ledger)],
     )

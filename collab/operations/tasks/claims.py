@@ -58,7 +58,7 @@ def _takeover(ctx: Context, task: Task) -> list[str]:
     if task.holder or (lapse := leases.lapse(task)) is None:
         return []
     name, branch = lapse
-    worktree = ctx.around.worktree_of(branch) if branch else None
+    worktree = ctx.env.worktree_of(branch) if branch else None
     where = (f" on branch {branch}" if branch else "") + (f", in {worktree}" if worktree else "")
     return [f"The lease of {name} ran out. Look at its notes and its unfinished work{where}."]
 
@@ -147,6 +147,6 @@ def require_merge(ctx: Context, id: str, *, into: str, branch: str = "") -> Outc
     task = ctx.writable_as(Task, id)
     if not is_holder(ctx, task):
         raise Refused("not-held", f"{ctx.actor.name} does not hold {task.id}", "claim it first")
-    values = {"merge_into": into} | ({"claimed_in": f"{ctx.around.clone} {branch}"} if branch else {})
+    values = {"merge_into": into} | ({"claimed_in": f"{ctx.env.clone} {branch}"} if branch else {})
     log = [] if task.merge_into == into else [ctx.entry("edited", detail="merge into")]
     return ctx.outcome(f"{task.id} will be merged into {into}.", ctx.change(task, values, *log))

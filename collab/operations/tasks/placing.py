@@ -15,7 +15,7 @@ _BELOW = ") below "
 
 
 def place_detail(ledger: Ledger, record: Record) -> str:
-    """What a tombstone adds to the ID and the mark. Nothing, if the record stood in the order of IDs."""
+    """What a tombstone adds to the ID and the uid. Nothing, if the record stood in the order of IDs."""
     blocks = ledger.document.layout.blocks
     above = next((each for each, below in pairwise(blocks) if _name(below) == record.id), None)
     return "" if above is None or above is _usually_above(blocks, record) else f" below {_name(above)}"

@@ -51,7 +51,7 @@ class Undoable(NamedTuple):
 
 def undoable(ctx: Context) -> list[Undoable]:
     """The caller's writes, the latest first. Hand edits, and the latest restore, count as any person's."""
-    return list(map(_summary, _own(ctx, ctx.around.writes())))
+    return list(map(_summary, _own(ctx, ctx.env.writes())))
 
 
 def undo(ctx: Context, number: int | None = None, *, force: bool = False) -> tuple[Outcome, int]:
@@ -62,7 +62,7 @@ def undo(ctx: Context, number: int | None = None, *, force: bool = False) -> tup
     """
     if force:
         ctx.require_person("force an undo")
-    writes = ctx.around.writes()
+    writes = ctx.env.writes()
     # A restore goes by its number only: after a stash, nobody means to give up all that the stash took.
     wanted = (each for each in _own(ctx, writes) if each.number == number or (number is None and each.verb != RESTORE))
     write = next(wanted, None)
@@ -147,7 +147,7 @@ class _Undo:
                 raise self._built_on(f"{id} is {'in use again' if present else 'no longer in the file'}")
             return Change(None, None if after else before)
         ctx.ledger.check_sound(present)
-        if present.mark != after.mark and after.written_mark:
+        if present.uid != after.uid and after.written_uid:
             raise self._built_on(f"{present.id} is another record now, as after a merge that renumbered", _BY_HAND)
         since = RecordDiff(after, present)
         others = [entry for entry in since.entries if entry.action not in _KEPT or entry.by != ctx.actor.name]

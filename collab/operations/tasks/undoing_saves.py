@@ -44,11 +44,11 @@ def undo_in_file(ctx: Context, write: Write, what: str, *, force: bool) -> Outco
 
 
 def _refuse_if_built_on(before: Ledger, after: Ledger, present: Ledger, what: str) -> None:
-    touched = {change.record.mark for change in diff(before, after).records}
+    touched = {change.record.uid for change in diff(before, after).records}
     for change in diff(after, present).records:
         deeds = [entry for entry in change.entries if entry.by != SYSTEM and entry.action != "undid"]
         was_typed = not change.entries and (change.after is None or change.values.keys() - {"lease"})
-        if change.record.mark in touched and (deeds or was_typed):
+        if change.record.uid in touched and (deeds or was_typed):
             cause = f"{deeds[-1].by} has {deeds[-1].action}" if deeds else "somebody has changed"
             hint = "make the change that you want with `collab edit`; or add --force, which keeps what came later"
             raise Refused("built-on", f"the {what} cannot be undone: {cause} {change.record.id} since", hint)

@@ -15,7 +15,7 @@ from collab.rules import review_stages, unread
 from collab.rules.containers import part_of, with_ancestors
 from collab.rules.leases import TAKING
 from collab.rules.mentions import is_mentioned, may_mention
-from collab.rules.revoked_claims import oustings, overruled
+from collab.rules.revoked_claims import overruled, revoked_claims
 from collab.rules.unread import Passage, Receipt, ReceiptOf, digest
 from collab.text.phrases import headline
 
@@ -127,11 +127,11 @@ def _answer(question: Question) -> tuple[datetime | None, str, str, str]:
     at, by = (entry.at, entry.by) if entry else (question.updated if question.finished else None, SYSTEM)
     signed = f" by {by}" if by != SYSTEM else ""
     text = f'{question.id} ("{headline(question.title, 60)}") was answered{signed}: {question.answer}'
-    return at, by, f"{question.key}-{question.mark}-{digest(question.answer)}", text
+    return at, by, f"{question.key}-{question.uid}-{digest(question.answer)}", text
 
 
 def _events(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
-    if not any(b"broadcast" in each.raw.lower() or b" renumbered" in each.raw for each in ledger.chronicles):
+    if not any(b"broadcast" in each.raw.lower() or b" renumbered" in each.raw for each in ledger.project_histories):
         return
     for entry in ledger.events:
         for_all = entry.action == "broadcast" and entry.by != name
@@ -146,7 +146,7 @@ def _lost(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
         if task.lease and task.lease.until > now and not task.faults:
             text = f"{task.id} was set to {task.status} by hand, so you no longer hold it. Stop working on it."
             yield News(now, f"{task.key}-{digest(f'{task.status} {task.lease.until}')}", text, task)
-    for each in oustings(ledger, name):
+    for each in revoked_claims(ledger, name):
         if each.is_recent(now):
             said = f' ("{headline(each.note, 200)}")' if each.note else ""
             token = f"{each.id}-{digest(each.forced.to_text())}"
@@ -204,7 +204,7 @@ def _quoting(record: Record, note: Passage) -> News:
     assert entry
     did = {"commented": "commented on", "declined": "sent back"}.get(entry.action, "left a note on")
     text = f"{entry.by} {did} {record.id}: {entry.note}"
-    return News(entry.at, f"{record.mark}-{note.name}", text, record, note)
+    return News(entry.at, f"{record.uid}-{note.name}", text, record, note)
 
 
 def _changes(record: Record, name: str, now: datetime, receipt: Receipt) -> Iterator[News]:
@@ -218,4 +218,4 @@ def _changes(record: Record, name: str, now: datetime, receipt: Receipt) -> Iter
         what = f"{editor} edited {record.id}{held}" if editor else f"{record.id}{held}{held and ','} has changed"
         text = f"{what}: {', '.join(value.label for value in values)}. `show` has it as it is now."
         versions = " ".join(f"{value.name} {value.digest}" for value in values)
-        yield News(now, f"{record.mark}-{digest(versions)}", text)
+        yield News(now, f"{record.uid}-{digest(versions)}", text)

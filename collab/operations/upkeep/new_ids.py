@@ -3,10 +3,10 @@
 from collections import Counter
 
 from collab.errors import Invalid
-from collab.format.checklist_tasks import jotted_values
-from collab.format.document import Jotting
+from collab.format.checklist_tasks import checklist_values
+from collab.format.document import ChecklistTask
 from collab.format.history import SYSTEM
-from collab.format.ids import derived_mark
+from collab.format.ids import derived_uid
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.format.rewrite import compose, rewrite
@@ -14,25 +14,27 @@ from collab.rules.context import Context
 
 
 def adopt(ctx: Context) -> None:
-    """Readers see the IDs that the next write will give. The mark follows from the title, so clones agree."""
+    """Readers see the IDs that the next write will give. The uid follows from the title, so clones agree."""
     seen: Counter[str] = Counter()
     for block in ctx.ledger.unnamed:
         if isinstance(block, Record) and block.faults:
             continue
         try:
             values = (
-                jotted_values(block) if isinstance(block, Jotting) else {"title": block.title, "status": block.status}
+                checklist_values(block)
+                if isinstance(block, ChecklistTask)
+                else {"title": block.title, "status": block.status}
             )
             title = str(values["title"])
             seen[title] += 1
-            mark = derived_mark(f"{title} {seen[title]}")
-            created = [ctx.entry("created", detail=f"({mark})", by=SYSTEM)]
-            if isinstance(block, Jotting):
+            uid = derived_uid(f"{title} {seen[title]}")
+            created = [ctx.entry("created", detail=f"({uid})", by=SYSTEM)]
+            if isinstance(block, ChecklistTask):
                 task = compose(Task, ctx.new_id(Task), values, created)
                 ctx.ledger.remove(block)
                 ctx.ledger.put(task)
             else:
-                log = [] if block.written_mark else created
+                log = [] if block.written_uid else created
                 ctx.ledger.put(rewrite(block, values, log, ctx.new_id(type(block))), replacing=block)
         except Invalid:
             continue  # Past a limit: it stays as it was typed, and `validate` points it out.

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from itertools import chain, count
 from pathlib import Path
 
-from collab.model.environment import Departure
+from collab.model.environment import ServerExit
 from collab.store.files.lock import Release, acquire
 from collab.store.location import Location
 
@@ -23,7 +23,7 @@ _own: set[tuple[Path, str]] = set()
 """The seats that this process holds, by state folder and name. Their locks need no probing."""
 
 
-class Seats:
+class NameLocks:
     """The names that this process holds."""
 
     def __init__(self, location: Location, *, mortal: bool = True) -> None:
@@ -89,7 +89,7 @@ class Seats:
                 os.utime(_file(self._location, name))
 
 
-def departure(location: Location, name: str) -> Departure | None:
+def departure(location: Location, name: str) -> ServerExit | None:
     """When the server that last held `name` died; None if it lives, or there never was one."""
     if (location.state, name) in _own:
         return None
@@ -102,17 +102,17 @@ def departure(location: Location, name: str) -> Departure | None:
     if release is None:
         return None
     release()
-    return Departure(datetime.fromtimestamp(beat + _HEARTBEAT_SECONDS, UTC), frozenset(_read(path)[1]))
+    return ServerExit(datetime.fromtimestamp(beat + _HEARTBEAT_SECONDS, UTC), frozenset(_read(path)[1]))
 
 
-def forget_departure(location: Location, name: str) -> None:
+def forget_exit(location: Location, name: str) -> None:
     """The agent has shown that it lives on without its server."""
     if departure(location, name):
         with suppress(OSError):
             _file(location, name).unlink()
 
 
-def seated_processes(location: Location) -> dict[str, int]:
+def server_processes(location: Location) -> dict[str, int]:
     """The process ID of the live server that holds each name."""
     names = (path.stem for path in (location.state / "seats").glob("*.seat"))
     return {name: _read(_file(location, name))[0] for name in names if not departure(location, name)}

@@ -59,8 +59,8 @@ def still_needed(folders: list[Path], ledger: Ledger) -> set[Path]:
 
 
 def _file_name(record: Record, entry: Entry) -> str:
-    """By the record's mark, which outlasts a renumbering."""
-    return f"output-{record.mark}-{entry.at:%Y%m%dT%H%M%S}-{entry.action}.json"
+    """By the record's uid, which outlasts a renumbering."""
+    return f"output-{record.uid}-{entry.at:%Y%m%dT%H%M%S}-{entry.action}.json"
 
 
 def _read(location: Location, record: Record, entry: Entry) -> ProgramOutput:

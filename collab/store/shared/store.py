@@ -14,7 +14,7 @@ from collab.format.history import SYSTEM
 from collab.format.values import write_time
 from collab.git.commits import Content
 from collab.model.draft import Draft
-from collab.model.environment import Surroundings
+from collab.model.environment import Environment
 from collab.model.ledger import Ledger
 from collab.store.base import Call, Decide
 from collab.store.file_store import FileStore
@@ -50,7 +50,7 @@ class SharedStore:
     def location(self) -> Location:
         return self._files.location
 
-    def read(self) -> tuple[Ledger, Surroundings]:
+    def read(self) -> tuple[Ledger, Environment]:
         """Asks the remote first, except for one who waits: the watcher has done so."""
         watched, self._looks = self._looks >= _WATCHING, 0
         replica = self._refreshed(time.time() - (POLL_SECONDS if watched else 0))
@@ -229,7 +229,7 @@ class SharedStore:
     def _draft(self, replica: Replica) -> Draft:
         return Draft(self._files.ledger_of(replica.live))
 
-    def _surroundings(self, replica: Replica) -> Surroundings:
+    def _surroundings(self, replica: Replica) -> Environment:
         return self._files.surroundings(replica.live)._replace(skew=SKEW_SECONDS)
 
     def _open_branch(self, remote: str, name: str) -> Branch:

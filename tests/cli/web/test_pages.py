@@ -270,7 +270,7 @@ def test_the_first_view_is_the_board_unless_something_needs_the_person(ann, clau
 
 
 def test_cancelled_work_is_not_counted_as_done_and_the_feed_shows_no_marks(ann):
-    marks = [task.mark for task in ann.add([{"title": title} for title in ("Schema", "Logo", "Login")]).records]
+    marks = [task.uid for task in ann.add([{"title": title} for title in ("Schema", "Logo", "Login")]).records]
     ann.done("1")
     ann.edit("2", status="cancelled")
     ann.delete("3")

@@ -249,7 +249,7 @@ def test_after_any_edits_the_open_tasks_are_those_of_the_last_document(tmp_path_
     before = ann.path.read_bytes()
     plan_from_document(ann)
     assert (ann.path.read_bytes(), errors(ann)) == (before, [])
-    assert len({record.mark for record in ledger.records.values()}) == len(ledger.records)
+    assert len({record.uid for record in ledger.records.values()}) == len(ledger.records)
 
 
 def test_a_new_plan_of_the_same_document_skips_what_the_last_one_got_done(ann, claude, plan):

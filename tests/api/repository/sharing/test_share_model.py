@@ -36,7 +36,7 @@ class Clone:
 
     def work(self):
         if task := self.bot.next().record:
-            self.story.done.append(self.bot.done(task.id).record.mark)
+            self.story.done.append(self.bot.done(task.id).record.uid)
 
     def type(self):
         """Into the file, or into a buffer that was opened earlier."""
@@ -98,4 +98,4 @@ def test_nothing_is_lost_or_done_twice(seed, repo, tmp_path):
     assert errors(clones[0].bot) == []
     assert [word for word in story.once + story.typed if text.count(word) != 1] == [], text
     assert {title: ledger.find(id).title for title, id in story.ids.items()} == {title: title for title in story.ids}
-    assert sorted(story.done) == sorted(each.mark for each in ledger.records.values() if each.status == "done")
+    assert sorted(story.done) == sorted(each.uid for each in ledger.records.values() if each.status == "done")
