@@ -18,9 +18,10 @@ def command(
     ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say where the text is, and change nothing.")] = False,
 ) -> None:
-    """Take a text, such as a secret, out of the ledger, the archive, local state and the logs, for good.
+    """Take a secret out of the ledger and local state, for good.
 
-    Only a person can, and it cannot be undone. It rewrites no commit, and names those that still hold the text.
+    It takes any text, also out of the archive and the logs. Only a person can, and it cannot be undone.
+    It rewrites no commit, and names those that still hold the text.
     """
     result = open_project().redact(long_text(text) or "", dry_run=dry_run)
     output.answer(

@@ -1,6 +1,5 @@
 """Asking Jujutsu what git's reflog cannot tell: it logs every move of HEAD with the same words."""
 
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +10,8 @@ _SECONDS = 5
 
 def was_made_here(root: Path, commit: str) -> bool:
     """False if it was fetched, or made from a fetched commit by a rebase or a squash. Also if there is no answer."""
+    import subprocess  # Here, because the usual call starts no program and need not load it.
+
     program = find_program("jj")
     if program is None:
         return False
