@@ -13,6 +13,7 @@ from rich.text import Text
 from collab.errors import CollabError
 from collab.format.kinds import Task
 from collab.model.ledger import Ledger
+from collab.model.phrases import listed
 from collab.operations.queries.project_state import inbox
 from collab.project import Project
 from collab.render.columns import COLUMNS, Column, Filters, columns
@@ -20,7 +21,6 @@ from collab.render.outcomes import error_text
 from collab.render.plain import one_line
 from collab.render.records import state_of
 from collab.rules.context import Context
-from collab.text.phrases import listed
 
 from .tables import STYLES, console
 

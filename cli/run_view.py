@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from collab.format.record import Record
 from collab.format.values import write_time
+from collab.model.phrases import counted, listed
 from collab.render.plain import one_line
 from collab.runner.activity import Activity
 from collab.runner.jobs import duration
@@ -16,7 +17,6 @@ from collab.runner.options import Options
 from collab.runner.run_log import Event, RunLog
 from collab.runner.startup import Start
 from collab.store.integration import INTEGRATION
-from collab.text.phrases import counted, listed
 
 from . import output
 from .invocation import current

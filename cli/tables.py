@@ -9,12 +9,12 @@ from rich.text import Text
 
 from collab.format.record import Record
 from collab.model.ledger import Ledger
+from collab.model.phrases import listed
 from collab.operations.queries.status import Status
 from collab.operations.team.agents import Member
 from collab.render.overview import about_you, sections
 from collab.render.plain import one_line, safe
 from collab.render.records import criteria_lines, entry_line, facts, state_of, texts
-from collab.text.phrases import listed
 
 from .invocation import current
 

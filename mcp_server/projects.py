@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from collab.clients.workspace import Workspace
 from collab.errors import CollabError, Invalid, NotFound, Refused
+from collab.model.phrases import listed
 from collab.project import Project
-from collab.text.phrases import listed
 
 from .host import ONLOOKER, Host, Request
 

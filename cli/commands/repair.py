@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from collab.model.phrases import counted
 from collab.render.findings import findings_json, findings_text
 from collab.render.plain import safe
-from collab.text.phrases import counted
 
 from .. import output
 from ..invocation import REFUSED, open_project

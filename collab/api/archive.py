@@ -12,12 +12,12 @@ from collab.format.project_history import tombstone_detail
 from collab.format.record import Record
 from collab.format.values import word
 from collab.model.ledger import Ledger
+from collab.model.phrases import counted, listed
 from collab.model.writes import ARCHIVE
 from collab.operations.queries.listing import read_moment
 from collab.operations.team.news import is_fresh_answer
 from collab.rules.archive import editable, portable, ties
 from collab.rules.context import Context, Outcome
-from collab.text.phrases import counted, listed
 
 _NEW_ARCHIVE = b"# Archive\n\nFinished records, which `collab archive` moved here. `collab show` still finds them.\n"
 _PER_EVENT = 20

@@ -13,6 +13,7 @@ from collab.model.approval import approval_digest, approval_fits
 from collab.model.draft import Draft
 from collab.model.environment import Environment
 from collab.model.ledger import Ledger, changes_between
+from collab.model.phrases import counted, listed
 from collab.model.redacting import REDACTED, can_be_redacted, has_same_structure
 from collab.model.redactions import SHORTEST, Redactions
 from collab.model.writes import REDACT
@@ -22,7 +23,6 @@ from collab.store.base import Call
 from collab.store.journal.versions import Versions
 from collab.store.live import LiveLedger
 from collab.store.local.redactions import Copies, clean_copies, load_redactions
-from collab.text.phrases import counted, listed
 from collab.text.secret_shapes import MASK
 
 _LARGEST_TEXT = 64 * 1024

@@ -8,10 +8,10 @@ from collab.api.repository.driver_setup import driver_is_installed
 from collab.api.repository.repository import Repository, literal
 from collab.errors import CollabError
 from collab.git.programs import find_program
+from collab.model.phrases import counted
 from collab.project import Project
 from collab.store.files.lock import locked
 from collab.store.shared.state import load
-from collab.text.phrases import counted
 
 _LOCK_SECONDS = 3
 _LARGE = 5000

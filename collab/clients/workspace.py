@@ -8,8 +8,8 @@ from pathlib import Path
 
 from collab.api.init import init
 from collab.errors import CollabError, Invalid, NotFound, Unavailable
+from collab.model.phrases import listed
 from collab.store.location import LEDGER_NAME, location_of
-from collab.text.phrases import listed
 
 MAX_DEPTH = 3
 """How far below the folder ledgers are looked for. A deeper one can still be named by its path."""

@@ -9,6 +9,7 @@ from collab.importers.requirements.documents import DEFAULT_DOCUMENT, plan_from_
 from collab.model import indexes
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
+from collab.model.phrases import required
 from collab.operations.plans.creating import Planned, create_plan
 from collab.operations.plans.outline import Outline, standard_stages
 from collab.operations.tasks import adding, editing
@@ -17,7 +18,6 @@ from collab.project import Project
 from collab.rules.context import Context, Outcome
 from collab.rules.group_blocks import all_plans
 from collab.rules.roles import role
-from collab.text.phrases import required
 
 USUAL_TEAM = {"cto": "@gemini", "developer": "@claude"}
 

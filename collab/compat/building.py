@@ -10,6 +10,7 @@ from collab.format.kinds import Memory, Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import required
 from collab.operations.tasks import claims, editing, finishing, next_work
 from collab.operations.team import agents
 from collab.operations.team.memory import text_of
@@ -20,7 +21,6 @@ from collab.rules.criteria import Picks
 from collab.rules.planning import to_plan
 from collab.rules.queue import RANK
 from collab.rules.roles import check_name
-from collab.text.phrases import required
 
 _HANDING_OVER = "as a handover"
 _LAST_WORDS = {"done": ("completed", "submitted"), "todo": ("released",), "cancelled": ("cancelled",)}

@@ -11,8 +11,8 @@ from collab.importers.items import SourceEvent, SourceItem
 from collab.importers.provenance import Provenance, provenance_in
 from collab.importers.sources import Source
 from collab.importers.translation import action_of, entry_of
+from collab.model.phrases import listed
 from collab.rules.context import Context
-from collab.text.phrases import listed
 
 
 class Commented(NamedTuple):

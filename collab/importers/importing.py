@@ -20,13 +20,13 @@ from collab.importers.people import name_of, tell_namesakes_apart
 from collab.importers.provenance import Provenance
 from collab.importers.sources import Source, read_path
 from collab.importers.translation import entry_of, history_of, values_of
+from collab.model.phrases import listed
 from collab.operations.tasks import editing
 from collab.rules import leases, review_stages
 from collab.rules.context import Context
 from collab.rules.group_blocks import holds
 from collab.rules.links import waits_for_later_phase
 from collab.rules.roles import actor_named
-from collab.text.phrases import listed
 
 Progress = Callable[[int, int], None]
 """Is told how many of how many records are ready."""

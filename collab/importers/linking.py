@@ -13,8 +13,8 @@ from collab.importers.items import Batch, SourceItem
 from collab.importers.translation import status_of
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import headline
 from collab.rules.duplicates import plain_title
-from collab.text.phrases import headline
 
 _Target = ImportedItem | Record
 

@@ -7,9 +7,9 @@ from collab.importers.items import Batch
 from collab.importers.people import name_of
 from collab.importers.translation import entry_of
 from collab.model.ledger import Ledger
+from collab.model.phrases import listed
 from collab.operations.team.agents import register
 from collab.rules.context import Context
-from collab.text.phrases import listed
 
 
 def take_frame(ctx: Context, batch: Batch, ids: set[str]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from collab.format.history import Entry
 from collab.format.record import Record
-from collab.text.phrases import counted
+from collab.model.phrases import counted
 
 _FIRST = re.compile(r"from (?P<source>.*?)(?: with (?P<comments>\d[\d,]{0,9}) comments?)?", re.S)
 _LATER = re.compile(r"(?P<comments>\d[\d,]{0,9}) comments? from (?P<source>.*)", re.S)

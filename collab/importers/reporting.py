@@ -5,8 +5,8 @@ from typing import Any
 
 from collab.format.kinds import STATUSES, Task
 from collab.importers.importing import ImportReport
+from collab.model.phrases import counted, listed
 from collab.render.plain import one_line
-from collab.text.phrases import counted, listed
 
 _MOST_LINES = 20
 _TITLES = {

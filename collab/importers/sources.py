@@ -23,8 +23,8 @@ from collab.importers.readers import (
     taskmaster,
     tick,
 )
+from collab.model.phrases import listed
 from collab.store.location import LEDGER_NAME
-from collab.text.phrases import listed
 
 # Where each tool keeps its data, seen from a project's root or from the tool's own folder.
 _PLACES: dict[Format, tuple[str, ...]] = {

@@ -18,7 +18,7 @@ from collab.importers.fields import translate
 from collab.importers.items import SourceEvent, SourceItem
 from collab.importers.loose_values import as_hours, as_text, as_written_time
 from collab.importers.people import name_of
-from collab.text.phrases import headline
+from collab.model.phrases import headline
 
 UNKNOWN = "@unknown"
 """Signs a history line whose author the source does not name."""

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from collab.format.body import Criterion
 from collab.format.history import Entry
 from collab.format.record import Record
+from collab.model.phrases import bullets
 from collab.text.patterns import lazy_pattern
-from collab.text.phrases import bullets
 
 _BULLET = lazy_pattern(r"^ *[-*+] +")
 _DETAIL = lazy_pattern(r"with ([1-9][0-9]{0,5}) action items?")

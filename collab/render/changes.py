@@ -9,10 +9,10 @@ from collab.format.record import Record
 from collab.merge import Merged
 from collab.model.diff import Diff, RecordDiff
 from collab.model.ledger import Ledger
+from collab.model.phrases import counted, listed
 from collab.model.tombstones import named_in
 from collab.render.data import to_json
 from collab.render.plain import first_of, fitting, one_line
-from collab.text.phrases import counted, listed
 
 MARKDOWN_ROOM = 60_000
 """GitHub takes 65,536 characters in a comment."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator
 
+from collab.model.phrases import counted, listed
 from collab.render.graphs import Graph, linked
 from collab.render.plain import one_line
 from collab.render.records import line, state_of
-from collab.text.phrases import counted, listed
 
 _LABEL_WIDTH = 60
 _FILLS = {

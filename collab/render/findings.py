@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from collab.errors import Problem
+from collab.model.phrases import counted
 from collab.render.plain import fitting, one_line
-from collab.text.phrases import counted
 
 
 def findings_text(problems: Sequence[Problem], file: str, room: int | None = None) -> str:

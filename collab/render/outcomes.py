@@ -8,6 +8,7 @@ from collab.format.record import Record
 from collab.model import indexes
 from collab.model.inheritance import all_prerequisites
 from collab.model.ledger import Ledger
+from collab.model.phrases import listed
 from collab.operations.team.memory import concerning, text_of
 from collab.operations.team.news import answered_for, comments_around
 from collab.render.plain import fitting, indented, one_line, safe
@@ -17,7 +18,6 @@ from collab.rules.blockers import outcome_of
 from collab.rules.context import Outcome
 from collab.rules.review_stages import reports_failure
 from collab.rules.unread import UNREAD
-from collab.text.phrases import listed
 
 _NEXT_STEPS = {
     "build": "Do the work, `comment` as you go, and finish with `done` and a summary.",

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from collab.format.kinds import Memory, Mission, Task
 from collab.format.record import Record
 from collab.model.ledger import Ledger
+from collab.model.phrases import counted, listed
 from collab.operations.queries.project_state import Need
 from collab.operations.queries.status import Status
 from collab.operations.team.agents import Member
@@ -17,7 +18,6 @@ from collab.render.records import entry_line, line, notes_of
 from collab.rules.dependencies import EXACT_UP_TO
 from collab.rules.group_blocks import holds
 from collab.rules.planning import planning_need
-from collab.text.phrases import counted, listed
 
 T = TypeVar("T")
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from collab.format.kinds import Mission, Phase, Task
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import counted, listed
 from collab.operations.plans.creating import Planned
 from collab.operations.plans.phases import PlanView
 from collab.render.overview import group_line
 from collab.render.plain import first_of, fitting, one_line
 from collab.render.records import detail, line
 from collab.rules.group_blocks import phases_of
-from collab.text.phrases import counted, listed
 
 
 def mission_text(ledger: Ledger, mission: Mission) -> str:

@@ -10,6 +10,7 @@ from collab.format.record import CLAIM_FIELDS, Record
 from collab.format.values import Lease
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import listed
 from collab.operations.queries.listing import Event
 from collab.render.plain import first_of, fitting, indented, one_line
 from collab.rules import leases, review_stages
@@ -17,7 +18,6 @@ from collab.rules.blockers import Waits, is_ready
 from collab.rules.group_blocks import holds, phases_of
 from collab.rules.planning import ORIGIN_NOTE, iterations
 from collab.rules.progress import phase_ending, progress
-from collab.text.phrases import listed
 
 _ROUTINE = (
     "created",

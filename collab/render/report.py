@@ -14,6 +14,7 @@ from collab.format.record import Record
 from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import counted, headline
 from collab.model.run_failures import held_code, merge_cause
 from collab.operations.queries.listing import read_moment
 from collab.operations.queries.project_state import Need, inbox, outlook
@@ -24,7 +25,6 @@ from collab.rules.context import Context
 from collab.rules.group_blocks import has_tasks
 from collab.rules.progress import Progress, phase_ending, progress
 from collab.rules.review_stages import author
-from collab.text.phrases import counted, headline
 
 _ENDINGS = ("completed", "approved", "merged", "advanced", "skipped", "cancelled")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~]")

@@ -6,7 +6,7 @@ from collab.errors import Invalid, Refused
 from collab.format.body import Criterion
 from collab.format.record import Record
 from collab.format.rewrite import accept
-from collab.text.phrases import headline, listed
+from collab.model.phrases import headline, listed
 
 Picks = str | int | Sequence[str | int]
 """Criteria by their number from 1, by their text or a part that only one has, or `all`."""

@@ -12,11 +12,11 @@ from collab.format.record import CLAIM_FIELDS, Record
 from collab.format.settings import MAX_LEASE_SECONDS
 from collab.format.values import Lease
 from collab.model import indexes
+from collab.model.phrases import headline, listed
 from collab.rules.blockers import is_holder
 from collab.rules.context import GRACE, Context
 from collab.rules.revoked_claims import overruled, revoked_claims
 from collab.rules.roles import CLIENT_NAMES, Actor, actor_named
-from collab.text.phrases import headline, listed
 
 UNCLAIMED: dict[str, Any] = dict.fromkeys(CLAIM_FIELDS)
 

@@ -9,10 +9,10 @@ from collab.format.record import Record
 from collab.model import indexes
 from collab.model.inheritance import with_descendants
 from collab.model.ledger import Ledger, View
+from collab.model.phrases import listed
 from collab.model.references import links_in, relinked
 from collab.rules.arguments import id_of
 from collab.rules.group_blocks import phases_of
-from collab.text.phrases import listed
 
 _HOMES = {"mission": Mission, "phase": Phase}
 _LINK_NAMES = {"depends_on": "dependency", "when": "tested task"}

@@ -11,13 +11,13 @@ from collab.format.record import Record
 from collab.format.rewrite import compose
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import counted
 from collab.rules.blockers import Obstacle, is_holder, stands_in, takes_work
 from collab.rules.context import Context
 from collab.rules.group_blocks import all_plans, has_tasks, holds, phases_of, turns
 from collab.rules.leases import UNCLAIMED
 from collab.rules.roles import Actor
 from collab.text.patterns import lazy_pattern
-from collab.text.phrases import counted
 
 ORIGIN_NOTE = lazy_pattern(r"from (.*) \(([a-z2-7]{8})\)", re.DOTALL)
 """The note by which a record names the document that it came from, and a digest of what that gave it."""

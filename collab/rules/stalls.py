@@ -9,13 +9,13 @@ from collab.format.record import Record
 from collab.model import indexes
 from collab.model.cycles import cycles
 from collab.model.ledger import Ledger
+from collab.model.phrases import headline
 from collab.rules.blockers import STUCK, Obstacle, Waits, awaited
 from collab.rules.context import Context
 from collab.rules.dependencies import describe_cycle
 from collab.rules.eligibility import first_obstacle
 from collab.rules.group_blocks import holds
 from collab.rules.links import waits_for_later_phase
-from collab.text.phrases import headline
 
 
 class Need(NamedTuple):

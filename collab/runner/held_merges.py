@@ -10,6 +10,7 @@ from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model import indexes
+from collab.model.phrases import listed
 from collab.model.run_failures import held_code, held_detail
 from collab.rules import review_stages, unread
 from collab.rules.containers import last_task_of
@@ -17,7 +18,6 @@ from collab.rules.context import Context
 from collab.rules.transitions import move
 from collab.store.integration import INTEGRATION
 from collab.store.location import Location
-from collab.text.phrases import listed
 
 
 def unheard_comments(ctx: Context, task: Task, location: Location) -> list[tuple[Record, Entry]]:

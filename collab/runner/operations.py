@@ -12,6 +12,7 @@ from collab.format.record import Record
 from collab.model import indexes
 from collab.model.diff import beyond
 from collab.model.ledger import Ledger
+from collab.model.phrases import counted, headline
 from collab.model.run_failures import (
     FAILED_RUN,
     FAILED_START,
@@ -32,7 +33,6 @@ from collab.rules.roles import Caller
 from collab.rules.transitions import move
 from collab.store.integration import INTEGRATION
 from collab.store.local.run_logs import escalated_work
-from collab.text.phrases import counted, headline
 
 SUPERVISOR = Caller(SYSTEM, person=True, passive=True)
 """It stands in for the person who started it, and signs as Collab."""

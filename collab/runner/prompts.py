@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from collab.model.phrases import listed
 from collab.render.outcomes import outcome_text
 from collab.render.plain import one_line
 from collab.rules.context import Outcome
 from collab.store.integration import INTEGRATION
-from collab.text.phrases import listed
 
 ROOM = 24_000
 BEGIN_AGAIN = (

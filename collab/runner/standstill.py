@@ -5,13 +5,13 @@ from typing import Literal
 
 from collab.format.record import Record
 from collab.model import indexes
+from collab.model.phrases import listed
 from collab.operations.queries.project_state import outlook
 from collab.project import Project
 from collab.rules import review_stages
 from collab.rules.context import Context
 from collab.runner import operations
 from collab.runner.crew import Worker
-from collab.text.phrases import listed
 
 Standstill = tuple[Literal["finished", "needs_person", "limit", "waiting", "paused"], str]
 

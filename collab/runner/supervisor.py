@@ -14,6 +14,7 @@ from collab.errors import CollabError, Damaged, NotFound, Refused, Unavailable
 from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
+from collab.model.phrases import listed
 from collab.project import Project
 from collab.render.plain import one_line
 from collab.rules.context import Context, Outcome
@@ -32,7 +33,6 @@ from collab.runner.startup import survey
 from collab.store.integration import INTEGRATION
 from collab.store.local.name_locks import NameLocks, forget_exit
 from collab.store.local.run_logs import keep_output
-from collab.text.phrases import listed
 
 LINGER_SECONDS = 30.0
 """How long an agent may take to stop after it has reported."""

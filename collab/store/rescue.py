@@ -6,6 +6,7 @@ from pathlib import Path
 
 from collab.errors import NotFound, Refused, Unavailable
 from collab.model.ledger import Ledger
+from collab.model.phrases import counted
 from collab.store.files.atomic import write_file
 from collab.store.files.lock import locked
 from collab.store.files.reading import FileBytes
@@ -14,7 +15,6 @@ from collab.store.live import LiveLedger
 from collab.store.loading import Loader
 from collab.store.location import Location
 from collab.store.worktrees import set_home
-from collab.text.phrases import counted
 
 
 def found(location: Location, data: bytes, *, force: bool) -> Location:

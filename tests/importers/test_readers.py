@@ -62,7 +62,7 @@ claimed_by: @builder
 created_at: Sun Feb 01 2026 09:00:00 GMT+0530 (India Standard Time)
 detail_file: notes/cart.md
 deliverables:
-  - name: ImportReport
+  - name: Report
     path: out.pdf
     completed: true
 history:

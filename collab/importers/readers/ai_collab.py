@@ -11,7 +11,7 @@ from collab.importers.fields import fill, translate
 from collab.importers.items import Batch, SourceEvent, SourceItem
 from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, as_words, label
 from collab.importers.tickets import PRIORITIES, TICKET_KEYS
-from collab.text.phrases import titled
+from collab.model.phrases import titled
 
 _Record = dict[str, Any]
 

@@ -11,7 +11,7 @@ from collab.importers.fields import field_of, fill
 from collab.importers.items import Batch, SourceAgent, SourceEvent, SourceItem
 from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, as_words, label, unreadable
 from collab.importers.markup import Line, lift_criteria, scan, split_front_matter
-from collab.text.phrases import headline, listed
+from collab.model.phrases import headline, listed
 
 _TASK = re.compile(r"[*\[]*([A-Z][A-Z0-9]*-\d+(?:\.\d+)*[a-z]?)[*\]]*(?:\s*[·:–—]\s*|\s+-\s+|\s+|$)(.*)", re.I)
 _SIGNS = {

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from collab.format.body import Criterion
 from collab.importers.requirements.sections import CAPTION, Section, Token, inline, markdown, rows, whole
+from collab.model.phrases import headline
 from collab.operations.plans.outline import Item
 from collab.text import requirement_words as words
-from collab.text.phrases import headline
 from collab.text.requirement_languages import DEPENDS_ON
 
 _BOX = re.compile(r"\[ ?([xX✓✔/~>-]?) ?\](?![(\[:])\s*")

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from collab.importers.requirements.items import Bullet, bullets, criteria_in, status_of, task_column
 from collab.importers.requirements.phases import StageReader
 from collab.importers.requirements.sections import CAPTION, Section, Token, inline, read_sections, rows
+from collab.model.phrases import headline, listed
 from collab.operations.plans.outline import Outline, Stage, standard_stages
 from collab.text import requirement_words as words
-from collab.text.phrases import headline, listed
 
 
 class _Found(NamedTuple):

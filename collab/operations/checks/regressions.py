@@ -12,11 +12,11 @@ from collab.format.wording import note_wording, wording
 from collab.model.approval import approval_fits
 from collab.model.diff import RecordDiff, diff
 from collab.model.ledger import Ledger
+from collab.model.phrases import counted, headline
 from collab.model.redacting import REDACTED
 from collab.model.tombstones import departures
 from collab.rules.group_blocks import seal
 from collab.rules.review_stages import is_lower
-from collab.text.phrases import counted, headline
 
 _PUT_BACK = "put it back from git"
 _DECIDED = "check that a person decided so"

@@ -9,10 +9,10 @@ from collab.format.record import Record
 from collab.format.rewrite import rewrite
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
+from collab.model.phrases import counted
 from collab.model.references import links_of, relinked
 from collab.rules.context import Context
 from collab.rules.leases import UNCLAIMED
-from collab.text.phrases import counted
 
 
 class Repair(NamedTuple):

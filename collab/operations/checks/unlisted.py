@@ -7,7 +7,7 @@ from collab.format.kinds import Task
 from collab.format.record import Block, Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.text.phrases import headline
+from collab.model.phrases import headline
 
 _MOST = 3
 

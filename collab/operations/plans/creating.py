@@ -14,6 +14,7 @@ from collab.format.rewrite import accept, compose
 from collab.model import indexes
 from collab.model.cycles import cycles
 from collab.model.ledger import Ledger
+from collab.model.phrases import headline, listed
 from collab.model.tombstones import named_in
 from collab.operations.plans.dependencies import resolve_dependencies
 from collab.operations.plans.matching import Matching, Wanted, plain, same_titles
@@ -27,7 +28,6 @@ from collab.rules.group_blocks import all_plans, awaits_verdict, phase_is_over, 
 from collab.rules.leases import UNCLAIMED
 from collab.rules.planning import planned, settle_planning
 from collab.rules.transitions import move
-from collab.text.phrases import headline, listed
 from collab.text.requirement_words import phase_label
 
 R = TypeVar("R", bound=Record)

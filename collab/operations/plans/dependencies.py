@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from collab.errors import Invalid
+from collab.model.phrases import headline, listed
 from collab.operations.plans.matching import plain
 from collab.operations.plans.outline import Stage
-from collab.text.phrases import headline, listed
 from collab.text.requirement_words import label_key, phase_label
 
 _APART = re.compile(r"\s*(?:[,;&+、，]|\b(?:and|und|et)\b|(?<= )[ye](?= ))\s*")

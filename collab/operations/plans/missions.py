@@ -8,6 +8,7 @@ from collab.format.history import SYSTEM
 from collab.format.kinds import Mission, Phase, Task
 from collab.format.rewrite import accept
 from collab.model import indexes
+from collab.model.phrases import bullets, listed, required, titled
 from collab.rules.arguments import id_of
 from collab.rules.blockers import Obstacle, is_holder, restraints, takes_work
 from collab.rules.context import Context, Outcome
@@ -17,7 +18,6 @@ from collab.rules.leases import UNCLAIMED
 from collab.rules.links import left_behind
 from collab.rules.planning import cannot_plan, limit_questions, planned
 from collab.rules.transitions import move
-from collab.text.phrases import bullets, listed, required, titled
 
 _STANDARD_TASKS = (
     ("Analyse", "design", "Study what exists and what {} needs. Leave your findings as a note."),

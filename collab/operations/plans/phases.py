@@ -7,6 +7,7 @@ from collab.errors import Invalid, Refused
 from collab.format.kinds import Phase, Plan, Task
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import counted, listed, required
 from collab.operations.plans.missions import what_opened
 from collab.operations.plans.steering import close_phase, find_plan, require_planner
 from collab.operations.plans.steering import reopen_phase as reopen_phase
@@ -19,7 +20,6 @@ from collab.rules.criteria import require_ticked
 from collab.rules.group_blocks import all_plans, has_tasks, holds, phase_is_over, phases_of, turns
 from collab.rules.links import refuse_later_phase
 from collab.rules.planning import settle_planning
-from collab.text.phrases import counted, listed, required
 
 
 class PlanView(NamedTuple):

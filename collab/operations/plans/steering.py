@@ -5,6 +5,7 @@ from collab.format.kinds import Phase, Plan, Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import listed
 from collab.operations.plans.missions import what_opened, withdraw_questions
 from collab.rules.arguments import id_of
 from collab.rules.blockers import held_by_another, takes_work
@@ -13,7 +14,6 @@ from collab.rules.group_blocks import all_plans, awaits_verdict, holds, phase_is
 from collab.rules.leases import UNCLAIMED
 from collab.rules.planning import settle_planning
 from collab.rules.transitions import move
-from collab.text.phrases import listed
 
 
 def find_plan(ledger: Ledger, id: str | None = None) -> Plan:

@@ -7,6 +7,7 @@ from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import counted, listed
 from collab.model.run_failures import failed_start
 from collab.operations.team.approvals import approvals
 from collab.rules import leases, review_stages
@@ -20,7 +21,6 @@ from collab.rules.roles import is_known
 from collab.rules.stalls import Need as Need
 from collab.rules.stalls import deadlock, stuck
 from collab.rules.unattended import Attendance
-from collab.text.phrases import counted, listed
 
 _NEWCOMER = "@any.developer"
 

@@ -14,6 +14,7 @@ from collab.format.rewrite import accept
 from collab.format.values import Condition
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import counted, listed
 from collab.operations.tasks.edit_gates import refuse_managed_fields
 from collab.operations.tasks.editing import set_blocked_tasks
 from collab.operations.upkeep.voided_approvals import void_changed_approvals
@@ -28,7 +29,6 @@ from collab.rules.group_blocks import holds, phase_is_over
 from collab.rules.links import blocked_by, check_open_home, refuse_later_phase, resolve_links
 from collab.rules.planning import note_breakdown, planning_need
 from collab.rules.roles import strangers
-from collab.text.phrases import counted, listed
 
 _LINKS = ("id", "ref", "blocks", "depends_on", "when", "parent")
 

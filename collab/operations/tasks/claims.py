@@ -3,6 +3,7 @@
 from collab.errors import Refused
 from collab.format.kinds import Question, Task
 from collab.format.record import Record
+from collab.model.phrases import counted
 from collab.rules import leases
 from collab.rules.blockers import is_holder, override_holder, unfit
 from collab.rules.context import Context, Outcome
@@ -10,7 +11,6 @@ from collab.rules.eligibility import first_obstacle, work_on
 from collab.rules.overlap import occupied, overlaps
 from collab.rules.roles import check_name, strangers
 from collab.rules.transitions import move
-from collab.text.phrases import counted
 
 
 def claim(

@@ -11,6 +11,7 @@ from collab.format.record import Record
 from collab.format.rewrite import accept, rewrite
 from collab.format.values import word
 from collab.model import indexes
+from collab.model.phrases import headline, listed
 from collab.model.references import links_of, relinked
 from collab.operations.plans import missions, steering
 from collab.operations.tasks import claims, finishing
@@ -29,7 +30,6 @@ from collab.rules.leases import UNCLAIMED, only_held
 from collab.rules.links import blocked_by, check_open_home, left_behind, refuse_later_phase, resolve_links
 from collab.rules.roles import strangers
 from collab.rules.transitions import move
-from collab.text.phrases import headline, listed
 
 
 def edit(

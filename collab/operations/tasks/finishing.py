@@ -11,6 +11,7 @@ from collab.format.rewrite import accept
 from collab.model import indexes
 from collab.model.action_items import Request, request_changes
 from collab.model.inheritance import with_descendants
+from collab.model.phrases import listed
 from collab.model.run_failures import MERGE_DETAILS, MergeCause
 from collab.operations.plans.missions import close_group
 from collab.operations.upkeep import steps
@@ -23,7 +24,6 @@ from collab.rules.group_blocks import conditional_on, holds
 from collab.rules.links import way_back
 from collab.rules.planning import note_breakdown, planning_need
 from collab.rules.transitions import move
-from collab.text.phrases import listed
 
 REOPENED_AS = ("todo", "backlog", "in_progress")
 

@@ -7,6 +7,7 @@ from collab.format.kinds import Memory, Mission, Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import listed
 from collab.operations.queries.listing import Listing
 from collab.operations.queries.project_state import outlook, set_apart
 from collab.operations.tasks.claims import claim
@@ -17,7 +18,6 @@ from collab.rules.eligibility import addressee, first_obstacle, unsuited, work_o
 from collab.rules.overlap import occupied, overlaps
 from collab.rules.planning import to_plan
 from collab.rules.queue import RANK, in_order
-from collab.text.phrases import listed
 
 
 def _lapsed_holder(_: Ledger, task: Task) -> Sequence[str]:

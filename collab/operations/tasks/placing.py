@@ -9,7 +9,7 @@ from collab.format.record import Block, Record
 from collab.format.rewrite import history_end
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
-from collab.text.phrases import headline
+from collab.model.phrases import headline
 
 _BELOW = ") below "
 

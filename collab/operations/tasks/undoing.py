@@ -17,6 +17,7 @@ from collab.merge import merge_record
 from collab.model import indexes
 from collab.model.diff import RecordDiff, beyond, differences
 from collab.model.ledger import Change, Ledger
+from collab.model.phrases import headline, listed
 from collab.model.references import links_of
 from collab.model.writes import ARCHIVE, HAND_EDIT, REDACT, RESTORE, UNDO, Write
 from collab.operations.tasks.edit_gates import check_bot_deletion, check_edit
@@ -27,7 +28,6 @@ from collab.rules import leases
 from collab.rules.blockers import Waits, held_by_another, restraints
 from collab.rules.context import Context, Outcome
 from collab.rules.dependencies import refuse_cycles
-from collab.text.phrases import headline, listed
 
 _KEPT = ("created", "claimed", "reserved", "started", "forced", "undid")
 """Lines that stay, so that an undo neither hides who worked on a task nor resets its count of attempts."""

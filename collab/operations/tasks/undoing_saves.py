@@ -11,10 +11,10 @@ from collab.merge.adjustments import with_ids_of
 from collab.model.diff import beyond, diff
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
+from collab.model.phrases import headline
 from collab.model.writes import Write
 from collab.operations.team.approvals import require_own_shell
 from collab.rules.context import Context, Outcome
-from collab.text.phrases import headline
 
 
 def undo_in_file(ctx: Context, write: Write, what: str, *, force: bool) -> Outcome:

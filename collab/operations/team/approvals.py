@@ -7,6 +7,7 @@ from collab.format.kinds import Task
 from collab.model import indexes
 from collab.model.approval import covered
 from collab.model.ledger import Ledger
+from collab.model.phrases import listed
 from collab.rules.blockers import Obstacle
 from collab.rules.context import Context, Outcome
 from collab.rules.group_blocks import approver, holds, seal, sensitive
@@ -14,7 +15,6 @@ from collab.rules.leases import UNCLAIMED, holder_of
 from collab.rules.links import left_behind
 from collab.rules.roles import actor_named, check_name, is_known
 from collab.rules.transitions import move
-from collab.text.phrases import listed
 
 
 def approvals(ctx: Context) -> list[Task]:

@@ -10,13 +10,13 @@ from collab.errors import Refused
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model.ledger import Change, Ledger
+from collab.model.phrases import listed
 from collab.operations.team.approvals import approval_scope
 from collab.rules import review_stages, unread
 from collab.rules.containers import with_ancestors
 from collab.rules.context import Context
 from collab.rules.group_blocks import approver
 from collab.rules.unread import UNREAD, Passage, Receipt, ReceiptOf, Unread
-from collab.text.phrases import listed
 
 _SUBMISSION = "submission"
 _SCOPE = "scope"

@@ -11,12 +11,12 @@ from collab.format.record import Record
 from collab.format.rewrite import accept
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import listed, required, titled
 from collab.operations.tasks.claims import handover_text
 from collab.rules import leases
 from collab.rules.context import Context, Outcome
 from collab.rules.roles import check_name
 from collab.text.patterns import lazy_pattern
-from collab.text.phrases import listed, required, titled
 from collab.text.words import fold, stem, stems
 
 _READ = 2000

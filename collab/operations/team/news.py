@@ -11,13 +11,13 @@ from collab.format.record import Record
 from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import headline
 from collab.rules import review_stages, unread
 from collab.rules.containers import part_of, with_ancestors
 from collab.rules.leases import TAKING
 from collab.rules.mentions import is_mentioned, may_mention
 from collab.rules.revoked_claims import overruled, revoked_claims
 from collab.rules.unread import Passage, Receipt, ReceiptOf, digest
-from collab.text.phrases import headline
 
 # Who has been told what is local state, so without these a fresh clone would hear the project's whole past.
 _ANSWERS_FRESH = timedelta(days=30)

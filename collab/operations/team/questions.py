@@ -6,6 +6,7 @@ from collab.errors import Refused
 from collab.format.kinds import Mission, Question, Task
 from collab.format.values import word
 from collab.model import indexes
+from collab.model.phrases import listed, required, titled
 from collab.operations.tasks.adding import add
 from collab.operations.upkeep import steps
 from collab.operations.upkeep.cancellations import CALLED_OFF, asked_after_the_end
@@ -16,7 +17,6 @@ from collab.rules.eligibility import cannot_answer
 from collab.rules.leases import UNCLAIMED, held, only_held
 from collab.rules.roles import check_name, known_roles, strangers
 from collab.rules.transitions import move
-from collab.text.phrases import listed, required, titled
 
 _ANYONE = ("anyone", "anybody", "everyone", "everybody", "all")
 

@@ -10,12 +10,12 @@ from collab.format.kinds import Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import listed
 from collab.rules.blockers import Obstacle
 from collab.rules.context import Context
 from collab.rules.group_blocks import phases_of
 from collab.rules.leases import UNCLAIMED
 from collab.rules.roles import Actor, actor_named
-from collab.text.phrases import listed
 
 CALLED_OFF = ("cancelled", "skipped", "closed")
 _ENDINGS = ("cancelled", "skipped", "rejected")

@@ -12,13 +12,13 @@ from collab.merge import saves
 from collab.merge.passages import passages
 from collab.model.diff import diff
 from collab.model.ledger import Ledger
+from collab.model.phrases import listed
 from collab.model.writes import HAND_EDIT, RESTORE
 from collab.store.git_activity import MERGING, REPLACING_FILES, RUNNING_HOOKS, running_command
 from collab.store.intake.driver_results import merged_with
 from collab.store.intake.main_branch import MainBranch, merge_news
 from collab.store.journal.versions import CHECKED_OUT, SAVED, Version, has_same_history
 from collab.store.live import LiveFile, LiveLedger
-from collab.text.phrases import listed
 
 _CHECKOUTS_NOTED = 4
 """Of HEAD's moves between two commits, the last few. An editor may still show the file of one of them."""

@@ -13,11 +13,11 @@ from collab.merge.passages import passages
 from collab.merge.squashed import Earlier
 from collab.model.diff import diff
 from collab.model.ledger import Ledger
+from collab.model.phrases import listed
 from collab.model.redacting import REDACTED, has_new_redaction, redacted_between
 from collab.store.journal.versions import Versions
 from collab.store.live import LiveFile, LiveLedger
 from collab.store.location import ARCHIVE_NAME, LEDGER_NAME
-from collab.text.phrases import listed
 
 SHARED_EVENT = b"Z @collab shared"
 
