@@ -42,7 +42,7 @@ fuzz: $(INSTALLED)  ## Ten minutes each on the parser and the merge
 	$(BIN)/python benchmarks/fuzz.py merge -max_total_time=600
 
 test-long: $(INSTALLED)  ## The property tests with thousands of cases each, and 60 commits under pre-commit
-	HYPOTHESIS_PROFILE=long $(BIN)/python -m pytest -q -n auto tests/format/test_properties.py tests/merge tests/api/repository
+	HYPOTHESIS_PROFILE=long $(BIN)/python -m pytest -q -n auto tests/format/test_properties.py tests/merge tests/store/shared
 	MODEL_SEEDS=2000 $(BIN)/python -m pytest -q -n auto tests/store/test_model.py
 	$(BIN)/python tests/support/contention.py 60
 	$(BIN)/python benchmarks/hooks.py

@@ -8,6 +8,7 @@ import collab
 from collab.api import identity
 
 from support import BIN, Clock, git
+from support.ledger_in_git import commit, project
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -87,3 +88,11 @@ def repo(tmp_path, monkeypatch):
     git(folder, "add", "-A")
     git(folder, "commit", "-m", "Start")
     return folder
+
+
+@pytest.fixture
+def path_in_git(repo, clock):
+    """The ledger of `repo`, with three committed tasks. A file or a folder of tests may use it as its `path`."""
+    project(repo, "@ann", clock).add(tasks=[{"title": title} for title in ("One", "Two", "Three")])
+    commit(repo, "Plan")
+    return repo / "COLLAB.md"

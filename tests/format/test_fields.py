@@ -1,18 +1,10 @@
-"""Bytes and values at the edge of the format: UTF-8 in a large file, and JSON of the wrong shape."""
+"""JSON values for fields: natural shapes are accepted, and others are refused in plain words."""
 
 import pytest
 
-from collab import Invalid, Ledger, Task
-from collab.format.document import _PIECE
+from collab import Invalid, Task
 from collab.format.kinds import BY_PREFIX
 from collab.format.rewrite import accept
-
-
-@pytest.mark.parametrize("padding", range(_PIECE - 4, _PIECE + 1))
-def test_utf8_is_checked_across_the_pieces_of_a_large_file(padding):
-    data = b"x" * padding + "🙂\nmore\n".encode()
-    assert not Ledger.parse(data).document.damage
-    assert [problem[:2] for problem in Ledger.parse(data + b"\xf0\x9f").document.damage] == [(3, "not-utf8")]
 
 
 @pytest.mark.parametrize(

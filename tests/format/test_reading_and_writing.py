@@ -5,6 +5,7 @@ import difflib
 import pytest
 
 from collab import Ledger, Task
+from collab.format.document import _PIECE
 
 from support import errors, hand_edit, refused, write_ledger
 
@@ -339,3 +340,20 @@ def test_a_task_that_is_struck_out_is_not_handed_out(path, ann, claude):
 def test_a_description_that_a_person_quoted_keeps_its_quote(path, ann):
     write_ledger(path, "### TASK-001 · One\n\n> The customer says:\n> it is slow.\n")
     assert ann.show("1").record.description == "> The customer says:\n> it is slow."
+
+
+def test_a_stray_history_is_not_joined_to_a_record_of_another_section():
+    text = b"### PLAN-001 \xc2\xb7 Plan\n\n## Tasks\n\n**History**\n\n- 2027-01-02T09:00:00Z @ann created (abcdefgh)\n"
+    assert Ledger.parse(text).find("PLAN-001").history == ()
+
+
+@pytest.mark.parametrize("end", [b"", b"\n"])
+def test_a_conflict_marker_counts_with_or_without_a_final_line_end(end):
+    assert [problem.code for problem in Ledger.parse(b"Text\n<<<<<<<" + end).document.damage] == ["conflict-marker"]
+
+
+@pytest.mark.parametrize("padding", range(_PIECE - 4, _PIECE + 1))
+def test_utf8_is_checked_across_the_pieces_of_a_large_file(padding):
+    data = b"x" * padding + "🙂\nmore\n".encode()
+    assert not Ledger.parse(data).document.damage
+    assert [problem[:2] for problem in Ledger.parse(data + b"\xf0\x9f").document.damage] == [(3, "not-utf8")]

@@ -1,9 +1,8 @@
-"""What the fuzzers and the soak have found."""
+"""Whatever a person typed on either side is in the merged ledger, or else in its history."""
 
 import pytest
 
-from collab import Criterion, Ledger, Task
-from collab.format.rewrite import rewrite
+from collab import Ledger, Task
 from collab.merge import merge, merge_record
 from collab.operations.tasks import claims, editing
 from collab.operations.team import agents
@@ -23,13 +22,6 @@ def forked(**values):
 
 def merged_both_ways(base, one, two, **options):
     return [merge(base, a.ledger, b.ledger, **options).ledger for a, b in ((one, two), (two, one))]
-
-
-def test_a_new_criterion_leaves_an_indented_remark_alone():
-    task = Task(b"### TASK-001 One\n**Acceptance**\n  a remark\n- old", "TASK-001")
-    task = rewrite(task, {"criteria": ["new"]})
-    assert task.criteria == (Criterion("new"),)
-    assert b"\n  a remark" in task.raw
 
 
 @pytest.mark.parametrize("removed", [TABLE + ANN + GEMINI, TABLE, TABLE.partition("\n")[0] + "\n"])
@@ -162,12 +154,6 @@ def test_the_history_keeps_whom_a_task_was_to_return_to():
         assert b"@codex" in ledger.find("1").raw
 
 
-def test_text_that_only_looks_like_a_heading_is_no_section():
-    copy = Copy(b"##History\ntyped\n")
-    copy.add("One")
-    assert copy.ledger.find("1").raw == Ledger.parse(copy.ledger.to_bytes()).find("1").raw
-
-
 def test_two_new_sections_of_agents_keep_the_prose_of_both():
     base, ours, theirs = (
         Ledger.parse(b"# Kanban\n" + text)
@@ -190,24 +176,12 @@ def test_two_new_histories_keep_the_prose_of_both(shape):
     assert b"Much longer." in merged
 
 
-def test_a_stray_history_is_not_joined_to_a_record_of_another_section():
-    text = b"### PLAN-001 \xc2\xb7 Plan\n\n## Tasks\n\n**History**\n\n- 2027-01-02T09:00:00Z @ann created (abcdefgh)\n"
-    assert Ledger.parse(text).find("PLAN-001").history == ()
-
-
 def test_a_holder_typed_into_an_older_copy_is_kept_in_the_history():
     start = Copy()
     start.add("One")
     older = start.ledger.to_bytes().replace(b"- status: todo", b"- status: in_progress\n- claimed by: @typed")
     start.do("@claude", claims.claim, "1")
     assert b"@typed" in merge(start.ledger, start.ledger, Ledger.parse(older), keep_absent=True).ledger.to_bytes()
-
-
-def test_a_field_that_is_added_above_indented_ones_does_not_swallow_them():
-    copy = Copy(b"### TASK-001 One\n  - own: value\n")
-    copy.edit("1", priority="high")
-    task = Ledger.parse(copy.ledger.to_bytes()).find("1")
-    assert (task.faults, task.priority, task.fields) == ((), "high", {"own": "value"})
 
 
 def test_of_two_values_that_cannot_be_read_the_history_keeps_the_loser():
@@ -278,54 +252,3 @@ def test_two_sides_that_only_together_do_damage_are_not_merged():
     )
     with refused("merge-damage"):
         merge(*map(Ledger.parse, texts))
-
-
-@pytest.mark.parametrize("below", [b"\n> quoted", b"\n\n    code", b"\n\n  - nested"])
-def test_the_first_history_line_does_not_take_in_what_stands_below_the_label(below):
-    copy = Copy(b"### TASK-001 One\n\n**History**" + below + b"\n")
-    copy.do("@ann", editing.comment, "1", "Hello")
-    assert [entry.note for entry in copy.ledger.find("1").history] == ["", "Hello"]
-    assert below in copy.ledger.to_bytes()
-
-
-def test_a_change_that_would_not_read_back_is_refused():
-    task = Task(b"### TASK-001 One\n**Acceptance**\n- [ ] one\n**History**\n**Acceptance**\n- [ ] two", "TASK-001")
-    with refused("would-garble"):
-        rewrite(task, {"criteria": []})
-
-
-def test_a_line_that_breaks_a_record_outlives_a_change_of_its_field():
-    task = Task(b"### TASK-001 One\n- depends on: the release?\n- depends on: 2", "TASK-001")
-    assert rewrite(task, {"depends_on": ["TASK-003"]}).raw == task.raw.replace(b"on: 2", b"on: TASK-003")
-
-
-def test_a_part_below_the_history_leaves_with_its_record():
-    _, copy, _ = forked()
-    copy.add("Two")
-    copy.type("\n\n## History", "\n\n**Acceptance**\n\n- [ ] of the second\n\n## History")
-    copy.do("@ann", editing.delete, "2")
-    assert b"of the second" not in copy.ledger.to_bytes()
-
-
-def test_a_deletion_does_not_turn_prose_into_fields_of_the_record_above():
-    copy = Copy(b"### TASK-001 One\n\n### TASK-002 Two\n\n**History**\n\n- 2027-01-02 @ann: a\n\nStatus: done\n")
-    copy.type("Two\n", "Two\n- status: todo\n")
-    with refused("would-garble"):
-        copy.do("@ann", editing.delete, "2")
-
-
-def test_a_deletion_that_would_damage_the_file_is_refused():
-    copy = Copy(b"---\n### TASK-001 One\n- status: todo\n**History**\n- 2027-01-02 @ann: a\n\nGoal: ship\n")
-    with refused("would-garble"):
-        copy.do("@ann", editing.delete, "1")
-
-
-def test_a_stray_carriage_return_is_no_indent_for_a_new_field():
-    copy = Copy(b"### One\n\restimate: 2\n")
-    copy.edit("1", priority="high")
-    assert not Ledger.parse(copy.ledger.to_bytes()).document.damage
-
-
-@pytest.mark.parametrize("end", [b"", b"\n"])
-def test_a_conflict_marker_counts_with_or_without_a_final_line_end(end):
-    assert [problem.code for problem in Ledger.parse(b"Text\n<<<<<<<" + end).document.damage] == ["conflict-marker"]

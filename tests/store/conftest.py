@@ -1,11 +1,8 @@
-import pytest
+"""The store is tested with a ledger in git."""
 
-from support.ledger_in_git import commit, project
+import pytest
 
 
 @pytest.fixture
-def path(repo, clock):
-    """In place of the usual one: a ledger in git, with three committed tasks."""
-    project(repo, "@ann", clock).add(tasks=[{"title": title} for title in ("One", "Two", "Three")])
-    commit(repo, "Plan")
-    return repo / "COLLAB.md"
+def path(path_in_git):
+    return path_in_git

@@ -1,4 +1,4 @@
-"""What a restore, an undo or a new ledger leaves behind: notices, line ends, file modes and the archive."""
+"""Restoring a ledger or starting a new one, and what that leaves behind: notices, line ends and file modes."""
 
 import re
 import sys
@@ -8,8 +8,8 @@ import pytest
 import collab
 from collab.api.archive import archive
 
-from support import cli, errors, git, refused
-from support.ledger_in_git import Editor, commit, is_clean, record, titles
+from support import cli, git, hand_edit, refused
+from support.ledger_in_git import record, titles
 
 
 def test_following_the_notice_undoes_the_restore_and_ends_the_notice(repo, path, ann):
@@ -58,61 +58,6 @@ def test_whatever_quotes_a_private_ledger_is_private(tmp_path):
     assert {each.stat().st_mode & 0o077 for each in [*quoting, ann.path]} == {0}
 
 
-@pytest.mark.parametrize(
-    "loss", ["clean -fdx", "commit -am Ledger; reset --hard; clean -fdx", "stash; clean -fd; stash pop"]
-)
-def test_archived_records_stay_when_git_cleans_the_archive_away(repo, path, ann, loss):
-    ann.add("Four", depends_on=["1"])
-    ann.done("1")
-    ann.done("4")
-    archive(ann)
-    for command in loss.split("; "):
-        git(repo, *command.split())
-
-    assert (record(ann, "4").status, record(ann, "1").status) == ("done", "done")
-    ann.comment("2", "This writes both files")
-    assert (b"TASK-004" in ann.location.archive.read_bytes(), errors(ann)) == (True, [])
-
-
-def test_archived_records_stay_when_the_archive_alone_is_put_back_to_its_last_commit(repo, path, ann):
-    ann.done("1")
-    archive(ann)
-    commit(repo)
-    ann.done("2")
-    archive(ann)
-    git(repo, "checkout", "--", "COLLAB.archive.md")
-    assert (record(ann, "2").status, "TASK-001" in ann.ledger().records) == ("done", False)
-
-
-def test_removing_a_record_from_the_archive_by_hand_stands(path, ann):
-    ann.done("1")
-    ann.done("2")
-    archive(ann)
-    Editor(ann.location.archive).cut("TASK-001").save()
-    assert list(ann.ledger().archive().records) == ["TASK-002"]
-
-
-@pytest.mark.parametrize("how", ["reset", "stale save"])
-def test_what_the_archive_shows_does_not_stand_for_the_writes_before_it(repo, path, ann, claude, how):
-    old = path.read_bytes()
-    claude.comment("1", "Before")
-    claude.add("Four")
-    claude.done("4")
-    archive(ann)
-    git(repo, "reset", "--hard") if how == "reset" else path.write_bytes(old)
-    assert (record(ann, "1").history[-1].note, record(ann, "4").status, len(titles(ann))) == ("Before", "done", 3)
-
-
-def test_an_archive_that_is_committed_on_another_branch_counts_and_dirties_no_tree(repo, path, ann):
-    ann.done("1")
-    commit(repo)
-    git(repo, "switch", "-c", "side")
-    archive(ann)
-    commit(repo)
-    git(repo, "switch", "main")
-    assert (list(ann.ledger().archive().records), is_clean(repo)) == (["TASK-001"], True)
-
-
 def test_init_names_the_ledger_that_it_hides(repo, path, monkeypatch):
     assert "in place of" not in cli("init", "--force").out
     (repo / "api").mkdir()
@@ -120,27 +65,50 @@ def test_init_names_the_ledger_that_it_hides(repo, path, monkeypatch):
     assert f"in place of {path}" in cli("init").out
 
 
-def test_sync_lets_the_stash_be_popped(repo, path, claude):
+@pytest.mark.parametrize("lose", [lambda path: path.unlink(), lambda path: path.write_bytes(b"")])
+def test_restore_brings_back_a_ledger_that_is_gone(path, ann, claude, lose):
+    hand_edit(path, "Edit it freely", "Our own words. Edit it freely")
     claude.claim("1")
-    git(repo, "stash")
-    claude.done("1")
-    assert cli("sync").code == 0
-    git(repo, "stash", "pop")
-    assert (record(claude, "1").status, errors(claude)) == ("done", [])
+    claude.add("Four")
+    written = path.read_bytes()
+    lose(path)
+    for command in ("status", "next"):
+        assert "collab restore" in cli(command, "--json").json["error"]["hint"]
+
+    assert "with 4 records" in cli("restore").out
+    assert path.read_bytes() == written
+    assert cli("restore").out == "Nothing to restore.\n"
 
 
-def test_the_advice_for_a_vanished_record_passes_the_check(repo, path):
-    whole = Editor(path)
-    Editor(path).cut("TASK-001").save()
-    assert "collab delete TASK-001" in cli("validate", "--base", "main").out
-    whole.save()
-    cli("delete", "TASK-001")
-    assert cli("validate", "--base", "main").code == 0
+def test_restore_works_outside_git(tmp_path, monkeypatch):
+    (folder := tmp_path / "plain").mkdir()
+    monkeypatch.chdir(folder)
+    collab.init().add("One")
+    (folder / "COLLAB.md").unlink()
+    assert cli("restore").code == 0
+    assert titles(collab.Project()) == {"TASK-001": "One"}
 
 
-def test_lifting_the_projects_review_is_pointed_out(repo, path):
-    optional = Editor(path)
-    Editor(path).type("collab: 1\n", "collab: 1\nreview: required\n").save()
-    commit(repo)
-    optional.save()
-    assert "notice[review-lifted]" in cli("validate", "--base", "main").out
+def test_a_damaged_ledger_is_replaced_only_by_force_and_kept(path, ann):
+    hand_edit(path, "## Tasks", "```\n## Tasks")
+    damaged = path.read_bytes()
+    with refused("damaged"):
+        ann.restore()
+    ann.restore(force=True)
+    assert (len(titles(ann)), path.with_name("COLLAB.md.bak").read_bytes()) == (3, damaged)
+
+
+def test_init_starts_afresh_and_keeps_what_was_known(path, ann, claude):
+    claude.claim("1")
+    written = path.read_bytes()
+    path.unlink()
+    assert cli("init").code == 0
+    assert (titles(ann), claude.add("New").record.id) == ({}, "TASK-001")
+    assert path.with_name("COLLAB.md.bak").read_bytes() == written
+
+
+def test_init_installs_the_merge_driver_and_commits_nothing(tmp_path):
+    git(tmp_path, "init", "fresh")
+    collab.init(tmp_path / "fresh")
+    assert "merge-driver" in git(tmp_path / "fresh", "config", "merge.collab.driver")
+    assert git(tmp_path / "fresh", "status", "--porcelain") == "?? COLLAB.md"

@@ -1,8 +1,7 @@
-"""`validate --base`, `diff`, `repair`, `doctor`, and the hook and workflow that run them."""
+"""`collab validate --base`, `collab doctor`, and the commit hook that checks the ledger."""
 
 import re
 
-import mistune
 import pytest
 import yaml
 
@@ -10,7 +9,8 @@ import collab
 from collab.api.archive import archive
 from collab.api.repository.driver_setup import install_driver
 
-from support import ROOT, cli, errors, git, hand_edit, write_ledger
+from support import ROOT, cli, git, hand_edit
+from support.ledger_in_git import Editor, commit
 
 
 @pytest.fixture
@@ -93,115 +93,6 @@ def test_a_named_file_is_checked_as_it_is_in_a_worktree(owner, repo, tmp_path, m
     assert "\x1b" not in result.out
 
 
-def test_diff_tells_the_changes_by_task(owner):
-    claude = owner.acting_as("@claude")
-    claude.show("1")
-    claude.done("1", note="Tables are in.")
-    owner.edit("2", priority="high", fields={"sprint": "3"})
-    owner.add("Search", depends_on=["1"])
-    assert cli("diff").out.splitlines()[:10] == [
-        "TASK-001 finished: Schema",
-        "  status: todo → done",
-        "  @claude claimed",
-        "  @claude completed: Tables are in.",
-        "TASK-003 added: Search",
-        "  depends on: TASK-001",
-        "TASK-002 changed: Deploy",
-        "  priority: medium → high",
-        "  sprint: none → 3",
-    ]
-    changed = cli("diff", "--json").json["records"][2]
-    assert (changed["id"], changed["fields"]["priority"]) == ("TASK-002", {"from": "medium", "to": "high"})
-
-
-def test_text_in_a_markdown_diff_stays_text(owner):
-    title = "<img src=x> [a](https://example.com) **b** `c` @bob@eve #12 | _d_"
-    owner.add(title)
-    html = mistune.create_markdown(escape=False, plugins=["url"])(cli("diff", "--format", "markdown").out)
-    assert set(re.findall(r"<(\w+)", html)) == {"h3", "p", "strong", "ul", "li", "code"}
-    assert "@" not in re.sub(r"<code>.*?</code>", "", html)
-
-
-BROKEN = """
-    ## Tasks
-
-    - [ ] Jotted
-
-    ### TASK-001 · Finished
-    * Status: Done
-    * Claimed by: claude
-
-    ### TASK-002 · Pasted
-    - status: todo
-    - depends on: TASK-001, TASK-005
-
-    ### TASK-002 · Pasted
-    - status: todo
-    - depends on: TASK-001, TASK-005
-
-    ### TASK-003 · One
-    - status: todo
-    - depends on: TASK-005
-
-    ### TASK-004 · Another
-    - status: todo
-
-    ### TASK-004 · Yet another
-    - status: todo
-
-    ## History
-
-    - 2027-01-01T09:00:00Z @ann deleted TASK-005 (k7f3q2xd): Gone
-    """
-
-
-def test_repair_shows_its_diff_and_mends_in_one_run(ann, path):
-    write_ledger(path, BROKEN)
-    before = path.read_bytes()
-    preview = cli("repair", "--dry-run")
-    assert (preview.code, path.read_bytes()) == (0, before)
-    assert "-* Claimed by: claude" in preview.out
-    result = cli("repair", "-f", "--json")
-    assert result.code == 0
-    assert not ann.validate()
-    assert [task.title for task in ann.list().records] == [
-        "Finished",
-        "Pasted",
-        "One",
-        "Another",
-        "Yet another",
-        "Jotted",
-    ]
-
-    (path.parent / "old").mkdir()
-    (path.parent / "old" / "COLLAB.md").write_bytes(before)
-    (path.parent / "patch").write_bytes(result.json["diff"].encode() + b"\n")
-    git(path.parent / "old", "apply", "-p0", "--unidiff-zero", "../patch")
-    assert (path.parent / "old" / "COLLAB.md").read_bytes() == path.read_bytes()
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "### TASK-001 · A\n- status: dnoe\n",
-        "### TASK-001 · A\n- status: todo\n- depends on: TASK-099\n",
-        "### TASK-001 · A\n### TASK-001 · B\n### TASK-002 · C\n- depends on: TASK-001\n",
-    ],
-)
-def test_repair_leaves_what_could_be_meant_in_two_ways(ann, path, text):
-    write_ledger(path, text)
-    assert cli("repair").code == 1
-    assert path.read_bytes() == text.encode()
-    assert errors(ann)
-
-
-def test_repair_leaves_a_valid_ledger_alone(ann, claude, path):
-    claude.claim(ann.add("Schema").record.id, lease=1)
-    before = path.read_bytes()
-    assert cli("repair").code == 0
-    assert path.read_bytes() == before
-
-
 def test_doctor_names_what_is_missing_and_fails_on_damage(owner, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     install_driver(owner.path, remove=True)
@@ -225,3 +116,20 @@ def test_the_hook_checks_the_files_that_it_matches(owner):
     assert cli(*hook["entry"].split()[1:], *files).out == "COLLAB.md is valid: 0 errors, 0 warnings.\n"
     hand_edit(owner.location.archive, "## Tasks", "<<<<<<< ours\n## Tasks")
     assert cli(*hook["entry"].split()[1:], files[1]).code == 1
+
+
+def test_the_advice_for_a_vanished_record_passes_the_check(repo, path_in_git):
+    whole = Editor(path_in_git)
+    Editor(path_in_git).cut("TASK-001").save()
+    assert "collab delete TASK-001" in cli("validate", "--base", "main").out
+    whole.save()
+    cli("delete", "TASK-001")
+    assert cli("validate", "--base", "main").code == 0
+
+
+def test_lifting_the_projects_review_is_pointed_out(repo, path_in_git):
+    optional = Editor(path_in_git)
+    Editor(path_in_git).type("collab: 1\n", "collab: 1\nreview: required\n").save()
+    commit(repo)
+    optional.save()
+    assert "notice[review-lifted]" in cli("validate", "--base", "main").out

@@ -331,3 +331,35 @@ def test_a_deleted_record_that_a_teammate_brings_back_on_main_returns(repo, othe
     publish(other)
     git(repo, "fetch")
     assert titles(ann)["TASK-003"] == "Three"
+
+
+def test_a_task_that_is_added_during_a_merge_keeps_its_id(tmp_path, repo, path, ann, claude):
+    git(tmp_path, "clone", repo, "other")
+    project(tmp_path / "other", "@eve").add("Theirs")
+    commit(tmp_path / "other")
+    ann.add("Ours")
+    commit(repo)
+    git(repo, "pull", "--no-rebase", "--no-commit", tmp_path / "other")
+    added = claude.add("Meanwhile").record
+    git(repo, "commit", "--no-edit")
+    assert (titles(ann)[added.id], len(titles(ann))) == ("Meanwhile", 6)
+
+
+@pytest.mark.parametrize("comments_again", [False, True])
+def test_a_task_that_main_has_archived_does_not_come_back_unfinished(tmp_path, repo, path, ann, clock, comments_again):
+    git(tmp_path, "clone", repo, "other")
+    git(other := tmp_path / "other", "switch", "-c", "side")
+    (eve := project(other, "@eve", clock)).comment("1", "Merged")
+    commit(other)
+    git(repo, "pull", "--no-rebase", other, "side")
+    ann.show("1")
+    ann.done("1")
+    ann.archive()
+    commit(repo)
+    if comments_again:
+        eve.comment("1", "Not merged")
+    git(other, "fetch")
+    if comments_again:
+        assert (record(eve, "1").status, notes(eve, "1")) == ("done", ["Merged", "Not merged"])
+    else:
+        assert list(eve.ledger().records) == list(ann.ledger().records)

@@ -2,18 +2,19 @@ import shutil
 import stat
 import subprocess
 import sys
+from contextlib import ExitStack
 from unittest import mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import collab
-from collab.store import live
+from collab.store import file_store, live
+from collab.store.files.lock import locked
 from collab.store.journal import storage, versions
 from collab.store.journal.hunks import apply, hunks_between, reverse
 
-from support import cli, git, hand_edit, refused
+from support import git, hand_edit, refused
 from support.ledger_in_git import Editor, notes, project, record, titles
 
 LINES = ["", "a", "b", "c\r", "- é", "long line", "### A heading", "# Another " * 30]
@@ -90,55 +91,6 @@ def test_a_save_that_is_older_than_the_whole_journal_loses_no_write(path, ann, c
     ledger = ann.ledger()
     assert (len(ledger.records), ledger.find("1").title, ledger.find("2").status) == (12, "First", "done")
     assert ledger.settings.paused
-
-
-@pytest.mark.parametrize("lose", [lambda path: path.unlink(), lambda path: path.write_bytes(b"")])
-def test_restore_brings_back_a_ledger_that_is_gone(path, ann, claude, lose):
-    hand_edit(path, "Edit it freely", "Our own words. Edit it freely")
-    claude.claim("1")
-    claude.add("Four")
-    written = path.read_bytes()
-    lose(path)
-    for command in ("status", "next"):
-        assert "collab restore" in cli(command, "--json").json["error"]["hint"]
-
-    assert "with 4 records" in cli("restore").out
-    assert path.read_bytes() == written
-    assert cli("restore").out == "Nothing to restore.\n"
-
-
-def test_restore_works_outside_git(tmp_path, monkeypatch):
-    (folder := tmp_path / "plain").mkdir()
-    monkeypatch.chdir(folder)
-    collab.init().add("One")
-    (folder / "COLLAB.md").unlink()
-    assert cli("restore").code == 0
-    assert titles(collab.Project()) == {"TASK-001": "One"}
-
-
-def test_a_damaged_ledger_is_replaced_only_by_force_and_kept(path, ann):
-    hand_edit(path, "## Tasks", "```\n## Tasks")
-    damaged = path.read_bytes()
-    with refused("damaged"):
-        ann.restore()
-    ann.restore(force=True)
-    assert (len(titles(ann)), path.with_name("COLLAB.md.bak").read_bytes()) == (3, damaged)
-
-
-def test_init_starts_afresh_and_keeps_what_was_known(path, ann, claude):
-    claude.claim("1")
-    written = path.read_bytes()
-    path.unlink()
-    assert cli("init").code == 0
-    assert (titles(ann), claude.add("New").record.id) == ({}, "TASK-001")
-    assert path.with_name("COLLAB.md.bak").read_bytes() == written
-
-
-def test_init_installs_the_merge_driver_and_commits_nothing(tmp_path):
-    git(tmp_path, "init", "fresh")
-    collab.init(tmp_path / "fresh")
-    assert "merge-driver" in git(tmp_path / "fresh", "config", "merge.collab.driver")
-    assert git(tmp_path / "fresh", "status", "--porcelain") == "?? COLLAB.md"
 
 
 def test_deleting_the_local_state_loses_no_record(repo, path, ann, claude):
@@ -218,3 +170,23 @@ def test_archived_records_are_not_taken_for_lost_and_outlive_a_clean(repo, path,
     git(repo, "reset", "--hard")
     git(repo, "clean", "-fdx")
     assert record(ann, "1").status == "done"
+
+
+def test_a_reader_without_the_lock_sees_the_ledger_while_the_journal_is_compacted(path, ann, claude, monkeypatch):
+    claude.add("Four")
+    git(path.parent, "reset", "--hard")
+    read = storage.Journal.ledger
+
+    def outrun(*arguments):
+        monkeypatch.setattr(storage.Journal, "ledger", read)
+        monkeypatch.setattr(storage, "MOST_APPENDED_VERSIONS", 0)
+        held.close()
+        claude.add("Five")
+        return read(*arguments)
+
+    monkeypatch.setattr(storage.Journal, "ledger", outrun)
+    monkeypatch.setattr(file_store, "_READER_PATIENCE", 0)
+    with ExitStack() as held:
+        held.enter_context(locked(claude.location.write_lock()))
+        seen = titles(project(path.parent, "@ann"))
+    assert list(seen.values()) == ["One", "Two", "Three", "Four", "Five"]

@@ -18,6 +18,11 @@ SECRET = "hunter2-Zq81xw"
 KEY = "-----BEGIN KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASC\nBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj\n-----END KEY-----"
 
 
+@pytest.fixture
+def path(path_in_git):
+    return path_in_git
+
+
 def holders(folder, text="Zq81xw"):
     """The names of the files that hold the text, apart from git's own."""
     files = [*folder.glob("COLLAB*"), *(folder / ".git" / "collab").rglob("*")]

@@ -16,6 +16,11 @@ WRITES = {
 }
 
 
+@pytest.fixture
+def path(path_in_git):
+    return path_in_git
+
+
 def state(project):
     ledger = project.status().ledger
     return {key: each.values() for key, each in ledger.records.items()}, ledger.agents, ledger.settings

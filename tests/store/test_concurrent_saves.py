@@ -1,20 +1,18 @@
+"""An editor or git changes the file in the middle of a write, and nothing is lost."""
+
 import errno
 import sys
 import time
-from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
 
 from collab.operations.tasks import claims
-from collab.store import file_store
 from collab.store.files import atomic, reading
-from collab.store.files.lock import locked
-from collab.store.journal import storage
 
 from support import git
 from support.contention import race
-from support.ledger_in_git import Editor, commit, notes, project, record, titles
+from support.ledger_in_git import Editor, notes, record, titles
 
 
 @pytest.mark.parametrize("by_rename", [False, True])
@@ -107,58 +105,6 @@ def test_a_write_is_not_refused_when_git_has_just_removed_the_file(path, ann, cl
     claude.add("Four")
     git(path.parent, "restore", path.name)
     assert list(titles(ann).values()) == ["One", "Two", "Three", "Four"]
-
-
-def test_a_reader_without_the_lock_sees_the_ledger_while_the_journal_is_compacted(path, ann, claude, monkeypatch):
-    claude.add("Four")
-    git(path.parent, "reset", "--hard")
-    read = storage.Journal.ledger
-
-    def outrun(*arguments):
-        monkeypatch.setattr(storage.Journal, "ledger", read)
-        monkeypatch.setattr(storage, "MOST_APPENDED_VERSIONS", 0)
-        held.close()
-        claude.add("Five")
-        return read(*arguments)
-
-    monkeypatch.setattr(storage.Journal, "ledger", outrun)
-    monkeypatch.setattr(file_store, "_READER_PATIENCE", 0)
-    with ExitStack() as held:
-        held.enter_context(locked(claude.location.write_lock()))
-        seen = titles(project(path.parent, "@ann"))
-    assert list(seen.values()) == ["One", "Two", "Three", "Four", "Five"]
-
-
-def test_a_task_that_is_added_during_a_merge_keeps_its_id(tmp_path, repo, path, ann, claude):
-    git(tmp_path, "clone", repo, "other")
-    project(tmp_path / "other", "@eve").add("Theirs")
-    commit(tmp_path / "other")
-    ann.add("Ours")
-    commit(repo)
-    git(repo, "pull", "--no-rebase", "--no-commit", tmp_path / "other")
-    added = claude.add("Meanwhile").record
-    git(repo, "commit", "--no-edit")
-    assert (titles(ann)[added.id], len(titles(ann))) == ("Meanwhile", 6)
-
-
-@pytest.mark.parametrize("comments_again", [False, True])
-def test_a_task_that_main_has_archived_does_not_come_back_unfinished(tmp_path, repo, path, ann, clock, comments_again):
-    git(tmp_path, "clone", repo, "other")
-    git(other := tmp_path / "other", "switch", "-c", "side")
-    (eve := project(other, "@eve", clock)).comment("1", "Merged")
-    commit(other)
-    git(repo, "pull", "--no-rebase", other, "side")
-    ann.show("1")
-    ann.done("1")
-    ann.archive()
-    commit(repo)
-    if comments_again:
-        eve.comment("1", "Not merged")
-    git(other, "fetch")
-    if comments_again:
-        assert (record(eve, "1").status, notes(eve, "1")) == ("done", ["Merged", "Not merged"])
-    else:
-        assert list(eve.ledger().records) == list(ann.ledger().records)
 
 
 def test_a_write_that_a_save_outran_is_made_with_the_restore_and_can_be_undone(path, ann, claude, codex, clock):

@@ -294,3 +294,12 @@ def test_a_person_hears_once_of_the_move_when_the_file_first_gets_in_gits_way(re
     git(repo, "stash")
     assert "collab move" not in cli("list", "--as", "@codex").err
     assert ["collab move --to branch" in cli("list").err for _ in range(2)] == [True, False]
+
+
+def test_sync_lets_the_stash_be_popped(repo, path, claude):
+    claude.claim("1")
+    git(repo, "stash")
+    claude.done("1")
+    assert cli("sync").code == 0
+    git(repo, "stash", "pop")
+    assert (record(claude, "1").status, errors(claude)) == ("done", [])
