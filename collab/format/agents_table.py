@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from collab.format import values as v
 from collab.format.record import Block, Fault
-from collab.text.patterns import lazy_pattern
+from collab.text.markdown import table_cells
 
 AGENT_TYPE = v.choice("human", "bot", also={"person": "human", "agent": "bot", "ai": "bot"})
 AGENT_STATUS = v.choice("working", "idle", "offline")
@@ -24,7 +24,6 @@ _CODECS = {
     "status": AGENT_STATUS,
 }
 _MEANINGS = {title.lower(): name for name, title in _COLUMNS.items()} | {"name": "name", "role": "roles"}
-_BAR = lazy_pattern(r"(?<!\\)\|")
 
 
 class Agent(NamedTuple):
@@ -51,7 +50,7 @@ class Roster(Block):
         for number, line in enumerate(self._lines):
             if "|" not in line:
                 continue
-            cells = _cells(line)
+            cells = table_cells(line)
             if self._columns:
                 self._table.append(number)
                 if line.strip("|-: \t\r"):
@@ -105,12 +104,8 @@ class Roster(Block):
         return (text.replace("\n", "\r\n") if b"\r\n" in self.raw else text).encode()
 
 
-def _cells(line: str) -> list[str]:
-    return _BAR.split(line.strip().removeprefix("|").removesuffix("|"))
-
-
 def _padded(line: str, count: int) -> list[str]:
-    cells = _cells(line) if line else []
+    cells = table_cells(line) if line else []
     return cells + [" "] * (count - len(cells))
 
 

@@ -8,17 +8,14 @@ from collab.format.fences import OPENER, opaque_end
 from collab.format.fields import FIELD_LINE, FieldTable
 from collab.format.text import escape, quote, unescape, unquote
 from collab.format.values import word
-from collab.text.patterns import lazy_pattern
 
 _LABEL = r"(?:#{4,6} +)?(\*\*|__|)([A-Za-z][A-Za-z ]{1,30}+)(?:(?::\1|\1:)[ \t]*|\1[ \t]*(?=\r?\n|\Z))"
-_LANDMARK = lazy_pattern(rb"\n {0,3}(?:%s|(%s))" % (_LABEL.encode(), OPENER))
-_LABEL_LINE = lazy_pattern(_LABEL)
-_STRUCTURE = lazy_pattern(r"[#><]|(?:(?:[-*+]|[0-9]{1,9}[.)])[ \t]++)*+(?:```|~~~)|\|{7}|[-=_* \t]+$")
-_RULE = lazy_pattern(rb"\n[ \t]*\r?\n {0,3}(?:-{3,}|\*{3,}|_{3,})\Z")
-_BOX = lazy_pattern(
-    rb"^[ \t]*(?:[-*+]|[0-9]{1,3}[.)])[ \t]+(\[[ xX]?\][ \t]*|)"
-    rb"(\S[^\r\n]*(?:\r?\n[ \t]++(?![-*+][ \t]|[0-9]{1,3}[.)][ \t])\S[^\r\n]*)*)",
-    re.MULTILINE,
+_LANDMARK = re.compile(rb"\n {0,3}(?:%s|(%s))" % (_LABEL.encode(), OPENER))
+_STRUCTURE = r"[#><]|(?:(?:[-*+]|[0-9]{1,9}[.)])[ \t]++)*+(?:```|~~~)|\|{7}|[-=_* \t]+$"
+_RULE = re.compile(rb"\n[ \t]*\r?\n {0,3}(?:-{3,}|\*{3,}|_{3,})\Z")
+_BOX = (
+    rb"(?m)^[ \t]*(?:[-*+]|[0-9]{1,3}[.)])[ \t]+(\[[ xX]?\][ \t]*|)"
+    rb"(\S[^\r\n]*(?:\r?\n[ \t]++(?![-*+][ \t]|[0-9]{1,3}[.)][ \t])\S[^\r\n]*)*)"
 )
 
 
@@ -102,9 +99,9 @@ def write_text(text: str, fields: FieldTable, labels: Mapping[str, Part]) -> str
 def _could_be_structure(text: str, fields: FieldTable, labels: Mapping[str, Part]) -> bool:
     # A formatter takes out the backslashes that Markdown can do without.
     for line in map(str.strip, text.replace("\\", "").split("\n")):
-        label, keyed = _LABEL_LINE.match(line), FIELD_LINE.match(line)
+        label, keyed = re.match(_LABEL, line), FIELD_LINE.match(line)
         if (
-            _STRUCTURE.match(line)
+            re.match(_STRUCTURE, line)
             or (label and word(label[2]) in labels)
             or (keyed and (keyed[2] or word(keyed[4]) in fields.by_key))
         ):
@@ -122,5 +119,5 @@ def read_boxes(raw: bytes, span: Span | None) -> list[Box]:
             item.span(),
             item.span(1),
         )
-        for item in _BOX.finditer(raw, span.start, span.end)
+        for item in re.compile(_BOX).finditer(raw, span.start, span.end)
     ]

@@ -5,17 +5,17 @@ import re
 from collab.format.body import Criterion
 from collab.format.document import ChecklistTask
 from collab.format.text import unescape
-from collab.text.patterns import lazy_pattern
 
-_BOX = lazy_pattern(r"\s*[-*+]\s+\[([ xX]?)\]\s+(\S.*)")
+_BOX = r"\s*[-*+]\s+\[([ xX]?)\]\s+(\S.*)"
 
 
 def checklist_values(block: ChecklistTask) -> dict[str, object]:
     """The line is the title, boxes below it are criteria, and other lines the description."""
     lines = [unescape(line.removesuffix("\r")) for line in block.raw.decode().split("\n")]
-    boxes = [Criterion(box[2], bool(box[1].strip())) for box in map(_BOX.fullmatch, lines) if box]
+    matches = (re.fullmatch(_BOX, line) for line in lines)
+    boxes = [Criterion(box[2], bool(box[1].strip())) for box in matches if box]
     title, done = boxes[0] if boxes else Criterion("")
-    description = "\n".join(re.sub(r"^(?: {1,2}|\t)", "", line) for line in lines if not _BOX.fullmatch(line))
+    description = "\n".join(re.sub(r"^(?: {1,2}|\t)", "", line) for line in lines if not re.fullmatch(_BOX, line))
     return {
         "title": title,
         "status": "done" if done else "todo",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from collab.errors import Problem
 from collab.format.agents_table import Roster
-from collab.format.flattened_front_matter import FLATTENED
+from collab.format.flattened_front_matter import FLATTENED, FLATTENED_STARTS
 from collab.format.formatter_comments import cut_closing
 from collab.format.history import last_entry_end
 from collab.format.ids import USUAL_ID_PATTERN, prefix_of
@@ -18,22 +18,21 @@ from collab.format.record import HEADING, Block, Record
 from collab.format.scanner import Scan, scan
 from collab.format.settings import FrontMatter, is_flattened
 from collab.format.values import word
-from collab.text.patterns import lazy_pattern
+from collab.text.markdown import FRONT_MATTER
 
 MAX_LEDGER_BYTES = 64 * 1024 * 1024
 
-_FRONT_MATTER = lazy_pattern(rb"---[ \t]*\r?\n(?:(?s:.*?)\n)??(?:---|\.\.\.)[ \t]*(?=\r?\n|\Z)")
-_LEAD = lazy_pattern(rb"(?:%s)?(?:[ \t]*\r?\n)*" % BOM_UTF8)
-_BLANK = lazy_pattern(rb"(?:%s)?\s*+" % BOM_UTF8)
-_GAP = lazy_pattern(rb"[\r\n]*")
-_USUAL_HEADING = lazy_pattern(rb"### (%s) \xc2\xb7 " % USUAL_ID_PATTERN.encode())
-_CHECKLIST_TASK = lazy_pattern(
-    rb"^ ?[-*+][ \t]+\[[ xX]?\][ \t]+\S[^\r\n]*(?:(?:\r?\n)+(?: {2}|\t)[^\r\n]*)*|^ {0,3}(?:```|~~~|<!--)",
-    re.MULTILINE,
+_FRONT_MATTER = re.compile(FRONT_MATTER.encode())
+_LEAD = re.compile(rb"(?:%s)?(?:[ \t]*\r?\n)*" % BOM_UTF8)
+_BLANK = re.compile(rb"(?:%s)?\s*+" % BOM_UTF8)
+_GAP = re.compile(rb"[\r\n]*")
+_USUAL_HEADING = re.compile(rb"### (%s) \xc2\xb7 " % USUAL_ID_PATTERN.encode())
+_CHECKLIST_TASK = (
+    rb"(?m)^ ?[-*+][ \t]+\[[ xX]?\][ \t]+\S[^\r\n]*(?:(?:\r?\n)+(?: {2}|\t)[^\r\n]*)*|^ {0,3}(?:```|~~~|<!--)"
 )
 _PIECE = 32 * 1024
 _SPACE, _LINE_FEED, _END_OF_COMMENT = b" \n>"
-_OWN_HISTORY = lazy_pattern(rb"\n\*\*History\*\*\s+[-*+] [^\n]{10,140} created \([a-z2-7]{8}\)")
+_OWN_HISTORY = rb"\n\*\*History\*\*\s+[-*+] [^\n]{10,140} created \([a-z2-7]{8}\)"
 _OUR_SECTIONS = frozenset(name.lower() for name in SECTIONS)
 _MOST_HEADINGS = 100
 _NOT_PREFIXES = frozenset({"UTF", "ISO", "RFC", "SHA", "AES", "GPT", "HTTP", "CVE", "PEP", "COVID", "X"})
@@ -94,7 +93,7 @@ def parse(data: bytes, earlier: Document | None = None) -> Document:
         return Document(data, Layout(data, [], []), FrontMatter(b""), Scan([], [problem], [], None))
     lead = next(_LEAD.finditer(data))[0]
     text = data[len(lead) :]
-    flattened = FLATTENED.match(text)
+    flattened = re.match(FLATTENED, text) if text.startswith(FLATTENED_STARTS) else None
     matter = flattened if flattened and is_flattened(flattened[0]) else _FRONT_MATTER.match(text)
     front = FrontMatter(matter[0] if matter else b"")
     if earlier and earlier.front.raw == front.raw:
@@ -123,7 +122,7 @@ def section_of(block: Block) -> str | None:
 
 def first_box(text: bytes, start: int = 0) -> int | None:
     """Where the first `- [ ] line` from `start` on begins, unless a fence or a comment comes before it."""
-    found = _CHECKLIST_TASK.search(text, start)
+    found = re.compile(_CHECKLIST_TASK).search(text, start)
     return found.start() if found and b"]" in found[0] else None
 
 
@@ -256,7 +255,7 @@ class _Reader:
         They are then part of that record again, and the section that it stands in is returned.
         """
         blocks = self.blocks
-        if not _OWN_HISTORY.search(blocks[-1].raw) or kind_for("", "")(blocks[-1].raw, "").has_fields:
+        if not re.search(_OWN_HISTORY, blocks[-1].raw) or kind_for("", "")(blocks[-1].raw, "").has_fields:
             return None
         start = len(blocks) - 1
         while start > 0 and type(blocks[start]) is Prose and len(blocks) - start <= _MOST_HEADINGS:
@@ -275,7 +274,7 @@ class _Reader:
         return self._sections[-1][1]
 
     def _record(self, raw: bytes, section: str) -> Record | None:
-        heading = HEADING.match(raw.partition(b"\n")[0].decode().rstrip())
+        heading = re.match(HEADING, raw.partition(b"\n")[0].decode().rstrip())
         if not heading:
             return None
         id, separator = heading["id"] or "", (heading["separator"] or "").strip()
@@ -301,7 +300,7 @@ class _Reader:
 
     def _add_boxes(self, raw: bytes, gap: bytes) -> None:
         pieces: list[tuple[type[Block], int]] = [(Prose, 0)]
-        for found in _CHECKLIST_TASK.finditer(raw):
+        for found in re.finditer(_CHECKLIST_TASK, raw):
             if b"]" not in found[0]:
                 break  # From a fence or a comment on, boxes may be examples.
             pieces.append((ChecklistTask, found.start()))

@@ -1,10 +1,18 @@
-"""Code fences and HTML comments: stretches of Markdown in which nothing is structure."""
+"""Code fences and HTML comments in a ledger: stretches of Markdown in which nothing is structure.
+
+A ledger is too large to follow line by line, as `FenceTracker` does, so this jumps to the end of each stretch.
+"""
+
+import re
 
 from collab.format.formatter_comments import CLOSING_LINES
 from collab.format.text import ADDED
-from collab.text.patterns import lazy_pattern
 
 OPENER = rb"`{3,}+(?![^\n]*`)|~{3,}+|<!--"
+
+_CLOSING_FENCE = rb"\n {0,3}(`{3,}+|~{3,}+)[ \t]*+(?=\r?\n|\Z)"
+_OUR_COMMENTS = tuple(comment.encode() for comment in (ADDED, *CLOSING_LINES))
+"""They do not close a comment that a person opened."""
 
 
 def opaque_end(data: bytes, opener: bytes, start: int) -> int:
@@ -14,11 +22,7 @@ def opaque_end(data: bytes, opener: bytes, start: int) -> int:
         while end >= 0 and data.endswith(_OUR_COMMENTS, start, end + 3):
             end = data.find(b"-->", end + 3)
         return end if end < 0 else end + 3
-    closers = _BACKTICKS if opener.startswith(b"`") else _TILDES
-    return next((found.end(1) for found in closers.finditer(data, start) if len(found[1]) >= len(opener)), -1)
-
-
-_OUR_COMMENTS = tuple(comment.encode() for comment in (ADDED, *CLOSING_LINES))
-"""They do not close a comment that a person opened."""
-_BACKTICKS = lazy_pattern(rb"\n {0,3}(`{3,}+)[ \t]*+(?=\r?\n|\Z)")
-_TILDES = lazy_pattern(rb"\n {0,3}(~{3,}+)[ \t]*+(?=\r?\n|\Z)")
+    for fence in re.compile(_CLOSING_FENCE).finditer(data, start):
+        if fence[1].startswith(opener):
+            return fence.end(1)
+    return -1

@@ -1,19 +1,19 @@
 """The `- key: value` lines under a record's heading."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar, cast
 
 from collab.errors import Invalid
 from collab.format.text import unescape
 from collab.format.values import Codec, word
-from collab.text.patterns import lazy_pattern
 
 T = TypeVar("T")
 
 KEY_PATTERN = r"[^\W_](?:[\w .-]{0,46}\w)?"
-FIELD_LINE = lazy_pattern(rf"(\s*+([-*+]\s++)?(\*\*|__|`|)({KEY_PATTERN}) ?(?:\3 ?[:：]|[:：]\3)(\s*+))(.*)")
+FIELD_LINE = re.compile(rf"(\s*+([-*+]\s++)?(\*\*|__|`|)({KEY_PATTERN}) ?(?:\3 ?[:：]|[:：]\3)(\s*+))(.*)")
 
-_BULLET = lazy_pattern(r"^[-*+]\s+")
+_BULLET = r"^[-*+]\s+"
 _COLON, _SPACE = b": "
 _REMEMBERED = 20_000
 
@@ -145,7 +145,7 @@ class FieldTable:
         start, end, first = span
         text = first.text
         for line in lines[start + 1 : end]:
-            piece, bullets = _BULLET.subn("", line.decode().strip())
+            piece, bullets = re.subn(_BULLET, "", line.decode().strip())
             text += (", " if bullets and text else " ") + piece
         return _typed(first.field, first.key, text.strip())
 

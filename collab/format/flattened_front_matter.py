@@ -7,19 +7,20 @@ import re
 from collections.abc import Collection
 
 from collab.format.values import word
-from collab.text.patterns import lazy_pattern
 
 _RULE = rb"(?:_{3,}+|\*{3})"
-FLATTENED = lazy_pattern(
+FLATTENED = (
     rb"(?:%(rule)s|---(?=\s++## collab: [0-9]))\r?\n\r?\n(?=(?:#[^\n]*+\n\s*+)*?(?:## )?[A-Za-z][\w -]*+:)"
     rb"(?:(?!###)[^\n]*+\n){0,500}?(?:## [A-Za-z][\w -]*+:[^\r\n]*+|%(rule)s)(?=\r?\n|\Z)" % {b"rule": _RULE}
 )
+FLATTENED_STARTS = (b"_", b"*", b"---\n\n", b"---\r\n\r")
+"""Every match of `FLATTENED` starts with one of these, and an ordinary ledger does not."""
 
-_PIECE = lazy_pattern(
+_PIECE = (
     r"(?<![^ ])(?P<key>(?i:review rounds)|[A-Za-z][\w-]*+):(?![^ ])"
     r"""|(?<=[:-] )(?:"[^"]*+"|(?:'[^']*+')++|\[[^\]]*+\])"""  # A value in quotes or brackets holds no key.
 )
-_ESCAPED = lazy_pattern(r"\\([!-/:-@\[-`{-~])")
+_ESCAPED = r"\\([!-/:-@\[-`{-~])"
 _PARTS_OF_A_ROLE = ("takes", "guidance")
 
 
@@ -28,8 +29,8 @@ def settings_in(raw: bytes) -> list[tuple[str, str]]:
     lines = [line.strip() for line in raw.decode().split("\n")[1:]]
     if lines[-1].startswith("## "):
         lines[-1] = lines[-1][3:]
-    text = _ESCAPED.sub(r"\1", " ".join(line for line in lines if line.strip("_*") and not line.startswith("#")))
-    keys = [piece for piece in _PIECE.finditer(text) if piece["key"]]
+    text = re.sub(_ESCAPED, r"\1", " ".join(line for line in lines if line.strip("_*") and not line.startswith("#")))
+    keys = [piece for piece in re.finditer(_PIECE, text) if piece["key"]]
     ends = [*(key.start() for key in keys[1:]), len(text)]
     return [(key["key"], text[key.end() : end].strip()) for key, end in zip(keys, ends, strict=False)]
 

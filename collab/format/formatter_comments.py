@@ -3,13 +3,13 @@
 The closing ones belong to no block: they are part of the gap after one, and a write keeps them at the end of the file.
 """
 
-from collab.text.patterns import lazy_pattern
+import re
 
 OPENING = "<!-- prettier-ignore-start -->"
 CLOSING_LINES = ("<!-- prettier-ignore-end -->", "<!-- markdownlint-disable-file -->")
 CLOSING = "\n".join(CLOSING_LINES)
 
-CLOSING_GAP = lazy_pattern(rb"\n%s\s++%s[\r\n]*+" % tuple(line.encode() for line in CLOSING_LINES))
+CLOSING_GAP = re.compile(rb"\n%s\s++%s[\r\n]*+" % tuple(line.encode() for line in CLOSING_LINES))
 
 
 def cut_closing(text: bytes) -> tuple[bytes, bytes, bytes]:

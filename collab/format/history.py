@@ -7,20 +7,19 @@ from typing import NamedTuple
 
 from collab.format.text import escape, escape_detail, escape_line, quote, unescape, unquote
 from collab.format.values import NAME_PATTERN, read_time, write_time
-from collab.text.patterns import lazy_pattern
 
 SYSTEM = "@collab"
 """Who signs what nobody did: an expired lease, or the first line of a record typed by hand."""
 
-BULLET = lazy_pattern(
+BULLET = re.compile(
     rb"^[ \t]{0,4}[-*+][ \t][^\r\n]*(?:(?:\r?\n[ \t]*)+(?<=[ \t])(?![-*+][ \t]+[0-9]{4}-)\S[^\r\n]*|\r?\n>[^\r\n]*)*",
     re.MULTILINE,
 )
 """A list item with its indented or quoted further lines."""
 
-_SIGNER = lazy_pattern(r"@\S++")
+_SIGNER = r"@\S++"
 _MANY, _SHORT = 100, 512
-_ENTRY = lazy_pattern(
+_ENTRY = re.compile(
     r"\s*[-*+]\s+([0-9]{4}-[0-9]{2}-[0-9]{2}(?:[Tt ][0-9]{2}:[0-9:.]+(?:[Zz]| UTC|[+-][0-9:]+)?)?)"
     rf"\s+@?({NAME_PATTERN})(?:(?:\s++(\w++)(.*?))?(?::(?:\s|$)(.*))?|\s++)"
 )
@@ -69,7 +68,7 @@ def read_entry(item: bytes) -> Entry | None:
 
 def _with_plain_signer(line: str) -> str:
     """A formatter puts a backslash into `@_bot`."""
-    return _SIGNER.sub(lambda name: name[0].replace("\\_", "_"), line, 1)
+    return re.sub(_SIGNER, lambda name: name[0].replace("\\_", "_"), line, count=1)
 
 
 def _read(item: bytes) -> Entry | None:

@@ -1,9 +1,9 @@
 """Record IDs, and the uids that tell apart two records that took the same ID."""
 
+import re
 import zlib
 
 from collab.errors import Invalid
-from collab.text.patterns import lazy_pattern
 
 PREFIX_PATTERN = r"[A-Za-z][A-Za-z0-9_]{0,31}"
 ID_PATTERN = rf"{PREFIX_PATTERN}-[A-Za-z0-9](?:[A-Za-z0-9_.-]{{0,62}}[A-Za-z0-9])?"
@@ -12,9 +12,9 @@ USUAL_ID_PATTERN = r"([A-Z]{1,32}+)-(?:[1-9][0-9]{3,8}|[0-9]{3})"
 MARK_ALPHABET = "abcdefghijklmnopqrstuvwxyz234567"
 MARK_LENGTH = 8
 
-_ID = lazy_pattern(ID_PATTERN)
-_NUMBERED = lazy_pattern(r"(.*?-)0*([0-9]{1,9})((?:[.-].*)?)")
-_USUAL = lazy_pattern(USUAL_ID_PATTERN)
+_ID = re.compile(ID_PATTERN)
+_NUMBERED = r"(.*?-)0*([0-9]{1,9})((?:[.-].*)?)"
+_USUAL = re.compile(USUAL_ID_PATTERN)
 
 
 def is_id(text: str) -> bool:
@@ -32,7 +32,7 @@ def key_of(id: str) -> str:
     if _USUAL.fullmatch(id):
         return id
     id = id.upper()
-    parts = _NUMBERED.fullmatch(id)
+    parts = re.fullmatch(_NUMBERED, id)
     return f"{parts[1]}{parts[2]:0>3}{parts[3]}" if parts else id
 
 
@@ -42,7 +42,7 @@ def prefix_of(key: str) -> str:
 
 def number_of(key: str) -> int:
     """The count that the ID took from its prefix: 12 for TASK-012 and TASK-012.3; 0 if none."""
-    parts = _NUMBERED.fullmatch(key)
+    parts = re.fullmatch(_NUMBERED, key)
     return int(parts[2]) if parts else 0
 
 

@@ -1,21 +1,20 @@
 """Finds the words that Markdown would not show as they are, such as `src/__init__.py` and `src/**/*.py`."""
 
+import re
 from collections.abc import Iterator
 
-from collab.text.patterns import lazy_pattern
-
-_WORD = lazy_pattern(r"(?:`[^`]*+`|[^\s`]++)++")
-_EMPHASIS = lazy_pattern(
+_WORD = r"(?:`[^`]*+`|[^\s`]++)++"
+_EMPHASIS = (
     r"""(?<![^\s("'\[])(?:(\*{1,3}+)(?![\s/.])[^*]++(?<![\s/\\])\1|(_)(?![\s/.])[^_]++(?<![\s/\\])_)"""
     r"""(?=[.,;:!?)"'\]]*+(?:\s|$))"""
 )
-_MISREAD = lazy_pattern(r"[*\\]|(?<![^\W_])_|_(?![^\W_])|&#?\w+;")
-_TAG = lazy_pattern(r"<(?![ \t])")
-_LINK = lazy_pattern(r"://|\]\(|\]:|\]\[|^www\.|^\[\^")
-_UNFIT_FOR_CODE = lazy_pattern(r"[`|\x00-\x1f\x7f-\x9f\ufeff]|<!--")
-_RULE = lazy_pattern(r"[ \t>]*+(?:[*_][ \t]*+){3,}+")
-_LINE_START = lazy_pattern(r"(?:[ \t>]++|(?:[-*+]|[0-9]{1,9}[.)])[ \t])*+")
-_HEADING_MARK = lazy_pattern(r"#{1,6}(?![^ \t])")
+_MISREAD = r"[*\\]|(?<![^\W_])_|_(?![^\W_])|&#?\w+;"
+_TAG = r"<(?![ \t])"
+_LINK = r"://|\]\(|\]:|\]\[|^www\.|^\[\^"
+_UNFIT_FOR_CODE = r"[`|\x00-\x1f\x7f-\x9f\ufeff]|<!--"
+_RULE = r"[ \t>]*+(?:[*_][ \t]*+){3,}+"
+_LINE_START = r"(?:[ \t>]++|(?:[-*+]|[0-9]{1,9}[.)])[ \t])*+"
+_HEADING_MARK = r"#{1,6}(?![^ \t])"
 
 
 def misread_words(line: str, *, tags: bool, emphasis: bool, also: str = "") -> Iterator[tuple[int, int]]:
@@ -24,24 +23,33 @@ def misread_words(line: str, *, tags: bool, emphasis: bool, also: str = "") -> I
     With `tags`, a word that would open HTML counts too. With `emphasis`, `*this*` and `**that**` are taken to be
     meant, and a word does not include the punctuation around it. `also` holds further characters that count.
     """
-    if emphasis and _RULE.fullmatch(line):
+    if emphasis and re.fullmatch(_RULE, line):
         return
-    for word in _WORD.finditer(_without_emphasis(line) if emphasis else line):
+    for word in re.finditer(_WORD, _without_emphasis(line) if emphasis else line):
         start, end = word.span()
         if emphasis:
             start, end = _without_punctuation(word[0], start)
         text = line[start:end]
         is_bullet_or_operator = text == "*" and line[end : end + 1] == " "
-        if is_bullet_or_operator or _UNFIT_FOR_CODE.search(word[0]) or _LINK.search(word[0]):
+        if is_bullet_or_operator or re.search(_UNFIT_FOR_CODE, word[0]) or re.search(_LINK, word[0]):
             continue
-        if _MISREAD.search(text) or (tags and _TAG.search(line, start, end + 1)) or any(map(text.__contains__, also)):
+        if (
+            re.search(_MISREAD, text)
+            or (tags and re.compile(_TAG).search(line, start, end + 1))
+            or any(map(text.__contains__, also))
+        ):
             yield start, end
+
+
+def content_start(line: str) -> int:
+    """Where the line's text begins, after its indentation and the marks of any quotes and lists."""
+    return next(re.finditer(_LINE_START, line)).end()
 
 
 def heading_mark(line: str, above: str) -> tuple[int, int] | None:
     """The start and end of the `#`s that would make the line a heading, or of the `===` that would make one `above`."""
-    start = next(_LINE_START.finditer(line)).end()
-    if hashes := _HEADING_MARK.match(line, start):
+    start = content_start(line)
+    if hashes := re.compile(_HEADING_MARK).match(line, start):
         return hashes.span()
     underline = line.strip(" \t>")
     if above.strip(" \t>") and set(underline) in ({"="}, {"-"}):
@@ -55,7 +63,7 @@ def _without_emphasis(line: str) -> str:
     def blanked(text: str, size: int) -> str:
         return " " * size + text[size:-size] + " " * size
 
-    return _EMPHASIS.sub(lambda found: blanked(found[0], len(found[1] or found[2])), line)
+    return re.sub(_EMPHASIS, lambda found: blanked(found[0], len(found[1] or found[2])), line)
 
 
 def _without_punctuation(word: str, start: int) -> tuple[int, int]:

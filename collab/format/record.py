@@ -1,5 +1,6 @@
 """One record: its bytes, and the values that they hold."""
 
+import re
 from datetime import datetime
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self, cast
@@ -10,29 +11,26 @@ from collab.format.history import BULLET, Entry, read_entries, read_entry
 from collab.format.ids import ID_PATTERN, derived_uid, key_of
 from collab.format.text import unescape
 from collab.format.values import Lease, word, write_time
-from collab.text.patterns import lazy_pattern
 
-HEADING = lazy_pattern(
-    rf"(?P<hashes> *###\s+)(?:[*`~\[]*(?P<id>{ID_PATTERN})[*`~\]]*(?P<separator>\s*[·:•—]\s*|\s+[-–|]\s+|\s+|$))?"
-)
+HEADING = rf"(?P<hashes> *###\s+)(?:[*`~\[]*(?P<id>{ID_PATTERN})[*`~\]]*(?P<separator>\s*[·:•—]\s*|\s+[-–|]\s+|\s+|$))?"
 
 CLAIM_FIELDS = ("claimed_by", "lease", "claimed_in")
 
 # The fields as we write them, up to a line that cannot be one. Dependencies seldom recur, so they are taken apart.
-_USUAL_FIELDS = lazy_pattern(
+_USUAL_FIELDS = re.compile(
     rb"[^\n]*+\n\r?\n((?:- (?!depends on)[^\n]*+\n)++)"
     rb"(?:- depends on: (%(id)s(?:, %(id)s)*+)\r?\n|)((?:- [^\n]*+\n)*+)"
     rb"\r?\n(?:[A-Za-z][^\n:\xef]{60}|[^\s:\xef][^\n:\xef]*+(?:\n|\Z))"
     % {b"id": rb"[A-Za-z]{1,32}+-[A-Za-z0-9]{1,64}+"}
 )
-_MARK = lazy_pattern(rb"(?i) created[ \t]+\(([a-z2-7]{8})\)")
-_USUAL_CREATED = lazy_pattern(rb"\n\*\*History\*\*\s+- [0-9-]{10}T[0-9:]{8}Z @[\w.-]+ created \(([a-z2-7]{8})\)")
-_OPAQUE = lazy_pattern(rb"\n {0,3}(?:```|~~~|<!--)")
-_STRAY_STATUS = lazy_pattern(rb"(?i)\n *(?:[-*+] +)?\W{0,2}status\W{0,2}:")
-_FIRST_STAMP = lazy_pattern(rb"\n\*\*History\*\*\s+[-*+] +([0-9-]{10}T[0-9:]{8}Z) @")
-_STAMPS = lazy_pattern(rb"\n(?:[-*+] ([0-9-]{10}T[0-9:]{8}Z) @|[ \t]{0,4}[-*+][ \t]+[0-9]{4}-)")
+_MARK = rb"(?i) created[ \t]+\(([a-z2-7]{8})\)"
+_USUAL_CREATED = re.compile(rb"\n\*\*History\*\*\s+- [0-9-]{10}T[0-9:]{8}Z @[\w.-]+ created \(([a-z2-7]{8})\)")
+_OPAQUE = re.compile(rb"\n {0,3}(?:```|~~~|<!--)")
+_STRAY_STATUS = rb"(?i)\n *(?:[-*+] +)?\W{0,2}status\W{0,2}:"
+_FIRST_STAMP = re.compile(rb"\n\*\*History\*\*\s+[-*+] +([0-9-]{10}T[0-9:]{8}Z) @")
+_STAMPS = rb"\n(?:[-*+] ([0-9-]{10}T[0-9:]{8}Z) @|[ \t]{0,4}[-*+][ \t]+[0-9]{4}-)"
 """The time of each dated list item: as we write it, or empty if it is in another form."""
-_CLOSING_HASHES = lazy_pattern(r"\s#+\Z")
+_CLOSING_HASHES = r"\s#+\Z"
 
 
 class Block:
@@ -177,7 +175,7 @@ class Record(Block):
 
     def _check_for_stray_status(self) -> None:
         # Taking such a record for a new one would hand out work that may be finished.
-        if stray := _STRAY_STATUS.search(self.raw):
+        if stray := re.search(_STRAY_STATUS, self.raw):
             line = self.raw.count(b"\n", 0, stray.end())
             hint = "put the fields right under the heading, and other text after them"
             self.faults += (Fault(line, "misplaced-field", "text stands between the heading and the status", hint),)
@@ -193,7 +191,7 @@ class Record(Block):
     def heading(self) -> tuple[str, str]:
         """The first line, cut where the title begins."""
         line = self.raw.partition(b"\n")[0].decode().rstrip("\r")
-        found = HEADING.match(line)
+        found = re.match(HEADING, line)
         cut = 0 if not found else found.end() if self.id else found.end("hashes")
         return line[:cut], line[cut:]
 
@@ -202,7 +200,7 @@ class Record(Block):
         end = self.raw.find(b"\n")
         start, _, typed = self.raw[: end if end > 0 else None].decode().partition(" · ")
         typed = (typed if start == f"### {self.id}" and self.id else self.heading[1]).strip()
-        return unescape(_CLOSING_HASHES.sub("", typed).strip() if typed.endswith("#") else typed)
+        return unescape(re.sub(_CLOSING_HASHES, "", typed).strip() if typed.endswith("#") else typed)
 
     @property
     def field_lines(self) -> list[tuple[int, int, FieldLine]]:
@@ -249,13 +247,13 @@ class Record(Block):
         """The time of the first history line as we write it, mostly without reading the history. Undated sorts last."""
         if found := _FIRST_STAMP.search(self.raw):
             return found[1]
-        return write_time(self.history[0].at).encode() if _STAMPS.search(self.raw) and self.history else b"~"
+        return write_time(self.history[0].at).encode() if re.search(_STAMPS, self.raw) and self.history else b"~"
 
     @cached_property
     def last_stamp(self) -> bytes:
         """`updated` as we write it, mostly without reading the history. Empty if no line is dated."""
         label = self.raw.rfind(b"\n**History**")
-        stamps: list[bytes] = _STAMPS.findall(self.raw, max(label, 0))
+        stamps: list[bytes] = re.compile(_STAMPS).findall(self.raw, max(label, 0))
         if not stamps or (label >= 0 and b"" not in stamps):
             return max(stamps, default=b"")
         return write_time(updated).encode() if (updated := self.updated) else b""
@@ -276,7 +274,7 @@ class Record(Block):
 
     def _find_written_uid(self) -> str | None:
         span = self.spans.get("history")
-        for found in _MARK.finditer(self.raw, span.start, span.end) if span else ():
+        for found in re.compile(_MARK).finditer(self.raw, span.start, span.end) if span else ():
             entry = read_entry(self.raw[self.raw.rfind(b"\n", 0, found.start()) + 1 : found.end()])
             if entry and entry.action == "created":
                 return found[1].decode().lower()

@@ -13,11 +13,10 @@ from collab.format.history import Entry, last_entry_end
 from collab.format.record import Record
 from collab.format.text import clean, escape_line, escape_title
 from collab.format.values import as_text, word
-from collab.text.patterns import lazy_pattern
 
 R = TypeVar("R", bound=Record)
 
-_INDENTED = lazy_pattern(rb"(?:(?:[ \t]*+\r?\n)++(?:[ \t]|>)[^\r\n]*+)*+")
+_INDENTED = rb"(?:(?:[ \t]*+\r?\n)++(?:[ \t]|>)[^\r\n]*+)*+"
 """Lines that would be read as more of a list item above them."""
 
 
@@ -271,7 +270,7 @@ def _history(record: Record, log: Sequence[Entry], after: int) -> _Splice:
         return _Splice(after, after, f"\n\n**History**\n{lines}")
     if (at := last_entry_end(record.raw, span.start, span.end)) > span.start:
         return _Splice(at, at, lines)
-    at = next(_INDENTED.finditer(record.raw, at, span.end)).end()
+    at = next(re.compile(_INDENTED).finditer(record.raw, at, span.end)).end()
     return _Splice(at, at, f"\n{lines}")
 
 

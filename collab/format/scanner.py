@@ -1,20 +1,20 @@
 """Finds the headings that a Markdown reader would see, and the damage that could hide some."""
 
+import re
 from typing import NamedTuple
 
 from collab.errors import Problem
 from collab.format.fences import OPENER, opaque_end
 from collab.format.ids import ID_PATTERN
-from collab.text.patterns import lazy_pattern
 
 # The look-ahead lets most lines fail at their first byte.
-_LANDMARK = lazy_pattern(
+_LANDMARK = re.compile(
     rb"\n(?=[ #`~<>]) {0,3}+(?:(#{1,3}+)[ \t\xc2]|(%s)|(?<=\n)(<{7,}+(?= )|[<>]{7})(?![^ \r\n]))" % OPENER
 )
-_CONFLICT = lazy_pattern(rb"\n<{7,} ")
-_RECORD = lazy_pattern(rb"\n {0,3}### +(%s)[^\n]*+\s++(?:[-*+] +)?\W{0,2}(?i:status)" % ID_PATTERN.encode())
-_OPENING_FENCE = lazy_pattern(rb"\n {0,3}(`{3,}+|~{3,}+)[ \t]*+[^\s`]")
-_OUR_LINE = lazy_pattern(rb"\n(?: {0,3}##+ |\*\*History\*\*)")
+_CONFLICT = re.compile(rb"\n<{7,} ")
+_RECORD = rb"\n {0,3}### +(%s)[^\n]*+\s++(?:[-*+] +)?\W{0,2}(?i:status)" % ID_PATTERN.encode()
+_OPENING_FENCE = rb"\n {0,3}(`{3,}+|~{3,}+)[ \t]*+[^\s`]"
+_OUR_LINE = rb"\n(?: {0,3}##+ |\*\*History\*\*)"
 
 
 class Scan(NamedTuple):
@@ -52,11 +52,11 @@ def scan(data: bytes, start: int) -> Scan:
         what = "comment" if found[2] == b"<!--" else "code fence"
         if skip_to < 0:
             problem = Problem(line, "open-fence", f"the {what} that opens here is never closed", f"close the {what}")
-            if not _OUR_LINE.search(text, at) and not _CONFLICT.search(text, at):
+            if not re.compile(_OUR_LINE).search(text, at) and not _CONFLICT.search(text, at):
                 return Scan(starts, damage, hidden, problem)
             damage.append(problem._replace(message=f"{problem.message}, and hides what follows"))
             break
-        records = [(each.start(), each[1].decode()) for each in _RECORD.finditer(text, at, skip_to)]
+        records = [(each.start(), each[1].decode()) for each in re.compile(_RECORD).finditer(text, at, skip_to)]
         if conflict := _CONFLICT.search(text, at, skip_to):
             # Markers that a person shows as an example enclose no record.
             if records:
@@ -72,7 +72,7 @@ def _closed_by_another(text: bytes, opener: bytes, start: int, end: int) -> bool
     """Whether the closing line belongs to a later fence or comment, which opens inside this one."""
     if opener == b"<!--":
         return text.find(opener, start, end) >= 0
-    return any(inner[1].startswith(opener) for inner in _OPENING_FENCE.finditer(text, start, end))
+    return any(inner[1].startswith(opener) for inner in re.compile(_OPENING_FENCE).finditer(text, start, end))
 
 
 def _conflict(line: int) -> Problem:

@@ -7,10 +7,9 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from collab.format import values as v
-from collab.format.flattened_front_matter import FLATTENED, as_yaml, settings_in
+from collab.format.flattened_front_matter import FLATTENED, FLATTENED_STARTS, as_yaml, settings_in
 from collab.format.ids import PREFIX_PATTERN
 from collab.format.record import Block, Fault
-from collab.text.patterns import lazy_pattern
 
 FORMAT_VERSION = 1
 MAX_FRONT_MATTER_BYTES = 64 * 1024
@@ -18,8 +17,8 @@ MAX_LEASE_SECONDS = 30 * 86400
 WORK_KINDS = ("plan", "review", "answer", "design", "build", "test")
 
 _PLAIN_VALUE = r"[^\s\"'\[\]{}>|&*!#%](?:(?! #).)*"
-_FLAT_LINE = lazy_pattern(rf"([A-Za-z][\w -]*):[ \t]+({_PLAIN_VALUE})|#.*|")
-_BARE_NAME = lazy_pattern(r"(?:(?<=[:,-] )|(?<=[\[,]))@(?=[\w.-]+ *(?:[,\]}]|$))", re.MULTILINE)
+_FLAT_LINE = re.compile(rf"([A-Za-z][\w -]*):[ \t]+({_PLAIN_VALUE})|#.*|")
+_BARE_NAME = r"(?m)(?:(?<=[:,-] )|(?<=[\[,]))@(?=[\w.-]+ *(?:[,\]}]|$))"
 _REVIEW = v.choice(
     "required",
     "optional",
@@ -134,7 +133,7 @@ class FrontMatter(Block):
 
         try:
             # YAML forbids a bare @, which is how everybody writes a name.
-            text = "\n".join(line if '"' in line or "'" in line else _BARE_NAME.sub("", line) for line in lines)
+            text = "\n".join(line if '"' in line or "'" in line else re.sub(_BARE_NAME, "", line) for line in lines)
             loaded = yaml.load(text, yaml.BaseLoader) if len(self.raw) <= MAX_FRONT_MATTER_BYTES else None
             line, cause = 0, "it is not a list of `key: value` settings within 64 KB"
         except (yaml.YAMLError, RecursionError) as error:
@@ -160,7 +159,7 @@ class FrontMatter(Block):
 
 def is_flattened(raw: bytes) -> bool:
     """Whether this is front matter that a formatter has turned into a rule and a heading."""
-    if not raw.startswith((b"_", b"*", b"---\n\n", b"---\r\n\r")) or not FLATTENED.fullmatch(raw):
+    if not raw.startswith(FLATTENED_STARTS) or not re.fullmatch(FLATTENED, raw):
         return False
     return any(v.word(key) in _READERS for key, _ in settings_in(raw))
 

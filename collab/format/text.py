@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 
 from collab.errors import Invalid
-from collab.format.literals import heading_mark, misread_words
-from collab.text.patterns import lazy_pattern
+from collab.format.literals import content_start, heading_mark, misread_words
+from collab.text.markdown import FenceTracker, plain_fence_in
 
 MAX_TEXT_BYTES = 256 * 1024
 
@@ -23,23 +23,21 @@ text_filter: ContextVar[Callable[[str], str] | None] = ContextVar("text_filter",
 
 ADDED = "<!---->"
 """Follows Markdown that Collab added, and that is not part of the text."""
-LITERAL = lazy_pattern(rf"`[^`\s]++`{ADDED}")
+LITERAL = rf"`[^`\s]++`{ADDED}"
 
 _LINE_BREAK = f"<br>{ADDED}"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff]"
-_UNSAFE_IN_CODE = lazy_pattern(rf"{_CONTROL}|&(?=lt;|amp;|#[0-9]{{1,5}};)")
-_UNSAFE = lazy_pattern(rf"{_CONTROL}|&(?=#?\w++;)|<(?=[A-Za-z/!?])")
-_MAY_NEED_ESCAPING = lazy_pattern(rf"{_CONTROL}|[*_\\&<#]|[-= \t]$", re.MULTILINE)
-_ONLY_WORDS = lazy_pattern(r"[A-Za-z0-9 @().,/-]*+")
-_STORED = lazy_pattern(rf"&(lt|amp|#[0-9]{{1,5}});|`([^`\s]++)`{ADDED}|{_LINE_BREAK}")
-_TAG = lazy_pattern(r"<(?=[A-Za-z/!?])")
-_LAST_BLANK = lazy_pattern(r"[ \t]$", re.MULTILINE)
-_PLAIN_SPANS = lazy_pattern(r"(?:[^`]*+(?<![^ (])`[^`|]++`(?!`))*+[^`]*+")
-_CLOSED_SPANS = lazy_pattern(r"(?:[^`]*+(?<!\\)`[^`]++`(?!`))*+[^`]*+")
-_FENCE = lazy_pattern(r"(`{3,}|~{3,})([^`]*)")
-_ANY_FENCE = lazy_pattern(r"(?:[ \t>]++|(?:[-*+]|[0-9]{1,9}[.)])[ \t])*+(`{3,}|~{3,})([^`]*)")
-_INDENTED_CODE = lazy_pattern(r"(?: {4}| *\t)[ \t]*+(?![-*+][ \t]|[0-9]{1,9}[.)][ \t])")
-_QUOTE_MARK = lazy_pattern(r"^[ \t]*> ?", re.MULTILINE)
+_UNSAFE_IN_CODE = rf"{_CONTROL}|&(?=lt;|amp;|#[0-9]{{1,5}};)"
+_UNSAFE = rf"{_CONTROL}|&(?=#?\w++;)|<(?=[A-Za-z/!?])"
+_MAY_NEED_ESCAPING = rf"(?m){_CONTROL}|[*_\\&<#]|[-= \t]$"
+_ONLY_WORDS = r"[A-Za-z0-9 @().,/-]*+"
+_STORED = rf"&(lt|amp|#[0-9]{{1,5}});|`([^`\s]++)`{ADDED}|{_LINE_BREAK}"
+_TAG = r"<(?=[A-Za-z/!?])"
+_LAST_BLANK = r"(?m)[ \t]$"
+_PLAIN_SPANS = r"(?:[^`]*+(?<![^ (])`[^`|]++`(?!`))*+[^`]*+"
+_CLOSED_SPANS = r"(?:[^`]*+(?<!\\)`[^`]++`(?!`))*+[^`]*+"
+_INDENTED_CODE = r"(?: {4}| *\t)[ \t]*+(?![-*+][ \t]|[0-9]{1,9}[.)][ \t])"
+_QUOTE_MARK = r"(?m)^[ \t]*> ?"
 
 
 def clean(text: str, what: str = "the text") -> str:
@@ -61,7 +59,7 @@ def clean(text: str, what: str = "the text") -> str:
 
 def escape(text: str) -> str:
     """Lines of Markdown as they are stored. Lists, links, code and emphasis stay; HTML and headings become text."""
-    if not _MAY_NEED_ESCAPING.search(text):
+    if not re.search(_MAY_NEED_ESCAPING, text):
         return text
     certain = "<" not in text or _code_is_certain(text)
     lines, above = [], ""
@@ -79,7 +77,7 @@ def escape_line(text: str) -> str:
     if "\n" in text:
         certain = "`" not in text
         return _LINE_BREAK.join(_prose(line, False) if certain else _hide(line) for line in text.split("\n"))
-    return _finished(_prose(text, _code_is_certain(text))) if _MAY_NEED_ESCAPING.search(text) else text
+    return _finished(_prose(text, _code_is_certain(text))) if re.search(_MAY_NEED_ESCAPING, text) else text
 
 
 def escape_title(text: str) -> str:
@@ -88,7 +86,7 @@ def escape_title(text: str) -> str:
     if not stored.endswith("#"):
         return stored
     start, space, word = stored.rpartition(" ")
-    if word.rstrip("#").isalnum() and _CLOSED_SPANS.fullmatch(start):
+    if word.rstrip("#").isalnum() and re.fullmatch(_CLOSED_SPANS, start):
         return start + space + _literal(word)
     return stored[:-1] + reference("#")
 
@@ -104,7 +102,7 @@ def escape_detail(text: str) -> str:
 
 
 def unescape(text: str) -> str:
-    return _STORED.sub(_resolve, text) if "&" in text or ADDED in text else text
+    return re.sub(_STORED, _resolve, text) if "&" in text or ADDED in text else text
 
 
 def reference(character: str) -> str:
@@ -117,7 +115,7 @@ def quote(text: str, indent: str = "") -> str:
 
 def unquote(text: str) -> str:
     """Remove one level of block quote from the lines that have one."""
-    return _QUOTE_MARK.sub("", text)
+    return re.sub(_QUOTE_MARK, "", text)
 
 
 def _resolve(found: re.Match[str]) -> str:
@@ -136,7 +134,7 @@ def _reference_to(found: re.Match[str]) -> str:
 
 def _without_markdown(text: str, hidden: str, also: str = "") -> str:
     """One line, with references for the characters in `hidden`. Words with one of `also` are made literal."""
-    if _ONLY_WORDS.fullmatch(text) and not any(each in text for each in hidden):
+    if re.fullmatch(_ONLY_WORDS, text) and not any(each in text for each in hidden):
         return text
     references = {ord(each): reference(each) for each in hidden} | {ord("\n"): _LINE_BREAK}
     words = () if "`" in text else misread_words(text, tags=False, emphasis=False, also=also)
@@ -151,17 +149,17 @@ def _literal(word: str) -> str:
 
 def _hide(text: str) -> str:
     """With references for control characters and HTML, which could conceal the rest of the rendered file."""
-    return _UNSAFE.sub(_reference_to, text)
+    return re.sub(_UNSAFE, _reference_to, text)
 
 
 def _finished(stored: str) -> str:
     """Hooks and editors take blank space off the ends of lines."""
-    return _LAST_BLANK.sub(_reference_to, stored)
+    return re.sub(_LAST_BLANK, _reference_to, stored)
 
 
 def _prose(line: str, certain: bool, heading: tuple[int, int] | None = None) -> str:
     """`certain` says that every Markdown reader finds the same code in this text, so `<` can stay as it is there."""
-    if not _CLOSED_SPANS.fullmatch(line):
+    if not re.fullmatch(_CLOSED_SPANS, line):
         start = heading[0] if heading else len(line)
         return _hide(line[:start]) + "".join(map(reference, line[start : start + 1])) + _hide(line[start + 1 :])
     words = misread_words(line, tags=certain, emphasis=True)
@@ -176,8 +174,8 @@ def _prose(line: str, certain: bool, heading: tuple[int, int] | None = None) -> 
 
 def _code(text: str, certain: bool) -> str:
     """A reference shows in code, so there are as few as can be."""
-    text = _UNSAFE_IN_CODE.sub(_reference_to, text)
-    return text.replace(ADDED, f"&lt;{ADDED[1:]}") if certain else _TAG.sub("&lt;", text)
+    text = re.sub(_UNSAFE_IN_CODE, _reference_to, text)
+    return text.replace(ADDED, f"&lt;{ADDED[1:]}") if certain else re.sub(_TAG, "&lt;", text)
 
 
 def _cut(line: str, words: Iterable[tuple[int, int]]) -> Iterator[tuple[str, bool]]:
@@ -192,32 +190,28 @@ def _cut(line: str, words: Iterable[tuple[int, int]]) -> Iterator[tuple[str, boo
 
 def _lines(text: str) -> Iterator[tuple[str, bool]]:
     """Each line, and whether it seems to be part of a block of code."""
-    fence, follows_prose = "", False
+    fences = FenceTracker()
+    follows_prose = False
     for line in text.split("\n"):
-        marker = _ANY_FENCE.fullmatch(line)
-        is_code = bool(fence or marker or (not follows_prose and _INDENTED_CODE.match(line)))
-        if marker and not fence:
-            fence = marker[1]
-        elif marker and marker[1].startswith(fence) and not marker[2].strip(" \t"):
-            fence = ""
+        may_be_fence = "```" in line or "~~~" in line
+        fence = plain_fence_in(line[content_start(line) :]) if may_be_fence else None
+        is_code = fences.advance(fence) or (not follows_prose and bool(re.match(_INDENTED_CODE, line)))
         follows_prose = not is_code and bool(line.strip())
         yield line, is_code
 
 
 def _code_is_certain(text: str) -> bool:
     """Whether the text has only plain fences and code spans, about which Markdown readers cannot disagree."""
-    fence, has_links = "", "](" in text or "]:" in text
+    fences = FenceTracker()
+    has_links = "](" in text or "]:" in text
     for line in text.split("\n"):
-        marker = _FENCE.fullmatch(line)
-        if not marker and ("```" in line or "~~~" in line):
+        fence = plain_fence_in(line)
+        if not fence and ("```" in line or "~~~" in line):
             return False
-        if marker and ("<" in line or line.endswith((" ", "\t"))):
+        if fence and (fence.indent or "<" in line or line.endswith((" ", "\t"))):
             return False
-        if fence:
-            if marker and marker[1].startswith(fence) and not marker[2].strip(" \t"):
-                fence = ""
-        elif marker:
-            fence = marker[1]
-        elif has_links or not _PLAIN_SPANS.fullmatch(line) or ("<" in line and _INDENTED_CODE.match(line)):
+        if fences.advance(fence):
+            continue
+        if has_links or not re.fullmatch(_PLAIN_SPANS, line) or ("<" in line and re.match(_INDENTED_CODE, line)):
             return False
-    return not fence
+    return not fences.is_open

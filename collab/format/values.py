@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 
 from collab.format.ids import is_id
 from collab.format.text import LITERAL, clean, escape_item, escape_line, reference, unescape
-from collab.text.patterns import lazy_pattern
 
 NAME_PATTERN = r"\w(?:[\w.-]{0,62}\w)?"
 
-_NAME = lazy_pattern(NAME_PATTERN)
-_QUOTED_LIST = lazy_pattern(r"""\s*\[\s*["']""")
-_ITEM = lazy_pattern(rf"(?:{LITERAL.pattern}|[^,])++")
+_NAME = re.compile(NAME_PATTERN)
+_QUOTED_LIST = r"""\s*\[\s*["']"""
+_ITEM = rf"(?:{LITERAL}|[^,])++"
 _NOBODY = frozenset({"", "-", "–", "—", "none", "null", "n/a"})
 _WRAPPING = " \t\xa0`*\"'“”‘’[]"
-_SPAN = lazy_pattern(r"([0-9]{1,9}(?:\.[0-9]{1,9}|,[0-9]{1,2})?) ?([a-z]*)")
+_SPAN = r"([0-9]{1,9}(?:\.[0-9]{1,9}|,[0-9]{1,2})?) ?([a-z]*)"
 _UNITS = {"seconds": 1, "secs": 1, "minutes": 60, "mins": 60, "hours": 3600, "hrs": 3600}
 _LONG_UNITS = _UNITS | {"days": 86400, "weeks": 604800}
 
@@ -75,7 +74,7 @@ def write_time(moment: datetime) -> str:
 
 def read_seconds(text: str, unit: int = 1, units: Mapping[str, int] = _LONG_UNITS) -> float:
     """A span such as `90`, `15m`, `2 hours` or `30d`; a bare number counts in `unit` seconds."""
-    if found := _SPAN.fullmatch(text.strip(_WRAPPING).lower()):
+    if found := re.fullmatch(_SPAN, text.strip(_WRAPPING).lower()):
         sizes = [size for name, size in units.items() if name.startswith(found[2])] if found[2] else [unit]
         if sizes:
             return float(found[1].replace(",", ".")) * sizes[0]
@@ -124,7 +123,7 @@ def listing(item: Codec, separators: str = ",") -> Codec:
             text = text[1:-1]
         for separator in separators:
             text = text.replace(separator, ",")
-        pieces = _ITEM.findall(text) if "`" in text else text.split(",")
+        pieces = re.findall(_ITEM, text) if "`" in text else text.split(",")
         return [piece for piece in map(str.strip, pieces) if piece]
 
     def read(text: str) -> tuple[Any, ...]:
@@ -137,7 +136,7 @@ def listing(item: Codec, separators: str = ",") -> Codec:
     def accept(values: str | Iterable[Any]) -> tuple[Any, ...]:
         if isinstance(values, Mapping) or not isinstance(values, Iterable):
             raise ValueError("a list, or values apart by commas")
-        if isinstance(values, str) and _QUOTED_LIST.match(values):  # Agents type JSON or Python at a shell too.
+        if isinstance(values, str) and re.match(_QUOTED_LIST, values):  # Agents type JSON or Python at a shell too.
             values = _quoted_list(values)
         elif isinstance(values, str):
             values = values.replace("\n", ",")

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from collab.format.body import Criterion
+from collab.text.markdown import FenceTracker, fence_in
 
 BULLET = re.compile(r"([ \t]*)(?:[-*+•]|\d{1,9}[.)])(?:[ \t\xa0]+|(?=\[))(.*)")
 BOX = re.compile(r"\[[ \xa0]*+([xX✓✔/~>?!*-]?)[ \xa0]*+\](?![(\[:])[ \t\xa0]*(.*)")
 TICKS = frozenset("xX✓✔")
 
-_FENCE = re.compile(r"([ \t]*)(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t\xa0]+(.*)")
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.S)
 _LABEL = re.compile(r"(?:[-*+] +)?\*\*([^*:]{1,40})(?::\*\*|\*\* ?:)(.*)")
 _CRITERIA = re.compile(r"(?:#{1,6} +|\*\*)acceptance(?: criteria)?\b[^\n]{0,20}", re.I)
 
@@ -36,23 +35,9 @@ class Line(NamedTuple):
 
 
 def scan(text: str, first_line: int = 1) -> Iterator[Line]:
-    fence, indent = "", 0
+    fences = FenceTracker()
     for number, line in enumerate(text.split("\n"), first_line):
-        found = _FENCE.match(line) if "```" in line or "~~~" in line else None
-        yield Line(number, line, bool(fence or found))
-        if found and not fence:
-            fence, indent = found[2], len(found[1])
-        # A fence set further in is text: Tick's notes hold such fences inside its YAML blocks.
-        elif found and found[2].startswith(fence) and not found[3].strip() and len(found[1]) <= indent + 3:
-            fence = ""
-
-
-def split_front_matter(text: str) -> tuple[str | None, str, int]:
-    """The front matter (None without one), the rest, and the rest's first line number."""
-    found = _FRONT_MATTER.match(text)
-    if not found:
-        return None, text, 1
-    return found[1] or "", text[found.end() :], found[0].count("\n") + 1
+        yield Line(number, line, fences.advance(fence_in(line.rstrip())))
 
 
 def boxes(text: str) -> list[Criterion]:

@@ -10,6 +10,7 @@ from collab.format.values import word
 from collab.merge.options import Rules
 from collab.merge.sequences import changed, merge_cleanly, merge_members, merge_order, numbered
 from collab.merge.unmerged_text import keeping, remains
+from collab.text.markdown import table_cells
 
 _SETTING = re.compile(rb"(?m)^(?=[^\s-])")
 _TABLE = re.compile(rb"(?m)^[^\n]*\|[^\n]*(?:\n[^\n]*\|[^\n]*)*")
@@ -96,7 +97,7 @@ def _present(rules: Rules, *sides: list[tuple[str, int]]) -> list[tuple[str, int
 
 
 def _split(row: bytes) -> list[bytes]:
-    return re.split(rb"(?<!\\)\|", row.strip().removeprefix(b"|").removesuffix(b"|"))
+    return [cell.encode() for cell in table_cells(row.decode())]
 
 
 def _cells(table: _Table, key: tuple[str, int], header: list[bytes]) -> list[bytes]:

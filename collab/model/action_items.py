@@ -4,6 +4,7 @@ The `declined` line records which criteria those are. Its detail gives their num
 and its note ends with so many bullets. A caller writes the note, but only `review` writes the detail.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,10 +12,9 @@ from collab.format.body import Criterion
 from collab.format.history import Entry
 from collab.format.record import Record
 from collab.model.phrases import bullets
-from collab.text.patterns import lazy_pattern
 
-_BULLET = lazy_pattern(r"^ *[-*+] +")
-_DETAIL = lazy_pattern(r"with ([1-9][0-9]{0,5}) action items?")
+_BULLET = r"^ *[-*+] +"
+_DETAIL = r"with ([1-9][0-9]{0,5}) action items?"
 
 
 class Request(NamedTuple):
@@ -32,12 +32,12 @@ def action_items(task: Record) -> frozenset[str]:
 
 def items_of(entry: Entry) -> list[str]:
     """The action items that one history line has added."""
-    found = _DETAIL.fullmatch(entry.detail) if entry.action == "declined" else None
+    found = re.fullmatch(_DETAIL, entry.detail) if entry.action == "declined" else None
     if not found:
         return []
     # A formatter may have put in blank lines, and other bullets.
     lines = [line for line in entry.note.split("\n") if line.strip()]
-    return [_BULLET.sub("", line, 1) for line in lines[-int(found[1]) :]]
+    return [re.sub(_BULLET, "", line, count=1) for line in lines[-int(found[1]) :]]
 
 
 def request_changes(task: Record, note: str, items: str | Sequence[str]) -> Request:

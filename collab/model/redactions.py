@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from collab.format.text import ADDED, unescape
-from collab.text.patterns import lazy_pattern
 from collab.text.secret_shapes import MASK
 
 SHORTEST = 6
@@ -43,14 +42,14 @@ class CleanedLine(NamedTuple):
 
 
 class _Escaping(NamedTuple):
-    pattern: re.Pattern[str]
+    pattern: str
     resolve: Callable[[str], str]
 
 
-_LEDGER = _Escaping(lazy_pattern(rf"&(?:lt|amp|#[0-9]{{1,5}});|`[^`\s]++`{ADDED}|<br>{ADDED}"), unescape)
-_FORMATTER = _Escaping(lazy_pattern(r"\\[!-/:-@\[-`{-~]"), lambda escape: escape[1])
+_LEDGER = _Escaping(rf"&(?:lt|amp|#[0-9]{{1,5}});|`[^`\s]++`{ADDED}|<br>{ADDED}", unescape)
+_FORMATTER = _Escaping(r"\\[!-/:-@\[-`{-~]", lambda escape: escape[1])
 _JSON = _Escaping(
-    lazy_pattern(r'\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]'),
+    r'\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]',
     lambda escape: json.loads(f'"{escape}"'),
 )
 _SPELLINGS = ((_JSON, _JSON), (_JSON, _LEDGER), (_JSON,), (_LEDGER,), (_FORMATTER,), ())
@@ -128,7 +127,7 @@ class Redactions:
         if not escapings:
             return list(self._spans(line))
         escaping = escapings[0]
-        plain, count = escaping.pattern.subn(lambda found: escaping.resolve(found[0]), line)
+        plain, count = re.subn(escaping.pattern, lambda found: escaping.resolve(found[0]), line)
         spans = self._stored_spans(plain, escapings[1:]) if count else []
         if not spans:
             return []
@@ -140,7 +139,7 @@ def _places(line: str, escaping: _Escaping) -> list[_Span]:
     """For each character of the plain text, where it stands in the escaped line."""
     places: list[_Span] = []
     end = 0
-    for found in escaping.pattern.finditer(line):
+    for found in re.finditer(escaping.pattern, line):
         places += ((at, at + 1) for at in range(end, found.start()))
         plain = escaping.resolve(found[0])
         if found[0].startswith("`"):  # A code guard holds its word as it is.
@@ -154,7 +153,7 @@ def _places(line: str, escaping: _Escaping) -> list[_Span]:
 
 def _masked(line: str, spans: Iterable[_Span]) -> str:
     """A code guard of which a span covers only one end keeps that end."""
-    guards = [found.span() for found in _LEDGER.pattern.finditer(line) if found[0].startswith("`")]
+    guards = [found.span() for found in re.finditer(_LEDGER.pattern, line) if found[0].startswith("`")]
     pieces: list[str] = []
     done = 0
     for start, end in sorted(spans):

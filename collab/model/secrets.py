@@ -9,13 +9,12 @@ from collab.errors import Refused
 from collab.format.text import text_filter, unescape
 from collab.model.draft import Draft
 from collab.model.redactions import Redactions
-from collab.text.patterns import lazy_pattern
 from collab.text.secret_shapes import MASK, Secret, find_secrets, mask_secrets, may_hold_secret
 
 T = TypeVar("T")
 
 TOKEN_PREFIX = "collab_"
-TOKEN = lazy_pattern(TOKEN_PREFIX + "[0-9a-f]{64}")
+TOKEN = re.compile(TOKEN_PREFIX + "[0-9a-f]{64}")
 """Collab's own access tokens."""
 
 

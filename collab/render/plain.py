@@ -1,15 +1,14 @@
 """Making users' text harmless to show, and cutting it to size."""
 
+import re
 from collections.abc import Iterable, Sequence
 
-from collab.text.patterns import lazy_pattern
-
-_CONTROL = lazy_pattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def safe(text: str) -> str:
     """With control characters spelt out, so that the text cannot steer a terminal."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+    return re.sub(_CONTROL, lambda found: ascii(found[0])[1:-1], text)
 
 
 def one_line(text: str, width: int | None = None) -> str:

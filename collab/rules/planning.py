@@ -17,9 +17,8 @@ from collab.rules.context import Context
 from collab.rules.group_blocks import all_plans, has_tasks, holds, phases_of, turns
 from collab.rules.leases import UNCLAIMED
 from collab.rules.roles import Actor
-from collab.text.patterns import lazy_pattern
 
-ORIGIN_NOTE = lazy_pattern(r"from (.*) \(([a-z2-7]{8})\)", re.DOTALL)
+ORIGIN_NOTE = re.compile(r"from (.*) \(([a-z2-7]{8})\)", re.DOTALL)
 """The note by which a record names the document that it came from, and a digest of what that gave it."""
 
 

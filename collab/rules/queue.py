@@ -1,5 +1,6 @@
 """The order in which ready tasks are handed out."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
@@ -10,10 +11,9 @@ from collab.model.ledger import Change, Ledger, View
 from collab.rules.blockers import ready
 from collab.rules.dependencies import weights
 from collab.rules.group_blocks import holds
-from collab.text.patterns import lazy_pattern
 
 RANK = {priority: place for place, priority in enumerate(PRIORITIES)}
-_CLAIM = lazy_pattern(rb"- ([0-9]{4}-\S+) @[^\s:]+ claimed\b")
+_CLAIM = rb"- ([0-9]{4}-\S+) @[^\s:]+ claimed\b"
 
 
 def _by_urgency(ledger: Ledger) -> list[list[Task]]:
@@ -55,7 +55,7 @@ def _last_claim(task: Record) -> bytes:
     end = raw.rfind(b" claimed")
     while end > 0:
         start = raw.rfind(b"\n", 0, end) + 1
-        if found := _CLAIM.match(raw, start):
+        if found := re.compile(_CLAIM).match(raw, start):
             if 0 <= raw.rfind(b"\n**History**") < start:
                 return found[1]
             # A description can hold such a line too. Or somebody has typed the label in another way.

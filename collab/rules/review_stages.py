@@ -1,5 +1,6 @@
 """What finished work must pass before it is done, and who may judge it."""
 
+import re
 from itertools import takewhile
 
 from collab.format.history import Entry
@@ -10,12 +11,11 @@ from collab.model.run_failures import is_reviewers_send_back
 from collab.rules.blockers import Obstacle
 from collab.rules.context import Context
 from collab.rules.roles import Actor, actor_named
-from collab.text.patterns import lazy_pattern
 
 VERDICTS = {"test": "tested", "review": "approved", "merge": "merged"}
 """The history action that passes each stage."""
 _STRICTNESS: dict[str | None, int] = {"required": 1, "qa": 2}
-_COMMIT = lazy_pattern(r"as ([0-9a-f]{7,64})")
+_COMMIT = r"as ([0-9a-f]{7,64})"
 
 
 def required_stages(ledger: Ledger, task: Task) -> list[str]:
@@ -69,7 +69,7 @@ def merged_detail(commit: str) -> str:
 def merged_commit(task: Task) -> str | None:
     """The commit with which a finished task's code was last merged, if the ledger names one."""
     merges = (entry for entry in reversed(task.history) if entry.action == "merged") if task.status == "done" else ()
-    return next((found[1] for entry in merges if (found := _COMMIT.fullmatch(entry.detail))), None)
+    return next((found[1] for entry in merges if (found := re.fullmatch(_COMMIT, entry.detail))), None)
 
 
 def author(task: Task) -> str | None:

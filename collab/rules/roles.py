@@ -1,5 +1,6 @@
 """Who is acting, and which kinds of work their roles take."""
 
+import re
 from typing import NamedTuple
 
 from collab.errors import Invalid, Refused
@@ -7,7 +8,6 @@ from collab.format.history import SYSTEM
 from collab.format.settings import WORK_KINDS, Role
 from collab.format.values import read_name
 from collab.model.ledger import Ledger
-from collab.text.patterns import lazy_pattern
 
 BUILT_IN_ROLES = {
     "cto": Role(("plan", "review", "answer"), "Plan the work, review it against its criteria, and settle questions."),
@@ -26,7 +26,7 @@ _OTHER_NAMES = {
 
 CLIENT_NAMES = ("claude", "gemini", "codex", "opencode", "cursor", "antigravity", "copilot")
 
-_WINDOW = lazy_pattern(r"(.+)-(?:[2-9]|[1-9][0-9]+)")
+_WINDOW = r"(.+)-(?:[2-9]|[1-9][0-9]+)"
 
 
 class Caller(NamedTuple):
@@ -101,7 +101,7 @@ def known_roles(ledger: Ledger) -> set[str]:
 def actor_named(ledger: Ledger, name: str, person: bool = False) -> Actor:
     """An unlisted name is a further window of a bot if it ends in a number, else a developer."""
     base, agent = name, ledger.agents.get(name)
-    if agent is None and not person and (window := _WINDOW.fullmatch(name)):
+    if agent is None and not person and (window := re.fullmatch(_WINDOW, name)):
         first = ledger.agents.get(window[1])
         if first is None or first.type == "bot":
             base, agent = window[1], first

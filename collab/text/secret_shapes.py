@@ -1,11 +1,8 @@
 """Finding secrets of well-known shapes in text, in time that is linear in its length."""
 
 import re
-import string
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
-
-from collab.text.patterns import lazy_pattern
 
 MASK = "REDACTED"
 """One plain word, which is valid wherever the secret stood, and means nothing to Markdown."""
@@ -24,7 +21,7 @@ _TOKENS = (
 )
 _BASE64 = r"[A-Za-z0-9+/=]"
 _GAP = r"""(?:[\s>"',#]|\\[nr]|\+(?=\s))"""
-"""What parts the lines of a key, in a quotation, in JSON or in source code."""
+"""What separates the lines of a key, in a quotation, in JSON or in source code."""
 _ARMOUR = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _KEY_HEADER = r"(?:Proc-Type|DEK-Info): [A-Za-z0-9,-]{1,60}+|(?:Version|Comment): .{0,100}"
 _PRIVATE_KEY = (
@@ -45,16 +42,14 @@ _SHAPES = (
     rf"""|(?i:aws_secret_access_key)["' ]{{0,4}}[=:]["' ]{{0,4}}(?P<aws>{_BASE64}{{40}})"""
     rf"|(?:(?<![A-Za-z0-9])|(?<=\\n))(?P<token>{'|'.join(_TOKENS)})"
 )
-_SECRET = lazy_pattern(_SHAPES, re.ASCII)
-_SECRET_IN_ANY_CASE = lazy_pattern(_SHAPES, re.ASCII | re.IGNORECASE)
 
-_NO_PASSWORD = lazy_pattern(
+_NO_PASSWORD = (
     rf"{MASK}|\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+)|[$#]?[{{(\[].*[}})\]]|%\w+%|%(?:\(\w+\))?s|[*xX.…]+"
     r"|(?i:(?:your|my)?[_-]?(?:pass(?:word|wd)?|pwd|token))|(?:[A-Z]+_)*(?:PASS(?:WORD)?|TOKEN|SECRET|KEY|PAT)"
     r"|[0-9]+[,;?#)\]'].*"  # A port, and then an address.
 )
-_RANDOM_PART = lazy_pattern(r"[A-Za-z0-9]{16}")
-_WORD_CHARACTERS = (string.ascii_letters + string.digits + "_-").encode()
+_RANDOM_PART = r"[A-Za-z0-9]{16}"
+_WORD_CHARACTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _AS_ONE_LETTER = bytes.maketrans(_WORD_CHARACTERS, b"a" * len(_WORD_CHARACTERS))
 
 
@@ -75,7 +70,8 @@ def may_hold_secret(data: bytes) -> bool:
 def find_secrets(text: str, *, any_case: bool = False) -> Iterator[Secret]:
     if not may_hold_secret(text.encode(errors="replace")):
         return
-    for found in (_SECRET_IN_ANY_CASE if any_case else _SECRET).finditer(text):
+    flags = re.ASCII | re.IGNORECASE if any_case else re.ASCII
+    for found in re.finditer(_SHAPES, text, flags):
         group = found.lastgroup or 0
         if kind := _kind(found, str(group)):
             yield Secret(kind, *found.span(group), re.sub(r"[\s>]", "", found[0]))
@@ -88,9 +84,9 @@ def _kind(found: re.Match[str], group: str) -> str | None:
         is_prose = found["body"].isalpha() and found["body"][1:].islower() and "-----END" not in value
         return None if is_prose else "a private key"
     if group in ("password", "slashed"):
-        return None if _NO_PASSWORD.fullmatch(value) else "a password in a URL"
+        return None if re.fullmatch(_NO_PASSWORD, value) else "a password in a URL"
     is_example = "xxxxxxxx" in value.lower() or "EXAMPLE" in value
-    is_name = value.lower().startswith("sk-") and not _RANDOM_PART.search(value)
+    is_name = value.lower().startswith("sk-") and not re.search(_RANDOM_PART, value)
     return None if is_example or is_name else "an access token"
 
 

@@ -4,8 +4,6 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from collab.text.patterns import lazy_pattern
-
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 """Thai, Lao, Burmese, Khmer, Japanese and Chinese; and Korean, which joins particles to its words."""
 
@@ -18,9 +16,9 @@ _RUN = f"([{_UNSPACED}]+)"
 _STROKED = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 _ASCII_BREAKS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 
-_INFLECTION = lazy_pattern(r"(?<=...)(?:ings?|ed|(?<![su])s)\Z")
-_DERIVATION = lazy_pattern(r"(?<=....)(?:at(?:e|ion)?|ion|ment)\Z")
-_TAIL = lazy_pattern(r"(?<=...)(?:ie|[eiy])\Z")
+_INFLECTION = re.compile(r"(?<=...)(?:ings?|ed|(?<![su])s)\Z")
+_DERIVATION = re.compile(r"(?<=....)(?:at(?:e|ion)?|ion|ment)\Z")
+_TAIL = re.compile(r"(?<=...)(?:ie|[eiy])\Z")
 _ENDINGS = "(?:ie|[eiy])?(?:at(?:e|ion)?|ion|ment)?(?:e?s|ed|ings?)?"
 
 _FILLERS = frozenset(re.split(" ", "a an and are as at be by for from in is it of on or the to we with"))

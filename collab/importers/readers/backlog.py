@@ -7,7 +7,8 @@ from collab.importers.documents import load_yaml, read_text
 from collab.importers.fields import field_of, fill
 from collab.importers.items import Batch, Remark, SourceEvent, SourceItem
 from collab.importers.loose_values import as_record, as_time, label
-from collab.importers.markup import lift_criteria, scan, split_front_matter
+from collab.importers.markup import lift_criteria, scan
+from collab.text.markdown import split_front_matter
 
 # Live tasks come first, so that they keep an ID which an archived task once had.
 _FOLDERS = ("tasks", "completed", "drafts", "archive/tasks", "archive/drafts")
@@ -28,7 +29,7 @@ def is_part(folder: Path) -> bool:
 
 
 def recognises_file(text: str) -> bool:
-    front, _, _ = split_front_matter(text)
+    front = split_front_matter(text).front_matter
     return all(re.search(f"^{key}:", front or "", re.M) for key in ("id", "title", "status"))
 
 

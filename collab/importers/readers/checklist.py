@@ -5,7 +5,8 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from collab.importers.items import Batch, Remark, SourceItem, check_count
-from collab.importers.markup import BOX, BULLET, TICKS, Line, scan, split_front_matter
+from collab.importers.markup import BOX, BULLET, TICKS, Line, scan
+from collab.text.markdown import split_front_matter
 
 _STATUSES = {"": "todo", "!": "todo", "-": "cancelled", "/": "in_progress", "~": "in_progress", ">": "backlog"}
 _SIGNATURE = re.compile(r"^[ \t>]*+(?:[-*+•]|\d++[.)])?[ \t\xa0]*+\[[ xX\xa0]?\](?![(\[])", re.M)

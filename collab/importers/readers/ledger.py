@@ -12,9 +12,9 @@ from collab.format.text import unescape
 from collab.importers.exporting import ledger_json
 from collab.importers.items import Batch, SourceAgent, SourceEvent, SourceItem
 from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, as_words, unreadable
-from collab.importers.markup import split_front_matter
 from collab.model.ledger import Ledger
 from collab.store.files.reading import check_whole
+from collab.text.markdown import split_front_matter
 from collab.text.secret_shapes import find_secrets
 
 _KINDS: dict[str, type[Record]] = {kind.kind: kind for kind in KINDS}
@@ -28,7 +28,7 @@ def recognises(data: Any) -> bool:
 
 
 def recognises_markdown(text: str) -> bool:
-    return bool(re.search(r"^collab:", split_front_matter(text)[0] or "", re.M))
+    return bool(re.search(r"^collab:", split_front_matter(text).front_matter or "", re.M))
 
 
 def read_markdown(text: str, name: str) -> Batch:

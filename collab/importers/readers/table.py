@@ -15,6 +15,7 @@ from collab.importers.fields import HOURS, field_of, fill_for_ledger, is_date
 from collab.importers.items import Batch, Remark, SourceItem, check_count
 from collab.importers.loose_values import label, unreadable
 from collab.importers.translation import means_dropped, status_of
+from collab.text.markdown import table_cells
 
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 20
@@ -115,7 +116,7 @@ def _rows(text: str, delimiter: str, name: str, *, strict: bool) -> Iterator[_Ro
 def _markdown_rows(text: str) -> Iterator[_Row]:
     """Here a quote is only a character, and a bar inside a cell has a backslash before it."""
     for number, line in enumerate(text.split("\n"), 1):
-        cells = [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", line)]
+        cells = [cell.strip().replace("\\|", "|") for cell in table_cells(line)]
         if any(cells):
             yield _Row(number, cells)
 

@@ -10,8 +10,9 @@ from collab.importers.documents import load_yaml, read_text
 from collab.importers.fields import field_of, fill
 from collab.importers.items import Batch, SourceAgent, SourceEvent, SourceItem
 from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, as_words, label, unreadable
-from collab.importers.markup import Line, lift_criteria, scan, split_front_matter
+from collab.importers.markup import Line, lift_criteria, scan
 from collab.model.phrases import headline, listed
+from collab.text.markdown import split_front_matter, table_cells
 
 _TASK = re.compile(r"[*\[]*([A-Z][A-Z0-9]*-\d+(?:\.\d+)*[a-z]?)[*\]]*(?:\s*[·:–—]\s*|\s+-\s+|\s+|$)(.*)", re.I)
 _SIGNS = {
@@ -123,7 +124,7 @@ def _check_for_lost_task(section: _Section, name: str) -> None:
 
 
 def _agents(lines: list[Line]) -> Iterator[SourceAgent]:
-    rows = [[cell.strip() for cell in line.text.strip(" |").split("|")] for line in lines if "|" in line.text]
+    rows = [[cell.strip() for cell in table_cells(line.text)] for line in lines if "|" in line.text]
     for cells in rows[2:]:
         row = dict(zip(map(label, rows[0]), cells, strict=False))
         roles = tuple(role for role in as_words(row.get("role") or row.get("roles")) if role != "-")

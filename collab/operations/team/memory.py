@@ -1,5 +1,6 @@
 """What the team remembers, and handovers that stand alone."""
 
+import re
 from collections.abc import Mapping, Sequence
 from heapq import nlargest
 from typing import Any
@@ -16,12 +17,11 @@ from collab.operations.tasks.claims import handover_text
 from collab.rules import leases
 from collab.rules.context import Context, Outcome
 from collab.rules.roles import check_name
-from collab.text.patterns import lazy_pattern
 from collab.text.words import fold, stem, stems
 
 _READ = 2000
 """How much of a text is compared."""
-_NAME = lazy_pattern(r"\w+(?:[-./]\w+)+")
+_NAME = r"\w+(?:[-./]\w+)+"
 
 _by_title = indexes.Index(Memory, lambda _, memory: () if memory.finished else (memory.title,))
 _by_topic = indexes.Index(Memory, lambda _, each: (each.topic.casefold(),) if each.topic and not each.finished else ())
@@ -32,7 +32,7 @@ def _labels(_: Ledger, memory: Memory) -> set[str]:
     if memory.finished or memory.type == "handover":
         return set()
     text = f"{memory.topic or ''} {text_of(memory)[:_READ]}"
-    named = (key_of(found) if is_id(found) else fold(found) for found in _NAME.findall(text))
+    named = (key_of(found) if is_id(found) else fold(found) for found in re.findall(_NAME, text))
     return {*stems(text), *(f"#{stem(fold(tag))}" for tag in memory.tags), *(f"={name}" for name in named)}
 
 
