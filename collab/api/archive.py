@@ -21,7 +21,7 @@ from collab.rules.context import Context, Outcome
 
 _NEW_ARCHIVE = b"# Archive\n\nFinished records, which `collab archive` moved here. `collab show` still finds them.\n"
 _PER_EVENT = 20
-_ENDINGS = tuple(dict.fromkeys(status for kind in KINDS for status in kind.finished_in))
+_ENDINGS = tuple(dict.fromkeys(status for kind in KINDS for status in kind.lifecycle.finished))
 
 
 class Selection(NamedTuple):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from collab.api.repository.searching import Holder, Holders, commits_holding
 from collab.api.session import Session
 from collab.errors import Invalid, NotFound, Refused
-from collab.format.kinds import KINDS, STATUSES, Task
+from collab.format.kinds import KINDS, Task
 from collab.model.approval import approval_digest, approval_fits
 from collab.model.draft import Draft
 from collab.model.environment import Environment
@@ -108,7 +108,7 @@ def _may_become_structure(line: str, ledger: Ledger) -> bool:
     fields = (f"- {field.key}: " for kind in KINDS for field in kind.table.by_name.values())
     prefixes = {ledger.settings.prefix, *(kind.prefix for kind in KINDS)}
     is_id = line.rstrip("0123456789").removesuffix("-") in prefixes
-    is_word = any(line in each for each in (*fields, *STATUSES, *(kind.section for kind in KINDS)))
+    is_word = any(line in each for each in (*fields, *Task.lifecycle.by_name, *(kind.section for kind in KINDS)))
     return is_id or is_word or bool(_ACTION.fullmatch(line) or _PART_OF_TIME.fullmatch(line))
 
 

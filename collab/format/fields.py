@@ -70,6 +70,8 @@ class FieldTable:
         self.by_key = {
             word(key): each for each in self.by_name.values() for key in (each.key, each.name, *each.aliases)
         }
+        self.references = {name: each.codec.refers_to for name, each in self.by_name.items() if each.codec.refers_to}
+        """For each field that refers to other records, the name of their kind."""
         self._as_we_write = {f"- {each.key}": each for each in self.by_name.values()}
         # Most lines recur from record to record, which makes reading a large ledger several times faster.
         self._seen: dict[bytes, FieldLine] = {}

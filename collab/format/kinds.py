@@ -1,13 +1,17 @@
-"""The table of record kinds and their fields. Parsing, writing, validation and JSON follow from it."""
+"""The table of record kinds and their fields. Parsing, writing, validation and JSON follow from it.
+
+A field whose type is `id_of` or `ids_of` refers to other records. It is checked when it is set and by `validate`,
+renumbered in merges and imports, and unlinked when its target is deleted. The statuses are in `statuses.py`.
+"""
 
 from datetime import date
 
+from collab.format import statuses
 from collab.format import values as v
 from collab.format.fields import field
-from collab.format.record import Record, part
+from collab.format.record import Record, part, status_field
 from collab.format.values import Condition, Lease
 
-STATUSES = ("backlog", "todo", "claimed", "in_progress", "review", "blocked", "done", "cancelled")
 PRIORITIES = ("urgent", "high", "medium", "low", "lowest")
 SEVERITIES = ("critical", "high", "medium", "low")
 MEMORY_KINDS = ("note", "fact", "decision", "context", "handover")
@@ -20,14 +24,6 @@ SENSITIVE_ACTIONS = (
     "merge_protected_branch",
 )
 
-_ENDED = {"canceled": "cancelled", "complete": "done", "completed": "done", "finished": "done"}
-_STATUS = v.choice(
-    *STATUSES,
-    also=_ENDED
-    | dict.fromkeys(("to_do", "open", "reopened"), "todo")
-    | dict.fromkeys(("inprogress", "doing", "wip"), "in_progress")
-    | {"in_review": "review", "reserved": "claimed"},
-)
 _PRIORITY = v.choice(
     *PRIORITIES,
     also={str(number): name for number, name in enumerate(PRIORITIES, 1)}
@@ -47,19 +43,18 @@ class Claimable(Record):
 
 class Task(Claimable):
     kind, section, prefix = "task", "Tasks", "TASK"
-    held_in = ("claimed", "in_progress", "review")
 
-    status: str = field("status", _STATUS, "todo")
+    status: str = status_field(statuses.TASK)
     priority: str = field("priority", _PRIORITY, "medium")
     tags: tuple[str, ...] = field("tags", v.TEXTS, (), "tag")
     assigned_to: str | None = field("assigned to", v.NAME, None, "assignee", "assigned")
     depends_on: tuple[str, ...] = field(
-        "depends on", v.REFERENCES, (), "dependson", "depends", "dependencies", "blocked by"
+        "depends on", v.ids_of("task"), (), "dependson", "depends", "dependencies", "blocked by"
     )
-    parent: str | None = field("parent", v.REFERENCE, None)
-    mission: str | None = field("mission", v.REFERENCE, None)
-    phase: str | None = field("phase", v.REFERENCE, None)
-    ticket: str | None = field("ticket", v.REFERENCE, None)
+    parent: str | None = field("parent", v.id_of("task"), None)
+    mission: str | None = field("mission", v.id_of("mission"), None)
+    phase: str | None = field("phase", v.id_of("phase"), None)
+    ticket: str | None = field("ticket", v.id_of("ticket"), None)
     when: Condition | None = field("when", v.CONDITION, None)
     work: str = field("work", v.choice("build", "design", "test", "plan"), "build")
     role: str | None = field("role", v.WORD, None)
@@ -80,9 +75,8 @@ class Task(Claimable):
 
 class Mission(Claimable):
     kind, section, prefix = "mission", "Missions", "MISSION"
-    held_in = ("active",)
 
-    status: str = field("status", v.choice("active", "paused", "done", "cancelled", also=_ENDED), "active")
+    status: str = status_field(statuses.MISSION)
     urgent: bool = field("urgent", v.FLAG, False)
     max_iterations: int = field("iteration limit", v.COUNT, 50)
     constraints: str = part("Constraints")
@@ -91,31 +85,26 @@ class Mission(Claimable):
 class Plan(Record):
     kind, section, prefix = "plan", "Plans", "PLAN"
 
-    status: str = field("status", v.choice("active", "paused", "done", "cancelled", also=_ENDED), "active")
+    status: str = status_field(statuses.PLAN)
     source: str | None = field("source", v.TEXT, None)
-    phases: tuple[str, ...] = field("phases", v.REFERENCES, ())
+    phases: tuple[str, ...] = field("phases", v.ids_of("phase"), ())
 
 
 class Phase(Claimable):
     """A stage of the plan that lists it. It stays `todo`, and finishes with its tasks, unless closed."""
 
     kind, section, prefix = "phase", "Plans", "PHASE"
-    held_in = ("todo",)
-    finished_in = ("done", "skipped")
 
-    status: str = field("status", v.choice("todo", "done", "skipped", also={"to_do": "todo"}), "todo")
+    status: str = status_field(statuses.PHASE)
 
 
 class Ticket(Record):
     """A report, not work."""
 
     kind, section = "ticket", "Tickets"
-    finished_in = ("resolved", "closed")
     type = ""
 
-    status: str = field(
-        "status", v.choice("open", "in_progress", "resolved", "closed", also={"done": "resolved"}), "open"
-    )
+    status: str = status_field(statuses.TICKET)
     priority: str = field("priority", _PRIORITY, "medium")
     tags: tuple[str, ...] = field("tags", v.TEXTS, (), "tag")
 
@@ -169,11 +158,9 @@ class ImplementationPlan(Ticket):
 
 class Question(Claimable):
     kind, section, prefix = "question", "Questions", "Q"
-    held_in = ("open",)
-    finished_in = ("answered", "cancelled")
 
-    status: str = field("status", v.choice("open", "answered", "cancelled", also={"done": "answered"}), "open")
-    about: str | None = field("about", v.REFERENCE, None, "task")
+    status: str = status_field(statuses.QUESTION)
+    about: str | None = field("about", v.id_of("record"), None, "task")
     to: str | None = field("to", v.NAME, None)
     role: str | None = field("role", v.WORD, None)
     blocking: bool = field("blocking", v.FLAG, False)
@@ -184,9 +171,8 @@ class Memory(Record):
     """Something to be remembered. A handover is `current` until somebody has received it."""
 
     kind, section, prefix = "memory", "Memory", "MEM"
-    finished_in = ("outdated", "received")
 
-    status: str = field("status", v.choice("current", "outdated", "received"), "current")
+    status: str = status_field(statuses.MEMORY)
     type: str = field("kind", v.choice(*MEMORY_KINDS), "note")
     topic: str | None = field("key", v.TEXT, None)
     tags: tuple[str, ...] = field("tags", v.TEXTS, (), "tag")
@@ -196,6 +182,8 @@ class Memory(Record):
 TICKETS: dict[str, type[Ticket]] = {kind.type: kind for kind in (Bug, Enhancement, TechDebt, ImplementationPlan)}
 KINDS: tuple[type[Record], ...] = (Mission, Plan, Phase, Task, *TICKETS.values(), Question, Memory)
 BY_PREFIX = {kind.prefix: kind for kind in KINDS}
+BY_NAME: dict[str, type[Record]] = {kind.kind: kind for kind in KINDS} | {"ticket": Ticket, "record": Record}
+"""The kinds that a reference can name. A `record` is one of any kind."""
 BY_SECTION: dict[str, type[Record]] = {
     "missions": Mission,
     "tasks": Task,

@@ -9,6 +9,7 @@ from collab.format.body import Criterion, Part, Span, find_parts, read_boxes, re
 from collab.format.fields import Field, FieldLine, FieldTable
 from collab.format.history import BULLET, Entry, read_entries, read_entry
 from collab.format.ids import ID_PATTERN, derived_uid, key_of
+from collab.format.statuses import HasStatus, Lifecycle
 from collab.format.text import unescape
 from collab.format.values import Lease, word, write_time
 
@@ -62,11 +63,16 @@ def part(label: str, *aliases: str) -> str:
     return cast(str, Part(label, aliases))
 
 
+def status_field(lifecycle: Lifecycle) -> str:
+    """Declare the status field, in the body of a record class."""
+    return cast(str, lifecycle)
+
+
 _CRITERIA = Part("Acceptance", ("acceptance criteria", "criteria"), "criteria")
 _HISTORY = Part("History", (), "history")
 
 
-class Record(Block):
+class Record(Block, HasStatus):
     """A heading with its fields, description, labelled parts and history.
 
     Subclasses are the table of record kinds. Fields are read at once, the rest when it is asked for.
@@ -78,9 +84,7 @@ class Record(Block):
     table: ClassVar[FieldTable] = FieldTable(())
     parts: ClassVar[dict[str, Part]] = {}
     labels: ClassVar[dict[str, Part]]
-    held_in: ClassVar[tuple[str, ...]] = ()
-    """The statuses in which a claim counts. In any other, a typed status wins over a leftover claim."""
-    finished_in: ClassVar[tuple[str, ...]] = ("done", "cancelled")
+    lifecycle: ClassVar[Lifecycle]
 
     status: str = ""
     claimed_by: str | None = None
@@ -93,6 +97,9 @@ class Record(Block):
     def __init_subclass__(cls) -> None:
         fields, parts = dict(cls.table.by_name), dict(cls.parts)
         for name, declared in list(vars(cls).items()):
+            if name == "status" and isinstance(declared, Lifecycle):
+                cls.lifecycle = declared
+                declared = Field(name, declared.codec, declared.initial)
             if isinstance(declared, Field):
                 fields[name] = declared._replace(name=name)
                 setattr(cls, name, declared.default)
@@ -115,11 +122,13 @@ class Record(Block):
         self.key = key or key_of(id)
         if not self._take_usual_fields():
             self._take_any_fields()
-        if raw.startswith(b"### ~~") and self.status not in self.finished_in:
-            message = f"it is struck out, but its status is {self.status}"
-            self.faults += (Fault(0, "struck-out", message, f"set the status to {' or '.join(self.finished_in)}"),)
-        self.finished = self.status in self.finished_in and not self.faults
-        self.holder = self.claimed_by if self.status in self.held_in else None
+        status, lifecycle = self.status, self.lifecycle
+        if raw.startswith(b"### ~~") and status not in lifecycle.finished:
+            message = f"it is struck out, but its status is {status}"
+            self.faults += (Fault(0, "struck-out", message, f"set the status to {' or '.join(lifecycle.finished)}"),)
+        self.category = lifecycle.categories[status]
+        self.finished = status in lifecycle.finished and not self.faults
+        self.holder = self.claimed_by if status in lifecycle.holdable else None
 
     def _take_usual_fields(self) -> bool:
         """A short cut to the result of `_take_any_fields`, for records as we write them. False for the rest."""

@@ -28,6 +28,8 @@ class Codec(NamedTuple):
     write: Callable[[Any], str]
     accept: Callable[[Any], Any]
     many: bool = False
+    refers_to: str = ""
+    """For a reference, the name of the kind of record that it must name."""
 
 
 class Lease(NamedTuple):
@@ -144,7 +146,17 @@ def listing(item: Codec, separators: str = ",") -> Codec:
         clean(write(accepted), "the list")
         return accepted
 
-    return Codec(read, write, accept, many=True)
+    return Codec(read, write, accept, many=True, refers_to=item.refers_to)
+
+
+def id_of(kind: str) -> Codec:
+    """A reference to one record of this kind, such as `task`. A `record` is one of any kind."""
+    return _plain(_read_reference)._replace(refers_to=kind)
+
+
+def ids_of(kind: str) -> Codec:
+    """References to any number of records of this kind."""
+    return listing(id_of(kind), "; \t\xa0")
 
 
 def _quoted_list(text: str) -> list[Any]:
@@ -229,13 +241,12 @@ _YES_NO = choice("yes", "no", also={"true": "yes", "false": "no", "on": "yes", "
 TEXT = Codec(unescape, escape_line, lambda value: clean(as_text(value)))
 WORD = _plain(_read_word)
 NAME = _plain(lambda text: None if text.lower() in _NOBODY else read_name(text))
-REFERENCE = _plain(_read_reference)
 FLAG = Codec(_read_flag, lambda value: "yes" if value else "no", _accept_flag)
 COUNT = _plain(_read_count)
 HOURS = _plain(_read_hours, lambda hours: f"{hours:.4f}".rstrip("0").rstrip("."))
 DATE = _plain(_read_date)
 LEASE = _plain(_read_lease, _write_lease)
-CONDITION = _plain(_read_condition)
+CONDITION = _plain(_read_condition)._replace(refers_to="task")
 OUTCOME = choice(
     "succeeded",
     "failed",
@@ -244,4 +255,3 @@ OUTCOME = choice(
 )
 TEXTS = listing(TEXT._replace(write=escape_item))
 WORDS = listing(WORD, ";")
-REFERENCES = listing(REFERENCE, "; \t\xa0")

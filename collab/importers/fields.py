@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from collab.format.body import Criterion
 from collab.format.ids import is_id
+from collab.format.kinds import Task
 from collab.importers.items import SourceEvent, SourceItem
 from collab.importers.loose_values import as_list, as_text, as_time, as_words, label
 from collab.importers.markup import boxes
@@ -44,7 +45,8 @@ _NOTHING = frozenset(
 )
 # The ledger keeps no "updated" stamp: its history says when a record last changed.
 _STAMPS = frozenset({"updated", "updated at", "updated date", "last updated", "last modified"})
-_LEDGER_LINKS = frozenset({"mission", "phase", "ticket"})
+_LEDGER_LINKS = frozenset(Task.table.references) - {"depends_on", "parent", "when"}
+"""Those three are read more freely, as other trackers have them too."""
 _LEDGER_VALUES = frozenset({"needs_approval", "review", "when", "work", "capability", "files", "outcome"})
 _DONE_FLAGS = frozenset({"done", "completed", "complete", "finished", "closed", "checked"})
 _YES = frozenset({"true", "yes", "y", "x", "1", "100", "100%", "✓", "✔", "✔️", "✅", "☑"})
@@ -116,7 +118,7 @@ def fill_for_ledger(item: SourceItem, pairs: Iterable[tuple[str, object]]) -> So
                 flags.append((name, text))
         elif own in ("comment", "comments") and not text.isdecimal():
             item.history += (_comment(entry) for entry in as_list(value) if as_text(entry))
-        elif own in _LEDGER_LINKS and is_id(text):
+        elif own in _LEDGER_LINKS and _lists_ids(own, text):
             item.links[own] = [text]
         elif own in _LEDGER_VALUES and text and text.lower() not in _NOTHING | {"no", "false"}:
             # `when` is also a natural name for a column of dates.
@@ -135,6 +137,12 @@ def fill_for_ledger(item: SourceItem, pairs: Iterable[tuple[str, object]]) -> So
         if label(item.status) != label(said) or _PART_DONE.fullmatch(text):
             item.keep(name, text)
     return item
+
+
+def _lists_ids(field: str, text: str) -> bool:
+    """Whether the text is an ID, or several where the field takes that."""
+    pieces = text.split(",") if Task.table.by_name[field].codec.many else [text]
+    return all(is_id(piece.strip()) for piece in pieces)
 
 
 def _progress(text: str) -> str:

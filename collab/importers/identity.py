@@ -141,7 +141,7 @@ def _match_by_title(
         if item.parent and not above:
             continue
         key = (item.kind, plain_title(item.title), above.key if above else "", item.description)
-        found = alike.get((*key, status_of(item) in item.kind.finished_in), [])
+        found = alike.get((*key, status_of(item) in item.kind.lifecycle.finished), [])
         while found and found[-1] not in free:
             found.pop()
         if found:

@@ -165,7 +165,7 @@ def _claim(ctx: Context, arrival: ImportedItem, values: dict[str, Any]) -> dict[
     holder = name_of(arrival.item.holder or arrival.item.assignee)
     if holder and values["status"] in _BEGUN:
         return leases.claim_for(ctx, actor_named(ctx.ledger, holder))
-    if arrival.item.holder and values["status"] not in Task.finished_in:
+    if arrival.item.holder and values["status"] not in Task.lifecycle.finished:
         return {"fields": values["fields"] | {"original claimed by": arrival.item.holder}}
     return {}
 

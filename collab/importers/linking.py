@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from collab.format.ids import is_id, key_of
-from collab.format.kinds import Mission, Phase, Task, Ticket
+from collab.format.kinds import BY_NAME, Task
 from collab.format.record import Record
 from collab.importers.cycles import edges_to_cut
 from collab.importers.identity import Earlier, ImportedItem, spell
@@ -18,13 +18,6 @@ from collab.rules.duplicates import plain_title
 
 _Target = ImportedItem | Record
 
-_KINDS: dict[str, type[Record]] = {
-    "mission": Mission,
-    "phase": Phase,
-    "phases": Phase,
-    "ticket": Ticket,
-    "about": Record,
-}
 _NOUNS = {"depends_on": "the dependency on", "blocks": "its hold on", "when": "the condition on"}
 _NUMBERS = re.compile(r"(?:[#\d.\s]|and|&)+")
 
@@ -58,14 +51,15 @@ class Linker:
 
     def _finished(self, id: str) -> bool:
         if arrival := self._new.get(key_of(id)):
-            return status_of(arrival.item) in arrival.item.kind.finished_in
+            return status_of(arrival.item) in arrival.item.kind.lifecycle.finished
         return self._ledger.find(id).finished
 
     def _resolve_all(self, arrival: ImportedItem, name: str, refs: list[SourceItem | str]) -> Iterator[str]:
+        wanted = BY_NAME[arrival.item.kind.table.references.get(name, Task.kind)]
         for ref in refs:
             for text, target in self._targets(ref):
                 kind = target.item.kind if isinstance(target, ImportedItem) else type(target)
-                if target and target.id and issubclass(kind, _KINDS.get(name, Task)):
+                if target and target.id and issubclass(kind, wanted):
                     yield target.id
                 else:
                     why = "does not exist" if not target else "is of another kind" if target.id else "was deleted"

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from collab.format.kinds import STATUSES, Task
+from collab.format.kinds import Task
 from collab.importers.importing import ImportReport
 from collab.model.phrases import counted, listed
 from collab.render.plain import one_line
@@ -55,7 +55,7 @@ def _comments(report: ImportReport) -> int:
 
 def _by_kind(report: ImportReport) -> list[str]:
     statuses = Counter(record.status for record in report.imported if isinstance(record, Task))
-    detail = ", ".join(f"{statuses[status]:,} {status}" for status in STATUSES if statuses[status])
+    detail = ", ".join(f"{statuses[status]:,} {status}" for status in Task.lifecycle.by_name if statuses[status])
     return [
         counted(number, kind).replace("memorys", "memories") + (f": {detail}" if kind == "task" else "")
         for kind, number in Counter(record.kind for record in report.imported).items()

@@ -26,7 +26,7 @@ def taken_apart(ledger: Ledger, earlier: Ledger) -> tuple[bytes, bytes, bytes]:
         known = links(old.get(block.uid))
         dropped = links(block) - {"base": set(), "ours": known, "theirs": links(block) - known}[side]
         spelling = {ref: "" for _, ref, _ in links_of(block) if ledger.key(ref) in dropped}
-        return spliced(block, relinked(vars(block), spelling))
+        return spliced(block, relinked(type(block), vars(block), spelling))
 
     def text(side: str) -> bytes:
         lead, blocks, gaps = ledger.document.layout

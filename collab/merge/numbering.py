@@ -131,7 +131,7 @@ class Numbering:
             keys = {ref: side.ledger.key(ref) for _, ref, _ in links_of(record)} if moved else {}
             spelling = {ref: moved[key] for ref, key in keys.items() if key in moved}
             if spelling or id != record.id:
-                records[name] = spliced(record, relinked(vars(record), spelling), id=id or None)
+                records[name] = spliced(record, relinked(type(record), vars(record), spelling), id=id or None)
                 self.respelt.setdefault(name, []).extend([record.id, *spelling])
         return records
 

@@ -11,7 +11,6 @@ from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.format.rewrite import spliced
 from collab.format.scanner import scan
-from collab.format.values import REFERENCES
 from collab.merge import status_and_claim
 from collab.merge.histories import merge_logs
 from collab.merge.options import OVERRULED, Clash, Rules, Side
@@ -28,10 +27,9 @@ _SET_BY = {
     "review": ("submitted",),
     "approved_by": ("authorised", "sealed", "voided", "rejected", "reopened"),
     "answer": ("answered",),
-    "depends_on": ("unlinked", "waiting"),
-    "parent": ("unlinked",),
+    "depends_on": ("waiting",),
 }
-"""The actions, besides `edited`, that can change a field."""
+"""The actions, besides `edited`, that can change a field. Also, `unlinked` can change any reference."""
 
 
 def merge_record(
@@ -203,6 +201,8 @@ class _Merge:
         label = ours.label(name)
 
         def concerns(entry: Entry) -> bool:
+            if entry.action == "unlinked":
+                return name in ours.record.table.references
             named = ("fields" if name.startswith("+") else label) in entry.detail.split(", ")
             return (entry.action == "edited" and named) or entry.action in _SET_BY.get(name, ())
 
@@ -229,7 +229,7 @@ class _Merge:
             return texts[2] if values[1] == values[0] else texts[1]
         if not (readable and known and known.codec.many):
             return self._settle(label, lambda side: side.shown(name), rank).text(name)
-        self.values[name] = _members(*values, same=key_of if known.codec is REFERENCES else str)
+        self.values[name] = _members(*values, same=key_of if known.codec.refers_to else str)
         return texts[2] if values[2] == self.values[name] else texts[1] or texts[2]
 
     def _text(self, name: str, texts: list[bytes]) -> bytes | None:

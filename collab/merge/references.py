@@ -60,7 +60,7 @@ def _unlink(draft: Draft, link: Link, reason: str, rules: Rules) -> None:
     key, name, target = link
     record = draft.records[key]
     refs = [ref for field, ref, _ in links_of(record) if field == name and draft.key(ref) == target]
-    values = relinked({name: getattr(record, name)}, dict.fromkeys(refs, ""))
+    values = relinked(type(record), {name: getattr(record, name)}, dict.fromkeys(refs, ""))
     rules.clashes.append(Clash(record.id, record.table.by_name[name].key, f"no link, {reason}", refs[0]))
     entry = rules.entry("unlinked", f"from {refs[0]}, {reason}")
     # A link that an earlier merge dropped comes again when the same change is merged twice.

@@ -1,46 +1,51 @@
-"""The fields by which one record refers to another."""
+"""Finding and changing the references between records. The field table says which fields they are."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from collab.format.kinds import Mission, Phase, Task, Ticket
+from collab.format.kinds import BY_NAME
 from collab.format.record import Record
-
-_TARGETS: dict[str, type[Record]] = {
-    "depends_on": Task,
-    "parent": Task,
-    "when": Task,
-    "mission": Mission,
-    "phase": Phase,
-    "ticket": Ticket,
-    "about": Record,
-    "phases": Phase,
-}
+from collab.format.values import Condition
 
 
-def links_in(values: Mapping[str, Any]) -> Iterator[tuple[str, str, type[Record]]]:
-    """Each reference among typed values: the field's name, the ID as typed, and the kind that it must name."""
-    for name, kind in _TARGETS.items():
+class Reference(NamedTuple):
+    field: str
+    id: str
+    """As it was typed."""
+    kind: type[Record]
+    """What the record with that ID must be."""
+
+
+def links_in(kind: type[Record], values: Mapping[str, Any]) -> Iterator[Reference]:
+    """Each reference among the typed values of a record of this kind."""
+    for name, target in kind.table.references.items():
         if value := values.get(name):
-            for ref in [value.task] if name == "when" else [value] if isinstance(value, str) else value:
-                yield name, ref, kind
+            for id in _ids_in(value):
+                yield Reference(name, id, BY_NAME[target])
 
 
-def links_of(record: Record) -> Iterator[tuple[str, str, type[Record]]]:
-    return links_in(vars(record))
+def links_of(record: Record) -> Iterator[Reference]:
+    return links_in(type(record), vars(record))
 
 
-def relinked(values: Mapping[str, Any], spelling: Mapping[str, str]) -> dict[str, Any]:
-    """Those of `values` that hold references, with each put through `spelling`; one mapped to "" is dropped."""
+def relinked(kind: type[Record], values: Mapping[str, Any], spelling: Mapping[str, str]) -> dict[str, Any]:
+    """The references among `values`, with each ID put through `spelling`. One that is mapped to "" is dropped."""
     changed: dict[str, Any] = {}
-    for name in _TARGETS:
+    for name in kind.table.references:
         if not (value := values.get(name)):
             continue
-        if name == "when":
-            ref = spelling.get(value.task, value.task)
-            changed[name] = value._replace(task=ref) if ref else None
+        respelt = (spelling.get(id, id) for id in _ids_in(value))
+        ids = tuple(dict.fromkeys(filter(None, respelt)))
+        if isinstance(value, Condition):
+            changed[name] = value._replace(task=ids[0]) if ids else None
         elif isinstance(value, str):
-            changed[name] = spelling.get(value, value) or None
+            changed[name] = ids[0] if ids else None
         else:
-            changed[name] = tuple(dict.fromkeys(filter(None, (spelling.get(ref, ref) for ref in value))))
+            changed[name] = ids
     return changed
+
+
+def _ids_in(value: str | Condition | tuple[str, ...]) -> tuple[str, ...]:
+    if isinstance(value, Condition):
+        return (value.task,)
+    return (value,) if isinstance(value, str) else value

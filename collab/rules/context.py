@@ -10,7 +10,7 @@ from collab.errors import Invalid, Refused
 from collab.format.history import SYSTEM, Entry
 from collab.format.ids import check_id, key_of, uid_from
 from collab.format.kinds import Task
-from collab.format.record import Record
+from collab.format.record import CLAIM_FIELDS, Record
 from collab.format.rewrite import compose, rewrite
 from collab.format.text import clean
 from collab.format.values import write_time
@@ -91,6 +91,21 @@ class Context:
         if log and not record.written_uid:
             log = (self.entry("created", detail=f"({record.uid})", by=SYSTEM), *log)
         return self.ledger.put(rewrite(record, {"status": record.status, **values}, log))
+
+    def set_status(self, record: R, to: str, values: Mapping[str, Any], *log: Entry) -> R:
+        """Give a record of any kind the status `to`, along with other `values`. Every change of status comes here.
+
+        It must be one that the record's lifecycle allows. It ends the claim on the record, unless `values` has a new
+        one. Whether the caller may ask for the change is decided before: for a task, by `transitions.move`.
+        """
+        self.ledger.check_sound(record)
+        lifecycle, to = record.lifecycle, record.table.by_name["status"].accept(to)
+        if not lifecycle.allows(record.status, to):
+            others = ", ".join(lifecycle.by_name[record.status].leads_to)
+            hint = f"it can become {others}" if others else "its status is final"
+            raise Refused("bad-transition", f"{record.id} is {record.status}, and cannot become {to}", hint)
+        unclaimed = dict.fromkeys(CLAIM_FIELDS) if record.status in lifecycle.holdable else {}
+        return self.change(record, {**unclaimed, **values, "status": to}, *log)
 
     def create(self, kind: type[R], values: Mapping[str, Any], id: str | None = None, note: str = "") -> R:
         """Add a record. `id` must come from `new_id` or `unused_id`."""

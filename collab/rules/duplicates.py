@@ -126,7 +126,7 @@ def check_repeat(ledger: Ledger, existing: Task, values: Mapping[str, Any]) -> N
     def comparable(name: str, value: Any) -> Any:
         if name == "criteria":
             return [criterion.text for criterion in value]
-        if name == "depends_on":
+        if name in Task.table.references and Task.table.by_name[name].codec.many:
             return set(map(ledger.key, value))
         return set(value) if name in ("tags", "files", "needs_approval") else value
 

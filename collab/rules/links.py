@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from collab.errors import Invalid, Refused
-from collab.format.kinds import Mission, Phase, Task
+from collab.format.kinds import BY_NAME, Mission, Phase, Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.inheritance import with_descendants
@@ -14,7 +14,6 @@ from collab.model.references import links_in, relinked
 from collab.rules.arguments import id_of
 from collab.rules.group_blocks import phases_of
 
-_HOMES = {"mission": Mission, "phase": Phase}
 _LINK_NAMES = {"depends_on": "dependency", "when": "tested task"}
 _WAYS_BACK = {
     "task": "reopen it",
@@ -25,22 +24,27 @@ _WAYS_BACK = {
 }
 
 
-def resolve_links(ledger: Ledger, values: Mapping[str, Any], unborn: Mapping[str, str] | None = None) -> dict[str, Any]:
+def resolve_links(
+    ledger: Ledger, kind: type[Record], values: Mapping[str, Any], unborn: Mapping[str, str] | None = None
+) -> dict[str, Any]:
     """Typed `values` with each reference spelt as its record's ID. Raises for one that names nothing fit.
 
     `unborn` has the IDs, by key, of tasks that the same call adds.
     """
     spelling = {}
-    values = {**values, **{name: id_of(kind, values[name]) for name, kind in _HOMES.items() if values.get(name)}}
-    for name, ref, kind in links_in(values):
-        if unborn and kind is Task and (id := unborn.get(ledger.key(ref))):
+    values = dict(values)
+    for name, target_name in kind.table.references.items():
+        if BY_NAME[target_name] in (Mission, Phase) and isinstance(values.get(name), str):
+            values[name] = id_of(BY_NAME[target_name], values[name])
+    for name, ref, target in links_in(kind, values):
+        if unborn and target is Task and (id := unborn.get(ledger.key(ref))):
             spelling[ref] = id
         elif ledger.get(ref) is None:
-            message = f"the {_LINK_NAMES.get(name, name)} {ledger.key(ref)} does not exist"
+            message = f"the {_LINK_NAMES.get(name, kind.table.by_name[name].key)} {ledger.key(ref)} does not exist"
             raise Invalid("unknown-reference", message, "add it first, or in the same call")
         else:
-            spelling[ref] = ledger.find_as(kind, ref).id
-    return {**values, **relinked(values, spelling)}
+            spelling[ref] = ledger.find_as(target, ref).id
+    return {**values, **relinked(kind, values, spelling)}
 
 
 def check_open_home(ledger: Ledger, values: Mapping[str, Any]) -> None:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from collab.format.kinds import STATUSES, Mission, Phase, Plan, Task
+from collab.format.kinds import Mission, Phase, Plan, Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
@@ -49,10 +49,11 @@ _cancelled_plans = indexes.Index(
 
 def task_counts(ledger: Ledger) -> dict[str, int]:
     """The number of tasks with each status that any has. Those that failed count as `failed`, not as `done`."""
-    counts = {name: indexes.by_status.count(ledger, name) for name in (*STATUSES, "broken")}
+    counts = {name: indexes.by_status.count(ledger, name) for name in (*Task.lifecycle.by_name, "broken")}
     counts["failed"] = _fell_short.count(ledger, "failed")
     counts["done"] -= counts["failed"]
-    order = (*STATUSES[:-1], "failed", STATUSES[-1], "broken")
+    *others, cancelled = Task.lifecycle.by_name
+    order = (*others, "failed", cancelled, "broken")
     return {name: counts[name] for name in order if counts[name]}
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 import collab
-from collab.format.kinds import STATUSES, Mission, Question, Task
+from collab.format.kinds import Mission, Question, Task
 from collab.model.draft import Draft
 from collab.model.environment import Environment
 from collab.model.ledger import Ledger
@@ -86,7 +86,7 @@ def meddle(team, dice, word):
         lambda: team.call(name, finishing.done, note=word, check="all", outcome=dice.choice([None, "failed"])),
         lambda: team.call(name, finishing.done, id, note=word, review=True),
         lambda: team.call(name, finishing.review, id, approve=False, note=word),
-        lambda: team.call(name, editing.edit, id, status=dice.choice(STATUSES), note=word),
+        lambda: team.call(name, editing.edit, id, status=dice.choice(list(Task.lifecycle.by_name)), note=word),
         lambda: team.call(name, claims.claim, id, reserve=True),
         lambda: team.call(name, claims.release, dice.choice([id, any_of(Question)]), to=other),
         lambda: team.call(name, questions.ask, word, to=dice.choice([None, other, "developer"]), blocking=True),
@@ -97,7 +97,7 @@ def meddle(team, dice, word):
         lambda: team.call("@ann", approvals.approve, id),
         lambda: team.call("@ann", agents.team, dice.choice(["default", "reversed"])),
         lambda: team.clock.advance(hours=3),
-        lambda: team.type_status(id, dice.choice(STATUSES)),
+        lambda: team.type_status(id, dice.choice(list(Task.lifecycle.by_name))),
     ]
     with suppress(collab.CollabError):
         dice.choice(calls)()

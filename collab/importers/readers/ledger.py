@@ -18,7 +18,6 @@ from collab.text.markdown import split_front_matter
 from collab.text.secret_shapes import find_secrets
 
 _KINDS: dict[str, type[Record]] = {kind.kind: kind for kind in KINDS}
-_LINKS = ("depends_on", "parent", "mission", "phase", "ticket", "about", "phases")
 
 
 def recognises(data: Any) -> bool:
@@ -77,7 +76,7 @@ def _item(data: dict[str, Any], where: str) -> SourceItem:
     )
     for name in (kind.table.by_name.keys() | kind.parts.keys()) & data.keys():
         value = data[name]
-        if name in _LINKS:
+        if name in kind.table.references and name != "when":  # A condition is more than an ID.
             item.links[name] = list(map(as_text, as_list(value)))
         else:
             item.values[name] = list(map(as_text, value)) if isinstance(value, list) else as_text(value)

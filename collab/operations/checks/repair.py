@@ -100,6 +100,6 @@ def _dead_links(ctx: Context) -> Iterator[str]:
     ledger, deleted = ctx.ledger, ctx.ledger.tombstones
     for record in _sound(ledger) if deleted else ():
         if refs := [ref for _, ref, _ in links_of(record) if ledger.key(ref) in deleted and not ledger.get(ref)]:
-            values = relinked(vars(record), dict.fromkeys(refs, ""))
+            values = relinked(type(record), vars(record), dict.fromkeys(refs, ""))
             ctx.change(record, values, ctx.entry("unlinked", detail=f"from {', '.join(refs)}"))
             yield f"Dropped the link from {record.id} to the deleted {', '.join(refs)}."

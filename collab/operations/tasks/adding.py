@@ -261,7 +261,7 @@ class _Batch:
         above = self._place(given.get("parent"))
         if above is None:
             values |= accept(Task, {"parent": given.get("parent")})
-        values = resolve_links(ledger, values)
+        values = resolve_links(ledger, Task, values)
         inherited: Mapping[str, Any] = self._planning
         if above is not None:
             values["parent"], inherited = self.ids[above], self._typed[above]
@@ -294,7 +294,7 @@ class _Batch:
         if when := given.get("when"):
             subject, verb, rest = str(when).rpartition(" is ")
             links["when"] = f"{self._resolved([subject])[0]}{verb}{rest}" if subject else when
-        values = self._typed[place] | resolve_links(ledger, accept(Task, links), unborn)
+        values = self._typed[place] | resolve_links(ledger, Task, accept(Task, links), unborn)
         if repeats:
             if key_of(id) not in unborn:
                 existing = ledger.find_as(Task, id)

@@ -67,7 +67,7 @@ def edit(
     refuse_managed_fields(values)
     if "status" in values and not values["status"]:
         raise Invalid("bad-value", "a status cannot be cleared", "name the new one, or leave it out")
-    values = resolve_links(ctx.ledger, accept(type(record), values))
+    values = resolve_links(ctx.ledger, type(record), accept(type(record), values))
     status = values.pop("status", None)
     # A bot that sets a task in progress means to work on it, though another may have got there first.
     is_claim = isinstance(record, Task) and status in ("claimed", "in_progress") and not ctx.actor.is_person
@@ -104,7 +104,7 @@ def _with_whole_lists(ctx: Context, record: Record, values: Mapping[str, Any]) -
     for name, known in record.table.by_name.items():
         if known.codec.many and {f"add_{name}", f"remove_{name}"} & values.keys():
             added, removed = (known.accept(values.pop(f"{verb}_{name}", None)) for verb in ("add", "remove"))
-            spelling = ctx.ledger.key if name == "depends_on" else str.casefold
+            spelling = ctx.ledger.key if known.codec.refers_to else str.casefold
             unwanted = set(map(spelling, removed))
             items: dict[str, str] = {}
             for item in (*known.accept(values.get(name, getattr(record, name))), *added):
@@ -234,7 +234,7 @@ def delete(ctx: Context, id: str, *, force: bool = False) -> Outcome:
     withdrawn = cancellations.withdraw_with_deleted(ctx, record)
     for each, refs in referring:
         each = ledger.records[each.key]
-        dropped = relinked(vars(each), dict.fromkeys(refs, ""))
+        dropped = relinked(type(each), vars(each), dict.fromkeys(refs, ""))
         ctx.change(each, dropped, ctx.entry("unlinked", detail=f"from {record.id}"))
     detail = tombstone_detail(record) + place_detail(ledger, record)
     ledger.remove(record)

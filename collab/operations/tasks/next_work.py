@@ -88,7 +88,7 @@ def _started_for(ctx: Context, id: str) -> list[Record]:
     elif isinstance(record, Memory):
         has_part = record in _handovers(ctx)
     else:
-        has_part = bool(record.held_in) and not first_obstacle(ctx, record)
+        has_part = bool(record.lifecycle.holdable) and not first_obstacle(ctx, record)
     return [record] if has_part else []
 
 

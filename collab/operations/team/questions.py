@@ -39,7 +39,7 @@ def ask(ctx: Context, text: str, *, task: str | None = None, to: str | None = No
             return ctx.outcome(f"You have asked that already, as {earlier.id}.", earlier)
     if blocking:
         about = about or only_held(ctx, "task")
-        if about.finished or not about.held_in:
+        if about.finished or not about.lifecycle.holdable:
             why = f"is already {about.status}" if about.finished else f"is a {about.kind}, which cannot wait"
             raise Refused("cannot-wait", f"{about.id} {why}", "ask without blocking")
     question, notes = ctx.create(Question, values | {"about": about and about.id}), []
