@@ -41,8 +41,8 @@ fuzz: $(INSTALLED)  ## Ten minutes each on the parser and the merge
 	$(BIN)/python benchmarks/fuzz.py parse -max_total_time=600
 	$(BIN)/python benchmarks/fuzz.py merge -max_total_time=600
 
-test-long: $(INSTALLED)  ## The property tests with thousands of cases each, and 60 commits under pre-commit
-	HYPOTHESIS_PROFILE=long $(BIN)/python -m pytest -q -n auto tests/format/test_properties.py tests/merge tests/store/shared
+test-long: $(INSTALLED)  ## Full-length races, thousands of cases for the property tests, and 60 commits under pre-commit
+	LONG_TESTS=1 $(BIN)/python -m pytest -q -n auto --dist worksteal tests/format/test_properties.py tests/merge tests/store
 	MODEL_SEEDS=2000 $(BIN)/python -m pytest -q -n auto tests/store/test_model.py
 	$(BIN)/python tests/support/contention.py 60
 	$(BIN)/python benchmarks/hooks.py

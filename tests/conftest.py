@@ -7,24 +7,50 @@ from hypothesis import HealthCheck, settings
 import collab
 from collab.api import identity
 
-from support import BIN, Clock, git
+from support import BIN, LONG, Clock, git
 from support.ledger_in_git import commit, project
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile("long", settings.get_profile("quick"), derandomize=False, max_examples=5000)
-settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+settings.load_profile("long" if LONG else "quick")
+
+GIT_CONFIG = """
+[user]
+name = Ann
+email = ann@example.com
+[init]
+defaultBranch = main
+templateDir = "{template}"
+[core]
+fsync = none
+[maintenance]
+auto = false
+[receive]
+autoGc = false
+"""
+
+
+@pytest.fixture(scope="session")
+def git_config(tmp_path_factory):
+    """Ann's settings. They spare git its sample hooks, its flushes and its housekeeping."""
+    folder = tmp_path_factory.mktemp("git")
+    template = folder / "template"
+    (template / "hooks").mkdir(parents=True)
+    (template / "info").mkdir()
+    (template / "info" / "exclude").touch()
+    return GIT_CONFIG.format(template=template.as_posix())
 
 
 @pytest.fixture(autouse=True)
-def surroundings(tmp_path, tmp_path_factory, monkeypatch):
+def surroundings(tmp_path, tmp_path_factory, git_config, monkeypatch):
     """Every test runs in an empty folder, as the person Ann, whatever shell started the tests."""
     for name in list(os.environ):
         if name.startswith(("COLLAB_", "GIT_")) or name in identity.SHELL_MARKS:
             monkeypatch.delenv(name)
     config = tmp_path_factory.getbasetemp() / "gitconfig"
-    config.write_text("[user]\nname = Ann\nemail = ann@example.com\n[init]\ndefaultBranch = main\n")
+    config.write_text(git_config, "utf-8")  # The test before may have changed it.
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(config))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")

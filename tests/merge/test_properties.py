@@ -1,6 +1,5 @@
 """Random work in two clones."""
 
-import os
 import re
 from random import Random
 
@@ -13,13 +12,10 @@ from collab.model.ledger import Ledger
 from collab.model.references import links_of
 from collab.rules import review_stages
 
+from support import LONG
 from support.edits import Copy, errors_in, work_at_random
 
-SEEDS = (
-    range(3000)
-    if os.environ.get("HYPOTHESIS_PROFILE") == "long"
-    else [*range(80), 144, 500, 675, 765, 812, 1016, 1041, 2065]
-)
+SEEDS = range(3000) if LONG else [*range(80), 144, 500, 675, 765, 812, 1016, 1041, 2065]
 
 
 def words(ledger):

@@ -1,6 +1,5 @@
 """From any state that calls can reach, agents who do as `next` says come to an end, and are told truly which."""
 
-import os
 import random
 from contextlib import suppress
 
@@ -19,7 +18,7 @@ from collab.operations.upkeep import steps
 from collab.rules.context import Context
 from collab.rules.roles import Caller
 
-from support import Clock
+from support import LONG, Clock
 
 BOTS = ("@claude", "@claude-2", "@codex", "@gemini", "@qa")
 ROSTER = b"""## Agents
@@ -129,7 +128,7 @@ def work_until_idle(team, names):
     pytest.fail(f"the work does not end:\n{team.ledger.to_bytes().decode()}")
 
 
-SEEDS = range(1500 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 20)
+SEEDS = range(1500 if LONG else 20)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

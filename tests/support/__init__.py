@@ -24,6 +24,9 @@ BIN = Path(sysconfig.get_path("scripts"))
 COLLAB, COLLAB_MCP = str(BIN / "collab"), str(BIN / "collab-mcp")
 """The installed commands."""
 
+LONG = bool(os.environ.get("LONG_TESTS"))
+"""`make test-long` sets it, for many more rounds of the races and the random tests."""
+
 needs_posix_shell = pytest.mark.skipif(sys.platform == "win32", reason="the commands are for a POSIX shell")
 
 

@@ -86,7 +86,7 @@ class Provider(ThreadingHTTPServer):
     def issue(self, key=None, algorithm="RS256", **claims):
         usual = {"iss": self.url, "aud": AUDIENCE, "sub": "claude", "exp": time.time() + 600, "scope": "collab:write"}
         claims = {name: value for name, value in (usual | claims).items() if value is not None}
-        key = None if algorithm == "none" else key or private_key("provider")
+        key = None if algorithm == "none" else jwt.Key.load(key or private_key("provider"), algorithm)
         return jwt.encode(claims, key, algorithm, {"kid": "one"})
 
 

@@ -2,7 +2,10 @@
 
 import collab
 
-RACERS, ROUNDS = 8, 200
+from support import LONG
+
+RACERS = 8
+ROUNDS = 200 if LONG else 40
 
 
 def race(path, name, barrier, results):

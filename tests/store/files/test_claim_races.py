@@ -7,11 +7,12 @@ from contextlib import AsyncExitStack
 import anyio
 import pytest
 
-from support import COLLAB, errors, spawn_server
+from support import COLLAB, LONG, errors, spawn_server
 from support.racer import RACERS, ROUNDS, race
 
 
-def test_two_hundred_claim_races_have_one_winner_each(path, ann):
+@pytest.mark.slow
+def test_every_race_for_a_claim_has_one_winner(path, ann):
     ann.add("Task 1")
     context = multiprocessing.get_context("spawn")
     barrier, results = context.Barrier(RACERS, timeout=60), context.Queue()
@@ -24,10 +25,11 @@ def test_two_hundred_claim_races_have_one_winner_each(path, ann):
     assert sorted(won) == [(round, f"TASK-{round:03}") for round in range(1, ROUNDS + 1)]
 
 
+@pytest.mark.slow
 @pytest.mark.anyio
 async def test_sixteen_processes_lose_no_acknowledged_write(path, ann):
     ann.add("Shared")
-    steps = 3
+    steps = 3 if LONG else 2
 
     async def through_cli(name):
         async def run(*arguments):

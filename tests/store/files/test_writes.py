@@ -17,10 +17,10 @@ import collab
 from collab.store.files import atomic, contents, lock
 from collab.store.location import as_spelt_on_disk
 
-from support import errors, hand_edit, refused
+from support import LONG, errors, hand_edit, refused
 
-# Python warns of forking beside the test runner's threads. The children only write a ledger, and 200 fresh
-# interpreters would take a minute.
+# Python warns of forking beside the test runner's threads. The children only write a ledger, and a fresh
+# interpreter for each would be slow.
 pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork, signals or file modes")
 
@@ -98,10 +98,10 @@ def write_for_ever(project, round, acknowledged):
 
 
 @posix_only
-def test_two_hundred_kills_lose_nothing_and_leave_no_lock(path, ann):
+def test_killed_writers_lose_nothing_and_leave_no_lock(path, ann):
     ann.add("A")
     dice, acknowledged = random.Random(1), set()
-    for round in range(200):
+    for round in range(200 if LONG else 50):
         reading, writing = os.pipe()
         writer = multiprocessing.get_context("fork").Process(target=write_for_ever, args=[ann, round, writing])
         writer.start()

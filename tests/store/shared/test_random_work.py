@@ -1,6 +1,5 @@
 """Two clones do things at random: write, type into old copies, let git put old copies back, go offline."""
 
-import os
 import random
 from contextlib import suppress
 
@@ -9,9 +8,9 @@ import pytest
 import collab
 from collab.api.repository import sharing
 
-from support import errors, git
+from support import LONG, errors, git
 
-ROUNDS = 40 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 1
+ROUNDS = 40 if LONG else 1
 
 
 class Clone:
