@@ -9,6 +9,11 @@ import pytest
 
 from support import LONG
 
+# Without cached bytecode, each command that a test starts would compile Collab again, and take three times as long.
+# This stands here because pytest loads its other plugins before it calls any hook.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
 MEMORY = Path("/dev/shm")
 NEEDED_BYTES = 2 * 2**30
 
@@ -22,10 +27,6 @@ def memory_is_usable():
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: takes several seconds, and so is started first")
-
-    # Without cached bytecode, each of the commands that tests start would compile Collab again: 450 ms, not 140.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    sys.dont_write_bytecode = False
 
     # Tests that use git take half the time in memory. `--basetemp` chooses another place.
     if not LONG and memory_is_usable():
