@@ -17,6 +17,7 @@ def command(
 
     On its own branch it never dirties a working tree, blocks a switch, or conflicts in a pull request.
     The file stays where it is. The change to `.gitignore` is staged for you to commit.
+    Before `--to code`, run `collab sync --pull`, so that the commit has what other clones have written.
     """
     from collab.api.repository.moving import move
 

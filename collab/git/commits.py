@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ _MOST_MOVES = 200
 _REMEMBERED_MOVES = 5
 _RECENT_COMMITS = 2000
 _MOST_VERSIONS = 200
+_MOST_BRANCHES = 50
 _MOVE = re.compile(r"(\w+) ([\w ]*)\tHEAD@\{([0-9]+)\}\t(.*)")
 
 
@@ -82,6 +83,23 @@ class Commits:
         if commit in others:
             return commit
         return "".join(self.lines("merge-base", commit, *others)) if others else ""
+
+    def contained_in(self, tip: str, commits: Collection[str]) -> set[str]:
+        """Those of the commits that are the tip, or among its ancestors."""
+        others = [commit for commit in commits if commit != tip]
+        if not (tip and others):
+            return {tip} & {*commits}
+        others = self.existing(others)
+        outside = self.lines("rev-list", "--stdin", input="".join(f"{each}\n" for each in (*others, f"^{tip}")))
+        return ({tip} & {*commits} | {*others}) - {*outside}
+
+    def unmerged_tips(self, merged: Sequence[str]) -> list[str]:
+        """The tips of what was last fetched, and of the latest branches that none of the `merged` commits contains."""
+        latest = "--sort=-committerdate", f"--count={_MOST_BRANCHES}", "--format=%(objectname)"
+        unmerged = [f"--no-merged={commit}" for commit in merged]
+        fetched = self.lines("rev-parse", "--quiet", "--verify", "FETCH_HEAD^{commit}")
+        branches = self.lines("for-each-ref", *latest, *unmerged, "refs/heads", "refs/remotes", "refs/pull")
+        return list(dict.fromkeys(fetched + branches))
 
     @cached_property
     def head(self) -> str:

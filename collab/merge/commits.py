@@ -12,6 +12,7 @@ from collab.format.project_history import ProjectHistory
 from collab.format.record import Block, Record
 from collab.format.settings import FrontMatter
 from collab.merge.adjustments import with_blocks, with_ids_of
+from collab.merge.gates import settings_are_stricter, task_is_stricter
 from collab.merge.ledgers import Merged, merge
 from collab.merge.matching import Identity, Version
 from collab.merge.options import Side
@@ -24,51 +25,53 @@ from collab.model.ledger import Ledger
 _NOTED_EDIT = re.compile(rb" edited[^\n]*: by hand \(([0-9a-f ]+)\)")
 
 
-class Known(NamedTuple):
-    """Checksums of passages that a branch may bring a second time."""
+class Counted(NamedTuple):
+    """Checksums of the passages that have counted already, or that are not meant to, as those of a revert."""
 
-    committed_here: Set[int] = frozenset()
-    """Those have counted already, or are not meant to: a revert. They are never news."""
-    taken_in: Set[int] = frozenset()
-    """Those are no news if the ledger has changed the passage since. Otherwise somebody has gone back to them."""
+    surely: Set[int] = frozenset()
+    """The branch contains the very commit that brought them."""
+    probably: Set[int] = frozenset()
+    """Another commit brought them. This may be its squash, or somebody may have typed the same."""
 
 
-class Arrival(NamedTuple):
+class MergedCommit(NamedTuple):
     merged: Merged
-    kept: list[str]
+    kept: Sequence[str] = ()
     """The IDs of the records that the branch has dropped without a tombstone."""
+    gated: Sequence[str] = ()
+    """What has a gate again that was lifted here, because the branch may have set it anew."""
 
 
 def merge_commit(
     base: Ledger,
     ledger: Ledger,
     commit: Ledger,
-    known: Known,
+    counted: Counted,
     *,
     keep_ids: Side,
     archive_of: Ledger | None = None,
     earlier: Earlier | None = None,
-) -> Arrival:
+) -> MergedCommit:
     """The ledger with what `commit` has changed since `base`, apart from what merely goes back in time.
 
     For an archive, `archive_of` is the commit's ledger.
     """
     base, commit = with_ids_of(ledger, base), with_ids_of(ledger, _without_copies(commit))
-    sifted = _Sifted(base, ledger, commit, known, archive_of)
+    sifted = _Sifted(base, ledger, commit, counted, archive_of)
     if earlier and not _undoes(base.events, commit.events):
         sifted.in_commit |= dict.fromkeys(stale_copies(sifted.returned, earlier))
     base, commit = with_blocks(base, sifted.in_base), with_blocks(commit, sifted.in_commit)
     if commit.to_bytes() in (base.to_bytes(), ledger.to_bytes()):
-        return Arrival(Merged(ledger, [], [], 0), sifted.kept)
+        return MergedCommit(Merged(ledger, [], [], 0), sifted.kept, sifted.gated)
     if base.to_bytes() == ledger.to_bytes():
-        return Arrival(Merged(commit, [], [], 0), sifted.kept)
+        return MergedCommit(Merged(commit, [], [], 0), sifted.kept, sifted.gated)
     merge_sides = partial(
         merge, base, ledger, commit, keep_ids=keep_ids, archive=archive_of is not None, earlier=earlier
     )
     merged = merge_sides()
     if merged.conflicts:  # With a winner, both sides' prose stays and no markers are left.
         merged = merge_sides(winner="ours")
-    return Arrival(merged, sifted.kept)
+    return MergedCommit(merged, sifted.kept, sifted.gated)
 
 
 def only_goes_on(base: Ledger, commit: Ledger) -> bool:
@@ -81,15 +84,18 @@ def only_goes_on(base: Ledger, commit: Ledger) -> bool:
 class _Sifted:
     """What to replace in the base and in the commit, so that only news differs between them."""
 
-    def __init__(self, base: Ledger, ledger: Ledger, commit: Ledger, known: Known, archive_of: Ledger | None) -> None:
+    def __init__(
+        self, base: Ledger, ledger: Ledger, commit: Ledger, counted: Counted, archive_of: Ledger | None
+    ) -> None:
         self.in_base: dict[Block, Block | None] = {}
         self.in_commit: dict[Block, Block | None] = {}
         self.kept: list[str] = []
+        self.gated: list[str] = []
         self.returned: dict[str, Record] = {}
         """By uid: the records that the commit has again, although the base had removed them."""
         self._base = Version(base)
         self._ledger, self._commit = Version(ledger, self._base), Version(commit, self._base)
-        self._known = known._replace(taken_in=known.taken_in | _noted_edits(ledger))
+        self._counted, self._noted_edits = counted, _noted_edits(ledger)
         self._frames_went_back = _only_lost(base.events, commit.events)
         for name, new in self._commit.blocks.items():
             if new.raw != self._base.raw(name):
@@ -100,13 +106,12 @@ class _Sifted:
                 self.kept += [old.id] if name in self._ledger.blocks else []
 
     def _sift_change(self, name: Identity, old: Block | None, new: Block) -> None:
-        changed = passages(new.raw) - passages(self._base.raw(name))
         moved_on = self._ledger.raw(name) != self._base.raw(name)
         if self._ledger.raw(name) == new.raw:
             return
         if isinstance(new, Record) and old is None and not moved_on and new.uid in self._base.departed:
             self.returned[new.uid] = new
-        if changed and (changed <= self._known.committed_here or (moved_on and changed <= self._known.taken_in)):
+        if self._is_repeated(name, old, new, moved_on=moved_on):
             self.in_commit[new] = old
         elif isinstance(old, Record) and isinstance(new, Record):
             if _only_lost(old.history, new.history):
@@ -115,6 +120,28 @@ class _Sifted:
                 self.in_base[old] = None  # It was made from an older copy, so only the histories can tell.
         elif isinstance(new, FrontMatter | Roster | ProjectHistory) and self._frames_went_back:
             self.in_commit[new] = old
+
+    def _is_repeated(self, name: Identity, old: Block | None, new: Block, *, moved_on: bool) -> bool:
+        """Whether this change has counted already. Where the bytes cannot tell, a gate counts again."""
+        changed = passages(new.raw) - passages(self._base.raw(name))
+        unsure = changed - self._counted.surely
+        if not unsure:
+            return bool(changed)
+        if not (unsure <= self._counted.probably or (moved_on and unsure <= self._noted_edits)):
+            return False
+
+        base, ledger, commit = self._base.ledger, self._ledger.ledger, self._commit.ledger
+        if isinstance(new, FrontMatter):
+            if pauses := _pauses(commit) - _pauses(base):
+                return pauses <= _pauses(ledger)
+            sets_gate = settings_are_stricter(commit, base) and settings_are_stricter(commit, ledger)
+        elif isinstance(old, Record) and isinstance(new, Record) and old.history == new.history:
+            sets_gate = task_is_stricter(new, old) and task_is_stricter(new, self._ledger.blocks.get(name))
+        else:  # A new history line has its time, so nobody else has typed the same.
+            sets_gate = False
+        if sets_gate:
+            self.gated.append(new.id if isinstance(new, Record) else "the project")
+        return not sets_gate
 
     def _has_left(self, record: Record, archive_of: Ledger | None) -> bool:
         if archive_of:
@@ -133,6 +160,10 @@ def _only_lost(old: Sequence[Entry], new: Sequence[Entry]) -> bool:
 
 def _undoes(old: Sequence[Entry], new: Sequence[Entry]) -> bool:
     return sum(each.action == "undid" for each in new) > sum(each.action == "undid" for each in old)
+
+
+def _pauses(ledger: Ledger) -> set[Entry]:
+    return {event for event in ledger.events if event.action in ("paused", "resumed")}
 
 
 def _noted_edits(ledger: Ledger) -> set[int]:

@@ -7,21 +7,17 @@ from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Task
 from collab.format.project_history import is_cut_by_hand, tombstone_detail
 from collab.format.record import Block, Record
-from collab.format.rewrite import spliced
 from collab.merge.adjustments import with_blocks, with_ids_of
 from collab.merge.ledgers import Merged, merge
 from collab.merge.matching import Version
 from collab.merge.passages import passages
 from collab.merge.records import annotated
-from collab.merge.status_and_claim import strictness
 from collab.model.diff import RecordDiff, diff
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger, changes_between
 from collab.model.tombstones import departures, named_in
 
 _BY_HAND = "by hand"
-
-_REVIEWS = ("optional", "required", "qa")
 
 
 def merge_save(base: Ledger, ledger: Ledger, save: Ledger, archive: Ledger | None, now: datetime) -> Merged:
@@ -59,24 +55,6 @@ def without_dropped_records(ledger: Ledger, base: Ledger, save: Ledger) -> Ledge
     base = with_ids_of(ledger, base)
     changes = diff(base, with_ids_of(ledger, save)).records
     return with_blocks(base, {change.record: None for change in changes if change.after is None})
-
-
-def with_gates_of(base: Ledger, save: Ledger, other: Ledger) -> Ledger:
-    """The save, with each gate of `base` that it may never have had, as it may have been made from `other`."""
-    draft = Draft(save)
-    for old, new in changes_between(base, save):
-        alike = new and other.records.get(new.key)
-        if isinstance(old, Task) and isinstance(new, Task) and isinstance(alike, Task) and not new.faults:
-            unseen = [each for each in old.needs_approval if each not in alike.needs_approval]
-            gates: dict[str, object] = {"needs_approval": (*new.needs_approval, *unseen)}
-            if strictness("review", old.review) > max(strictness("review", each.review) for each in (new, alike)):
-                gates["review"] = old.review
-            draft.put(spliced(new, gates))
-    if base.settings.paused and not (save.settings.paused or other.settings.paused):
-        draft.set_setting("paused", "yes")
-    if _REVIEWS.index(base.settings.review) > max(_REVIEWS.index(each.settings.review) for each in (save, other)):
-        draft.set_setting("review", base.settings.review)
-    return draft.commit()
 
 
 def vanished_approvals(ledger: Ledger, shown: Ledger, file: Ledger) -> list[Task]:

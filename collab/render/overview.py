@@ -58,6 +58,8 @@ def about_you(status: Status, width: int | None = None) -> Iterator[str]:
         f"You are {you.name} ({', '.join(you.roles)}){window}. {status.guidance}".strip(), width and 3 * width
     )
     yield from (one_line(notice, width and 2 * width) for notice in status.notices)
+    if upcoming.record and you.is_person and ledger.settings.paused:
+        yield "The team is paused: no bot starts anything until a person runs `collab resume`."
     if upcoming.record:
         step = "`next` shows its details and notes." if upcoming.record.holder else next_step(upcoming)
         what = line(ledger, upcoming.record, width)

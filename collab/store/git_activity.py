@@ -78,8 +78,9 @@ def _command(words: Sequence[str]) -> str:
     programs = [PurePath(word).stem for word in words[:4]]
     if programs[:1] == ["git"]:
         verbs = (word for before, word in pairwise(words) if before not in ("-c", "-C"))
-        verb = next((word for word in verbs if not word.startswith("-")), "")
-        return verb if verb in _USING_FILES else ""
+        verb, action, *_ = (*(word for word in verbs if not word.startswith("-")), "", "")
+        only_looks = verb == "stash" and action in ("show", "list")  # Its pager may stay open for hours.
+        return verb if verb in _USING_FILES and not only_looks else ""
     # A hook runner may be a script or a module of Python's.
     named = (each.removeprefix("-m") for each in (programs if programs[0].startswith("python") else programs[:1]))
     return next((name for name in named if name in RUNNING_HOOKS[1:]), "")

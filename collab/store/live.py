@@ -11,6 +11,7 @@ from collab.git.commits import Content
 from collab.git.ignore_lines import with_ignored
 from collab.model.ledger import Ledger
 from collab.model.redactions import Redactions
+from collab.model.writes import UNDO
 from collab.store.files.atomic import replace_if_unchanged, write_file
 from collab.store.files.reading import check_whole
 from collab.store.git_activity import Activity
@@ -229,6 +230,8 @@ class LiveLedger:
         if archive:
             self.archive.versions.advance(archive.to_bytes())
         self.file.versions.advance(ledger.to_bytes(), self.file.sums.of, write=write)
+        if write and write["verb"] == UNDO:  # The notice may have offered this very undo.
+            self.state = self.state._replace(notice=(0, ""))
         self.owed = True
 
     def save(self, *, show: bool = True) -> None:

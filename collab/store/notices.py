@@ -8,7 +8,7 @@ from itertools import islice
 from collab.store import worktrees
 from collab.store.joining import JOIN, unjoined
 from collab.store.live import LiveLedger
-from collab.store.local.clone_state import ABSENT, CONFLICTED, STILL_TRACKED, STRANGER
+from collab.store.local.clone_state import ABSENT, CONFLICTED, REMOVED_BY_GIT, STILL_TRACKED, STRANGER
 from collab.store.location import Location
 
 _REPEAT_SECONDS = 900
@@ -42,16 +42,18 @@ class Notices:
 def about_the_file(live: LiveLedger) -> str:
     name, state = live.file.path.name, live.state
     if state.left_alone == STRANGER:
-        way = "`collab resolve` takes them in now"
+        way = "Switch to another branch to leave them out, or run `collab resolve` to take them in now"
         return f"This branch has edits to {name} that are not live until they are on {state.main}. {way}."
     if state.left_alone == STILL_TRACKED:
-        fix = f"Merge {state.main} into it, or run `collab move --to branch`"
+        fix = f"Merge a {state.main} that has the move into this branch, or run `collab move --to branch` and commit"
         cause = f"The ledger has moved to {live.location.branch}, but this branch still tracks {name}"
         return f"{cause}, so the file is not updated. {fix}."
     if state.left_alone == ABSENT:
         return f"This branch has no {name}. The ledger is still live; `collab restore` writes the file here."
     if state.left_alone == CONFLICTED:
         return f"Git has left {name} in conflict. The ledger is still live; `collab resolve` merges the file."
+    if state.left_alone == REMOVED_BY_GIT:
+        return f"Git has removed {name} in the middle of its work. The ledger is still live."
     if not live.is_behind:
         return ""
     if live.owed:

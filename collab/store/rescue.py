@@ -28,7 +28,10 @@ def found(location: Location, data: bytes, *, force: bool) -> Location:
             raise Refused("shared", f"{location.path} is shared through a remote, which has the whole of it", hint)
         place = _housed(location)
         existing = FileBytes(place.path).now() or b""
-        if (existing.strip() or is_declared(place.path)) and not force:
+        if not existing.strip() and is_declared(place.path) and not force:
+            hint = "`collab sync --pull` fetches it, once a clone has run `collab sync --push`; --force starts afresh"
+            raise Refused("exists", f"this project has a ledger already, on the branch {place.branch}", hint)
+        if existing.strip() and not force:
             raise Refused("exists", f"{place.path} exists already", "use it as it is, or start afresh with --force")
         live = _journalled(location)
         for old in dict.fromkeys([existing, live.file.versions.text if live else b""]):

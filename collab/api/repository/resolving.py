@@ -11,6 +11,7 @@ from collab.api.repository.merge_driver import keeper, merge_files
 from collab.api.repository.repository import Repository, archive_of, literal
 from collab.errors import NotFound, Refused, Unavailable
 from collab.git import conflict_markers
+from collab.git.ignore_lines import is_declared
 from collab.merge import Merged, Side, merge
 from collab.merge.duplicate_ids import taken_apart
 from collab.model.diff import diff
@@ -62,6 +63,8 @@ def _resolve(path: Path, *, force: bool, dry_run: bool) -> list[Resolution]:
     names = (repository.archive, repository.ledger) if repository else ("", "")
     try:
         files = [(file, name) for file, name in zip((archive_of(path), path), names, strict=True) if file.exists()]
+        if repository and waiting and is_declared(path):
+            return [_untrack(repository, file, name, dry_run=dry_run) for file, name in files if name in waiting]
         plans = [(file, name, _File(file, repository, name, force)) for file, name in files]
         results = [(file, name, each.data, each.merged(name in waiting)) for file, name, each in plans]
         done = []
@@ -80,6 +83,13 @@ def _resolve(path: Path, *, force: bool, dry_run: bool) -> list[Resolution]:
     except OSError as error:
         raise Unavailable("write-failed", f"cannot resolve {path}: {error.strerror}", "mend that") from error
     return done
+
+
+def _untrack(repository: Repository, path: Path, name: str, *, dry_run: bool) -> Resolution:
+    """One side has moved the ledger to its own branch, and the other has changed the file. The file itself stays."""
+    if not dry_run:
+        repository.run("rm", "--cached", "--force", "--quiet", "--", literal(name))
+    return Resolution(path, Merged(Ledger.parse(path.read_bytes()), [], [], 0), staged=not dry_run)
 
 
 class _File:

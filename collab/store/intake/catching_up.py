@@ -12,7 +12,7 @@ from collab.store.git_activity import running_command
 from collab.store.intake.file_changes import Intake
 from collab.store.intake.main_branch import MainBranch
 from collab.store.live import LiveLedger
-from collab.store.local.clone_state import ABSENT, CONFLICTED, STILL_TRACKED, STRANGER
+from collab.store.local.clone_state import ABSENT, CONFLICTED, REMOVED_BY_GIT, STILL_TRACKED, STRANGER
 
 _GIT_PATIENCE = 1.0
 
@@ -52,6 +52,7 @@ def settle(live: LiveLedger, now: datetime, displaced: Sequence[bytes] = ()) -> 
     is_conflicted = _is_conflicted(live, ledger, git, main)
     for intake in () if is_conflicted else intakes:
         intake.take_file()
+        intake.adopt_line_ends()
     ledger.end_typed_approvals()
     ledger.offer_the_file()
 
@@ -104,7 +105,7 @@ def _is_conflicted(live: LiveLedger, ledger: Intake, git: Commits | None, main: 
 def _why_missing(live: LiveLedger, ledger: Intake, git: Commits | None, moves: list[Move]) -> str:
     """The reason for not writing a missing file anew, if there is one."""
     if git and _is_busy(git.checkout):
-        return CONFLICTED
+        return REMOVED_BY_GIT
     if live.state.own_branch:
         return STILL_TRACKED if ledger.index_entry else ""
     if git is None or ledger.index_entry or moved_to(live.location):

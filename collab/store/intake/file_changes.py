@@ -9,14 +9,17 @@ from collab.format.project_history import is_cut_by_hand
 from collab.format.values import write_time
 from collab.git.commits import Commits, IndexEntry, Move
 from collab.merge import saves
-from collab.merge.passages import passages
+from collab.merge.gates import with_gates_of
 from collab.model.diff import diff
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.model.writes import HAND_EDIT, RESTORE
 from collab.store.git_activity import MERGING, REPLACING_FILES, RUNNING_HOOKS, running_command
+from collab.store.intake.counted import changed_passages
 from collab.store.intake.driver_results import merged_with
-from collab.store.intake.main_branch import MainBranch, merge_news
+from collab.store.intake.main_branch import MainBranch
+from collab.store.intake.merging import merge_news
+from collab.store.intake.strangers import with_strangers_change
 from collab.store.journal.versions import CHECKED_OUT, SAVED, Version, has_same_history
 from collab.store.live import LiveFile, LiveLedger
 
@@ -37,6 +40,7 @@ class Intake:
         self._noted_before = self._versions.last
         self._lacked: list[str] = []
         """What the ledger has, and the latest save did not."""
+        self._passed_through_index = False
         self._as_git_has_it: dict[bytes, bytes] = {}
         """Each text from which something redacted was taken out, as it came."""
 
@@ -65,12 +69,14 @@ class Intake:
             self._take_staged(text, parent, apart_from=[each.commit for each in (move, *later)])
         shown = self._versions.last_shown()
         if shown and not shown.foreign:
-            self._versions.advance(self._versions.text, committed_here=sorted(passages(text) - passages(parent)))
+            self._versions.advance(
+                self._versions.text, commit=move.commit, passages=sorted(changed_passages(parent, text))
+            )
 
     def take_file(self) -> None:
         """Take in the file as it is now. It may have passed through the version in git's index on its way."""
         data, entry = self._data, self.index_entry
-        passed_through = self._index_has_changed
+        passed_through = self._passed_through_index = self._note_index()
         if not self._file.has_changed and self._versions.last == self._noted_before:
             return
         if entry and entry.conflicted:
@@ -88,6 +94,12 @@ class Intake:
         else:
             self.take_save(data)
 
+    def adopt_line_ends(self) -> None:
+        """Git may convert line ends at a checkout. A file that differs only in those is not behind."""
+        data, text = self._data, self._versions.text
+        if self._file.has_changed and data != text and data.replace(b"\r\n", b"\n") == text.replace(b"\r\n", b"\n"):
+            self._versions.advance(data, shown=CHECKED_OUT)
+
     def take_save(self, text: bytes, parent: bytes = b"") -> None:
         """Merge in what a person has changed. Git may have put the `parent` version in the file before that."""
         if not self._is_readable(text):
@@ -95,13 +107,16 @@ class Intake:
         versions, live, text = self._versions, self._live, self._cleaned(text)
         base = versions.base_of(text)
         old, ledger, save = (self._parse(each) for each in (versions.text_of(base), versions.text, text))
-        meant = save
-        if versions.find(text):  # Some program may have put that version back.
+        meant, is_earlier_version = save, versions.find(text) is not None
+        if is_earlier_version:  # Some program may have put that version back.
             if has_same_history(text, old.to_bytes()):
-                meant = saves.with_gates_of(old, save, save)
+                meant = with_gates_of(old, save, save)
             old = saves.without_dropped_records(ledger, old, save)
-        elif parent and has_same_history(parent, old.to_bytes()):
-            meant = saves.with_gates_of(old, save, self._parse(parent))
+        else:
+            if borrowed := self._with_strangers_change(old, save):
+                base, old = versions.note(borrowed.to_bytes(), base, shown=CHECKED_OUT, foreign=True), borrowed
+            if parent and has_same_history(parent, old.to_bytes()):
+                meant = with_gates_of(old, save, self._parse(parent))
         if base.foreign:
             old, meant = saves.without_unknown_records(ledger, old, meant)
         archive = None if self._is_archive else self._parse(live.archive.versions.text)
@@ -109,6 +124,9 @@ class Intake:
         live.news += merge_news(merged)
         self._lacked = [] if base.foreign else _changed(save, merged.ledger, with_tombstones=False)
         self._record_save(text, base, ledger, merged.ledger)
+        if is_earlier_version and (taken_back := _changed(ledger, merged.ledger, with_tombstones=False)):
+            what = f"{self._file.path.name} is as it was earlier, which takes back edits to {listed(taken_back, 5)}"
+            live.tell(f"{what}. To have them again, a person runs `collab undo {versions.present}`.")
 
     def end_typed_approvals(self) -> None:
         """A typed approval ends when the file stops showing it, unless it is on main or hooks have it stashed."""
@@ -145,16 +163,15 @@ class Intake:
         number = versions.advance(versions.text, base=shown.number, write=self._write(RESTORE, self._lacked)).number
         live.state = live.state._replace(restore=number)
         if shown.shown == SAVED:
-            what = f"{self._file.path.name} was saved without changes to {listed(self._lacked, 5)}, which are kept"
+            what = f"The saved {self._file.path.name} lacked newer changes to {listed(self._lacked, 5)}. They are kept"
             live.tell(f"{what}. To take the file as it was saved, a person runs `collab undo {number}`.")
 
     @cached_property
     def index_entry(self) -> IndexEntry | None:
         return self._git.index_entry(self._name) if self._git else None
 
-    @cached_property
-    def _index_has_changed(self) -> bool:
-        """Whether git has written the file, or staged it, since the last look."""
+    def _note_index(self) -> bool:
+        """Remember the file's entry in git's index. True if git has written or staged the file since the last look."""
         entry, live = self.index_entry, self._live
         before = live.state.staged.get(self._name, "")
         now = f"{entry.blob} {entry.written}" if entry else ""
@@ -186,6 +203,15 @@ class Intake:
         else:
             self.take_save(text, parent)
 
+    def _with_strangers_change(self, base: Ledger, save: Ledger) -> Ledger | None:
+        if self._is_archive or not (self._git and self._main):
+            return None
+        borrowed = with_strangers_change(self._live, self._git, self._main, base, save)
+        if borrowed:
+            what = f"{self._file.path.name} has another branch's changes to {listed(_changed(base, borrowed), 5)}"
+            self._live.tell(f"{what}. They are not live until they are on {self._live.state.main}.")
+        return borrowed
+
     def _is_gits(self, text: bytes, apart_from: Sequence[str] = ()) -> bool:
         """Whether git is putting the text there now; or it is new, and from a commit or a merge of known versions."""
         if self._git is None:
@@ -210,7 +236,7 @@ class Intake:
     def _record_save(self, text: bytes, base: Version, before: Ledger, after: Ledger) -> None:
         versions = self._versions
         self._live.parse.keep(after)
-        changed = _changed(before, after, with_tombstones=True)
+        changed = _changed(before, after)
         if changed and not self._is_archive and self._live.location.sharing.exists():
             after = saves.with_hand_edits_noted(before, after, self._now)
         write = self._write(HAND_EDIT, changed) if changed else None
@@ -228,7 +254,7 @@ class Intake:
     def _was_just_staged(self) -> bool:
         """Then git may have put it there, and a read must leave the tree clean."""
         entry = self.index_entry
-        return entry is not None and self._index_has_changed and self._text_of(entry.blob) == self._data
+        return entry is not None and self._passed_through_index and self._text_of(entry.blob) == self._data
 
     def _was_last_shown(self, text: bytes) -> bool:
         shown = self._versions.last_shown()
@@ -259,7 +285,7 @@ class Intake:
         return self._live.parse(text)
 
 
-def _changed(before: Ledger, after: Ledger, *, with_tombstones: bool) -> list[str]:
+def _changed(before: Ledger, after: Ledger, *, with_tombstones: bool = True) -> list[str]:
     """The IDs of the records that differ, and words for whatever else does."""
     changes = diff(before, after)
     events = [each for each in changes.events if with_tombstones or not is_cut_by_hand(each)]

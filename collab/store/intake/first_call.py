@@ -35,7 +35,8 @@ def begin(live: LiveLedger, *, afresh: bool = False) -> bool:
 
     if own_branch and not live.file.path.exists():
         message = f"the ledger is on the branch {live.location.branch}, which this clone has not fetched"
-        raise NotFound("no-ledger", message, "run `collab sync --pull`")
+        hint = "run `collab sync --pull`; if that finds none, a clone that has it must run `collab sync --push` first"
+        raise NotFound("no-ledger", message, hint)
     fork = git.fork_point(git.head, main.tips[:1]) if git.head and not afresh else ""
     committed = main.content(fork)
     _start_from_files(live, committed)

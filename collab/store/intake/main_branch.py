@@ -6,22 +6,18 @@ from pathlib import PurePosixPath
 
 from collab.git.commits import Commits, Content
 from collab.git.ignore_lines import IGNORE_FILE, declaration
-from collab.merge import Merged, Side
-from collab.merge.archived import with_archived_work
-from collab.merge.commits import Arrival, Known, merge_commit, only_goes_on
+from collab.merge import Side
 from collab.merge.passages import passages
-from collab.merge.squashed import Earlier
 from collab.model.diff import diff
-from collab.model.ledger import Ledger
-from collab.model.phrases import listed
-from collab.model.redacting import REDACTED, has_new_redaction, redacted_between
-from collab.store.journal.versions import Versions
-from collab.store.live import LiveFile, LiveLedger
+from collab.store.intake.counted import Change, changed_passages
+from collab.store.intake.merging import merge_file, take_content
+from collab.store.live import LiveLedger
 from collab.store.location import ARCHIVE_NAME, LEDGER_NAME
 
 SHARED_EVENT = b"Z @collab shared"
 
 _MOST_TAKEN = 20
+_PLACES = ("heads", "remotes/*")
 
 
 class MainBranch:
@@ -84,7 +80,7 @@ class MainBranch:
                 return
             base, content = (Content(*map(self._git.blob, ids)) for ids in (old, new))
             earlier = partial(self._earlier_texts, fork, commit, names)
-            if not take_content(self._live, base, content, self.keeper, earlier):
+            if not take_content(self._live, base, content, self.keeper, Change(self._git, fork, commit), earlier):
                 return  # The commit that repairs it is then merged from the same base.
         self.mark_taken(commit)
 
@@ -136,11 +132,12 @@ class MainBranch:
             return False
         file, base, text = self._live.file, self._git.blob(old), self._git.blob(new)
         base, text = map(self._live.redactions.clean, (base, text))
-        known = _known(file.versions)
-        if passages(text) - passages(base) - known.committed_here <= passages(file.versions.text):
+        changed = changed_passages(base, text)
+        counted = Change(self._git, fork, commit).counted(file.versions, changed)
+        if changed - counted.surely <= passages(file.versions.text):
             return False
-        arrival = _arrival(self._live, file, base, text, "ours")
-        return arrival is None or bool(diff(self._live.parse(file.versions.text), arrival.merged.ledger))
+        result = merge_file(self._live, file, base, text, counted, "ours")
+        return result is None or bool(diff(self._live.parse(file.versions.text), result.merged.ledger))
 
     def _follow_layout(self, fork: str, commit: str) -> None:
         """Somebody has moved the ledger to its own branch, or back."""
@@ -214,117 +211,3 @@ class MainBranch:
         name = self._setting or default or usual or self._live.state.main or self._git.checkout.branch()
         upstream = next((each for ref, _, _, each in self._listing if ref == f"refs/heads/{name}"), "")
         return name, upstream if upstream not in ("", ".") else remote
-
-
-_PLACES = ("heads", "remotes/*")
-
-
-def take_from_remote(live: LiveLedger, base: Content, content: Content) -> None:
-    """Like `take_content` for a shared ledger, which mostly has nothing that the remote lacks."""
-    file = live.file
-    base, content = _without_redacted(live, base, content)
-    if live.content() == base and content.archive == base.archive:
-        text = file.with_its_line_ends(content.ledger)
-        if only_goes_on(live.parse(file.versions.text), live.parse(text)):
-            file.versions.advance(text, file.sums.of)
-            return
-    take_content(live, base, content, "theirs")
-
-
-def take_content(
-    live: LiveLedger, base: Content, content: Content, keep_ids: Side, earlier: Earlier | None = None
-) -> bool:
-    """Merge a commit's two files. An empty base stands for no common commit. False if the commit is damaged."""
-    base, content = _without_redacted(live, base, content)
-    ledger_arrival = _arrival(
-        live, live.file, base.ledger, content.ledger, keep_ids, earlier=earlier, its_archive=content.archive
-    )
-    if ledger_arrival is None:
-        return False
-    if content.archive and content.archive != base.archive:
-        owner = live.parse(content.ledger)
-        if arrival := _arrival(live, live.archive, base.archive, content.archive, keep_ids, owner):
-            _advance(live.archive, arrival.merged, base.archive, content.archive)
-    live.parse.keep(ledger_arrival.merged.ledger)
-    _advance(live.file, ledger_arrival.merged, base.ledger, content.ledger)
-    live.news += merge_news(ledger_arrival.merged)
-    if kept := ledger_arrival.kept:
-        way = f"If that was meant, run `collab delete {kept[0]}`."
-        live.tell(f"A commit dropped {listed(kept, 5)} without a tombstone, so the ledger keeps that. {way}")
-    return True
-
-
-def _without_redacted(live: LiveLedger, base: Content, content: Content) -> tuple[Content, Content]:
-    """Both, cleaned of what this clone has redacted, and of what the commit shows that another clone has."""
-    action = f" {REDACTED} ".encode()
-    if action in content.ledger:
-        _follow_redaction(live, base, content)
-    base, content = (Content(*map(live.redactions.clean, each)) for each in (base, content))
-    return base, content
-
-
-def _follow_redaction(live: LiveLedger, base: Content, content: Content) -> None:
-    commit = live.parse(content.ledger)
-    known = [live.parse(text) for text in (live.file.versions.text, base.ledger)]
-    if commit.document.damage or not has_new_redaction(commit, known):
-        return
-    ours = live.content()
-    older = [live.parse(text) for text in dict.fromkeys([*ours, *base]) if text]
-    newer = [live.parse(text) for text in content if text]
-    texts = [text for old in older for new in newer for text in redacted_between(old, new, b"".join(content))]
-    if texts:
-        live.redact(texts)
-        live.news.append("A text was redacted in another clone, and is now out of this clone's local state too.")
-
-
-def merge_news(merged: Merged) -> list[str]:
-    news = [f"{each.old} is now {each.new}, as another record has that ID." for each in merged.renumbered[:5]]
-    for id, field, kept, lost in merged.clashes[:5]:
-        news.append(f"{id or 'The project'} was changed on both sides. Its {field} is {kept[:80]}, not {lost[:80]}.")
-    return news
-
-
-def _arrival(
-    live: LiveLedger,
-    file: LiveFile,
-    base: bytes,
-    text: bytes,
-    keep_ids: Side,
-    archive_of: Ledger | None = None,
-    earlier: Earlier | None = None,
-    its_archive: bytes = b"",
-) -> Arrival | None:
-    """None if the text is damaged."""
-    versions = file.versions
-    text, base = (file.with_its_line_ends(each) for each in (text, base))
-    known, changed = _known(versions), passages(text) - passages(base)
-    if changed and changed <= known.committed_here and versions.find(text):  # Our own commit, as most are.
-        return Arrival(Merged(live.parse(versions.text), [], [], 0), [])
-    commit = live.parse(text)
-    if commit.document.damage:
-        return None
-    if not versions.text:
-        return Arrival(Merged(commit, [], [], 0), [])
-    if not base:  # The earliest of the likeliest versions, so that what was typed here since then stays.
-        base = versions.text_of(versions.most_alike(text, shown_only=False)[0])
-    old, ledger = live.parse(base), live.parse(versions.text)
-    if its_archive:
-        old, ledger = with_archived_work(old, ledger, commit, lambda: live.parse(its_archive))
-    if file is live.file and live.archive_fingerprint:
-        old, commit = with_archived_work(old, commit, ledger, lambda: live.parse(live.archive.versions.text))
-    return merge_commit(old, ledger, commit, known, keep_ids=keep_ids, archive_of=archive_of, earlier=earlier)
-
-
-def _advance(file: LiveFile, merged: Merged, base: bytes, text: bytes) -> None:
-    file.versions.advance(merged.ledger.to_bytes(), from_main=sorted(passages(text) - passages(base)))
-
-
-def _known(versions: Versions) -> Known:
-    committed_here: set[int] = set()
-    taken_in: set[int] = set()
-    for version in versions.all:
-        if version.committed_here or version.from_main:
-            committed_here.update(version.committed_here)
-            committed_here.difference_update(version.from_main)
-            taken_in.update(version.from_main)
-    return Known(committed_here, taken_in)

@@ -2,7 +2,9 @@
 
 from collab.git.commits import Commits, Content
 from collab.model.ledger import Ledger
-from collab.store.intake.main_branch import MainBranch, take_content
+from collab.store.intake.counted import Change
+from collab.store.intake.main_branch import MainBranch
+from collab.store.intake.merging import take_content
 from collab.store.live import LiveLedger
 
 
@@ -14,7 +16,11 @@ def take_checked_out(live: LiveLedger) -> bool:
     main = MainBranch(live, git, may_merge_code=True)
     if git.head:
         main.take_commit(git.head)
-    if git.checkout.has_staged_merge() and not Ledger.parse(live.file.data).document.damage:
-        take_content(live, main.content(git.head), Content(live.file.data, live.archive.data), main.keeper)
+    if live.state.own_branch:  # A branch from before the move has changed a file that the merge does not keep.
+        for commit in git.lines("rev-parse", "--quiet", "--verify", "MERGE_HEAD"):
+            main.take_commit(commit)
+    elif git.checkout.has_staged_merge() and not Ledger.parse(live.file.data).document.damage:
+        in_file = Content(live.file.data, live.archive.data)
+        take_content(live, main.content(git.head), in_file, main.keeper, Change(git, git.head))
     live.look_again()
     return live.content() != before

@@ -27,7 +27,7 @@ def redact_versions(versions: Versions, redactions: Redactions) -> None:
             hunks = walk.step(side.hunks)
             rebuilt[side.number] = side._replace(hunks=hunks, fingerprint=walk.fingerprint(side))
             walk.step(reverse(side.hunks))
-        if version.committed_here or version.from_main:
+        if version.passages:
             walk.note_passages()
         summed = walk.fingerprint(version)
         rebuilt[version.number] = version._replace(fingerprint=summed, hunks=reverse(walk.step(reverse(version.hunks))))
@@ -101,6 +101,5 @@ def _with_clean_facts(version: Version, redactions: Redactions, checksums: Mappi
         write = {**write, "after_upkeep": records}
     return version._replace(
         write=write,
-        committed_here=[checksums.get(each, each) for each in version.committed_here],
-        from_main=[checksums.get(each, each) for each in version.from_main],
+        passages=[checksums.get(each, each) for each in version.passages],
     )

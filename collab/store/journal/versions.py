@@ -41,9 +41,10 @@ class Version(NamedTuple):
     """It differs from what the person is likely to have in front of them, as a stranger's branch does."""
     write: Mapping[str, Any] | None = None
     """What `undo` needs to know."""
-    committed_here: Sequence[int] = ()
-    from_main: Sequence[int] = ()
-    """Checksums of the passages that a commit made here has changed, or that the main branch has brought."""
+    commit: str = ""
+    """The commit that was taken in with this version."""
+    passages: Sequence[int] = ()
+    """Checksums of the passages that this commit changed."""
 
 
 class _Score(NamedTuple):

@@ -8,9 +8,17 @@ from typing import NamedTuple
 
 from collab.store.location import Location
 
-STRANGER, STILL_TRACKED, ABSENT, CONFLICTED = "stranger", "still tracked", "absent", "conflicted"
-"""Reasons for leaving the file alone that last until git moves: the branch has edits that are not live; it tracks
-a ledger that has moved to its own branch; it has no ledger; the file is in conflict."""
+# Reasons for leaving the file alone that last until git moves.
+STRANGER = "stranger"
+"""The branch has edits that are not live."""
+STILL_TRACKED = "still tracked"
+"""The branch tracks a ledger that has moved to its own branch."""
+ABSENT = "absent"
+"""The branch has no ledger."""
+CONFLICTED = "conflicted"
+"""The file is in conflict."""
+REMOVED_BY_GIT = "removed by git"
+"""Git has removed the file in the middle of its work."""
 
 
 class CloneState(NamedTuple):

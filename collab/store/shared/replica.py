@@ -88,7 +88,7 @@ class Replica:
 
     def _take(self, tip: str) -> None:
         """What a forced push has dropped from the branch stays in the ledger, and so is sent again."""
-        from collab.store.intake.main_branch import take_from_remote
+        from collab.store.intake.merging import take_from_remote
 
         earlier, content = self.state.tip, self.branch.content(tip)
         common = self.branch.common(earlier, tip) if earlier else None

@@ -303,3 +303,33 @@ def test_sync_lets_the_stash_be_popped(repo, path, claude):
     assert cli("sync").code == 0
     git(repo, "stash", "pop")
     assert (record(claude, "1").status, errors(claude)) == ("done", [])
+
+
+def test_an_earlier_version_that_takes_back_a_hand_edit_says_so_until_it_is_undone(repo, path, ann):
+    git(repo, "switch", "-c", "side")
+    hand_edit(path, "· Two", "· Second")
+    commit(repo)
+    ann.list()
+    git(repo, "checkout", "main", "--", "COLLAB.md")
+    commit(repo)
+    ann.list()
+    told = " ".join(ann.news())
+    assert "takes back edits to TASK-002" in told
+    ann.undo(undo_number(told))
+    assert (titles(ann)["TASK-002"], notices(ann)) == ("Second", "")
+
+
+def test_a_checkout_that_only_converts_line_ends_leaves_the_file_up_to_date(repo, path, ann):
+    ann.list()
+    git(repo, "config", "core.autocrlf", "true")
+    path.unlink()
+    git(repo, "checkout", "--", "COLLAB.md")
+    assert (notices(ann), b"\r\n" in path.read_bytes()) == ("", True)
+    ann.comment("1", "Hello")
+    assert path.read_bytes().count(b"\n") == path.read_bytes().count(b"\r\n")
+
+
+def test_status_tells_a_person_of_a_pause_that_the_file_does_not_show(repo, ann):
+    ann.pause()
+    git(repo, "stash")
+    assert "The team is paused" in cli("status").out

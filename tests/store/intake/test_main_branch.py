@@ -363,3 +363,90 @@ def test_a_task_that_main_has_archived_does_not_come_back_unfinished(tmp_path, r
         assert (record(eve, "1").status, notes(eve, "1")) == ("done", ["Merged", "Not merged"])
     else:
         assert list(eve.ledger().records) == list(ann.ledger().records)
+
+
+@pytest.mark.usefixtures("pr")
+@pytest.mark.parametrize(
+    "way", [["merge --squash pr", "commit -m Mine"], ["merge --no-commit pr", "reset"], ["apply ../pr.patch"]]
+)
+def test_a_strangers_change_that_git_has_mixed_with_ours_is_no_save(tmp_path, repo, path, ann, way):
+    install_driver(path, remove=True)
+    (tmp_path / "pr.patch").write_text(git(repo, "diff", "main...pr") + "\n", "utf-8")
+    git(repo, "switch", "-c", "side")
+    hand_edit(path, "· Two", "· Second")
+    commit(repo)
+    ann.list()
+    for step in way:
+        git(repo, *step.split())
+    assert (is_approved(ann), list(titles(ann).values())) == (False, ["One", "Second", "Three"])
+    assert "another branch's changes to TASK-001, TASK-004" in cli("status").out
+
+
+@pytest.mark.usefixtures("pr")
+def test_an_approval_that_is_typed_here_counts_although_a_strangers_branch_has_it_too(path, ann):
+    hand_edit(path, *APPROVAL)
+    assert (is_approved(ann), len(titles(ann))) == (True, 3)
+
+
+@pytest.mark.parametrize(
+    ("there", "back"),
+    [
+        (("collab: 1\n", "collab: 1\npaused: yes\n"), ("paused: yes\n", "")),
+        (("· Two", "· Second"), ("· Second", "· Two")),
+    ],
+)
+def test_an_edit_that_main_makes_a_second_time_counts_again(repo, path, other, ann, there, back):
+    hand_edit(path, "collab: 1\n", "collab: 1\nreview: required\n")
+    ann.comment("2", "So the ledger differs from main in both places")
+    for edit in (there, back, there):
+        hand_edit(other / "COLLAB.md", *edit)
+        publish(other)
+        git(repo, "fetch")
+        ann.list()
+        assert (there[1].splitlines()[-1].encode() in ann.ledger().to_bytes()) == (edit is there)
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_a_teammates_pause_counts_although_an_unmerged_branch_of_ours_has_one_too(repo, path, other, ann, typed):
+    git(repo, "switch", "-c", "side")
+    ann.pause()
+    commit(repo)
+    ann.resume()
+    theirs = project(other, "@ann")
+    if typed:
+        front_matter = git(repo, "show", "side:COLLAB.md").split("---")[1]
+        hand_edit(other / "COLLAB.md", theirs.path.read_text("utf-8").split("---")[1], front_matter)
+    else:
+        theirs.pause(note="Theirs")
+    publish(other)
+    git(repo, "fetch")
+    ann.list()
+    assert ("sets a gate on the project" in " ".join(ann.news()), ann.ledger().settings.paused) == (typed, True)
+
+
+def test_our_own_pause_does_not_return_with_its_squash(repo, other, ann):
+    git(repo, "switch", "-c", "side")
+    ann.pause()
+    publish(repo, "side")
+    ann.resume()
+    git(other, "fetch")
+    git(other, "merge", "--squash", "origin/side")
+    publish(other)
+    git(repo, "fetch")
+    assert (notices(ann), ann.ledger().settings.paused) == ("", False)
+
+
+def test_our_own_revert_takes_nothing_back_when_it_reaches_main_with_a_teammates_work(repo, path, other, ann):
+    hand_edit(path, "· Two", "· Second")
+    publish(repo)
+    ann.list()
+    git(repo, "switch", "-c", "side")
+    git(repo, "revert", "--no-edit", "HEAD")
+    git(repo, "push", "origin", "side")
+    git(other, "pull")
+    project(other, "@bob").comment("3", "Theirs")
+    publish(other)
+    git(other, "pull", "--no-rebase", "--no-edit", "origin", "side")
+    publish(other)
+    git(repo, "fetch")
+    assert (titles(ann)["TASK-002"], notes(ann, "3")) == ("Second", ["Theirs"])

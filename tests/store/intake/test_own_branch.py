@@ -238,3 +238,28 @@ def test_status_says_when_the_ledger_has_long_gone_uncommitted_or_unpushed(repo,
     assert "has gone unpushed" in notices(ann)
     run(repo, "sync", "--push")
     assert notices(ann) == ""
+
+
+@pytest.mark.parametrize(("into", "merged"), [("old", "main"), ("main", "old")])
+def test_resolve_untracks_the_file_when_a_branch_from_before_the_move_is_merged(repo, hub, ann, into, merged):
+    other = clone(hub)
+    project(other, "@bob").comment("1", "Before the move")
+    commit(other)
+    git(other, "push", "origin", "HEAD:old")
+    move(repo, "branch")
+    git(repo, "fetch")
+    git(repo, "branch", "old", "origin/old")
+    git(repo, "switch", into)
+    git(repo, "merge", merged, check=False)
+    assert "it is staged" in run(repo, "resolve")
+    git(repo, "commit", "--no-edit")
+    assert (git(repo, "ls-files", "COLLAB.md"), notes(ann, "1"), is_clean(repo)) == ("", ["Before the move"], True)
+
+
+def test_a_clone_is_told_when_nobody_has_pushed_the_ledgers_branch(repo, hub):
+    run(repo, "move", "--to", "branch")
+    git(repo, "commit", "-m", "Move the ledger")
+    git(repo, "push")
+    other = clone(hub)
+    for command in (["list"], ["sync", "--pull"], ["init"]):
+        assert "collab sync --push" in cli(*command, "--file", other).err

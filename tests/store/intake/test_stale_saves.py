@@ -17,7 +17,7 @@ def test_a_stale_save_keeps_both_sides_also_twice(path, ann, claude, by_rename):
     assert titles(ann) == {"TASK-001": "First", "TASK-002": "Two", "TASK-003": "Three", "TASK-004": "Four"}
     assert (record(ann, "1").holder, notes(ann, "1")) == ("@claude", ["Half way"])
     (told,) = ann.news()
-    assert "saved without changes to TASK-001, TASK-004, which are kept" in told
+    assert "lacked newer changes to TASK-001, TASK-004. They are kept" in told
 
     claude.done("1")
     editor.type("· First", "· The first").type("· Two", "· Second").save()
@@ -274,8 +274,8 @@ def test_whoever_did_not_set_off_a_restore_hears_of_it_from_status(path, claude)
     editor = Editor(path)
     claude.claim("1")
     editor.save()
-    assert "news: COLLAB.md was saved without changes to TASK-001" in cli("list").err
-    assert "saved without changes to TASK-001" in cli("status").out
+    assert "news: The saved COLLAB.md lacked newer changes to TASK-001" in cli("list").err
+    assert "lacked newer changes to TASK-001" in cli("status").out
 
 
 def test_replacing_an_agents_name_throughout_is_a_hand_edit(path, ann, claude):
