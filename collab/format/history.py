@@ -1,15 +1,19 @@
 """History lines: `- TIME @who action detail: note`, with further lines of the note quoted."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from collab.format.text import escape, escape_detail, escape_line, quote, unescape, unquote
 from collab.format.values import NAME_PATTERN, read_time, write_time
 
 SYSTEM = "@collab"
 """Who signs what nobody did: an expired lease, or the first line of a record typed by hand."""
+
+EVENTS: "dict[str, type[Entry]]" = {}
+"""The class for each action. Those of `events`, which every record's module loads, enter themselves."""
 
 BULLET = re.compile(
     rb"^[ \t]{0,4}[-*+][ \t][^\r\n]*(?:(?:\r?\n[ \t]*)+(?<=[ \t])(?![-*+][ \t]+[0-9]{4}-)\S[^\r\n]*|\r?\n>[^\r\n]*)*",
@@ -25,14 +29,51 @@ _ENTRY = re.compile(
 )
 
 
-class Entry(NamedTuple):
-    """One thing that happened. `action` is one word; `detail` is ours, and `note` is the caller's text."""
-
+class _Line(NamedTuple):
     at: datetime
     by: str
     action: str
     note: str = ""
     detail: str = ""
+
+
+class Entry(_Line):
+    """One thing that happened. `action` is one word; `detail` is ours, and `note` is the caller's text.
+
+    A line whose action Collab knows is an instance of that event's class in `events`, which has its typed values.
+    Any other line is a plain `Entry`.
+    """
+
+    __slots__ = ()
+
+    def __new__(cls, at: datetime, by: str, action: str, note: str = "", detail: str = "") -> "Entry":
+        return tuple.__new__(EVENTS.get(action, Entry), (at, by, action, note, detail))
+
+    @classmethod
+    def _make(cls, values: Iterable[Any]) -> "Entry":  # type: ignore[override]
+        """`_replace` calls this, so a line with another action gets that action's class."""
+        return Entry(*values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Entry, tuple(self)
+
+    def signed(self, at: datetime, by: str, note: str = "") -> Self:
+        """This event as somebody's line. Without `note`, it keeps the one that it has."""
+        return tuple.__new__(type(self), (at, by, self.action, note or self.note, self.detail))
+
+    def recast(self, event: "Entry") -> "Entry":
+        """The same line, with the action of another event."""
+        return self._replace(action=event.action)
+
+    @property
+    def identity(self) -> tuple[datetime, str, str]:
+        """What stays the same when the line is reworded."""
+        return self.at, self.by, self.action
+
+    @property
+    def undated(self) -> tuple[str, ...]:
+        """What is the same when two clones each write this line, at times of their own."""
+        return self[1:]
 
     def to_text(self) -> str:
         line = f"- {write_time(self.at)} {self.by} {self.action}"

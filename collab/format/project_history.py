@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from collab.format.events import Deleted
 from collab.format.history import BULLET, SYSTEM, Entry, read_entries
-from collab.format.ids import key_of
 from collab.format.record import Block, Record
 
 
@@ -14,9 +14,9 @@ class ProjectHistory(Block):
         return read_entries(self.raw)
 
     @cached_property
-    def tombstones(self) -> dict[str, Entry]:
+    def tombstones(self) -> dict[str, Deleted]:
         """The line that each deleted record left, by the record's key."""
-        return {key_of(entry.detail.partition(" ")[0]): entry for entry in self.entries if entry.action == "deleted"}
+        return {entry.key: entry for entry in self.entries if isinstance(entry, Deleted)}
 
     def with_entries(self, entries: Sequence[Entry]) -> "ProjectHistory":
         ends = [item.end() for item in BULLET.finditer(self.raw) if item[0].lstrip(b" \t-*+")[:4].isdigit()]

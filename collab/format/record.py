@@ -3,15 +3,18 @@
 import re
 from datetime import datetime
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self, cast
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast, overload
 
 from collab.format.body import Criterion, Part, Span, find_parts, read_boxes, read_text
+from collab.format.events import Created
 from collab.format.fields import Field, FieldLine, FieldTable
 from collab.format.history import BULLET, Entry, read_entries, read_entry
 from collab.format.ids import ID_PATTERN, derived_uid, key_of
 from collab.format.statuses import HasStatus, Lifecycle
 from collab.format.text import unescape
 from collab.format.values import Lease, word, write_time
+
+E = TypeVar("E", bound=Entry)
 
 HEADING = rf"(?P<hashes> *###\s+)(?:[*`~\[]*(?P<id>{ID_PATTERN})[*`~\]]*(?P<separator>\s*[·:•—]\s*|\s+[-–|]\s+|\s+|$))?"
 
@@ -285,7 +288,7 @@ class Record(Block, HasStatus):
         span = self.spans.get("history")
         for found in re.compile(_MARK).finditer(self.raw, span.start, span.end) if span else ():
             entry = read_entry(self.raw[self.raw.rfind(b"\n", 0, found.start()) + 1 : found.end()])
-            if entry and entry.action == "created":
+            if isinstance(entry, Created):
                 return found[1].decode().lower()
         return None
 
@@ -294,8 +297,15 @@ class Record(Block, HasStatus):
         """The record's identity across clones: from its `created` line, else derived from its text."""
         return self.written_uid or derived_uid(f"{self.key} {self.title}")
 
-    def last(self, *actions: str) -> Entry | None:
-        return next((entry for entry in reversed(self.history) if entry.action in actions), None)
+    @overload
+    def last(self, event: type[E], /) -> E | None: ...
+    @overload
+    def last(self, *events: type[Entry] | str) -> Entry | None: ...
+    def last(self, *events: Any) -> Entry | None:
+        """The latest history line that is one of these events."""
+        return next(
+            (entry for entry in reversed(self.history) if type(entry) in events or entry.action in events), None
+        )
 
     def values(self) -> dict[str, Any]:
         """Everything but the ID and the history, in the shape that `rewrite` takes."""

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cache, cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, overload
 
 from collab.errors import Invalid, Refused
+from collab.format.events import Created
 from collab.format.history import SYSTEM, Entry
 from collab.format.ids import check_id, key_of, uid_from
 from collab.format.kinds import Task
@@ -21,6 +22,7 @@ from collab.model.ledger import Ledger
 from collab.model.run_failures import ProgramOutput
 from collab.rules.roles import Actor, Caller, actor_for, actor_named
 
+E = TypeVar("E", bound=Entry)
 R = TypeVar("R", bound=Record)
 
 MAX_RECORDS_PER_CALL = 20_000
@@ -71,8 +73,15 @@ class Context:
     def outcome(self, summary: str, *records: Record, notes: Sequence[str] = (), **more: Any) -> Outcome:
         return Outcome(self.ledger, summary, records, tuple(notes), **more)
 
-    def entry(self, action: str, note: str = "", detail: str = "", by: str = "") -> Entry:
-        return Entry(self.now, by or self.actor.name, action, clean(note, "the note"), detail)
+    @overload
+    def entry(self, event: E, note: str = "", *, by: str = "") -> E: ...
+    @overload
+    def entry(self, event: str, note: str = "", detail: str = "", by: str = "") -> Entry: ...
+    def entry(self, event: Any, note: str = "", detail: str = "", by: str = "") -> Any:
+        """The event as a history line of the caller's, or of `by`, written now."""
+        if isinstance(event, str):
+            return Entry(self.now, by or self.actor.name, event, clean(note, "the note"), detail)
+        return event.signed(self.now, by or self.actor.name, clean(note or event.note, "the note"))
 
     def writable(self, id: str) -> Record:
         """The record, if it is in the file and not broken."""
@@ -89,7 +98,7 @@ class Context:
         """Rewrite a record. One that was typed by hand gets its status and its uid on the way."""
         self.ledger.check_sound(record)
         if log and not record.written_uid:
-            log = (self.entry("created", detail=f"({record.uid})", by=SYSTEM), *log)
+            log = (self.entry(Created(uid=record.uid), by=SYSTEM), *log)
         return self.ledger.put(rewrite(record, {"status": record.status, **values}, log))
 
     def set_status(self, record: R, to: str, values: Mapping[str, Any], *log: Entry) -> R:
@@ -109,7 +118,7 @@ class Context:
 
     def create(self, kind: type[R], values: Mapping[str, Any], id: str | None = None, note: str = "") -> R:
         """Add a record. `id` must come from `new_id` or `unused_id`."""
-        created = self.entry("created", note, f"({uid_from(int.from_bytes(os.urandom(5)))})")
+        created = self.entry(Created(uid=uid_from(int.from_bytes(os.urandom(5)))), note)
         return self.ledger.put(compose(kind, id or self.new_id(kind), values, [created]))
 
     def new_id(self, kind: type[Record]) -> str:
@@ -134,23 +143,23 @@ class Context:
         keys = (*self.ledger.tombstones, *hidden, *self.env.arriving(), *(archive.records if archive else ()))
         return indexes.highest_of(keys)
 
-    def repeats(self, record: Record, *actions: str, note: str | None = None) -> bool:
+    def repeats(self, record: Record, *events: type[Entry] | str, note: str | None = None) -> bool:
         """Whether the caller's last line in the record is this one, and fresh: clients retry their calls."""
-        return self.is_retry(self._last_line(record), *actions, note=note)
+        return self.is_retry(self._last_line(record), *events, note=note)
 
-    def is_retry(self, earlier: Entry | None, *actions: str, note: str | None = None) -> bool:
+    def is_retry(self, earlier: Entry | None, *events: type[Entry] | str, note: str | None = None) -> bool:
         return bool(
             earlier
             and earlier.by == self.actor.name
-            and earlier.action in actions
+            and (type(earlier) in events or earlier.action in events)
             and abs(self.now - earlier.at) <= RETRY_WINDOW
             and (note is None or earlier.note == clean(note, "the note"))
         )
 
     def has_just_said(self, record: Record, note: str) -> bool:
-        """Like `repeats`, whatever the action that the note came with."""
+        """Like `repeats`, whatever the event that the note came with."""
         mine = self._last_line(record)
-        return mine is not None and self.is_retry(mine, mine.action, note=note)
+        return mine is not None and self.is_retry(mine, type(mine), note=note)
 
     def _last_line(self, record: Record) -> Entry | None:
         return next((entry for entry in reversed(record.history) if entry.by == self.actor.name), None)

@@ -1,0 +1,168 @@
+"""How an event's values become the words of a history line, and back.
+
+An event declares its values as attributes, and its wordings as forms, such as `lease of {holder}`.
+The one writer and the one parser below work from those declarations, and so do the docs.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, ClassVar, Self, cast, dataclass_transform
+
+from collab.format.history import EVENTS, Entry
+
+_NOT_SIGNED = datetime.min.replace(tzinfo=UTC), ""
+
+
+class Value:
+    """An attribute of an event: how it is spelled in a line, and what it is if the line does not state it."""
+
+    name: str
+
+    def __init__(
+        self,
+        default: Any,
+        pattern: str = ".+?",
+        read: Callable[[str], Any] = str,
+        write: Callable[[Any], str] = str,
+    ) -> None:
+        self.default, self.pattern, self.read, self.write = default, pattern, read, write
+
+    def __get__(self, event: "HistoryEvent | None", owner: type) -> Any:
+        return self if event is None else event.values.get(self.name, self.default)
+
+
+def text(pattern: str, read: Callable[[str], str] = str) -> str:
+    """Declare text that must match a pattern. For any text, a plain `name: str = ""` will do."""
+    return cast(str, Value("", pattern, read))
+
+
+def texts() -> tuple[str, ...]:
+    """Declare a list, separated by commas."""
+    return cast(tuple[str, ...], Value((), read=lambda listed: tuple(listed.split(", ")), write=", ".join))
+
+
+def count(noun: str = "", *, separator: str = ",") -> int | None:
+    """Declare a number, which is written with its noun: `1 task`, `1,200 tasks`."""
+
+    def write(number: int) -> str:
+        return f"{number:{separator}} {noun}{'' if number == 1 else 's'}" if noun else str(number)
+
+    def read(words: str) -> int:
+        return int(words.partition(" ")[0].replace(",", ""))
+
+    return cast(int, Value(None, "[0-9][0-9,]{0,9}" + (f" {noun}s?" if noun else ""), read, write))
+
+
+class Form:
+    """One wording. Its `{names}` stand for the event's values, and `implied` has those that the words themselves give.
+
+    `…` stands for any further words. Such a form is for reading what people or earlier releases wrote.
+    """
+
+    def __init__(self, template: str, **implied: object) -> None:
+        self.template, self.implied = template, implied
+        self._pattern: re.Pattern[str] | None = None
+
+    @cached_property
+    def pieces(self) -> list[str]:
+        """Fixed words and the names of values, in turn."""
+        return self.template.replace("}", "{").split("{")
+
+    @cached_property
+    def placeholders(self) -> list[str]:
+        return self.pieces[1::2]
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset((*self.placeholders, *self.implied))
+
+    @property
+    def is_written(self) -> bool:
+        return "…" not in self.template
+
+    def read(self, words: str, declared: Mapping[str, Value]) -> dict[str, Any] | None:
+        """The values that the words state; None if they are not in this form."""
+        if not words.startswith(self.pieces[0]):  # That rules out most forms, without the cost of compiling them.
+            return None
+        if self._pattern is None:
+            pieces = [re.escape(piece).replace("…", ".*") for piece in self.pieces]
+            pieces[1::2] = [f"(?P<{name}>{declared[name].pattern})" for name in self.placeholders]
+            self._pattern = re.compile("".join(pieces), re.DOTALL)
+        if not (found := self._pattern.fullmatch(words)):
+            return None
+        return {name: declared[name].read(found[name]) for name in self.placeholders} | self.implied
+
+
+@dataclass_transform(kw_only_default=True)
+class HistoryEvent(Entry):
+    """A history line whose action Collab knows. The action is the name of the class, in lower case.
+
+    `Expired(holder="@ann")` makes a line, which `signed` completes with its time and its author.
+    A line that was read is parsed when one of its values is first asked for. If its words fit no form,
+    as can happen when a person types one, the values keep their defaults.
+    """
+
+    details: ClassVar[tuple[Form, ...]] = ()
+    """The forms of the detail. The first one that fits is read."""
+    notes: ClassVar[tuple[Form, ...]] = ()
+    """The forms of a note that Collab words itself. Any other note is the caller's text."""
+    declared: ClassVar[dict[str, Value]] = {}
+    word: ClassVar[str]
+    """The action."""
+    marker: ClassVar[bytes]
+    """What every such line has in it, as Collab writes it."""
+
+    def __init_subclass__(cls) -> None:
+        for name in cls.__annotations__:
+            default = vars(cls)[name]
+            value = default if isinstance(default, Value) else Value(default)
+            value.name = name
+            setattr(cls, name, value)
+            cls.declared = cls.declared | {name: value}
+        if not cls.__name__.startswith("_"):  # A private class only holds what several events share.
+            cls.word = cls.__name__.lower()
+            cls.marker = f" {cls.word}".encode()
+            EVENTS[cls.word] = cls
+
+    def __new__(cls, **values: Any) -> Self:
+        stated = cls.to_write(values)
+        detail, note = cls._write(cls.details, values, stated), cls._write(cls.notes, values, stated)
+        if stated:
+            raise TypeError(f"no form of {cls.__name__} has the values {values}")
+        return tuple.__new__(cls, (*_NOT_SIGNED, cls.word, note, detail))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a history line cannot be changed, so {name} cannot be set")
+
+    @classmethod
+    def to_write(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The values that a line must state: those that differ from their defaults."""
+        return {name: value for name, value in values.items() if value != cls.declared[name].default}
+
+    @classmethod
+    def _write(cls, forms: tuple[Form, ...], given: Mapping[str, Any], stated: dict[str, Any]) -> str:
+        """Fill in the shortest form that holds the most of the `stated` values, and take those out of `stated`."""
+        best, best_rank = None, (0, -1)
+        for form in forms:
+            if form.is_written and form.names <= given.keys() and form.implied.items() <= stated.items():
+                rank = len(form.names & stated.keys()), -len(form.names)
+                if rank > best_rank:
+                    best, best_rank = form, rank
+        if best is None:
+            return ""
+        words = {name: cls.declared[name].write(stated.pop(name, given[name])) for name in best.names}
+        return best.template.format_map(words)
+
+    @cached_property
+    def values(self) -> Mapping[str, Any]:
+        """The values that the line states."""
+        return self._read(self.details, self.detail) | self._read(self.notes, self.note)
+
+    @classmethod
+    def _read(cls, forms: tuple[Form, ...], words: str) -> dict[str, Any]:
+        for form in forms if words else ():
+            if (found := form.read(words, cls.declared)) is not None:
+                return found
+        return {}

@@ -1,0 +1,77 @@
+"""Quick looks at a block's bytes, which spare most records the parsing of their history.
+
+Each `may_` function can say yes where the answer is no, so the caller goes on to read the typed events.
+"""
+
+from collections.abc import Iterable
+
+from collab.format.event_forms import HistoryEvent
+from collab.format.events import Forced, Left
+from collab.format.record import Block, Record
+from collab.text.patterns import lazy_pattern
+
+_CLAIM = lazy_pattern(rb"- ([0-9]{4}-\S+) @[^\s:]+ claimed\b")
+_FAILED_START = Left(run="failed start").detail.encode()
+_REVOKED_CLAIM = f" {Forced.word}: {Forced(holder='@').note}".encode()
+"""The longer the text, the faster a file is searched for it."""
+_REVOKED_BY_DELETION = Forced(holder="@").note.encode()
+
+
+def may_have(block: Block, event: type[HistoryEvent]) -> bool:
+    """For an event as Collab writes it."""
+    return block.raw.find(event.marker) >= 0  # On bytes, `find` is several times faster than `in`.
+
+
+def may_have_typed(block: Block, *events: type[HistoryEvent]) -> bool:
+    """For events that people also type, in any letter case."""
+    text = block.raw.lower()
+    return any(event.word.encode() in text for event in events)
+
+
+def may_have_failed_start(record: Record) -> bool:
+    return record.raw.find(_FAILED_START) >= 0
+
+
+def may_have_revoked_claim(record: Record) -> bool:
+    """A `forced` line that names a holder."""
+    return record.raw.find(_REVOKED_CLAIM) >= 0
+
+
+def file_may_have_revoked_claim(data: bytes) -> bool:
+    return _REVOKED_CLAIM in data
+
+
+def may_have_deleted_claim(project_history: Block) -> bool:
+    """A `forced` line that names the holder of a record which was then deleted."""
+    return _REVOKED_BY_DELETION in project_history.raw
+
+
+def may_be_signed_by(record: Record, name: str) -> bool:
+    return not name.isascii() or name[1:].encode() in record.raw.lower()
+
+
+def may_have_answer_field(record: Record) -> bool:
+    return b"nswer" in record.raw
+
+
+def with_lines_after(records: Iterable[Record], stamp: bytes) -> list[Record]:
+    """The records whose `last_stamp` is later than this one."""
+    # Most records end in a line of ours that is old. Comparing that as it stands spares reading their times.
+    last_lines = ((each, each.raw.rpartition(b"\n- ")[2]) for each in records)
+    return [each for each, line in last_lines if (line > stamp or line[19:21] != b"Z ") and each.last_stamp > stamp]
+
+
+def last_claim_stamp(task: Record) -> bytes:
+    """The time of the last `claimed` line, as it is written; empty if there is none."""
+    raw = task.raw
+    end = raw.rfind(b" claimed")
+    while end > 0:
+        start = raw.rfind(b"\n", 0, end) + 1
+        if found := _CLAIM.match(raw, start):
+            if 0 <= raw.rfind(b"\n**History**") < start:
+                return found[1]
+            # A description can hold such a line too. Or somebody has typed the label in another way.
+            history = task.spans.get("history")
+            return found[1] if history and history.start <= start < history.end else b""
+        end = raw.rfind(b" claimed", 0, start)
+    return b""
