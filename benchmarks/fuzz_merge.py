@@ -83,7 +83,7 @@ def check(data):
     ours, theirs = (typed_in(each.ledger, dice) if careless else each.ledger for each in clones)
     if ours.document.damage or theirs.document.damage:
         return
-    options = dice.choice([{}, {}, {"keep_ids": "theirs"}, {"winner": "theirs"}, {"keep_absent": True}])
+    options = dice.choice([{}, {}, {"keep_ids": "theirs"}, {"winner": "theirs"}])
     try:
         result = merge(base, ours, theirs, **options)
     except Damaged as refusal:

@@ -35,7 +35,7 @@ def merge_logs(base: Log, ours: Log, theirs: Log, rules: Rules, last: Side | Non
     With `last`, that side's own lines follow the other's whatever their times, since verdicts count
     for the submission that precedes them.
     """
-    removed = set() if rules.keep_absent else base.lines.keys() - (ours.lines.keys() & theirs.lines.keys())
+    removed = base.lines.keys() - (ours.lines.keys() & theirs.lines.keys())
     # A line stays if the other side has typed below it.
     removed = {line for line in removed if ours.lines.get(line, theirs.lines.get(line)) in (None, base.lines[line])}
     mine = [line for line in ours.lines if line not in removed]

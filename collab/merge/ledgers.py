@@ -44,7 +44,6 @@ def merge(
     *,
     winner: Side | None = None,
     keep_ids: Side = "ours",
-    keep_absent: bool = False,
     live: Ledger | None = None,
     archive: bool = False,
     now: datetime | None = None,
@@ -54,10 +53,9 @@ def merge(
 
     `winner` wins every clash in place of the usual rules, and then no markers are left. Of two records with one
     ID, that of `keep_ids` keeps it, and the other gets its ID in the `live` ledger or else a new number; in an
-    `archive`, a suffix. With `keep_absent` a side may be an older copy: only a tombstone deletes a record, no
-    history line or agent is removed, and no ID of `keep_ids` changes. Lines that the merge writes are dated `now`,
-    by default the time of the last change, so that the same merge gives the same bytes anywhere. `earlier` is asked
-    only if a side has removed a record that the other has and the base lacks.
+    `archive`, a suffix. Lines that the merge writes are dated `now`, by default the time of the last change, so that
+    the same merge gives the same bytes anywhere. `earlier` is asked only if a side has removed a record that the
+    other has and the base lacks.
 
     Nothing that a side added is absent from the result. Raises Damaged if a side has damage of unknown extent, or
     if the changes of both together would do such damage.
@@ -72,7 +70,7 @@ def merge(
     documents = [side.document for side in (base or ours, ours, theirs)]
     old = Version(_with_lf(base or Ledger.parse(b"")))
     mine, other = (Version(_with_lf(side), old) for side in (ours, theirs))
-    rules = Rules(winner, keep_absent, now or _last_change(old, mine, other))
+    rules = Rules(winner, now or _last_change(old, mine, other))
     work = _Merge(old, mine, other, rules, keep_ids, earlier)
     ledger = work.result(live, archive)
     if changed(*(document.newline for document in documents)) == b"\r\n":
@@ -113,13 +111,11 @@ class _Merge:
         self.keeper, self.other = (ours, theirs) if keep_ids == "ours" else (theirs, ours)
         self.events: list[Entry] = []
         self.renumbered: list[Renumbering] = []
-        self.removals = Removals(base, ours, theirs, rules.keep_absent, earlier)
+        self.removals = Removals(base, ours, theirs, earlier)
 
     def result(self, live: Ledger | None, archive: bool) -> Ledger:
         rules, surviving = self.rules, self.removals.surviving
-        numbering = Numbering(
-            self.base, self.keeper, self.other, surviving, live=live, strict=rules.keep_absent, archive=archive
-        )
+        numbering = Numbering(self.base, self.keeper, self.other, surviving, live=live, archive=archive)
         versions = {side: numbering.applied(side) for side in self.sides}
         old, mine, other = (versions[side] for side in self.sides)
         untouched = {name: each for name, each in old.items() if mine.get(name) is each is other.get(name)}
@@ -220,11 +216,9 @@ class _Merge:
         base, ours, theirs = texts = [side.raw(name) for side in self.sides]
         if ours == theirs:
             return ours
-        if name[0] == "history" and (rules.keep_absent or base not in (ours, theirs)):
+        if name[0] == "history" and base not in (ours, theirs):
             return merge_logs(Log(base), Log(ours), Log(theirs), rules)
-        if name[0] in ("agents", "section") and rules.keep_absent and not (ours and theirs):
-            return ours or theirs if name[0] == "agents" or b"\n" not in base else changed(*texts)
-        if name[0] == "agents" and ours and theirs and (rules.keep_absent or base not in (ours, theirs)):
+        if name[0] == "agents" and ours and theirs and base not in (ours, theirs):
             return merge_rosters(base, ours, theirs, rules, self.events)
         if base in (ours, theirs):
             return changed(*texts) or self._needed_heading(name)

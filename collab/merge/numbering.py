@@ -31,7 +31,6 @@ class Numbering:
         surviving: Collection[Identity],
         *,
         live: Ledger | None,
-        strict: bool,
         archive: bool,
     ) -> None:
         self._versions, self._live = (base, keeper, other), live
@@ -45,9 +44,7 @@ class Numbering:
         """The new IDs of the other side's archived records, by key; the merge of the archives gives the same."""
 
         taken: dict[str, Identity] = {}
-        wishes = [
-            (name, *self._wish(name, strict)) for name in {**keeper.records, **other.records} if name in surviving
-        ]
+        wishes = [(name, *self._wish(name)) for name in {**keeper.records, **other.records} if name in surviving]
         departed = {
             each.key: (side, each)
             for side in (other, keeper)
@@ -60,20 +57,20 @@ class Numbering:
             clashes = rival != name and not (rival in side.records and side.records[rival].key == record.key)
             owner, gone = departed.get(record.key, (side, None))
             if gone and owner is not side and gone.uid not in side.departed:
-                clashes |= side is not keeper or (gone.archived and not strict)
+                clashes |= side is not keeper or gone.archived
             self.ids[name] = record.id
             if record.id and clashes:
                 self.former[name] = record.id
                 self.ids[name] = suffixed(record.id, record.uid) if archive else self._new_id(record)
 
-    def _wish(self, name: Identity, strict: bool) -> tuple[Record, Version]:
+    def _wish(self, name: Identity) -> tuple[Record, Version]:
         """The version of a record whose ID it should keep: the keeper's, unless only the other side changed it."""
         _, keeper, other = self._versions
         old, kept, new = (side.records.get(name) for side in self._versions)
         if kept and (new is None or new.id == kept.id or not new.id):
             return kept, keeper
         assert new
-        if kept and kept.id and (strict or not self._follows(old, kept, new)):
+        if kept and kept.id and not self._follows(old, kept, new):
             return kept, keeper
         return new, other
 

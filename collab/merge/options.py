@@ -24,8 +24,8 @@ class Clash(NamedTuple):
 class Rules:
     """The choices that `merge` documents, and the findings so far."""
 
-    def __init__(self, winner: Side | None, keep_absent: bool, now: datetime | None) -> None:
-        self.winner, self.keep_absent = winner, keep_absent
+    def __init__(self, winner: Side | None, now: datetime | None) -> None:
+        self.winner = winner
         self.now = (now or datetime.now(UTC)).replace(microsecond=0)
         self.clashes: list[Clash] = []
         self.conflicts = 0

@@ -38,14 +38,13 @@ def merge_record(
     theirs: R,
     *,
     winner: Side | None = None,
-    keep_absent: bool = False,
     now: datetime | None = None,
 ) -> tuple[R, list[Clash]]:
     """Both sides' changes to one record, under our ID and with our line ends, and the clashes among them.
 
     `base` is None if the sides have no common version. The options are those of `merge`.
     """
-    rules = Rules(winner, keep_absent, now or max(filter(None, (ours.updated, theirs.updated)), default=None))
+    rules = Rules(winner, now or max(filter(None, (ours.updated, theirs.updated)), default=None))
 
     def plain(record: R) -> R:
         record = ours.reread(record.raw.replace(b"\r\n", b"\n"), record.id)
@@ -62,9 +61,7 @@ def combine(base: R | None, ours: R, theirs: R, rules: Rules) -> R:
     if ours.raw == theirs.raw:
         return ours
     if base and base.raw in (ours.raw, theirs.raw):
-        other = theirs if ours.raw == base.raw else ours
-        if not (rules.keep_absent and beyond(base.history, other.history)):
-            return other
+        return theirs if ours.raw == base.raw else ours
     return cast(R, _Merge(base, ours, theirs, rules).result())
 
 
@@ -95,8 +92,7 @@ class _Merge:
             self.theirs: beyond(theirs.history, ours.history),
         }
         """The history lines that only one side has."""
-        known = () if rules.keep_absent else self.base.record.history
-        self.fresh = {side: beyond(lines, known) for side, lines in self.own.items()}
+        self.fresh = {side: beyond(lines, self.base.record.history) for side, lines in self.own.items()}
         """The same, less those that the other side has removed."""
         self.texts: dict[str, bytes] = {}
         self.values: dict[str, Any] = {}
@@ -127,17 +123,13 @@ class _Merge:
         """The side's own lines about something."""
         return list(filter(concerns, self.fresh[side]))
 
-    def _lacks(self, side: Pieces, concerns: Callable[[Entry], bool]) -> bool:
-        """Whether the base has lines about something that the side has not."""
-        return any(map(concerns, beyond(self.base.record.history, side.record.history)))
-
     def _successor(self, concerns: Callable[[Entry], bool]) -> Pieces | None:
         """The side whose history shows that it has seen all that the other did to something, and has gone on."""
         for side in (self.ours, self.theirs):
             other = self._other(side)
             if self._lines(side, concerns) and not self._lines(other, concerns):
                 before, after = (list(filter(concerns, each.record.history)) for each in (self.base, other))
-                if self.copied or beyond(after, before) or (self.rules.keep_absent and self._lacks(other, concerns)):
+                if self.copied or beyond(after, before):
                     return side
         return None
 
@@ -189,7 +181,7 @@ class _Merge:
             return changed(*(side.text(name) for side in (self.base, mover, self._other(mover))))
         if name == "lease" and status_and_claim.has_only_changed_place(ours.record, theirs.record):
             leases = [side.record.lease for side in self.sides]
-            if None not in leases[1:] and (len(set(leases)) == 3 or self.rules.keep_absent):
+            if None not in leases[1:] and len(set(leases)) == 3:
                 return max(ours, theirs, key=lambda side: side.value(name).until).text(name)
         elif ours.value(name) != theirs.value(name):
             return mover.text(name)

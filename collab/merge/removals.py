@@ -18,9 +18,7 @@ _NO_WORK = ("renumbered", "expired", "unlinked")
 class Removals:
     """A removal stands unless the other side has worked on the record since."""
 
-    def __init__(
-        self, base: Version, ours: Version, theirs: Version, keep_absent: bool, earlier: Earlier | None
-    ) -> None:
+    def __init__(self, base: Version, ours: Version, theirs: Version, earlier: Earlier | None) -> None:
         self.surviving = ours.records.keys() | theirs.records.keys()
         self.rescued: set[Identity] = set()
         """Those that one side deleted and the other changed."""
@@ -37,7 +35,7 @@ class Removals:
                 gone = _departure(record, old, holder, remover)
                 if old is None and gone == base.departed.get(record.uid):
                     continue  # It is new, or this side has brought it back.
-                if gone is None and (old is None or keep_absent):
+                if gone is None and old is None:
                     continue
                 old = old or found.get(record.uid)
                 if _was_worked_on(record, old, gone) or (old is None and _was_typed_in(record, base)):

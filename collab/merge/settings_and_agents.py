@@ -67,7 +67,7 @@ def merge_rosters(base: bytes, ours: bytes, theirs: bytes, rules: Rules, events:
     if not all(table.is_regular for table in tables):
         return rules.prose(base or ours.partition(b"\n")[0], ours, theirs)
     header = changed(old.header, mine.header, other.header)
-    keys = _present(rules, *(list(table.rows) for table in tables))
+    keys = merge_members(*(list(table.rows) for table in tables))
     if keys and not header:
         header = mine.header or other.header
     rows = []
@@ -90,10 +90,6 @@ def merge_rosters(base: bytes, ours: bytes, theirs: bytes, rules: Rules, events:
     # Such as a change to an agent that the other side removed, who must not get its rights back by it.
     events += keeping(remains(base, [Block(ours), Block(theirs)], roster.raw), "", events, rules)
     return roster.raw
-
-
-def _present(rules: Rules, *sides: list[tuple[str, int]]) -> list[tuple[str, int]]:
-    return merge_order(*sides) if rules.keep_absent else merge_members(*sides)
 
 
 def _split(row: bytes) -> list[bytes]:

@@ -238,13 +238,13 @@ def test_a_broken_value_is_neither_hidden_nor_lost():
     assert b"dnoe" in task.raw and b"A note" in task.raw
 
 
-def test_an_older_copy_takes_nothing_away_where_absence_is_no_removal():
+def test_an_older_copy_takes_nothing_away_when_there_is_no_base():
     old = Copy()
     old.add("Schema")
     new = Copy(old.ledger.to_bytes(), old.now)
     new.edit(ID, priority="high"), new.do("@claude", claims.claim, ID), new.add("API")
     old.type("· Schema", "· Tables")
-    merged = merge(new.ledger, new.ledger, old.ledger, keep_absent=True).ledger
+    merged = merge(None, new.ledger, old.ledger).ledger
     assert [change.values for change in diff(new.ledger, merged).records] == [{"title": ("Schema", "Tables")}]
 
 

@@ -61,7 +61,7 @@ def test_text_typed_into_an_older_copy_is_kept_in_the_history():
     _, newer, older = forked(description="first")
     newer.edit("1", description="second")
     older.type("first", "typed")
-    for ledger in merged_both_ways(newer.ledger, newer, older, keep_absent=True):
+    for ledger in merged_both_ways(None, newer, older):
         assert (ledger.find("1").description, ledger.find("1").last("overruled").note) == ("second", "typed")
 
 
@@ -181,7 +181,7 @@ def test_a_holder_typed_into_an_older_copy_is_kept_in_the_history():
     start.add("One")
     older = start.ledger.to_bytes().replace(b"- status: todo", b"- status: in_progress\n- claimed by: @typed")
     start.do("@claude", claims.claim, "1")
-    assert b"@typed" in merge(start.ledger, start.ledger, Ledger.parse(older), keep_absent=True).ledger.to_bytes()
+    assert b"@typed" in merge(None, start.ledger, Ledger.parse(older)).ledger.to_bytes()
 
 
 def test_of_two_values_that_cannot_be_read_the_history_keeps_the_loser():
@@ -231,9 +231,8 @@ def test_a_line_that_neither_side_removed_stays():
     one, two = start.fork()
     one.edit("1", description="Third text.")
     two.type("**History**", "**History** so far")
-    for options in ({}, {"keep_absent": True}):
-        for ledger in merged_both_ways(base, one, two, **options):
-            assert b"A remark." in ledger.to_bytes()
+    for ledger in merged_both_ways(base, one, two):
+        assert b"A remark." in ledger.to_bytes()
 
 
 def test_typing_on_a_line_of_a_deleted_record_is_kept():
