@@ -5,7 +5,7 @@ from collab.model.run_failures import failed_start
 from collab.operations.queries.project_state import Need
 from collab.render.plain import safe
 from collab.rules import review_stages
-from collab.rules.blockers import STUCK, Waits
+from collab.rules.blockers import Purpose, blockers
 from collab.rules.context import Context
 
 from .markup import markdown
@@ -41,5 +41,5 @@ def need_json(ctx: Context, need: Need) -> Json:
 def _untie(ctx: Context, task: Task) -> list[str] | None:
     """The dependencies that no work can satisfy."""
     ledger = ctx.ledger
-    dead = {ledger.key(each.subject) for each in Waits(ledger).before_start(task) if each.code in STUCK}
+    dead = {ledger.key(each.subject) for each in blockers(ledger, task, Purpose.START) if each.reason.is_permanent}
     return [ref for ref in task.depends_on if ledger.key(ref) in dead] or None

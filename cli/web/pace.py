@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from collab.format.kinds import Task
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.rules.blockers import outcome_of
+from collab.rules.endings import outcome_of
 
 _SLOT_SECONDS = 900
 """Every time zone's midnight falls on a quarter of an hour, so the page can count by its own days."""

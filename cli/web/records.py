@@ -18,9 +18,9 @@ from collab.render.events import unmarked
 from collab.render.plain import one_line, safe
 from collab.render.records import facts, state_of, texts
 from collab.rules import leases, review_stages
-from collab.rules.blockers import Waits
+from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import Context
-from collab.rules.group_blocks import approver, holds, phases_of
+from collab.rules.group_blocks import approver, group_blocks, phases_of
 from collab.rules.progress import progress
 from collab.rules.unread import notes_for
 
@@ -64,14 +64,14 @@ def card(ctx: Context, record: Record) -> Json:
         data |= {"priority": record.priority, "tags": [one_line(tag, 40) for tag in record.tags[:4]]}
     if isinstance(record, Task):
         criteria = record.criteria
-        waits = None if record.finished else next(Waits(ledger).before_start(record), None)
+        waits = None if record.finished else first_blocker(ledger, record, Purpose.START)
         blocked = record.status == "blocked" and record.last("blocked")
         data |= {
             "failed": review_stages.reports_failure(record),
             "assignee": record.assigned_to,
             "due": record.due_date and str(record.due_date),
             "ticked": [sum(each.done for each in criteria), len(criteria)],
-            "why": one_line(blocked.note if blocked else waits.reason if waits else "", 140),
+            "why": one_line(blocked.note if blocked else waits.text if waits else "", 140),
         }
     elif isinstance(record, Mission | Phase | Plan):
         counts = progress(ledger, record)
@@ -138,7 +138,7 @@ def _to_settle(ledger: Ledger, record: Record) -> str | None:
         return None if record.finished else "answer"
     if not isinstance(record, Task) or record.finished:
         return None
-    if holds(ledger).unapproved.get(record.key) == record.id:
+    if group_blocks(ledger).unapproved.get(record.key) == record.id:
         return "approval"
     waiting = review_stages.stage(ledger, record) if record.status == "review" else None
     return waiting if waiting in ("test", "review") else None

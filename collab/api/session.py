@@ -23,8 +23,8 @@ from collab.model.secrets import SecretGuard
 from collab.model.writes import UNDO
 from collab.operations.upkeep import steps
 from collab.rules import leases
-from collab.rules.blockers import is_holder
 from collab.rules.context import Context, Outcome
+from collab.rules.leases import is_holder
 from collab.rules.roles import Caller, actor_for
 from collab.rules.unread import UNREAD
 from collab.store.base import Call, Remarks, Store

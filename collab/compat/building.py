@@ -15,9 +15,10 @@ from collab.operations.tasks import claims, editing, finishing, next_work
 from collab.operations.team import agents
 from collab.operations.team.memory import text_of
 from collab.project import Project
-from collab.rules.blockers import held_by_another, is_holder
+from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import Context, Outcome
 from collab.rules.criteria import Picks
+from collab.rules.leases import is_holder
 from collab.rules.planning import to_plan
 from collab.rules.queue import RANK
 from collab.rules.roles import check_name
@@ -88,7 +89,7 @@ def update_own(
     if not is_holder(ctx, task) and (task.holder or task.returns_to != ctx.actor.name):
         if not task.holder and ctx.repeats(task, *_LAST_WORDS.get(status or "", ()), note=note):
             return ctx.outcome(f"{task.id} is already so.", task)
-        if other := held_by_another(ctx, task):
+        if other := first_blocker(ctx, task, Purpose.CHANGE):
             raise other.refusal(task)
         raise Refused("not-held", f"{ctx.actor.name} does not hold {task.id}", "`next` gives you a task")
     if status == "done":

@@ -24,7 +24,7 @@ from collab.model.phrases import listed
 from collab.operations.tasks import editing
 from collab.rules import leases, review_stages
 from collab.rules.context import Context
-from collab.rules.group_blocks import holds
+from collab.rules.group_blocks import group_blocks
 from collab.rules.links import waits_for_later_phase
 from collab.rules.roles import actor_named
 
@@ -188,7 +188,7 @@ def _clear_of_later_phases(ctx: Context, record: Record, arrival: ImportedItem) 
 
 
 def _check_gates(ctx: Context, tasks: list[Task]) -> None:
-    unapproved = holds(ctx.ledger).unapproved
+    unapproved = group_blocks(ctx.ledger).unapproved
     for task in tasks:
         begun = task.status in (*_BEGUN, "review", "done")
         try:

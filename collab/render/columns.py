@@ -9,11 +9,11 @@ from collab.format.kinds import Task
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.operations.queries.listing import list_records
-from collab.rules.blockers import ready
 from collab.rules.context import Context
 from collab.rules.progress import shortfalls_among
 from collab.rules.queue import RANK, in_order
 from collab.rules.roles import check_name
+from collab.rules.waiting import ready
 
 COLUMNS = {
     "backlog": ("Backlog", ("backlog",)),

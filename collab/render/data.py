@@ -12,7 +12,7 @@ from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.run_failures import ProgramOutput
 from collab.rules import leases
-from collab.rules.blockers import Waits
+from collab.rules.blockers import Purpose, blockers
 from collab.rules.context import Outcome
 from collab.rules.planning import iterations
 from collab.rules.progress import progress
@@ -60,13 +60,13 @@ def _task_json(ledger: Ledger, task: Task) -> dict[str, Any]:
         other = ledger.records.get(ledger.key(ref))
         return other.id if other else ref
 
-    waits = [] if task.finished else list(Waits(ledger).before_start(task))
+    waits = [] if task.finished else list(blockers(ledger, task, Purpose.START))
     return {
         "depends_on": list(map(spelt, task.depends_on)),
         "parent": task.parent and spelt(task.parent),
         "blocks": [each.id for each in indexes.dependants(ledger, task.key)],
         "ready": task.status == "todo" and not waits,
-        "obstacles": [{"code": each.code, "reason": each.reason} for each in waits],
+        "obstacles": [{"code": each.reason.code, "reason": each.text} for each in waits],
         "attempts": leases.attempts(task),
     }
 

@@ -12,11 +12,12 @@ from collab.model.cycles import waits_for
 from collab.model.inheritance import Inherited, directly_before
 from collab.model.ledger import Ledger
 from collab.render.records import state_of
-from collab.rules.blockers import Waits
+from collab.rules import reasons
+from collab.rules.blockers import Purpose, blockers
 from collab.rules.critical_path import longest_path
 from collab.rules.group_blocks import phases_of
 
-_SHOWN_BY_EDGES = ("dependency", "cancelled-dependency", "subtask", "condition")
+_SHOWN_BY_EDGES = (reasons.DEPENDENCY, reasons.CANCELLED_DEPENDENCY, reasons.SUBTASK, reasons.CONDITION)
 
 N = TypeVar("N")
 _Node = str | Inherited
@@ -72,13 +73,14 @@ def _links(ledger: Ledger, show_done: bool) -> tuple[_Links, dict[str, str]]:
     links: _Links = {}
     _add_links(ledger, links, [task.key for task in tasks])
     held_up: dict[str, str] = {}
-    waits = Waits(ledger)
     for task in (task for task in tasks if not task.finished):
-        for obstacle in waits.before_start(task) if task.status == "todo" else waits.before_finish(task):
-            if obstacle.code == "cancelled-dependency" and isinstance(cancelled := ledger.get(obstacle.subject), Task):
+        for blocker in blockers(ledger, task, Purpose.START if task.is_todo else Purpose.CONTINUE):
+            if blocker.reason is reasons.CANCELLED_DEPENDENCY and isinstance(
+                cancelled := ledger.get(blocker.subject), Task
+            ):
                 links.setdefault(cancelled.key, [])
-            if obstacle.ancestor or obstacle.code not in _SHOWN_BY_EDGES:
-                held_up.setdefault(task.key, obstacle.reason)
+            if blocker.ancestor or blocker.reason not in _SHOWN_BY_EDGES:
+                held_up.setdefault(task.key, blocker.text)
     # A phase waits for all of the one before, and a subtask for all that its ancestors wait for.
     # Of those countless edges, only the critical path's are drawn.
     for first, later in pairwise(longest_path(ledger)):

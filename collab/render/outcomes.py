@@ -14,8 +14,8 @@ from collab.operations.team.news import answered_for, comments_around
 from collab.render.plain import fitting, indented, one_line, safe
 from collab.render.program_output import output_lines
 from collab.render.records import brief, line
-from collab.rules.blockers import outcome_of
 from collab.rules.context import Outcome
+from collab.rules.endings import outcome_of
 from collab.rules.review_stages import reports_failure
 from collab.rules.unread import UNREAD
 

@@ -16,7 +16,7 @@ from collab.render.outcomes import next_step
 from collab.render.plain import fitting, one_line
 from collab.render.records import entry_line, line, notes_of
 from collab.rules.dependencies import EXACT_UP_TO
-from collab.rules.group_blocks import holds
+from collab.rules.group_blocks import group_blocks
 from collab.rules.planning import planning_need
 
 T = TypeVar("T")
@@ -104,9 +104,9 @@ def _sections(status: Status, width: int | None) -> list[_Section]:
 
 def group_line(ledger: Ledger, group: Record, width: int | None = None) -> str:
     """A mission or phase with its progress, and what holds it up."""
-    need, urgent = planning_need(ledger, group), holds(ledger).urgent
+    need, urgent = planning_need(ledger, group), group_blocks(ledger).urgent
     remarks = ["urgent"] if isinstance(group, Mission) and group.urgent and not group.finished else []
-    if urgent and group.key in holds(ledger).current:
+    if urgent and group.key in group_blocks(ledger).current:
         remarks.append(f"held back by the urgent {urgent}")
     elif need and not group.holder:
         remarks.append(_NEEDS[need])

@@ -14,10 +14,11 @@ from collab.model.phrases import listed
 from collab.operations.queries.listing import Event
 from collab.render.plain import first_of, fitting, indented, one_line
 from collab.rules import leases, review_stages
-from collab.rules.blockers import Waits, is_ready
-from collab.rules.group_blocks import holds, phases_of
+from collab.rules.blockers import Purpose, blockers
+from collab.rules.group_blocks import group_blocks, phases_of
 from collab.rules.planning import ORIGIN_NOTE, iterations
 from collab.rules.progress import phase_ending, progress
+from collab.rules.waiting import is_ready
 
 _ROUTINE = (
     "created",
@@ -47,7 +48,7 @@ def state_of(ledger: Ledger, record: Record) -> str:
     if isinstance(record, Phase) and not record.finished:
         if ending := phase_ending(ledger, record):
             return ending
-        return "open" if record.key in holds(ledger).current else "waiting"
+        return "open" if record.key in group_blocks(ledger).current else "waiting"
     return record.type if isinstance(record, Memory) and not record.finished else record.status
 
 
@@ -104,8 +105,8 @@ def facts(ledger: Ledger, record: Record) -> Iterator[tuple[str, str]]:
 
 
 def _task_facts(ledger: Ledger, task: Task) -> Iterator[tuple[str, str]]:
-    if not task.finished and (waits := list(islice(Waits(ledger).before_start(task), 8))):
-        yield "not ready", "; ".join(obstacle.reason for obstacle in waits)
+    if not task.finished and (waits := list(islice(blockers(ledger, task, Purpose.START), 8))):
+        yield "not ready", "; ".join(blocker.text for blocker in waits)
     if task.status == "review":
         yield "waits for", review_stages.stage(ledger, task) or "review"
     if waiting := indexes.dependants(ledger, task.key):

@@ -9,8 +9,8 @@ from collab.format.rewrite import history_end
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
 from collab.model.references import links_of
-from collab.rules.blockers import outcome_of
 from collab.rules.context import Context
+from collab.rules.endings import outcome_of
 
 
 def ties(ledger: Ledger, records: Iterable[Record]) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ from collab.model import indexes
 from collab.model.inheritance import Node, Opening, before_opening, changes_links
 from collab.model.ledger import Change, Ledger, View
 from collab.rules.dependencies import open_links
-from collab.rules.group_blocks import holds, phases_of
+from collab.rules.group_blocks import group_blocks, phases_of
 
 _AFTER_URGENT_WORK = Opening("")
 
@@ -20,7 +20,7 @@ def _links(ledger: Ledger) -> dict[Node, list[Node]]:
     plans = indexes.open_plans(ledger)
     if not plans:
         return open_links(ledger)
-    before, held, records = open_links(ledger).copy(), holds(ledger), ledger.records
+    before, held, records = open_links(ledger).copy(), group_blocks(ledger), ledger.records
     before[_AFTER_URGENT_WORK] = [*sorted(held.urgently_needed)] if held.urgent else []
     for phase in (phase for plan in plans for phase in phases_of(ledger, plan)):
         opening = Opening(phase.key)

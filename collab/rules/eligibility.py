@@ -1,13 +1,23 @@
 """Which work a record of any kind stands for, and whose work that is."""
 
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+
 from collab.errors import Refused
 from collab.format.kinds import Mission, Phase, Question, Task
 from collab.format.record import Record
-from collab.rules import review_stages
-from collab.rules.blockers import Obstacle, awaited, obstacles, restraints, unfit
-from collab.rules.context import Context
-from collab.rules.planning import cannot_plan, planning_need
+from collab.format.values import write_time
+from collab.model import indexes
+from collab.model.inheritance import all_prerequisites
+from collab.model.ledger import Ledger
+from collab.rules import reasons, review_stages
+from collab.rules.context import GRACE, Context
+from collab.rules.group_blocks import all_plans, phases_of, turns
+from collab.rules.planning import planning_need
+from collab.rules.reasons import Blocker
 from collab.rules.roles import Actor, actor_named
+
+_BUILDERS_STAND_IN_FOR = ("plan", "design", "test")
 
 
 def work_on(ctx: Context, record: Record) -> str:
@@ -34,35 +44,108 @@ def answer_among_fields(question: Question) -> str:
     return next((text for key, text in fields.items() if key.lower() == "answer"), "")
 
 
-def cannot_answer(ctx: Context, actor: Actor, question: Question) -> Obstacle | None:
+def takes_work(ctx: Context, actor: Actor, work: str) -> bool:
+    """A lone agent must never stall: builders do the planning, design and testing that no other bot takes."""
+    stand_in = work in _BUILDERS_STAND_IN_FOR and "build" in actor.takes
+    return actor.is_person or work in actor.takes or (stand_in and not ctx.team_takes(work))
+
+
+def why_ineligible(ctx: Context, actor: Actor, record: Record) -> Blocker | None:
+    """Why the work that the record stands for is not this actor's, were it free. Ask through `blockers`."""
+    if isinstance(record, Task):
+        return _cannot_judge(ctx, actor, record) if record.is_in_review else _cannot_build(ctx, actor, record)
+    if isinstance(record, Question):
+        return _cannot_answer(ctx, actor, record)
+    if isinstance(record, Mission | Phase):
+        return _cannot_plan(ctx, actor, record)
+    return Blocker(reasons.WRONG_KIND, record.kind)
+
+
+def _cannot_build(ctx: Context, actor: Actor, task: Task) -> Blocker | None:
+    """Why the task is not for this actor. An assignment outweighs roles and capabilities."""
+    if task.assigned_to:
+        return None if actor.answers_to(task.assigned_to) else Blocker(reasons.ASSIGNED, task.assigned_to)
+    if actor.is_person:
+        return None
+    if task.capability and task.capability not in actor.capabilities:
+        return Blocker(reasons.CAPABILITY, task.capability)
+    if task.role:
+        return None if task.role in actor.roles else Blocker(reasons.ROLE, task.role)
+    if takes_work(ctx, actor, task.work):
+        return None
+    return (
+        None
+        if _stands_in(ctx, actor, task.work, leading_up_to(ctx.ledger, task))
+        else Blocker(reasons.KIND_OF_WORK, task.work)
+    )
+
+
+def _cannot_judge(ctx: Context, actor: Actor, task: Task) -> Blocker | None:
+    """Why this actor may not give the verdict that the task waits for."""
+    waiting = review_stages.stage(ctx.ledger, task)
+    if waiting not in ("test", "review"):
+        return Blocker(reasons.ONLY_MERGE_LEFT, task.merge_into or "")
+    if review_stages.is_author(ctx.ledger, task, actor.name):
+        return Blocker(reasons.OWN_WORK)
+    if actor.is_person:
+        return None
+    if review_stages.is_escalated(ctx.ledger, task):
+        return Blocker(reasons.ESCALATED)
+    return None if waiting in actor.takes else Blocker(reasons.KIND_OF_WORK, waiting)
+
+
+def _cannot_answer(ctx: Context, actor: Actor, question: Question) -> Blocker | None:
     """Why the question is not for this actor. A person can answer any."""
     if actor.is_person:
         return None
     if question.to and (not ctx.is_gone(question.to) or ctx.named(question.to).is_person):
-        return None if actor.answers_to(question.to) else Obstacle("addressed", question.to)
+        return None if actor.answers_to(question.to) else Blocker(reasons.ADDRESSED, question.to)
     if question.created and actor_named(ctx.ledger, question.created.by).base == actor.base:
-        return Obstacle("own-work")
+        return Blocker(reasons.OWN_WORK)
     if question.role:
         fits = question.role in actor.roles and question.role != "owner"
-        return None if fits else Obstacle("role", question.role)
-    return None if "answer" in actor.takes else Obstacle("work", "answer")
+        return None if fits else Blocker(reasons.ROLE, question.role)
+    return None if "answer" in actor.takes else Blocker(reasons.KIND_OF_WORK, "answer")
 
 
-def unsuited(ctx: Context, actor: Actor, record: Record) -> Obstacle | None:
-    """Why the work that the record stands for is not this actor's, were it free."""
-    if isinstance(record, Task):
-        return (
-            review_stages.cannot_judge(ctx, actor, record) if record.status == "review" else unfit(ctx, actor, record)
-        )
-    if isinstance(record, Question):
-        return cannot_answer(ctx, actor, record)
-    return cannot_plan(ctx, actor, record)
+def _cannot_plan(ctx: Context, actor: Actor, group: Record) -> Blocker | None:
+    """Why planning this mission or phase is not the actor's work."""
+    if not planning_need(ctx.ledger, group):
+        return Blocker(reasons.NOTHING_TO_PLAN)
+    if takes_work(ctx, actor, "plan") or group.holder == actor.name:
+        return None
+    return (
+        None
+        if _stands_in(ctx, actor, "plan", _leading_up_to_planning(ctx.ledger, group))
+        else Blocker(reasons.KIND_OF_WORK, "plan")
+    )
 
 
-def first_obstacle(ctx: Context, record: Record) -> Obstacle | None:
-    """Why the caller cannot take a record of any kind."""
-    if isinstance(record, Task) and record.status != "review":
-        return next(obstacles(ctx, record), None)
-    if record.finished:
-        return Obstacle("finished", record.status)
-    return next(restraints(ctx, record), None) or awaited(ctx.ledger, record) or unsuited(ctx, ctx.actor, record)
+def _stands_in(ctx: Context, actor: Actor, work: str, concerned: Iterable[Record]) -> bool:
+    """A listed specialist that never comes must not stall the team: builders take over what has lain still."""
+    if work not in _BUILDERS_STAND_IN_FOR or "build" not in actor.takes:
+        return False
+    held = (each for bot in ctx.bots if work in bot.takes for each in indexes.held_by(ctx.ledger, bot.name))
+    if not all(map(ctx.ledger.is_broken, held)):
+        return False
+    return max(each.last_stamp for each in concerned) <= write_time(ctx.now - GRACE).encode()
+
+
+def leading_up_to(ledger: Ledger, task: Task) -> Iterator[Record]:
+    """The records whose last change may have made the task ready: itself, and its own and inherited prerequisites.
+
+    It is asked of many tasks, and only tells how long one has waited, so it need not climb the deepest trees.
+    """
+    yield task
+    yield from filter(None, map(ledger.get, all_prerequisites(ledger, task, generations=10)))
+
+
+def _leading_up_to_planning(ledger: Ledger, group: Record) -> Iterator[Record]:
+    """The records whose last change made the group need a planner: itself, the phase before, and their tasks."""
+    groups = [group]
+    for plan in all_plans(ledger):
+        if turns(ledger).current.get(plan.key) == group.key:
+            groups += [plan, *list(takewhile(lambda phase: phase.key != group.key, phases_of(ledger, plan)))[-1:]]
+    for each in groups:
+        yield each
+        yield from indexes.members(ledger, each.key)

@@ -10,7 +10,9 @@ from collab.model import indexes
 from collab.model.approval import approval_digest, approval_fits
 from collab.model.inheritance import with_ancestors
 from collab.model.ledger import Change, Ledger, View
+from collab.rules import reasons
 from collab.rules.dependencies import all_before
+from collab.rules.reasons import Blocker
 from collab.rules.roles import actor_named
 
 sensitive = indexes.Index(
@@ -76,8 +78,8 @@ def phase_is_over(ledger: Ledger, phase: Phase) -> bool:
 class Turns(NamedTuple):
     current: dict[str, str]
     """The key of the open phase of each plan that has one, by the plan's key."""
-    closed: dict[str, tuple[str, str]]
-    """For each phase whose tasks may not start, an obstacle's code and subject."""
+    closed: dict[str, Blocker]
+    """For each phase whose tasks may not start, the reason."""
 
 
 def _ended_by_itself(plan: Plan) -> bool:
@@ -86,17 +88,21 @@ def _ended_by_itself(plan: Plan) -> bool:
     return last is not None and (last.action, last.by) == ("completed", SYSTEM)
 
 
+def _stopped_with(group: Mission | Plan) -> Blocker:
+    return Blocker(reasons.PAUSED_GROUP if group.is_paused else reasons.CANCELLED_GROUP, group.id)
+
+
 def _find_turns(ledger: Ledger) -> Turns:
     found = Turns({}, {})
     for plan in all_plans(ledger):
         phases = phases_of(ledger, plan)
         if plan.status in ("paused", "cancelled"):
-            found.closed.update((phase.key, (plan.status, plan.id)) for phase in phases)
+            found.closed.update((phase.key, _stopped_with(plan)) for phase in phases)
         elif plan.status == "done" and not _ended_by_itself(plan):
             continue
         elif first := next((phase for phase in phases if not phase_is_over(ledger, phase)), None):
             found.current[plan.key] = first.key
-            found.closed.update((phase.key, ("phase", first.id)) for phase in phases)
+            found.closed.update((phase.key, Blocker(reasons.LATER_PHASE, first.id)) for phase in phases)
     return found
 
 
@@ -124,11 +130,11 @@ def _update_turns(ledger: Ledger, earlier: Turns, changes: Sequence[Change]) -> 
 turns = View(_find_turns, _update_turns)
 
 
-class Holds(NamedTuple):
+class GroupBlocks(NamedTuple):
     unapproved: dict[str, str]
     """For each task that waits for an approval, the ID of the task that needs it: itself or an ancestor."""
-    closed: dict[str, tuple[str, str]]
-    """For each mission and phase whose tasks may not start, an obstacle's code and subject."""
+    closed: dict[str, Blocker]
+    """For each mission and phase whose tasks may not start, the reason."""
     current: tuple[str, ...]
     """The key of the open phase of each active plan."""
     urgent: str | None
@@ -136,7 +142,7 @@ class Holds(NamedTuple):
     urgently_needed: set[str]
 
 
-def _find_holds(ledger: Ledger) -> Holds:
+def _find_group_blocks(ledger: Ledger) -> GroupBlocks:
     unapproved: dict[str, str] = {}
     queue = [(task, task.id) for task in sensitive(ledger) if not approver(ledger, task)]
     for task, cause in queue:
@@ -146,20 +152,21 @@ def _find_holds(ledger: Ledger) -> Holds:
 
     current, closed = turns(ledger)
     if stopped := _stopped(ledger):
-        closed = closed | {mission.key: (mission.status, mission.id) for mission in stopped}
+        closed = closed | {mission.key: _stopped_with(mission) for mission in stopped}
 
     urgent = [mission for mission in indexes.open_missions(ledger) if mission.urgent and mission.status == "active"]
     needed = all_before(ledger, (task for mission in urgent for task in indexes.open_members(ledger, mission.key)))
     # A mission that needs a task of a later phase would wait for ever for the plan that it holds back.
     phases = (getattr(ledger.records[key], "phase", None) for key in with_ancestors(ledger, needed))
-    waits_for_plan = any(closed.get(ledger.key(phase), ("",))[0] == "phase" for phase in phases if phase)
-    holding = urgent[0].id if urgent and not waits_for_plan else None
-    return Holds(unapproved, closed, tuple(current.values()), holding, needed)
+    blockers = (closed.get(ledger.key(phase)) for phase in phases if phase)
+    waits_for_plan = any(each and each.reason is reasons.LATER_PHASE for each in blockers)
+    first_urgent = urgent[0].id if urgent and not waits_for_plan else None
+    return GroupBlocks(unapproved, closed, tuple(current.values()), first_urgent, needed)
 
 
-holds = View(_find_holds)
+group_blocks = View(_find_group_blocks)
 
 
 def awaits_verdict(ledger: Ledger, record: Record) -> bool:
     """Whether it waits for a review or an approval, so that no bot may free what depends on it."""
-    return record.status == "review" or record.key in holds(ledger).unapproved
+    return record.status == "review" or record.key in group_blocks(ledger).unapproved

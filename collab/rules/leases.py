@@ -13,7 +13,6 @@ from collab.format.settings import MAX_LEASE_SECONDS
 from collab.format.values import Lease
 from collab.model import indexes
 from collab.model.phrases import headline, listed
-from collab.rules.blockers import is_holder
 from collab.rules.context import GRACE, Context
 from collab.rules.revoked_claims import overruled, revoked_claims
 from collab.rules.roles import CLIENT_NAMES, Actor, actor_named
@@ -33,6 +32,15 @@ def claim_for(ctx: Context, actor: Actor, seconds: int | None = None) -> dict[st
     lease = Lease(ctx.now + timedelta(seconds=seconds or usual), None if seconds == usual else seconds)
     here = f"{ctx.env.clone} {ctx.env.branch}".strip() if actor == ctx.actor else None
     return {"claimed_by": actor.name, "lease": None if actor.is_person else lease, "claimed_in": here}
+
+
+def is_holder(ctx: Context, record: Record, actor: Actor | None = None) -> bool:
+    """Whether the caller, or `actor`, holds the record. A bot of the same name in another clone is another worker."""
+    actor = actor or ctx.actor
+    if record.holder != actor.name:
+        return False
+    clone = (record.claimed_in or "").partition(" ")[0]
+    return actor.is_person or not clone or not ctx.env.clone or clone == ctx.env.clone
 
 
 def held(ctx: Context) -> list[Record]:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from collab.format.kinds import Task
 from collab.model import indexes
-from collab.rules.blockers import awaited, is_holder
+from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import Context
+from collab.rules.leases import is_holder
 from collab.text.globs import first_overlap
 
 
@@ -13,7 +14,7 @@ def occupied(ctx: Context) -> list[Task]:
     """The tasks with files on which others are working. One that waits must not hold up what it waits for."""
     tasks = (each for each in indexes.held_by(ctx.ledger) if isinstance(each, Task) and each.files)
     others = (task for task in tasks if task.status != "review" and not is_holder(ctx, task))
-    return [task for task in others if not awaited(ctx.ledger, task)]
+    return [task for task in others if not first_blocker(ctx.ledger, task, Purpose.CONTINUE)]
 
 
 def overlaps(task: Task, others: Sequence[Task]) -> list[tuple[Task, str]]:

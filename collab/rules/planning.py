@@ -1,8 +1,6 @@
 """Planning as a piece of work: breaking down a mission or a phase, and checking its criteria."""
 
 import re
-from collections.abc import Iterator
-from itertools import takewhile
 
 from collab.format.history import SYSTEM, Entry
 from collab.format.ids import derived_uid
@@ -12,11 +10,9 @@ from collab.format.rewrite import compose
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted
-from collab.rules.blockers import Obstacle, is_holder, stands_in, takes_work
 from collab.rules.context import Context
-from collab.rules.group_blocks import all_plans, has_tasks, holds, phases_of, turns
-from collab.rules.leases import UNCLAIMED
-from collab.rules.roles import Actor
+from collab.rules.group_blocks import all_plans, group_blocks, has_tasks, turns
+from collab.rules.leases import UNCLAIMED, is_holder
 
 ORIGIN_NOTE = re.compile(r"from (.*) \(([a-z2-7]{8})\)", re.DOTALL)
 """The note by which a record names the document that it came from, and a digest of what that gave it."""
@@ -24,7 +20,7 @@ ORIGIN_NOTE = re.compile(r"from (.*) \(([a-z2-7]{8})\)", re.DOTALL)
 
 def planning_need(ledger: Ledger, record: Record) -> str | None:
     """`plan` if an active mission or an open phase has no tasks yet, `check` if its tasks are finished."""
-    is_open = record.status == "active" if isinstance(record, Mission) else record.key in holds(ledger).current
+    is_open = record.status == "active" if isinstance(record, Mission) else record.key in group_blocks(ledger).current
     if not is_open or ledger.is_broken(record) or indexes.open_members.count(ledger, record.key):
         return None
     if any(each.blocking for each in indexes.open_questions(ledger, record.key)):
@@ -35,28 +31,8 @@ def planning_need(ledger: Ledger, record: Record) -> str | None:
 def to_plan(ledger: Ledger) -> list[Record]:
     """The missions, urgent ones first, and the phases that need a planner."""
     missions = sorted(indexes.open_missions(ledger), key=lambda mission: not mission.urgent)
-    phases = () if holds(ledger).urgent else map(ledger.find, holds(ledger).current)
+    phases = () if group_blocks(ledger).urgent else map(ledger.find, group_blocks(ledger).current)
     return [record for record in (*missions, *phases) if planning_need(ledger, record)]
-
-
-def cannot_plan(ctx: Context, actor: Actor, group: Record) -> Obstacle | None:
-    """Why planning this mission or phase is not the actor's work."""
-    if not planning_need(ctx.ledger, group):
-        return Obstacle("nothing-to-plan")
-    if takes_work(ctx, actor, "plan") or group.holder == actor.name:
-        return None
-    return None if stands_in(ctx, actor, "plan", _leading_up_to(ctx.ledger, group)) else Obstacle("work", "plan")
-
-
-def _leading_up_to(ledger: Ledger, group: Record) -> Iterator[Record]:
-    """The records whose last change made the group need a planner: itself, the phase before, and their tasks."""
-    groups = [group]
-    for plan in all_plans(ledger):
-        if turns(ledger).current.get(plan.key) == group.key:
-            groups += [plan, *list(takewhile(lambda phase: phase.key != group.key, phases_of(ledger, plan)))[-1:]]
-    for each in groups:
-        yield each
-        yield from indexes.members(ledger, each.key)
 
 
 def iterations(group: Record) -> int:

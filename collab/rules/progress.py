@@ -8,7 +8,7 @@ from collab.format.kinds import Mission, Phase, Plan, Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.rules.blockers import outcome_of
+from collab.rules.endings import outcome_of
 from collab.rules.group_blocks import phase_is_over, phases_of
 
 SHORTFALLS = ("failed", "cancelled", "skipped")

@@ -8,9 +8,9 @@ from collab.format.kinds import PRIORITIES, Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Change, Ledger, View
-from collab.rules.blockers import ready
 from collab.rules.dependencies import weights
-from collab.rules.group_blocks import holds
+from collab.rules.group_blocks import group_blocks
+from collab.rules.waiting import ready
 
 RANK = {priority: place for place, priority in enumerate(PRIORITIES)}
 _CLAIM = rb"- ([0-9]{4}-\S+) @[^\s:]+ claimed\b"
@@ -18,7 +18,7 @@ _CLAIM = rb"- ([0-9]{4}-\S+) @[^\s:]+ claimed\b"
 
 def _by_urgency(ledger: Ledger) -> list[list[Task]]:
     """The ready tasks in classes: those that an urgent mission needs come first, then each priority."""
-    needed = holds(ledger).urgently_needed
+    needed = group_blocks(ledger).urgently_needed
     classes: list[list[Task]] = [[] for _ in range(2 * len(RANK))]
     for key, task in ready(ledger).items():
         classes[RANK[task.priority] + (0 if key in needed else len(RANK))].append(task)

@@ -8,9 +8,7 @@ from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model.ledger import Ledger
 from collab.model.run_failures import is_reviewers_send_back
-from collab.rules.blockers import Obstacle
-from collab.rules.context import Context
-from collab.rules.roles import Actor, actor_named
+from collab.rules.roles import actor_named
 
 VERDICTS = {"test": "tested", "review": "approved", "merge": "merged"}
 """The history action that passes each stage."""
@@ -98,22 +96,3 @@ def is_escalated(ledger: Ledger, task: Task) -> bool:
         ):
             rounds = 0
     return rounds >= ledger.settings.review_rounds
-
-
-def cannot_judge(ctx: Context, actor: Actor, task: Task) -> Obstacle | None:
-    """Why this actor may not give the verdict that the task waits for."""
-    waiting = stage(ctx.ledger, task)
-    if waiting not in ("test", "review"):
-        return Obstacle("merge", task.merge_into or "")
-    if is_author(ctx.ledger, task, actor.name):
-        return Obstacle("own-work")
-    if actor.is_person:
-        return None
-    if is_escalated(ctx.ledger, task):
-        return Obstacle("escalated")
-    return None if waiting in actor.takes else Obstacle("work", waiting)
-
-
-def judges(ctx: Context, task: Task) -> list[Actor]:
-    """The bots that may give the verdict. With none, it waits for a person."""
-    return [bot for bot in ctx.bots if not cannot_judge(ctx, bot, task)]

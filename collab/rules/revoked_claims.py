@@ -9,10 +9,11 @@ from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Change, Ledger, View
-from collab.rules.blockers import Obstacle
+from collab.rules import reasons
+from collab.rules.reasons import Blocker
 
 _RECENT = timedelta(days=7)
-_HELD_BY = f"although it {Obstacle('held').reason}"
+_HELD_BY = f"although it {Blocker(reasons.HELD).text}"
 """How the note of a `forced` line begins that names a holder."""
 _IN_A_RECORD = f" forced: {_HELD_BY}@".encode()
 """The longer the text, the faster a file is searched for it."""

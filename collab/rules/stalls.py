@@ -10,12 +10,14 @@ from collab.model import indexes
 from collab.model.cycles import cycles
 from collab.model.ledger import Ledger
 from collab.model.phrases import headline
-from collab.rules.blockers import STUCK, Obstacle, Waits, awaited
+from collab.rules import reasons
+from collab.rules.blockers import Purpose, blockers, first_blocker
 from collab.rules.context import Context
 from collab.rules.dependencies import describe_cycle
-from collab.rules.eligibility import first_obstacle
-from collab.rules.group_blocks import holds
+from collab.rules.group_blocks import group_blocks
 from collab.rules.links import waits_for_later_phase
+from collab.rules.reasons import Blocker
+from collab.rules.waiting import is_parked, parked_parent
 
 
 class Need(NamedTuple):
@@ -30,7 +32,7 @@ class Need(NamedTuple):
 
 def _broken(ledger: Ledger) -> list[Record]:
     """The broken records that stand for work, and those whose ID is used twice."""
-    phases = map(ledger.find, holds(ledger).current)
+    phases = map(ledger.find, group_blocks(ledger).current)
     others = (*indexes.open_missions(ledger), *phases, *indexes.open_questions(ledger))
     faulty = [*indexes.by_status(ledger, "broken"), *(record for record in others if record.faults)]
     return list(dict.fromkeys([*faulty, *map(ledger.find, sorted(ledger.duplicates))]))
@@ -38,7 +40,7 @@ def _broken(ledger: Ledger) -> list[Record]:
 
 def stuck(ctx: Context) -> list[Need]:
     """What is plainly so, whatever else goes on."""
-    ledger, waits = ctx.ledger, Waits(ctx.ledger)
+    ledger = ctx.ledger
     found = []
     for task in indexes.by_status(ledger, "blocked"):
         entry = task.last("blocked")
@@ -52,8 +54,8 @@ def stuck(ctx: Context) -> list[Need]:
         *missing,
     ]
     for task in {each.key: each for key in causes for each in indexes.dependants(ledger, key)}.values():
-        if obstacle := next((each for each in waits.before_start(task) if each.code in STUCK), None):
-            found.append(Need("stuck", task, obstacle.reason))
+        if blocker := next((each for each in blockers(ledger, task, Purpose.START) if each.reason.is_permanent), None):
+            found.append(Need("stuck", task, blocker.text))
     found += _left_by_cancelled_parents(ledger)
     for status in ("claimed", "in_progress"):
         unheld = (task for task in indexes.by_status(ledger, status) if not task.holder)
@@ -65,7 +67,7 @@ def stuck(ctx: Context) -> list[Need]:
 def _left_by_cancelled_parents(ledger: Ledger) -> Iterator[Need]:
     cancelled = indexes.by_status.groups(ledger).get("cancelled", {}).keys() & indexes.subtasks.groups(ledger).keys()
     for key in sorted(cancelled):
-        reason = Obstacle("cancelled-parent", ledger.records[key].id).reason
+        reason = Blocker(reasons.CANCELLED_PARENT, ledger.records[key].id).text
         yield from (Need("stuck", task, reason) for task in indexes.subtasks(ledger, key) if not task.finished)
 
 
@@ -74,8 +76,7 @@ def deadlock(ctx: Context) -> list[Need]:
     ledger = ctx.ledger
     statuses = ("backlog", "todo", "claimed", "in_progress", "review")
     tasks = [task for status in statuses for task in indexes.by_status(ledger, status)]
-    is_parked = Waits(ledger).is_parked
-    waiting = [task for task in tasks if not is_parked(task)]
+    waiting = [task for task in tasks if not is_parked(ledger, task)]
     if circle := next(cycles(ledger, (task.key for task in waiting)), None):
         return [
             Need("stuck", ledger.find(circle[0]), f"is among tasks that wait for each other: {describe_cycle(circle)}")
@@ -83,22 +84,25 @@ def deadlock(ctx: Context) -> list[Need]:
     for task in waiting:
         if other := waits_for_later_phase(ledger, task):
             return [Need("stuck", task, f"waits for {other.id}, which is in a later phase")]
-    parked = (task for task in tasks if is_parked(task) and _is_waited_for(ledger, task))
+    parked = (task for task in tasks if is_parked(ledger, task) and _is_waited_for(ledger, task))
     if needs := [
         Need("stuck", task, f"{_why_parked(ledger, task)}, and other work waits for it") for task in islice(parked, 3)
     ]:
         return needs
-    found = ((task, awaited(ledger, task) or first_obstacle(ctx, task)) for task in waiting[:3])
-    return [Need("stuck", task, obstacle.reason) for task, obstacle in found if obstacle]
+    found = (
+        (task, first_blocker(ledger, task, Purpose.CONTINUE) or first_blocker(ctx, task, Purpose.NEXT))
+        for task in waiting[:3]
+    )
+    return [Need("stuck", task, blocker.text) for task, blocker in found if blocker]
 
 
 def _is_waited_for(ledger: Ledger, task: Task) -> bool:
     """By work that is itself neither finished nor parked."""
     above = filter(None, map(ledger.get, filter(None, (task.parent, task.mission, task.phase))))
-    is_parked = Waits(ledger).is_parked
-    return any(not each.finished and not is_parked(each) for each in (*above, *indexes.dependants(ledger, task.key)))
+    return any(
+        not each.finished and not is_parked(ledger, each) for each in (*above, *indexes.dependants(ledger, task.key))
+    )
 
 
 def _why_parked(ledger: Ledger, task: Task) -> str:
-    parked = (each for each in Waits(ledger).inherited(task) if each.code == "parked-parent")
-    return Obstacle("backlog").reason if task.status == "backlog" else next(parked).reason
+    return (parked_parent(ledger, task) or Blocker(reasons.IN_BACKLOG)).text

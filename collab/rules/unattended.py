@@ -11,9 +11,9 @@ from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.format.values import write_time
 from collab.model import indexes
-from collab.rules.blockers import leading_up_to
+from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import GRACE, Context
-from collab.rules.eligibility import unsuited
+from collab.rules.eligibility import leading_up_to
 from collab.rules.roles import Actor
 
 
@@ -38,7 +38,7 @@ class Attendance:
         return not any(map(self._has_moved, self._touched)) and all(entry.at <= self._since for entry in events)
 
     def _any_can(self, bots: Sequence[Actor], work: Record) -> bool:
-        return any(not unsuited(self._ctx, bot, work) for bot in bots)
+        return any(not first_blocker(self._ctx, work, Purpose.QUALIFY, bot) for bot in bots)
 
     def _has_moved(self, record: Record | None) -> bool:
         """A reminder in a comment must not put off the person's being told."""

@@ -27,8 +27,9 @@ from collab.model.run_failures import (
 from collab.operations.tasks import claims, editing, finishing, next_work
 from collab.operations.team import questions
 from collab.rules import leases, review_stages
-from collab.rules.blockers import Waits, is_holder
+from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import Context, Outcome
+from collab.rules.leases import is_holder
 from collab.rules.roles import Caller
 from collab.rules.transitions import move
 from collab.store.integration import INTEGRATION
@@ -231,7 +232,7 @@ def to_merge(ctx: Context) -> list[Task]:
 
 
 def can_move(ledger: Ledger, record: Record) -> bool:
-    return not isinstance(record, Task) or next(Waits(ledger).before_finish(record), None) is None
+    return not isinstance(record, Task) or not first_blocker(ledger, record, Purpose.CONTINUE)
 
 
 def awaits_merge(ctx: Context, task: Task) -> bool:

@@ -8,7 +8,7 @@ from collab.model import indexes
 from collab.model.phrases import listed
 from collab.operations.queries.project_state import outlook
 from collab.project import Project
-from collab.rules import review_stages
+from collab.rules.blockers import qualified_bots
 from collab.rules.context import Context
 from collab.runner import operations
 from collab.runner.crew import Worker
@@ -72,7 +72,7 @@ def standstill(
 def _reviews(ctx: Context) -> str:
     """Which review waits for whom, if any waits for a bot."""
     for task in indexes.by_status(ctx.ledger, "review"):
-        if bots := review_stages.judges(ctx, task):
+        if bots := qualified_bots(ctx, task):
             names = listed([bot.name for bot in bots])
             return f"{task.id} needs a review: add {names} with --agent, or give it with `collab review {task.id}`."
     return ""

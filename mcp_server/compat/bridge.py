@@ -19,7 +19,7 @@ from collab.project import Project
 from collab.render.data import record_json
 from collab.rules import leases
 from collab.rules.context import Outcome
-from collab.rules.group_blocks import holds
+from collab.rules.group_blocks import group_blocks
 from collab.rules.queue import RANK
 from collab.rules.roles import check_name
 
@@ -55,7 +55,7 @@ class _Place(NamedTuple):
         return id and self.reach.full_id(self.name, id)
 
     def status(self, task: Record) -> str:
-        if task.key in holds(self.ledger).unapproved and not task.finished:
+        if task.key in group_blocks(self.ledger).unapproved and not task.finished:
             return "awaiting_approval"
         return "open" if task.status == "todo" else task.status
 

@@ -18,8 +18,8 @@ from collab.format.rewrite import compose, rewrite
 from collab.format.settings import FrontMatter
 from collab.model import indexes
 from collab.model.draft import Draft
-from collab.rules.blockers import ready
 from collab.rules.dependencies import weights
+from collab.rules.waiting import ready
 
 from support import errors
 

@@ -12,9 +12,9 @@ import collab
 from collab.mcp_server.tools import TOOLSET
 from collab.operations.tasks import adding, claims, finishing
 from collab.operations.team import questions
-from collab.rules.blockers import is_ready
 from collab.rules.context import Context
 from collab.rules.roles import Caller
+from collab.rules.waiting import is_ready
 
 from support import cli, connect, errors, hand_edit, refused
 

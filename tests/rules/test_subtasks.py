@@ -10,9 +10,9 @@ import collab
 from collab import Ledger
 from collab.operations.plans.phases import add_phase
 from collab.render.outcomes import outcome_text
-from collab.rules.blockers import ready
 from collab.rules.critical_path import longest_path
 from collab.rules.dependencies import weights
+from collab.rules.waiting import ready
 
 from support import cli, errors, hand_edit, refused
 

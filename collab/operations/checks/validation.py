@@ -21,8 +21,8 @@ from collab.model.diff import is_same_record
 from collab.model.ledger import Ledger
 from collab.model.references import links_of
 from collab.model.tombstones import departures
-from collab.rules.blockers import outcome_of
 from collab.rules.dependencies import describe_cycle
+from collab.rules.endings import outcome_of
 from collab.rules.group_blocks import approver
 from collab.rules.links import waits_for_later_phase
 from collab.rules.review_stages import since_submission

@@ -9,14 +9,17 @@ from collab.format.kinds import Mission, Phase, Task
 from collab.format.rewrite import accept
 from collab.model import indexes
 from collab.model.phrases import bullets, listed, required, titled
+from collab.rules import reasons
 from collab.rules.arguments import id_of
-from collab.rules.blockers import Obstacle, is_holder, restraints, takes_work
+from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import Context, Outcome
 from collab.rules.criteria import Picks, extended, require_ticked, ticked
-from collab.rules.group_blocks import Holds, has_tasks, holds
+from collab.rules.eligibility import takes_work
+from collab.rules.group_blocks import GroupBlocks, group_blocks, has_tasks
 from collab.rules.leases import UNCLAIMED
 from collab.rules.links import left_behind
-from collab.rules.planning import cannot_plan, limit_questions, planned
+from collab.rules.planning import limit_questions, planned
+from collab.rules.reasons import Blocker
 from collab.rules.transitions import move
 
 _STANDARD_TASKS = (
@@ -103,29 +106,28 @@ def _review_of_design(ctx: Context) -> dict[str, str]:
 def close_group(ctx: Context, group: Mission | Phase, note: str, check: Picks) -> Outcome:
     """Close a mission or a phase whose tasks are finished and whose criteria are met."""
     if group.finished:
-        raise Obstacle("finished", group.status).refusal(group)
+        raise Blocker(reasons.FINISHED, group.status).refusal(group)
     if left := indexes.open_members(ctx.ledger, group.key):
         raise Refused("unfinished", f"{group.id} has unfinished tasks: {listed(left)}", "finish or cancel them")
     criteria = ticked(group, group.criteria, check)
+    if blocker := first_blocker(ctx, group, Purpose.FINISH):
+        raise blocker.refusal(group)
     if not ctx.actor.is_person:
-        restraint = None if is_holder(ctx, group) else next(restraints(ctx, group), None)
-        if obstacle := restraint or cannot_plan(ctx, ctx.actor, group):
-            raise obstacle.refusal(group)
         if not has_tasks(ctx.ledger, group):
             message = f"{group.id} has not been broken down, and `done` would close it with no work done"
             raise Refused(
                 "not-planned", message, "`add` its tasks, which ends the planning; `plan` cancels or skips it"
             )
         require_ticked(group, criteria, "pass those that are met in `check`, and `add` tasks for the rest")
-    before = holds(ctx.ledger)
+    before = group_blocks(ctx.ledger)
     withdraw_questions(ctx, group)
     group = ctx.change(group, UNCLAIMED | {"status": "done", "criteria": criteria}, ctx.entry("completed", note))
     return ctx.outcome(f"{group.id} is done.", group, notes=what_opened(ctx, before))
 
 
-def what_opened(ctx: Context, before: Holds) -> list[str]:
+def what_opened(ctx: Context, before: GroupBlocks) -> list[str]:
     """Notes on the work that is no longer held back."""
-    now = holds(ctx.ledger)
+    now = group_blocks(ctx.ledger)
     notes = [f"{ctx.ledger.find(key).id} is open now." for key in now.current if key not in before.current]
     if before.urgent and not now.urgent and now.current:
         notes.append("The plan goes on.")
@@ -176,8 +178,8 @@ def _steerable(ctx: Context, id: str) -> Mission:
     mission = ctx.writable_as(Mission, mission_id(id))
     if mission.finished:
         raise Refused("finished", f"{mission.id} is already {mission.status}", "start another mission")
-    if not takes_work(ctx, ctx.actor, "plan"):
-        raise Obstacle("work", "plan").refusal(mission)
+    if blocker := first_blocker(ctx, mission, Purpose.PLAN):
+        raise blocker.refusal(mission)
     return mission
 
 

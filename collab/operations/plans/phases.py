@@ -17,7 +17,7 @@ from collab.operations.tasks import editing
 from collab.rules.arguments import id_of, stated
 from collab.rules.context import Context, Outcome
 from collab.rules.criteria import require_ticked
-from collab.rules.group_blocks import all_plans, has_tasks, holds, phase_is_over, phases_of, turns
+from collab.rules.group_blocks import all_plans, group_blocks, has_tasks, phase_is_over, phases_of, turns
 from collab.rules.links import refuse_later_phase
 from collab.rules.planning import settle_planning
 
@@ -67,7 +67,7 @@ def advance(ctx: Context, id: str | None = None, *, skip: bool = False, note: st
     if not ctx.actor.is_person:
         require_ticked(current, current.criteria, "tick those that are met with `edit`, or skip the phase")
 
-    before, notes = holds(ctx.ledger), []
+    before, notes = group_blocks(ctx.ledger), []
     if left := indexes.open_members(ctx.ledger, current.key):
         later = [phase for phase in phases[phases.index(current) + 1 :] if not phase_is_over(ctx.ledger, phase)]
         if not later:
@@ -136,7 +136,7 @@ def edit_phase(
 ) -> Outcome:
     """Reword a phase, give it more criteria, or move it before or after another of its plan."""
     require_planner(ctx)
-    phase, holding, said = ctx.writable_as(Phase, id_of(Phase, id)), holds(ctx.ledger), []
+    phase, holding, said = ctx.writable_as(Phase, id_of(Phase, id)), group_blocks(ctx.ledger), []
     values = stated({"title": title, "description": description})
     if values or criteria or note or not (before or after):
         said.append(editing.edit(ctx, phase.key, values, add_criteria=criteria, note=note).summary)

@@ -8,9 +8,10 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.operations.plans.missions import what_opened, withdraw_questions
 from collab.rules.arguments import id_of
-from collab.rules.blockers import held_by_another, takes_work
+from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import Context, Outcome
-from collab.rules.group_blocks import all_plans, awaits_verdict, holds, phase_is_over, phases_of
+from collab.rules.eligibility import takes_work
+from collab.rules.group_blocks import all_plans, awaits_verdict, group_blocks, phase_is_over, phases_of
 from collab.rules.leases import UNCLAIMED
 from collab.rules.planning import settle_planning
 from collab.rules.transitions import move
@@ -42,7 +43,7 @@ def require_planner(ctx: Context) -> None:
 def skip_phase(ctx: Context, id: str, *, note: str = "") -> Outcome:
     """Leave a phase out, with its unfinished tasks. What depends on them goes ahead."""
     require_planner(ctx)
-    phase, before = ctx.writable_as(Phase, id_of(Phase, id)), holds(ctx.ledger)
+    phase, before = ctx.writable_as(Phase, id_of(Phase, id)), group_blocks(ctx.ledger)
     if phase.status == "skipped":
         return ctx.outcome(f"{phase.id} is already skipped.", phase)
     if phase_is_over(ctx.ledger, phase):
@@ -68,7 +69,7 @@ def was_skipped(task: Record, why: str) -> bool:
 
 
 def close_phase(ctx: Context, phase: Phase, status: str, action: str, note: str) -> Phase:
-    if not ctx.actor.is_person and (other := held_by_another(ctx, phase)):
+    if not ctx.actor.is_person and (other := first_blocker(ctx, phase, Purpose.CHANGE)):
         raise other.refusal(phase)
     withdraw_questions(ctx, phase)
     phase = ctx.change(phase, UNCLAIMED | {"status": status}, ctx.entry(action, note))

@@ -13,9 +13,9 @@ from collab.format.local_time import from_local, read_local_time
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.rules.blockers import ready
 from collab.rules.context import Context, Outcome
 from collab.rules.roles import check_name
+from collab.rules.waiting import ready
 
 KIND_NAMES = tuple(dict.fromkeys(kind.kind for kind in KINDS))
 _KIND = Field("kind", v.choice(*KIND_NAMES, "all", also={f"{name}s": name for name in KIND_NAMES}))

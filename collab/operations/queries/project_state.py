@@ -11,16 +11,17 @@ from collab.model.phrases import counted, listed
 from collab.model.run_failures import failed_start
 from collab.operations.team.approvals import approvals
 from collab.rules import leases, review_stages
-from collab.rules.blockers import Waits, awaited, ready, unfit
+from collab.rules.blockers import Purpose, first_blocker, qualified_bots
 from collab.rules.context import Context
-from collab.rules.eligibility import addressee, unsuited, work_on
-from collab.rules.group_blocks import holds
+from collab.rules.eligibility import addressee, work_on
+from collab.rules.group_blocks import group_blocks
 from collab.rules.overlap import occupied, overlaps
 from collab.rules.planning import to_plan
 from collab.rules.roles import is_known
 from collab.rules.stalls import Need as Need
 from collab.rules.stalls import deadlock, stuck
 from collab.rules.unattended import Attendance
+from collab.rules.waiting import is_parked, ready
 
 _NEWCOMER = "@any.developer"
 
@@ -45,7 +46,11 @@ def _takers(ctx: Context, record: Record) -> Iterator[str]:
     else:
         names = [_NEWCOMER, named] if named else [_NEWCOMER]
     expected = [ctx.named(name) for name in names if not ctx.is_gone(name)]
-    return (bot.name for bot in (*ctx.bots, *expected) if not bot.is_person and not unsuited(ctx, bot, record))
+    return (
+        bot.name
+        for bot in (*ctx.bots, *expected)
+        if not bot.is_person and not first_blocker(ctx, record, Purpose.QUALIFY, bot)
+    )
 
 
 def inbox(ctx: Context, *, personal: bool = False) -> list[Need]:
@@ -91,7 +96,11 @@ def _verdicts(ctx: Context) -> Iterator[Need]:
     ledger = ctx.ledger
     for task in indexes.by_status(ledger, "review"):
         waiting = review_stages.stage(ledger, task)
-        if waiting in ("test", "review") and not awaited(ledger, task) and not review_stages.judges(ctx, task):
+        if (
+            waiting in ("test", "review")
+            and not first_blocker(ledger, task, Purpose.CONTINUE)
+            and not qualified_bots(ctx, task)
+        ):
             reason = (
                 "was sent back too often" if review_stages.is_escalated(ledger, task) else f"has no bot to {waiting} it"
             )
@@ -106,8 +115,8 @@ def _other_work(ctx: Context) -> Iterator[Need]:
             yield Need(work, group, f"has no bot to {work} it")
     for task in set_apart(ledger):
         if task.key in ready(ledger) and _no_bot_can(ctx, task):
-            why = unfit(ctx, ctx.named(_NEWCOMER), task)
-            yield Need("build", task, why.reason if why else "has no bot to do it")
+            why = first_blocker(ctx, task, Purpose.QUALIFY, ctx.named(_NEWCOMER))
+            yield Need("build", task, why.text if why else "has no bot to do it")
 
 
 def _neglected(ctx: Context, attendance: Attendance) -> Iterator[Need]:
@@ -116,7 +125,7 @@ def _neglected(ctx: Context, attendance: Attendance) -> Iterator[Need]:
     if ledger.settings.paused:
         return
     for record in chain(_offered(ledger), _samples(ctx)):
-        is_free = not _awaits_merge(ledger, record) and not awaited(ledger, record)
+        is_free = not _awaits_merge(ledger, record) and not first_blocker(ledger, record, Purpose.CONTINUE)
         if is_free and attendance.is_neglected(record) and (takers := dict.fromkeys(_takers(ctx, record))):
             absent = tuple(name for name in takers if name != _NEWCOMER)
             who = listed(absent, 3) or "a developer"
@@ -188,7 +197,7 @@ def outlook(ctx: Context) -> tuple[str, str]:
         return "needs_person", "The team is paused until a person runs `collab resume`."
     needs = _pressing(ledger, _beyond_bots(ctx))
     begun = any(indexes.by_status.count(ledger, status) for status in ("claimed", "in_progress"))
-    tasks_left = begun or not all(map(Waits(ledger).is_parked, indexes.by_status(ledger, "todo")))
+    tasks_left = begun or not all(is_parked(ledger, task) for task in indexes.by_status(ledger, "todo"))
     groups = filter(None, map(ledger.get, indexes.open_members.groups(ledger)))
     if not (tasks_left or _offered(ledger) or needs or not all(group.finished for group in groups)):
         parked = indexes.by_status.count(ledger, "backlog") + indexes.by_status.count(ledger, "todo")
@@ -215,13 +224,15 @@ def _in_words(needs: Sequence[Need]) -> str:
 
 
 def _under_way(ledger: Ledger) -> list[Record]:
-    return [each for each in indexes.held_by(ledger) if not awaited(ledger, each)]
+    return [each for each in indexes.held_by(ledger) if not first_blocker(ledger, each, Purpose.CONTINUE)]
 
 
 def _for_bots(ctx: Context, needs: Sequence[Need]) -> Iterator[Record]:
     """The work that waits only for a bot to take it."""
     ledger, others = ctx.ledger, {need.record.key for need in needs}
-    free = chain((each for each in _offered(ledger) if not awaited(ledger, each)), ready(ledger).values())
+    free = chain(
+        (each for each in _offered(ledger) if not first_blocker(ledger, each, Purpose.CONTINUE)), ready(ledger).values()
+    )
     return (each for each in free if each.key not in others)
 
 
@@ -231,8 +242,7 @@ def _pressing(ledger: Ledger, needs: Sequence[Need]) -> list[Need]:
 
 def _is_parked(ledger: Ledger, need: Need) -> bool:
     """What a parked task needs can wait, unless it is an approval for which a subtask under way waits too."""
-    is_parked = Waits(ledger).is_parked
-    if not is_parked(need.record):
+    if not is_parked(ledger, need.record):
         return False
-    waiting = (ledger.records[key] for key, id in holds(ledger).unapproved.items() if id == need.record.id)
-    return all(task.finished or is_parked(task) for task in waiting)
+    waiting = (ledger.records[key] for key, id in group_blocks(ledger).unapproved.items() if id == need.record.id)
+    return all(task.finished or is_parked(ledger, task) for task in waiting)

@@ -12,13 +12,13 @@ from collab.operations.queries.project_state import Need, inbox
 from collab.operations.tasks.next_work import peek
 from collab.operations.team.agents import Member, agents
 from collab.rules import leases
-from collab.rules.blockers import ready
 from collab.rules.context import Context, Outcome
 from collab.rules.critical_path import longest_path
 from collab.rules.dependencies import weights
 from collab.rules.group_blocks import turns
 from collab.rules.progress import Progress, progress, task_counts
 from collab.rules.roles import Actor, role
+from collab.rules.waiting import ready
 
 
 class Status(NamedTuple):

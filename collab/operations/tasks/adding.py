@@ -20,12 +20,12 @@ from collab.operations.tasks.editing import set_blocked_tasks
 from collab.operations.upkeep.voided_approvals import void_changed_approvals
 from collab.rules import leases
 from collab.rules.arguments import stated
-from collab.rules.blockers import held_by_another
+from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import MAX_RECORDS_PER_CALL, Context, Outcome
 from collab.rules.criteria import extended
 from collab.rules.dependencies import refuse_cycles
 from collab.rules.duplicates import Lookalikes, check_repeat, plain_title
-from collab.rules.group_blocks import holds, phase_is_over
+from collab.rules.group_blocks import group_blocks, phase_is_over
 from collab.rules.links import blocked_by, check_open_home, refuse_later_phase, resolve_links
 from collab.rules.planning import note_breakdown, planning_need
 from collab.rules.roles import strangers
@@ -85,7 +85,7 @@ def add(
     homes = Counter(values[name] for values in batch.new.values() for name in ("mission", "phase") if values.get(name))
     needs = {id: planning_need(ctx.ledger, ctx.writable(id)) for id in homes}
     for id in homes:
-        if needs[id] and not ctx.actor.is_person and (other := held_by_another(ctx, ctx.writable(id))):
+        if needs[id] and not ctx.actor.is_person and (other := first_blocker(ctx, ctx.writable(id), Purpose.CHANGE)):
             raise other.refusal(ctx.writable(id))
 
     created = [ctx.create(Task, values, id) for id, values in batch.new.items()]
@@ -100,7 +100,7 @@ def add(
     for id, count in homes.items():
         notes += note_breakdown(ctx, ctx.writable(id), needs[id], count)
     notes += void_changed_approvals(ctx)
-    if waiting := [task for task in created if task.key in holds(ctx.ledger).unapproved]:
+    if waiting := [task for task in created if task.key in group_blocks(ctx.ledger).unapproved]:
         notes.append(f"{listed(waiting)} cannot start until a person runs `collab approve`.")
     records = [ctx.ledger.find(id) for id in batch.ids]
     if len(records) > 1:
@@ -226,7 +226,7 @@ class _Batch:
         if held := [each for each in leases.held(ctx) if isinstance(each, Mission | Phase)]:
             return {held[0].kind: held[0].id} if len(held) == 1 else {}
         titles = {plain_title(str(values.get("title", ""))) for values in self._given}
-        groups = ctx.just_changed([*indexes.open_missions(ledger), *map(ledger.find, holds(ledger).current)])
+        groups = ctx.just_changed([*indexes.open_missions(ledger), *map(ledger.find, group_blocks(ledger).current)])
         for group in (each for each in groups if ctx.repeats(each, "planned", "iterated")):
             if titles <= {plain_title(task.title) for task in indexes.members(ledger, group.key)}:
                 return {group.kind: group.id}

@@ -5,9 +5,10 @@ from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.model.phrases import counted
 from collab.rules import leases
-from collab.rules.blockers import is_holder, override_holder, unfit
+from collab.rules.blockers import Purpose, first_blocker, refuse_unless_forced
 from collab.rules.context import Context, Outcome
-from collab.rules.eligibility import first_obstacle, work_on
+from collab.rules.eligibility import work_on
+from collab.rules.leases import is_holder
 from collab.rules.overlap import occupied, overlaps
 from collab.rules.roles import check_name, strangers
 from collab.rules.transitions import move
@@ -37,10 +38,10 @@ def claim(
         record = ctx.change(record, taken, *([ctx.entry("commented", note)] if is_news else []))
         return ctx.outcome(f"{ctx.actor.name} already holds {record.id}.", record, work=work)
     if not isinstance(record, Task) or record.status == "review":
-        if forced := override_holder(ctx, record, force):
+        if forced := refuse_unless_forced(ctx, record, Purpose.CHANGE, force):
             record = ctx.change(record, leases.UNCLAIMED, *forced)
-        if obstacle := first_obstacle(ctx, record):
-            raise obstacle.refusal(record)
+        if blocker := first_blocker(ctx, record, Purpose.CLAIM):
+            raise blocker.refusal(record)
         record = ctx.change(record, taken, ctx.entry(leases.TAKING[work], note))
         return ctx.outcome(f"{ctx.actor.name} is {leases.TAKING[work]} {record.id}.", record, work=work)
 
@@ -95,7 +96,7 @@ def release(
     if isinstance(record, Task) and is_building:
         record = move(ctx, record, "todo", entry, _passed_to(ctx, record, recipient), force=force)
     else:
-        forced = override_holder(ctx, record, force)
+        forced = refuse_unless_forced(ctx, record, Purpose.CHANGE, force)
         record = ctx.change(record, leases.UNCLAIMED | _readdressed(record, recipient), *forced, entry)
     if recipient is None:
         notes = ["It may come back to you, unless `to` names another."] if isinstance(record, Question) else []
@@ -116,9 +117,9 @@ def _passed_to(ctx: Context, task: Task, recipient: str | None) -> dict[str, str
     """Whoever a task is assigned to can pass the assignment on. Others must name somebody who may take it."""
     if recipient is None:
         return {}
-    obstacle = unfit(ctx, ctx.named(recipient), task)
-    if obstacle and not ctx.actor.answers_to(task.assigned_to):
-        raise Refused(obstacle.code, f"{task.id} {obstacle.reason}, so not for {recipient}", "name another")
+    blocker = first_blocker(ctx, task, Purpose.QUALIFY, ctx.named(recipient))
+    if blocker and not ctx.actor.answers_to(task.assigned_to):
+        raise Refused(blocker.reason.code, f"{task.id} {blocker.text}, so not for {recipient}", "name another")
     return {"returns_to": recipient} | ({"assigned_to": recipient} if task.assigned_to else {})
 
 

@@ -10,10 +10,11 @@ from collab.model.indexes import open_questions, prerequisites
 from collab.model.inheritance import with_ancestors
 from collab.model.ledger import Ledger
 from collab.operations.team.approvals import require_own_shell
-from collab.rules.blockers import assigned_to_another, is_holder
+from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import Context
 from collab.rules.eligibility import answer_among_fields
-from collab.rules.group_blocks import awaits_verdict, holds
+from collab.rules.group_blocks import awaits_verdict, group_blocks
+from collab.rules.leases import is_holder
 from collab.rules.review_stages import is_lower
 
 _MANAGED = {
@@ -38,7 +39,7 @@ def check_edit(ctx: Context, before: Record, after: Record, changed: Sequence[st
     if not ctx.actor.is_person:
         _check_bot_edit(ctx, before, after, changed)
     if isinstance(before, Task) and isinstance(after, Task):
-        leaves = "parent" in changed and before.parent and before.key in holds(ctx.ledger).unapproved
+        leaves = "parent" in changed and before.parent and before.key in group_blocks(ctx.ledger).unapproved
         if leaves or set(before.needs_approval) - set(after.needs_approval):
             require_own_shell(ctx, "lift the need for an approval")
 
@@ -73,7 +74,7 @@ def _check_gates(ctx: Context, before: Task, after: Task, changed: Sequence[str]
         ctx.require_person(f"move {before.id} away from a parent that waits with it")
     if "parent" in changed and (cause := _verdict_or_answer_left(ledger, before, after)):
         ctx.require_person(f"move {before.id} away from a parent that waits for {cause.id}")
-    if "when" in changed and before.key in holds(ledger).unapproved:
+    if "when" in changed and before.key in group_blocks(ledger).unapproved:
         ctx.require_person(f"make {before.id}, which waits for an approval, conditional")
     for key in set(map(ledger.key, prerequisites(before))) - set(map(ledger.key, prerequisites(after))):
         if (other := ledger.get(key)) and awaits_verdict(ledger, other):
@@ -108,8 +109,8 @@ def check_bot_deletion(ctx: Context, record: Record) -> None:
     awaited = isinstance(record, Question) and not record.finished and (record.blocking or not _is_creator(ctx, record))
     if awaited or awaits_verdict(ctx.ledger, record) or not isinstance(record, Task | Ticket | Memory | Question):
         ctx.require_person(f"delete {record.id}")
-    if isinstance(record, Task) and (obstacle := assigned_to_another(ctx, record)):
-        raise obstacle.refusal(record)
+    if not ctx.actor.is_person and (blocker := first_blocker(ctx, record, Purpose.SET_ASIDE)):
+        raise blocker.refusal(record)
 
 
 def _is_creator(ctx: Context, record: Record) -> bool:

@@ -22,11 +22,11 @@ from collab.operations.upkeep import cancellations
 from collab.operations.upkeep.voided_approvals import void_changed_approvals
 from collab.rules.archive import unarchive
 from collab.rules.arguments import combined
-from collab.rules.blockers import is_holder, override_holder
+from collab.rules.blockers import Purpose, refuse_unless_forced
 from collab.rules.context import Context, Outcome
 from collab.rules.criteria import Picks, extended, ticked
 from collab.rules.dependencies import refuse_cycles
-from collab.rules.leases import UNCLAIMED, only_held
+from collab.rules.leases import UNCLAIMED, is_holder, only_held
 from collab.rules.links import blocked_by, check_open_home, left_behind, refuse_later_phase, resolve_links
 from collab.rules.roles import strangers
 from collab.rules.transitions import move
@@ -220,7 +220,7 @@ def delete(ctx: Context, id: str, *, force: bool = False) -> Outcome:
     if not ledger.get(id) and ctx.is_retry(ledger.tombstones.get(ledger.key(id)), "deleted"):
         return ctx.outcome(f"{ledger.key(id)} was already deleted.")
     record = ctx.writable(id)
-    forced = [entry._replace(detail=record.id) for entry in override_holder(ctx, record, force)]
+    forced = [entry._replace(detail=record.id) for entry in refuse_unless_forced(ctx, record, Purpose.CHANGE, force)]
     check_bot_deletion(ctx, record)
     referring = [
         (each, refs)

@@ -15,15 +15,19 @@ from collab.model.phrases import listed
 from collab.model.run_failures import MERGE_DETAILS, MergeCause
 from collab.operations.plans.missions import close_group
 from collab.operations.upkeep import steps
-from collab.rules import leases, review_stages
+from collab.rules import leases, reasons, review_stages
 from collab.rules.archive import unarchive
-from collab.rules.blockers import Obstacle, Waits, awaited, condition_holds, is_holder, outcome_of, override_holder
+from collab.rules.blockers import Purpose, first_blocker, qualified_bots, refuse_unless_forced
 from collab.rules.context import Context, Outcome
 from collab.rules.criteria import Picks, require_ticked, ticked
-from collab.rules.group_blocks import conditional_on, holds
+from collab.rules.endings import condition_is_met, outcome_of
+from collab.rules.group_blocks import conditional_on, group_blocks
+from collab.rules.leases import is_holder
 from collab.rules.links import way_back
 from collab.rules.planning import note_breakdown, planning_need
+from collab.rules.reasons import Blocker
 from collab.rules.transitions import move
+from collab.rules.waiting import is_ready
 
 REOPENED_AS = ("todo", "backlog", "in_progress")
 
@@ -127,14 +131,14 @@ def _already(ctx: Context, record: Record, note: str) -> Outcome:
         if finishers[-1:] == [ctx.actor.name]:
             state = "in review" if record.status == "review" else "done"
             return ctx.outcome(f"{record.id} is already {state}.", record)
-    raise Obstacle("finished", record.status).refusal(record)
+    raise Blocker(reasons.FINISHED, record.status).refusal(record)
 
 
 def _who_judges(ctx: Context, task: Task) -> str:
     waiting = review_stages.stage(ctx.ledger, task)
     if waiting == "merge":
         return f"It is done once it is merged into {task.merge_into}."
-    if bots := review_stages.judges(ctx, task):
+    if bots := qualified_bots(ctx, task):
         return f"It waits for a {waiting} by {listed([bot.name for bot in bots])}."
     why = "It was sent back too often" if review_stages.is_escalated(ctx.ledger, task) else f"No bot can {waiting} it"
     return f"{why}, so it waits in the owner's inbox."
@@ -145,7 +149,7 @@ class _Before:
 
     def __init__(self, ctx: Context, task: Task) -> None:
         self._ctx, self._task = ctx, task
-        self._phases = holds(ctx.ledger).current
+        self._phases = group_blocks(ctx.ledger).current
         self._step = len(ctx.ledger.steps)
 
     def outcome(self, summary: str) -> Outcome:
@@ -154,7 +158,7 @@ class _Before:
         touched = list(
             {step.record.key: ledger.records[step.record.key] for step in ledger.steps[self._step :]}.values()
         )
-        opened = [key for key in holds(ledger).current if key not in self._phases]
+        opened = [key for key in group_blocks(ledger).current if key not in self._phases]
         candidates = [task for key in opened for task in indexes.open_members(ledger, key)]
         notes = [f"{ledger.find(key).id} is open now." for key in opened]
         parents: list[Task] = []
@@ -167,8 +171,7 @@ class _Before:
                 notes.append(f"{record.id} was {last[0].action} {last[0].detail}".rstrip() + ".")
         below = with_descendants(ledger, (task.key for task in candidates))
         candidates = [*(ledger.find_as(Task, key) for key in below), *parents]
-        waits = Waits(ledger).before_start
-        freed = {task.key: task for task in candidates if task.status == "todo" and next(waits(task), None) is None}
+        freed = {task.key: task for task in candidates if is_ready(ledger, task)}
         return ctx.outcome(summary, ledger.find(self._task.key), notes=notes[:10], freed=tuple(freed.values()))
 
 
@@ -194,9 +197,7 @@ def review(
     _check_in_review(task)
     if force:
         ctx.require_person("force a change")
-    if obstacle := review_stages.cannot_judge(ctx, ctx.actor, task):
-        raise obstacle.refusal(task)
-    if forced := override_holder(ctx, task, force):
+    if forced := refuse_unless_forced(ctx, task, Purpose.REVIEW, force):
         task = ctx.change(task, leases.UNCLAIMED, *forced)
     return _pass(ctx, task, note) if approve else _send_back(ctx, task, request)
 
@@ -204,7 +205,7 @@ def review(
 def _in_this_round(ctx: Context, task: Task) -> bool:
     """A person who has just passed the test may go on to approve: that is no retry."""
     mine = [entry.action for entry in review_stages.since_submission(task) if entry.by == ctx.actor.name]
-    return "approved" in mine or ("tested" in mine and review_stages.cannot_judge(ctx, ctx.actor, task) is not None)
+    return "approved" in mine or ("tested" in mine and first_blocker(ctx, task, Purpose.QUALIFY) is not None)
 
 
 def report_merge(
@@ -219,7 +220,7 @@ def report_merge(
     task = ctx.writable_as(Task, id)
     _check_in_review(task)
     if ctx.caller.bots_only or ctx.caller.only:
-        raise Obstacle("merge", task.merge_into or "").refusal(task)
+        raise Blocker(reasons.ONLY_MERGE_LEFT, task.merge_into or "").refusal(task)
     if (waiting := review_stages.stage(ctx.ledger, task)) != "merge":
         raise Refused("in-review", f"{task.id} waits for its {waiting}, not for a merge", "have it reviewed first")
     if merged:
@@ -229,12 +230,12 @@ def report_merge(
 
 def _check_in_review(task: Task) -> None:
     if task.status != "review":
-        raise Refused("not-in-review", f"{task.id} is {task.status}, not in review", "its author runs `done` first")
+        raise Blocker(reasons.NOT_IN_REVIEW, task.status).refusal(task)
 
 
 def _pass(ctx: Context, task: Task, note: str, detail: str = "") -> Outcome:
-    if obstacle := awaited(ctx.ledger, task):
-        raise obstacle.refusal(task)
+    if blocker := first_blocker(ctx.ledger, task, Purpose.CONTINUE):
+        raise blocker.refusal(task)
     verdict = review_stages.VERDICTS[review_stages.stage(ctx.ledger, task) or "review"]
     if verdict == "approved":
         _refuse_unmet_criteria(ctx, task)
@@ -278,7 +279,7 @@ def reopen(ctx: Context, id: str, *, note: str = "", status: str = "todo") -> Ou
         raise Refused("not-finished", f"{task.id} is {task.status}, not finished", "`edit` changes its status")
     if status not in REOPENED_AS:
         raise Invalid("bad-value", f"a task cannot be reopened as {status}", "give todo or backlog")
-    if condition_holds(ctx.ledger, task) is False:
+    if condition_is_met(ctx.ledger, task) is False:
         message = f"{task.id} would be skipped at once, as it runs only when {task.when}"
         raise Refused("condition", message, "clear its `when` first, or reopen the task that it tests")
     homes = filter(None, map(ctx.ledger.get, filter(None, (task.mission, task.phase))))
@@ -295,8 +296,8 @@ def reopen(ctx: Context, id: str, *, note: str = "", status: str = "todo") -> Ou
     notes += [f"Back from the archive with it: {listed(company)}."] if company else []
     if task.status != "todo":
         return ctx.outcome(f"Reopened {task.id}.", task, notes=notes)
-    obstacle = next(Waits(ctx.ledger).before_start(task), None)
-    return ctx.outcome(f"Reopened {task.id}; it {obstacle.reason if obstacle else 'is ready'}.", task, notes=notes)
+    blocker = first_blocker(ctx.ledger, task, Purpose.START)
+    return ctx.outcome(f"Reopened {task.id}; it {blocker.text if blocker else 'is ready'}.", task, notes=notes)
 
 
 def _reopen_ticket(ctx: Context, task: Task) -> None:

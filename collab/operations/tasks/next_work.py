@@ -12,9 +12,10 @@ from collab.operations.queries.listing import Listing
 from collab.operations.queries.project_state import outlook, set_apart
 from collab.operations.tasks.claims import claim
 from collab.rules import leases
-from collab.rules.blockers import awaited, is_holder, restraints, unfit
+from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import GRACE, Context, Outcome
-from collab.rules.eligibility import addressee, first_obstacle, unsuited, work_on
+from collab.rules.eligibility import addressee, work_on
+from collab.rules.leases import is_holder
 from collab.rules.overlap import occupied, overlaps
 from collab.rules.planning import to_plan
 from collab.rules.queue import RANK, in_order
@@ -58,7 +59,7 @@ def peek(ctx: Context, *, skip: Collection[str] = ()) -> Outcome:
 
 def candidates(ctx: Context) -> Listing:
     """The first ten tasks that the caller could claim."""
-    fitting = (task for task in in_order(ctx.ledger) if not first_obstacle(ctx, task))
+    fitting = (task for task in in_order(ctx.ledger) if not first_blocker(ctx, task, Purpose.NEXT))
     return Listing(ctx.ledger, list(islice(fitting, 10)))
 
 
@@ -73,7 +74,7 @@ def _offers(ctx: Context) -> Iterator[Record]:
         yield from _started_for(ctx, ctx.caller.only)
         return
     held = sorted(leases.held(ctx), key=_resuming_order)
-    yield from (record for record in held if not awaited(ctx.ledger, record))
+    yield from (record for record in held if not first_blocker(ctx.ledger, record, Purpose.CONTINUE))
     if ctx.actor.is_person or not ctx.ledger.settings.paused:
         yield from _given_up_last(ctx, _new_work(ctx))
 
@@ -84,11 +85,11 @@ def _started_for(ctx: Context, id: str) -> list[Record]:
     if record is None:
         return []
     if is_holder(ctx, record):
-        has_part = not awaited(ctx.ledger, record)
+        has_part = not first_blocker(ctx.ledger, record, Purpose.CONTINUE)
     elif isinstance(record, Memory):
         has_part = record in _handovers(ctx)
     else:
-        has_part = bool(record.lifecycle.holdable) and not first_obstacle(ctx, record)
+        has_part = not first_blocker(ctx, record, Purpose.NEXT)
     return [record] if has_part else []
 
 
@@ -96,9 +97,10 @@ def _new_work(ctx: Context) -> Iterator[Record]:
     ledger, actor = ctx.ledger, ctx.actor
 
     def for_caller(record: Record) -> bool:
-        if record.holder or (isinstance(record, Task) and record.status == "todo" and unfit(ctx, actor, record)):
+        # Most tasks that are passed over are another's, which is quicker to find than what they wait for.
+        if record.holder or (record.is_todo and first_blocker(ctx, record, Purpose.QUALIFY)):
             return False
-        return not first_obstacle(ctx, record) and (not actor.is_person or _is_for_person(ctx, record))
+        return not first_blocker(ctx, record, Purpose.NEXT) and (not actor.is_person or _is_for_person(ctx, record))
 
     taken = occupied(ctx)
     yield from (task for task in filter(for_caller, _expired(ledger, actor.name)) if not overlaps(task, taken))
@@ -142,7 +144,7 @@ def _handovers(ctx: Context) -> Iterator[Memory]:
         left = memory.created
         just_left = left is not None and left.by == ctx.actor.name and ctx.now - left.at < GRACE
         addressed = ctx.actor.answers_to(memory.to) if memory.to else not just_left and not ctx.actor.is_person
-        if addressed and not ctx.ledger.is_broken(memory) and not next(restraints(ctx, memory), None):
+        if addressed and not ctx.ledger.is_broken(memory) and not first_blocker(ctx, memory, Purpose.HOLD):
             yield memory
 
 
@@ -150,7 +152,7 @@ def _is_for_person(ctx: Context, record: Record) -> bool:
     """A person gets what is addressed to them, and what no bot can take."""
     if named := addressee(record):
         return ctx.actor.answers_to(named)
-    return "owner" not in ctx.actor.roles or all(unsuited(ctx, bot, record) for bot in ctx.bots)
+    return "owner" not in ctx.actor.roles or all(first_blocker(ctx, record, Purpose.QUALIFY, bot) for bot in ctx.bots)
 
 
 def _nothing(ctx: Context) -> Outcome:
@@ -160,7 +162,7 @@ def _nothing(ctx: Context) -> Outcome:
     notes = []
     if state == "waiting" and (task := next(in_order(ctx.ledger), None)):
         shared = overlaps(task, occupied(ctx))
-        obstacle = first_obstacle(ctx, task)
-        if obstacle or shared:
-            notes.append(f"{task.id} {obstacle.reason if obstacle else f'shares files with {shared[0][0].id}'}.")
+        blocker = first_blocker(ctx, task, Purpose.NEXT)
+        if blocker or shared:
+            notes.append(f"{task.id} {blocker.text if blocker else f'shares files with {shared[0][0].id}'}.")
     return ctx.outcome(f"Nothing for {ctx.actor.name} now. {why}", notes=notes, state=state)

@@ -25,7 +25,7 @@ from collab.operations.tasks.placing import put_back
 from collab.operations.tasks.undoing_saves import undo_in_file
 from collab.operations.team.approvals import require_own_shell
 from collab.rules import leases
-from collab.rules.blockers import Waits, held_by_another, restraints
+from collab.rules.blockers import Purpose, blockers, first_blocker
 from collab.rules.context import Context, Outcome
 from collab.rules.dependencies import refuse_cycles
 
@@ -104,7 +104,7 @@ class _Undo:
             raise Refused("not-undoable", "a redaction cannot be undone", "`collab undo --list` shows earlier writes")
         before, after = self._write.ledgers()
         begun = self._begun(later)
-        hindered = {key: set(Waits(ledger).before_start(task)) for key, task in begun.items()}
+        hindered = {key: set(blockers(ledger, task, Purpose.START)) for key, task in begun.items()}
         planned = [self._plan(id, before, after) for id in self._write.ids]
         self._revert_events(before, after)
         if before.front.raw != after.front.raw:
@@ -114,10 +114,9 @@ class _Undo:
         if not any(change.after for change in planned):
             ledger.log(ctx.entry("undid", detail=self.what))
         self._check_result(planned)
-        waits = Waits(ledger)
         for key in () if self._force else begun:
             task = ledger.records.get(key)
-            if isinstance(task, Task) and set(waits.before_finish(task)) - hindered[key]:
+            if isinstance(task, Task) and set(blockers(ledger, task, Purpose.CONTINUE)) - hindered[key]:
                 raise self._built_on(f"{task.id} is {task.status} because of it")
         return ctx.outcome(f"Undid the {self.what}.", *records)
 
@@ -176,7 +175,9 @@ class _Undo:
         ctx, ledger = self._ctx, self._ctx.ledger
         records, tombstones = [], []
         for present, target in planned:
-            ousts = present and present.holder != (target and target.holder) and held_by_another(ctx, present)
+            ousts = (
+                present and present.holder != (target and target.holder) and first_blocker(ctx, present, Purpose.CHANGE)
+            )
             forced = [ousts.forced(ctx)] if ousts and self._force else []
             if target:
                 regained = target.holder == ctx.actor.name and target.lease
@@ -208,18 +209,18 @@ class _Undo:
                     raise self._built_on(f"{ref} has been deleted since", _BY_HAND)
         refuse_cycles(ledger, [target.key for _, target in planned if isinstance(target, Task)])
         for present, target in planned:
-            if present and target and (obstacle := self._against(ledger, present, target)):
-                raise obstacle
+            if present and target and (blocker := self._against(ledger, present, target)):
+                raise blocker
 
     def _against(self, ledger: Ledger, present: Record, target: Record) -> Refused | None:
         retaken = target.holder == self._ctx.actor.name and target.holder != present.holder
-        obstacles = list(restraints(self._ctx, target)) if retaken else []
+        found = list(blockers(self._ctx, target, Purpose.HOLD)) if retaken else []
         if isinstance(target, Task) and target.status != present.status:
             if retaken and present.status == "todo":
-                obstacles += Waits(ledger).before_start(target)
+                found += blockers(ledger, target, Purpose.START)
             elif target.status in ("done", "review") and not present.finished:
-                obstacles += Waits(ledger).before_finish(target)
-        return obstacles[0].refusal(target) if obstacles else None
+                found += blockers(ledger, target, Purpose.CONTINUE)
+        return found[0].refusal(target) if found else None
 
     def _revert_events(self, before: Ledger, after: Ledger) -> None:
         added = beyond(after.events, before.events)

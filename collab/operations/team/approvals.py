@@ -8,11 +8,12 @@ from collab.model import indexes
 from collab.model.approval import covered
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
-from collab.rules.blockers import Obstacle
+from collab.rules import reasons
 from collab.rules.context import Context, Outcome
-from collab.rules.group_blocks import approver, holds, seal, sensitive
+from collab.rules.group_blocks import approver, group_blocks, seal, sensitive
 from collab.rules.leases import UNCLAIMED, holder_of
 from collab.rules.links import left_behind
+from collab.rules.reasons import Blocker
 from collab.rules.roles import actor_named, check_name, is_known
 from collab.rules.transitions import move
 
@@ -92,14 +93,14 @@ def stop_unapproved_work(ctx: Context, *, by: str = SYSTEM, note: str = "") -> l
     ledger, stopped = ctx.ledger, []
     if not any(task.last("authorised", "sealed") for task in approvals(ctx)):
         return []
-    for key, cause in holds(ledger).unapproved.items():
+    for key, cause in group_blocks(ledger).unapproved.items():
         task = ledger.find_as(Task, key)
         if not task.holder or task.status == "review" or ledger.is_broken(task):
             continue
         if holder_of(ctx, task).is_person or not ledger.find(cause).last("authorised", "sealed"):
             continue
         reason = f"The approval of {cause} no longer holds. {note}".strip()
-        forced = Obstacle("held", task.holder).forced(ctx)._replace(by=by)
+        forced = Blocker(reasons.HELD, task.holder).forced(ctx)._replace(by=by)
         values = UNCLAIMED | {"status": "todo", "returns_to": task.holder}
         stopped.append(ctx.change(task, values, forced, ctx.entry("postponed", reason, by=by)))
     return stopped
@@ -149,7 +150,7 @@ def _signer(ctx: Context, by: str | None) -> tuple[str, str]:
 def _awaiting(ctx: Context, id: str) -> Task:
     task = ctx.writable_as(Task, id)
     if not task.needs_approval:
-        above = holds(ctx.ledger).unapproved.get(task.key)
+        above = group_blocks(ctx.ledger).unapproved.get(task.key)
         hint = f"it waits with {above}; decide on that" if above else "`collab approvals` shows those that do"
         raise Refused("no-approval-needed", f"{task.id} lists no sensitive action", hint)
     if task.finished:

@@ -11,12 +11,12 @@ from collab.operations.tasks.adding import add
 from collab.operations.upkeep import steps
 from collab.operations.upkeep.cancellations import CALLED_OFF, asked_after_the_end
 from collab.rules.arguments import id_of
-from collab.rules.blockers import FOR_HELP, held_by_another, is_holder
+from collab.rules.blockers import Purpose, first_blocker, qualified_bots
 from collab.rules.context import Context, Outcome
-from collab.rules.eligibility import cannot_answer
-from collab.rules.leases import UNCLAIMED, held, only_held
+from collab.rules.leases import UNCLAIMED, held, is_holder, only_held
 from collab.rules.roles import check_name, known_roles, strangers
 from collab.rules.transitions import move
+from collab.rules.waiting import FOR_HELP
 
 _ANYONE = ("anyone", "anybody", "everyone", "everybody", "all")
 
@@ -50,7 +50,7 @@ def ask(ctx: Context, text: str, *, task: str | None = None, to: str | None = No
         if about.status in CALLED_OFF:
             question = ctx.change(question, {}, asked_after_the_end(ctx, about))
     notes += strangers(ctx.ledger, question.to)
-    bots = [bot.name for bot in ctx.bots if not cannot_answer(ctx, bot, question)]
+    bots = [bot.name for bot in qualified_bots(ctx, question)]
     waits_for = question.to if question.to and not ctx.is_gone(question.to) else listed(bots) or "a person"
     return ctx.outcome(f"Asked {question.id}; it waits for {waits_for}.", question, notes=notes)
 
@@ -85,7 +85,7 @@ def ask_help(
 def _set_aside(ctx: Context, key: str, detail: str, note: str) -> str:
     """Make a record wait, which frees the caller if it holds it. Returns what to tell the caller."""
     record, entry = ctx.writable(key), ctx.entry("waiting", note, detail)
-    if (other := held_by_another(ctx, record)) and not ctx.actor.is_person:
+    if (other := first_blocker(ctx, record, Purpose.CHANGE)) and not ctx.actor.is_person:
         raise other.refusal(record)
     if isinstance(record, Task) and record.holder and record.status != "review":
         move(ctx, record, "todo", entry, {"returns_to": record.holder}, force=bool(other))
@@ -107,11 +107,8 @@ def answer(ctx: Context, id: str | None, text: str) -> Outcome:
         if ctx.repeats(question, "answered") and question.answer == text:
             return ctx.outcome(f"{question.id} is already answered.", question)
         raise Refused("finished", f"{question.id} is already {question.status}", "`comment` adds to it")
-    if not ctx.actor.is_person:
-        unsuited = cannot_answer(ctx, ctx.actor, question)
-        # Roles decide who is handed a question. Any other bot that knows the answer may give it.
-        if obstacle := held_by_another(ctx, question) or (unsuited if unsuited and unsuited.code != "work" else None):
-            raise obstacle.refusal(question)
+    if blocker := first_blocker(ctx, question, Purpose.ANSWER):
+        raise blocker.refusal(question)
     question = ctx.change(question, UNCLAIMED | {"status": "answered", "answer": text}, ctx.entry("answered"))
     steps.settle(ctx)
     about, notes = ctx.ledger.get(question.about) if question.about else None, []

@@ -11,10 +11,11 @@ from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
-from collab.rules.blockers import Obstacle
+from collab.rules import reasons
 from collab.rules.context import Context
 from collab.rules.group_blocks import phases_of
 from collab.rules.leases import UNCLAIMED
+from collab.rules.reasons import Blocker
 from collab.rules.roles import Actor, actor_named
 
 CALLED_OFF = ("cancelled", "skipped", "closed")
@@ -77,7 +78,7 @@ def _end_group(ctx: Context, group: Record) -> None:
         return
     action, outcome = ("cancelled", None) if isinstance(group, Mission) else ("skipped", "skipped")
     for task in tasks:
-        forced = [Obstacle("held", task.holder).forced(ctx)._replace(by=SYSTEM)] if task.holder else []
+        forced = [Blocker(reasons.HELD, task.holder).forced(ctx)._replace(by=SYSTEM)] if task.holder else []
         values = UNCLAIMED | {"status": "cancelled", "outcome": outcome, "returns_to": None}
         ctx.change(task, values, *forced, ctx.entry(action, detail=_WITH + group.id, by=SYSTEM))
     ctx.change(group, UNCLAIMED if group.claimed_by else {}, ctx.entry(group.status, detail="by hand", by=SYSTEM))

@@ -15,10 +15,11 @@ from collab.operations.upkeep import cancellations
 from collab.operations.upkeep.new_ids import adopt
 from collab.operations.upkeep.voided_approvals import void_changed_approvals
 from collab.rules import leases, review_stages
-from collab.rules.blockers import awaited, condition_holds, outcome_of
+from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import Context
-from collab.rules.eligibility import answer_among_fields, unsuited
-from collab.rules.group_blocks import approver, holds, seal, sensitive
+from collab.rules.eligibility import answer_among_fields
+from collab.rules.endings import condition_is_met, outcome_of
+from collab.rules.group_blocks import approver, group_blocks, seal, sensitive
 from collab.rules.planning import settle_planning
 
 _MOST_NOTES = 8
@@ -107,7 +108,7 @@ def _close_answered_questions(ctx: Context) -> None:
 
 def _finish_what_has_passed(ctx: Context) -> None:
     for task in _to_settle(ctx.ledger, "judged"):
-        if review_stages.stage(ctx.ledger, task) is None and task.key not in holds(ctx.ledger).unapproved:
+        if review_stages.stage(ctx.ledger, task) is None and task.key not in group_blocks(ctx.ledger).unapproved:
             _conclude(ctx, task, leases.UNCLAIMED | {"status": "done"}, "completed")
 
 
@@ -121,7 +122,7 @@ def _skip_what_will_not_run(ctx: Context) -> None:
         if ledger.records[task.key] is not task or task.holder or task.status not in ("todo", "backlog"):
             continue
         parent = ledger.get(task.parent) if task.parent else None
-        if condition_holds(ledger, task) is False:
+        if condition_is_met(ledger, task) is False:
             why = f"as it runs only when {task.when}"
         elif parent and _goes_with(ctx, task, parent):
             why = f"with {parent.id}"
@@ -188,14 +189,14 @@ def _free_what_the_holder_may_not_do(ctx: Context) -> None:
     """Roles change, questions are readdressed, and people type `status: review` over a builder's claim."""
     for record in indexes.held_by(ctx.ledger):
         judging = record.status == "review" or isinstance(record, Question)
-        if judging and unsuited(ctx, leases.holder_of(ctx, record), record):
+        if judging and first_blocker(ctx, record, Purpose.QUALIFY, leases.holder_of(ctx, record)):
             _conclude(ctx, record, leases.UNCLAIMED, "freed", f"as it is no longer for {record.holder}")
 
 
 def _hand_back(ctx: Context, typed: bool) -> None:
     """A task that has what it waited for goes back to its agent, on a lease, unless that is gone or replaced."""
     for task in _to_settle(ctx.ledger, "set aside"):
-        if task.returns_to is None or awaited(ctx.ledger, task):
+        if task.returns_to is None or first_blocker(ctx.ledger, task, Purpose.CONTINUE):
             continue
         actor = ctx.named(task.returns_to)
         if ctx.is_gone(actor.name) or (typed and leases.has_stayed_away(ctx, actor)):

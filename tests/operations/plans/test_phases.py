@@ -14,8 +14,8 @@ from collab.render.outcomes import outcome_text
 from collab.render.overview import status_text
 from collab.render.records import state_of
 from collab.render.report import report
-from collab.rules.blockers import ready
-from collab.rules.group_blocks import holds
+from collab.rules.group_blocks import group_blocks
+from collab.rules.waiting import ready
 
 from support import cli, errors, hand_edit, refused
 
@@ -199,7 +199,7 @@ def test_what_is_carried_from_version_to_version_is_what_a_fresh_read_gives(tmp_
         except collab.CollabError:
             continue
         carried, fresh = ann.ledger(), Ledger.parse(ann.path.read_bytes())
-        assert (holds(carried), ready(carried).keys()) == (holds(fresh), ready(fresh).keys())
+        assert (group_blocks(carried), ready(carried).keys()) == (group_blocks(fresh), ready(fresh).keys())
 
 
 def test_a_failure_that_nobody_can_review_is_checked_with_its_phase(ann, claude):

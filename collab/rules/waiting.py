@@ -1,0 +1,230 @@
+"""What records wait for, whoever asks, and which tasks are ready. Both are cached for each version of the ledger."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import dropwhile, takewhile
+
+from collab.format.kinds import Question, Task
+from collab.format.record import Record
+from collab.format.statuses import Category
+from collab.model import indexes
+from collab.model.inheritance import Exceptions, Inherited, Opening, families, with_descendants
+from collab.model.ledger import Change, Ledger, View
+from collab.rules import reasons
+from collab.rules.endings import condition_is_met, outcome_of
+from collab.rules.group_blocks import GroupBlocks, group_blocks
+from collab.rules.reasons import Blocker, Reason
+
+_PASSED_DOWN_AS = {
+    Category.BACKLOG: reasons.PARKED_PARENT,
+    Category.BLOCKED: reasons.BLOCKED_PARENT,
+    Category.CANCELLED: reasons.CANCELLED_PARENT,
+}
+FOR_HELP = "for help with "
+"""Starts the detail of a `waiting` line that names the subtask with which help was asked for."""
+
+
+_lookups = View(
+    lambda ledger: (group_blocks(ledger), indexes.subtasks.groups(ledger), indexes.open_questions.groups(ledger))
+)
+_passed_down: View[dict[Inherited, tuple[Blocker, ...]]] = View(lambda _: {})
+"""What each parent passes down, filled in as it is asked for, so that no line of ancestors is followed twice."""
+
+
+class Waits:
+    """What records wait for in one version of the ledger. Other modules ask through `blockers`."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._groups, self._subtasks, self._questions = _lookups(ledger)
+
+    def before_start(self, record: Record) -> Iterator[Blocker]:
+        return self.of_task(record) if isinstance(record, Task) else self._of_other(record)
+
+    def _of_other(self, record: Record) -> Iterator[Blocker]:
+        if self._ledger.is_broken(record):
+            yield Blocker(reasons.BROKEN)
+        for question in indexes.open_questions(self._ledger, record.key):
+            if question.blocking and question is not record:
+                yield Blocker(reasons.QUESTION, question.id)
+
+    def of_task(self, task: Task) -> Iterator[Blocker]:
+        """All that the task itself waits for. Then, of what its ancestors wait for, the nearest of each sort."""
+        ledger, groups, key = self._ledger, self._groups, task.key
+        if task.faults or key in ledger.duplicates:
+            yield Blocker(reasons.BROKEN)
+        if key in groups.unapproved:
+            yield Blocker(reasons.APPROVAL, "" if groups.unapproved[key] == task.id else groups.unapproved[key])
+        if task.depends_on or task.when:
+            yield from self._for_prerequisites(task)
+        for subtask in self._subtasks.get(key, ()):
+            if not ledger.records[subtask].finished:
+                yield Blocker(reasons.SUBTASK, ledger.records[subtask].id)
+        if task.mission or task.phase or key in self._questions:
+            yield from self._for_answers_and_groups(task)
+        if task.phase and groups.urgent and key not in groups.urgently_needed:
+            yield Blocker(reasons.URGENT_MISSION, groups.urgent)
+        if task.parent and (inherited := self.inherited(task)):
+            own = {*self._for_prerequisites(task), *self._for_answers_and_groups(task)}
+            for blocker in inherited:
+                is_spared = blocker.reason is reasons.URGENT_MISSION and (task.phase or key in groups.urgently_needed)
+                if Blocker(blocker.reason, blocker.subject) not in own and not is_spared:
+                    yield blocker
+
+    def _for_prerequisites(self, task: Task, counts: Callable[[str], bool] = bool) -> Iterator[Blocker]:
+        ledger = self._ledger
+        for ref in filter(counts, task.depends_on):
+            other = ledger.get(ref)
+            if other is None:
+                yield Blocker(reasons.MISSING_DEPENDENCY, ref)
+            elif other.faults or other.key in ledger.duplicates:
+                yield Blocker(reasons.BROKEN_DEPENDENCY, other.id)
+            elif not other.finished:
+                yield Blocker(reasons.DEPENDENCY, other.id)
+            elif other.is_cancelled and outcome_of(other) != "skipped":
+                yield Blocker(reasons.CANCELLED_DEPENDENCY, other.id)
+        if task.when and counts(task.when.task) and not condition_is_met(ledger, task):
+            yield Blocker(reasons.CONDITION, str(task.when))
+
+    def _for_answers_and_groups(self, task: Task) -> Iterator[Blocker]:
+        ledger = self._ledger
+        for asked in self._questions.get(task.key, ()):
+            if isinstance(question := ledger.records[asked], Question) and question.blocking:
+                yield Blocker(reasons.QUESTION, question.id)
+        for group in (task.mission, task.phase):
+            if group and (closed := self._groups.closed.get(ledger.key(group))):
+                yield closed
+
+    def inherited(self, task: Task) -> tuple[Blocker, ...]:
+        """Of what the task's ancestors wait for, the nearest of each sort."""
+        family, known = families(self._ledger), _passed_down(self._ledger)
+        node, line = family.of_task(task.key), []
+        while node and node not in known:
+            line.append(node)
+            node = family.above(node)
+        found = known[node] if node else ()
+        for node in reversed(line):
+            if isinstance(parent := self._ledger.records[node.parent], Task):
+                nearest: dict[tuple[Reason, bool], Blocker] = {}
+                for blocker in (*self._of_parent(parent, node), *self._unless_helping(parent, found)):
+                    nearest.setdefault(self._sort_of(blocker, parent), blocker)
+                found = tuple(nearest.values())
+            known[node] = found
+        return self._unless_helping(task, found)
+
+    def _sort_of(self, blocker: Blocker, parent: Task) -> tuple[Reason, bool]:
+        """A blocker from which some subtasks are excused must not hide one from further up."""
+        if blocker.reason is reasons.BLOCKED_PARENT:
+            return blocker.reason, blocker.subject == parent.id
+        return blocker.reason, is_only_imported(self._ledger, blocker)
+
+    def _of_parent(self, parent: Task, node: Inherited) -> Iterator[Blocker]:
+        """What a parent adds to the waiting of its subtasks."""
+        ledger, family = self._ledger, families(self._ledger)
+        if ledger.is_broken(parent):
+            yield Blocker(reasons.BROKEN_PARENT, parent.id)
+        elif reason := _PASSED_DOWN_AS.get(parent.category):
+            yield Blocker(reason, parent.id)
+        if parent.finished:
+            return
+        found = list(self._for_prerequisites(parent, lambda ref: family.passes(node, ledger.key(ref))))
+        in_turn = not parent.phase or family.passes(node, Opening(ledger.key(parent.phase)))
+        found += [
+            each for each in self._for_answers_and_groups(parent) if in_turn or each.reason is not reasons.LATER_PHASE
+        ]
+        if parent.phase and self._groups.urgent:
+            found.append(Blocker(reasons.URGENT_MISSION, self._groups.urgent))
+        yield from (each._replace(ancestor=parent.id) for each in found)
+
+    def _unless_helping(self, task: Task, inherited: tuple[Blocker, ...]) -> tuple[Blocker, ...]:
+        """Help that was asked for a task after it was blocked is there to end the block."""
+        if inherited and inherited[0].reason is reasons.BLOCKED_PARENT and task.key in _helpers(self._ledger):
+            return inherited[1:]
+        return inherited
+
+    def before_going_on(self, record: Record) -> Iterator[Blocker]:
+        """Work that has begun may be finished in spite of a new condition, a pause, a parked parent, or urgent work."""
+        return (each for each in self.before_start(record) if each.reason.stops_begun_work)
+
+
+def parked_parent(ledger: Ledger, record: Record) -> Blocker | None:
+    """For a task that is yet to be started, the nearest ancestor in the backlog."""
+    if not (isinstance(record, Task) and record.parent and record.is_todo):
+        return None
+    return next((each for each in Waits(ledger).inherited(record) if each.reason is reasons.PARKED_PARENT), None)
+
+
+def is_parked(ledger: Ledger, record: Record) -> bool:
+    """Whether it is in the backlog, or is yet to be started and part of a task that is."""
+    return record.is_in_backlog or parked_parent(ledger, record) is not None
+
+
+def _find_helpers(ledger: Ledger) -> set[str]:
+    found = set()
+    for task in indexes.by_status(ledger, "blocked"):
+        since = takewhile(lambda entry: entry.action != "blocked", reversed(task.history))
+        asked = (entry.detail for entry in since if entry.action == "waiting" and entry.detail.startswith(FOR_HELP))
+        keys = {ledger.key(detail.removeprefix(FOR_HELP)) for detail in asked}
+        found |= keys & indexes.subtasks.groups(ledger).get(task.key, {}).keys()
+    return found
+
+
+_helpers = View(_find_helpers)
+"""The keys of the subtasks with which help was asked for a blocked task."""
+
+
+def is_only_imported(ledger: Ledger, blocker: Blocker) -> bool:
+    """Whether the blocker is an ancestor in the backlog that nobody has parked."""
+    return blocker.reason is reasons.PARKED_PARENT and is_as_imported(ledger.find(blocker.subject))
+
+
+def is_as_imported(task: Record) -> bool:
+    """In other trackers new tasks start in the backlog, and are claimed from there. Nobody has parked such a one."""
+    since = list(dropwhile(lambda entry: entry.action != "imported", task.history))
+    return bool(since) and all(entry.action in ("imported", "commented", "edited") for entry in since)
+
+
+def _find_ready(ledger: Ledger) -> dict[str, Task]:
+    waits = Waits(ledger).of_task
+    return {task.key: task for task in indexes.by_status(ledger, "todo") if next(waits(task), None) is None}
+
+
+_Ready = tuple[tuple[GroupBlocks, Exceptions], dict[str, Task]]
+"""The ready tasks, after what concerns so many of them that they are found anew when it changes."""
+
+
+def _build_ready(ledger: Ledger) -> _Ready:
+    return (group_blocks(ledger), families(ledger).exceptions), _find_ready(ledger)
+
+
+def _update_ready(ledger: Ledger, earlier: _Ready, changes: Sequence[Change]) -> _Ready:
+    if earlier[0] != (group_blocks(ledger), families(ledger).exceptions):
+        return _build_ready(ledger)
+    concerned: list[str] = []
+    parents: list[str] = []
+    for change in changes:
+        concerned += [change.record.key, *indexes.dependants.groups(ledger).get(change.record.key, ())]
+        for record in change:
+            if isinstance(record, Task) and record.parent:
+                parents.append(ledger.key(record.parent))
+            elif isinstance(record, Question) and record.about:
+                concerned.append(ledger.key(record.about))
+    found, waits = earlier[1].copy(), Waits(ledger).of_task
+    for key in {*with_descendants(ledger, concerned), *parents}:
+        task = ledger.records.get(key)
+        if isinstance(task, Task) and task.is_todo and next(waits(task), None) is None:
+            found[key] = task
+        else:
+            found.pop(key, None)
+    return earlier[0], found
+
+
+_ready: View[_Ready] = View(_build_ready, _update_ready)
+
+
+def ready(ledger: Ledger) -> dict[str, Task]:
+    """The tasks that are `todo` and wait for nothing, by key, in no particular order."""
+    return _ready(ledger)[1]
+
+
+def is_ready(ledger: Ledger, task: Task) -> bool:
+    return task.is_todo and next(Waits(ledger).of_task(task), None) is None
