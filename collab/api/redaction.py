@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from collab.api.repository.searching import Holder, Holders, commits_holding
 from collab.api.session import Session
 from collab.errors import Invalid, NotFound, Refused
 from collab.format.kinds import KINDS, Task
+from collab.git.history_search import CommitSearch, LoggedCommit, search_commits
 from collab.model.approval import approval_digest, approval_fits
 from collab.model.draft import Draft
 from collab.model.environment import Environment
@@ -23,6 +23,7 @@ from collab.store.base import Call
 from collab.store.journal.versions import Versions
 from collab.store.live import LiveLedger
 from collab.store.local.redactions import Copies, clean_copies, load_redactions
+from collab.store.location import ARCHIVE_NAME, LEDGER_NAME, Location
 from collab.text.secret_shapes import MASK
 
 _LARGEST_TEXT = 64 * 1024
@@ -40,7 +41,7 @@ class Redaction(NamedTuple):
     """The records that held the text, archived ones too."""
     files: list[str]
     """The journals, logs and backups that held it."""
-    commits: list[Holder]
+    commits: list[LoggedCommit]
     """Those that still hold it, the latest first."""
     file_waits: bool
     """Whether the file still holds it, because git is using that."""
@@ -64,14 +65,14 @@ def redact(project: Session, text: str, *, dry_run: bool = False) -> Redaction:
         files = [str(file.journal.path) for file in live.files if _journal_holds(file.versions, wanted)]
     copies = clean_copies(location, lines, dry_run=True)
     holds = _search_for(lines, wanted)
-    if not (in_ledger.is_found or is_known or files or copies.cleaned or commits_holding(location, holds).found):
+    if not (in_ledger.is_found or is_known or files or copies.cleaned or _commits_holding(location, holds).found):
         message = "the text is not in the ledger, its archive, local state, the logs or the ledger's commits"
         raise NotFound("not-found", message, "check its spelling; capitals count")
 
     if not dry_run:
         in_ledger, copies = _carry_out(project, lines, wanted, is_new=not is_known)
     files += map(str, copies.cleaned)
-    holders = commits_holding(location, holds)
+    holders = _commits_holding(location, holds)
     waits = not dry_run and any(
         path.exists() and holds(path.read_bytes()) for path in (location.path, location.archive)
     )
@@ -201,7 +202,17 @@ def _summary(in_ledger: _InLedger, files: Sequence[str], dry_run: bool) -> str:
     return f"{'Would redact' if dry_run else 'Redacted'} the text in {', and in '.join(places)}."
 
 
-def _about_commits(holders: Holders) -> list[str]:
+def _commits_holding(location: Location, holds: Callable[[bytes], bool]) -> CommitSearch:
+    checkout = location.home or location.checkout
+    if checkout is None:
+        return CommitSearch([], 0)
+    paths = [location.relative, location.relative_archive]
+    if location.relative != LEDGER_NAME:
+        paths += [LEDGER_NAME, ARCHIVE_NAME]  # Their names on the ledger's own branch.
+    return search_commits(checkout, paths, holds)
+
+
+def _about_commits(holders: CommitSearch) -> list[str]:
     found = holders.found
     names = [f"{each.commit[:12]} ({each.ref.removeprefix('refs/')[:80] or 'reflog'})" for each in found]
     if found:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from collab.api.repository.driver_setup import driver_is_installed
-from collab.api.repository.repository import Repository, literal
+from collab.api.repository.repository import Repository
 from collab.errors import CollabError
 from collab.git.programs import find_program
 from collab.model.phrases import counted
@@ -83,14 +83,14 @@ def _git(project: Project) -> Iterator[Check]:
     if project.local_store.is_on_own_branch():
         yield from [] if shared else [Check("git", "ok", f"the ledger is committed on {project.location.branch}")]
         return
-    if repository.ask("check-ignore", "--", f"./{repository.ledger}"):
+    if repository.is_ignored(repository.ledger):
         yield Check(
             "git",
             "warning",
             f"git ignores {repository.ledger}",
             "take it out of .gitignore, or run `collab move --to branch`",
         )
-    elif not repository.run("ls-files", "--", literal(repository.ledger)):
+    elif not repository.is_tracked(repository.ledger):
         yield Check("git", "warning", f"{repository.ledger} has never been committed", "run `collab sync`")
     if unfinished := repository.checkout.unfinished():
         hint = "finish or abort it; `collab resolve` merges the ledger"

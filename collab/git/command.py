@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,16 +11,30 @@ from typing import NamedTuple
 from collab.errors import Unavailable
 from collab.git.programs import find_program
 
-_CALLERS_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-_CALLERS_PATHSPECS = tuple(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_PATHSPEC_VARIABLES = tuple(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))
 
 
 def git_environment() -> dict[str, str]:
-    """Ours, without what a hook inherits from the git that runs it: its worktree, and its way of reading paths."""
-    return {name: value for name, value in os.environ.items() if name not in _CALLERS_PLACES + _CALLERS_PATHSPECS}
+    """This process's environment, without the variables that git sets for a hook.
+
+    They would send our git commands to the hook's worktree, or change how they read paths.
+    """
+    inherited = _REPOSITORY_VARIABLES + _PATHSPEC_VARIABLES
+    return {name: value for name, value in os.environ.items() if name not in inherited}
 
 
-class Result(NamedTuple):
+def literal(path: str) -> str:
+    """A pathspec for exactly this path."""
+    return f":(literal){path}"
+
+
+def nul_terminated(paths: Iterable[str]) -> bytes:
+    """The input of a command with `-z --stdin`."""
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+class GitResult(NamedTuple):
     """How a git command ended."""
 
     verb: str
@@ -33,20 +47,20 @@ class Result(NamedTuple):
         return os.fsdecode(self.stdout).removesuffix("\n")
 
     @property
-    def complaint(self) -> list[str]:
+    def error_lines(self) -> list[str]:
         """Git's lines about a failure, without its hints and without any password that a URL holds."""
-        said = re.sub(r"(?<=://)[^/\s]*@", "", (self.stderr or self.stdout).decode(errors="replace"))
-        return [line.strip() for line in said.splitlines() if line.strip() and not line.startswith("hint:")]
+        output = re.sub(r"(?<=://)[^/\s]*@", "", (self.stderr or self.stdout).decode(errors="replace"))
+        return [line.strip() for line in output.splitlines() if line.strip() and not line.startswith("hint:")]
 
-    def failure(self, hint: str = "mend that and try again") -> Unavailable:
-        return Unavailable("git-failed", f"`git {self.verb}` failed: {' '.join(self.complaint)[:1500]}", hint)
+    def failure(self, hint: str = "fix that and try again") -> Unavailable:
+        return Unavailable("git-failed", f"`git {self.verb}` failed: {' '.join(self.error_lines)[:1500]}", hint)
 
 
 class Git:
     """Git in one folder, with `options` before every command and `env` added to the environment.
 
     A `detached` git runs in a session of its own: Ctrl-C does not stop it halfway, it has no terminal on which
-    to ask, and it is ended together with its ssh. `seconds` is how long a command may take.
+    to prompt, and a timeout also ends its ssh. `seconds` is how long a command may take.
     """
 
     def __init__(
@@ -62,12 +76,13 @@ class Git:
 
     def attempt(
         self, *arguments: str, input: bytes = b"", env: Mapping[str, str] | None = None, seconds: float | None = None
-    ) -> Result:
+    ) -> GitResult:
         """Run a command that may fail. Raises Unavailable only if git cannot be started."""
         import subprocess  # Most calls of Collab start no git.
 
-        verb, seconds = _verb(arguments), seconds or self._seconds
-        # Windows would start a git.exe that lies in the current folder, which anybody can commit.
+        verb = _verb(arguments)
+        seconds = seconds or self._seconds
+        # Windows would start a git.exe in the current folder, which anybody can commit.
         program = find_program("git") if sys.platform == "win32" else "git"
         if not program:
             raise Unavailable("no-git", "git is not on the PATH", "install git")
@@ -94,9 +109,9 @@ class Git:
                 process.kill()
                 if not isinstance(error, subprocess.TimeoutExpired):
                     raise
-                late = f"no answer in {error.timeout:.0f} s\n".encode()
-                return Result(verb, 1, error.stdout or b"", late + (error.stderr or b""))
-        return Result(verb, process.returncode, stdout, stderr)
+                timed_out = f"no answer in {error.timeout:.0f} s\n".encode()
+                return GitResult(verb, 1, error.stdout or b"", timed_out + (error.stderr or b""))
+        return GitResult(verb, process.returncode, stdout, stderr)
 
     def run(self, *arguments: str, input: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         """What a command prints. Raises Unavailable, in git's words, if it fails."""
@@ -122,10 +137,49 @@ class Git:
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
 
     def contains(self, later: str, earlier: str) -> bool:
+        """Whether the commit `later` is `earlier`, or descends from it."""
         return self.succeeds("merge-base", "--is-ancestor", earlier, later)
 
+    def merge_base(self, one: str, other: str) -> str:
+        """The latest commit that both contain; empty if there is none."""
+        return self.ask("merge-base", one, other)
+
+    def independent(self, commits: Sequence[str]) -> list[str]:
+        """Those of the commits that none of the others contains, each once, in the order given."""
+        commits = list(dict.fromkeys(commits))
+        if len(commits) < 2:
+            return commits
+        needed = self.ask("merge-base", "--independent", *commits).split()
+        return [commit for commit in commits if commit in needed]
+
+    def file_at(self, revision: str, path: str) -> bytes | None:
+        """A file in a commit, or with a revision such as `:2` in a stage of the index. None if it is not there."""
+        if not revision:
+            return None
+        result = self.attempt("cat-file", "blob", f"{revision}:{path}")
+        return None if result.returncode else result.stdout
+
+    def write_blob(self, data: bytes) -> str:
+        """Store the bytes in the repository, and return their object ID."""
+        return self.run("hash-object", "-w", "--stdin", input=data)
+
+    def is_ignored(self, path: str) -> bool:
+        return bool(self.ask("check-ignore", "--", f"./{path}"))
+
+    def is_tracked(self, path: str) -> bool:
+        return bool(self.ask("ls-files", "--", literal(path)))
+
     def unmerged(self) -> list[str]:
+        """The paths that are in conflict."""
         return list(dict.fromkeys(self.paths("diff", "--name-only", "--diff-filter=U")))
+
+    def worktree_on(self, branch: str) -> Path | None:
+        """The worktree in which git has the branch checked out. Its folder may have been deleted."""
+        for worktree in self.run("worktree", "list", "--porcelain").split("\n\n"):
+            lines = worktree.splitlines()
+            if f"branch refs/heads/{branch}" in lines:
+                return Path(lines[0].removeprefix("worktree "))
+        return None
 
 
 def _verb(arguments: tuple[str, ...]) -> str:

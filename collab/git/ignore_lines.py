@@ -17,20 +17,27 @@ def declaration(name: str) -> bytes:
 
 
 def is_declared(ledger: Path) -> bool:
+    """Whether the ignore file beside the ledger says that it is committed on its own branch."""
     with suppress(OSError):
         return declaration(ledger.name) in ledger.with_name(IGNORE_FILE).read_bytes()
     return False
+
+
+def exact_pattern(path: str) -> bytes:
+    """The pattern, for an ignore or attributes file, that matches only this path."""
+    return b"/" + re.sub(rb"[*?\[\\]", rb"\\\g<0>", os.fsencode(path))
 
 
 def with_ignored(text: bytes, names: Sequence[str], branch: str, *, ignored: bool) -> bytes:
     """An ignore file with or without the lines for a ledger and its archive, whose paths are `names`."""
     newline = b"\r\n" if b"\r\n" in text else b"\n"
     comment = declaration(names[0]) + f"{branch}.".encode()
-    ours = [comment, *(b"/" + re.sub(rb"[*?\[\\]", rb"\\\g<0>", os.fsencode(name)) for name in names)]
+    ours = [comment, *map(exact_pattern, names)]
     lines = text.splitlines(keepends=True)
     if not ignored:
         return b"".join(line for line in lines if line.rstrip() not in ours)
     if comment in text:
         return text
-    ended = text if not text or text.endswith(b"\n") else text + newline
-    return ended + b"".join(line + newline for line in ours)
+    if text and not text.endswith(b"\n"):
+        text += newline
+    return text + b"".join(line + newline for line in ours)

@@ -1,4 +1,4 @@
-"""Asking Jujutsu what git's reflog cannot tell: it logs every move of HEAD with the same words."""
+"""Asking Jujutsu what git's reflog cannot tell: Jujutsu logs every move of HEAD with the same message."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +9,10 @@ _SECONDS = 5
 
 
 def was_made_here(root: Path, commit: str) -> bool:
-    """False if it was fetched, or made from a fetched commit by a rebase or a squash. Also if there is no answer."""
+    """Whether the commit was first made in this clone.
+
+    False if it was fetched, or made from a fetched commit by a rebase or a squash, or if Jujutsu does not answer.
+    """
     import subprocess  # Here, because the usual call starts no program and need not load it.
 
     program = find_program("jj")

@@ -16,6 +16,8 @@ def find_program(name: str, path: str | None = None) -> str | None:
         return shutil.which(name, path=path)
     endings = (".exe", ".com", ".cmd", ".bat")
     names = [name] if name.lower().endswith(endings) else [name + ending for ending in endings]
-    folders = [""] if Path(name).name != name else filter(None, (path or os.environ.get("PATH", "")).split(os.pathsep))
+    has_folder = Path(name).name != name
+    search_path = path or os.environ.get("PATH", "")
+    folders = [""] if has_folder else filter(None, search_path.split(os.pathsep))
     files = (Path(folder.strip('"'), each) for folder in folders for each in names)
     return next((str(file) for file in files if os.access(file, os.F_OK) and not file.is_dir()), None)

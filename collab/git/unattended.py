@@ -1,13 +1,12 @@
 """Git with nobody at the keyboard."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from collab.git.command import Git
 
-# Nobody is there to type a passphrase, and what guards a person's commits must neither veto saving work
-# nor run an agent's code.
+# Nobody is there to type a passphrase. Hooks and checks that guard a person's commits are off too: they could
+# refuse to save an agent's work, or run an agent's code.
 _SETTINGS = (
     "commit.gpgSign=false",
     "merge.verifySignatures=false",
@@ -27,9 +26,5 @@ def unattended(folder: Path, author: str = "collab") -> Git:
         "GIT_COMMITTER_NAME": "collab",
         "GIT_COMMITTER_EMAIL": "collab@collab.invalid",
     }
-    return Git(folder, *(word for setting in _SETTINGS for word in ("-c", setting)), env=identity, detached=True)
-
-
-def listing(paths: Iterable[str]) -> bytes:
-    """The input of a command with `-z --stdin`."""
-    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+    options = [word for setting in _SETTINGS for word in ("-c", setting)]
+    return Git(folder, *options, env=identity, detached=True)

@@ -13,12 +13,13 @@ from collab.errors import NotFound, Refused, Unavailable
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.format.values import write_time
+from collab.git.merged_work import lacks_work
 from collab.git.programs import find_program
 from collab.git.unattended import unattended
+from collab.git.worktree_links import git_dir_of, record_location, relink, set_aside
 from collab.render.plain import one_line
-from collab.runner.links import point_to, private_folder, relink, set_aside
 from collab.runner.worktree import Worktree, marked_files
-from collab.store.integration import INTEGRATION, lacks_work
+from collab.store.integration import INTEGRATION
 
 _HOME = ".collab/"
 
@@ -77,7 +78,7 @@ class Branches:
         if not tip or self._git.contains(head, tip):
             self._git.run("update-ref", f"refs/heads/{INTEGRATION}", head, tip)
         elif self._differs(checkout, f"{tip}...{head}"):
-            if lacks_work(self._git, head, self._ledger):
+            if lacks_work(self._git, head, tip, ignoring=self._ledger):
                 notes.append(f"Agents will not see your latest commits until you have merged {INTEGRATION}.")
             else:
                 self._follow(head, tip)
@@ -101,14 +102,10 @@ class Branches:
 
     def _refuse_if_checked_out(self) -> None:
         with self._worktrees:
-            listing = self._git.run("worktree", "list", "--porcelain")
-        for entry in listing.split("\n\n"):
-            if f"branch refs/heads/{INTEGRATION}" in entry.splitlines():
-                raise Refused(
-                    "integration-checked-out",
-                    f"{INTEGRATION} is checked out in {entry.splitlines()[0].removeprefix('worktree ')}",
-                    "run `git switch --detach` there: the runner never moves a branch that you are on",
-                )
+            worktree = self._git.worktree_on(INTEGRATION)
+        if worktree:
+            hint = "run `git switch --detach` there: the runner never moves a branch that you are on"
+            raise Refused("integration-checked-out", f"{INTEGRATION} is checked out in {worktree}", hint)
 
     def _name(self, task: str) -> str:
         return re.sub(r"[^\w.-]|\.(?=\.|lock$|$)", "_", task)
@@ -141,7 +138,7 @@ class Branches:
     def has_code(self, task: Task, commit: str) -> bool:
         """Whether new branches start with the code of a task that was merged as `commit`, in any clone."""
         tip = self.tip() or "HEAD"
-        if self._git.commit_named(commit) and not lacks_work(self._git, tip, self._ledger, commit):
+        if self._git.commit_named(commit) and not lacks_work(self._git, tip, commit, ignoring=self._ledger):
             return True
         # After a squash or a rebase the commit itself may never arrive, but a later one names it or the task.
         submitted = task.last("submitted")
@@ -155,7 +152,7 @@ class Branches:
         return Worktree(place, private, self._ledger, self.branch(task)) if private else None
 
     def _private(self, place: Path) -> Path | None:
-        return private_folder(self._common_dir, place.relative_to(self._home.parent).as_posix())
+        return git_dir_of(self._common_dir, place.relative_to(self._home.parent).as_posix())
 
     def _whole(self, place: Path) -> Path | None:
         """Git's own folder for the worktree at `place`, if there is a whole one."""
@@ -177,7 +174,7 @@ class Branches:
             if place.exists():  # Git has forgotten it.
                 set_aside(place, beside=place)
             if private := self._private(place):  # Git remembers a folder that was deleted.
-                point_to(place, private)
+                record_location(place, private)
                 self._git.attempt("worktree", "remove", "--force", "--force", str(place))
             _unfinished(place).touch()
             self._git.run("worktree", "add", "--quiet", str(place), *start)

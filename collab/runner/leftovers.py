@@ -6,7 +6,8 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from collab.git.unattended import listing, unattended
+from collab.git.command import nul_terminated
+from collab.git.unattended import unattended
 
 Stamps = dict[str, int]
 """For each path, a number that changes when it does."""
@@ -52,7 +53,7 @@ class Leftovers:
         edited = self._edited_files() if self._prepared() else {}
         if paths := edited.keys() - self._unprepared(edited):
             self.prepare_again()
-            self._git.run("checkout-index", "--force", "-z", "--stdin", input=listing(paths))
+            self._git.run("checkout-index", "--force", "-z", "--stdin", input=nul_terminated(paths))
 
     def work(self) -> Stamps:
         return self.new_files() | self._unprepared(self._edited_files()) | self.changed_submodules()

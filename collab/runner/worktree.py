@@ -6,9 +6,10 @@ from collections.abc import Callable
 from itertools import accumulate, chain
 from pathlib import Path
 
-from collab.git.unattended import listing, unattended
+from collab.git.command import literal, nul_terminated
+from collab.git.unattended import unattended
+from collab.git.worktree_links import relink
 from collab.runner.leftovers import Leftovers
-from collab.runner.links import relink
 from collab.store.integration import INTEGRATION
 
 _BUILD_FOLDERS = frozenset(
@@ -64,9 +65,9 @@ class Worktree:
         self._git, self._ledger = unattended(top), ledger
         self._private, self._wiped = private, private / "collab-wiped"
         self._leftovers = Leftovers(top, private)
-        self._mend()
+        self._repair()
 
-    def _mend(self) -> None:
+    def _repair(self) -> None:
         """Without its `.git` the folder may have been deleted whole, so what it lacks is not taken for deletions."""
         if not self.top.exists():
             self._wiped.touch()
@@ -109,7 +110,7 @@ class Worktree:
         The copy of the ledger is left out, and so is a nested repository. Returns whether there was anything.
         """
         (self._private / "index.lock").unlink(missing_ok=True)  # Left by a git that was ended.
-        self._mend()
+        self._repair()
         self._take_back()
         self._leftovers.revert_prepared()
         strayed = self._leave_other_branch()
@@ -122,8 +123,8 @@ class Worktree:
     def _commit(self, author: str, message: str) -> bool:
         self._git.run("add", "--update", "--", ".", f":(exclude,literal){self._ledger}")
         if new := [path for path in self._leftovers.new_files() if path != self._ledger and not path.endswith("/")]:
-            self._git.run("update-index", "--add", "--replace", "-z", "--stdin", input=listing(new))
-        merging = (self._private / "MERGE_HEAD").exists()
+            self._git.run("update-index", "--add", "--replace", "-z", "--stdin", input=nul_terminated(new))
+        merging = bool(self._git.commit_named("MERGE_HEAD"))
         if not merging:
             self._unstage_ledger()
         if not merging and self._git.succeeds("diff", "--cached", "--quiet"):
@@ -135,15 +136,13 @@ class Worktree:
 
     def _unstage_ledger(self) -> None:
         """An agent may have committed its copy of the ledger. The edit stays in the folder, and leaves the branch."""
-        ledger = ("--", f":(literal){self._ledger}")
+        ledger = ("--", literal(self._ledger))
         if self._git.attempt("diff", "--cached", "--quiet", "--merge-base", INTEGRATION, *ledger).returncode == 1:
             self._git.run("reset", "--quiet", self._git.run("merge-base", "HEAD", INTEGRATION), *ledger)
 
     def _leave_other_branch(self) -> bool:
         """An agent may have switched to another branch, which must not move. Returns whether it had."""
         ours = f"refs/heads/{self.branch}"
-        if (self._private / "HEAD").read_text(encoding="utf-8").strip() == f"ref: {ours}":
-            return False
         if self._git.ask("symbolic-ref", "-q", "HEAD") == ours:
             return False
         self._git.run("update-ref", "--no-deref", "HEAD", "HEAD")

@@ -5,14 +5,15 @@ to know chooses another and leaves a note of that in the local state, which bind
 """
 
 import os
-import struct
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
+from collab.errors import Unavailable
 from collab.git.checkout import Checkout, first_line, linked_checkout
 from collab.git.ignore_lines import is_declared
+from collab.git.memo import remembered, stamp_of
 from collab.store.files.atomic import write_file
 from collab.store.files.lock import locked
 
@@ -68,23 +69,21 @@ def worktree_of(checkout: Checkout, branch: str) -> str | None:
 def edited_copies(home: Checkout, relative: str) -> Iterator[Path]:
     """The copies in other worktrees that have uncommitted edits, which nobody else sees."""
     for other in home.worktrees():
-        with suppress(OSError):
-            copy = other.root / relative
-            if other != home and _is_edited(other, relative, _changed(copy), _changed(other.git_dir / "index")):
-                yield copy
+        with suppress(OSError, Unavailable):
+            if other != home and (other.root / relative).exists() and _is_edited(other, relative):
+                yield other.root / relative
 
 
-@lru_cache(maxsize=256)
-def _is_edited(checkout: Checkout, relative: str, changed: int, index_changed: int) -> bool:
-    # The index holds the time at which git wrote the file, which mostly spares starting git.
-    noted = struct.pack(">II", *divmod(changed, 10**9))
-    if changed < index_changed and noted in (checkout.git_dir / "index").read_bytes():
-        return False
-    return bool(checkout.ask("status", "--porcelain", "--ignored", "--", relative))
+def _is_edited(checkout: Checkout, relative: str) -> bool:
+    """Git is asked once after each change of the file, the index or HEAD."""
 
+    def ask() -> bool:
+        return bool(checkout.git.run("status", "--porcelain", "--ignored", "--", relative))
 
-def _changed(path: Path) -> int:
-    return path.stat().st_mtime_ns
+    # In the worktree's own git folder, so that it is removed with the worktree.
+    memo = checkout.git_dir / f"collab-edited-{zlib.crc32(os.fsencode(relative)):08x}"
+    files = [checkout.root / relative, checkout.git_dir / "index", checkout.git_dir / "logs" / "HEAD"]
+    return remembered(memo, stamp_of(files), ask)
 
 
 def _has_had(main: Checkout, relative: str) -> bool:

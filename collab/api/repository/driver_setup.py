@@ -1,11 +1,11 @@
 """Making a clone merge its ledger with our driver. Nothing outside git's own folder is touched."""
 
-import os
 import re
 from pathlib import Path
 
 from collab.api.repository.repository import Repository
 from collab.errors import Unavailable
+from collab.git.ignore_lines import exact_pattern
 from collab.store.files.atomic import write_file
 
 CONFLICTS = 4
@@ -26,7 +26,7 @@ def install_driver(ledger: Path, *, remove: bool = False, dry_run: bool = False)
     Raises NotFound outside git.
     """
     repository = Repository(ledger)
-    file = repository.checkout.common_dir / "info" / "attributes"
+    file = repository.checkout.root / repository.run("rev-parse", "--git-path", "info/attributes")
     ours = [_attribute(name) for name in (repository.ledger, repository.archive)]
     changes = []
     try:
@@ -39,7 +39,7 @@ def install_driver(ledger: Path, *, remove: bool = False, dry_run: bool = False)
                 file.parent.mkdir(exist_ok=True)
                 write_file(file.resolve(), b"".join(line + b"\n" for line in wanted))
     except OSError as error:
-        raise Unavailable("write-failed", f"cannot write {file}: {error.strerror}", "mend that") from error
+        raise Unavailable("write-failed", f"cannot write {file}: {error.strerror}", "fix that") from error
 
     driver = DRIVER if any(line.endswith(b" merge=collab") for line in wanted) else ""
     if repository.ask("config", "--local", "--get", _KEY) != driver:
@@ -56,7 +56,7 @@ def driver_is_installed(repository: Repository) -> bool:
 
 
 def _attribute(name: str) -> bytes:
-    pattern = b"/" + re.sub(rb"[*?\[\\]", rb"\\\g<0>", os.fsencode(name))
+    pattern = exact_pattern(name)
     if re.search(rb'[\s"]', pattern):
         pattern = b'"%s"' % re.sub(rb'["\\\x00-\x1f]', lambda found: b"\\%03o" % found[0][0], pattern)
     return pattern + b" merge=collab"

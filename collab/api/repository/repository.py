@@ -8,6 +8,7 @@ from typing import NamedTuple
 from collab.errors import Invalid, NotFound
 from collab.git.checkout import find_checkout
 from collab.git.command import Git
+from collab.git.command import literal as literal
 from collab.git.ignore_lines import is_declared
 from collab.model.ledger import Ledger
 from collab.model.redacting import has_new_redaction, redacted_since
@@ -57,12 +58,11 @@ class Repository(Git):
         if revision == "HEAD" and not self.commit_named(self.own_branch or revision):
             return ""
         commit = self.resolve(revision)
-        return self.ask("merge-base", commit, (self.own_branch or head) if head == "HEAD" else head) or commit
+        return self.merge_base(commit, (self.own_branch or head) if head == "HEAD" else head) or commit
 
     def content(self, revision: str, name: str) -> bytes | None:
         """A file in a commit, or with a revision such as `:2` in a stage of the index. None if it is not there."""
-        done = self.attempt("cat-file", "blob", f"{revision}:{name}") if revision else None
-        return done.stdout if done and not done.returncode else None
+        return self.file_at(revision, name)
 
     def ledger_at(self, commit: str, like: Ledger | None = None) -> Ledger:
         """With its archive; empty if the commit has none.
@@ -71,8 +71,8 @@ class Repository(Git):
         has redacted since is left out, so that no commit message or report quotes that.
         """
         names = (LEDGER_NAME, ARCHIVE_NAME) if self.own_branch else (self.ledger, self.archive)
-        ledger = Ledger.parse(self.content(commit, names[0]) or b"", like)
-        data = self.content(commit, names[1])
+        ledger = Ledger.parse(self.file_at(commit, names[0]) or b"", like)
+        data = self.file_at(commit, names[1])
         archive = None if data is None else Ledger.parse(data, like and like.archive())
         if like and has_new_redaction(like, [ledger]):
             texts = redacted_since([ledger, archive], [like, like.archive()])
@@ -95,8 +95,3 @@ def ledger_of(path: Path) -> Path:
     """The ledger that an archive belongs to; a ledger itself."""
     stem = path.stem.removesuffix(".archive")
     return path.with_stem(stem) if stem else path
-
-
-def literal(name: str) -> str:
-    """A pathspec for exactly this path."""
-    return f":(literal){name}"

@@ -12,6 +12,7 @@ from collab.errors import CollabError, Invalid, NotFound, Refused, Unavailable
 from collab.format.history import SYSTEM, Entry
 from collab.git.checkout import Checkout, find_checkout
 from collab.git.commits import Commits
+from collab.git.remote_branch import Unreachable
 from collab.model.draft import Draft
 from collab.model.environment import Environment
 from collab.store.file_store import FileStore
@@ -22,7 +23,7 @@ from collab.store.joining import ALONE, unjoined
 from collab.store.live import LiveLedger
 from collab.store.location import Location, locate, location_of
 from collab.store.rescue import bring_back
-from collab.store.shared.branch import Branch, Unreachable
+from collab.store.shared.branch import Branch
 from collab.store.shared.state import State, load, save
 from collab.store.shared.store import FETCH_SECONDS, SharedStore
 
@@ -137,7 +138,7 @@ def _remote(location: Location, given: str | None) -> str:
 
 
 def _require_one_place(branch: Branch) -> None:
-    if not branch.is_one_place(_FIRST_FETCH_SECONDS):
+    if not branch.pushes_where_it_fetches(_FIRST_FETCH_SECONDS):
         message = f"{branch.remote} pushes to another repository than it fetches from, and only one can decide"
         raise Invalid("bad-remote", message, "add a remote for the one that the team shares, and name that")
 

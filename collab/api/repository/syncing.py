@@ -8,12 +8,13 @@ from functools import partial
 from typing import NamedTuple
 
 from collab.api.repository.driver_setup import install_driver
-from collab.api.repository.own_branch import commit_on_own_branch, fetch_own_branch
-from collab.api.repository.repository import Commit, Repository, literal
+from collab.api.repository.own_branch import commit_on_own_branch
+from collab.api.repository.repository import Commit, Repository
 from collab.api.repository.resolving import resolve
 from collab.api.session import Session
 from collab.errors import CollabError, Invalid, NotFound, Refused
-from collab.git.command import Git
+from collab.git import push_pull
+from collab.git.command import Git, literal
 from collab.model.diff import Diff, diff
 from collab.model.ledger import Ledger
 from collab.render.changes import commit_message
@@ -23,8 +24,8 @@ from collab.store.files.reading import check_whole
 from collab.store.git_activity import SYNC_LOCK
 from collab.store.notices import about_the_file
 
-_INDEX_PAUSES = (0.05, 0.1, 0.25, 0.5, 1.0)
 _PUSH_ATTEMPTS = 12
+_PUSH_HINT = "the ledger is committed here; fix that and push again"
 
 
 class Synced(NamedTuple):
@@ -91,8 +92,9 @@ def sync(
             result = result._replace(pulled=diff(repository.ledger_at(head, before), project.ledger()))
         if not push:
             return result
-        if (pushed := _push(repository, remote, f"HEAD:refs/heads/{branch}")) is not None:
-            return result._replace(pushed=pushed)
+        outcome = push_pull.push(repository, remote, f"HEAD:refs/heads/{branch}", hint=_PUSH_HINT)
+        if outcome != "behind":
+            return result._replace(pushed=outcome == "pushed")
         if not pull:
             break
     raise _behind(result.upstream)
@@ -110,7 +112,8 @@ def _sync_own_branch(
     with suppress(NotFound):  # A shallow clone has no ledger until it has pulled.
         before = project.ledger()
     for _ in _attempts():
-        fetched = fetch_own_branch(repository, remote, branch) if pull else ""
+        hint = "nothing was changed; fix that and pull again"
+        fetched = push_pull.fetch(repository, remote, branch, track=True, hint=hint) if pull else ""
         commit = project.local_store.change(partial(commit_on_own_branch, message=message, pulled=fetched))
         result = result._replace(commit=commit or result.commit)
         if pull and (pulled := diff(before, project.ledger())):
@@ -118,9 +121,10 @@ def _sync_own_branch(
         if not push:
             return result
         # The project's pre-push hook is for its code.
-        if (pushed := _push(repository, remote, f"refs/heads/{branch}", "--no-verify")) is not None:
+        outcome = push_pull.push(repository, remote, f"refs/heads/{branch}", "--no-verify", hint=_PUSH_HINT)
+        if outcome != "behind":
             repository.run("update-ref", f"refs/remotes/{remote}/{branch}", f"refs/heads/{branch}")
-            return result._replace(pushed=pushed)
+            return result._replace(pushed=outcome == "pushed")
         if not pull:
             break
     raise _behind(result.upstream)
@@ -130,16 +134,6 @@ def _attempts() -> Iterator[int]:
     for attempt in range(_PUSH_ATTEMPTS):
         time.sleep(random.uniform(0, 0.2 * attempt))  # Clones that retry in step would go on colliding.
         yield attempt
-
-
-def _push(repository: Repository, remote: str, refspec: str, *options: str) -> bool | None:
-    """Whether there was anything to push. None if another push came first."""
-    done = repository.attempt("push", "--porcelain", *options, remote, refspec)
-    if not done.returncode:
-        return b"\n=\t" not in done.stdout
-    if b"\t[rejected]" in done.stdout or b"cannot lock ref" in done.stderr:
-        return None
-    raise done.failure("the ledger is committed here; fix that and push again")
 
 
 def _behind(upstream: str) -> Refused:
@@ -155,7 +149,7 @@ def _file_held_still(store: FileStore, repository: Repository) -> Iterator[None]
     marker = repository.checkout.git_dir / SYNC_LOCK
     with locked(store.location.make_state() / "commit.lock", 60):
         with ExitStack() as held:
-            for pause in (*_INDEX_PAUSES, 0):
+            for pause in (*push_pull.INDEX_PAUSES, 0):
                 with store.opened() as live:
                     live.owed = True
                     live.save()
@@ -173,7 +167,7 @@ def _file_held_still(store: FileStore, repository: Repository) -> Iterator[None]
 
 
 def _commit(repository: Repository, store: FileStore, message: str | None) -> Commit | None:
-    if repository.ask("check-ignore", "--", f"./{repository.ledger}"):
+    if repository.is_ignored(repository.ledger):
         hint = "take it out of .gitignore, or run `collab move --to branch`"
         raise Refused("ignored", f"git ignores {repository.ledger}", hint)
     paths = [literal(repository.ledger)]
@@ -190,15 +184,9 @@ def _commit(repository: Repository, store: FileStore, message: str | None) -> Co
 
 
 def _patiently(repository: Repository, *arguments: str, input: bytes = b"") -> None:
-    """An editor or another agent may be using git's index just now."""
-    for pause in _INDEX_PAUSES:
-        done = repository.attempt(*arguments, input=input)
-        if not done.returncode:
-            return
-        if b"index.lock" not in done.stderr:
-            break
-        time.sleep(pause)
-    raise done.failure("the ledger has the change; mend that and run `collab sync`")
+    result = push_pull.attempt_when_index_is_free(repository, *arguments, input=input)
+    if result.returncode:
+        raise result.failure("the ledger has the change; fix that and run `collab sync`")
 
 
 def _remote(repository: Repository, given: str | None) -> str:
@@ -224,12 +212,10 @@ def _upstream(repository: Repository, remote: str | None, branch: str | None) ->
 def _pull(project: Session, repository: Repository, remote: str, branch: str) -> bool:
     """Whether there were new commits. Other writers go on meanwhile."""
     # The tracking branch moves after our commit, which would otherwise hold the remote's changes too.
-    done = repository.attempt("fetch", "--quiet", "--refmap=", remote, f"refs/heads/{branch}")
-    if done.returncode:
-        if repository.attempt("ls-remote", "--exit-code", remote, f"refs/heads/{branch}").returncode == 2:
-            return False
-        raise done.failure("the ledger is committed here; mend that and pull again")
-    theirs = repository.resolve("FETCH_HEAD")
+    hint = "the ledger is committed here; fix that and pull again"
+    theirs = push_pull.fetch(repository, remote, branch, track=False, hint=hint)
+    if not theirs:
+        return False
     name = f"{remote}/{branch}"
     if repository.contains("HEAD", theirs):
         repository.run("update-ref", f"refs/remotes/{name}", theirs)
@@ -238,8 +224,8 @@ def _pull(project: Session, repository: Repository, remote: str, branch: str) ->
         _commit(repository, project.local_store, None)
         repository.run("update-ref", f"refs/remotes/{name}", theirs)
         _refuse_overlap(repository, theirs, name)
-        verb, *options = _way_to_pull(repository, name)
-        with _unstaged(repository):
+        verb, *options = push_pull.pull_command(repository, repository.checkout.branch(), name)
+        with push_pull.unstaged(repository):
             try:
                 _integrate(repository, verb, [*options, theirs], name)
             except CollabError:
@@ -250,40 +236,9 @@ def _pull(project: Session, repository: Repository, remote: str, branch: str) ->
 
 def _refuse_overlap(repository: Repository, theirs: str, name: str) -> None:
     """An autostash would leave conflict markers in such a file, and staging it again would undo their change."""
-
-    def changed(*between: str) -> set[str]:
-        return set(repository.paths("diff", "--name-only", "--no-renames", *between, "--"))
-
-    if both := sorted((changed() | changed("--cached")) & changed(repository.fork_point(theirs), theirs)):
+    if both := push_pull.uncommitted_and_changed(repository, repository.fork_point(theirs), theirs):
         message = f"{name} changes files that have uncommitted changes here: {', '.join(both[:5])}"
         raise Refused("uncommitted", message, "nothing was pulled; commit or stash those, and try again")
-
-
-def _way_to_pull(repository: Repository, name: str) -> list[str]:
-    """The command that `git pull` would go on with."""
-    settings = f"branch.{repository.checkout.branch()}.rebase", "pull.rebase"
-    rebase = next(filter(None, (repository.ask("config", "--type=bool-or-str", each) for each in settings)), "false")
-    if rebase == "false":
-        return ["merge", "--no-commit", "--ff", "-m", f"Merge {name}"]
-    return ["rebase", "--rebase-merges"] if rebase in ("merges", "m") else ["rebase"]
-
-
-@contextmanager
-def _unstaged(repository: Repository) -> Iterator[None]:
-    """Git merges nothing while other changes are staged. They stay in their files meanwhile."""
-    names = repository.attempt("diff", "--cached", "--name-only", "--no-renames", "-z").stdout
-    tree = repository.run("write-tree")
-
-    def stage_from(source: str) -> None:
-        if names:
-            options = "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"
-            repository.run("--literal-pathspecs", "reset", *options, source, input=names)
-
-    stage_from("HEAD")
-    try:
-        yield
-    finally:
-        stage_from(tree)
 
 
 def _integrate(repository: Repository, verb: str, arguments: list[str], name: str) -> None:

@@ -69,8 +69,8 @@ def _require_shared(project: Session, path: Path, source: str) -> None:
     """A token gives access to the ledger, not to the notes and keys that lie beside it on the server."""
     if source == DEFAULT_DOCUMENT or any(plan.source == source for plan in all_plans(project.ledger())):
         return
-    may_write, git = not project.caller.passive, Git(project.path.parent, "--literal-pathspecs")
-    if may_write and project.location.checkout and git.ask("ls-files", "--", str(path)):
+    may_write = not project.caller.passive
+    if may_write and project.location.checkout and Git(project.path.parent).is_tracked(str(path)):
         return
     message = f"{source[:200]} is not a document that your token may read"
     raise Refused("private-file", message, "commit it on the server, or have a person run `collab plan create` there")

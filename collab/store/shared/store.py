@@ -13,6 +13,7 @@ from collab.errors import CollabError, Unavailable
 from collab.format.history import SYSTEM
 from collab.format.values import write_time
 from collab.git.commits import Content
+from collab.git.remote_branch import Pushed, Unreachable
 from collab.model.draft import Draft
 from collab.model.environment import Environment
 from collab.model.ledger import Ledger
@@ -20,7 +21,7 @@ from collab.store.base import Call, Decide
 from collab.store.file_store import FileStore
 from collab.store.location import Location
 from collab.store.shared import turns
-from collab.store.shared.branch import Branch, Pushed, Unreachable
+from collab.store.shared.branch import Branch
 from collab.store.shared.replica import Replica
 from collab.store.shared.state import State, load, save
 

@@ -1,5 +1,8 @@
 """Repositories in git's newer formats: refs in a reftable, and objects named by SHA-256."""
 
+import subprocess
+import sys
+
 import pytest
 
 import collab
@@ -116,3 +119,16 @@ def test_sync_merges_two_clones(repo, hub, ann, own_branch):
         run(folder, "sync", "--pull", "--push")
     assert titles(ann) == titles(project(other, "@eve"))
     assert list(titles(ann).values())[3:] == ["Theirs", "Ours"]
+
+
+def test_the_usual_call_starts_no_git_and_still_knows_the_branch(repo, path, ann):
+    script = (
+        "import sys, collab; project = collab.Project(agent='@claude'); task = project.next().record; project.status();"
+        "project.release(task.id); print(task.claimed_in, 'subprocess' in sys.modules)"
+    )
+    for branch in ("one", "two"):
+        git(repo, "switch", "-c", branch)
+        ann.comment("1", f"The first call on {branch} asks git")
+        output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+        assert branch in output
+        assert output.split()[-1] == "False"
