@@ -10,6 +10,7 @@ from zlib import crc32
 import atheris
 
 from collab import CollabError, Ledger, Task
+from collab.format.events import Edited
 from collab.format.rewrite import accept
 from collab.format.values import word
 from collab.model.draft import Draft
@@ -277,7 +278,7 @@ def write(ctx, record, text, dice):
         assert taken.holder == "@ann"
         moved = ("status", "claimed_by", "lease", "claimed_in", "returns_to")
         return {name: value for name, value in taken.values().items() if name in moved}
-    ctx.change(record, {name: choices[name]}, ctx.entry("edited", detail=name))
+    ctx.change(record, {name: choices[name]}, ctx.entry(Edited(fields=(name,))))
     return {name: choices[name]}
 
 

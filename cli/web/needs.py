@@ -1,5 +1,7 @@
 """What waits for a person, with all that is needed to settle it on the spot."""
 
+from collab.format.events import Blocked, Paused, Submitted
+from collab.format.history import Entry
 from collab.format.kinds import Memory, Question, Task
 from collab.model.run_failures import failed_start
 from collab.operations.queries.project_state import Need
@@ -11,7 +13,7 @@ from collab.rules.context import Context
 from .markup import markdown
 from .records import Json, approval, card, entry, fault_of, link
 
-_BROUGHT_BY = {"review": "submitted", "blocked": "blocked", "paused": "paused"}
+_BROUGHT_BY: dict[str, type[Entry]] = {"review": Submitted, "blocked": Blocked, "paused": Paused}
 """The history action that gives each status."""
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from datetime import datetime, timedelta
 
+from collab.format.events import Approved, Completed, Merged
 from collab.format.kinds import Task
 from collab.model import indexes
 from collab.model.ledger import Ledger
@@ -15,7 +16,7 @@ _SPAN = timedelta(weeks=27)
 
 
 def _slot(_: Ledger, task: Task) -> tuple[str, ...]:
-    end = task.last("completed", "approved", "merged") if outcome_of(task) == "succeeded" else None
+    end = task.last(Completed, Approved, Merged) if outcome_of(task) == "succeeded" else None
     return (str(int(end.at.timestamp()) // _SLOT_SECONDS * _SLOT_SECONDS),) if end else ()
 
 

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from collab.errors import CollabError, Damaged, NotFound
+from collab.format.events import detail_without_uids
 from collab.format.history import Entry
 from collab.format.kinds import PRIORITIES, Mission, Plan, Task, Ticket
 from collab.format.values import write_time
@@ -20,7 +21,7 @@ from collab.operations.team import agents
 from collab.project import Project
 from collab.render import graphs
 from collab.render.columns import COLUMNS, Filters, columns
-from collab.render.events import Event, unmarked
+from collab.render.events import Event
 from collab.render.plain import one_line, safe
 from collab.rules.context import Context
 from collab.rules.group_blocks import phases_of
@@ -201,7 +202,7 @@ class _Page:
             "at": write_time(event.at),
             "by": event.by,
             "action": event.action,
-            "detail": one_line(unmarked(event.action, event.detail), 200),
+            "detail": one_line(detail_without_uids(entry), 200),
             "note": one_line(event.note.replace("\n", " "), 280),
             "output": output_json(self.project.output(record, entry), _LINES_IN_ACTIVITY) if record else [],
             "id": event.id,

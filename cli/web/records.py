@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from collab.errors import Damaged
+from collab.format.events import Blocked, detail_without_uids
 from collab.format.history import Entry
 from collab.format.kinds import Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.record import Record
@@ -14,7 +15,6 @@ from collab.model.ledger import Ledger
 from collab.operations.team.approvals import approval_scope
 from collab.operations.team.decisions import version_of
 from collab.render.columns import COLUMNS
-from collab.render.events import unmarked
 from collab.render.plain import one_line, safe
 from collab.render.records import facts, state_of, texts
 from collab.rules import leases, review_stages
@@ -65,7 +65,7 @@ def card(ctx: Context, record: Record) -> Json:
     if isinstance(record, Task):
         criteria = record.criteria
         waits = None if record.finished else first_blocker(ledger, record, Purpose.START)
-        blocked = record.status == "blocked" and record.last("blocked")
+        blocked = record.status == "blocked" and record.last(Blocked)
         data |= {
             "failed": review_stages.reports_failure(record),
             "assignee": record.assigned_to,
@@ -86,7 +86,7 @@ def entry(item: Entry) -> Json:
         "at": write_time(item.at),
         "by": item.by,
         "action": item.action,
-        "detail": safe(unmarked(item.action, item.detail)),
+        "detail": safe(detail_without_uids(item)),
         "note": markdown(item.note),
     }
 

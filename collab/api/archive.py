@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from collab.api.session import Session
 from collab.errors import Damaged, Invalid
+from collab.format.events import Archived, RecordName
 from collab.format.formatter_comments import guarded
 from collab.format.kinds import KINDS, Phase, Plan, Question
-from collab.format.project_history import tombstone_detail
 from collab.format.record import Record
 from collab.format.values import word
 from collab.model.ledger import Ledger
@@ -112,5 +112,6 @@ def _move(ctx: Context, records: Sequence[Record]) -> None:
         raise Damaged("not-archivable", f"{listed(unread)} would not be read back from the archive", hint)
     ledger.archive = lambda: new
     # The uids tell a merge which records left, and that their IDs are taken.
-    batches = (records[start : start + _PER_EVENT] for start in range(0, len(records), _PER_EVENT))
-    ledger.log(*(ctx.entry("archived", detail=", ".join(map(tombstone_detail, batch))) for batch in batches))
+    names = [RecordName(record.id, record.uid) for record in records]
+    batches = (names[start : start + _PER_EVENT] for start in range(0, len(records), _PER_EVENT))
+    ledger.log(*(ctx.entry(Archived(records=batch)) for batch in batches))

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from collab.compat.recall import recall
 from collab.errors import Refused
+from collab.format import skim
+from collab.format.events import Cancelled, Commented, Completed, Postponed, Released, Submitted
 from collab.format.history import Entry
 from collab.format.kinds import Memory, Task
 from collab.format.record import Record
@@ -23,8 +25,11 @@ from collab.rules.planning import to_plan
 from collab.rules.queue import RANK
 from collab.rules.roles import check_name
 
-_HANDING_OVER = "as a handover"
-_LAST_WORDS = {"done": ("completed", "submitted"), "todo": ("released",), "cancelled": ("cancelled",)}
+_LAST_WORDS: dict[str, tuple[type[Entry], ...]] = {
+    "done": (Completed, Submitted),
+    "todo": (Released,),
+    "cancelled": (Cancelled,),
+}
 
 
 class Offer(NamedTuple):
@@ -76,7 +81,7 @@ def reserve_best(
 
 def worker_on(task: Task) -> str | None:
     """Who has the task, is to get it, or has finished it."""
-    if task.status in ("review", "done") and (ended := task.last("submitted", "completed")):
+    if task.status in ("review", "done") and (ended := task.last(Submitted, Completed)):
         return ended.by
     return task.holder or task.returns_to or task.assigned_to
 
@@ -110,12 +115,10 @@ def hand_over(
     """Leave a handover on a task. True if that released it, which it does if the caller is its holder."""
     task, summary = ctx.writable_as(Task, id), required(summary, "summary")
     text = claims.handover_text(summary, next_steps)
-    if is_holder(ctx, task) or ctx.repeats(task, "released", note=text):
+    if is_holder(ctx, task) or ctx.repeats(task, Released, note=text):
         return claims.release(ctx, task.key, note=summary, next_steps=next_steps, to=to), True
-    if not ctx.repeats(task, "commented", note=text):
-        task = ctx.change(
-            task, {}, ctx.entry("commented", text, _HANDING_OVER + (f" to {check_name(to)}" if to else ""))
-        )
+    if not ctx.repeats(task, Commented, note=text):
+        task = ctx.change(task, {}, ctx.entry(Commented(is_handover=True, to=check_name(to) if to else ""), text))
     return ctx.outcome(f"Left a handover on {task.id}.", task), False
 
 
@@ -123,12 +126,13 @@ def handovers(record: Record) -> list[Handover]:
     """What was left for a task's next holders, the latest first; or the handover that a memory is."""
     if isinstance(record, Memory):
         return [_handover(None, record.created, record.to, text_of(record))]
-    if not any(word in record.raw for word in (b"released", b"postponed", _HANDING_OVER.encode())):
-        return []  # Spares most tasks the reading of their history.
+    if not skim.may_have_handover(record):
+        return []
+    lines = (entry for entry in reversed(record.history) if isinstance(entry, (Released, Postponed, Commented)))
     return [
-        _handover(record.id, entry, _recipient(entry), entry.note)
-        for entry in reversed(record.history)
-        if entry.note and (entry.action in ("released", "postponed") or entry.detail.startswith(_HANDING_OVER))
+        _handover(record.id, entry, entry.to or None, entry.note)
+        for entry in lines
+        if entry.note and (not isinstance(entry, Commented) or entry.is_handover)
     ]
 
 
@@ -138,10 +142,6 @@ def recent_handovers(ledger: Ledger) -> list[Handover]:
     alone = (each.memory for each in recall(ledger) if each.memory.type == "handover")
     found = [each for record in (*tasks, *alone) for each in handovers(record)]
     return sorted(found, key=lambda each: each.entry.at.timestamp() if each.entry else 0, reverse=True)
-
-
-def _recipient(entry: Entry) -> str | None:
-    return entry.detail.rpartition(" ")[2] if "to @" in entry.detail else None
 
 
 def _handover(task: str | None, entry: Entry | None, to: str | None, text: str) -> Handover:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from collab.format.events import Replaced
 from collab.format.kinds import Memory
 from collab.model import indexes
 from collab.model.ledger import Ledger
@@ -32,7 +33,7 @@ class Version(NamedTuple):
 
 def versions(memory: Memory) -> Iterator[Version]:
     """The latest first."""
-    replaced = [entry for entry in memory.history if entry.action == "replaced"]
+    replaced = [entry for entry in memory.history if isinstance(entry, Replaced)]
     texts = [*(entry.note for entry in replaced), text_of(memory)]
     for place, origin in reversed(list(enumerate([memory.created, *replaced]))):
         is_latest = place == len(replaced) and memory.status != "outdated"

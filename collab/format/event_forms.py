@@ -15,6 +15,11 @@ from collab.format.history import EVENTS, Entry
 _NOT_SIGNED = datetime.min.replace(tzinfo=UTC), ""
 
 
+def unsigned(action: str, note: str, detail: str) -> Entry:
+    """A line with another tool's words, which `signed` completes."""
+    return Entry(*_NOT_SIGNED, action, note, detail)
+
+
 class Value:
     """An attribute of an event: how it is spelled in a line, and what it is if the line does not state it."""
 

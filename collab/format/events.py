@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, cast
 
 from collab.format.event_forms import Form, HistoryEvent, Value, count, text, texts
-from collab.format.history import SYSTEM, Entry
+from collab.format.history import Entry
 from collab.format.ids import ID_PATTERN, key_of
 
 _UID = "[a-z2-7]{8}"
@@ -61,11 +61,14 @@ class Edited(HistoryEvent):
     notes = (Form("by hand ({checksums})", by_hand=True), Form("by hand", by_hand=True))
 
 
+UnlinkCause = Literal["deletion", "cycle"]
+
+
 class Unlinked(HistoryEvent):
     """References to other records were dropped."""
 
     ids: tuple[str, ...] = texts()
-    cause: Literal["deletion", "cycle", None] = None
+    cause: UnlinkCause | None = None
     """Why a merge dropped them."""
     details = (
         Form("from {ids}, which was deleted", cause="deletion"),
@@ -182,6 +185,10 @@ class Forced(HistoryEvent):
     """In the project's History: the record, which was then deleted."""
     details = (Form("{id}"),)
     notes = (Form("although it is held by {holder}"), Form("although it {obstacle}"))
+
+    def about(self, id: str) -> "Forced":
+        """The same line for the project's History, where it must name its record."""
+        return Forced(id=id).signed(self.at, self.by, self.note)
 
 
 # Status
@@ -506,6 +513,10 @@ class Renumbered(HistoryEvent):
     details = (Form("from {former_id}"), Form("{former_id} to {new_id}"))
     notes = (Form("held by {holder}"),)
 
+    def was(self, id: str) -> bool:
+        """In a record's history: whether the record had this ID before."""
+        return self.former_id == id and not self.new_id
+
 
 class Undid(HistoryEvent):
     """A write was taken back."""
@@ -531,7 +542,10 @@ class RecordName(NamedTuple):
 
 
 class Deleted(HistoryEvent):
-    """A tombstone: the record is gone, and its ID is never used again. The note is its title, or `by hand`."""
+    """A tombstone: the record is gone, and its ID is never used again. The note is its title.
+
+    If a person cut the record out of the file, Collab signs the line and the note is `by hand`.
+    """
 
     id: str = text(_WORD)
     uid: str = text(_UID)
@@ -556,11 +570,6 @@ class Deleted(HistoryEvent):
     @property
     def records(self) -> Sequence[RecordName]:
         return [RecordName(self.id, self.uid)] if self.uid else []
-
-    @property
-    def is_cut_by_hand(self) -> bool:
-        """Whether a person took the record out of the file. Collab signs no other tombstone."""
-        return self.by == SYSTEM
 
     @property
     def may_be_of_undone_import(self) -> bool:
@@ -613,6 +622,12 @@ class Redacted(HistoryEvent):
 
 class Shared(HistoryEvent):
     """The ledger is shared through a remote from now on, so every clone must join."""
+
+
+def is_near_verdict(entry: Entry) -> bool:
+    """Whether a person seems to have typed a verdict, but with a word that is none."""
+    near = r"approves?|declines?|(?:accept|reject|request)\w*|changes|needs|reviewed|passed|lgtm|ok"
+    return re.fullmatch(near, entry.action) is not None
 
 
 def detail_without_uids(entry: Entry) -> str:

@@ -71,6 +71,16 @@ class Entry(_Line):
         return self.at, self.by, self.action
 
     @property
+    def when_and_what(self) -> tuple[datetime, str]:
+        """What stays the same even when the line is given another author."""
+        return self.at, self.action
+
+    @property
+    def words(self) -> tuple[str, str]:
+        """All that the line says after its action."""
+        return self.detail, self.note
+
+    @property
     def undated(self) -> tuple[str, ...]:
         """What is the same when two clones each write this line, at times of their own."""
         return self[1:]

@@ -6,12 +6,13 @@ Each `may_` function can say yes where the answer is no, so the caller goes on t
 from collections.abc import Iterable
 
 from collab.format.event_forms import HistoryEvent
-from collab.format.events import Forced, Left
+from collab.format.events import Commented, Forced, Left, Postponed, Released
 from collab.format.record import Block, Record
 from collab.text.patterns import lazy_pattern
 
 _CLAIM = lazy_pattern(rb"- ([0-9]{4}-\S+) @[^\s:]+ claimed\b")
 _FAILED_START = Left(run="failed start").detail.encode()
+_HANDOVERS = Released.marker, Postponed.marker, Commented(is_handover=True).detail.encode()
 _REVOKED_CLAIM = f" {Forced.word}: {Forced(holder='@').note}".encode()
 """The longer the text, the faster a file is searched for it."""
 _REVOKED_BY_DELETION = Forced(holder="@").note.encode()
@@ -30,6 +31,10 @@ def may_have_typed(block: Block, *events: type[HistoryEvent]) -> bool:
 
 def may_have_failed_start(record: Record) -> bool:
     return record.raw.find(_FAILED_START) >= 0
+
+
+def may_have_handover(record: Record) -> bool:
+    return any(words in record.raw for words in _HANDOVERS)
 
 
 def may_have_revoked_claim(record: Record) -> bool:

@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
+from collab.format import events
+from collab.format.events import Imported
 from collab.format.history import Entry
 from collab.format.record import Record
 from collab.importers.identity import ImportedItem
 from collab.importers.items import SourceEvent, SourceItem
-from collab.importers.provenance import Provenance, provenance_in
 from collab.importers.sources import Source
-from collab.importers.translation import action_of, entry_of
+from collab.importers.translation import entry_of
 from collab.model.phrases import listed
 from collab.rules.context import Context
 
@@ -27,7 +28,7 @@ class _Offered(NamedTuple):
 
 
 def comments_of(item: SourceItem) -> list[SourceEvent]:
-    return [each for each in item.history if each.note and action_of(each.action) == "commented"]
+    return [each for each in item.history if each.note and isinstance(each.as_given(), events.Commented)]
 
 
 def take_comments(ctx: Context, source: Source, arrivals: Iterable[ImportedItem], notes: list[str]) -> list[Commented]:
@@ -46,7 +47,7 @@ def take_comments(ctx: Context, source: Source, arrivals: Iterable[ImportedItem]
         if record is None or ctx.ledger.is_broken(record):
             left.append(known)
             continue
-        line = ctx.entry("imported", detail=Provenance(source.name, len(new), first=False).detail)
+        line = ctx.entry(Imported(source=source.name, comments=len(new), only_comments=True))
         taken.append(Commented(ctx.change(record, {}, *new, line).id, len(new)))
     if pruned:
         notes.append(f"Comments that were deleted here stay deleted: {listed(pruned)}.")
@@ -64,7 +65,7 @@ def _match(offered: list[_Offered], record: Record) -> tuple[list[_Offered], set
     for by_words in (True, False):
         places: dict[tuple[str, object], list[int]] = {}
         for place, entry in reversed(list(enumerate(record.history))):
-            if entry.action == "commented" and place not in matched:
+            if isinstance(entry, events.Commented) and place not in matched:
                 places.setdefault((entry.by, entry.note if by_words else entry.at), []).append(place)
         absent = []
         for each in offered:
@@ -80,10 +81,10 @@ def _without_deleted(ctx: Context, absent: list[_Offered], record: Record, match
     """Each `imported` line counts the comments that came with it. As many as are gone, the oldest are not new."""
     deleted, there, last_import = 0, 0, None
     for place, entry in enumerate(record.history):
-        if origin := provenance_in(entry):
-            deleted += max(0, origin.comments - there)
+        if isinstance(entry, Imported) and entry.source:
+            deleted += max(0, (entry.comments or 0) - there)
             there, last_import = 0, entry.at
-        elif entry.action == "commented" and entry.note:
+        elif isinstance(entry, events.Commented) and entry.note:
             # After the first import, the team's own comments stand among those that were brought.
             there += not last_import or place in matched or entry.by not in ctx.ledger.agents
     new = []

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from collab.format.body import Criterion
+from collab.format.events import Commented, Completed
 from collab.format.ids import is_id
 from collab.format.kinds import Task
 from collab.importers.items import SourceEvent, SourceItem
@@ -158,11 +159,11 @@ def _comment(entry: object) -> SourceEvent:
         parts = {_COMMENT_PARTS.get(label(key), key): as_text(value) for key, value in entry.items() if key != "id"}
         at = as_time(parts.get("at"))
         if "text" in parts and parts.keys() <= {"at", "by", "text"} and (at or "at" not in parts):
-            return SourceEvent(at, parts.get("by", ""), "commented", parts["text"])
+            return SourceEvent.of(Commented, at, parts.get("by", ""), parts["text"])
     when, *rest = as_text(entry).split(";", 2)
     if len(rest) == 2 and (at := as_time(when)):
-        return SourceEvent(at, rest[0], "commented", rest[1])
-    return SourceEvent(None, "", "commented", as_text(entry))
+        return SourceEvent.of(Commented, at, rest[0], rest[1])
+    return SourceEvent.of(Commented, None, "", as_text(entry))
 
 
 def _put(item: SourceItem, field: str, value: object) -> bool:
@@ -177,7 +178,7 @@ def _put(item: SourceItem, field: str, value: object) -> bool:
     elif field == "finished_at":
         if not (at := as_time(value)):
             return False
-        item.history.append(SourceEvent(at, "", "completed"))
+        item.history.append(SourceEvent.of(Completed, at, ""))
         item.signs.insert(0, "done")
     elif getattr(item, field):
         return bool(getattr(item, field) == as_text(value))

@@ -7,10 +7,9 @@ from hashlib import blake2b
 from itertools import chain, product
 from unicodedata import normalize
 
-from collab.format.history import Entry
+from collab.format.events import Deleted, Undid
 from collab.format.ids import is_id, key_of, number_of, prefix_of, uid_from
 from collab.format.kinds import Task
-from collab.format.project_history import is_cut_by_hand, undone_verb
 from collab.format.record import Record
 from collab.importers.exporting import all_records
 from collab.importers.items import SourceItem
@@ -18,7 +17,7 @@ from collab.importers.provenance import source_of
 from collab.importers.sources import Source
 from collab.importers.translation import status_of
 from collab.model.ledger import Ledger
-from collab.model.tombstones import named_in
+from collab.model.tombstones import is_cut_by_hand
 from collab.rules.context import Context
 from collab.rules.duplicates import plain_title
 
@@ -74,7 +73,7 @@ def recognise(ctx: Context, source: Source, earlier: Earlier) -> dict[SourceItem
         item: ImportedItem(item, spell(ledger, item.id), mended=list(item.mended)) for item in source.batch.items
     }
     by_uid = {(type(record), record.uid): record for record in earlier.records}
-    tombstones = {uid: entry for entry in ledger.tombstones.values() for _, uid in named_in(entry)}
+    tombstones = {entry.uid: entry for entry in ledger.tombstones.values() if entry.uid}
     undone = _left_by_undone_imports(ledger, earlier)
     seen: Counter[str] = Counter()
     for item, arrival in arrivals.items():
@@ -83,7 +82,7 @@ def recognise(ctx: Context, source: Source, earlier: Earlier) -> dict[SourceItem
         if not arrival.existing and (tombstone := tombstones.get(arrival.uid)):
             # An import that was undone can be made again, and gets its IDs back.
             arrival.deleted = tombstone not in undone
-            arrival.id = "" if arrival.deleted else tombstone.detail.partition(" ")[0]
+            arrival.id = "" if arrival.deleted else tombstone.id
     if by_uid and not source.batch.native:
         free = dict.fromkeys(by_uid.values())
         _match_by_id(ledger, arrivals, free, earlier)
@@ -94,16 +93,16 @@ def recognise(ctx: Context, source: Source, earlier: Earlier) -> dict[SourceItem
     return arrivals
 
 
-def _left_by_undone_imports(ledger: Ledger, earlier: Earlier) -> set[Entry]:
+def _left_by_undone_imports(ledger: Ledger, earlier: Earlier) -> set[Deleted]:
     """The tombstones of the records that went when their import was undone."""
     tombstones = ledger.tombstones.values()
-    found = {entry for entry in tombstones if undone_verb(entry) == "import"}
+    found = {entry for entry in tombstones if entry.undone_verb == "import"}
     if all(record.key in ledger.tombstones for record in earlier.from_this_source):
         found.update(filter(is_cut_by_hand, tombstones))  # An import of which nothing is left was taken back whole.
-    # Earlier releases said so after the title. A title can end that way too, so the undo's own line must confirm it.
-    if doubtful := [entry for entry in tombstones if entry.note.endswith("(undid import)")]:
+    # The undo's own line must confirm these.
+    if doubtful := [entry for entry in tombstones if entry.may_be_of_undone_import]:
         lines = chain(ledger.events, *(record.history for record in earlier.records))
-        undos = {(each.at, each.by) for each in lines if each.action == "undid" and each.detail.startswith("import")}
+        undos = {(each.at, each.by) for each in lines if isinstance(each, Undid) and each.verb == "import"}
         found.update(entry for entry in doubtful if (entry.at, entry.by) in undos)
     return found
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from collab.api.session import Session
 from collab.errors import CollabError, Invalid, Refused
+from collab.format.events import Created, Edited, Imported, Submitted
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
@@ -17,7 +18,6 @@ from collab.importers.identity import FORMER_ID, Earlier, ImportedItem, give_ids
 from collab.importers.items import Remark, check_count
 from collab.importers.linking import Linker
 from collab.importers.people import name_of, tell_namesakes_apart
-from collab.importers.provenance import Provenance
 from collab.importers.sources import Source, read_path
 from collab.importers.translation import entry_of, history_of, values_of
 from collab.model.phrases import listed
@@ -128,16 +128,16 @@ def _record(ctx: Context, source: Source, arrival: ImportedItem, only_waits: boo
     if item.kind is Task and not native:
         values |= {"status": "todo"} if only_waits and values["status"] == "blocked" else _claim(ctx, arrival, values)
 
-    origin = Provenance(source.name, len(comments_of(item)), first=True)
-    imported = ctx.entry("imported", "\n".join(arrival.mended[:_MOST_NOTED]), origin.detail)
+    origin = Imported(source=source.name, comments=len(comments_of(item)))
+    imported = ctx.entry(origin, "\n".join(arrival.mended[:_MOST_NOTED]))
     history = (
         [entry_of(each, ctx.now) for each in item.history] if item.uid else history_of(item, arrival.uid, imported)
     )
-    added = [imported] if not native or arrival.mended or not ctx.actor.is_person else []
+    added: list[Entry] = [imported] if not native or arrival.mended or not ctx.actor.is_person else []
     if values["status"] == "review" and item.kind is Task:
         added += _submission(ctx, arrival, history, native)
-    if added and not any(entry.detail.startswith(f"({arrival.uid})") for entry in history):
-        added.insert(0, ctx.entry("created", detail=f"({arrival.uid})", by=SYSTEM))
+    if added and not any(isinstance(entry, Created) and entry.uid == arrival.uid for entry in history):
+        added.insert(0, ctx.entry(Created(uid=arrival.uid), by=SYSTEM))
     if item.typed and list(item.typed.history) == history:
         return _as_typed(item.typed, arrival, values, added)
     return compose(item.kind, arrival.id, values, [*history, *added])
@@ -173,17 +173,17 @@ def _claim(ctx: Context, arrival: ImportedItem, values: dict[str, Any]) -> dict[
 def _submission(ctx: Context, arrival: ImportedItem, history: list[Entry], native: bool) -> list[Entry]:
     """A task in review is judged afresh: verdicts count from its last submission, and never the author's."""
     if not ctx.actor.is_person:
-        return [ctx.entry("submitted")]
-    if native or history[-1].action == "submitted":
+        return [ctx.entry(Submitted())]
+    if native or isinstance(history[-1], Submitted):
         return []
-    return [ctx.entry("submitted", by=name_of(arrival.item.holder or arrival.item.assignee) or SYSTEM)]
+    return [ctx.entry(Submitted(), by=name_of(arrival.item.holder or arrival.item.assignee) or SYSTEM)]
 
 
 def _clear_of_later_phases(ctx: Context, record: Record, arrival: ImportedItem) -> Record:
     """A task that waits for one in a later phase would stop its plan for good, so it leaves its phase."""
     if isinstance(record, Task) and record.phase and (other := waits_for_later_phase(ctx.ledger, record)):
         arrival.mended.append(f"dropped the phase {record.phase}, as it waits for {other.id} in a later one")
-        return ctx.change(record, {"phase": None}, ctx.entry("edited", arrival.mended[-1], "phase"))
+        return ctx.change(record, {"phase": None}, ctx.entry(Edited(fields=("phase",)), arrival.mended[-1]))
     return record
 
 

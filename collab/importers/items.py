@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
 from collab.errors import Invalid
 from collab.format.body import Criterion
+from collab.format.event_forms import HistoryEvent, unsigned
+from collab.format.events import Commented
+from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.importers.loose_values import as_text, label
@@ -34,6 +38,16 @@ class SourceEvent(NamedTuple):
     action: str
     note: str = ""
     detail: str = ""
+
+    @classmethod
+    def of(cls, event: type[HistoryEvent], at: datetime | None, by: str, note: str = "") -> SourceEvent:
+        """For a reader that knows which of our events it is."""
+        return cls(at, by, event.word, note)
+
+    def as_given(self) -> Entry:
+        """Our event with this action and these words, yet to be signed. An action can be any text here, or none."""
+        action = "_".join(re.findall(r"\w+", self.action.lower()))[:40] or Commented.word
+        return unsigned(action, self.note, self.detail)
 
 
 class SourceAgent(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collab.errors import CollabError
 from collab.format.document import Prose
+from collab.format.events import Commented, Deleted
 from collab.format.template import is_first_text
 from collab.importers.items import Batch
 from collab.importers.people import name_of
@@ -65,17 +66,16 @@ def take_log(ctx: Context, batch: Batch) -> None:
     """Add the events that the project's History lacks."""
     if not batch.log:
         return
-    known = {(at, entry.by, entry.note, entry.detail) for entry in ctx.ledger.events for at in (entry.at, None)}
-    uids = {f"({record.uid})" for record in ctx.ledger.records.values()}
+    known = {(at, entry.by, entry.words) for entry in ctx.ledger.events for at in (entry.at, None)}
+    uids = {record.uid for record in ctx.ledger.records.values()}
     fresh = []
     for happening in batch.log:
         entry = entry_of(happening, ctx.now)
-        id, uid, *_ = (*entry.detail.split(" "), "")
         # A tombstone from elsewhere must not stand for a record that lives here.
-        buries = entry.action == "deleted" and (ctx.ledger.get(id) or uid in uids)
-        if not buries and (happening.at, entry.by, entry.note, entry.detail) not in known:
+        buries = isinstance(entry, Deleted) and (ctx.ledger.get(entry.id) or entry.uid in uids)
+        if not buries and (happening.at, entry.by, entry.words) not in known:
             # Agents act on some events, such as broadcasts, which a bot must not send in another's name.
-            trusted = ctx.actor.is_person or entry.action == "deleted"
-            fresh.append(entry if trusted else entry._replace(action="commented"))
+            trusted = ctx.actor.is_person or isinstance(entry, Deleted)
+            fresh.append(entry if trusted else entry.recast(Commented()))
     if fresh:
         ctx.ledger.log(*fresh)

@@ -8,6 +8,7 @@ from typing import Any
 from unicodedata import normalize
 
 from collab.errors import Invalid
+from collab.format.events import Created
 from collab.format.fields import KEY_PATTERN
 from collab.format.history import Entry
 from collab.format.kinds import BY_PREFIX, Task, Ticket
@@ -138,24 +139,21 @@ def _custom(kind: type[Record], pairs: list[tuple[str, str]]) -> dict[str, str]:
 
 
 def entry_of(happening: SourceEvent, default_time: datetime) -> Entry:
-    at, by, action, note, detail = happening
-    note, detail = clean(note, "a note"), clean(detail, "a note")
-    return Entry(at or default_time, name_of(by) or UNKNOWN, action_of(action), note, detail)
-
-
-@lru_cache(maxsize=256)
-def action_of(text: str) -> str:
-    return "_".join(re.findall(r"\w+", text.lower()))[:40] or "commented"
+    given = happening._replace(
+        note=clean(happening.note, "a note"), detail=clean(happening.detail, "a note")
+    ).as_given()
+    return given.signed(happening.at or default_time, name_of(happening.by) or UNKNOWN)
 
 
 def history_of(item: SourceItem, uid: str, now: Entry) -> list[Entry]:
     """The source's history in order of time, after a `created` line. `now` stands in for what is not known."""
-    birth = next((each for each in item.history if each.action == "created"), None)
+    birth = next((each for each in item.history if isinstance(each.as_given(), Created)), None)
     rest = [each for each in item.history if each is not birth]
     at = item.created_at or (birth and birth.at) or min((each.at for each in rest if each.at), default=None)
     by = item.created_by or (birth and birth.by) or ("" if at else now.by)
-    created = entry_of(SourceEvent(at, by, "created", birth.note if birth else "", f"({uid})"), now.at)
-    entries = [created]
+    note = clean(birth.note, "a note") if birth else ""
+    created = Created(uid=uid).signed(at or now.at, name_of(by) or UNKNOWN, note)
+    entries: list[Entry] = [created]
     for happening in rest:
         entries.append(entry_of(happening, entries[-1].at))
     return [created, *sorted(entries[1:], key=lambda entry: entry.at)]

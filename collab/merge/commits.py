@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from collab.format.agents_table import Roster
+from collab.format.events import Paused, Resumed, Undid
 from collab.format.history import Entry
 from collab.format.project_history import ProjectHistory
 from collab.format.record import Block, Record
@@ -151,7 +152,7 @@ class _Sifted:
 
 def _lost(old: Sequence[Entry], new: Sequence[Entry]) -> bool:
     """A line that was reworded is still there."""
-    return bool(Counter((each.at, each.action) for each in old) - Counter((each.at, each.action) for each in new))
+    return bool(Counter(each.when_and_what for each in old) - Counter(each.when_and_what for each in new))
 
 
 def _only_lost(old: Sequence[Entry], new: Sequence[Entry]) -> bool:
@@ -159,11 +160,11 @@ def _only_lost(old: Sequence[Entry], new: Sequence[Entry]) -> bool:
 
 
 def _undoes(old: Sequence[Entry], new: Sequence[Entry]) -> bool:
-    return sum(each.action == "undid" for each in new) > sum(each.action == "undid" for each in old)
+    return sum(isinstance(each, Undid) for each in new) > sum(isinstance(each, Undid) for each in old)
 
 
 def _pauses(ledger: Ledger) -> set[Entry]:
-    return {event for event in ledger.events if event.action in ("paused", "resumed")}
+    return {event for event in ledger.events if isinstance(event, (Paused, Resumed))}
 
 
 def _noted_edits(ledger: Ledger) -> set[int]:

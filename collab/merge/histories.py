@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Collection
 from itertools import pairwise
 
+from collab.format.events import Created, Renumbered
 from collab.format.history import BULLET, Entry, read_entry
 from collab.merge.options import Rules, Side
 from collab.merge.sequences import numbered
@@ -81,7 +82,7 @@ def _once(order: list[Line], ours: Collection[Line]) -> set[Line]:
     kept: dict[object, Line] = {}
     for line in order:
         entry = line[0]
-        key = (entry.by, entry.detail, entry.note) if entry.action in ("created", "renumbered") else line
+        key = entry.undated if isinstance(entry, (Created, Renumbered)) else line
         if key not in kept or (line in ours and kept[key] not in ours):
             kept[key] = line
     return set(kept.values())

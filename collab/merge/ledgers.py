@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from collab.errors import Damaged
+from collab.format.events import Created, Overruled, Renumbered
 from collab.format.history import Entry
 from collab.format.record import Record
 from collab.format.rewrite import spliced
@@ -15,7 +16,7 @@ from collab.merge.adjustments import with_ids_of
 from collab.merge.histories import Log, merge_logs
 from collab.merge.matching import Identity, Version
 from collab.merge.numbering import Numbering, Renumbering
-from collab.merge.options import OVERRULED, Clash, Rules, Side
+from collab.merge.options import Clash, Rules, Side
 from collab.merge.records import annotated, combine, with_remains
 from collab.merge.removals import Removals
 from collab.merge.sequences import changed, merge_order
@@ -140,9 +141,9 @@ class _Merge:
                 for side in (self.keeper, self.other)
             )
             references.break_cycles(draft, kept, others, untouched.values(), rules)
-        self.events += [rules.entry("renumbered", f"{key} to {id}") for key, id in numbering.archived.items()]
-        told = {event[1:] for event in beyond(ledger.events, self.base.ledger.events)} if self.events else set()
-        if events := [event for event in self.events if event[1:] not in told and (event.note or not archive)]:
+        self.events += [rules.entry(Renumbered(former_id=key, new_id=id)) for key, id in numbering.archived.items()]
+        told = {event.undated for event in beyond(ledger.events, self.base.ledger.events)} if self.events else set()
+        if events := [event for event in self.events if event.undated not in told and (event.note or not archive)]:
             draft.log(*events)
         return draft.commit()
 
@@ -163,16 +164,15 @@ class _Merge:
         log: list[Entry] = []
         if name in self.removals.rescued:
             rules.clashes.append(Clash(record.id, "deletion", "the record, which was also changed", "its deletion"))
-            entry = rules.entry(OVERRULED, "deletion", "it was also changed, so it stays")
+            entry = rules.entry(Overruled(field="deletion"), "it was also changed, so it stays")
             fresh = beyond(record.history, base.history if base else ())
-            log += [] if any(each[1:] == entry[1:] for each in fresh) else [entry]
+            log += [] if any(each.undated == entry.undated for each in fresh) else [entry]
         if former := numbering.former.get(name):
             self.renumbered.append(Renumbering(former, record.id, record.holder))
-            note = f"held by {record.holder}" if record.holder else ""
-            self.events.append(rules.entry("renumbered", f"{former} to {record.id}", note))
-            log.append(rules.entry("renumbered", f"from {former}"))
+            self.events.append(rules.entry(Renumbered(former_id=former, new_id=record.id, holder=record.holder or "")))
+            log.append(rules.entry(Renumbered(former_id=former)))
             if not record.written_uid:
-                return spliced(record, {}, [rules.entry("created", f"({name[1]})"), *log])
+                return spliced(record, {}, [rules.entry(Created(uid=str(name[1]))), *log])
         return annotated(record, {}, log) if log else record
 
     def _left_behind(self, name: Identity, numbering: Numbering) -> bytes:

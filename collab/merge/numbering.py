@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
+from collab.format.events import Renumbered
 from collab.format.ids import key_of, prefix_of
 from collab.format.record import Record
 from collab.format.rewrite import spliced
@@ -79,7 +80,7 @@ class Numbering:
         """Whether `new` has a later ID of the record than `kept`."""
         if old:
             return old.id == kept.id
-        return any(entry.action == "renumbered" and entry.detail == f"from {kept.id}" for entry in new.history)
+        return any(isinstance(entry, Renumbered) and entry.was(kept.id) for entry in new.history)
 
     def _new_id(self, record: Record) -> str:
         """The live ledger may have met the same clash earlier, and people know the ID that it gave."""

@@ -3,12 +3,12 @@
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
+from collab.format.events import Overruled
 from collab.format.history import SYSTEM, Entry
 from collab.merge.sequences import Overlap, changed, merge_lines
 
 Side = Literal["ours", "theirs"]
 
-OVERRULED = "overruled"
 """The history action that keeps a value which lost a clash."""
 
 
@@ -30,12 +30,12 @@ class Rules:
         self.clashes: list[Clash] = []
         self.conflicts = 0
 
-    def entry(self, action: str, detail: str, note: str = "") -> Entry:
-        return Entry(self.now, SYSTEM, action, note, detail)
+    def entry(self, event: Entry, note: str = "") -> Entry:
+        return event.signed(self.now, SYSTEM, note)
 
     def overrule(self, id: str, field: str, kept: str, lost: str) -> Entry:
         self.clashes.append(Clash(id, field, kept, lost))
-        return self.entry(OVERRULED, field, lost)
+        return self.entry(Overruled(field=field), lost)
 
     def prose(self, base: bytes, ours: bytes, theirs: bytes) -> bytes:
         """Where changes overlap both versions stay: between markers, unless the merge has a winner."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, TypeVar, cast
 
+from collab.format import events
 from collab.format.body import Criterion
 from collab.format.history import SYSTEM, Entry
 from collab.format.ids import key_of
@@ -13,7 +14,7 @@ from collab.format.rewrite import spliced
 from collab.format.scanner import scan
 from collab.merge import status_and_claim
 from collab.merge.histories import merge_logs
-from collab.merge.options import OVERRULED, Clash, Rules, Side
+from collab.merge.options import Clash, Rules, Side
 from collab.merge.record_parts import Pieces, assemble
 from collab.merge.sequences import changed, merge_cleanly, merge_members, numbered
 from collab.merge.unmerged_text import keeping, remains
@@ -21,15 +22,15 @@ from collab.model.diff import beyond
 
 R = TypeVar("R", bound=Record)
 
-_SET_BY = {
-    "criteria": ("completed", "submitted", "ticked"),
-    "actual_hours": ("completed", "submitted"),
-    "review": ("submitted",),
-    "approved_by": ("authorised", "sealed", "voided", "rejected", "reopened"),
-    "answer": ("answered",),
-    "depends_on": ("waiting",),
+_SET_BY: dict[str, tuple[type[Entry], ...]] = {
+    "criteria": (events.Completed, events.Submitted, events.Ticked),
+    "actual_hours": (events.Completed, events.Submitted),
+    "review": (events.Submitted,),
+    "approved_by": (events.Authorised, events.Sealed, events.Voided, events.Rejected, events.Reopened),
+    "answer": (events.Answered,),
+    "depends_on": (events.Waiting,),
 }
-"""The actions, besides `edited`, that can change a field. Also, `unlinked` can change any reference."""
+"""The events, besides `edited`, that can change a field. Also, `unlinked` can change any reference."""
 
 
 def merge_record(
@@ -68,7 +69,7 @@ def combine(base: R | None, ours: R, theirs: R, rules: Rules) -> R:
 def annotated(record: R, values: dict[str, Any], log: Sequence[Entry]) -> R:
     """Like `spliced`. A record that was typed by hand gets its uid first, so that it keeps its identity."""
     if log and not record.written_uid:
-        log = [Entry(log[0].at, SYSTEM, "created", detail=f"({record.uid})"), *log]
+        log = [events.Created(uid=record.uid).signed(log[0].at, SYSTEM), *log]
     return spliced(record, values, log)
 
 
@@ -136,8 +137,8 @@ class _Merge:
     def _settle(self, label: str, show: Callable[[Pieces], str], rank: Callable[[Pieces], tuple[Any, ...]]) -> Pieces:
         """Pick the winner of a clash, and keep the loser's value in the history."""
         for side in (self.ours, self.theirs):
-            verdict = (OVERRULED, show(self._other(side)), label)
-            if any(entry[2:] == verdict for entry in beyond(self.own[side], self.base.record.history)):
+            lost, lines = show(self._other(side)), beyond(self.own[side], self.base.record.history)
+            if any(isinstance(each, events.Overruled) and (each.field, each.note) == (label, lost) for each in lines):
                 return side
         if self.rules.winner:
             winner = self.ours if self.rules.winner == "ours" else self.theirs
@@ -152,7 +153,7 @@ class _Merge:
         """The side whose status and claim stand; and its name, if the other has moves of its own."""
 
         def is_move(entry: Entry) -> bool:
-            return entry.action in status_and_claim.MOVES
+            return isinstance(entry, status_and_claim.MOVES)
 
         def state(side: Pieces) -> tuple[Any, ...]:
             return *status_and_claim.standing(side.record), side.text("status") if side.record.faults else None
@@ -187,16 +188,25 @@ class _Merge:
             return mover.text(name)
         return changed(*(side.text(name) for side in self.sides))
 
+    def _claims_with_merge(self) -> set[Entry]:
+        """`collab run` sets `merge into` with a claim, so where the field is set, a claim is a line about it."""
+        histories = (side.record.history for side in self.sides if side.value("merge_into"))
+        return {
+            entry for history in histories for entry in history if isinstance(entry, (events.Claimed, events.Started))
+        }
+
     def _piece(self, name: str) -> bytes:
         ours, theirs = self.ours, self.theirs
         texts, values = [side.text(name) for side in self.sides], [side.value(name) for side in self.sides]
         label = ours.label(name)
+        claims = self._claims_with_merge() if name == "merge_into" else ()
 
         def concerns(entry: Entry) -> bool:
-            if entry.action == "unlinked":
+            if isinstance(entry, events.Unlinked):
                 return name in ours.record.table.references
-            named = ("fields" if name.startswith("+") else label) in entry.detail.split(", ")
-            return (entry.action == "edited" and named) or entry.action in _SET_BY.get(name, ())
+            if isinstance(entry, events.Edited):
+                return ("fields" if name.startswith("+") else label) in entry.fields
+            return isinstance(entry, _SET_BY.get(name, ())) or entry in claims
 
         def rank(side: Pieces) -> tuple[Any, ...]:
             lines = self._lines(side, concerns)
@@ -249,12 +259,16 @@ class _Merge:
         sides = [side.record for side in (self.ours, self.theirs) if isinstance(side.record, Task)]
         if status_and_claim.approves_other_text(task, sides):
             values["approved_by"] = None
-            self.notes.append(self.rules.entry("voided", "the approval", task.approved_by or ""))
-        passing = task.status == "done" or (task.status == "review" and task.last("tested", "approved") is not None)
-        moved = self.base.record.status != "done" or mover.last("completed") != self.base.record.last("completed")
+            self.notes.append(self.rules.entry(events.Voided(), task.approved_by or ""))
+        passing = task.status == "done" or (
+            task.status == "review" and task.last(events.Tested, events.Approved) is not None
+        )
+        moved = self.base.record.status != "done" or mover.last(events.Completed) != self.base.record.last(
+            events.Completed
+        )
         if passing and moved and isinstance(mover, Task) and (gates := status_and_claim.unmet_gates(task, mover)):
             values["status"] = "review"
-            self.notes.append(self.rules.entry("reopened", f"for review, as it also needs {' and '.join(gates)}"))
+            self.notes.append(self.rules.entry(events.Reopened(needs=" and ".join(gates))))
         return values
 
 

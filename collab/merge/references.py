@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
+from collab.format.events import UnlinkCause, Unlinked
 from collab.format.record import Record
 from collab.merge.options import Clash, Rules
 from collab.merge.records import annotated
@@ -26,7 +27,7 @@ def drop_dangling(draft: Draft, deleted: set[str], sides: Sequence[Ledger], rule
             continue
         theirs = (side.records[key] for side in sides if key in side.records and target not in side.records)
         if (key, name, target) not in links_in_all(draft, list(theirs)):
-            _unlink(draft, (key, name, target), "which was deleted", rules)
+            _unlink(draft, (key, name, target), "deletion", rules)
 
 
 def break_cycles(
@@ -45,7 +46,7 @@ def break_cycles(
         for circle in list(cycles(draft, starts)):
             links = list(_links_along(draft, circle))
             if not others.issuperset(links) and (new := [link for link in links if link not in kept]):
-                _unlink(draft, new[0], "as they would wait for each other", rules)
+                _unlink(draft, new[0], "cycle", rules)
                 broken = True
 
 
@@ -56,13 +57,14 @@ def _links_along(ledger: Ledger, circle: list[str]) -> Iterator[Link]:
         yield from (link for link in candidates if link in present)
 
 
-def _unlink(draft: Draft, link: Link, reason: str, rules: Rules) -> None:
+def _unlink(draft: Draft, link: Link, cause: UnlinkCause, rules: Rules) -> None:
+    reason = "which was deleted" if cause == "deletion" else "as they would wait for each other"
     key, name, target = link
     record = draft.records[key]
     refs = [ref for field, ref, _ in links_of(record) if field == name and draft.key(ref) == target]
     values = relinked(type(record), {name: getattr(record, name)}, dict.fromkeys(refs, ""))
     rules.clashes.append(Clash(record.id, record.table.by_name[name].key, f"no link, {reason}", refs[0]))
-    entry = rules.entry("unlinked", f"from {refs[0]}, {reason}")
+    entry = rules.entry(Unlinked(ids=(refs[0],), cause=cause))
     # A link that an earlier merge dropped comes again when the same change is merged twice.
-    told = any(each[1:] == entry[1:] for each in record.history)
+    told = any(each.undated == entry.undated for each in record.history)
     draft.put(annotated(record, values, [] if told else [entry]))

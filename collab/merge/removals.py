@@ -1,5 +1,6 @@
 """The records that only one side of a merge still has."""
 
+from collab.format.events import Created, Expired, Renumbered, Unarchived, Unlinked
 from collab.format.history import SYSTEM
 from collab.format.record import Record
 from collab.format.rewrite import history_end
@@ -12,7 +13,7 @@ from collab.model.diff import RecordDiff
 from collab.model.references import links_of
 from collab.model.tombstones import Departed
 
-_NO_WORK = ("renumbered", "expired", "unlinked")
+_NO_WORK = (Renumbered, Expired, Unlinked)
 
 
 class Removals:
@@ -69,22 +70,22 @@ def _was_worked_on(record: Record, old: Record | None, gone: Departed | None) ->
     if old and old.raw == record.raw:
         return False
     change = RecordDiff(old, record)
-    work = [entry for entry in change.entries if entry.action not in _NO_WORK and entry != record.created]
+    work = [entry for entry in change.entries if not isinstance(entry, _NO_WORK) and entry != record.created]
     if old is None:
         # The other side had a copy of it, with what was done up to then, unless each adopted or reopened it for itself.
-        apart = (record.created is not None and record.created.by == SYSTEM) or record.last("unarchived") is not None
+        apart = (record.created is not None and record.created.by == SYSTEM) or record.last(Unarchived) is not None
         return any(apart or (gone and entry.at > gone.event.at) for entry in work)
-    actions = {entry.action for entry in change.entries if not (old.created and entry == record.created)}
-    explained = {"id", "lease", *(STANDING if "expired" in actions else ())}
-    explained |= {name for name, _, _ in links_of(old)} if "unlinked" in actions else set()
+    events = {type(entry) for entry in change.entries if not (old.created and entry == record.created)}
+    explained = {"id", "lease", *(STANDING if Expired in events else ())}
+    explained |= {name for name, _, _ in links_of(old)} if Unlinked in events else set()
     retyped = old.raw[: history_end(old)].split() != record.raw[: history_end(record)].split()
     broke = record.faults and not old.faults
-    return bool(work or broke or change.values.keys() - explained or (retyped and not (actions or change.values)))
+    return bool(work or broke or change.values.keys() - explained or (retyped and not (events or change.values)))
 
 
 def _was_typed_in(record: Record, base: Version) -> bool:
     """Whether a task that each side adopted for itself has words that it did not have in the base."""
-    adopted = base.ledger.unnamed and any(entry.by == SYSTEM for entry in record.history if entry.action == "created")
+    adopted = base.ledger.unnamed and any(entry.by == SYSTEM for entry in record.history if isinstance(entry, Created))
     typed = b"\n".join(block.raw for block in base.ledger.unnamed)
     return bool(adopted and remains(typed, [record.reread(record.raw[: history_end(record)]), None], b"", [record.id]))
 

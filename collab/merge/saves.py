@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from collab.format.events import Authorised, Deleted, Edited, Sealed, Voided
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Task
-from collab.format.project_history import is_cut_by_hand, tombstone_detail
 from collab.format.record import Block, Record
 from collab.merge.adjustments import with_blocks, with_ids_of
 from collab.merge.ledgers import Merged, merge
@@ -15,7 +15,7 @@ from collab.merge.records import annotated
 from collab.model.diff import RecordDiff, diff
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger, changes_between
-from collab.model.tombstones import departures, named_in
+from collab.model.tombstones import departures, is_cut_by_hand, named_in
 
 _BY_HAND = "by hand"
 
@@ -36,7 +36,7 @@ def merge_save(base: Ledger, ledger: Ledger, save: Ledger, archive: Ledger | Non
             base, save = _logged(base, tombstones), _logged(save, tombstones)
         merged = merge(base, ledger, save, winner="theirs", keep_ids="ours", archive=not archive, now=now)
     cut = _cut_out(ledger, merged.ledger, archive) if archive else []
-    tombstones = [Entry(now, SYSTEM, "deleted", _BY_HAND, tombstone_detail(record)) for record in cut]
+    tombstones = [Deleted(id=record.id, uid=record.uid).signed(now, SYSTEM, _BY_HAND) for record in cut]
     return merged._replace(ledger=_logged(merged.ledger, tombstones))
 
 
@@ -64,8 +64,8 @@ def vanished_approvals(ledger: Ledger, shown: Ledger, file: Ledger) -> list[Task
         if old and getattr(old, "approved_by", None) and not getattr(new, "approved_by", None):
             task = ledger.records.get(old.key)
             if isinstance(task, Task) and task.approved_by and not task.finished and not ledger.is_broken(task):
-                given = task.last("authorised", "sealed", "voided")
-                if given is None or given.action != "authorised":
+                given = task.last(Authorised, Sealed, Voided)
+                if not isinstance(given, Authorised):
                     found.append(task)
     return found
 
@@ -73,7 +73,7 @@ def vanished_approvals(ledger: Ledger, shown: Ledger, file: Ledger) -> list[Task
 def without_approvals(ledger: Ledger, tasks: Sequence[Task], now: datetime) -> Ledger:
     draft = Draft(ledger)
     for task in tasks:
-        entry = Entry(now, SYSTEM, "voided", task.approved_by or "", "the approval, as the file no longer shows it")
+        entry = Voided(vanished=True).signed(now, SYSTEM, task.approved_by or "")
         draft.put(annotated(task, {"approved_by": None}, [entry]))
     return draft.commit()
 
@@ -95,16 +95,19 @@ def with_hand_edits_noted(before: Ledger, after: Ledger, now: datetime) -> Ledge
         elif not (isinstance(was, Record) and len(block.history) > len(was.history)):
             changed = RecordDiff(was, block).values if isinstance(was, Record) else {}
             known = block.table.by_name
-            fields = ", ".join(known[each].key if each in known else each for each in changed)
-            draft.put(annotated(block, {}, [Entry(now, SYSTEM, "edited", _by_hand([block]), fields)]))
+            fields = tuple(known[each].key if each in known else each for each in changed)
+            draft.put(
+                annotated(
+                    block, {}, [Edited(fields=fields, by_hand=True, checksums=_checksums([block])).signed(now, SYSTEM)]
+                )
+            )
     if before.events == after.events and (others or diff(before, after).prose):
-        draft.log(Entry(now, SYSTEM, "edited", _by_hand(others)))
+        draft.log(Edited(by_hand=True, checksums=_checksums(others)).signed(now, SYSTEM))
     return draft.commit()
 
 
-def _by_hand(blocks: Sequence[Block]) -> str:
-    checksums = " ".join(f"{each:08x}" for block in blocks[:20] for each in sorted(passages(block.raw)))
-    return f"{_BY_HAND} ({checksums})" if checksums else _BY_HAND
+def _checksums(blocks: Sequence[Block]) -> tuple[int, ...]:
+    return tuple(each for block in blocks[:20] for each in sorted(passages(block.raw)))
 
 
 def _without_later_writes(base: Ledger, save: Ledger) -> Ledger:

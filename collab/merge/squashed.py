@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
+from collab.format.events import Renumbered
 from collab.format.record import Record
 from collab.merge.options import Side
 from collab.model.ledger import Ledger
@@ -70,7 +71,7 @@ def _passage(text: bytes, place: int) -> bytes:
 
 def _events(record: Record) -> set[tuple[object, str]]:
     """A line that was reworded is the same event. A merge may have given the record another ID on one side."""
-    return {(entry.at, entry.action) for entry in record.history if entry.action != "renumbered"}
+    return {entry.when_and_what for entry in record.history if not isinstance(entry, Renumbered)}
 
 
 def _distance(one: Record, other: Record) -> int:

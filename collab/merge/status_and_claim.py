@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from collab.format import events
 from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import CLAIM_FIELDS, Record
@@ -11,15 +12,55 @@ from collab.model.approval import covered
 
 STANDING = ("status", *CLAIM_FIELDS, "outcome", "returns_to")
 
-_TAKING = frozenset({"claimed", "reserved", "returned", "reviewing", "testing", "answering", "planning", "checking"})
-MOVES = _TAKING | {
-    *("started", "released", "postponed", "left", "expired", "waiting", "freed", "moved", "blocked", "reopened"),
-    *("submitted", "tested", "approved", "merged", "declined", "rejected", "completed", "cancelled", "skipped"),
-    *("paused", "resumed", "answered", "resolved", "promoted", "received", "replaced", "outdated", "iterated"),
-}
-"""The history actions that change where a record stands."""
-
-_BEFORE_A_VERDICT = _TAKING - {"claimed"} | {"left", "expired", "freed"}
+_TAKING_OVER = (
+    events.Reserved,
+    events.Returned,
+    events.Reviewing,
+    events.Testing,
+    events.Answering,
+    events.Planning,
+    events.Checking,
+)
+_TAKING = (events.Claimed, *_TAKING_OVER)
+MOVES = (
+    *_TAKING,
+    *(
+        events.Started,
+        events.Released,
+        events.Postponed,
+        events.Left,
+        events.Expired,
+        events.Waiting,
+        events.Freed,
+        events.Moved,
+        events.Blocked,
+        events.Reopened,
+    ),
+    *(
+        events.Submitted,
+        events.Tested,
+        events.Approved,
+        events.Merged,
+        events.Declined,
+        events.Rejected,
+        events.Completed,
+        events.Cancelled,
+        events.Skipped,
+    ),
+    *(
+        events.Paused,
+        events.Resumed,
+        events.Answered,
+        events.Resolved,
+        events.Promoted,
+        events.Received,
+        events.Replaced,
+        events.Outdated,
+        events.Iterated,
+    ),
+)
+"""The events that change a status or a claim."""
+_BEFORE_A_VERDICT = (*_TAKING_OVER, events.Left, events.Expired, events.Freed)
 _STRICTNESS = (None, "required", "qa")
 _AHEAD = ("backlog", "claimed", "in_progress", "paused", "blocked", "review", "cancelled")
 _NEVER = datetime.max.replace(tzinfo=UTC)
@@ -45,18 +86,18 @@ def describe(record: Record) -> str:
 
 def precedence(record: Record, moves: Sequence[Entry], by_hand: bool) -> tuple[Any, ...]:
     """Of two sides that both moved a record, the greater wins. `moves` are the lines that only this side has."""
-    first = next((entry.action for entry in moves if entry.action not in _BEFORE_A_VERDICT), None)
-    refused = first == "declined" or any(entry.action == "rejected" for entry in moves)
+    first = next((entry for entry in moves if not isinstance(entry, _BEFORE_A_VERDICT)), None)
+    refused = isinstance(first, events.Declined) or any(isinstance(entry, events.Rejected) for entry in moves)
     status = "in_progress" if record.status == "claimed" else record.status
     ahead = _AHEAD.index(status) if status in _AHEAD else len(_AHEAD) if record.finished else -1
-    verdicts = sum(entry.action in ("tested", "approved") for entry in moves) if status == "review" else 0
+    verdicts = sum(isinstance(entry, (events.Tested, events.Approved)) for entry in moves) if status == "review" else 0
     taken = record.last(*_TAKING)
     return refused, by_hand, ahead, verdicts, bool(record.holder), _NEVER - (taken.at if taken else _NEVER)
 
 
 def outlived(record: Record, moves: Sequence[Entry]) -> bool:
     """Whether the other side's `moves` begin by ending a lease that this side had renewed in time."""
-    return bool(moves and moves[0].action == "expired" and record.lease and record.lease.until > moves[0].at)
+    return bool(moves and isinstance(moves[0], events.Expired) and record.lease and record.lease.until > moves[0].at)
 
 
 def strictness(name: str, value: Any) -> int:

@@ -65,7 +65,7 @@ def _words(*texts: str) -> set[str]:
 def _bookkeeping(record: Record, lines: list[bytes]) -> Iterator[bytes]:
     """The lines of a status and a claim that say no more than the record's history does."""
     signers = {entry.by for entry in record.history}
-    moved = any(entry.action in MOVES for entry in record.history)
+    moved = any(isinstance(entry, MOVES) for entry in record.history)
     told = {
         "status": moved or record.status == type(record).status,
         "claimed_by": record.claimed_by in signers,

@@ -1,43 +1,28 @@
 """What a review asks the author to change. Each action item becomes a criterion of the task.
 
-The `declined` line records which criteria those are. Its detail gives their number, as in `with 2 action items`,
-and its note ends with so many bullets. A caller writes the note, but only `review` writes the detail.
+The `declined` line records which criteria those are. A caller writes its note, but only `review` counts its items.
 """
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from collab.format.body import Criterion
-from collab.format.history import Entry
+from collab.format.events import Declined
 from collab.format.record import Record
 from collab.model.phrases import bullets
 
-_BULLET = r"^ *[-*+] +"
-_DETAIL = r"with ([1-9][0-9]{0,5}) action items?"
-
 
 class Request(NamedTuple):
-    """What a send-back writes: the note and detail of its history line, and the task's criteria."""
+    """What a send-back writes: its history line, yet to be signed, and the task's criteria."""
 
+    declined: Declined
     note: str
-    detail: str
     criteria: tuple[Criterion, ...]
 
 
 def action_items(task: Record) -> frozenset[str]:
     """The texts of the criteria that reviews have added to the task, in any round."""
-    return frozenset(text for entry in task.history for text in items_of(entry))
-
-
-def items_of(entry: Entry) -> list[str]:
-    """The action items that one history line has added."""
-    found = re.fullmatch(_DETAIL, entry.detail) if entry.action == "declined" else None
-    if not found:
-        return []
-    # A formatter may have put in blank lines, and other bullets.
-    lines = [line for line in entry.note.split("\n") if line.strip()]
-    return [re.sub(_BULLET, "", line, count=1) for line in lines[-int(found[1]) :]]
+    return frozenset(text for entry in task.history if isinstance(entry, Declined) for text in entry.action_items)
 
 
 def request_changes(task: Record, note: str, items: str | Sequence[str]) -> Request:
@@ -51,11 +36,7 @@ def request_changes(task: Record, note: str, items: str | Sequence[str]) -> Requ
     criteria = [Criterion(text, done and text not in texts) for text, done in task.criteria]
     criteria += [Criterion(text) for text in texts if text not in present]
     return Request(
+        declined=Declined(item_count=len(asked) or None),
         note="\n".join([note.strip(), *bullets(repeated), *bullets(asked)]),
-        detail=_detail(len(asked)) if asked else "",
         criteria=tuple(criteria),
     )
-
-
-def _detail(count: int) -> str:
-    return "with 1 action item" if count == 1 else f"with {count} action items"

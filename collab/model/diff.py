@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from collab.format.document import ChecklistTask, Prose
+from collab.format.events import Created
 from collab.format.history import Entry
 from collab.format.record import Record
 from collab.format.rewrite import history_end
@@ -75,7 +76,7 @@ def is_same_record(one: Record, other: Record) -> bool:
     """For two records with one ID. One without a written uid goes by its ID, since its title may change."""
     if not (one.written_uid and other.written_uid) or one.uid == other.uid:
         return True
-    return any(f"({one.uid})" in entry.detail.lower() for entry in other.history if entry.action == "created")
+    return any(entry.uid == one.uid for entry in other.history if isinstance(entry, Created))
 
 
 def beyond(entries: Sequence[Entry], known: Sequence[Entry]) -> list[Entry]:

@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from collab.errors import Damaged, NotFound, Refused
 from collab.format.agents_table import Agent, Roster
 from collab.format.document import ChecklistTask, Document, parse
+from collab.format.events import Deleted
 from collab.format.history import Entry
 from collab.format.ids import key_of
 from collab.format.project_history import ProjectHistory
@@ -121,7 +122,7 @@ class Ledger:
         return tuple(chain.from_iterable(chronicle.entries for chronicle in self.project_histories))
 
     @property
-    def tombstones(self) -> dict[str, Entry]:
+    def tombstones(self) -> dict[str, Deleted]:
         return {key: entry for chronicle in self.project_histories for key, entry in chronicle.tombstones.items()}
 
     def key(self, ref: str) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
+from collab.format.events import Edited, Redacted, Undid
 from collab.format.record import Record
 from collab.format.text import unescape
 from collab.model.ledger import Ledger, changes_between
@@ -12,8 +13,7 @@ from collab.model.redactions import SHORTEST, Redactions
 from collab.model.references import links_of
 from collab.text.secret_shapes import MASK
 
-REDACTED = "redacted"
-"""The action of the line that a redaction leaves in the project's History."""
+REDACTED = Redacted.word
 
 _FIELD_NAME = re.compile(rb"(?m)^[-*+] +([A-Za-z][\w -]*):")
 
@@ -54,11 +54,11 @@ def redacted_between(old: Ledger, new: Ledger, newer_files: bytes) -> list[str]:
 
 
 def _redactions(ledger: Ledger) -> Counter[object]:
-    return Counter((each.at, each.by) for each in ledger.events if each.action == REDACTED)
+    return Counter((each.at, each.by) for each in ledger.events if isinstance(each, Redacted))
 
 
 def _frame(ledger: Ledger) -> object:
-    events = [(each.at, each.by, each.action) for each in ledger.events]
+    events = [each.identity for each in ledger.events]
     agents = {name: (agent.type, agent.roles, agent.status) for name, agent in ledger.agents.items()}
     settings = ledger.settings._replace(project=""), re.findall(rb"(?m)^[\w -]+:", ledger.front.raw)
     sections = len(ledger.document.damage), len(ledger.unnamed), len(ledger.rosters), len(ledger.project_histories)
@@ -67,7 +67,7 @@ def _frame(ledger: Ledger) -> object:
 
 
 def _structure(record: Record) -> object:
-    stamps = [(each.at, each.by, each.action) for each in record.history]
+    stamps = [each.identity for each in record.history]
     gates = [
         getattr(record, name, None) for name in ("needs_approval", "approved_by", "lease", "claimed_by", "assigned_to")
     ]
@@ -83,7 +83,7 @@ def _passages(old: Ledger, new: Ledger) -> Iterator[tuple[bytes, bytes, bool]]:
     for record in new.records.values():
         if MASK.encode() in record.raw and (before := earlier.get(record.uid)):
             later = record.history[len(before.history) :]
-            yield before.raw, record.raw, any(each.action in ("edited", "undid") for each in later)
+            yield before.raw, record.raw, any(isinstance(each, (Edited, Undid)) for each in later)
     rest = (
         b"\n".join(
             [side.front.raw, *(each.raw for each in side.document.layout.blocks if not isinstance(each, Record))]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from collab.format.events import Archived, Created, Edited, Registered, Renumbered
 from collab.format.history import Entry
 from collab.format.record import Record
 from collab.merge import Merged
@@ -19,7 +20,7 @@ MARKDOWN_ROOM = 60_000
 
 _ORDER = ("finished", "added", "changed", "deleted", "removed", "archived")
 _UNTOLD = ("lease", "claimed_in")
-_SHOWN_ELSEWHERE = ("created", "edited", "renumbered")
+_SHOWN_ELSEWHERE = (Created, Edited, Renumbered)
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$!#]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub turns these into mentions and links even where they are escaped, but not in code.
 _LINKED = re.compile(r"(@[\w./-]*\w|\b(?:https?://|www\.)[^\s`]+|#[0-9]+)")
@@ -35,7 +36,11 @@ class Item(NamedTuple):
 
 def items(changes: Diff) -> list[Item]:
     """Those that matter most first. A record whose lease was only renewed is left out."""
-    left = {uid: event.action for event in changes.events for _, uid in named_in(event)}
+    left = {
+        uid: "archived" if isinstance(event, Archived) else "deleted"
+        for event in changes.events
+        for _, uid in named_in(event)
+    }
     found = []
     for change in changes.records:
         before, after = change
@@ -92,7 +97,7 @@ def _shown(record: Record, name: str, value: Any) -> str:
 
 
 def _lines(entries: list[Entry]) -> Iterator[str]:
-    return (_said(entry) for entry in entries if entry.note or entry.action not in _SHOWN_ELSEWHERE)
+    return (_said(entry) for entry in entries if entry.note or not isinstance(entry, _SHOWN_ELSEWHERE))
 
 
 def _said(entry: Entry) -> str:
@@ -104,7 +109,7 @@ def _project_lines(changes: Diff) -> list[str]:
     for name, (old, new) in changes.agents.items():
         role = f" as {', '.join((new.type, *new.roles))}" if new else ""
         lines.append(f"{name} {_fate(old, new, 'joined', 'is listed', 'left')}{role}")
-    lines += [_said(event) for event in changes.events if not named_in(event) and event.action != "registered"]
+    lines += [_said(event) for event in changes.events if not named_in(event) and not isinstance(event, Registered)]
     if changes.dropped_events:
         lines.append(f"{counted(len(changes.dropped_events), 'history line')} removed or rewritten")
     if changes.prose:

@@ -1,25 +1,23 @@
 """What happens to a ledger, as a stream of events. Hand edits are among them, though they leave no history."""
 
-import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from collab.format.events import detail_without_uids
 from collab.format.history import Entry
 from collab.format.local_time import show_time
-from collab.format.project_history import is_cut_by_hand
 from collab.format.record import Record
 from collab.format.values import write_time
 from collab.model.diff import Diff, RecordDiff, diff
 from collab.model.ledger import Ledger
-from collab.model.tombstones import departures
+from collab.model.tombstones import departures, is_cut_by_hand
 from collab.render.data import to_json
 from collab.render.plain import one_line
 
 _RENEWAL = ("lease", "claimed_in")
 _LONGEST_VALUE = 40
-_MARK = re.compile(r" ?\([a-z2-7]{8}\)")
 _NO_RECORDS = Ledger.parse(b"")
 """Field values name records only by ID, so their JSON needs no ledger."""
 
@@ -57,13 +55,8 @@ def events_between(before: Ledger, after: Ledger, now: datetime) -> list[Event]:
     return sorted(events, key=lambda event: event.at)
 
 
-def unmarked(action: str, detail: str) -> str:
-    """A history line's detail without the uids by which merges tell records apart."""
-    return _MARK.sub("", detail).strip() if action in ("created", "deleted", "archived") else detail
-
-
 def _logged(entry: Entry, record: Record | None = None) -> Event:
-    return Event(entry.at, entry.by, entry.action, entry.note, unmarked(entry.action, entry.detail), record)
+    return Event(entry.at, entry.by, entry.action, entry.note, detail_without_uids(entry), record)
 
 
 def _of_record(change: RecordDiff, now: datetime) -> list[Event]:

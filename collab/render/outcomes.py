@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from collab.errors import CollabError
+from collab.format.events import Cancelled, Completed, Declined, Rejected, Reopened, Submitted
 from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.model import indexes
@@ -91,8 +92,8 @@ def next_step(outcome: Outcome) -> str:
 
 
 def _was_sent_back(record: Record) -> bool:
-    last = record.last("declined", "submitted", "reopened")
-    return last is not None and last.action == "declined"
+    last = record.last(Declined, Submitted, Reopened)
+    return isinstance(last, Declined)
 
 
 def _context(ledger: Ledger, record: Record, width: int | None) -> Iterator[str]:
@@ -113,7 +114,7 @@ def _context(ledger: Ledger, record: Record, width: int | None) -> Iterator[str]
     before = map(ledger.get, all_prerequisites(ledger, record)[:8] if isinstance(record, Task) else ())
     failures = [each for each in earlier if outcome_of(each) in _SHORTFALLS]
     for other in dict.fromkeys(filter(None, (*failures[-8:], *before, *earlier[-8:]))):
-        ended = other.last("completed", "submitted", "cancelled", "rejected")
+        ended = other.last(Completed, Submitted, Cancelled, Rejected)
         said = f": {indented(ended.note, width)}" if ended and ended.note else ""
         if shortfall := _SHORTFALLS.get(outcome_of(other)):
             yield f"{other.id} ({one_line(other.title, 60)}) {shortfall}{said or '.'}"

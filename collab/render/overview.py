@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+from collab.format.events import Waiting
 from collab.format.kinds import Memory, Mission, Task
 from collab.format.record import Record
 from collab.model.ledger import Ledger
@@ -69,7 +70,9 @@ def about_you(status: Status, width: int | None = None) -> Iterator[str]:
     for record in status.holding:
         yield f"You hold {line(ledger, record, width)}"
         # What is held again has stopped waiting.
-        if note := next((each for each in reversed(notes_of(record)) if each.note and each.action != "waiting"), None):
+        if note := next(
+            (each for each in reversed(notes_of(record)) if each.note and not isinstance(each, Waiting)), None
+        ):
             yield f"  last note: {entry_line(note, width)}"
 
 

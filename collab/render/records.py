@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from collab.format import events
 from collab.format.history import Entry
 from collab.format.kinds import Memory, Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.local_time import show_time
@@ -16,24 +17,24 @@ from collab.render.plain import first_of, fitting, indented, one_line
 from collab.rules import leases, review_stages
 from collab.rules.blockers import Purpose, blockers
 from collab.rules.group_blocks import group_blocks, phases_of
-from collab.rules.planning import ORIGIN_NOTE, iterations
+from collab.rules.planning import iterations
 from collab.rules.progress import phase_ending, progress
 from collab.rules.waiting import is_ready
 
 _ROUTINE = (
-    "created",
-    "claimed",
-    "started",
-    "reserved",
-    "reviewing",
-    "testing",
-    "answering",
-    "planning",
-    "checking",
-    "returned",
-    "edited",
-    "received",
-    "planned",
+    events.Created,
+    events.Claimed,
+    events.Started,
+    events.Reserved,
+    events.Reviewing,
+    events.Testing,
+    events.Answering,
+    events.Planning,
+    events.Checking,
+    events.Returned,
+    events.Edited,
+    events.Received,
+    events.Planned,
 )
 
 
@@ -76,7 +77,8 @@ def line(ledger: Ledger, record: Record, width: int | None = None) -> str:
 
 def entry_line(entry: Entry | Event, width: int | None = None) -> str:
     about = f" {entry.id}" if isinstance(entry, Event) and entry.id else ""
-    detail = f" {one_line(entry.detail, width)}" if entry.detail and entry.action != "created" else ""
+    line = entry.entry if isinstance(entry, Event) else entry
+    detail = f" {one_line(line.detail, width)}" if line.detail and not isinstance(line, events.Created) else ""
     note = f": {indented(entry.note, width)}" if entry.note else ""
     return f"{show_time(entry.at)}{about} {entry.by} {entry.action}{detail}{note}"
 
@@ -153,9 +155,9 @@ def notes_of(record: Record) -> list[Entry]:
 
 
 def _is_routine(entry: Entry) -> bool:
-    if entry.action in ("created", "replanned") and ORIGIN_NOTE.fullmatch(entry.note):
+    if isinstance(entry, (events.Created, events.Replanned)) and entry.digest:
         return True
-    return entry.action in _ROUTINE and not entry.note
+    return isinstance(entry, _ROUTINE) and not entry.note
 
 
 def brief(ledger: Ledger, record: Record, room: int | None = None) -> str:

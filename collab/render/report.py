@@ -7,6 +7,18 @@ from datetime import datetime
 from typing import NamedTuple
 
 from collab.errors import Invalid
+from collab.format.events import (
+    Advanced,
+    Approved,
+    Cancelled,
+    Completed,
+    Created,
+    Declined,
+    Merged,
+    Replaced,
+    Skipped,
+    Submitted,
+)
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Memory, Mission, Phase, Plan, Task
 from collab.format.local_time import to_local
@@ -15,7 +27,6 @@ from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, headline
-from collab.model.run_failures import held_code, merge_cause
 from collab.operations.queries.listing import read_moment
 from collab.operations.queries.project_state import Need, inbox, outlook
 from collab.operations.queries.status import open_groups
@@ -26,7 +37,7 @@ from collab.rules.group_blocks import has_tasks
 from collab.rules.progress import Progress, phase_ending, progress
 from collab.rules.review_stages import author
 
-_ENDINGS = ("completed", "approved", "merged", "advanced", "skipped", "cancelled")
+_ENDINGS = (Completed, Approved, Merged, Advanced, Skipped, Cancelled)
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~]")
 
 
@@ -84,8 +95,8 @@ def report(ctx: Context, *, since: str | datetime = "7d", until: str | datetime 
         each for each in ended if isinstance(each.record, Mission | Phase | Plan) and each.record.status == "done"
     ]
     decisions = (each for each in recent if isinstance(each, Memory) and each.type == "decision")
-    send_backs = (entry for record in recent for entry in record.history if entry.action == "declined")
-    causes = Counter(merge_cause(entry) for entry in send_backs if within(entry) and held_code(entry) is None)
+    send_backs = (entry for record in recent for entry in record.history if isinstance(entry, Declined))
+    causes = Counter(entry.merge_failure for entry in send_backs if within(entry) and not entry.held_code)
     state, why = outlook(ctx)
     return Report(
         ledger=ledger,
@@ -101,7 +112,7 @@ def report(ctx: Context, *, since: str | datetime = "7d", until: str | datetime 
         failed_checks=causes["check"],
         conflicts=causes["conflict"],
         other_failed_merges=causes["missing work"] + causes["other"],
-        decisions=[each for each in decisions if within(each.last("created", "replaced"))],
+        decisions=[each for each in decisions if within(each.last(Created, Replaced))],
         state=state,
         why=why,
         progress=[progress(ledger, group) for group in open_groups(ledger)],
@@ -116,8 +127,8 @@ def _ended(record: Record) -> Ended | None:
     if last is None:
         return None
     said = (
-        record.last("submitted", "cancelled", "skipped", "advanced")
-        if last.action != "completed" or last.by == SYSTEM
+        record.last(Submitted, Cancelled, Skipped, Advanced)
+        if not isinstance(last, Completed) or last.by == SYSTEM
         else last
     )
     by = (author(record) if isinstance(record, Task) and record.status == "done" else None) or last.by

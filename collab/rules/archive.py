@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from collab.errors import Damaged
+from collab.format.events import Unarchived
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.format.rewrite import history_end
@@ -59,7 +60,7 @@ def unarchive(ctx: Context, id: str) -> list[Record]:
     for record in (record for key, record in old.records.items() if key in coming):
         old.check_sound(record)
         shelf.remove(record)
-        back = ctx.change(portable(record, ledger), {}, ctx.entry("unarchived"))
+        back = ctx.change(portable(record, ledger), {}, ctx.entry(Unarchived()))
         others += [] if record is task else [back]
     new = shelf.commit()
     ledger.archive = lambda: new

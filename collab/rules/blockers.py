@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from enum import StrEnum, auto
 from typing import Literal, overload
 
-from collab.format.history import Entry
+from collab.format.events import Forced
 from collab.format.kinds import Mission, Phase, Question, Task
 from collab.format.record import Record
 from collab.model.ledger import Ledger
@@ -78,7 +78,7 @@ def first_blocker(
     return next(_find(scope, record, purpose, actor), None)
 
 
-def refuse_unless_forced(ctx: Context, record: Record, purpose: Purpose, force: bool) -> list[Entry]:
+def refuse_unless_forced(ctx: Context, record: Record, purpose: Purpose, force: bool) -> list[Forced]:
     """Raise Refused for a blocker, unless a person forces it. Returns the history line that says so, if needed."""
     found = list(blockers(ctx, record, purpose))
     if found and force:

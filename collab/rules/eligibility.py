@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from collab.errors import Refused
+from collab.format import skim
 from collab.format.kinds import Mission, Phase, Question, Task
 from collab.format.record import Record
 from collab.format.values import write_time
@@ -40,7 +41,7 @@ def addressee(record: Record) -> str | None:
 
 def answer_among_fields(question: Question) -> str:
     """People type `- answer: Postgres` like the lines around it."""
-    fields = question.fields if b"nswer" in question.raw else {}
+    fields = question.fields if skim.may_have_answer_field(question) else {}
     return next((text for key, text in fields.items() if key.lower() == "answer"), "")
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from collab.format import skim
+from collab.format.events import Approved, Cancelled, Completed, Planned, Rejected, Reopened
 from collab.format.history import SYSTEM
 from collab.format.kinds import Mission, Phase, Plan, Task
 from collab.format.record import Record
@@ -42,16 +44,16 @@ def phases_of(ledger: Ledger, plan: Plan) -> Iterator[Phase]:
 
 def has_tasks(ledger: Ledger, group: Record) -> bool:
     """Whether a mission or phase has been broken down, though its tasks may since have gone to the archive."""
-    return group.key in indexes.members.groups(ledger) or (b" planned " in group.raw and bool(group.last("planned")))
+    return group.key in indexes.members.groups(ledger) or (skim.may_have(group, Planned) and bool(group.last(Planned)))
 
 
 def _fell_short(ledger: Ledger, task: Task) -> bool:
     """It failed with criteria unmet, and no reviewer has seen that; or a bot that does not plan has cancelled it."""
-    if task.status == "cancelled" and task.outcome != "skipped" and (last := task.last("cancelled", "rejected")):
+    if task.status == "cancelled" and task.outcome != "skipped" and (last := task.last(Cancelled, Rejected)):
         actor = actor_named(ledger, last.by)
         return not (actor.is_person or "plan" in actor.takes)
     failed = task.outcome == "failed" and task.status == "done"
-    return failed and not all(each.done for each in task.criteria) and not task.last("approved")
+    return failed and not all(each.done for each in task.criteria) and not task.last(Approved)
 
 
 _failures = indexes.Index(
@@ -84,8 +86,8 @@ class Turns(NamedTuple):
 
 def _ended_by_itself(plan: Plan) -> bool:
     """Such a plan opens again when it gets more work. One that somebody declared done does not."""
-    last = plan.last("completed", "reopened")
-    return last is not None and (last.action, last.by) == ("completed", SYSTEM)
+    last = plan.last(Completed, Reopened)
+    return isinstance(last, Completed) and last.by == SYSTEM
 
 
 def _stopped_with(group: Mission | Plan) -> Blocker:

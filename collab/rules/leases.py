@@ -3,9 +3,27 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from itertools import islice, takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 from collab.errors import Invalid
+from collab.format.event_forms import HistoryEvent
+from collab.format.events import (
+    Answering,
+    Checking,
+    Claimed,
+    Completed,
+    Declined,
+    Expired,
+    Planning,
+    Postponed,
+    Released,
+    Reopened,
+    Reserved,
+    Returned,
+    Reviewing,
+    Submitted,
+    Testing,
+)
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Question, Task
 from collab.format.record import CLAIM_FIELDS, Record
@@ -19,9 +37,15 @@ from collab.rules.roles import CLIENT_NAMES, Actor, actor_named
 
 UNCLAIMED: dict[str, Any] = dict.fromkeys(CLAIM_FIELDS)
 
-TAKING = {"review": "reviewing", "test": "testing", "answer": "answering", "plan": "planning", "check": "checking"}
-"""The history action for taking each kind of work but building."""
-_TAKINGS = ("claimed", "reserved", "returned")
+TAKING: dict[str, type[HistoryEvent]] = {
+    "review": Reviewing,
+    "test": Testing,
+    "answer": Answering,
+    "plan": Planning,
+    "check": Checking,
+}
+"""The event for taking each kind of work but building."""
+_TAKINGS = (Claimed, Reserved, Returned)
 
 
 def claim_for(ctx: Context, actor: Actor, seconds: int | None = None) -> dict[str, Any]:
@@ -140,39 +164,31 @@ def expire(ctx: Context) -> None:
         end = lease_end(ctx, record)
         if end and end < ctx.now and not ctx.ledger.is_broken(record):
             branch = (record.claimed_in or "").partition(" ")[2]
-            detail = f"lease of {record.holder}" + (f" on branch {branch}" if branch else "")
+            expired = Expired(holder=record.holder or "", branch=branch)
             begun = isinstance(record, Task) and record.status != "review"
             values = UNCLAIMED | ({"status": "todo"} if begun else {})
-            ctx.change(record, values, ctx.entry("expired", detail=detail, by=SYSTEM))
+            ctx.change(record, values, ctx.entry(expired, by=SYSTEM))
 
 
 def attempts(record: Record) -> int:
     """How often the task was taken, less the times when it was put back untried."""
-    actions = [entry.action for entry in record.history]
-    return actions.count("claimed") + actions.count("reserved") - actions.count("postponed")
+    events = [type(entry) for entry in record.history]
+    return events.count(Claimed) + events.count(Reserved) - events.count(Postponed)
 
 
 def came_back(record: Record) -> bool:
     """Whether its holder did not take it, but was handed it when a wait ended."""
     last = record.last(*_TAKINGS)
-    return last is not None and last.action == "returned"
+    return isinstance(last, Returned)
 
 
 def since_taken(record: Record) -> list[Entry]:
     """The history since its present holder got it."""
-    takings = (*_TAKINGS, *TAKING.values())
-    return list(takewhile(lambda entry: entry.action not in takings, reversed(record.history)))[::-1]
+    takings: tuple[type[Entry], ...] = (*_TAKINGS, *TAKING.values())
+    return list(takewhile(lambda entry: not isinstance(entry, takings), reversed(record.history)))[::-1]
 
 
-class Lapse(NamedTuple):
-    holder: str
-    branch: str
-
-
-def lapse(record: Record) -> Lapse | None:
-    """Whose lease ran out, and on which branch, if that is how the last claim ended."""
-    entry = record.last("expired", *_TAKINGS, "released", "postponed", "submitted", "declined", "completed", "reopened")
-    if entry is None or entry.action != "expired":
-        return None
-    name, _, branch = entry.detail.removeprefix("lease of ").partition(" on branch ")
-    return Lapse(name, branch)
+def lapse(record: Record) -> Expired | None:
+    """The line that says whose lease ran out, if that is how the last claim ended."""
+    entry = record.last(Expired, *_TAKINGS, Released, Postponed, Submitted, Declined, Completed, Reopened)
+    return entry if isinstance(entry, Expired) else None

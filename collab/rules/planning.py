@@ -1,7 +1,6 @@
 """Planning as a piece of work: breaking down a mission or a phase, and checking its criteria."""
 
-import re
-
+from collab.format.events import Completed, Created, Freed, Iterated, Paused, Planned, Reopened
 from collab.format.history import SYSTEM, Entry
 from collab.format.ids import derived_uid
 from collab.format.kinds import Mission, Phase, Question
@@ -13,9 +12,6 @@ from collab.model.phrases import counted
 from collab.rules.context import Context
 from collab.rules.group_blocks import all_plans, group_blocks, has_tasks, turns
 from collab.rules.leases import UNCLAIMED, is_holder
-
-ORIGIN_NOTE = re.compile(r"from (.*) \(([a-z2-7]{8})\)", re.DOTALL)
-"""The note by which a record names the document that it came from, and a digest of what that gave it."""
 
 
 def planning_need(ledger: Ledger, record: Record) -> str | None:
@@ -36,12 +32,12 @@ def to_plan(ledger: Ledger) -> list[Record]:
 
 
 def iterations(group: Record) -> int:
-    return sum(entry.action == "iterated" for entry in group.history)
+    return sum(isinstance(entry, Iterated) for entry in group.history)
 
 
 def planned(ctx: Context, tasks: int) -> Entry:
     """The history line by which a mission or phase is known to have been broken down."""
-    return ctx.entry("planned", detail=f"with {counted(tasks, 'task')}")
+    return ctx.entry(Planned(tasks=tasks))
 
 
 def note_breakdown(ctx: Context, group: Record, need: str | None, added: int) -> list[str]:
@@ -49,8 +45,8 @@ def note_breakdown(ctx: Context, group: Record, need: str | None, added: int) ->
     was_held = is_holder(ctx, group)
     if need is None and not was_held:
         return []
-    entry = planned(ctx, added)
-    group = ctx.change(group, UNCLAIMED, entry._replace(action="iterated") if need == "check" else entry)
+    entry = ctx.entry(Iterated(tasks=added)) if need == "check" else planned(ctx, added)
+    group = ctx.change(group, UNCLAIMED, entry)
     if need != "check" or ctx.actor.is_person or _iterations_unasked(group) < _limit(group):
         return [f"{group.id} is planned, and needs no `done`. Go on with `next`."] if was_held else []
     question = _ask_whether_to_go_on(ctx, group)
@@ -59,31 +55,31 @@ def note_breakdown(ctx: Context, group: Record, need: str | None, added: int) ->
 
 def _ask_whether_to_go_on(ctx: Context, group: Record) -> Question:
     """A mission is paused meanwhile. A phase has no such status, so the question blocks it."""
-    limit = f"after {counted(iterations(group), 'iteration')}"
+    count = iterations(group)
     if isinstance(group, Mission):
         stop, advice = {"status": "paused"}, f"Run `collab mission resume {group.id}`, or `collab mission cancel`."
     else:
         stop, advice = {}, "Answer to let it go on, or run `collab plan advance`."
-    ctx.change(group, stop, ctx.entry("paused", detail=limit, by=SYSTEM))
+    ctx.change(group, stop, ctx.entry(Paused(iterations=count), by=SYSTEM))
     values = {
-        "title": f"{group.id} is not finished {limit}. Should it go on?",
+        "title": f"{group.id} is not finished after {counted(count, 'iteration')}. Should it go on?",
         "description": advice,
         "about": group.id,
         "role": "owner",
         "blocking": not stop,
     }
-    created = ctx.entry("created", detail=f"({_question_uid(group, limit)})", by=SYSTEM)
+    created = ctx.entry(Created(uid=_question_uid(group, count)), by=SYSTEM)
     return ctx.ledger.put(compose(Question, ctx.new_id(Question), values, [created]))
 
 
-def _question_uid(group: Record, limit: str) -> str:
-    return derived_uid(f"{group.uid} {limit}")
+def _question_uid(group: Record, count: int) -> str:
+    return derived_uid(f"{group.uid} after {counted(count, 'iteration')}")
 
 
 def limit_questions(ledger: Ledger, group: Record) -> list[Question]:
     """The open questions that the group's iteration limit raised. One typed by hand is signed by Collab too."""
-    pauses = (entry for entry in group.history if (entry.action, entry.by) == ("paused", SYSTEM))
-    uids = {_question_uid(group, entry.detail) for entry in pauses}
+    pauses = (entry for entry in group.history if isinstance(entry, Paused) and entry.by == SYSTEM)
+    uids = {_question_uid(group, entry.iterations) for entry in pauses if entry.iterations is not None}
     return [question for question in indexes.open_questions(ledger, group.key) if question.uid in uids]
 
 
@@ -95,9 +91,9 @@ def _iterations_unasked(group: Record) -> int:
     """The iterations since the limit last made a person decide."""
     count = 0
     for entry in group.history:
-        if entry.action == "iterated":
+        if isinstance(entry, Iterated):
             count += 1
-        elif (entry.action, entry.by) == ("paused", SYSTEM):
+        elif isinstance(entry, Paused) and entry.by == SYSTEM:
             count = 0
     return count
 
@@ -107,12 +103,12 @@ def settle_planning(ctx: Context) -> None:
     ledger = ctx.ledger
     for group in indexes.held_by(ledger):
         if isinstance(group, Mission | Phase) and not planning_need(ledger, group) and not ledger.is_broken(group):
-            ctx.change(group, UNCLAIMED, ctx.entry("freed", detail="as it needs no planning now", by=SYSTEM))
+            ctx.change(group, UNCLAIMED, ctx.entry(Freed(reason="it needs no planning now"), by=SYSTEM))
     for plan in all_plans(ledger):
         is_open = plan.key in turns(ledger).current
         if ledger.is_broken(plan):
             continue
         if plan.status == "active" and plan.phases and not is_open:
-            ctx.change(plan, {"status": "done"}, ctx.entry("completed", by=SYSTEM))
+            ctx.change(plan, {"status": "done"}, ctx.entry(Completed(), by=SYSTEM))
         elif plan.status == "done" and is_open:
-            ctx.change(plan, {"status": "active"}, ctx.entry("reopened", detail="as it has work again", by=SYSTEM))
+            ctx.change(plan, {"status": "active"}, ctx.entry(Reopened(reason="it has work again"), by=SYSTEM))

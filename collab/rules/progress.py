@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from collab.format.events import Skipped
 from collab.format.kinds import Mission, Phase, Plan, Task
 from collab.format.record import Record
 from collab.model import indexes
@@ -82,8 +83,8 @@ def phase_ending(ledger: Ledger, phase: Phase) -> str | None:
         return phase.status
     is_over = phase_is_over(ledger, phase)
     for plan in _cancelled_plans(ledger, phase.key):
-        endings = (task.last("skipped") for task in _fell_short(ledger, f"skipped {phase.key}"))
-        if not is_over or any(entry and entry.detail == f"with {plan.id}" for entry in endings):
+        endings = (task.last(Skipped) for task in _fell_short(ledger, f"skipped {phase.key}"))
+        if not is_over or any(entry and entry.along_with == plan.id for entry in endings):
             return "cancelled"
     if not is_over:
         return None

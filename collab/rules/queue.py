@@ -1,9 +1,9 @@
 """The order in which ready tasks are handed out."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
+from collab.format import skim
 from collab.format.kinds import PRIORITIES, Task
 from collab.format.record import Record
 from collab.model import indexes
@@ -13,7 +13,6 @@ from collab.rules.group_blocks import group_blocks
 from collab.rules.waiting import ready
 
 RANK = {priority: place for place, priority in enumerate(PRIORITIES)}
-_CLAIM = rb"- ([0-9]{4}-\S+) @[^\s:]+ claimed\b"
 
 
 def _by_urgency(ledger: Ledger) -> list[list[Task]]:
@@ -49,22 +48,6 @@ def _ranked(ledger: Ledger, tasks: list[Task]) -> Iterator[Task]:
         yield from sorted(tie, key=lambda task: (task.age, places[task.key]))
 
 
-def _last_claim(task: Record) -> bytes:
-    """The time of the last `claimed` line; empty if there is none. The search spares reading the whole history."""
-    raw = task.raw
-    end = raw.rfind(b" claimed")
-    while end > 0:
-        start = raw.rfind(b"\n", 0, end) + 1
-        if found := re.compile(_CLAIM).match(raw, start):
-            if 0 <= raw.rfind(b"\n**History**") < start:
-                return found[1]
-            # A description can hold such a line too. Or somebody has typed the label in another way.
-            history = task.spans.get("history")
-            return found[1] if history and history.start <= start < history.end else b""
-        end = raw.rfind(b" claimed", 0, start)
-    return b""
-
-
 def _lane(ledger: Ledger, task: Task) -> str:
     """Each mission is a lane, and the tasks of none are one more."""
     return ledger.key(task.mission) if task.mission else ""
@@ -76,7 +59,7 @@ _Served = dict[str, tuple[bytes, int]]
 def _serve(ledger: Ledger, earlier: _Served, tasks: Iterable[Record | None]) -> _Served:
     served = earlier.copy()
     for task in tasks:
-        if isinstance(task, Task) and (time := _last_claim(task)):
+        if isinstance(task, Task) and (time := skim.last_claim_stamp(task)):
             last, count = served.get(lane := _lane(ledger, task), (b"", 0))
             if time >= last:
                 served[lane] = time, count + 1 if time == last else 1
@@ -84,7 +67,9 @@ def _serve(ledger: Ledger, earlier: _Served, tasks: Iterable[Record | None]) -> 
 
 
 def _serve_more(ledger: Ledger, earlier: _Served, changes: Sequence[Change]) -> _Served:
-    claimed = (new for old, new in changes if new and (not old or _last_claim(old) != _last_claim(new)))
+    claimed = (
+        new for old, new in changes if new and (not old or skim.last_claim_stamp(old) != skim.last_claim_stamp(new))
+    )
     return _serve(ledger, earlier, claimed)
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from collab.errors import Refused
-from collab.format.history import Entry
+from collab.format.events import Forced
 from collab.format.record import Record
 from collab.rules.context import Context
 
@@ -110,6 +110,7 @@ class Blocker(NamedTuple):
             hint = _FORCE if hint == _NEXT else f"{hint}; or {_FORCE}"
         return Refused(self.reason.code, f"{record.id} {self.text}", hint)
 
-    def forced(self, ctx: Context) -> Entry:
+    def forced(self, ctx: Context) -> Forced:
         """The history line that says that a person overrode it."""
-        return ctx.entry("forced", f"although it {self.text}")
+        is_held = self.reason == HELD and not self.ancestor
+        return ctx.entry(Forced(holder=self.subject) if is_held else Forced(obstacle=self.text))

@@ -1,19 +1,18 @@
 """What finished work must pass before it is done, and who may judge it."""
 
-import re
 from itertools import takewhile
 
+from collab.format import events, skim
+from collab.format.event_forms import HistoryEvent
 from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model.ledger import Ledger
-from collab.model.run_failures import is_reviewers_send_back
 from collab.rules.roles import actor_named
 
-VERDICTS = {"test": "tested", "review": "approved", "merge": "merged"}
-"""The history action that passes each stage."""
+VERDICTS: dict[str, type[HistoryEvent]] = {"test": events.Tested, "review": events.Approved, "merge": events.Merged}
+"""The event that passes each stage."""
 _STRICTNESS: dict[str | None, int] = {"required": 1, "qa": 2}
-_COMMIT = r"as ([0-9a-f]{7,64})"
 
 
 def required_stages(ledger: Ledger, task: Task) -> list[str]:
@@ -32,16 +31,19 @@ def is_lower(level: str | None, than: str | None) -> bool:
 
 def since_submission(task: Task) -> tuple[Entry, ...]:
     """The history of the present round."""
-    latest = takewhile(lambda entry: entry.action not in ("submitted", "declined", "reopened"), reversed(task.history))
+    latest = takewhile(
+        lambda entry: not isinstance(entry, (events.Submitted, events.Declined, events.Reopened)),
+        reversed(task.history),
+    )
     return tuple(latest)[::-1]
 
 
 def is_sent_back(task: Task) -> bool:
     """Whether a task that is still in review was declined, which happens when a person types that line."""
-    if task.status != "review" or b"declined" not in task.raw.lower():
+    if task.status != "review" or not skim.may_have_typed(task, events.Declined):
         return False
-    last = task.last("declined", "submitted", "returned", "claimed", "moved", "freed")
-    return last is not None and last.action == "declined"
+    last = task.last(events.Declined, events.Submitted, events.Returned, events.Claimed, events.Moved, events.Freed)
+    return isinstance(last, events.Declined)
 
 
 def reports_failure(record: Record) -> bool:
@@ -52,36 +54,34 @@ def reports_failure(record: Record) -> bool:
 def stage(ledger: Ledger, task: Task) -> str | None:
     """What a task in review waits for; None once it has passed everything."""
     passed = {
-        entry.action
+        type(entry)
         for entry in since_submission(task)
-        if entry.action == "merged" or (entry.action in VERDICTS.values() and not is_author(ledger, task, entry.by))
+        if isinstance(entry, events.Merged)
+        or (type(entry) in VERDICTS.values() and not is_author(ledger, task, entry.by))
     }
     return next((each for each in required_stages(ledger, task) or ["review"] if VERDICTS[each] not in passed), None)
 
 
-def merged_detail(commit: str) -> str:
-    """The detail of a `merged` line."""
-    return f"as {commit}" if commit else ""
-
-
 def merged_commit(task: Task) -> str | None:
     """The commit with which a finished task's code was last merged, if the ledger names one."""
-    merges = (entry for entry in reversed(task.history) if entry.action == "merged") if task.status == "done" else ()
-    return next((found[1] for entry in merges if (found := re.fullmatch(_COMMIT, entry.detail))), None)
+    merges = (
+        (entry for entry in reversed(task.history) if isinstance(entry, events.Merged)) if task.status == "done" else ()
+    )
+    return next((entry.commit for entry in merges if entry.commit), None)
 
 
 def author(task: Task) -> str | None:
-    submitted = task.last("submitted") or task.last("claimed", "started")
+    submitted = task.last(events.Submitted) or task.last(events.Claimed, events.Started)
     return submitted.by if submitted else None
 
 
 def is_author(ledger: Ledger, task: Task, name: str) -> bool:
     """Whoever submitted the task in any round, and any bot that worked on it, with all their windows."""
     actor = actor_named(ledger, name)
-    names = {entry.by for entry in task.history if entry.action == "submitted"}
+    names = {entry.by for entry in task.history if isinstance(entry, events.Submitted)}
     if not actor.is_person:
-        names |= {entry.by for entry in task.history if entry.action in ("claimed", "started")}
-        names |= {entry.detail.removeprefix("to ") for entry in task.history if entry.action == "returned"}
+        names |= {entry.by for entry in task.history if isinstance(entry, (events.Claimed, events.Started))}
+        names |= {entry.to for entry in task.history if isinstance(entry, events.Returned)}
     return any(actor_named(ledger, each).base == actor.base for each in names)
 
 
@@ -89,10 +89,10 @@ def is_escalated(ledger: Ledger, task: Task) -> bool:
     """After too many rounds only a person can settle it. Passing, or a person's reopening, starts afresh."""
     rounds = 0
     for entry in task.history:
-        if is_reviewers_send_back(entry):
+        if isinstance(entry, events.Declined) and entry.is_by_reviewer:
             rounds += 1
-        elif entry.action in ("approved", "completed") or (
-            entry.action == "reopened" and actor_named(ledger, entry.by).is_person
+        elif isinstance(entry, (events.Approved, events.Completed)) or (
+            isinstance(entry, events.Reopened) and actor_named(ledger, entry.by).is_person
         ):
             rounds = 0
     return rounds >= ledger.settings.review_rounds

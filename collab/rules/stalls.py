@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from collab.format.events import Blocked
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model import indexes
@@ -43,7 +44,7 @@ def stuck(ctx: Context) -> list[Need]:
     ledger = ctx.ledger
     found = []
     for task in indexes.by_status(ledger, "blocked"):
-        entry = task.last("blocked")
+        entry = task.last(Blocked)
         found.append(Need("stuck", task, f"is blocked: {headline(entry.note)}" if entry else "is blocked"))
     broken = _broken(ledger)
     found += [Need("stuck", record, "is broken; `validate` names the line") for record in broken]

@@ -5,6 +5,7 @@ from typing import Any
 
 from collab.errors import Invalid
 from collab.format import statuses
+from collab.format.events import Claimed, Declined, Submitted
 from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.rewrite import rewrite
@@ -44,9 +45,9 @@ def move(
     if category is Category.DONE:
         values |= _criteria_gate(ctx, rewrite(task, values))
         if review_stages.required_stages(ctx.ledger, rewrite(task, values)):
-            to, log = statuses.REVIEW, [entry._replace(action="submitted")]
+            to, log = statuses.REVIEW, [entry.recast(Submitted())]
         if not is_holder(ctx, task):
-            log.insert(0, ctx.entry("claimed"))
+            log.insert(0, ctx.entry(Claimed()))
     if task.finished:
         values["outcome"] = None
     if task.status == "done":
@@ -64,7 +65,7 @@ def _purpose(to: Category, entry: Entry) -> Purpose:
     if to is Category.DONE:
         return Purpose.FINISH
     # Whoever may review a task may send it back, whomever it is assigned to.
-    return Purpose.CHANGE if entry.action == "declined" else Purpose.SET_ASIDE
+    return Purpose.CHANGE if isinstance(entry, Declined) else Purpose.SET_ASIDE
 
 
 def _criteria_gate(ctx: Context, task: Task) -> dict[str, Any]:

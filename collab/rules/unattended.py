@@ -6,6 +6,8 @@ The bot does not count as gone, so it still gets the work when it comes, or when
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from collab.format import skim
+from collab.format.events import Commented
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
@@ -44,7 +46,7 @@ class Attendance:
         """A reminder in a comment must not put off the person's being told."""
         if record is None:
             return False
-        return self._was_just_typed(record) or any(entry.action != "commented" for entry in self._lines(record))
+        return self._was_just_typed(record) or any(not isinstance(entry, Commented) for entry in self._lines(record))
 
     def _was_just_typed(self, record: Record) -> bool:
         """Until a write gives it an ID and a date, a record that a person typed is as old as the file's last save."""
@@ -61,10 +63,7 @@ class Attendance:
 
     @cached_property
     def _touched(self) -> list[Record]:
-        # Most records end in a line of ours that is old. Comparing that as it stands spares reading their times.
-        floor, records = self._floor, self._ctx.ledger.records.values()
-        last_lines = ((each, each.raw.rpartition(b"\n- ")[2]) for each in records)
-        return [each for each, line in last_lines if (line > floor or line[19:21] != b"Z ") and each.last_stamp > floor]
+        return skim.with_lines_after(self._ctx.ledger.records.values(), self._floor)
 
     @cached_property
     def _holders(self) -> list[Actor]:

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+from collab.format import events
 from collab.format.fields import Field, FieldTable
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Memory, Task
 from collab.format.record import CLAIM_FIELDS, Record
 from collab.format.values import word
-from collab.model.action_items import items_of
 from collab.model.ledger import Change, Ledger
 from collab.model.run_failures import merge_cause
 from collab.rules.containers import last_task_of
@@ -38,17 +38,46 @@ _LONG = 1000
 
 _SET_BY_VERBS = ("status", *CLAIM_FIELDS, "returns_to", "approved_by", "outcome", "review", "merge_into", "phases")
 """These change as work goes on, and have gates of their own."""
-_BOOKKEEPING = ("created", "replanned", "imported", "forced", "replaced")
-"""Actions whose notes are not addressed to anybody."""
-_REMARKS = ("commented", "edited", "declined", "reopened", "authorised", "moved", "released", "left", "resumed")
-"""Actions with which a person's note counts as a comment."""
-_ENDINGS = (
-    *("completed", "submitted", "tested", "approved", "declined", "answered", "planned", "iterated"),
-    *("released", "left", "cancelled", "skipped", "authorised", "rejected", "advanced", "promoted", "merged"),
+_BOOKKEEPING = (events.Created, events.Replanned, events.Imported, events.Forced, events.Replaced)
+"""Events whose notes are not addressed to anybody."""
+_REMARKS = (
+    events.Commented,
+    events.Edited,
+    events.Declined,
+    events.Reopened,
+    events.Authorised,
+    events.Moved,
+    events.Released,
+    events.Left,
+    events.Resumed,
 )
-"""Actions with which the caller finishes, judges or gives up a record."""
-DECISIONS = ("authorised", "rejected")
-"""Actions with which a person settles a request for approval."""
+"""Events with which a person's note counts as a comment."""
+_ENDINGS = (
+    *(
+        events.Completed,
+        events.Submitted,
+        events.Tested,
+        events.Approved,
+        events.Declined,
+        events.Answered,
+        events.Planned,
+        events.Iterated,
+    ),
+    *(
+        events.Released,
+        events.Left,
+        events.Cancelled,
+        events.Skipped,
+        events.Authorised,
+        events.Rejected,
+        events.Advanced,
+        events.Promoted,
+        events.Merged,
+    ),
+)
+"""Events with which the caller finishes, judges or gives up a record."""
+DECISIONS = (events.Authorised, events.Rejected)
+"""Events with which a person settles a request for approval."""
 
 
 def digest(text: str) -> str:
@@ -130,7 +159,7 @@ def notes_for(record: Record, reader: str) -> list[Passage]:
     return [
         Passage("note." + digest(f"{entry.at.timestamp()} {entry.by} {entry.note}"), "note", entry.note, entry=entry)
         for entry in record.history
-        if entry.note and entry.by != reader and entry.action not in _BOOKKEEPING
+        if entry.note and entry.by != reader and not isinstance(entry, _BOOKKEEPING)
     ]
 
 
@@ -147,12 +176,12 @@ def unread_notes(record: Record, reader: str, receipt: Receipt) -> list[Passage]
 
 def is_persons_comment(ledger: Ledger, entry: Entry) -> bool:
     """A person who works from a terminal need not be listed, so the comment of an unknown name counts too."""
-    if entry.by == SYSTEM or entry.action not in _REMARKS or merge_cause(entry):
+    if entry.by == SYSTEM or not isinstance(entry, _REMARKS) or merge_cause(entry):
         return False
     author = actor_named(ledger, entry.by)
     if author.base in ledger.agents:
         return author.is_person
-    return entry.action == "commented" and author.base[1:] not in CLIENT_NAMES
+    return isinstance(entry, events.Commented) and author.base[1:] not in CLIENT_NAMES
 
 
 def unread_comments(ledger: Ledger, record: Record, reader: str, receipt: Receipt) -> list[Passage]:
@@ -175,13 +204,16 @@ def editor_of(record: Record, value: Passage, receipt: Receipt) -> str | None:
 
 def edited_by(entry: Entry) -> Sequence[str]:
     """The labels of the values that were changed with this history line."""
-    if entry.action == "edited":
-        return entry.detail.split(", ")
-    if entry.action == "replaced":
-        return ("title", "description")
-    if entry.action == "released" and entry.detail.startswith("to @"):
-        return ("assigned to",)
-    return ("criteria",) if items_of(entry) else ()
+    match entry:
+        case events.Edited():
+            return entry.fields
+        case events.Replaced():
+            return ("title", "description")
+        case events.Released() if entry.to:
+            return ("assigned to",)
+        case events.Declined() if entry.action_items:
+            return ("criteria",)
+    return ()
 
 
 def has_changed(record: Record, value: Passage, reader: str, receipt: Receipt) -> bool:
@@ -291,20 +323,20 @@ def _finishes(ctx: Context, before: Task, after: Record | None) -> bool:
     """Whether the task is gone or finished, or is a step nearer to that by a submission or a verdict."""
     if after is None or after.finished:
         return True
-    return not own_actions(ctx, before, after).isdisjoint(("submitted", "tested", "approved"))
+    return not own_events(ctx, before, after).isdisjoint((events.Submitted, events.Tested, events.Approved))
 
 
-def own_actions(ctx: Context, before: Record, after: Record) -> set[str]:
+def own_events(ctx: Context, before: Record, after: Record) -> set[type[Entry]]:
     """Those of the caller's new history lines. It can sign a decision on a request with another person's name."""
     new = after.history[len(before.history) :]
-    return {entry.action for entry in new if entry.by == ctx.actor.name or entry.action in DECISIONS}
+    return {type(entry) for entry in new if entry.by == ctx.actor.name or isinstance(entry, DECISIONS)}
 
 
 def _ends(ctx: Context, before: Record, after: Record | None) -> bool:
     if after is None:
         return before.key in ctx.deleted and not before.finished
-    mine = own_actions(ctx, before, after)
-    return not mine.isdisjoint(_ENDINGS) or ("moved" in mine and after.finished)
+    mine = own_events(ctx, before, after)
+    return not mine.isdisjoint(_ENDINGS) or (events.Moved in mine and after.finished)
 
 
 def _stale_values(ctx: Context, before: Record, after: Record, receipt: Receipt) -> Iterator[Unread]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import dropwhile, takewhile
 
+from collab.format.events import Blocked, Commented, Edited, Imported, Waiting
 from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.format.statuses import Category
@@ -19,8 +20,6 @@ _PASSED_DOWN_AS = {
     Category.BLOCKED: reasons.BLOCKED_PARENT,
     Category.CANCELLED: reasons.CANCELLED_PARENT,
 }
-FOR_HELP = "for help with "
-"""Starts the detail of a `waiting` line that names the subtask with which help was asked for."""
 
 
 _lookups = View(
@@ -161,9 +160,8 @@ def is_parked(ledger: Ledger, record: Record) -> bool:
 def _find_helpers(ledger: Ledger) -> set[str]:
     found = set()
     for task in indexes.by_status(ledger, "blocked"):
-        since = takewhile(lambda entry: entry.action != "blocked", reversed(task.history))
-        asked = (entry.detail for entry in since if entry.action == "waiting" and entry.detail.startswith(FOR_HELP))
-        keys = {ledger.key(detail.removeprefix(FOR_HELP)) for detail in asked}
+        since = takewhile(lambda entry: not isinstance(entry, Blocked), reversed(task.history))
+        keys = {ledger.key(entry.subtask) for entry in since if isinstance(entry, Waiting) and entry.subtask}
         found |= keys & indexes.subtasks.groups(ledger).get(task.key, {}).keys()
     return found
 
@@ -179,8 +177,8 @@ def is_only_imported(ledger: Ledger, blocker: Blocker) -> bool:
 
 def is_as_imported(task: Record) -> bool:
     """In other trackers new tasks start in the backlog, and are claimed from there. Nobody has parked such a one."""
-    since = list(dropwhile(lambda entry: entry.action != "imported", task.history))
-    return bool(since) and all(entry.action in ("imported", "commented", "edited") for entry in since)
+    since = list(dropwhile(lambda entry: not isinstance(entry, Imported), task.history))
+    return bool(since) and all(isinstance(entry, (Imported, Commented, Edited)) for entry in since)
 
 
 def _find_ready(ledger: Ledger) -> dict[str, Task]:

@@ -6,12 +6,13 @@ That costs no attempt and no round of review. If the author changes no code, the
 from itertools import takewhile
 
 from collab.api.unread import Reader
+from collab.format.events import Approved, Authorised, Declined, Submitted, Tested
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.phrases import listed
-from collab.model.run_failures import held_code, held_detail
+from collab.model.run_failures import held_code
 from collab.rules import review_stages, unread
 from collab.rules.containers import last_task_of
 from collab.rules.context import Context
@@ -42,20 +43,20 @@ def unheard_comments(ctx: Context, task: Task, location: Location) -> list[tuple
 
 def _new_demands(ctx: Context, task: Task) -> list[Entry]:
     """A person's edits of what the task asks for, since its last verdict. They count as comments."""
-    since = takewhile(lambda entry: entry.action not in ("submitted", "tested", "approved"), reversed(task.history))
+    since = takewhile(lambda entry: not isinstance(entry, (Submitted, Tested, Approved)), reversed(task.history))
     demands = {"description"} if all(each.done for each in task.criteria) else {"description", "criteria"}
     return [entry for entry in since if demands & set(unread.edited_by(entry)) and ctx.named(entry.by).is_person]
 
 
 def _hands_in(ctx: Context, entry: Entry) -> bool:
     """A submission, or a bot's verdict. A person's verdict does not show that any agent has read a comment."""
-    if entry.action in ("tested", "approved"):
+    if isinstance(entry, (Tested, Approved)):
         return entry.by != SYSTEM and not ctx.named(entry.by).is_person
-    return entry.action == "submitted"
+    return isinstance(entry, Submitted)
 
 
 def _holds_merge(ctx: Context, entry: Entry) -> bool:
-    return bool(entry.note) and entry.action != "authorised" and unread.is_persons_comment(ctx.ledger, entry)
+    return bool(entry.note) and not isinstance(entry, Authorised) and unread.is_persons_comment(ctx.ledger, entry)
 
 
 def send_back(ctx: Context, task: Task, comments: list[tuple[Record, Entry]], code: str) -> str:
@@ -64,7 +65,7 @@ def send_back(ctx: Context, task: Task, comments: list[tuple[Record, Entry]], co
     where = listed(list(dict.fromkeys(record.id for record, _ in comments)))
     why = f"{who} commented on or edited {where} before the merge."
     note = f"{why} Do what that asks, and `ask` if the work must wait. If nothing must change, call `done` again."
-    move(ctx, task, "todo", ctx.entry("declined", note, held_detail(code)), {"returns_to": review_stages.author(task)})
+    move(ctx, task, "todo", ctx.entry(Declined(held_code=code), note), {"returns_to": review_stages.author(task)})
     return why
 
 
@@ -74,8 +75,7 @@ def resubmitted(ctx: Context) -> list[tuple[Task, str]]:
     for task in indexes.by_status(ctx.ledger, "review"):
         if task.merge_into != INTEGRATION or task.holder or review_stages.reports_failure(task):
             continue
-        last = task.last("declined", "reopened")
-        if last and (code := held_code(last)) and _verdict_to_keep(ctx, task):
+        if (code := held_code(task)) and _verdict_to_keep(ctx, task):
             found.append((task, code))
     return found
 
@@ -86,20 +86,21 @@ def keep_verdicts(ctx: Context, task: Task) -> None:
         return
     task = ctx.ledger.find_as(Task, task.key)
     while earlier := _verdict_to_keep(ctx, task):
-        task = ctx.change(task, {}, ctx.entry(earlier.action, detail="as before, since the code is unchanged"))
+        task = ctx.change(task, {}, ctx.entry(type(earlier)(is_repeated=True)))
 
 
-def _verdict_to_keep(ctx: Context, task: Task) -> Entry | None:
+def _verdict_to_keep(ctx: Context, task: Task) -> Tested | Approved | None:
     """The verdict that the task waits for, if it had that in the round which its last send-back ended."""
     waiting = review_stages.stage(ctx.ledger, task)
     if waiting not in ("test", "review") or ctx.ledger.is_broken(task):
         return None
     if review_stages.is_author(ctx.ledger, task, SYSTEM):  # By a line that was typed. Its verdict would then not count.
         return None
-    end = max(place for place, entry in enumerate(task.history) if entry.action == "declined")
+    verdict = Tested if waiting == "test" else Approved
+    end = max(place for place, entry in enumerate(task.history) if isinstance(entry, Declined))
     for entry in reversed(task.history[:end]):
-        if entry.action == "submitted":
+        if isinstance(entry, Submitted):
             break
-        if entry.action == review_stages.VERDICTS[waiting] and not review_stages.is_author(ctx.ledger, task, entry.by):
+        if isinstance(entry, verdict) and not review_stages.is_author(ctx.ledger, task, entry.by):
             return entry
     return None

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from collab.format.events import MergeCause
 from collab.format.kinds import Task
-from collab.model.run_failures import MergeCause
 from collab.runner.branches import Branches, commit_subject
 from collab.runner.jobs import Job, Site
 from collab.store.integration import INTEGRATION

@@ -6,6 +6,7 @@ Failures are counted from each record's history, so the count outlives the super
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
+from collab.format import events
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Memory, Question, Task
 from collab.format.record import Record
@@ -14,13 +15,8 @@ from collab.model.diff import beyond
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, headline
 from collab.model.run_failures import (
-    FAILED_RUN,
-    FAILED_START,
     GIVEN_BACK,
     REPORTS,
-    UNFINISHED_RUN,
-    UNTRIED,
-    MergeCause,
     failed_start,
     merge_cause,
 )
@@ -38,8 +34,8 @@ from collab.store.local.run_logs import escalated_work
 SUPERVISOR = Caller(SYSTEM, person=True, passive=True)
 """It stands in for the person who started it, and signs as Collab."""
 
-_SET_ASIDE = ("waiting", "blocked", "cancelled", "moved")
-_NO_ATTEMPT = (UNTRIED, FAILED_START)
+_SET_ASIDE = (events.Waiting, events.Blocked, events.Cancelled, events.Moved)
+_NO_ATTEMPT = ("untried", "failed start")
 
 _LESSER = 3
 """So many runs with progress, or merge conflicts, weigh as much as one failure."""
@@ -57,8 +53,8 @@ class Verdict(NamedTuple):
 
 def is_untouched(record: Record) -> bool:
     """Whether the ledger handed the record to its holder, who has not touched it since."""
-    last = record.last("returned", "claimed", "reserved", "started")
-    return last is not None and last.action in ("returned", "reserved")
+    last = record.last(events.Returned, events.Claimed, events.Reserved, events.Started)
+    return isinstance(last, (events.Returned, events.Reserved))
 
 
 def offer(ctx: Context, skip: Collection[str], abandoned: Collection[str]) -> Outcome | None:
@@ -92,7 +88,7 @@ def still_holds(ledger: Ledger, agent: str, before: Record) -> bool:
     now = ledger.records.get(before.key)
     if now is None or now.holder != agent:
         return False
-    return not any(entry.action == "returned" for entry in _since(before, now))
+    return not any(isinstance(entry, events.Returned) for entry in _since(before, now))
 
 
 def last_word(ledger: Ledger, agent: str, before: Record) -> Entry | None:
@@ -100,7 +96,7 @@ def last_word(ledger: Ledger, agent: str, before: Record) -> Entry | None:
     now = ledger.get(before.key)
     entries = reversed(_since(before, now)) if now else ()
     ends = (*REPORTS, *_SET_ASIDE, *GIVEN_BACK)
-    return next((entry for entry in entries if entry.by == agent and entry.action in ends), None)
+    return next((entry for entry in entries if entry.by == agent and isinstance(entry, ends)), None)
 
 
 def judge(ctx: Context, before: Record, *, failure: str, excuse: str, started: bool = True) -> Verdict:
@@ -111,14 +107,14 @@ def judge(ctx: Context, before: Record, *, failure: str, excuse: str, started: b
     """
     ledger, agent = ctx.ledger, ctx.actor.name
     said = last_word(ledger, agent, before)
-    if said and said.action not in GIVEN_BACK:
+    if said and not isinstance(said, GIVEN_BACK):
         return _reported(ledger.find(before.key), said)
     if not still_holds(ledger, agent, before):
         return Verdict("failed" if said else "postponed", f"{'released' if said else 'no longer holds'} {before.id}")
     if ledger.is_broken(ledger.find(before.key)):
         return Verdict("postponed", f"keeps {before.id}, which must be mended first", still_held=True)
     if excuse and not started:
-        entry = _give_back(ctx, ledger.find(before.key), FAILED_START, f"Put back: {excuse}.")
+        entry = _give_back(ctx, ledger.find(before.key), "failed start", f"Put back: {excuse}.")
         return Verdict("postponed", f"put back {before.id}: {excuse}", given_back=entry)
     if excuse:
         postpone(ctx, before.key, excuse)
@@ -127,17 +123,17 @@ def judge(ctx: Context, before: Record, *, failure: str, excuse: str, started: b
     failure = failure or ("" if progress else "it ended without any progress in the ledger")
     record = ledger.find(before.key)
     if not failure:
-        entry = _give_back(ctx, record, UNFINISHED_RUN, "It made progress, but ended before the work was finished.")
+        entry = _give_back(ctx, record, "unfinished", "It made progress, but ended before the work was finished.")
         return Verdict("failed", f"left {before.id} unfinished", given_back=entry)
-    entry = _give_back(ctx, record, FAILED_RUN, f"The run failed: {failure}.")
+    entry = _give_back(ctx, record, "failed", f"The run failed: {failure}.")
     return Verdict("failed", f"failed {before.id}: {failure}", given_back=entry)
 
 
 def _reported(record: Record, said: Entry) -> Verdict:
     if not has_failed(record):
-        did = "set aside" if said.action in _SET_ASIDE else said.action
-        return Verdict("passed", f"{did} {record.id}", reported=True)
-    did = "reported" if said.action in ("submitted", "completed") else "accepted"
+        text = f"set aside {record.id}" if isinstance(said, _SET_ASIDE) else f"{said.action} {record.id}"
+        return Verdict("passed", text, reported=True)
+    did = "reported" if isinstance(said, (events.Submitted, events.Completed)) else "accepted"
     return Verdict("failed", f"{did} that the work on {record.id} failed", reported=True)
 
 
@@ -150,16 +146,17 @@ def postpone(ctx: Context, key: str, why: str) -> None:
     """Give back what the caller holds, without using up an attempt."""
     record = ctx.ledger.records.get(key)
     if record and is_holder(ctx, record) and not ctx.ledger.is_broken(record):
-        _give_back(ctx, record, UNTRIED, f"Put back: {why}.")
+        _give_back(ctx, record, "untried", f"Put back: {why}.")
 
 
-def _give_back(ctx: Context, record: Record, detail: str, note: str) -> Entry:
-    """Release what the caller holds, with a `detail` that says why."""
+def _give_back(ctx: Context, record: Record, run: events.RunEnd, note: str) -> Entry:
+    """Release what the caller holds, and say how the run ended."""
+    entry: Entry
     if isinstance(record, Task) and record.status != "review":
-        entry = ctx.entry("postponed" if detail in _NO_ATTEMPT else "released", note, detail)
+        entry = ctx.entry(events.Postponed(run=run) if run in _NO_ATTEMPT else events.Released(run=run), note)
         move(ctx, record, "todo", entry)
     else:
-        entry = ctx.entry("left", note, detail)
+        entry = ctx.entry(events.Left(run=run), note)
         ctx.change(record, leases.UNCLAIMED, entry)
     return entry
 
@@ -169,13 +166,15 @@ def _setbacks(record: Record) -> tuple[list[Entry], float]:
     runs: list[Entry] = []
     merges: list[Entry] = []
     for entry in record.history:
-        if entry.action in ("reopened", "merged") or (entry.action == "asked" and entry.by == SYSTEM):
+        if isinstance(entry, (events.Reopened, events.Merged)) or (
+            isinstance(entry, events.Asked) and entry.by == SYSTEM
+        ):
             runs, merges = [], []
         elif merge_cause(entry):
             merges.append(entry)
-        elif entry.action in REPORTS:
+        elif isinstance(entry, REPORTS):
             runs = []
-        elif entry.action in GIVEN_BACK and entry.detail not in _NO_ATTEMPT:
+        elif isinstance(entry, GIVEN_BACK) and entry.run not in _NO_ATTEMPT:
             runs.append(entry)
     found = runs or merges
     lesser = sum(map(_is_lesser, found))
@@ -183,7 +182,9 @@ def _setbacks(record: Record) -> tuple[list[Entry], float]:
 
 
 def _is_lesser(setback: Entry) -> bool:
-    return setback.detail == UNFINISHED_RUN or merge_cause(setback) in ("conflict", "missing work")
+    if isinstance(setback, GIVEN_BACK):
+        return setback.run == "unfinished"
+    return merge_cause(setback) in ("conflict", "missing work")
 
 
 def escalate(ctx: Context, key: str, attempts: int) -> Outcome | None:
@@ -206,7 +207,7 @@ def escalate(ctx: Context, key: str, attempts: int) -> Outcome | None:
     return questions.ask(ctx, text, task=record.id, to="owner")._replace(summary=summary)
 
 
-def conclude_merge(ctx: Context, task: Task, *, merged: bool, note: str, commit: str, cause: MergeCause) -> bool:
+def conclude_merge(ctx: Context, task: Task, *, merged: bool, note: str, commit: str, cause: events.MergeCause) -> bool:
     """Finish the task or send it back, unless it was taken out of the queue meanwhile."""
     if not awaits_merge(ctx, task):
         return False
@@ -220,7 +221,7 @@ def note_failed_start(ctx: Context, task: Task, failure: str) -> Entry | None:
         return None
     now = ctx.ledger.find(task.key)
     if not failed_start(now):
-        now = ctx.change(now, {}, ctx.entry("left", f"Not merged: {failure}.", FAILED_START))
+        now = ctx.change(now, {}, ctx.entry(events.Left(run="failed start"), f"Not merged: {failure}."))
     return failed_start(now)
 
 
@@ -237,7 +238,9 @@ def can_move(ledger: Ledger, record: Record) -> bool:
 
 def awaits_merge(ctx: Context, task: Task) -> bool:
     """Whether the same submission of the task still waits."""
-    return any(now.key == task.key and now.last("submitted") == task.last("submitted") for now in to_merge(ctx))
+    return any(
+        now.key == task.key and now.last(events.Submitted) == task.last(events.Submitted) for now in to_merge(ctx)
+    )
 
 
 def own_questions(ledger: Ledger) -> list[Question]:
@@ -249,8 +252,8 @@ def follow_up(ctx: Context) -> list[str]:
     """Start a blocked task again once its question is answered, and withdraw a question that is overtaken."""
     ledger, done = ctx.ledger, []
     for task in indexes.by_status(ledger, "blocked"):
-        last = task.last("blocked", "asked")
-        question = ledger.get(last.detail) if last and (last.action, last.by) == ("asked", SYSTEM) else None
+        last = task.last(events.Blocked, events.Asked)
+        question = ledger.get(last.question) if isinstance(last, events.Asked) and last.by == SYSTEM else None
         if question and question.status == "answered":
             editing.edit(ctx, task.key, status="todo", note=f"{question.id} is answered.")
             done.append(f"{task.id} goes on, as {question.id} is answered.")
@@ -266,5 +269,5 @@ def _overtaken(record: Record | None) -> bool:
         return True
     if isinstance(record, Task) and record.status not in ("blocked", "review"):
         return True
-    last = record.last("asked", *REPORTS)
-    return last is not None and last.action != "asked"
+    last = record.last(events.Asked, *REPORTS)
+    return last is not None and not isinstance(last, events.Asked)

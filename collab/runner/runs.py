@@ -7,6 +7,7 @@ from pathlib import Path
 from collab.clients import headless
 from collab.clients.refusals import Refusal
 from collab.errors import CollabError
+from collab.format.events import Completed, Expired, Merged, Released, Submitted, Waiting
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model.run_failures import held_code
@@ -110,14 +111,13 @@ class Run(Job):
 
 def _was_held(record: Record) -> bool:
     """Whether a comment held its merge. Its branch then stays as it was reviewed, unless the author changes it."""
-    last = record.last("declined", "reopened")
-    return last is not None and held_code(last) is not None
+    return bool(held_code(record))
 
 
 def _was_worked_on(record: Record) -> bool:
     """Whether somebody has worked on the task since it was last merged."""
-    last = record.last("submitted", "released", "expired", "waiting", "merged", "completed")
-    return last is not None and last.action not in ("merged", "completed")
+    last = record.last(Submitted, Released, Expired, Waiting, Merged, Completed)
+    return last is not None and not isinstance(last, (Merged, Completed))
 
 
 def launch_for(site: Site, member: Member, work: str, *, isolated: bool, scratch: Path) -> headless.Launch:

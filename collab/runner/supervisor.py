@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from collab.errors import CollabError, Damaged, NotFound, Refused, Unavailable
+from collab.format.events import Declined, Submitted
 from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
@@ -293,7 +294,7 @@ class Supervisor:
         if not (repository := self._site.repository):
             return
         for task, code in self.project.query(held_merges.resubmitted):
-            submission = (task.key, task.last("submitted"))
+            submission = (task.key, task.last(Submitted))
             if task.key in self.jobs or submission in self._reworked:
                 continue
             if repository.still_has_code(task.id, code):
@@ -374,7 +375,7 @@ class Supervisor:
                 ctx, task, merged=merged, note=note, commit=merging.commit, cause=merging.cause
             ):
                 return False
-            if not merged and (declined := ctx.ledger.find(task.key).last("declined")):
+            if not merged and (declined := ctx.ledger.find(task.key).last(Declined)):
                 _keep_output(ctx, merging, declined)
             return True
 

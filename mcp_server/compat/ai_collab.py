@@ -16,6 +16,7 @@ from collab.compat import autonomous as workflow
 from collab.compat.autonomous import Loop
 from collab.compat.recall import keyed_context, mark_version_read
 from collab.errors import Invalid
+from collab.format.events import Approved, Declined, Submitted, Tested
 from collab.format.history import Entry
 from collab.format.kinds import TICKETS, Memory, Mission, Phase, Question, Task, Ticket
 from collab.format.record import Record
@@ -138,8 +139,8 @@ def _ids(given: Many | None) -> list[str]:
 
 def _status(ledger: Ledger, record: Record) -> str:
     state = state_of(ledger, record)
-    verdict = record.last("declined", "submitted") if state in ("ready", "claimed", "in_progress") else None
-    return "needs_revision" if verdict and verdict.action == "declined" else _STATUSES.get(state, state)
+    verdict = record.last(Declined, Submitted) if state in ("ready", "claimed", "in_progress") else None
+    return "needs_revision" if isinstance(verdict, Declined) else _STATUSES.get(state, state)
 
 
 def _brief(ledger: Ledger, record: Record) -> _Data:
@@ -149,8 +150,8 @@ def _brief(ledger: Ledger, record: Record) -> _Data:
     return head | {"dependsOn": record.depends_on, "assignedTo": record.holder or record.assigned_to}
 
 
-def _entries(record: Record, *actions: str) -> list[Entry]:
-    return [entry for entry in reversed(record.history) if not actions or entry.action in actions]
+def _entries(record: Record, *events: type[Entry]) -> list[Entry]:
+    return [entry for entry in reversed(record.history) if not events or isinstance(entry, events)]
 
 
 def _question(question: Question) -> _Data:
@@ -238,7 +239,7 @@ def get_task_status(project: Project, taskId: str) -> str:
     asked = [each for each in reversed(ledger.of_kind(Question)) if ledger.key(each.about or "") == task.key]
 
     def review(entry: Entry) -> _Data:
-        status = "needs_revision" if entry.action == "declined" else "approved"
+        status = "needs_revision" if isinstance(entry, Declined) else "approved"
         return {"status": status, "feedback": entry.note, "by": entry.by, "at": entry.at}
 
     details = {
@@ -246,8 +247,8 @@ def get_task_status(project: Project, taskId: str) -> str:
         "acceptanceCriteria": [each.text for each in task.criteria],
         "blockedBy": [each["reason"] for each in data["obstacles"]],
         "createdAt": data["created_at"],
-        "submissions": Rows(_entries(task, "submitted"), lambda it: {"summary": it.note, "by": it.by, "at": it.at}),
-        "reviews": Rows(_entries(task, "approved", "tested", "declined"), review),
+        "submissions": Rows(_entries(task, Submitted), lambda it: {"summary": it.note, "by": it.by, "at": it.at}),
+        "reviews": Rows(_entries(task, Approved, Tested, Declined), review),
         "questions": Rows(asked, _question),
     }
     return as_json(_brief(ledger, task) | details | failure_output(project, task))

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Annotated, Any, Literal, NamedTuple
 
 from collab.compat import building, recall
+from collab.format.events import Expired
 from collab.format.history import SYSTEM
 from collab.format.kinds import SENSITIVE_ACTIONS, Task
 from collab.format.record import Record
@@ -37,7 +38,6 @@ _Data = dict[str, Any]
 
 _DESCRIPTION = "project description"
 """The key of the memory that holds it."""
-_ACTIONS = {"expired": "lease_expired"}
 _DIALECT = Dialect(
     dict.fromkeys(("claim", "done", "comment", "edit"), "update_task")
     | {"next": "claim_next_task", "list": "list_tasks", "ask": "request_agent_help", "validate": "collab validate"}
@@ -347,7 +347,8 @@ def get_agent_activity(
                 about = {"capabilities": able, "last_seen_at": seen.get(each), "active_tasks": tasks}
                 agents.append({"id": _plain(each), "project_id": name, **about})
         for event in opened.log(agent=who):
-            action, detail = _ACTIONS.get(event.action, event.action), f"{event.detail} {event.note}".strip()
+            action = "lease_expired" if isinstance(event.entry, Expired) else event.action
+            detail = f"{event.detail} {event.note}".strip()
             trail.append((event.at, _plain(event.by), action, name, place.id(event.id), detail))
         for no in opened.refusals(agent=who):
             trail.append((no.at, _plain(no.by), "refused", name, place.id(no.id or None), f"{no.verb}: {no.message}"))

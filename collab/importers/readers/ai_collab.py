@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from collab.format.events import Answered, Approved, Commented, Declined, Edited, Started, Submitted
 from collab.format.kinds import BY_PREFIX, Bug, Memory, Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.values import word
 from collab.importers.documents import load_json, read_text
@@ -90,16 +91,16 @@ def _task(record: _Record, where: str) -> SourceItem:
     )
     item.add_section("Requirements", record.pop("requirements", None))
     if started := as_time(record.pop("startedAt", None)):
-        item.history.append(SourceEvent(started, "", "started"))
+        item.history.append(SourceEvent.of(Started, started, ""))
     for entry in map(dict, as_records(record.pop("submissions", None), where)):
         at, summary, files = _when(entry, "submittedAt"), entry.pop("summary", None), entry.pop("files", None)
         # Submissions hold each file's whole text, which the repository has.
         entry["files"] = list(files) if isinstance(files, dict) else files
-        item.history.append(SourceEvent(at, "", "submitted", _note(summary, entry, "status")))
+        item.history.append(SourceEvent.of(Submitted, at, "", _note(summary, entry, "status")))
     for entry in map(dict, as_records(record.pop("reviews", None), where)):
         at, feedback = _when(entry, "reviewedAt"), entry.pop("feedback", None)
-        action = "approved" if entry.pop("status", None) == "approved" else "declined"
-        item.history.append(SourceEvent(at, "", action, _note(feedback, entry)))
+        verdict = Approved if entry.pop("status", None) == "approved" else Declined
+        item.history.append(SourceEvent.of(verdict, at, "", _note(feedback, entry)))
     # `blockedBy` takes any text, and holds a task until someone clears it.
     blockers = as_list(record.pop("blockedBy", None))
     fill(item, (pair for pair in record.items() if pair[0] not in ("type", "taskId")))
@@ -121,7 +122,7 @@ def _question(record: _Record, task: SourceItem) -> SourceItem:
     answered_at, answer = as_time(record.pop("answeredAt", None)), as_text(record.pop("answer", None))
     if answer:
         item.status, item.values["answer"] = "answered", answer
-        item.history.append(SourceEvent(answered_at, "", "answered"))
+        item.history.append(SourceEvent.of(Answered, answered_at, ""))
     return fill(item, (pair for pair in record.items() if pair[0] not in ("status", "taskId")))
 
 
@@ -137,7 +138,7 @@ def _mission(record: _Record, where: str, tasks: dict[str, SourceItem]) -> Sourc
             item.mended.append(f"dropped its task {id}, which is not in the source")
     for entry in map(dict, as_records(record.pop("decisions", None), where)):
         at = _when(entry, "madeAt")
-        item.history.append(SourceEvent(at, "", "commented", _note("Decided.", entry, "id")))
+        item.history.append(SourceEvent.of(Commented, at, "", _note("Decided.", entry, "id")))
     if (audience := record.pop("assignedTo", "all")) != "all":
         item.keep("for role", audience)
     return fill(item, (pair for pair in record.items() if pair[0] not in _BOOKKEEPING and pair[1] is not False))
@@ -150,7 +151,7 @@ def _plan(record: _Record, where: str, tasks_by_title: dict[str, SourceItem]) ->
     finished = len(phases) if record.get("status") == "completed" else int(current) if current.isdecimal() else 0
     for entry in map(dict, as_records(record.pop("adjustments", None), where)):
         at, by = _when(entry, "madeAt"), as_text(entry.pop("madeBy", None))
-        plan.history.append(SourceEvent(at, by, "edited", _note(entry.pop("description", None), entry)))
+        plan.history.append(SourceEvent.of(Edited, at, by, _note(entry.pop("description", None), entry)))
     fill(plan, (pair for pair in record.items() if pair[0] not in _BOOKKEEPING | {"completedPhases"}))
     items = [plan]
     for number, data in enumerate(map(dict, phases), 1):

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from collab.format.events import Commented
 from collab.importers.documents import load_yaml, read_text
 from collab.importers.fields import field_of, fill
 from collab.importers.items import Batch, Remark, SourceEvent, SourceItem
@@ -104,6 +105,6 @@ def _typed_fields(text: str) -> tuple[list[tuple[str, object]], str]:
 def _comments(text: str) -> list[SourceEvent]:
     parts = _COMMENT_HEAD.split(text)
     return [
-        SourceEvent(as_time(at), by or "", "commented", note.strip().removesuffix("---").strip())
+        SourceEvent.of(Commented, as_time(at), by or "", note.strip().removesuffix("---").strip())
         for by, at, note in zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
     ]

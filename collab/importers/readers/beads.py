@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from collab.format.events import Commented, Completed
 from collab.importers.documents import load_json
 from collab.importers.fields import fill, translate
 from collab.importers.items import Batch, Remark, SourceEvent, SourceItem, check_count
@@ -93,11 +94,11 @@ def _item(issue: dict[str, Any], where: str) -> SourceItem:
             item.keep(type, target)
     for comment in as_records(issue.pop("comments", None), where):
         at, by = as_time(comment.get("created_at")), as_text(comment.get("author"))
-        item.history.append(SourceEvent(at, by, "commented", as_text(comment.get("text"))))
+        item.history.append(SourceEvent.of(Commented, at, by, as_text(comment.get("text"))))
     if closed := as_time(issue.get("closed_at")):
         del issue["closed_at"]
         reason = as_text(issue.pop("close_reason", None))
-        item.history.append(SourceEvent(closed, "", "completed", "" if reason == "Closed" else reason))
+        item.history.append(SourceEvent.of(Completed, closed, "", "" if reason == "Closed" else reason))
         item.signs.append("done")
     # An issue's owner answers for it, and is usually its author; the assignee does the work.
     item.keep("owner", issue.pop("owner", None))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from collab.format.events import Cancelled, Commented, Completed
 from collab.importers.fields import fill
 from collab.importers.items import Batch, Remark, SourceEvent, SourceItem
 from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, label, unreadable
@@ -46,14 +47,14 @@ def _item(issue: dict[str, Any], where: str) -> SourceItem:
     if isinstance(comments := issue.get("comments"), list):
         for comment in as_records(comments, where):
             at, by = as_time(comment.get("createdAt")), _name(comment.get("author"))
-            item.history.append(SourceEvent(at, by, "commented", as_text(comment.get("body"))))
+            item.history.append(SourceEvent.of(Commented, at, by, as_text(comment.get("body"))))
     closed = as_time(issue.get("closed at"))
     state = label(as_text(issue.get("state")))
     if state in ("closed", "merged") or issue.get("closed") or (closed and "state" not in issue):
         dropped = label(as_text(issue.get("state reason"))) in ("not planned", "duplicate")
         item.status = "cancelled" if dropped else "done"
         if closed:
-            item.history.append(SourceEvent(closed, "", "cancelled" if dropped else "completed"))
+            item.history.append(SourceEvent.of(Cancelled if dropped else Completed, closed, ""))
     item.keep("url", _url(issue))
     item.keep("closed by", [_name(each) or _url(each) for key in _CLOSERS for each in _nodes(issue.get(key))])
     for key in _NAMED:

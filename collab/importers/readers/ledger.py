@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from collab.format.body import Criterion
+from collab.format.events import Created
 from collab.format.ids import key_of
 from collab.format.kinds import KINDS, TICKETS
 from collab.format.record import Record
@@ -86,8 +87,8 @@ def _item(data: dict[str, Any], where: str) -> SourceItem:
     item.criteria = [Criterion(as_text(box.get("text")), box.get("done") is True) for box in boxes]
     item.fields = {key: as_text(value) for key, value in as_record(data.get("fields") or {}, where).items()}
     item.history = _history(data, where)
-    uids = (re.match(r"\(([a-z2-7]{8})\)", entry.detail) for entry in item.history if entry.action == "created")
-    item.uid = next((found[1] for found in uids if found), as_text(data.get("mark")))
+    created = (entry for entry in (each.as_given() for each in item.history) if isinstance(entry, Created))
+    item.uid = next((entry.uid for entry in created if entry.uid), as_text(data.get("mark")))
     return item
 
 

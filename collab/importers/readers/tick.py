@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from collab.format.body import Criterion
+from collab.format.events import Commented
 from collab.importers.documents import load_yaml, read_text
 from collab.importers.fields import field_of, fill
 from collab.importers.items import Batch, SourceAgent, SourceEvent, SourceItem
@@ -82,7 +83,7 @@ def _log(lines: list[Line]) -> list[SourceEvent]:
         elif entries:
             entries[-1][1].append(line)
     return [
-        SourceEvent(as_time(found[1]), found[2], "commented", f"{found[3]}\n{_description(more)}".strip())
+        SourceEvent.of(Commented, as_time(found[1]), found[2], f"{found[3]}\n{_description(more)}".strip())
         for found, more in reversed(entries)
     ]
 

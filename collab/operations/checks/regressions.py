@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from collab.errors import Problem
+from collab.format.events import Authorised, Created, Redacted, Renumbered, Undid
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
@@ -13,7 +14,6 @@ from collab.model.approval import approval_fits
 from collab.model.diff import RecordDiff, diff
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, headline
-from collab.model.redacting import REDACTED
 from collab.model.tombstones import departures
 from collab.rules.group_blocks import seal
 from collab.rules.review_stages import is_lower
@@ -68,7 +68,7 @@ class _Comparison:
         if not isinstance(record, Task):
             return
         was = before if isinstance(before, Task) else Task
-        given = any(entry.action == "authorised" for entry in change.entries)
+        given = any(isinstance(entry, Authorised) for entry in change.entries)
         if record.approved_by and (given or not (isinstance(before, Task) and _is_same_approval(before, record))):
             actions = ", ".join(record.needs_approval) or "nothing"
             message = f"{record.id} is newly approved by {record.approved_by.partition(' (')[0]} for {actions}"
@@ -86,7 +86,7 @@ class _Comparison:
             line = self._line(ledger.project_histories[0]) if ledger.project_histories else 1
             yield Problem(line, "history-rewritten", f"the project {lost}", _PUT_BACK)
         for event in changes.events:
-            if event.action == REDACTED:
+            if isinstance(event, Redacted):
                 message = f"{event.by} has redacted a text"
                 yield Problem(self._line(ledger.project_histories[0]), "redaction", message, _DECIDED, "notice")
         for name, (old, new) in changes.agents.items() if self.base.to_bytes() else ():
@@ -112,7 +112,7 @@ def _not_respelled(dropped: Sequence[Entry], gained: Sequence[Entry]) -> list[En
     """The dropped lines that have not come back in another spelling, as a formatter leaves them."""
 
     def said(entry: Entry) -> tuple[object, ...]:
-        return entry.at, entry.by, entry.action, f"{wording(entry.detail)}: {note_wording(entry.note)}".rstrip(": ")
+        return *entry.identity, f"{wording(entry.detail)}: {note_wording(entry.note)}".rstrip(": ")
 
     spare = Counter(map(said, gained if dropped else ()))
     lost = []
@@ -126,9 +126,9 @@ def _not_respelled(dropped: Sequence[Entry], gained: Sequence[Entry]) -> list[En
 def _lost(dropped: Sequence[Entry], gained: Sequence[Entry]) -> str:
     """Empty if every dropped line is accounted for: by an undo, or as one of two lines of Collab's that met."""
     dropped = _not_respelled(dropped, gained)
-    undone = max((entry.at for entry in gained if entry.action == "undid"), default=None)
-    repeated = [entry[1:] for entry in gained if entry.action in ("created", "renumbered") and entry.by == SYSTEM]
-    lost = [entry for entry in dropped if not (undone and entry.at <= undone) and entry[1:] not in repeated]
+    undone = max((entry.at for entry in gained if isinstance(entry, Undid)), default=None)
+    repeated = [entry.undated for entry in gained if isinstance(entry, (Created, Renumbered)) and entry.by == SYSTEM]
+    lost = [entry for entry in dropped if not (undone and entry.at <= undone) and entry.undated not in repeated]
     if not lost:
         return ""
     return f"has lost or changed {counted(len(lost), 'history line')}: {headline(lost[0].to_text()[2:], 100)}"

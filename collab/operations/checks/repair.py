@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from collab.format.events import Created, Renumbered, Repaired, Unlinked
 from collab.format.formatter_comments import guarded
-from collab.format.history import SYSTEM
+from collab.format.history import SYSTEM, Entry
 from collab.format.record import Record
 from collab.format.rewrite import rewrite
 from collab.model.draft import Draft
@@ -66,11 +67,10 @@ def _duplicates(ctx: Context) -> Iterator[str]:
             yield f"Removed an exact copy of {record.id}."
         elif twin is record and record is not first and record.key not in referred and not record.faults:
             id = ctx.new_id(type(record))
-            log = [] if record.written_uid else [ctx.entry("created", detail=f"({record.uid})", by=SYSTEM)]
-            log.append(ctx.entry("renumbered", detail=f"from {record.id}"))
+            log: list[Entry] = [] if record.written_uid else [ctx.entry(Created(uid=record.uid), by=SYSTEM)]
+            log.append(ctx.entry(Renumbered(former_id=record.id)))
             _replace_duplicate(ledger, first, record, rewrite(record, {}, log, id))
-            holder = f"held by {record.holder}" if record.holder else ""
-            ledger.log(ctx.entry("renumbered", holder, f"{record.id} to {id}"))
+            ledger.log(ctx.entry(Renumbered(former_id=record.id, new_id=id, holder=record.holder or "")))
             yield f"Renumbered the second {record.id} to {id}."
     ledger.become(ledger.commit())  # What is no longer a duplicate can be mended further.
 
@@ -91,7 +91,7 @@ def _sound(ledger: Ledger) -> list[Record]:
 def _leftover_claims(ctx: Context) -> Iterator[str]:
     for record in _sound(ctx.ledger):
         if record.claimed_by and not record.holder:
-            ctx.change(record, UNCLAIMED, ctx.entry("repaired", detail=f"the leftover claim of {record.claimed_by}"))
+            ctx.change(record, UNCLAIMED, ctx.entry(Repaired(holder=record.claimed_by)))
             yield f"Removed the claim of {record.claimed_by} from {record.id}, which is {record.status}."
 
 
@@ -101,5 +101,5 @@ def _dead_links(ctx: Context) -> Iterator[str]:
     for record in _sound(ledger) if deleted else ():
         if refs := [ref for _, ref, _ in links_of(record) if ledger.key(ref) in deleted and not ledger.get(ref)]:
             values = relinked(type(record), vars(record), dict.fromkeys(refs, ""))
-            ctx.change(record, values, ctx.entry("unlinked", detail=f"from {', '.join(refs)}"))
+            ctx.change(record, values, ctx.entry(Unlinked(ids=tuple(refs))))
             yield f"Dropped the link from {record.id} to the deleted {', '.join(refs)}."

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from collab.errors import Problem
+from collab.format import skim
 from collab.format.agents_table import Roster
 from collab.format.document import ChecklistTask, Prose, section_of
+from collab.format.events import Archived, Created, is_near_verdict
 from collab.format.fields import FIELD_LINE
 from collab.format.history import BULLET, SYSTEM, read_entry
 from collab.format.ids import ID_PATTERN, prefix_of
@@ -32,7 +34,6 @@ _NEAR_HEADING = re.compile(rb"(?m)^ {0,3}(?:#{1,2} +|#{4,6} +|###)[*`\[]*(%s)\b[
 _MISTYPED_ID = re.compile(rb"### +([A-Za-z]+)(?:[ _]|\xe2\x80\x93)?([0-9]+) *(?:\xc2\xb7|:)")
 _KEYED = re.compile(rb"\n[-*+] +\W{0,2}[A-Za-z][A-Za-z _-]{1,20}\W{0,2}:[^\n]*")
 _PART_LABEL = re.compile(rb"\n\*\*(Acceptance|History)\*\*")
-_NEAR_VERDICT = re.compile(r"approves?|declines?|(?:accept|reject|request)\w*|changes|needs|reviewed|passed|lgtm|ok")
 _NEAR_ANSWER = re.compile(r"(?im)^(?:[-*+] +)?answer:")
 _BOLD_WORD = re.compile(r"\*\*(\w+)\*\*")
 _FLATTENED = (
@@ -138,7 +139,7 @@ def _archive(ledger: Ledger) -> Iterator[Problem]:
     """Damage there hides finished work, and frees IDs that are taken. An archived record's links may go stale."""
     archive = ledger.archive()
     if archive is None:
-        if any(b" archived " in each.raw for each in ledger.project_histories) and any(
+        if any(skim.may_have(each, Archived) for each in ledger.project_histories) and any(
             each.archived and each.key not in ledger.records for each in departures(ledger)
         ):
             yield Problem(1, "no-archive", "records were archived, but the archive is gone", "bring it back from git")
@@ -223,7 +224,7 @@ def _verdicts(_: Ledger, place: _Place) -> Iterator[Problem]:
     """A verdict in other words leaves the task in review, while its reviewer believes that it is settled."""
     record = place.record
     for entry in since_submission(record) if isinstance(record, Task) and record.status == "review" else ():
-        if _NEAR_VERDICT.fullmatch(entry.action):
+        if is_near_verdict(entry):
             message = f"is still in review, as {entry.action!r} is no verdict"
             yield place.warning("near-miss", message, "write `approved`, or `declined: why`")
 
@@ -239,7 +240,7 @@ def _mixed(_: Ledger, place: _Place) -> Iterator[Problem]:
     """Keeping both sides of a conflict weaves two new records into one, as their middle lines are the same."""
     record = place.record
     if record.raw.count(b" created (") > 1:
-        uids = {entry.detail: entry.by for entry in record.history if entry.action == "created"}
+        uids = {entry.uid: entry.by for entry in record.history if isinstance(entry, Created)}
         if len(uids) > 1 and set(uids.values()) != {SYSTEM}:
             message = "has the `created` lines of several records, as after a merge that kept both sides"
             yield place.error("mixed-records", message, "run `collab resolve`")

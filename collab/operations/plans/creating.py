@@ -5,20 +5,31 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from collab.errors import Invalid
+from collab.format.events import (
+    Cancelled,
+    Claimed,
+    Completed,
+    Created,
+    Declined,
+    Rejected,
+    Reopened,
+    Replanned,
+    Reserved,
+    Skipped,
+    Ticked,
+)
 from collab.format.history import Entry
 from collab.format.ids import derived_uid
 from collab.format.kinds import Phase, Plan, Task
-from collab.format.project_history import undone_verb
 from collab.format.record import Record
 from collab.format.rewrite import accept, compose
 from collab.model import indexes
 from collab.model.cycles import cycles
 from collab.model.ledger import Ledger
 from collab.model.phrases import headline, listed
-from collab.model.tombstones import named_in
 from collab.operations.plans.dependencies import resolve_dependencies
 from collab.operations.plans.matching import Matching, Wanted, plain, same_titles
-from collab.operations.plans.origins import Origin, digest, origin_of, present_values, was_given
+from collab.operations.plans.origins import digest, origin_of, present_values, was_given
 from collab.operations.plans.outline import Item, Outline, Stage
 from collab.operations.plans.phases import refuse_deadlock
 from collab.operations.plans.revising import revised
@@ -32,7 +43,7 @@ from collab.text.requirement_words import phase_label
 
 R = TypeVar("R", bound=Record)
 
-_DROPPED = "as its document dropped it"
+_DROPPED = Skipped(dropped_by_document=True)
 
 
 class Planned(NamedTuple):
@@ -89,6 +100,7 @@ class _Planner:
     def __init__(self, ctx: Context, outline: Outline, plan: Plan | None) -> None:
         self._ctx, self._ledger, self._outline, self._plan = ctx, ctx.ledger, outline, plan
         self._id = plan.id if plan else ctx.new_id(Plan)
+        self._source = outline.source or "an outline"
         self._old_phases = list(phases_of(ctx.ledger, plan)) if plan else []
         self._uids = {record.uid for record in self._old_phases}
         self._wishes: Counter[str] = Counter()
@@ -130,8 +142,11 @@ class _Planner:
         self._wishes[name] += 1
         return derived_uid(f"{name}\n{self._wishes[name]}")
 
-    def _origin(self, action: str, values: Mapping[str, Any], detail: str = "") -> Entry:
-        return self._ctx.entry(action, Origin(self._outline.source or "an outline", digest(values)).note, detail)
+    def _created(self, uid: str, values: Mapping[str, Any]) -> Entry:
+        return self._ctx.entry(Created(uid=uid, source=self._source, digest=digest(values)))
+
+    def _replanned(self, values: Mapping[str, Any]) -> Entry:
+        return self._ctx.entry(Replanned(source=self._source, digest=digest(values)))
 
     def _remark(self, remark: str, id: str) -> None:
         self._remarks.setdefault(remark, []).append(id)
@@ -139,20 +154,20 @@ class _Planner:
     def _create(self, kind: type[R], id: str, uid: str, values: Mapping[str, Any], done: bool, *log: Entry) -> None:
         while uid in self._uids:
             uid = derived_uid(uid)
-        created = self._origin("created", values, f"({uid})")
+        created = self._created(uid, values)
         if done:
-            values, log = {**values, "status": "done"}, (*log, self._ctx.entry("ticked", detail="in its document"))
+            values, log = {**values, "status": "done"}, (*log, self._ctx.entry(Ticked()))
         self._added.append(self._ledger.put(compose(kind, id, values, [created, *log])))
 
     def _put_plan(self, ids: list[str]) -> None:
         outline, plan, given = self._outline, self._plan, {"phases": tuple(ids)}
         if plan is None:
-            created = self._origin("created", given, f"({self._uid()})")
+            created = self._created(self._uid(), given)
             values = {"title": outline.title, "source": outline.source, **given}
             self._ledger.put(compose(Plan, self._id, values, [created]))
         elif not was_given(plan, given) or plan.source != outline.source:
             order = self._order(plan, ids)
-            self._ctx.change(plan, {"source": outline.source, "phases": order}, self._origin("replanned", given))
+            self._ctx.change(plan, {"source": outline.source, "phases": order}, self._replanned(given))
             if [id for id in order if id in plan.phases] != list(plan.phases):
                 self._notes.append("The phases are in the document's new order.")
             elif [id for id in order if id in ids] != ids:
@@ -179,11 +194,11 @@ class _Planner:
             self._create(Phase, id, uid, values, stage.done and not stage.items, *log)
         elif self._is_writable(phase):
             if was_skipped(phase, _DROPPED):
-                phase = self._ctx.change(phase, {"status": "todo"}, self._ctx.entry("reopened"))
+                phase = self._ctx.change(phase, {"status": "todo"}, self._ctx.entry(Reopened()))
             phase = self._update(phase, values)
             idle = not stage.items and not indexes.open_members.count(self._ledger, phase.key)
             if stage.done and idle and not phase.finished and self._ctx.actor.is_person:
-                ticked = self._ctx.entry("completed", detail="as its document says")
+                ticked = self._ctx.entry(Completed(by_document=True))
                 self._finished.append(self._ctx.change(phase, UNCLAIMED | {"status": "done"}, ticked))
 
     def _is_writable(self, record: Record) -> bool:
@@ -197,7 +212,7 @@ class _Planner:
         if is_news and origin_of(record) and digest(present | new) != digest(values):
             self._remark("Kept as the ledger has them, apart from what the document adds", record.id)
         if is_news or differs:
-            record = self._ctx.change(record, new, self._origin("replanned", values))
+            record = self._ctx.change(record, new, self._replanned(values))
         if differs:
             self._changed.append(record)
         return record
@@ -221,21 +236,21 @@ class _Planner:
                 self._create(Task, id, wanted[place].uid, values, item.done)
             elif self._is_writable(task := found[place]):
                 if was_skipped(task, _DROPPED):
-                    task = move(self._ctx, task, "todo", self._ctx.entry("reopened", detail="as its document has it"))
+                    task = move(self._ctx, task, "todo", self._ctx.entry(Reopened(reason="its document has it")))
                     self._added.append(task)
                 if not task.finished:
                     task = self._update(task, values)
                     if item.done:
                         ticked.append(task)
                 elif not task.phase:
-                    self._ctx.change(task, {"phase": phase.id}, self._origin("replanned", values))
+                    self._ctx.change(task, {"phase": phase.id}, self._replanned(values))
         for task in ticked:
             self._finish(task)
         for task in unmatched:
             self._drop_task(task)
         for phase, _ in stages:
             if phase.status == "done" and indexes.open_members.count(self._ledger, phase.key):
-                self._ctx.change(phase, {"status": "todo"}, self._ctx.entry("reopened", detail="as it has new work"))
+                self._ctx.change(phase, {"status": "todo"}, self._ctx.entry(Reopened(reason="it has new work")))
         return [self._ledger.key(id) for id in ids if id]
 
     def _task_ids(self, entries: Sequence[tuple[Record, Wanted]], found: Mapping[int, Task]) -> list[str | None]:
@@ -285,18 +300,18 @@ class _Planner:
         uids: set[str] = set()
         titles: set[str] = set()
         for key, entry in self._ledger.tombstones.items():
-            if since and entry.at >= since.at and key.startswith(prefix) and not undone_verb(entry):
-                uids.update(uid for _, uid in named_in(entry))
+            if since and entry.at >= since.at and key.startswith(prefix) and not entry.undone_verb:
+                uids.add(entry.uid)
                 titles.add(entry.note)
         return lambda wish: wish.uid in uids or wish.title in titles
 
     def _finish(self, task: Task) -> None:
         """A person's tick finishes a task that nobody is working on. A bot has `done` for that, with its gates."""
         ctx = self._ctx
-        if task.last("reopened", "declined") and not was_skipped(self._ledger.base.find(task.key), _DROPPED):
+        if task.last(Reopened, Declined) and not was_skipped(self._ledger.base.find(task.key), _DROPPED):
             self._remark("Ticked in the document, but opened again in the ledger", task.id)
         elif ctx.actor.is_person and not (task.holder or awaits_verdict(self._ledger, task)):
-            entry = ctx.entry("completed", detail="as its document says")
+            entry = ctx.entry(Completed(by_document=True))
             self._finished.append(move(ctx, task, "done", entry, force=True))
         else:
             self._remark("Ticked in the document, but still to be finished with `done`", task.id)
@@ -304,7 +319,7 @@ class _Planner:
     def _drop_task(self, task: Task) -> None:
         if origin_of(task) and not task.finished and self._is_writable(task):
             self._dropped.append(task)
-            untouched = task.status in ("todo", "backlog") and not task.last("claimed", "reserved")
+            untouched = task.status in ("todo", "backlog") and not task.last(Claimed, Reserved)
             if untouched and not awaits_verdict(self._ledger, task) and not task.assigned_to:
                 skip_task(self._ctx, task, _DROPPED)
 
@@ -313,7 +328,7 @@ class _Planner:
         achieved = phase_is_over(base, phase) and any(t.status == "done" for t in indexes.members(base, phase.key))
         if origin_of(phase) and not phase.finished and not achieved and self._is_writable(phase):
             if not indexes.open_members.count(self._ledger, phase.key):
-                self._ctx.change(phase, UNCLAIMED | {"status": "skipped"}, self._ctx.entry("skipped", detail=_DROPPED))
+                self._ctx.change(phase, UNCLAIMED | {"status": "skipped"}, self._ctx.entry(_DROPPED))
             self._dropped.append(phase)
 
 
@@ -321,8 +336,10 @@ def _is_settled(task: Task) -> bool:
     """Not so one that failed, or that went only because its whole plan or its item did."""
     if task.status != "cancelled":
         return task.status == "done" and task.outcome != "failed"
-    last = task.last("skipped", "cancelled", "rejected")
-    return last is None or not last.detail.startswith((_DROPPED, f"with {Plan.prefix}-"))
+    last = task.last(Skipped, Cancelled, Rejected)
+    if not isinstance(last, (Skipped, Cancelled)):
+        return True
+    return not (last.dropped_by_document or last.along_with.startswith(f"{Plan.prefix}-"))
 
 
 def _task_values(item: Item, phase: str, depends_on: list[str]) -> dict[str, Any]:

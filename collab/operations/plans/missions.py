@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from collab.errors import Refused
+from collab.format.events import Cancelled, Completed, Edited, Paused, Resumed
 from collab.format.history import SYSTEM
 from collab.format.kinds import Mission, Phase, Task
 from collab.format.rewrite import accept
@@ -89,8 +90,9 @@ def _start_again(ctx: Context, mission: Mission, values: Mapping[str, Any]) -> O
     changed = {name: value for name, value in wanted.items() if value != getattr(mission, name)}
     if not changed:
         return ctx.outcome(f"{mission.id} has this objective already; nothing was added.", mission)
-    names = ", ".join(changed).replace("max_iterations", "iteration limit")
-    mission = ctx.change(mission, changed, ctx.entry("edited", detail=names))
+    labels = tuple(name.replace("max_iterations", "iteration limit") for name in changed)
+    names = ", ".join(labels)
+    mission = ctx.change(mission, changed, ctx.entry(Edited(fields=labels)))
     return ctx.outcome(f"{mission.id} has this objective already; changed: {names}.", mission)
 
 
@@ -121,7 +123,7 @@ def close_group(ctx: Context, group: Mission | Phase, note: str, check: Picks) -
         require_ticked(group, criteria, "pass those that are met in `check`, and `add` tasks for the rest")
     before = group_blocks(ctx.ledger)
     withdraw_questions(ctx, group)
-    group = ctx.change(group, UNCLAIMED | {"status": "done", "criteria": criteria}, ctx.entry("completed", note))
+    group = ctx.change(group, UNCLAIMED | {"status": "done", "criteria": criteria}, ctx.entry(Completed(), note))
     return ctx.outcome(f"{group.id} is done.", group, notes=what_opened(ctx, before))
 
 
@@ -138,7 +140,7 @@ def pause_mission(ctx: Context, id: str, *, note: str = "") -> Outcome:
     """Start no more of a mission's tasks. Those that have begun can be finished."""
     mission = _steerable(ctx, id)
     if mission.status != "paused":
-        mission = ctx.change(mission, UNCLAIMED | {"status": "paused"}, ctx.entry("paused", note))
+        mission = ctx.change(mission, UNCLAIMED | {"status": "paused"}, ctx.entry(Paused(), note))
     return ctx.outcome(f"{mission.id} is paused.", mission)
 
 
@@ -146,11 +148,11 @@ def resume_mission(ctx: Context, id: str, *, note: str = "") -> Outcome:
     """Go on with a paused mission. After the iteration limit, that grants as many iterations again."""
     mission = _steerable(ctx, id)
     if mission.status == "paused":
-        paused = mission.last("paused")
+        paused = mission.last(Paused)
         if not paused or paused.by != ctx.actor.name:
             ctx.require_person(f"resume {mission.id}, which it did not pause")
         withdraw_questions(ctx, mission)
-        mission = ctx.change(mission, {"status": "active"}, ctx.entry("resumed", note))
+        mission = ctx.change(mission, {"status": "active"}, ctx.entry(Resumed(), note))
     return ctx.outcome(f"{mission.id} is active.", mission)
 
 
@@ -162,9 +164,9 @@ def cancel_mission(ctx: Context, id: str, *, note: str = "") -> Outcome:
     mission = _steerable(ctx, id)
     tasks = [task for task in indexes.open_members(ctx.ledger, mission.key) if not ctx.ledger.is_broken(task)]
     for task in tasks:
-        move(ctx, task, "cancelled", ctx.entry("cancelled", detail=f"with {mission.id}"), force=ctx.actor.is_person)
+        move(ctx, task, "cancelled", ctx.entry(Cancelled(along_with=mission.id)), force=ctx.actor.is_person)
     withdraw_questions(ctx, mission)
-    mission = ctx.change(mission, UNCLAIMED | {"status": "cancelled"}, ctx.entry("cancelled", note))
+    mission = ctx.change(mission, UNCLAIMED | {"status": "cancelled"}, ctx.entry(Cancelled(), note))
     notes = left_behind(ctx.ledger, tasks)
     return ctx.outcome(f"Cancelled {mission.id}{f' and {listed(tasks)}' if tasks else ''}.", mission, notes=notes)
 
@@ -187,5 +189,5 @@ def withdraw_questions(ctx: Context, group: Mission | Phase) -> None:
     """The question that the iteration limit raised is settled by what the person does."""
     for question in limit_questions(ctx.ledger, group):
         if not ctx.ledger.is_broken(question):
-            entry = ctx.entry("cancelled", detail=f"as {ctx.actor.name} decided", by=SYSTEM)
+            entry = ctx.entry(Cancelled(reason=f"{ctx.actor.name} decided"), by=SYSTEM)
             ctx.change(question, UNCLAIMED | {"status": "cancelled"}, entry)

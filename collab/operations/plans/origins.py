@@ -5,20 +5,11 @@ document from one made in the ledger, so that neither overwrites the other.
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
+from collab.format.events import Created, Replanned
 from collab.format.ids import derived_uid
 from collab.format.record import Record
-from collab.rules.planning import ORIGIN_NOTE
-
-
-class Origin(NamedTuple):
-    source: str
-    digest: str
-
-    @property
-    def note(self) -> str:
-        return f"from {self.source} ({self.digest})"
 
 
 def digest(values: Mapping[str, Any]) -> str:
@@ -27,11 +18,10 @@ def digest(values: Mapping[str, Any]) -> str:
     return derived_uid(repr(sorted(words.items())))
 
 
-def origin_of(record: Record) -> Origin | None:
-    """None for a record that was added in the ledger."""
-    entry = record.last("created", "replanned")
-    found = entry and ORIGIN_NOTE.fullmatch(entry.note)
-    return Origin(found[1], found[2]) if found else None
+def origin_of(record: Record) -> Created | Replanned | None:
+    """The line with the record's source and digest. None for a record that was added in the ledger."""
+    entry = record.last(Created, Replanned)
+    return entry if isinstance(entry, (Created, Replanned)) and entry.digest else None
 
 
 def was_given(record: Record, values: Mapping[str, Any]) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from collab.errors import Invalid, Refused
+from collab.format.events import Advanced, Carried, Commented, Created, Placed, Skipped
 from collab.format.kinds import Phase, Plan, Task
 from collab.model import indexes
 from collab.model.ledger import Ledger
@@ -56,7 +57,7 @@ def advance(ctx: Context, id: str | None = None, *, skip: bool = False, note: st
     if isinstance(named, Phase) and phase_is_over(ctx.ledger, named):
         return ctx.outcome(f"{named.id} is already over.", named)
     for phase in () if ctx.actor.is_person or named is not plan else phases:
-        if phase.finished and ctx.repeats(phase, "advanced", "skipped", note=note):
+        if phase.finished and ctx.repeats(phase, Advanced, Skipped, note=note):
             return ctx.outcome(f"You have just closed {phase.id}. To close the next as well, name it.", phase)
     if current is None:
         raise Refused("no-open-phase", f"{plan.id} is {plan.status}, and has no open phase", "`plan show` tells more")
@@ -78,9 +79,9 @@ def advance(ctx: Context, id: str | None = None, *, skip: bool = False, note: st
             # The tasks that it inherits must not pass for its own breakdown.
             ctx.create(Task, {"title": f"Break down {heir.title}", "phase": heir.id, **_breakdown(heir)})
         for task in left:
-            ctx.change(task, {"phase": heir.id}, ctx.entry("carried", detail=f"over from {current.id}"))
+            ctx.change(task, {"phase": heir.id}, ctx.entry(Carried(phase=current.id)))
         notes.append(f"{counted(len(left), 'unfinished task')} went along to {heir.id}: {listed(left)}.")
-    closed = close_phase(ctx, current, "done", "advanced", note)
+    closed = close_phase(ctx, current, "done", Advanced(), note)
     return ctx.outcome(f"{closed.id} is closed.", closed, notes=notes + what_opened(ctx, before))
 
 
@@ -113,12 +114,12 @@ def add_phase(
         raise Refused("closed", f"{frame.id} is cancelled", "create another plan")
     for phase in phases_of(ctx.ledger, frame):
         if phase.title.casefold() == title.casefold() and not phase_is_over(ctx.ledger, phase):
-            if ctx.is_retry(phase.created, "created"):
+            if ctx.is_retry(phase.created, Created):
                 return ctx.outcome(f"{phase.id} exists already; nothing was added.", phase)
             raise Refused("duplicate", f"{phase.id} has this title", "edit that phase, or change the title")
     phase = ctx.create(Phase, {"title": title, "description": description, "criteria": criteria})
     if note.strip():  # The note of a `created` line is for the document that a phase came from.
-        phase = ctx.change(phase, {}, ctx.entry("commented", note))
+        phase = ctx.change(phase, {}, ctx.entry(Commented(), note))
     place = _place(ctx, frame, phase, before, after)
     return ctx.outcome(f"Added {phase.id} as phase {place} of {frame.id}.", phase)
 
@@ -160,7 +161,7 @@ def _place(ctx: Context, plan: Plan, phase: Phase, before: str | None, after: st
         place = keys.index(other.key) + bool(after)
     order.insert(place, phase.id)
     if tuple(order) != plan.phases:
-        plan = ctx.change(plan, {"phases": order}, ctx.entry("placed", detail=f"{phase.id} as phase {place + 1}"))
+        plan = ctx.change(plan, {"phases": order}, ctx.entry(Placed(phase=phase.id, number=place + 1)))
         settle_planning(ctx)
         refuse_deadlock(ledger, plan)
     return place + 1

@@ -1,6 +1,8 @@
 """Changing the status of a plan or a phase, with what follows for its tasks."""
 
 from collab.errors import Invalid, NotFound, Refused
+from collab.format.events import Cancelled, Moved, Paused, Reopened, Resumed, Skipped
+from collab.format.history import Entry
 from collab.format.kinds import Phase, Plan, Task
 from collab.format.record import Record
 from collab.model import indexes
@@ -50,29 +52,29 @@ def skip_phase(ctx: Context, id: str, *, note: str = "") -> Outcome:
         raise Refused("finished", f"{phase.id} is already done", "there is nothing to skip")
     left = indexes.open_members(ctx.ledger, phase.key)
     for task in left:
-        skip_task(ctx, task, f"with {phase.id}")
-    phase = close_phase(ctx, phase, "skipped", "skipped", note)
+        skip_task(ctx, task, Skipped(along_with=phase.id))
+    phase = close_phase(ctx, phase, "skipped", Skipped(), note)
     summary = f"Skipped {phase.id}{f' and {listed(left)}' if left else ''}."
     return ctx.outcome(summary, phase, notes=what_opened(ctx, before))
 
 
-def skip_task(ctx: Context, task: Task, why: str) -> None:
+def skip_task(ctx: Context, task: Task, why: Skipped) -> None:
     """Skipping frees a task's dependants, so a bot cannot skip what waits for a verdict."""
     if awaits_verdict(ctx.ledger, task):
         ctx.require_person(f"skip {task.id}, which waits for a verdict")
-    move(ctx, task, "cancelled", ctx.entry("skipped", detail=why), {"outcome": "skipped"}, force=ctx.actor.is_person)
+    move(ctx, task, "cancelled", ctx.entry(why), {"outcome": "skipped"}, force=ctx.actor.is_person)
 
 
-def was_skipped(task: Record, why: str) -> bool:
-    last = task.last("skipped", "cancelled", "reopened") if task.finished else None
-    return last is not None and (last.action, last.detail) == ("skipped", why)
+def was_skipped(task: Record, why: Skipped) -> bool:
+    last = task.last(Skipped, Cancelled, Reopened) if task.finished else None
+    return isinstance(last, Skipped) and last.values == why.values
 
 
-def close_phase(ctx: Context, phase: Phase, status: str, action: str, note: str) -> Phase:
+def close_phase(ctx: Context, phase: Phase, status: str, event: Entry, note: str) -> Phase:
     if not ctx.actor.is_person and (other := first_blocker(ctx, phase, Purpose.CHANGE)):
         raise other.refusal(phase)
     withdraw_questions(ctx, phase)
-    phase = ctx.change(phase, UNCLAIMED | {"status": status}, ctx.entry(action, note))
+    phase = ctx.change(phase, UNCLAIMED | {"status": status}, ctx.entry(event, note))
     settle_planning(ctx)
     return phase
 
@@ -83,10 +85,10 @@ def reopen_phase(ctx: Context, id: str, *, note: str = "") -> Outcome:
     phase = ctx.writable_as(Phase, id_of(Phase, id))
     if not phase.finished:
         return ctx.outcome(f"{phase.id} is neither closed nor skipped.", phase)
-    tasks = [task for task in indexes.members(ctx.ledger, phase.key) if was_skipped(task, f"with {phase.id}")]
+    tasks = [task for task in indexes.members(ctx.ledger, phase.key) if was_skipped(task, Skipped(along_with=phase.id))]
     for task in tasks:
-        move(ctx, task, "todo", ctx.entry("reopened", detail=f"with {phase.id}"))
-    phase = ctx.change(phase, {"status": "todo"}, ctx.entry("reopened", note))
+        move(ctx, task, "todo", ctx.entry(Reopened(along_with=phase.id)))
+    phase = ctx.change(phase, {"status": "todo"}, ctx.entry(Reopened(), note))
     return ctx.outcome(f"Reopened {phase.id}{f' and {listed(tasks)}' if tasks else ''}.", phase)
 
 
@@ -97,11 +99,12 @@ def set_plan_status(ctx: Context, id: str | None, status: str, *, note: str = ""
     if plan.status != status:
         if plan.finished:
             raise Refused("finished", f"{plan.id} is already {plan.status}", "add a phase, or create another plan")
-        paused = plan.last("paused")
+        paused = plan.last(Paused)
         if status == "cancelled" or (status == "active" and not (paused and paused.by == ctx.actor.name)):
             ctx.require_person(f"{'cancel' if status == 'cancelled' else 'resume'} {plan.id}")
         for phase in phases_of(ctx.ledger, plan) if status == "cancelled" else ():
             for task in indexes.open_members(ctx.ledger, phase.key):
-                skip_task(ctx, task, f"with {plan.id}")
-        plan = ctx.change(plan, {"status": status}, ctx.entry("resumed" if status == "active" else status, note))
+                skip_task(ctx, task, Skipped(along_with=plan.id))
+        event = {"active": Resumed(), "paused": Paused(), "cancelled": Cancelled()}.get(status)
+        plan = ctx.change(plan, {"status": status}, ctx.entry(event or Moved(status=status), note))
     return ctx.outcome(f"{plan.id} is {status}.", plan)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from collab.errors import Invalid
+from collab.format import skim
 from collab.format import values as v
 from collab.format.fields import Field
 from collab.format.history import Entry
@@ -36,6 +37,11 @@ class Event(NamedTuple):
     note: str
     detail: str
     id: str | None
+
+    @property
+    def entry(self) -> Entry:
+        """The line alone, as its typed event."""
+        return Entry(self.at, self.by, self.action, self.note, self.detail)
 
 
 def show(ctx: Context, id: str) -> Outcome:
@@ -168,7 +174,7 @@ def log(
         ]
 
     if name:
-        records = [each for each in records if name[1:].encode() in each.raw.lower() or not name.isascii()]
+        records = [each for each in records if skim.may_be_signed_by(each, name)]
     if limit and not (name or end):
         records = _most_recent(records, limit)
     events = [event for record in records for event in passing(record.history, record.id)]

@@ -7,6 +7,7 @@ from typing import Any, TypedDict, Unpack
 
 from collab.errors import Invalid, Refused
 from collab.format.body import Criterion
+from collab.format.events import Checking, Edited, Iterated, Planned, Planning
 from collab.format.ids import is_id, key_of
 from collab.format.kinds import Mission, Phase, Task
 from collab.format.record import Record
@@ -138,7 +139,7 @@ def _add_mission_criteria(ctx: Context, homes: list[str], texts: Sequence[str]) 
     if len(missions) != 1:
         raise Invalid("no-mission", "criteria for a mission need tasks of exactly one", "name the mission")
     criteria = extended(missions[0].criteria, texts)
-    ctx.change(missions[0], {"criteria": criteria}, ctx.entry("edited", detail="criteria"))
+    ctx.change(missions[0], {"criteria": criteria}, ctx.entry(Edited(fields=("criteria",))))
 
 
 def _is_planner_of(ctx: Context, group: Record) -> bool:
@@ -147,10 +148,10 @@ def _is_planner_of(ctx: Context, group: Record) -> bool:
         return False
     if isinstance(group, Phase) and phase_is_over(ctx.ledger, group):
         return False
-    own = {entry.action for entry in group.history if entry.by == ctx.actor.name}
+    own = {type(entry) for entry in group.history if entry.by == ctx.actor.name}
     if ctx.actor.is_person:  # A person's `start` writes a `planned` line too, so only a claim counts.
-        return bool(own & {"planning", "checking"})
-    return bool(own & {"planned", "iterated"}) or (isinstance(group, Mission) and "plan" in ctx.actor.takes)
+        return bool(own & {Planning, Checking})
+    return bool(own & {Planned, Iterated}) or (isinstance(group, Mission) and "plan" in ctx.actor.takes)
 
 
 def _label_of(text: object) -> str:
@@ -227,7 +228,7 @@ class _Batch:
             return {held[0].kind: held[0].id} if len(held) == 1 else {}
         titles = {plain_title(str(values.get("title", ""))) for values in self._given}
         groups = ctx.just_changed([*indexes.open_missions(ledger), *map(ledger.find, group_blocks(ledger).current)])
-        for group in (each for each in groups if ctx.repeats(each, "planned", "iterated")):
+        for group in (each for each in groups if ctx.repeats(each, Planned, Iterated)):
             if titles <= {plain_title(task.title) for task in indexes.members(ledger, group.key)}:
                 return {group.kind: group.id}
         return {}

@@ -1,6 +1,8 @@
 """Taking work, and giving it back."""
 
 from collab.errors import Refused
+from collab.format.events import Claimed, Commented, Edited, Left, Postponed, Released, Reserved, Started
+from collab.format.history import Entry
 from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.model.phrases import counted
@@ -35,30 +37,31 @@ def claim(
     taken = leases.claim_for(ctx, ctx.actor, lease)
     if mine and (record.status != "claimed" or reserve):
         is_news = note.strip() and not ctx.has_just_said(record, note)
-        record = ctx.change(record, taken, *([ctx.entry("commented", note)] if is_news else []))
+        record = ctx.change(record, taken, *([ctx.entry(Commented(), note)] if is_news else []))
         return ctx.outcome(f"{ctx.actor.name} already holds {record.id}.", record, work=work)
     if not isinstance(record, Task) or record.status == "review":
         if forced := refuse_unless_forced(ctx, record, Purpose.CHANGE, force):
             record = ctx.change(record, leases.UNCLAIMED, *forced)
         if blocker := first_blocker(ctx, record, Purpose.CLAIM):
             raise blocker.refusal(record)
-        record = ctx.change(record, taken, ctx.entry(leases.TAKING[work], note))
-        return ctx.outcome(f"{ctx.actor.name} is {leases.TAKING[work]} {record.id}.", record, work=work)
+        record = ctx.change(record, taken, ctx.entry(leases.TAKING[work](), note))
+        return ctx.outcome(f"{ctx.actor.name} is {leases.TAKING[work].word} {record.id}.", record, work=work)
 
     notes = [*_takeover(ctx, record), *_overlap_notes(ctx, record)]
+    entry: Entry
     if reserve:
-        status, action = "claimed", "reserved"
+        status, entry = "claimed", ctx.entry(Reserved(), note)
         notes.append("Claim it again to start it.")
     else:
-        status, action = "in_progress", "started" if mine else "claimed"
-    task = move(ctx, record, status, ctx.entry(action, note), taken, force=force)
-    return ctx.outcome(f"{ctx.actor.name} {action} {task.id}.", task, notes=notes, work=work)
+        status, entry = "in_progress", ctx.entry(Started() if mine else Claimed(), note)
+    task = move(ctx, record, status, entry, taken, force=force)
+    return ctx.outcome(f"{ctx.actor.name} {entry.action} {task.id}.", task, notes=notes, work=work)
 
 
 def _takeover(ctx: Context, task: Task) -> list[str]:
     if task.holder or (lapse := leases.lapse(task)) is None:
         return []
-    name, branch = lapse
+    name, branch = lapse.holder, lapse.branch
     worktree = ctx.env.worktree_of(branch) if branch else None
     where = (f" on branch {branch}" if branch else "") + (f", in {worktree}" if worktree else "")
     return [f"The lease of {name} ran out. Look at its notes and its unfinished work{where}."]
@@ -87,9 +90,9 @@ def release(
     note = handover_text(note, next_steps)
     recipient = check_name(to) if to else None
     is_building = isinstance(record, Task) and record.status != "review"
-    action = "released" if tried else "postponed"
-    entry = ctx.entry(action if is_building else "left", note, f"to {recipient}" if recipient else "")
-    if not is_holder(ctx, record) and ctx.repeats(record, entry.action, note=note):
+    event = (Released if tried else Postponed) if is_building else Left
+    entry = ctx.entry(event(to=recipient or ""), note)
+    if not is_holder(ctx, record) and ctx.repeats(record, event, note=note):
         return ctx.outcome(f"{record.id} was already released.", record)
     if not _is_taken(ctx, record):
         raise Refused("not-held", f"nobody holds {record.id}", "`comment` leaves a note on it")
@@ -149,5 +152,9 @@ def require_merge(ctx: Context, id: str, *, into: str, branch: str = "") -> Outc
     if not is_holder(ctx, task):
         raise Refused("not-held", f"{ctx.actor.name} does not hold {task.id}", "claim it first")
     values = {"merge_into": into} | ({"claimed_in": f"{ctx.env.clone} {branch}"} if branch else {})
-    log = [] if task.merge_into == into else [ctx.entry("edited", detail="merge into")]
+    # A claim in the same write speaks for the field too. Without any line, a stale copy could not be told from an edit.
+    saved = ctx.ledger.base.records.get(task.key)
+    gained = task.history[len(saved.history) :] if saved else task.history
+    is_told = task.merge_into == into or any(isinstance(entry, (Claimed, Started)) for entry in gained)
+    log = [] if is_told else [ctx.entry(Edited(fields=("merge into",)))]
     return ctx.outcome(f"{task.id} will be merged into {into}.", ctx.change(task, values, *log))

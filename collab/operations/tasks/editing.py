@@ -5,8 +5,8 @@ from typing import Any
 
 from collab.errors import Invalid, Refused
 from collab.format.body import Criterion
+from collab.format.events import Blocked, Cancelled, Commented, Deleted, Edited, Moved, Reopened, Unlinked
 from collab.format.kinds import Memory, Mission, Phase, Plan, Question, Task, Ticket
-from collab.format.project_history import tombstone_detail
 from collab.format.record import Record
 from collab.format.rewrite import accept, rewrite
 from collab.format.values import word
@@ -17,7 +17,7 @@ from collab.operations.plans import missions, steering
 from collab.operations.tasks import claims, finishing
 from collab.operations.tasks.clearing import with_cleared
 from collab.operations.tasks.edit_gates import check_bot_deletion, check_edit, refuse_managed_fields
-from collab.operations.tasks.placing import place_detail
+from collab.operations.tasks.placing import unusual_place
 from collab.operations.upkeep import cancellations
 from collab.operations.upkeep.voided_approvals import void_changed_approvals
 from collab.rules.archive import unarchive
@@ -133,7 +133,7 @@ def _apply(ctx: Context, record: Record, values: dict[str, Any], note: str) -> t
     if isinstance(record, Task) and not record.finished:
         check_open_home(ctx.ledger, values)
     names = [known.key if (known := record.table.by_name.get(name)) else name for name in changed]
-    entry = ctx.entry("edited", note, ", ".join(names))
+    entry = ctx.entry(Edited(fields=tuple(names)), note)
     notes = strangers(ctx.ledger, values.get("assigned_to"))
     ctx.change(record, values, entry)
     notes += void_changed_approvals(ctx)
@@ -176,9 +176,7 @@ def _set_status(ctx: Context, record: Record, status: str, note: str, force: boo
     if not isinstance(record, Ticket | Memory) and not asker:
         ctx.require_person(f"set the status of {record.id}")
     values = {"status": status} | (UNCLAIMED if record.holder else {})
-    return ctx.outcome(
-        f"{record.id} is {status}.", ctx.change(record, values, ctx.entry("moved", note, f"to {status}"))
-    )
+    return ctx.outcome(f"{record.id} is {status}.", ctx.change(record, values, ctx.entry(Moved(status=status), note)))
 
 
 def _set_task_status(ctx: Context, task: Task, status: str, note: str, force: bool) -> Outcome:
@@ -192,8 +190,8 @@ def _set_task_status(ctx: Context, task: Task, status: str, note: str, force: bo
         return claims.claim(ctx, task.key, reserve=status == "claimed", force=force, note=note)
     if status == "todo" and task.status in ("claimed", "in_progress"):
         return claims.release(ctx, task.key, note=note, force=force)
-    named = status in ("blocked", "cancelled")
-    entry = ctx.entry(status, note) if named else ctx.entry("moved", note, f"to {status}")
+    named = {"blocked": Blocked(), "cancelled": Cancelled()}
+    entry = ctx.entry(named.get(status) or Moved(status=status), note)
     worker = task.holder if task.status != "review" else None
     returns_to = (worker or task.returns_to) if status in ("blocked", "todo") else None
     task = move(ctx, task, status, entry, {"returns_to": returns_to}, force=force)
@@ -206,8 +204,8 @@ def comment(ctx: Context, id: str | None, note: str) -> Outcome:
     record = ctx.writable(id) if id else only_held(ctx, "task")
     if not note.strip():
         raise Invalid("no-note", "the note is empty", "say something")
-    if not ctx.repeats(record, "commented", "edited", note=note):
-        record = ctx.change(record, {}, ctx.entry("commented", note))
+    if not ctx.repeats(record, Commented, Edited, note=note):
+        record = ctx.change(record, {}, ctx.entry(Commented(), note))
     return ctx.outcome(f"Commented on {record.id}.", record)
 
 
@@ -217,10 +215,10 @@ def delete(ctx: Context, id: str, *, force: bool = False) -> Outcome:
     One that others refer to, or that somebody else holds, needs `force`; the references are then dropped.
     """
     ledger = ctx.ledger
-    if not ledger.get(id) and ctx.is_retry(ledger.tombstones.get(ledger.key(id)), "deleted"):
+    if not ledger.get(id) and ctx.is_retry(ledger.tombstones.get(ledger.key(id)), Deleted):
         return ctx.outcome(f"{ledger.key(id)} was already deleted.")
     record = ctx.writable(id)
-    forced = [entry._replace(detail=record.id) for entry in refuse_unless_forced(ctx, record, Purpose.CHANGE, force)]
+    forced = [entry.about(record.id) for entry in refuse_unless_forced(ctx, record, Purpose.CHANGE, force)]
     check_bot_deletion(ctx, record)
     referring = [
         (each, refs)
@@ -235,11 +233,11 @@ def delete(ctx: Context, id: str, *, force: bool = False) -> Outcome:
     for each, refs in referring:
         each = ledger.records[each.key]
         dropped = relinked(type(each), vars(each), dict.fromkeys(refs, ""))
-        ctx.change(each, dropped, ctx.entry("unlinked", detail=f"from {record.id}"))
-    detail = tombstone_detail(record) + place_detail(ledger, record)
+        ctx.change(each, dropped, ctx.entry(Unlinked(ids=(record.id,))))
+    tombstone = Deleted(id=record.id, uid=record.uid, below=unusual_place(ledger, record))
     ledger.remove(record)
     ctx.deleted.add(record.key)
-    ledger.log(*forced, ctx.entry("deleted", headline(record.title), detail))
+    ledger.log(*forced, ctx.entry(tombstone, headline(record.title)))
     notes = [f"Dropped the links to it in {listed([each for each, _ in referring])}."] if referring else []
     return ctx.outcome(f"Deleted {record.id}.", record, notes=[*notes, *withdrawn, *_reopen_ticket(ctx, record)])
 
@@ -251,5 +249,5 @@ def _reopen_ticket(ctx: Context, deleted: Record) -> list[str]:
         return []
     if indexes.members.count(ctx.ledger, ticket.key):
         return []
-    ctx.change(ticket, {"status": "open"}, ctx.entry("reopened", detail=f"as {deleted.id} was deleted"))
+    ctx.change(ticket, {"status": "open"}, ctx.entry(Reopened(reason=f"{deleted.id} was deleted")))
     return [f"{ticket.id} is open again."]

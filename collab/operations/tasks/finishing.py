@@ -1,9 +1,22 @@
 """Finishing work, judging it, and opening it again."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 from collab.errors import Invalid, Refused
+from collab.format.events import (
+    Approved,
+    Claimed,
+    Completed,
+    Declined,
+    MergeCause,
+    Merged,
+    Renumbered,
+    Reopened,
+    Skipped,
+    Submitted,
+    Tested,
+)
 from collab.format.history import SYSTEM
 from collab.format.kinds import Mission, Phase, Question, Task, Ticket
 from collab.format.record import Record
@@ -12,7 +25,6 @@ from collab.model import indexes
 from collab.model.action_items import Request, request_changes
 from collab.model.inheritance import with_descendants
 from collab.model.phrases import listed
-from collab.model.run_failures import MERGE_DETAILS, MergeCause
 from collab.operations.plans.missions import close_group
 from collab.operations.upkeep import steps
 from collab.rules import leases, reasons, review_stages
@@ -59,7 +71,7 @@ def done(
         return again
     record = ctx.writable(id) if id else leases.only_held(ctx, "task", _is_finishable)
     _refuse_former_id(ctx, record)
-    if record.status == "done" or (record.status == "review" and ctx.repeats(record, "submitted", note=note)):
+    if record.status == "done" or (record.status == "review" and ctx.repeats(record, Submitted, note=note)):
         return _already(ctx, record, note)
     failed = _has_failed(outcome)
     if isinstance(record, Mission | Phase):
@@ -74,7 +86,7 @@ def done(
     if actual_hours is not None:
         values["actual_hours"] = actual_hours
     before = _Before(ctx, task)
-    entry = ctx.entry("completed", note, "with failure" if failed else "")
+    entry = ctx.entry(Completed(failed=failed), note)
     task = move(ctx, task, "done", entry, values, force=force)
     if task.status == "review":
         return ctx.outcome(f"{task.id} is in review.", task, notes=[_who_judges(ctx, task)])
@@ -107,7 +119,7 @@ def _repeat_without_id(ctx: Context, note: str, takes_next: bool) -> Outcome | N
     if held and not (takes_next or all(map(leases.came_back, held))):
         return None
     for record in ctx.just_changed(ctx.ledger.records.values()):
-        if record.status in ("done", "review") and ctx.repeats(record, "completed", "submitted", note=note):
+        if record.status in ("done", "review") and ctx.repeats(record, Completed, Submitted, note=note):
             how = "with the same summary" if note else "without a summary"
             notes = (f"To finish {listed(held)} {how}, name it.",) if held else ()
             return _already(ctx, record, note)._replace(notes=notes)
@@ -117,16 +129,16 @@ def _repeat_without_id(ctx: Context, note: str, takes_next: bool) -> Outcome | N
 def _refuse_former_id(ctx: Context, record: Record) -> None:
     """A holder hears of a renumbering only after its next call, which must not finish another's task."""
     for mine in () if is_holder(ctx, record) else leases.held(ctx):
-        if any(entry.action == "renumbered" and entry.detail == f"from {record.id}" for entry in mine.history):
+        if any(isinstance(entry, Renumbered) and entry.was(record.id) for entry in mine.history):
             hint = f"finish {mine.id}; or `claim` {record.id} first, if you mean that one"
             raise Refused("renumbered", f"a merge renumbered your {record.id} to {mine.id}", hint)
 
 
 def _already(ctx: Context, record: Record, note: str) -> Outcome:
     """A retry is told so. Anybody else must not believe that their own work was recorded."""
-    if ctx.repeats(record, "completed", "submitted", note=note) or not note.strip():
+    if ctx.repeats(record, Completed, Submitted, note=note) or not note.strip():
         finishers = [
-            each.by for each in record.history if each.action in ("submitted", "completed") and each.by != SYSTEM
+            each.by for each in record.history if isinstance(each, (Submitted, Completed)) and each.by != SYSTEM
         ]
         if finishers[-1:] == [ctx.actor.name]:
             state = "in review" if record.status == "review" else "done"
@@ -191,7 +203,7 @@ def review(
     task = ctx.writable_as(Task, id or leases.only_held(ctx, "review", lambda each: each.status == "review").key)
     request = request_changes(task, note, items)
     note = request.note
-    verdicts = ("tested", "approved") if approve else ("declined",)
+    verdicts = (Tested, Approved) if approve else (Declined,)
     if ctx.repeats(task, *verdicts, note=note) and (task.status != "review" or _in_this_round(ctx, task)):
         return ctx.outcome(f"Your verdict on {task.id} is already recorded.", task)
     _check_in_review(task)
@@ -204,8 +216,8 @@ def review(
 
 def _in_this_round(ctx: Context, task: Task) -> bool:
     """A person who has just passed the test may go on to approve: that is no retry."""
-    mine = [entry.action for entry in review_stages.since_submission(task) if entry.by == ctx.actor.name]
-    return "approved" in mine or ("tested" in mine and first_blocker(ctx, task, Purpose.QUALIFY) is not None)
+    mine = [type(entry) for entry in review_stages.since_submission(task) if entry.by == ctx.actor.name]
+    return Approved in mine or (Tested in mine and first_blocker(ctx, task, Purpose.QUALIFY) is not None)
 
 
 def report_merge(
@@ -215,8 +227,8 @@ def report_merge(
 
     `commit` is the hash of the merge. `cause` is `check`, `conflict`, `missing work` or `other`.
     """
-    if cause not in MERGE_DETAILS:
-        raise Invalid("bad-value", f"{cause[:40]!r} is no cause", f"give one of {', '.join(MERGE_DETAILS)}")
+    if cause not in get_args(MergeCause):
+        raise Invalid("bad-value", f"{cause[:40]!r} is no cause", f"give one of {', '.join(get_args(MergeCause))}")
     task = ctx.writable_as(Task, id)
     _check_in_review(task)
     if ctx.caller.bots_only or ctx.caller.only:
@@ -224,8 +236,8 @@ def report_merge(
     if (waiting := review_stages.stage(ctx.ledger, task)) != "merge":
         raise Refused("in-review", f"{task.id} waits for its {waiting}, not for a merge", "have it reviewed first")
     if merged:
-        return _pass(ctx, task, note, review_stages.merged_detail(commit))
-    return _send_back(ctx, task, Request(note, MERGE_DETAILS[cause], task.criteria))
+        return _pass(ctx, task, note, commit)
+    return _send_back(ctx, task, Request(Declined(merge_failure=cause), note, task.criteria))
 
 
 def _check_in_review(task: Task) -> None:
@@ -233,19 +245,20 @@ def _check_in_review(task: Task) -> None:
         raise Blocker(reasons.NOT_IN_REVIEW, task.status).refusal(task)
 
 
-def _pass(ctx: Context, task: Task, note: str, detail: str = "") -> Outcome:
+def _pass(ctx: Context, task: Task, note: str, commit: str = "") -> Outcome:
     if blocker := first_blocker(ctx.ledger, task, Purpose.CONTINUE):
         raise blocker.refusal(task)
-    verdict = review_stages.VERDICTS[review_stages.stage(ctx.ledger, task) or "review"]
-    if verdict == "approved":
+    stage = review_stages.stage(ctx.ledger, task) or "review"
+    verdict = Merged(commit=commit) if stage == "merge" else review_stages.VERDICTS[stage]()
+    if stage == "review":
         _refuse_unmet_criteria(ctx, task)
     before = _Before(ctx, task)
-    task = ctx.change(task, leases.UNCLAIMED, ctx.entry(verdict, note, detail))
+    task = ctx.change(task, leases.UNCLAIMED, ctx.entry(verdict, note))
     if review_stages.stage(ctx.ledger, task):
-        return ctx.outcome(f"{ctx.actor.name} {verdict} {task.id}.", task, notes=[_who_judges(ctx, task)])
+        return ctx.outcome(f"{ctx.actor.name} {verdict.action} {task.id}.", task, notes=[_who_judges(ctx, task)])
     ctx.change(task, {"status": "done"})
     ended = "done, and failed" if task.outcome == "failed" else "done"
-    return before.outcome(f"{ctx.actor.name} {verdict} {task.id}; it is {ended}.")
+    return before.outcome(f"{ctx.actor.name} {verdict.action} {task.id}; it is {ended}.")
 
 
 def _refuse_unmet_criteria(ctx: Context, task: Task) -> None:
@@ -261,7 +274,7 @@ def _send_back(ctx: Context, task: Task, request: Request) -> Outcome:
         raise Invalid("no-reason", f"sending {task.id} back needs a note", "say what must change")
     author = review_stages.author(task)
     values = {"returns_to": author, "outcome": None, "criteria": request.criteria}
-    task = move(ctx, task, "todo", ctx.entry("declined", request.note, request.detail), values)
+    task = move(ctx, task, "todo", ctx.entry(request.declined, request.note), values)
     notes = ["Its next review is a person's."] if review_stages.is_escalated(ctx.ledger, task) else []
     return ctx.outcome(f"{task.id} goes back to {author or 'the queue'}.", task, notes=notes)
 
@@ -274,7 +287,7 @@ def reopen(ctx: Context, id: str, *, note: str = "", status: str = "todo") -> Ou
     task = ctx.writable_as(Task, id)
     status = accept(Task, {"status": status})["status"]
     if not task.finished:
-        if ctx.repeats(task, "reopened", note=note):
+        if ctx.repeats(task, Reopened, note=note):
             return ctx.outcome(f"{task.id} was already reopened.", task)
         raise Refused("not-finished", f"{task.id} is {task.status}, not finished", "`edit` changes its status")
     if status not in REOPENED_AS:
@@ -284,9 +297,9 @@ def reopen(ctx: Context, id: str, *, note: str = "", status: str = "todo") -> Ou
         raise Refused("condition", message, "clear its `when` first, or reopen the task that it tests")
     homes = filter(None, map(ctx.ledger.get, filter(None, (task.mission, task.phase))))
     checked = [home for home in homes if planning_need(ctx.ledger, home) == "check"]
-    task = move(ctx, task, "backlog" if status == "backlog" else "todo", ctx.entry("reopened", note))
+    task = move(ctx, task, "backlog" if status == "backlog" else "todo", ctx.entry(Reopened(), note))
     if status == "in_progress":
-        task = move(ctx, task, "in_progress", ctx.entry("claimed"), leases.claim_for(ctx, ctx.actor))
+        task = move(ctx, task, "in_progress", ctx.entry(Claimed()), leases.claim_for(ctx, ctx.actor))
     _reopen_skipped(ctx, task)
     _reopen_ticket(ctx, task)
     waiting = indexes.dependants(ctx.ledger, task.key)
@@ -303,7 +316,7 @@ def reopen(ctx: Context, id: str, *, note: str = "", status: str = "todo") -> Ou
 def _reopen_ticket(ctx: Context, task: Task) -> None:
     ticket = ctx.ledger.records.get(ctx.ledger.key(task.ticket)) if task.ticket else None
     if isinstance(ticket, Ticket) and ticket.status in ("open", "resolved") and not ctx.ledger.is_broken(ticket):
-        ctx.change(ticket, {"status": "in_progress"}, ctx.entry("reopened", detail=f"with {task.id}", by=SYSTEM))
+        ctx.change(ticket, {"status": "in_progress"}, ctx.entry(Reopened(along_with=task.id), by=SYSTEM))
 
 
 def _reopen_skipped(ctx: Context, reopened: Task) -> None:
@@ -311,7 +324,7 @@ def _reopen_skipped(ctx: Context, reopened: Task) -> None:
     tested = [reopened]
     for cause in tested:
         for task in conditional_on(ctx.ledger, cause.key):
-            last = task.last("skipped") if outcome_of(task) == "skipped" else None
+            last = task.last(Skipped) if outcome_of(task) == "skipped" else None
             if last and last.by == SYSTEM and not ctx.ledger.is_broken(task):
-                entry = ctx.entry("reopened", detail=f"with {cause.id}", by=SYSTEM)
+                entry = ctx.entry(Reopened(along_with=cause.id), by=SYSTEM)
                 tested.append(ctx.change(task, {"status": "todo", "outcome": None}, entry))

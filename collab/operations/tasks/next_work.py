@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
+from collab.format import skim
+from collab.format.events import Expired, Left, Received, Released
 from collab.format.kinds import Memory, Mission, Task
 from collab.format.record import Record
 from collab.model import indexes
@@ -22,8 +24,7 @@ from collab.rules.queue import RANK, in_order
 
 
 def _lapsed_holder(_: Ledger, task: Task) -> Sequence[str]:
-    # `find` is several times faster than `in` on bytes, and spares most tasks the reading of their history.
-    lapse = leases.lapse(task) if task.status == "todo" and task.raw.find(b" expired ") >= 0 else None
+    lapse = leases.lapse(task) if task.status == "todo" and skim.may_have(task, Expired) else None
     return [lapse.holder] if lapse else []
 
 
@@ -36,7 +37,7 @@ def next_work(ctx: Context, *, lease: int | None = None, reserve: bool = False, 
     if record is None:
         return _nothing(ctx)
     if isinstance(record, Memory):
-        record = ctx.change(record, {"status": "received"}, ctx.entry("received"))
+        record = ctx.change(record, {"status": "received"}, ctx.entry(Received()))
         return ctx.outcome(f"A handover for {ctx.actor.name}.", record, work="read")
     resumed = record.holder is not None and record.status != "claimed"
     taken = claim(ctx, record.key, lease=lease, reserve=reserve)
@@ -122,7 +123,7 @@ def _given_up_last(ctx: Context, offers: Iterator[Record]) -> Iterator[Record]:
     """Whoever has just released some work wants other work, if there is any."""
     given_up = []
     for record in offers:
-        if ctx.repeats(record, "released", "left"):
+        if ctx.repeats(record, Released, Left):
             given_up.append(record)
         else:
             yield record

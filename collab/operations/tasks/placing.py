@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from collab.format.document import section_of
-from collab.format.history import Entry
+from collab.format.events import Deleted
 from collab.format.ids import number_of, prefix_of
 from collab.format.record import Block, Record
 from collab.format.rewrite import history_end
@@ -11,21 +11,19 @@ from collab.model.draft import Draft
 from collab.model.ledger import Ledger
 from collab.model.phrases import headline
 
-_BELOW = ") below "
 
-
-def place_detail(ledger: Ledger, record: Record) -> str:
-    """What a tombstone adds to the ID and the uid. Nothing, if the record stood in the order of IDs."""
+def unusual_place(ledger: Ledger, record: Record) -> str:
+    """The name of what the record stands below, for its tombstone. Empty if it stands in the order of IDs."""
     blocks = ledger.document.layout.blocks
     above = next((each for each, below in pairwise(blocks) if _name(below) == record.id), None)
-    return "" if above is None or above is _usually_above(blocks, record) else f" below {_name(above)}"
+    return "" if above is None or above is _usually_above(blocks, record) else _name(above)
 
 
-def put_back(ledger: Draft, record: Record, tombstone: Entry | None) -> Record:
+def put_back(ledger: Draft, record: Record, tombstone: Deleted | None) -> Record:
     """Add a deleted record where it stood; by its ID, if what it stood below is gone."""
     now = ledger.commit()
     lead, blocks, gaps = now.document.layout
-    named = tombstone.detail.partition(_BELOW)[2] if tombstone else ""
+    named = tombstone.below if tombstone else ""
     above = next((each for each in blocks if named and _name(each) == named), None) or _usually_above(blocks, record)
     if above is None:
         return ledger.put(record)

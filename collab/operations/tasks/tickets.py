@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from collab.errors import Refused
+from collab.format.events import Promoted
 from collab.format.fields import Field
 from collab.format.kinds import TICKETS, Bug, Ticket
 from collab.format.rewrite import accept
@@ -56,7 +57,7 @@ def promote(ctx: Context, /, id: str, details: Mapping[str, Any] | None = None, 
         "ticket": source.id,
     }
     added = add(ctx, [task], allow_duplicate=True)
-    ctx.change(source, {"status": "in_progress"}, ctx.entry("promoted", detail=f"to {added.records[0].id}"))
+    ctx.change(source, {"status": "in_progress"}, ctx.entry(Promoted(task=added.records[0].id)))
     return added._replace(summary=f"Promoted {source.id} to {added.records[0].id}.")
 
 

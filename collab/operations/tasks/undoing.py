@@ -6,10 +6,23 @@ from datetime import datetime
 from typing import NamedTuple
 
 from collab.errors import NotFound, Refused
+from collab.format.events import (
+    Authorised,
+    Claimed,
+    Created,
+    Deleted,
+    Forced,
+    Paused,
+    Rejected,
+    Reserved,
+    Resumed,
+    Started,
+    Undid,
+    Voided,
+)
 from collab.format.history import Entry
 from collab.format.ids import key_of
 from collab.format.kinds import Task
-from collab.format.project_history import undone_detail
 from collab.format.record import Record
 from collab.format.retraction import without_entries
 from collab.format.settings import FrontMatter
@@ -29,9 +42,9 @@ from collab.rules.blockers import Purpose, blockers, first_blocker
 from collab.rules.context import Context, Outcome
 from collab.rules.dependencies import refuse_cycles
 
-_KEPT = ("created", "claimed", "reserved", "started", "forced", "undid")
+_KEPT = (Created, Claimed, Reserved, Started, Forced, Undid)
 """Lines that stay, so that an undo neither hides who worked on a task nor resets its count of attempts."""
-_VERDICTS = ("authorised", "rejected", "paused", "resumed")
+_VERDICTS = (Authorised, Rejected, Paused, Resumed)
 _BY_HAND = "make the change that you want with `collab edit`"
 
 
@@ -47,6 +60,11 @@ class Undoable(NamedTuple):
     @property
     def what(self) -> str:
         return f"{self.verb} of {listed(self.ids, 5)}" if self.ids else self.verb
+
+    @property
+    def undid(self) -> Undid:
+        """The line for the project's History that says it was undone."""
+        return Undid(verb=self.verb, ids=listed(self.ids, 5))
 
 
 def undoable(ctx: Context) -> list[Undoable]:
@@ -70,9 +88,9 @@ def undo(ctx: Context, number: int | None = None, *, force: bool = False) -> tup
         which = f"no write {number}" if number is not None else "no write"
         hint = "`collab undo --list` shows what can be undone in this clone"
         raise NotFound("nothing-to-undo", f"{ctx.actor.name} has {which} to undo", hint)
-    what = _summary(write).what
+    summary = _summary(write)
     if write.verb in (HAND_EDIT, RESTORE):
-        return undo_in_file(ctx, write, what, force=force), write.number
+        return undo_in_file(ctx, write, summary.what, summary.undid, force=force), write.number
     later = {key_of(id) for each in writes if each.number > write.number for id in each.ids}
     return _Undo(ctx, write, force).run(later), write.number
 
@@ -112,7 +130,7 @@ class _Undo:
         self._revert_agents(before, after)
         records = self._apply([change for change in planned if any(change)])
         if not any(change.after for change in planned):
-            ledger.log(ctx.entry("undid", detail=self.what))
+            ledger.log(ctx.entry(_summary(self._write).undid))
         self._check_result(planned)
         for key in () if self._force else begun:
             task = ledger.records.get(key)
@@ -149,8 +167,8 @@ class _Undo:
         if present.uid != after.uid and after.written_uid:
             raise self._built_on(f"{present.id} is another record now, as after a merge that renumbered", _BY_HAND)
         since = RecordDiff(after, present)
-        others = [entry for entry in since.entries if entry.action not in _KEPT or entry.by != ctx.actor.name]
-        others = [entry for entry in others if entry.action != "undid"]
+        others = [entry for entry in since.entries if not isinstance(entry, _KEPT) or entry.by != ctx.actor.name]
+        others = [entry for entry in others if not isinstance(entry, Undid)]
         if (others or since.values.keys() - {"lease"} or since.dropped) and not self._force:
             cause = f"{others[-1].by} has {others[-1].action}" if others else "somebody has changed"
             raise self._built_on(f"{cause} {present.id} since")
@@ -159,10 +177,10 @@ class _Undo:
             return Change(present, None)
 
         lines = RecordDiff(before, after).entries
-        actions = {entry.action for entry in lines}
-        if actions.intersection(_VERDICTS) or actions == {"voided"}:
+        events = {type(entry) for entry in lines}
+        if events.intersection(_VERDICTS) or events == {Voided}:
             require_own_shell(ctx, "undo an approval or a rejection")
-        dropped = [entry for entry in lines if entry.action not in _KEPT]
+        dropped = [entry for entry in lines if not isinstance(entry, _KEPT)]
         if since.values.keys() <= {"lease"}:
             target = _with_history_of(before, present, dropped)
         else:
@@ -173,7 +191,8 @@ class _Undo:
 
     def _apply(self, planned: Sequence[Change]) -> list[Record]:
         ctx, ledger = self._ctx, self._ctx.ledger
-        records, tombstones = [], []
+        records = []
+        tombstones: list[Entry] = []
         for present, target in planned:
             ousts = (
                 present and present.holder != (target and target.holder) and first_blocker(ctx, present, Purpose.CHANGE)
@@ -182,14 +201,16 @@ class _Undo:
             if target:
                 regained = target.holder == ctx.actor.name and target.lease
                 values = {"lease": leases.claim_for(ctx, ctx.actor, regained.seconds)["lease"]} if regained else {}
-                undid = ctx.entry("undid", detail=self._write.verb)
+                undid = ctx.entry(Undid(verb=self._write.verb))
                 target = ledger.put(target) if present else put_back(ledger, target, self._tombstones.get(target.key))
                 records.append(ctx.change(target, values, *forced, undid))
             elif present:
                 ledger.remove(present)
-                tombstones += [entry._replace(detail=present.id) for entry in forced]
+                tombstones += [entry.about(present.id) for entry in forced]
                 tombstones.append(
-                    ctx.entry("deleted", headline(present.title), undone_detail(present, self._write.verb))
+                    ctx.entry(
+                        Deleted(id=present.id, uid=present.uid, undone_verb=self._write.verb), headline(present.title)
+                    )
                 )
         if tombstones:
             ledger.log(*tombstones)
@@ -224,9 +245,9 @@ class _Undo:
 
     def _revert_events(self, before: Ledger, after: Ledger) -> None:
         added = beyond(after.events, before.events)
-        if any(entry.action in _VERDICTS for entry in added):
+        if any(isinstance(entry, _VERDICTS) for entry in added):
             require_own_shell(self._ctx, "undo a pause or its end")
-        self._ctx.ledger.unlog([entry for entry in added if entry.action not in _KEPT])
+        self._ctx.ledger.unlog([entry for entry in added if not isinstance(entry, _KEPT)])
 
     def _revert_settings(self, before: FrontMatter, after: FrontMatter) -> None:
         self._ctx.require_person("undo a change of the settings")

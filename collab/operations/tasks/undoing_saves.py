@@ -4,8 +4,8 @@ Only a person can, and a person could as well type the same into the file. So no
 """
 
 from collab.errors import Refused
+from collab.format.events import Deleted, Undid
 from collab.format.history import SYSTEM
-from collab.format.project_history import undone_detail
 from collab.merge import merge
 from collab.merge.adjustments import with_ids_of
 from collab.model.diff import beyond, diff
@@ -17,7 +17,7 @@ from collab.operations.team.approvals import require_own_shell
 from collab.rules.context import Context, Outcome
 
 
-def undo_in_file(ctx: Context, write: Write, what: str, *, force: bool) -> Outcome:
+def undo_in_file(ctx: Context, write: Write, what: str, undid: Undid, *, force: bool) -> Outcome:
     require_own_shell(ctx, f"undo a {write.verb}")
     present = ctx.ledger.commit()
     before, after = (with_ids_of(present, each) for each in write.ledgers())
@@ -35,18 +35,19 @@ def undo_in_file(ctx: Context, write: Write, what: str, *, force: bool) -> Outco
     records, tombstones = [], []
     for old, new in diff(present, reverted).records:
         if new and not reverted.is_broken(new):
-            records.append(ctx.change(new, {}, ctx.entry("undid", detail=write.verb)))
+            records.append(ctx.change(new, {}, ctx.entry(Undid(verb=write.verb))))
         elif old and not new and not ctx.ledger.get(old.key):
-            tombstones.append(ctx.entry("deleted", headline(old.title), undone_detail(old, write.verb)))
+            tombstone = Deleted(id=old.id, uid=old.uid, undone_verb=write.verb)
+            tombstones.append(ctx.entry(tombstone, headline(old.title)))
     if tombstones or events or not records:
-        ctx.ledger.log(*tombstones, ctx.entry("undid", detail=what))
+        ctx.ledger.log(*tombstones, ctx.entry(undid))
     return ctx.outcome(f"Undid the {what}.", *records)
 
 
 def _refuse_if_built_on(before: Ledger, after: Ledger, present: Ledger, what: str) -> None:
     touched = {change.record.uid for change in diff(before, after).records}
     for change in diff(after, present).records:
-        deeds = [entry for entry in change.entries if entry.by != SYSTEM and entry.action != "undid"]
+        deeds = [entry for entry in change.entries if entry.by != SYSTEM and not isinstance(entry, Undid)]
         was_typed = not change.entries and (change.after is None or change.values.keys() - {"lease"})
         if change.record.uid in touched and (deeds or was_typed):
             cause = f"{deeds[-1].by} has {deeds[-1].action}" if deeds else "somebody has changed"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from collab.errors import Invalid, NotFound, Refused
 from collab.format.agents_table import AGENT_STATUS, AGENT_TYPE, Agent
+from collab.format.events import Paused, Registered, Resumed, Switched
 from collab.format.fields import Field
 from collab.format.history import Entry
 from collab.format.record import Record
@@ -17,7 +18,6 @@ from collab.rules.context import Context, Outcome
 from collab.rules.roles import CLIENT_NAMES, actor_named, check_name, is_known, role_meant
 
 _SWAPPED = {"cto": "developer", "developer": "cto"}
-_DEFAULT_WAS = "The default team is "
 
 Cast = dict[str, tuple[str, ...]]
 """The agents in each role."""
@@ -67,7 +67,7 @@ def register(
     if not ctx.actor.is_person:
         _check_bot_registration(ctx, known, agent)
     ctx.ledger.put_agent(agent)
-    ctx.ledger.log(ctx.entry("registered", detail=f"{name} as {agent.type} ({', '.join(agent.roles)})"))
+    ctx.ledger.log(ctx.entry(Registered(name=name, type=agent.type, roles=agent.roles)))
     slips = ((each, role_meant(ctx.ledger, each)) for each in agent.roles)
     notes = [f"{typed} is no known role, and so builds. Did you mean {meant}?" for typed, meant in slips if meant]
     return ctx.outcome(f"Registered {name}: {agent.type}, {', '.join(agent.roles)}.", notes=notes)
@@ -174,9 +174,9 @@ def team(ctx: Context, name: str) -> Outcome:
             raise Refused("no-swap", "the team needs a CTO and a developer to swap", hint)
         cast_team(ledger, _swapped(default) if name == "reversed" else default)
     if name != ledger.settings.team or _bot_cast(ledger) != before:
-        kept = _DEFAULT_WAS + write_team(default) if name != "default" and name in ledger.settings.teams else ""
+        kept = write_team(default) if name != "default" and name in ledger.settings.teams else ""
         ledger.set_setting("team", None if name == "default" else name)
-        ledger.log(ctx.entry("switched", kept if default else "", f"to team {name}"))
+        ledger.log(ctx.entry(Switched(team=name, default_team=kept if default else "")))
     return ctx.outcome(f"The team is {name}: {write_team(_bot_cast(ledger)) or 'no bots are listed'}.")
 
 
@@ -200,9 +200,9 @@ def _default_cast(ledger: Ledger) -> Cast:
         return _bot_cast(ledger)
     if settings.team not in settings.teams:
         return _swapped(_bot_cast(ledger))
-    notes = (each.note for each in reversed(ledger.events) if each.action == "switched")
-    kept = next((note for note in notes if note.startswith(_DEFAULT_WAS)), None)
-    return read_team(kept.removeprefix(_DEFAULT_WAS)) if kept else _bot_cast(ledger)
+    switches = (each for each in reversed(ledger.events) if isinstance(each, Switched))
+    kept = next((each.default_team for each in switches if each.default_team), None)
+    return read_team(kept) if kept else _bot_cast(ledger)
 
 
 def pause(ctx: Context, *, note: str = "") -> Outcome:
@@ -219,5 +219,5 @@ def _set_paused(ctx: Context, paused: bool, note: str) -> Outcome:
     ctx.require_person("pause or resume the team")
     if ctx.ledger.settings.paused != paused:
         ctx.ledger.set_setting("paused", "yes" if paused else None)
-        ctx.ledger.log(ctx.entry("paused" if paused else "resumed", note, "the team"))
+        ctx.ledger.log(ctx.entry(Paused(whole_team=True) if paused else Resumed(whole_team=True), note))
     return ctx.outcome("The team is paused. Work that has begun can be finished." if paused else "The team is at work.")

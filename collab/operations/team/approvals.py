@@ -2,6 +2,7 @@
 
 from collab.errors import Refused
 from collab.format.agents_table import Agent
+from collab.format.events import Authorised, Cancelled, Postponed, Rejected, Sealed, Voided
 from collab.format.history import SYSTEM
 from collab.format.kinds import Task
 from collab.model import indexes
@@ -69,19 +70,23 @@ def approve(ctx: Context, id: str, *, by: str | None = None, note: str = "", wit
         ctx.ledger.put_agent(Agent(person, "human", ("owner",)))
     actions = ", ".join(task.needs_approval)
     sealed = {"approved_by": seal(person, task)}
-    task = ctx.change(task, sealed, ctx.entry("authorised", note, actions + behalf, by=person))
+    task = ctx.change(
+        task, sealed, ctx.entry(Authorised(actions=task.needs_approval, on_behalf_of=behalf), note, by=person)
+    )
     # Said back whole, as an agent may have changed it since the person last looked.
     text = [f"  {line}" for line in approval_text(ctx.ledger, task)]
-    return ctx.outcome(f"{person} approved {task.id}{behalf}, for {actions}: {task.title}", task, notes=text)
+    return ctx.outcome(
+        f"{person} approved {task.id}{_on_behalf(behalf)}, for {actions}: {task.title}", task, notes=text
+    )
 
 
 def _withdraw(ctx: Context, task: Task, person: str, behalf: str, note: str) -> Outcome:
     if not approver(ctx.ledger, task):
         return ctx.outcome(f"{task.id} is not approved; it already waits for approval.", task)
-    ctx.change(task, {"approved_by": None}, ctx.entry("voided", note, f"the approval{behalf}", by=person))
+    ctx.change(task, {"approved_by": None}, ctx.entry(Voided(on_behalf_of=behalf), note, by=person))
     stopped = stop_unapproved_work(ctx, by=person, note=note)
     notes = [f"{each.returns_to} is told to stop working on {each.id}." for each in stopped]
-    summary = f"{person} withdrew the approval of {task.id}{behalf}; it waits for approval again."
+    summary = f"{person} withdrew the approval of {task.id}{_on_behalf(behalf)}; it waits for approval again."
     return ctx.outcome(summary, ctx.ledger.find(task.key), notes=notes)
 
 
@@ -91,34 +96,34 @@ def stop_unapproved_work(ctx: Context, *, by: str = SYSTEM, note: str = "") -> l
     Each goes back to its bot once it is approved again. Work that is already in review stays there.
     """
     ledger, stopped = ctx.ledger, []
-    if not any(task.last("authorised", "sealed") for task in approvals(ctx)):
+    if not any(task.last(Authorised, Sealed) for task in approvals(ctx)):
         return []
     for key, cause in group_blocks(ledger).unapproved.items():
         task = ledger.find_as(Task, key)
         if not task.holder or task.status == "review" or ledger.is_broken(task):
             continue
-        if holder_of(ctx, task).is_person or not ledger.find(cause).last("authorised", "sealed"):
+        if holder_of(ctx, task).is_person or not ledger.find(cause).last(Authorised, Sealed):
             continue
         reason = f"The approval of {cause} no longer holds. {note}".strip()
         forced = Blocker(reasons.HELD, task.holder).forced(ctx)._replace(by=by)
         values = UNCLAIMED | {"status": "todo", "returns_to": task.holder}
-        stopped.append(ctx.change(task, values, forced, ctx.entry("postponed", reason, by=by)))
+        stopped.append(ctx.change(task, values, forced, ctx.entry(Postponed(), reason, by=by)))
     return stopped
 
 
 def reject(ctx: Context, id: str, *, by: str | None = None, note: str = "") -> Outcome:
     """Refuse a task's sensitive actions, approved or not. That cancels the task and its subtasks."""
     (person, behalf), task = _signer(ctx, by), ctx.writable_as(Task, id)
-    if task.status == "cancelled" and (last := task.last("rejected", "cancelled")) and last.action == "rejected":
+    if task.status == "cancelled" and (last := task.last(Rejected, Cancelled)) and isinstance(last, Rejected):
         return ctx.outcome(f"{last.by} has already rejected {task.id}.", task)
-    entry = ctx.entry("rejected", note, behalf.strip(), by=person)
+    entry = ctx.entry(Rejected(on_behalf_of=behalf), note, by=person)
     task = move(ctx, _awaiting(ctx, id), "cancelled", entry, {"approved_by": None}, force=True)
     family = [task]
     for each in family:
         for subtask in indexes.subtasks(ctx.ledger, each.key):
             if not subtask.finished and not ctx.ledger.is_broken(subtask):
-                entry = ctx.entry("cancelled", detail=f"with {task.id}", by=person)
-                family.append(move(ctx, subtask, "cancelled", entry, force=True))
+                cancelled = ctx.entry(Cancelled(along_with=task.id), by=person)
+                family.append(move(ctx, subtask, "cancelled", cancelled, force=True))
     notes = [f"Cancelled with it: {listed(family[1:])}."] if family[1:] else []
     notes += left_behind(ctx.ledger, family)
     return ctx.outcome(f"{person} rejected {task.id}; it is cancelled.", task, notes=notes)
@@ -133,7 +138,7 @@ def require_own_shell(ctx: Context, what: str) -> None:
 
 
 def _signer(ctx: Context, by: str | None) -> tuple[str, str]:
-    """Who signs, and what the history line adds.
+    """Who signs, and on whose behalf if not their own.
 
     For somebody who is not listed the caller signs, since listing a name would give it a person's powers.
     """
@@ -144,7 +149,11 @@ def _signer(ctx: Context, by: str | None) -> tuple[str, str]:
         bot = named if ctx.actor.is_person else ctx.actor
         hint = "a person runs this; `collab agent register @NAME --type human` lists one"
         raise Refused("person-only", f"only a person can approve or reject, and {bot.name} is a bot", hint)
-    return (name, "") if named.is_person else (ctx.actor.name, f" on behalf of {name[1:]}")
+    return (name, "") if named.is_person else (ctx.actor.name, name[1:])
+
+
+def _on_behalf(name: str) -> str:
+    return f" on behalf of {name}" if name else ""
 
 
 def _awaiting(ctx: Context, id: str) -> Task:

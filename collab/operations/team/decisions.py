@@ -7,6 +7,7 @@ A version is a receipt that the caller keeps itself, as a web page does.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from collab.errors import Refused
+from collab.format.events import Answered, Approved, Authorised, Blocked, Declined, Rejected, Submitted, Tested
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model.ledger import Change, Ledger
@@ -20,7 +21,7 @@ from collab.rules.unread import UNREAD, Passage, Receipt, ReceiptOf, Unread
 
 _SUBMISSION = "submission"
 _SCOPE = "scope"
-_VERDICTS = ("authorised", "rejected", "tested", "approved", "declined", "answered")
+_VERDICTS = (Authorised, Rejected, Tested, Approved, Declined, Answered)
 
 
 def _wording(record: Record) -> list[Passage]:
@@ -37,9 +38,9 @@ def _submission(record: Record, reader: str) -> list[Passage]:
     """The round of work that waits for a verdict, if there is one."""
     if not isinstance(record, Task) or record.status != "review":
         return []
-    rounds = [entry for entry in record.history if entry.action == "submitted"]
+    rounds = [entry for entry in record.history if isinstance(entry, Submitted)]
     tests = [
-        entry for entry in review_stages.since_submission(record) if entry.action == "tested" and entry.by != reader
+        entry for entry in review_stages.since_submission(record) if isinstance(entry, Tested) and entry.by != reader
     ]
     lines = [f"Round {len(rounds) or 1}{', which failed' if review_stages.reports_failure(record) else ''}"]
     for entry in (*rounds[-1:], *tests):
@@ -60,7 +61,7 @@ def _grounds(ledger: Ledger, record: Record, reader: str) -> list[Passage]:
         return found
     if record.status == "review":
         found.append(Passage("ticks", "ticks", "".join("x" if each.done else "-" for each in record.criteria)))
-    if record.status == "blocked" and (blocked := record.last("blocked")):
+    if record.status == "blocked" and (blocked := record.last(Blocked)):
         found.append(Passage("reason", "reason", blocked.note))
     return [*found, *_scope(ledger, record)]
 
@@ -134,7 +135,7 @@ def in_the_way(ctx: Context, changes: Iterable[Change], receipt_of: ReceiptOf) -
     for before, after in changes:
         if before is None or after is None:
             continue
-        mine = unread.own_actions(ctx, before, after)
+        mine = unread.own_events(ctx, before, after)
         if mine.isdisjoint(_VERDICTS):
             continue
         receipt = receipt_of(before)

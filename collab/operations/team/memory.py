@@ -6,6 +6,7 @@ from heapq import nlargest
 from typing import Any
 
 from collab.errors import Invalid
+from collab.format.events import Edited, Outdated, Replaced
 from collab.format.ids import is_id, key_of
 from collab.format.kinds import Memory, Task
 from collab.format.record import Record
@@ -68,7 +69,7 @@ def remember(
     versions = _by_topic(ctx.ledger, values["topic"].casefold()) if values["topic"] else []
     versions.sort(key=lambda each: indexes.places(ctx.ledger)[each.key])
     for extra in versions[:-1]:  # A merge or a hand has given the key several.
-        ctx.change(extra, {"status": "outdated"}, ctx.entry("outdated", detail=f"by {versions[-1].id}"))
+        ctx.change(extra, {"status": "outdated"}, ctx.entry(Outdated(successor=versions[-1].id)))
     earlier = versions[-1] if versions else _repeated(ctx.ledger, text, values)
     if earlier is None:
         memory = ctx.create(Memory, values)
@@ -76,12 +77,12 @@ def remember(
     values |= {"topic": earlier.topic or values["topic"], "tags": tuple(dict.fromkeys(earlier.tags + values["tags"]))}
     if text_of(earlier) != text:
         ctx.replaced.setdefault(earlier.key, set()).update(("title", "description"))
-        memory = ctx.change(earlier, values, ctx.entry("replaced", text_of(earlier), "the earlier version"))
+        memory = ctx.change(earlier, values, ctx.entry(Replaced(), text_of(earlier)))
         return ctx.outcome(f"{memory.id} has the new version; its history keeps the old.", memory)
     stated: dict[str, Any] = {name: values[name] for name in ("type", "topic", "tags") if name in values}
     if changed := {name: value for name, value in stated.items() if value != getattr(earlier, name)}:
-        keys = ", ".join(Memory.table.by_name[name].key for name in changed)
-        earlier = ctx.change(earlier, changed, ctx.entry("edited", detail=keys))
+        keys = tuple(Memory.table.by_name[name].key for name in changed)
+        earlier = ctx.change(earlier, changed, ctx.entry(Edited(fields=keys)))
     return ctx.outcome(f"That is already remembered, as {earlier.id}.", earlier)
 
 

@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
+from collab.format import skim
+from collab.format.events import Answered, Broadcast, Claimed, Commented, Declined, Renumbered, Reserved
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Question, Task
 from collab.format.record import Record
@@ -123,7 +125,7 @@ def _answer_for(name: str, question: Question, now: datetime) -> News | None:
 @lru_cache(maxsize=4096)  # A server asks with every reply.
 def _answer(question: Question) -> tuple[datetime | None, str, str, str]:
     """When and by whom the question was answered, as far as it says; and the token and text of the news."""
-    entry = question.last("answered")
+    entry = question.last(Answered)
     at, by = (entry.at, entry.by) if entry else (question.updated if question.finished else None, SYSTEM)
     signed = f" by {by}" if by != SYSTEM else ""
     text = f'{question.id} ("{headline(question.title, 60)}") was answered{signed}: {question.answer}'
@@ -131,13 +133,17 @@ def _answer(question: Question) -> tuple[datetime | None, str, str, str]:
 
 
 def _events(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
-    if not any(b"broadcast" in each.raw.lower() or b" renumbered" in each.raw for each in ledger.project_histories):
+    if not any(skim.may_have_typed(each, Broadcast, Renumbered) for each in ledger.project_histories):
         return
     for entry in ledger.events:
-        for_all = entry.action == "broadcast" and entry.by != name
-        mine = entry.action == "renumbered" and name in entry.note.split()
-        if (for_all or mine) and now - entry.at < _EVENTS_FRESH:
-            text = f"{entry.by} to everyone: {entry.note}" if for_all else f"A merge renumbered {entry.detail}."
+        match entry:
+            case Broadcast() if entry.by != name:
+                text = f"{entry.by} to everyone: {entry.note}"
+            case Renumbered() if entry.holder == name:
+                text = f"A merge renumbered {entry.former_id} to {entry.new_id}."
+            case _:
+                continue
+        if now - entry.at < _EVENTS_FRESH:
             yield News(entry.at, digest(entry.to_text()), text)
 
 
@@ -171,15 +177,13 @@ def _notes(ledger: Ledger, record: Record, name: str, receipt: Receipt) -> Itera
 def _comments_on_questions(ledger: Ledger, name: str, receipt_of: ReceiptOf) -> Iterator[News]:
     """The asker holds no open question of its own, but a comment on one, such as "which do you mean?", is for it."""
     for question in _unanswered(ledger, name):
-        comments = [
-            note for note in unread.notes_for(question, name) if note.entry and note.entry.action == "commented"
-        ]
+        comments = [note for note in unread.notes_for(question, name) if isinstance(note.entry, Commented)]
         receipt = receipt_of(question) if comments else {}
         yield from (_quoting(question, note) for note in comments[-_MOST_NOTES:] if note.name not in receipt)
 
 
 def _is_taking(entry: Entry, name: str) -> bool:
-    return entry.by == name and entry.action in ("claimed", "reserved", *TAKING.values())
+    return entry.by == name and isinstance(entry, (Claimed, Reserved, *TAKING.values()))
 
 
 def _mentions(ledger: Ledger, name: str, now: datetime, receipt_of: ReceiptOf) -> Iterator[News]:
@@ -202,7 +206,8 @@ def _mentioning(record: Record, name: str) -> tuple[Passage, ...]:
 def _quoting(record: Record, note: Passage) -> News:
     entry = note.entry
     assert entry
-    did = {"commented": "commented on", "declined": "sent back"}.get(entry.action, "left a note on")
+    verbs: dict[type[Entry], str] = {Commented: "commented on", Declined: "sent back"}
+    did = verbs.get(type(entry), "left a note on")
     text = f"{entry.by} {did} {record.id}: {entry.note}"
     return News(entry.at, f"{record.uid}-{note.name}", text, record, note)
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from collab.errors import Refused
+from collab.format.events import Answered, Asked, Broadcast, Waiting
 from collab.format.kinds import Mission, Question, Task
 from collab.format.values import word
 from collab.model import indexes
@@ -16,7 +17,6 @@ from collab.rules.context import Context, Outcome
 from collab.rules.leases import UNCLAIMED, held, is_holder, only_held
 from collab.rules.roles import check_name, known_roles, strangers
 from collab.rules.transitions import move
-from collab.rules.waiting import FOR_HELP
 
 _ANYONE = ("anyone", "anybody", "everyone", "everybody", "all")
 
@@ -44,9 +44,9 @@ def ask(ctx: Context, text: str, *, task: str | None = None, to: str | None = No
             raise Refused("cannot-wait", f"{about.id} {why}", "ask without blocking")
     question, notes = ctx.create(Question, values | {"about": about and about.id}), []
     if about and blocking:
-        notes.append(_set_aside(ctx, about.key, f"for {question.id}", question.title))
+        notes.append(_set_aside(ctx, about.key, Waiting(question=question.id), question.title))
     elif about:
-        ctx.change(about, {}, ctx.entry("asked", question.title, question.id))
+        ctx.change(about, {}, ctx.entry(Asked(question=question.id), question.title))
         if about.status in CALLED_OFF:
             question = ctx.change(question, {}, asked_after_the_end(ctx, about))
     notes += strangers(ctx.ledger, question.to)
@@ -73,18 +73,18 @@ def ask_help(
     whom = _addressee(ctx, to)
     routing = {"capability": capability, "assigned_to": whom["to"], "role": whom["role"]}
     subtask = add(ctx, [{**values, **routing, "parent": parent.id, "priority": priority or parent.priority}]).records[0]
-    detail, last = FOR_HELP + subtask.id, parent.last("waiting")
-    if last and last.detail == detail and not is_holder(ctx, parent):
+    last = parent.last(Waiting)
+    if last and last.subtask == subtask.id and not is_holder(ctx, parent):
         return ctx.outcome(f"You have asked for that already, with {subtask.id}.", subtask)
-    notes = [_set_aside(ctx, parent.key, detail, subtask.title)]
+    notes = [_set_aside(ctx, parent.key, Waiting(subtask=subtask.id), subtask.title)]
     if capability and not to and not any(word(capability) in bot.capabilities for bot in ctx.bots):
         notes.append(f"No listed bot has the capability {word(capability)}, so it waits in the owner's inbox.")
     return ctx.outcome(f"Asked for help with {subtask.id}.", subtask, notes=notes)
 
 
-def _set_aside(ctx: Context, key: str, detail: str, note: str) -> str:
+def _set_aside(ctx: Context, key: str, waiting: Waiting, note: str) -> str:
     """Make a record wait, which frees the caller if it holds it. Returns what to tell the caller."""
-    record, entry = ctx.writable(key), ctx.entry("waiting", note, detail)
+    record, entry = ctx.writable(key), ctx.entry(waiting, note)
     if (other := first_blocker(ctx, record, Purpose.CHANGE)) and not ctx.actor.is_person:
         raise other.refusal(record)
     if isinstance(record, Task) and record.holder and record.status != "review":
@@ -104,12 +104,12 @@ def answer(ctx: Context, id: str | None, text: str) -> Outcome:
     id = id or only_held(ctx, "question", lambda each: isinstance(each, Question)).key
     question, text = ctx.writable_as(Question, id_of(Question, id)), required(text, "answer")
     if question.finished:
-        if ctx.repeats(question, "answered") and question.answer == text:
+        if ctx.repeats(question, Answered) and question.answer == text:
             return ctx.outcome(f"{question.id} is already answered.", question)
         raise Refused("finished", f"{question.id} is already {question.status}", "`comment` adds to it")
     if blocker := first_blocker(ctx, question, Purpose.ANSWER):
         raise blocker.refusal(question)
-    question = ctx.change(question, UNCLAIMED | {"status": "answered", "answer": text}, ctx.entry("answered"))
+    question = ctx.change(question, UNCLAIMED | {"status": "answered", "answer": text}, ctx.entry(Answered()))
     steps.settle(ctx)
     about, notes = ctx.ledger.get(question.about) if question.about else None, []
     if about and about.holder and question.blocking:
@@ -123,8 +123,8 @@ def broadcast(ctx: Context, text: str) -> Outcome:
     """Tell everyone something, once each, in their next reply."""
     text = required(text, "message")
     mine = next((entry for entry in reversed(ctx.ledger.events) if entry.by == ctx.actor.name), None)
-    if not ctx.is_retry(mine, "broadcast", note=text):
-        ctx.ledger.log(ctx.entry("broadcast", text))
+    if not ctx.is_retry(mine, Broadcast, note=text):
+        ctx.ledger.log(ctx.entry(Broadcast(), text))
     return ctx.outcome("Everyone will be told.")
 
 

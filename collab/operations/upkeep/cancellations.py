@@ -5,6 +5,7 @@ Upkeep runs this around every operation. Nothing is withdrawn twice, so whoever 
 
 from collections.abc import Iterator
 
+from collab.format import events
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.record import Record
@@ -19,9 +20,13 @@ from collab.rules.reasons import Blocker
 from collab.rules.roles import Actor, actor_named
 
 CALLED_OFF = ("cancelled", "skipped", "closed")
-_ENDINGS = ("cancelled", "skipped", "rejected")
-_STATUS_CHANGES = (*_ENDINGS, "moved", "reopened", "resumed", "paused")
-_WITH = "with "
+_ENDINGS = (events.Cancelled, events.Skipped, events.Rejected)
+_STATUS_CHANGES = (*_ENDINGS, events.Moved, events.Reopened, events.Resumed, events.Paused)
+_CALLING_OFF: dict[str, type[events.Cancelled | events.Skipped]] = {
+    "cancelled": events.Cancelled,
+    "skipped": events.Skipped,
+}
+"""The event that gives a group each status."""
 
 
 def _is_called_off_by_hand(group: Record) -> bool:
@@ -29,14 +34,14 @@ def _is_called_off_by_hand(group: Record) -> bool:
     if group.status not in CALLED_OFF or group.faults:
         return False
     last = group.last(*_STATUS_CHANGES)
-    return last is None or last.action != group.status
+    return last is None or type(last) is not _CALLING_OFF.get(group.status)
 
 
 def _withdrawn_with(question: Question) -> str | None:
     """The ID of the record with which the question was withdrawn, if that is the last that happened to its status."""
     last = question.last(*_STATUS_CHANGES)
-    if last and (last.action, last.by) == ("cancelled", SYSTEM) and last.detail.startswith(_WITH):
-        return last.detail.removeprefix(_WITH)
+    if isinstance(last, events.Cancelled) and last.by == SYSTEM and last.along_with:
+        return last.along_with
     return None
 
 
@@ -76,30 +81,36 @@ def _end_group(ctx: Context, group: Record) -> None:
     tasks = [task for home in homes for task in indexes.open_members(ledger, home.key) if not ledger.is_broken(task)]
     if not tasks or ledger.is_broken(group):
         return
-    action, outcome = ("cancelled", None) if isinstance(group, Mission) else ("skipped", "skipped")
+    ending, outcome = (events.Cancelled, None) if isinstance(group, Mission) else (events.Skipped, "skipped")
     for task in tasks:
         forced = [Blocker(reasons.HELD, task.holder).forced(ctx)._replace(by=SYSTEM)] if task.holder else []
         values = UNCLAIMED | {"status": "cancelled", "outcome": outcome, "returns_to": None}
-        ctx.change(task, values, *forced, ctx.entry(action, detail=_WITH + group.id, by=SYSTEM))
-    ctx.change(group, UNCLAIMED if group.claimed_by else {}, ctx.entry(group.status, detail="by hand", by=SYSTEM))
+        ctx.change(task, values, *forced, ctx.entry(ending(along_with=group.id), by=SYSTEM))
+    ctx.change(
+        group, UNCLAIMED if group.claimed_by else {}, ctx.entry(_CALLING_OFF[group.status](by_hand=True), by=SYSTEM)
+    )
+
+
+def _moved_to(entry: Entry | None, status: str) -> bool:
+    return isinstance(entry, events.Moved) and entry.status == status
 
 
 def _closing(ticket: Record) -> Entry | None:
     """The line of the command that gave the ticket its status. None if somebody typed that."""
-    last = ticket.last("moved", "resolved", "promoted", "reopened")
-    return last if last and (last.action == "resolved" or last.detail == f"to {ticket.status}") else None
+    last = ticket.last(events.Moved, events.Resolved, events.Promoted, events.Reopened)
+    return last if isinstance(last, events.Resolved) or _moved_to(last, ticket.status) else None
 
 
 def _was_there_for(ticket: Record, task: Task) -> bool:
     """Whether the task was open for the ticket when that was closed, and nobody has wanted it since."""
-    closing, promotion = _closing(ticket), ticket.last("promoted")
+    closing, promotion = _closing(ticket), ticket.last(events.Promoted)
     if closing:
         since, belongs = closing.at, closing.by != SYSTEM and (not task.created or task.created.at <= closing.at)
     elif promotion:
-        since, belongs = promotion.at, promotion.detail == f"to {task.id}"
+        since, belongs = promotion.at, promotion.task == task.id
     else:
         return False
-    revived = task.last(*_ENDINGS, "reopened", "completed", "approved", "merged")
+    revived = task.last(*_ENDINGS, events.Reopened, events.Completed, events.Approved, events.Merged)
     return belongs and not (revived and revived.at >= since)
 
 
@@ -110,7 +121,7 @@ def _withdraw_tasks_of(ctx: Context, ticket: Record, tasks: list[Task], by: str 
     for task in tasks:
         is_free = task.status in ("todo", "backlog", "blocked") and not ctx.ledger.is_broken(task)
         if is_free and (closer is None or _may_cancel(closer, task)):
-            entry = ctx.entry("cancelled", detail=_WITH + ticket.id, by=SYSTEM)
+            entry = ctx.entry(events.Cancelled(along_with=ticket.id), by=SYSTEM)
             withdrawn.append(ctx.change(task, {"status": "cancelled", "returns_to": None}, entry))
         else:
             kept.append(task)
@@ -126,7 +137,7 @@ def _may_cancel(actor: Actor, task: Task) -> bool:
 
 def asked_after_the_end(ctx: Context, about: Record) -> Entry:
     """The line by which a question about a record that is already called off stays open."""
-    return ctx.entry("asked", detail=f"after {about.id} was {about.status}")
+    return ctx.entry(events.Asked(about=about.id, status=about.status))
 
 
 def settle_questions(ctx: Context) -> list[str]:
@@ -135,7 +146,7 @@ def settle_questions(ctx: Context) -> list[str]:
     for question in _withdrawn_questions(ledger):
         about = ledger.records.get(ledger.key(question.about or ""))
         if about and not (about.finished or about.faults or ledger.is_broken(question)):
-            ctx.change(question, {"status": "open"}, ctx.entry("reopened", detail=_WITH + about.id, by=SYSTEM))
+            ctx.change(question, {"status": "open"}, ctx.entry(events.Reopened(along_with=about.id), by=SYSTEM))
             notes.append(f"{question.id} is open again, and waits for its answer.")
     for key in list(indexes.open_questions.groups(ledger)):
         about = ledger.records.get(key)
@@ -146,11 +157,11 @@ def settle_questions(ctx: Context) -> list[str]:
 
 def _asked_before_the_end(ledger: Ledger, about: Record) -> Iterator[Question]:
     end = about.last(*_STATUS_CHANGES)
-    is_dated = end is not None and (end.action in _ENDINGS or end.detail == f"to {about.status}")
+    is_dated = isinstance(end, _ENDINGS) or _moved_to(end, about.status)
     for question in indexes.open_questions(ledger, about.key):
         last = question.last(*_STATUS_CHANGES)
-        asked_again = last is not None and (last.action, last.by) != ("reopened", SYSTEM)
-        marked = any(entry.action == "asked" and entry.detail.startswith("after ") for entry in question.history)
+        asked_again = last is not None and not (isinstance(last, events.Reopened) and last.by == SYSTEM)
+        marked = any(isinstance(entry, events.Asked) and entry.about for entry in question.history)
         later = end and is_dated and question.created and question.created.at > end.at
         if not (asked_again or marked or later):
             yield question
@@ -166,6 +177,6 @@ def _withdraw_questions_about(ctx: Context, about: Record, questions: list[Quest
     """Cancel these questions, and return what to tell the caller."""
     questions = [question for question in questions if not ctx.ledger.is_broken(question)]
     for question in questions:
-        entry = ctx.entry("cancelled", detail=_WITH + about.id, by=SYSTEM)
+        entry = ctx.entry(events.Cancelled(along_with=about.id), by=SYSTEM)
         ctx.change(question, UNCLAIMED | {"status": "cancelled"}, entry)
     return [f"Withdrawn with {about.id}: {listed(questions)}."] if questions else []

@@ -5,6 +5,7 @@ from collections import Counter
 from collab.errors import Invalid
 from collab.format.checklist_tasks import checklist_values
 from collab.format.document import ChecklistTask
+from collab.format.events import Created
 from collab.format.history import SYSTEM
 from collab.format.ids import derived_uid
 from collab.format.kinds import Task
@@ -28,7 +29,7 @@ def adopt(ctx: Context) -> None:
             title = str(values["title"])
             seen[title] += 1
             uid = derived_uid(f"{title} {seen[title]}")
-            created = [ctx.entry("created", detail=f"({uid})", by=SYSTEM)]
+            created = [ctx.entry(Created(uid=uid), by=SYSTEM)]
             if isinstance(block, ChecklistTask):
                 task = compose(Task, ctx.new_id(Task), values, created)
                 ctx.ledger.remove(block)

@@ -4,7 +4,21 @@ It runs around every operation. A write keeps its results; a read sees them on a
 thrown away, so both give the same answers and nobody has to write for a lease to end.
 """
 
-from collab.format.history import SYSTEM
+from collab.format import skim
+from collab.format.events import (
+    Answered,
+    Approved,
+    Completed,
+    Freed,
+    Merged,
+    Moved,
+    Reopened,
+    Resolved,
+    Returned,
+    Sealed,
+    Skipped,
+)
+from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.model import indexes
@@ -29,12 +43,11 @@ def _pending(task: Task) -> tuple[str, ...]:
     """Why the task may have to be settled."""
     if task.finished or not (task.when or task.returns_to or task.status == "review"):
         return ()
-    in_review = task.raw.lower() if task.status == "review" else b""
     reasons = {
         "conditional": task.when and task.status in ("todo", "backlog"),
         "set aside": task.returns_to and task.status == "todo",
         "declined": review_stages.is_sent_back(task),
-        "judged": b"approved" in in_review or b"merged" in in_review,
+        "judged": task.status == "review" and skim.may_have_typed(task, Approved, Merged),
     }
     return tuple(reason for reason, applies in reasons.items() if applies)
 
@@ -44,10 +57,10 @@ _skipped = indexes.Index(Task, lambda _, task: ("",) if outcome_of(task) == "ski
 
 
 def _was_skipped_with_parent(ledger: Ledger, task: Task) -> bool:
-    last = task.last("skipped") if outcome_of(task) == "skipped" else None
+    last = task.last(Skipped) if outcome_of(task) == "skipped" else None
     if not (last and last.by == SYSTEM and task.parent):
         return False
-    return ledger.key(last.detail.removeprefix("with ")) == ledger.key(task.parent)
+    return ledger.key(last.along_with) == ledger.key(task.parent)
 
 
 _skipped_with_parent = indexes.Index(
@@ -87,29 +100,29 @@ def settle(ctx: Context, *, typed: bool = False) -> list[str]:
     return notes if len(notes) <= _MOST_NOTES else [*notes[:_MOST_NOTES], "And more: `log` shows all."]
 
 
-def _conclude(ctx: Context, record: Record, values: dict[str, object], action: str, detail: str = "") -> None:
+def _conclude(ctx: Context, record: Record, values: dict[str, object], event: Entry) -> None:
     if not ctx.ledger.is_broken(record):
-        ctx.change(record, values, ctx.entry(action, detail=detail, by=SYSTEM))
+        ctx.change(record, values, ctx.entry(event, by=SYSTEM))
 
 
 def _seal_approvals(ctx: Context) -> None:
     """Tie an approval that was typed by hand, or sealed by an older version, to the task as it is now."""
     for task in sensitive(ctx.ledger):
         if task.approved_by and not is_sealed(task) and (name := approver(ctx.ledger, task)):
-            _conclude(ctx, task, {"approved_by": seal(name, task)}, "sealed", f"approval of {name}")
+            _conclude(ctx, task, {"approved_by": seal(name, task)}, Sealed(approver=name))
 
 
 def _close_answered_questions(ctx: Context) -> None:
     for question in indexes.open_questions(ctx.ledger):
         if answer := question.answer or answer_among_fields(question):
             values = leases.UNCLAIMED | {"status": "answered"} | ({} if question.answer else {"answer": answer})
-            _conclude(ctx, question, values, "answered", "by hand")
+            _conclude(ctx, question, values, Answered(by_hand=True))
 
 
 def _finish_what_has_passed(ctx: Context) -> None:
     for task in _to_settle(ctx.ledger, "judged"):
         if review_stages.stage(ctx.ledger, task) is None and task.key not in group_blocks(ctx.ledger).unapproved:
-            _conclude(ctx, task, leases.UNCLAIMED | {"status": "done"}, "completed")
+            _conclude(ctx, task, leases.UNCLAIMED | {"status": "done"}, Completed())
 
 
 def _skip_what_will_not_run(ctx: Context) -> None:
@@ -123,12 +136,12 @@ def _skip_what_will_not_run(ctx: Context) -> None:
             continue
         parent = ledger.get(task.parent) if task.parent else None
         if condition_is_met(ledger, task) is False:
-            why = f"as it runs only when {task.when}"
+            skipped = Skipped(reason=f"it runs only when {task.when}")
         elif parent and _goes_with(ctx, task, parent):
-            why = f"with {parent.id}"
+            skipped = Skipped(along_with=parent.id)
         else:
             continue
-        _conclude(ctx, task, {"status": "cancelled", "outcome": "skipped"}, "skipped", why)
+        _conclude(ctx, task, {"status": "cancelled", "outcome": "skipped"}, skipped)
         if not ledger.is_broken(task):
             queue += [each for each in indexes.dependants(ledger, task.key) if "conditional" in _pending(each)]
             queue += indexes.subtasks(ledger, task.key)
@@ -141,7 +154,7 @@ def _goes_with(ctx: Context, subtask: Task, parent: Record) -> bool:
     # Skipping frees a task's dependants, so one that needs an approval of its own is left to a person.
     if subtask.needs_approval and not approver(ctx.ledger, subtask):
         return False
-    skipped, reopened = parent.last("skipped"), subtask.last("reopened")
+    skipped, reopened = parent.last(Skipped), subtask.last(Reopened)
     return not (skipped and reopened and reopened.by != SYSTEM and reopened.at >= skipped.at)
 
 
@@ -151,7 +164,7 @@ def _reopen_with_parents(ctx: Context) -> None:
     for task in queue:
         parent = ledger.get(task.parent or "")
         if parent and not (parent.finished or parent.faults) and ledger.records[task.key] is task:
-            _conclude(ctx, task, {"status": "todo", "outcome": None}, "reopened", f"with {parent.id}")
+            _conclude(ctx, task, {"status": "todo", "outcome": None}, Reopened(along_with=parent.id))
             queue += [each for each in indexes.subtasks(ledger, task.key) if _was_skipped_with_parent(ledger, each)]
 
 
@@ -162,19 +175,19 @@ def _resolve_tickets(ctx: Context) -> None:
             continue
         tried = _found_wanting(ticket)
         if fixes := [task.id for task in tasks if outcome_of(task) == "succeeded" and task.id not in tried]:
-            _conclude(ctx, ticket, {"status": "resolved"}, "resolved", f"by {', '.join(fixes)}")
+            _conclude(ctx, ticket, {"status": "resolved"}, Resolved(tasks=tuple(fixes)))
         elif ticket.status == "in_progress":
-            _conclude(ctx, ticket, {"status": "open"}, "reopened", f"as {tasks[-1].id} did not succeed")
+            _conclude(ctx, ticket, {"status": "open"}, Reopened(reason=f"{tasks[-1].id} did not succeed"))
 
 
 def _found_wanting(ticket: Record) -> set[str]:
     """The tasks that had resolved a ticket which is open again, unless they were reopened with it."""
     ids: set[str] = set()
     for entry in ticket.history:
-        if entry.action == "resolved":
-            ids.update(entry.detail.removeprefix("by ").split(", "))
-        elif entry.action == "reopened":
-            ids.discard(entry.detail.removeprefix("with "))
+        if isinstance(entry, Resolved):
+            ids.update(entry.tasks)
+        elif isinstance(entry, Reopened):
+            ids.discard(entry.along_with)
     return ids
 
 
@@ -182,7 +195,7 @@ def _send_back_what_was_declined(ctx: Context) -> None:
     """A verdict that a person typed by hand."""
     for task in _to_settle(ctx.ledger, "declined"):
         values = leases.UNCLAIMED | {"status": "todo", "returns_to": review_stages.author(task), "outcome": None}
-        _conclude(ctx, task, values, "moved", "to todo")
+        _conclude(ctx, task, values, Moved(status="todo"))
 
 
 def _free_what_the_holder_may_not_do(ctx: Context) -> None:
@@ -190,7 +203,7 @@ def _free_what_the_holder_may_not_do(ctx: Context) -> None:
     for record in indexes.held_by(ctx.ledger):
         judging = record.status == "review" or isinstance(record, Question)
         if judging and first_blocker(ctx, record, Purpose.QUALIFY, leases.holder_of(ctx, record)):
-            _conclude(ctx, record, leases.UNCLAIMED, "freed", f"as it is no longer for {record.holder}")
+            _conclude(ctx, record, leases.UNCLAIMED, Freed(reason=f"it is no longer for {record.holder}"))
 
 
 def _hand_back(ctx: Context, typed: bool) -> None:
@@ -200,9 +213,9 @@ def _hand_back(ctx: Context, typed: bool) -> None:
             continue
         actor = ctx.named(task.returns_to)
         if ctx.is_gone(actor.name) or (typed and leases.has_stayed_away(ctx, actor)):
-            _conclude(ctx, task, {"returns_to": None}, "freed", f"as {actor.name} is gone")
+            _conclude(ctx, task, {"returns_to": None}, Freed(reason=f"{actor.name} is gone"))
         elif task.assigned_to and not actor.answers_to(task.assigned_to):
-            _conclude(ctx, task, {"returns_to": None}, "freed", f"as it is assigned to {task.assigned_to}")
+            _conclude(ctx, task, {"returns_to": None}, Freed(reason=f"it is assigned to {task.assigned_to}"))
         else:
             taken = leases.claim_for(ctx, actor) | {"status": "in_progress", "returns_to": None}
-            _conclude(ctx, task, taken, "returned", f"to {actor.name}")
+            _conclude(ctx, task, taken, Returned(to=actor.name))

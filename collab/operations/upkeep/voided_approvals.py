@@ -1,5 +1,6 @@
 """Ending an approval when a call changes what it lets be done, whichever verb that was."""
 
+from collab.format.events import Voided
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model.approval import covered
@@ -61,5 +62,5 @@ def _void(ctx: Context, approved: Task, cause: Task, counted: bool) -> list[str]
         ctx.change(approved, {"approved_by": None})
         return []
     note = "" if cause is approved else f"Its subtask {cause.id} is new or has changed."
-    ctx.change(approved, {"approved_by": None}, ctx.entry("voided", note, "the approval"))
+    ctx.change(approved, {"approved_by": None}, ctx.entry(Voided(), note))
     return [f"That voids the approval of {approved.id}: a person must approve it again."]
