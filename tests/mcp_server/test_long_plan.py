@@ -1,4 +1,4 @@
-"""A plan of 120 phases goes from its document to its end over stdio, and nobody steps in."""
+"""A long plan goes from its document to its end over stdio, and nobody steps in."""
 
 import os
 import re
@@ -10,9 +10,9 @@ import pytest
 import collab
 from collab.store.local.name_locks import server_processes
 
-from support import errors, spawn_server
+from support import LONG, errors, spawn_server
 
-PHASES = 120
+PHASES = 120 if LONG else 60
 _WORK = re.compile(r"^((TASK|PHASE|MISSION)-\d+) \[\w+ @[\w-]+\] (.*)", re.MULTILINE)
 
 
@@ -63,8 +63,9 @@ class Team:
         await agent.done(id=id, check="all", outcome="failed" if title.startswith("Try PHASE-030") else None)
 
 
+@pytest.mark.slow
 @pytest.mark.anyio
-async def test_agents_finish_120_phases_by_themselves(path):
+async def test_agents_finish_a_long_plan_by_themselves(path):
     ann = collab.Project(path, "@ann")
     ann.register("@gemini", roles=["cto"])
     path.with_name("PROJECT_REQUIREMENTS.md").write_text(document())
@@ -93,7 +94,9 @@ async def test_agents_finish_120_phases_by_themselves(path):
     tasks = ann.list(status="all").records
     by_title = {task.title: task for task in tasks}
     assert (ledger.find("PLAN-001").status, ledger.find("MISSION-001").status, errors(ann)) == ("done", "done", [])
-    assert (len(tasks), all(task.finished for task in tasks)) == (108 * 2 + 13 * 3, True)
+    broken_down = PHASES // 10
+    expected = (PHASES - broken_down) * 2 + (broken_down + 1) * 3  # The urgent mission is broken down too.
+    assert (len(tasks), all(task.finished for task in tasks)) == (expected, True)
     assert not [event for event in ann.log() if event.by == "@ann" and event.id]
     assert [each.action for each in ledger.find(team.abandoned).history][1:] == [
         "claimed",

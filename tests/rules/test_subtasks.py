@@ -14,7 +14,7 @@ from collab.rules.critical_path import longest_path
 from collab.rules.dependencies import weights
 from collab.rules.waiting import ready
 
-from support import cli, errors, hand_edit, refused
+from support import LONG, cli, errors, hand_edit, refused
 
 pytestmark = pytest.mark.usefixtures("real_time")
 
@@ -187,12 +187,13 @@ def test_a_circle_of_parents_typed_by_hand_is_only_a_cycle(ann, claude, tree):
 
 
 def test_a_very_deep_tree_is_listed_whole(ann):
+    depth = 3000 if LONG else 1200  # Either is deeper than Python can recurse.
     ann.add("Schema")
-    levels = [{"title": f"Level {level}", "parent": f"Level {level - 1}"} for level in range(1, 3000)]
+    levels = [{"title": f"Level {level}", "parent": f"Level {level - 1}"} for level in range(1, depth)]
     ann.add([{"title": "Level 0", "depends_on": ["TASK-001"]}, *levels])
     assert ready_numbers(ann) == [1]
-    assert len(ann.status().critical_path) == 3001
-    assert len(cli("graph", "--json").json["nodes"]) == 3001
+    assert len(ann.status().critical_path) == depth + 1
+    assert len(cli("graph", "--json").json["nodes"]) == depth + 1
 
 
 def random_link(dice, ann):

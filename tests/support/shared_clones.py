@@ -36,12 +36,42 @@ def end(process):
     process.wait()
 
 
-class GitServer:
-    """`git daemon`, serving one empty repository."""
+class GitFolder:
+    """A remote that is an empty bare repository. Git pushes and fetches as over a network, but faster."""
 
     def __init__(self, folder):
         self.folder, self.repository = folder, folder / "project.git"
         git(folder, "init", "--bare", "--initial-branch=main", self.repository)
+        self.url = self.repository.as_uri()
+
+    def hook(self, name, script):
+        path = self.repository / "hooks" / name
+        path.write_text(f"#!/bin/sh\n{script}\n", newline="\n")
+        path.chmod(0o755)
+        return path
+
+    def ledger(self):
+        return git(self.repository, "show", f"{BRANCH}:COLLAB.md")
+
+    def clone(self, name):
+        git(self.folder, "clone", self.url, name)
+        return self.folder / name / "COLLAB.md"
+
+    def found(self, name, fill):
+        """A first clone, in which `fill(path)` makes the ledger, which is then committed and pushed."""
+        path = self.clone(name)
+        fill(path)
+        git(path.parent, "add", "-A")
+        git(path.parent, "commit", "-m", "Start")
+        git(path.parent, "push", "origin", "HEAD:main")
+        return path
+
+
+class GitServer(GitFolder):
+    """The same remote behind `git daemon`, which can be stopped."""
+
+    def __init__(self, folder):
+        super().__init__(folder)
         # Bound but not listening, it keeps the port from other tests while the daemon is down.
         self._reservation = socket.socket()
         self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -71,28 +101,6 @@ class GitServer:
     def close(self):
         self.stop()
         self._reservation.close()
-
-    def hook(self, name, script):
-        path = self.repository / "hooks" / name
-        path.write_text(f"#!/bin/sh\n{script}\n", newline="\n")
-        path.chmod(0o755)
-        return path
-
-    def ledger(self):
-        return git(self.repository, "show", f"{BRANCH}:COLLAB.md")
-
-    def clone(self, name):
-        git(self.folder, "clone", self.url, name)
-        return self.folder / name / "COLLAB.md"
-
-    def found(self, name, fill):
-        """A first clone, in which `fill(path)` makes the ledger, which is then committed and pushed."""
-        path = self.clone(name)
-        fill(path)
-        git(path.parent, "add", "-A")
-        git(path.parent, "commit", "-m", "Start")
-        git(path.parent, "push", "origin", "HEAD:main")
-        return path
 
 
 def work(path, name, receipts):
