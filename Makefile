@@ -24,8 +24,9 @@ formatters:  ## Install Prettier and markdownlint, whose tests are skipped witho
 demo: $(INSTALLED)  ## Three agents and a person work a small project over MCP
 	$(BIN)/python examples/demo.py
 
-docs: $(INSTALLED)  ## Write the CLI and tool references from the code
+docs: $(INSTALLED)  ## Write the references from the code, and the real output into the manual's examples
 	$(BIN)/python docs/generate.py
+	$(BIN)/python docs/examples.py
 
 bench: $(INSTALLED)  ## Collab beside its floor and its peers (needs Node 20)
 	$(NPM_INSTALL) --prefix .peers backlog.md task-master-ai tasks-axi

@@ -1,11 +1,10 @@
-"""The docs are true: references match the code, commands run, and links lead somewhere."""
+"""The docs are true: references match the code, examples print what is shown, and links lead somewhere."""
 
 import re
 import runpy
 import shlex
-import shutil
-import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from typer._click import Context
@@ -14,19 +13,25 @@ from typer.core import TyperGroup
 import collab
 from collab.cli import app
 
-from support import ROOT, git
+from support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+examples = SimpleNamespace(**runpy.run_path(str(ROOT / "docs" / "examples.py")))
+PAGES = [*examples.PAGES, ROOT / "CHANGELOG.md", ROOT / "benchmarks" / "README.md"]
+GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
+
+needs_posix_shell = pytest.mark.skipif(sys.platform == "win32", reason="the examples are for a POSIX shell")
 
 
 def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", page.read_text("utf-8"))
 
 
-def with_blocks(language):
-    return pytest.mark.parametrize(
-        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
-    )
+def for_each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.relative_to(ROOT).as_posix())
+
+
+def with_blocks(*languages):
+    return for_each([page for page in PAGES if any(blocks(page, language) for language in languages)])
 
 
 def test_the_references_are_up_to_date():
@@ -35,18 +40,35 @@ def test_the_references_are_up_to_date():
         assert (ROOT / "docs" / name).read_text("utf-8") == generator["render"](name), "run `make docs`"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the examples are for a POSIX shell")
-@with_blocks("sh")
-def test_shell_examples_run(page, tmp_path):
-    git(tmp_path, "init")
-    shutil.copy(ROOT / "examples" / "TODO.md", tmp_path)
-    done = subprocess.run(["bash", "-exc", "\n".join(blocks(page, "sh"))], input="", capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-1500:]
+@needs_posix_shell
+@with_blocks("sh", "console")
+def test_shell_examples_run_and_print_what_is_shown(page, tmp_path):
+    text = page.read_text("utf-8")
+    assert text == examples.with_real_output(text, tmp_path), "run `make docs`"
 
 
-@with_blocks("console")
+@needs_posix_shell
+def test_stale_output_is_replaced_but_another_time_is_not(tmp_path):
+    page = "```console\n$ echo new\n{}\n$ echo 2027-01-02T09:15:40Z\n2031-05-06T07:08:09Z\n```\n"
+    assert examples.with_real_output(page.format("old"), tmp_path) == page.format("new")
+
+
+@needs_posix_shell
+@pytest.mark.parametrize("block", ["console\n$ false", "console\n$ true  # exits 1", "sh\nfalse\ntrue"])
+def test_an_example_that_exits_otherwise_than_stated_fails(block, tmp_path):
+    with pytest.raises(RuntimeError):
+        examples.with_real_output(f"```{block}\n```\n", tmp_path)
+
+
+@for_each([ROOT / "docs" / "tutorial.md", *GUIDES])
+def test_the_tutorial_and_each_guide_show_checked_output(page):
+    assert any(step.output_span for step in examples.steps_of(page.read_text("utf-8")))
+
+
+@for_each([page for page in PAGES if "<!-- not run" in page.read_text("utf-8")])
 def test_commands_that_cannot_run_here_are_at_least_understood(page):
-    for line in re.findall(r"(?m)^\$ collab (.*)", "".join(blocks(page, "console")).replace("\\\n", " ")):
+    not_run = [block["body"] for block in examples.BLOCK.finditer(page.read_text("utf-8")) if block["not_run"]]
+    for line in re.findall(r"(?m)^\$ collab (.*)", "".join(not_run).replace("\\\n", " ")):
         words = shlex.split(re.split(r" [|>&]", line)[0], comments=True)
         command = app.build()
         while isinstance(command, TyperGroup) and words:
@@ -69,7 +91,7 @@ def test_example_ledgers_are_valid(tmp_path):
         assert len(project.ledger().records) > 1
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@for_each(PAGES)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"(?ms)^```.*?^```$|`[^`\n]*`", "", page.read_text("utf-8"))
     for file, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose)):
@@ -77,3 +99,9 @@ def test_links_lead_somewhere(page):
         assert target.exists(), file
         headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor else []
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    pages = [page.relative_to(ROOT).as_posix() for page in PAGES if page != ROOT / "README.md"]
+    assert [page for page in pages if f"]({page})" not in readme] == []

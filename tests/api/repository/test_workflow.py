@@ -37,9 +37,8 @@ def own_branch(repo, hub):
     assert cli("move", "--to", "branch").code == 0
     git(repo, "commit", "-m", "Move the ledger")
     git(repo, "push")
-    commands = re.search(r"```console\n([^`]*git worktree add[^`]*)```", (ROOT / "docs" / "ci.md").read_text("utf-8"))[
-        1
-    ]
+    guide = (ROOT / "docs" / "guides" / "check-in-ci.md").read_text("utf-8")
+    commands = re.search(r"```console\n([^`]*git worktree add[^`]*)```", guide)[1]
     subprocess.run(["sh", "-ec", commands.replace("$ ", "")], check=True)
 
 
