@@ -27,7 +27,7 @@ IDs and names.
 | Shared option | Meaning |
 | --- | --- |
 | `--file PATH` | The ledger. Default: `COLLAB_FILE`, else the nearest `COLLAB.md` upward. |
-| `--as @NAME` | [Who is acting](tasks.md#who-is-acting). |
+| `--as @NAME` | [Who is acting](guides/connect-agents.md#who-is-acting). |
 | `--json` | A record is one object, a list an array, and a refusal `{"error": {"code", "message", "hint"}}`. |
 | `--commit` | On commands that write: commit the ledger alone afterwards. |"""
 
@@ -43,9 +43,9 @@ These rules hold inside `tasks` and `set` too.
 | `"true"`, or `3` for an ID | The flag, or the ID |
 | `1.10` where text is wanted | Refused, as JSON makes it `1.1`. Send `"1.10"` |"""
 MCP_INTRO = """\
-`collab setup` [connects a client](clients.md) to `collab-mcp`. A reply is compact text of at most 8,000 characters. A
-refusal is a tool error that names the cause and the next step. A misspelt argument is refused. Every tool also takes
-`agent`, [the caller's name](tasks.md#who-is-acting). Required arguments are in bold."""
+`collab setup` [connects a client](guides/connect-agents.md) to `collab-mcp`. A reply is compact text of at most 8,000
+characters. A refusal is a tool error that names the cause and the next step. A misspelt argument is refused. Every tool
+also takes `agent`, [the caller's name](guides/connect-agents.md#who-is-acting). Required arguments are in bold."""
 
 
 def table(header, rows):
