@@ -2,6 +2,7 @@
 
 import re
 
+from collab.format import statuses
 from collab.format.body import Criterion
 from collab.format.document import ChecklistTask
 from collab.format.text import unescape
@@ -18,7 +19,7 @@ def checklist_values(block: ChecklistTask) -> dict[str, object]:
     description = "\n".join(re.sub(r"^(?: {1,2}|\t)", "", line) for line in lines if not re.fullmatch(_BOX, line))
     return {
         "title": title,
-        "status": "done" if done else "todo",
+        "status": statuses.DONE if done else statuses.TODO,
         "description": description,
         "criteria": boxes[1:],
     }

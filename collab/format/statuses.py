@@ -178,6 +178,11 @@ class HasStatus:
         return self.category == REVIEW
 
     @property
+    def is_submitted(self) -> bool:
+        """Whether its author has finished it: it is in review, or done."""
+        return self.category in (REVIEW, DONE)
+
+    @property
     def is_blocked(self) -> bool:
         return self.category == BLOCKED
 

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 from collab.api.session import Session
 from collab.errors import CollabError, Invalid, Refused
+from collab.format import statuses
 from collab.format.events import Created, Edited, Imported, Submitted
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.format.rewrite import compose, rewrite
+from collab.format.statuses import BEGUN, Category
 from collab.importers import project_parts
 from collab.importers.comments import Commented, comments_of, take_comments
 from collab.importers.identity import FORMER_ID, Earlier, ImportedItem, give_ids, recognise
@@ -32,7 +34,6 @@ Progress = Callable[[int, int], None]
 """Is told how many of how many records are ready."""
 
 _MOST_NOTED = 100
-_BEGUN = ("claimed", "in_progress")
 
 
 class ImportReport(NamedTuple):
@@ -125,8 +126,11 @@ def _record(ctx: Context, source: Source, arrival: ImportedItem, only_waits: boo
         values["returns_to"] = None
     if item.id and arrival.id != arrival.wish:
         values["fields"][FORMER_ID] = item.id
+    category = item.kind.lifecycle.categories[values["status"]]
     if item.kind is Task and not native:
-        values |= {"status": "todo"} if only_waits and values["status"] == "blocked" else _claim(ctx, arrival, values)
+        values |= (
+            {"status": statuses.TODO} if only_waits and category is Category.BLOCKED else _claim(ctx, arrival, values)
+        )
 
     origin = Imported(source=source.name, comments=len(comments_of(item)))
     imported = ctx.entry(origin, "\n".join(arrival.mended[:_MOST_NOTED]))
@@ -134,7 +138,7 @@ def _record(ctx: Context, source: Source, arrival: ImportedItem, only_waits: boo
         [entry_of(each, ctx.now) for each in item.history] if item.uid else history_of(item, arrival.uid, imported)
     )
     added: list[Entry] = [imported] if not native or arrival.mended or not ctx.actor.is_person else []
-    if values["status"] == "review" and item.kind is Task:
+    if category is Category.REVIEW:
         added += _submission(ctx, arrival, history, native)
     if added and not any(isinstance(entry, Created) and entry.uid == arrival.uid for entry in history):
         added.insert(0, ctx.entry(Created(uid=arrival.uid), by=SYSTEM))
@@ -163,7 +167,7 @@ def _as_typed(typed: Record, arrival: ImportedItem, values: dict[str, Any], adde
 def _claim(ctx: Context, arrival: ImportedItem, values: dict[str, Any]) -> dict[str, Any]:
     """Work that has begun stays with its holder: a bot's on a fresh lease."""
     holder = name_of(arrival.item.holder or arrival.item.assignee)
-    if holder and values["status"] in _BEGUN:
+    if holder and Task.lifecycle.categories[values["status"]] in BEGUN:
         return leases.claim_for(ctx, actor_named(ctx.ledger, holder))
     if arrival.item.holder and values["status"] not in Task.lifecycle.finished:
         return {"fields": values["fields"] | {"original claimed by": arrival.item.holder}}
@@ -190,11 +194,11 @@ def _clear_of_later_phases(ctx: Context, record: Record, arrival: ImportedItem) 
 def _check_gates(ctx: Context, tasks: list[Task]) -> None:
     unapproved = group_blocks(ctx.ledger).unapproved
     for task in tasks:
-        begun = task.status in (*_BEGUN, "review", "done")
+        begun = task.is_begun or task.is_submitted
         try:
             if begun and (task.needs_approval or task.key in unapproved):
                 ctx.require_person(f"import {task.id} as {task.status} although it needs an approval")
-            if task.status == "done" and review_stages.required_stages(ctx.ledger, task):
+            if task.is_done and review_stages.required_stages(ctx.ledger, task):
                 ctx.require_person(f"import {task.id} as done although it needs a review")
             if task.holder and ctx.ledger.settings.paused:
                 ctx.require_person(f"import a claim on {task.id} while the team is paused")
@@ -210,9 +214,9 @@ def _why_skipped(arrival: ImportedItem) -> Remark:
 def _advice(ctx: Context, tasks: list[Task]) -> list[str]:
     """What `next` will not hand out, though the user may expect it to."""
     notes = []
-    if parked := [task for task in tasks if task.status == "backlog"]:
+    if parked := [task for task in tasks if task.is_in_backlog]:
         notes.append(f"Parked in the backlog, for `claim` by ID or `edit --status todo`: {listed(parked)}.")
-    if adrift := [task for task in tasks if task.status in _BEGUN and not task.holder]:
+    if adrift := [task for task in tasks if task.is_begun and not task.holder]:
         notes.append(f"In progress, but held by nobody; `claim` or `release` them: {listed(adrift)}.")
     names = dict.fromkeys(task.assigned_to for task in tasks if task.assigned_to and not task.finished)
     if strangers := [name for name in names if actor_named(ctx.ledger, name).base not in ctx.ledger.agents]:

@@ -107,7 +107,7 @@ class Linker:
             ids = arrival.links.get(name, [])
             del ids[1:]
             home = self._ledger.get(ids[0]) if ids else None
-            if home and (home.finished or home.status == "review") and not self._finished(arrival.id):
+            if home and (home.finished or home.is_in_review) and not self._finished(arrival.id):
                 arrival.mended.append(f"dropped the {name} {ids.pop()}, which is {home.status} in the ledger")
 
     def _break_cycles(self) -> None:

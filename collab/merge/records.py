@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, TypeVar, cast
 
-from collab.format import events
+from collab.format import events, statuses
 from collab.format.body import Criterion
 from collab.format.history import SYSTEM, Entry
 from collab.format.ids import key_of
@@ -260,14 +260,10 @@ class _Merge:
         if status_and_claim.approves_other_text(task, sides):
             values["approved_by"] = None
             self.notes.append(self.rules.entry(events.Voided(), task.approved_by or ""))
-        passing = task.status == "done" or (
-            task.status == "review" and task.last(events.Tested, events.Approved) is not None
-        )
-        moved = self.base.record.status != "done" or mover.last(events.Completed) != self.base.record.last(
-            events.Completed
-        )
+        passing = task.is_done or (task.is_in_review and task.last(events.Tested, events.Approved) is not None)
+        moved = not self.base.record.is_done or mover.last(events.Completed) != self.base.record.last(events.Completed)
         if passing and moved and isinstance(mover, Task) and (gates := status_and_claim.unmet_gates(task, mover)):
-            values["status"] = "review"
+            values["status"] = statuses.REVIEW
             self.notes.append(self.rules.entry(events.Reopened(needs=" and ".join(gates))))
         return values
 

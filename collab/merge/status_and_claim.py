@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from collab.format import events
+from collab.format import events, statuses
 from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import CLAIM_FIELDS, Record
+from collab.format.statuses import Category
 from collab.model.approval import covered
 
 STANDING = ("status", *CLAIM_FIELDS, "outcome", "returns_to")
@@ -62,7 +63,8 @@ MOVES = (
 """The events that change a status or a claim."""
 _BEFORE_A_VERDICT = (*_TAKING_OVER, events.Left, events.Expired, events.Freed)
 _STRICTNESS = (None, "required", "qa")
-_AHEAD = ("backlog", "claimed", "in_progress", "paused", "blocked", "review", "cancelled")
+_AHEAD = (Category.BACKLOG, Category.IN_PROGRESS, Category.PAUSED, Category.BLOCKED, Category.REVIEW)
+"""Unfinished work, by how far it has come. A reservation counts as in progress, and what is not listed comes first."""
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
 
@@ -88,11 +90,20 @@ def precedence(record: Record, moves: Sequence[Entry], by_hand: bool) -> tuple[A
     """Of two sides that both moved a record, the greater wins. `moves` are the lines that only this side has."""
     first = next((entry for entry in moves if not isinstance(entry, _BEFORE_A_VERDICT)), None)
     refused = isinstance(first, events.Declined) or any(isinstance(entry, events.Rejected) for entry in moves)
-    status = "in_progress" if record.status == "claimed" else record.status
-    ahead = _AHEAD.index(status) if status in _AHEAD else len(_AHEAD) if record.finished else -1
-    verdicts = sum(isinstance(entry, (events.Tested, events.Approved)) for entry in moves) if status == "review" else 0
+    ahead = _how_far(record)
+    verdicts = sum(isinstance(entry, (events.Tested, events.Approved)) for entry in moves) if record.is_in_review else 0
     taken = record.last(*_TAKING)
     return refused, by_hand, ahead, verdicts, bool(record.holder), _NEVER - (taken.at if taken else _NEVER)
+
+
+def _how_far(record: Record) -> int:
+    """Finished work is ahead of all that is not, and any other ending is ahead of a cancellation."""
+    if record.status == statuses.CANCELLED:
+        return len(_AHEAD)
+    if record.finished:
+        return len(_AHEAD) + 1
+    category = Category.IN_PROGRESS if record.is_reserved else record.category
+    return _AHEAD.index(category) if category in _AHEAD else -1
 
 
 def outlived(record: Record, moves: Sequence[Entry]) -> bool:

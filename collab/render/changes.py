@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from collab.format import statuses
 from collab.format.events import Archived, Created, Edited, Registered, Renumbered
 from collab.format.history import Entry
 from collab.format.record import Record
@@ -194,9 +195,9 @@ def _harmless(text: str) -> str:
 def _verb(item: Item) -> str:
     before, after = item.change
     if item.what == "finished":
-        return "cancel" if item.change.record.status == "cancelled" else "finish"
+        return "cancel" if item.change.record.status == statuses.CANCELLED else "finish"
     if item.what == "changed" and before and after and after.holder != before.holder:
-        if after.status == "review" and before.status != "review":
+        if after.is_in_review and not before.is_in_review:
             return "submit"
         return "claim" if after.holder else "release"
     return {"added": "add", "changed": "update"}.get(item.what, item.what.removesuffix("d"))

@@ -73,7 +73,7 @@ def next_step(outcome: Outcome) -> str:
         return _WITHOUT_WORK.get(outcome.state, "")
     if not record.holder and not record.finished:
         return "`next` takes it."
-    if record.status == "claimed":
+    if record.is_reserved:
         return "A second `claim` starts it."
     if reports_failure(record):
         return _JUDGE_FAILURE

@@ -43,7 +43,7 @@ def state_of(ledger: Ledger, record: Record) -> str:
     if record.faults or record.key in ledger.duplicates:
         return "broken"
     if isinstance(record, Task):
-        if record.status == "todo":
+        if record.is_todo:
             return "ready" if is_ready(ledger, record) else "waiting"
         return record.outcome if record.finished and record.outcome in ("failed", "skipped") else record.status
     if isinstance(record, Phase) and not record.finished:
@@ -109,7 +109,7 @@ def facts(ledger: Ledger, record: Record) -> Iterator[tuple[str, str]]:
 def _task_facts(ledger: Ledger, task: Task) -> Iterator[tuple[str, str]]:
     if not task.finished and (waits := list(islice(blockers(ledger, task, Purpose.START), 8))):
         yield "not ready", "; ".join(blocker.text for blocker in waits)
-    if task.status == "review":
+    if task.is_in_review:
         yield "waits for", review_stages.stage(ledger, task) or "review"
     if waiting := indexes.dependants(ledger, task.key):
         yield "blocks", listed(waiting, 30)

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from collab.errors import Invalid
+from collab.format import statuses
 from collab.format.events import (
     Advanced,
     Approved,
@@ -91,9 +92,7 @@ def report(ctx: Context, *, since: str | datetime = "7d", until: str | datetime 
     endings = sorted(filter(None, map(_ended, recent)), key=lambda each: each.at)
     ended = list(filter(within, endings))
     tasks = [(each, each.record) for each in ended if isinstance(each.record, Task)]
-    groups = [
-        each for each in ended if isinstance(each.record, Mission | Phase | Plan) and each.record.status == "done"
-    ]
+    groups = [each for each in ended if isinstance(each.record, Mission | Phase | Plan) and each.record.is_done]
     decisions = (each for each in recent if isinstance(each, Memory) and each.type == "decision")
     send_backs = (entry for record in recent for entry in record.history if isinstance(entry, Declined))
     causes = Counter(entry.merge_failure for entry in send_backs if within(entry) and not entry.held_code)
@@ -104,9 +103,9 @@ def report(ctx: Context, *, since: str | datetime = "7d", until: str | datetime 
         since=start,
         until=end,
         milestones=sorted([*filter(within, _phases_over(ledger, endings)), *groups], key=lambda each: each.at),
-        done=[each for each, task in tasks if task.status == "done" and task.outcome != "failed"],
-        failed=[each for each, task in tasks if task.status == "done" and task.outcome == "failed"],
-        dropped=[each for each, task in tasks if task.status == "cancelled"],
+        done=[each for each, task in tasks if task.is_done and task.outcome != "failed"],
+        failed=[each for each, task in tasks if task.is_done and task.outcome == "failed"],
+        dropped=[each for each, task in tasks if task.is_cancelled],
         added=sum(isinstance(record, Task) and within(record.created) for record in recent),
         sent_back=causes[None],
         failed_checks=causes["check"],
@@ -131,7 +130,7 @@ def _ended(record: Record) -> Ended | None:
         if not isinstance(last, Completed) or last.by == SYSTEM
         else last
     )
-    by = (author(record) if isinstance(record, Task) and record.status == "done" else None) or last.by
+    by = (author(record) if isinstance(record, Task) and record.is_done else None) or last.by
     return Ended(record, last.at, by, said.note if said else "")
 
 
@@ -139,7 +138,11 @@ def _phases_over(ledger: Ledger, endings: Sequence[Ended]) -> Iterator[Ended]:
     """A phase that nobody had to close ended with its last task. `endings` are in order of time."""
     last = {ledger.key(task.phase): at for task, at, _, _ in endings if isinstance(task, Task) and task.phase}
     for key, at in last.items():
-        if isinstance(phase := ledger.get(key), Phase) and not phase.finished and phase_ending(ledger, phase) == "done":
+        if (
+            isinstance(phase := ledger.get(key), Phase)
+            and not phase.finished
+            and phase_ending(ledger, phase) == statuses.DONE
+        ):
             yield Ended(phase, at, "", "")
 
 
@@ -195,7 +198,7 @@ def _progress_line(ledger: Ledger, each: Progress) -> str:
         return f"{_named(each.record)}: not broken down yet"
     unit = "phase" if isinstance(each.record, Plan) else "task"
     parts = [f"{each.finished:,} of {counted(each.total, unit)}", *each.shortfalls]
-    if each.record.status == "paused":
+    if each.record.is_paused:
         parts.append("paused")
     return f"{_named(each.record)}: {', '.join(parts)}"
 

@@ -70,7 +70,7 @@ class Lookalikes:
         """A task, open if there is one, whose title has nearly the same words, and the same numbers."""
         mine = _telling(title)
         tasks = self._candidates(title)[:200] if self._by_title is None and mine else []
-        alike = [task for task in tasks if task.status != "cancelled" and _alike(mine, _telling(task.title))]
+        alike = [task for task in tasks if not task.is_cancelled and _alike(mine, _telling(task.title))]
         return min(alike, key=lambda task: task.finished, default=None)
 
     def _candidates(self, title: str) -> list[Task]:

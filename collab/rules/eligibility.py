@@ -24,7 +24,7 @@ _BUILDERS_STAND_IN_FOR = ("plan", "design", "test")
 def work_on(ctx: Context, record: Record) -> str:
     """What taking the record means: build, review, test, answer, plan or check."""
     if isinstance(record, Task):
-        return (review_stages.stage(ctx.ledger, record) or "review") if record.status == "review" else "build"
+        return (review_stages.stage(ctx.ledger, record) or "review") if record.is_in_review else "build"
     if isinstance(record, Question):
         return "answer"
     if isinstance(record, Mission | Phase):
@@ -36,7 +36,7 @@ def addressee(record: Record) -> str | None:
     """Whom the work is for by name. An assignment is for building a task, not for reviewing it."""
     if isinstance(record, Question):
         return record.to
-    return record.assigned_to if isinstance(record, Task) and record.status == "todo" else None
+    return record.assigned_to if isinstance(record, Task) and record.is_todo else None
 
 
 def answer_among_fields(question: Question) -> str:

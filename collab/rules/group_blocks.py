@@ -18,10 +18,10 @@ from collab.rules.reasons import Blocker
 from collab.rules.roles import actor_named
 
 sensitive = indexes.Index(
-    Task, lambda _, task: ("",) if task.needs_approval and task.status != "done" else (), "needs_approval"
+    Task, lambda _, task: ("",) if task.needs_approval and not task.is_done else (), "needs_approval"
 )
 all_plans = indexes.Index(Plan, lambda _, plan: ("",))
-_stopped = indexes.Index(Mission, lambda _, mission: ("",) if mission.status in ("paused", "cancelled") else ())
+_stopped = indexes.Index(Mission, lambda _, mission: ("",) if _is_stopped(mission) else ())
 _unchecked = indexes.Index(Phase, lambda _, phase: () if all(each.done for each in phase.criteria) else (phase.key,))
 
 
@@ -49,10 +49,10 @@ def has_tasks(ledger: Ledger, group: Record) -> bool:
 
 def _fell_short(ledger: Ledger, task: Task) -> bool:
     """It failed with criteria unmet, and no reviewer has seen that; or a bot that does not plan has cancelled it."""
-    if task.status == "cancelled" and task.outcome != "skipped" and (last := task.last(Cancelled, Rejected)):
+    if task.is_cancelled and task.outcome != "skipped" and (last := task.last(Cancelled, Rejected)):
         actor = actor_named(ledger, last.by)
         return not (actor.is_person or "plan" in actor.takes)
-    failed = task.outcome == "failed" and task.status == "done"
+    failed = task.outcome == "failed" and task.is_done
     return failed and not all(each.done for each in task.criteria) and not task.last(Approved)
 
 
@@ -90,6 +90,10 @@ def _ended_by_itself(plan: Plan) -> bool:
     return isinstance(last, Completed) and last.by == SYSTEM
 
 
+def _is_stopped(group: Mission | Plan) -> bool:
+    return group.is_paused or group.is_cancelled
+
+
 def _stopped_with(group: Mission | Plan) -> Blocker:
     return Blocker(reasons.PAUSED_GROUP if group.is_paused else reasons.CANCELLED_GROUP, group.id)
 
@@ -98,9 +102,9 @@ def _find_turns(ledger: Ledger) -> Turns:
     found = Turns({}, {})
     for plan in all_plans(ledger):
         phases = phases_of(ledger, plan)
-        if plan.status in ("paused", "cancelled"):
+        if _is_stopped(plan):
             found.closed.update((phase.key, _stopped_with(plan)) for phase in phases)
-        elif plan.status == "done" and not _ended_by_itself(plan):
+        elif plan.is_done and not _ended_by_itself(plan):
             continue
         elif first := next((phase for phase in phases if not phase_is_over(ledger, phase)), None):
             found.current[plan.key] = first.key
@@ -110,7 +114,7 @@ def _find_turns(ledger: Ledger) -> Turns:
 
 def _bears_on_turns(record: Record | None) -> bool:
     return isinstance(record, Plan | Phase) or (
-        isinstance(record, Task) and bool(record.when or record.outcome == "failed" or record.status == "cancelled")
+        isinstance(record, Task) and bool(record.when or record.outcome == "failed" or record.is_cancelled)
     )
 
 
@@ -156,7 +160,7 @@ def _find_group_blocks(ledger: Ledger) -> GroupBlocks:
     if stopped := _stopped(ledger):
         closed = closed | {mission.key: _stopped_with(mission) for mission in stopped}
 
-    urgent = [mission for mission in indexes.open_missions(ledger) if mission.urgent and mission.status == "active"]
+    urgent = [mission for mission in indexes.open_missions(ledger) if mission.urgent and mission.is_open]
     needed = all_before(ledger, (task for mission in urgent for task in indexes.open_members(ledger, mission.key)))
     # A mission that needs a task of a later phase would wait for ever for the plan that it holds back.
     phases = (getattr(ledger.records[key], "phase", None) for key in with_ancestors(ledger, needed))
@@ -171,4 +175,4 @@ group_blocks = View(_find_group_blocks)
 
 def awaits_verdict(ledger: Ledger, record: Record) -> bool:
     """Whether it waits for a review or an approval, so that no bot may free what depends on it."""
-    return record.status == "review" or record.key in group_blocks(ledger).unapproved
+    return record.is_in_review or record.key in group_blocks(ledger).unapproved

@@ -6,6 +6,7 @@ from itertools import islice, takewhile
 from typing import Any
 
 from collab.errors import Invalid
+from collab.format import statuses
 from collab.format.event_forms import HistoryEvent
 from collab.format.events import (
     Answering,
@@ -87,7 +88,7 @@ def only_held(ctx: Context, what: str, fits: Callable[[Record], bool] = bool) ->
 
 
 def _verb_for(record: Record) -> str:
-    return "answer" if isinstance(record, Question) else "review" if record.status == "review" else "done"
+    return "answer" if isinstance(record, Question) else "review" if record.is_in_review else "done"
 
 
 def _lost(ctx: Context) -> Iterator[str]:
@@ -165,9 +166,8 @@ def expire(ctx: Context) -> None:
         if end and end < ctx.now and not ctx.ledger.is_broken(record):
             branch = (record.claimed_in or "").partition(" ")[2]
             expired = Expired(holder=record.holder or "", branch=branch)
-            begun = isinstance(record, Task) and record.status != "review"
-            values = UNCLAIMED | ({"status": "todo"} if begun else {})
-            ctx.change(record, values, ctx.entry(expired, by=SYSTEM))
+            is_building = isinstance(record, Task) and not record.is_in_review
+            ctx.set_status(record, statuses.TODO if is_building else record.status, {}, ctx.entry(expired, by=SYSTEM))
 
 
 def attempts(record: Record) -> int:

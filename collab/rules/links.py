@@ -51,8 +51,8 @@ def check_open_home(ledger: Ledger, values: Mapping[str, Any]) -> None:
     """New work cannot go into something that is over: nobody would ever see it through."""
     for name in ("parent", "mission", "phase"):
         home = ledger.get(values[name]) if values.get(name) else None
-        if home and (home.finished or home.status == "review"):
-            state = "in review" if home.status == "review" else home.status
+        if home and (home.finished or home.is_in_review):
+            state = "in review" if home.is_in_review else home.status
             raise Refused("closed", f"the {name} {home.id} is {state}", f"{way_back(home)}, or leave it out")
 
 

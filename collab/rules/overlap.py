@@ -13,7 +13,7 @@ from collab.text.globs import first_overlap
 def occupied(ctx: Context) -> list[Task]:
     """The tasks with files on which others are working. One that waits must not hold up what it waits for."""
     tasks = (each for each in indexes.held_by(ctx.ledger) if isinstance(each, Task) and each.files)
-    others = (task for task in tasks if task.status != "review" and not is_holder(ctx, task))
+    others = (task for task in tasks if not task.is_in_review and not is_holder(ctx, task))
     return [task for task in others if not first_blocker(ctx.ledger, task, Purpose.CONTINUE)]
 
 

@@ -1,5 +1,6 @@
 """Planning as a piece of work: breaking down a mission or a phase, and checking its criteria."""
 
+from collab.format import statuses
 from collab.format.events import Completed, Created, Freed, Iterated, Paused, Planned, Reopened
 from collab.format.history import SYSTEM, Entry
 from collab.format.ids import derived_uid
@@ -16,7 +17,7 @@ from collab.rules.leases import UNCLAIMED, is_holder
 
 def planning_need(ledger: Ledger, record: Record) -> str | None:
     """`plan` if an active mission or an open phase has no tasks yet, `check` if its tasks are finished."""
-    is_open = record.status == "active" if isinstance(record, Mission) else record.key in group_blocks(ledger).current
+    is_open = record.is_open if isinstance(record, Mission) else record.key in group_blocks(ledger).current
     if not is_open or ledger.is_broken(record) or indexes.open_members.count(ledger, record.key):
         return None
     if any(each.blocking for each in indexes.open_questions(ledger, record.key)):
@@ -57,16 +58,16 @@ def _ask_whether_to_go_on(ctx: Context, group: Record) -> Question:
     """A mission is paused meanwhile. A phase has no such status, so the question blocks it."""
     count = iterations(group)
     if isinstance(group, Mission):
-        stop, advice = {"status": "paused"}, f"Run `collab mission resume {group.id}`, or `collab mission cancel`."
+        status, advice = statuses.PAUSED, f"Run `collab mission resume {group.id}`, or `collab mission cancel`."
     else:
-        stop, advice = {}, "Answer to let it go on, or run `collab plan advance`."
-    ctx.change(group, stop, ctx.entry(Paused(iterations=count), by=SYSTEM))
+        status, advice = group.status, "Answer to let it go on, or run `collab plan advance`."
+    ctx.set_status(group, status, {}, ctx.entry(Paused(iterations=count), by=SYSTEM))
     values = {
         "title": f"{group.id} is not finished after {counted(count, 'iteration')}. Should it go on?",
         "description": advice,
         "about": group.id,
         "role": "owner",
-        "blocking": not stop,
+        "blocking": not isinstance(group, Mission),
     }
     created = ctx.entry(Created(uid=_question_uid(group, count)), by=SYSTEM)
     return ctx.ledger.put(compose(Question, ctx.new_id(Question), values, [created]))
@@ -108,7 +109,7 @@ def settle_planning(ctx: Context) -> None:
         is_open = plan.key in turns(ledger).current
         if ledger.is_broken(plan):
             continue
-        if plan.status == "active" and plan.phases and not is_open:
-            ctx.change(plan, {"status": "done"}, ctx.entry(Completed(), by=SYSTEM))
-        elif plan.status == "done" and is_open:
-            ctx.change(plan, {"status": "active"}, ctx.entry(Reopened(reason="it has work again"), by=SYSTEM))
+        if plan.is_open and plan.phases and not is_open:
+            ctx.set_status(plan, statuses.DONE, {}, ctx.entry(Completed(), by=SYSTEM))
+        elif plan.is_done and is_open:
+            ctx.set_status(plan, statuses.ACTIVE, {}, ctx.entry(Reopened(reason="it has work again"), by=SYSTEM))

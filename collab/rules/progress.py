@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from collab.format import statuses
 from collab.format.events import Skipped
 from collab.format.kinds import Mission, Phase, Plan, Task
 from collab.format.record import Record
@@ -43,16 +44,15 @@ def _shortfall_labels(ledger: Ledger, task: Task) -> list[str]:
 
 _fell_short = indexes.Index(Task, _shortfall_labels)
 """The tasks by shortfall, and by shortfall and the key of their mission or phase."""
-_cancelled_plans = indexes.Index(
-    Plan, lambda ledger, plan: map(ledger.key, plan.phases) if plan.status == "cancelled" else ()
-)
+_cancelled_plans = indexes.Index(Plan, lambda ledger, plan: map(ledger.key, plan.phases) if plan.is_cancelled else ())
 
 
 def task_counts(ledger: Ledger) -> dict[str, int]:
     """The number of tasks with each status that any has. Those that failed count as `failed`, not as `done`."""
-    counts = {name: indexes.by_status.count(ledger, name) for name in (*Task.lifecycle.by_name, "broken")}
+    counts = {name: indexes.by_status.count(ledger, category) for name, category in Task.lifecycle.categories.items()}
+    counts["broken"] = indexes.by_status.count(ledger, indexes.BROKEN)
     counts["failed"] = _fell_short.count(ledger, "failed")
-    counts["done"] -= counts["failed"]
+    counts[statuses.DONE] -= counts["failed"]
     *others, cancelled = Task.lifecycle.by_name
     order = (*others, "failed", cancelled, "broken")
     return {name: counts[name] for name in order if counts[name]}
@@ -85,8 +85,10 @@ def phase_ending(ledger: Ledger, phase: Phase) -> str | None:
     for plan in _cancelled_plans(ledger, phase.key):
         endings = (task.last(Skipped) for task in _fell_short(ledger, f"skipped {phase.key}"))
         if not is_over or any(entry and entry.along_with == plan.id for entry in endings):
-            return "cancelled"
+            return statuses.CANCELLED
     if not is_over:
         return None
     tasks = progress(ledger, phase)
-    return "done" if tasks.finished else next((name for name in SHORTFALLS if getattr(tasks, name)), "done")
+    return (
+        statuses.DONE if tasks.finished else next((name for name in SHORTFALLS if getattr(tasks, name)), statuses.DONE)
+    )

@@ -40,7 +40,7 @@ def since_submission(task: Task) -> tuple[Entry, ...]:
 
 def is_sent_back(task: Task) -> bool:
     """Whether a task that is still in review was declined, which happens when a person types that line."""
-    if task.status != "review" or not skim.may_have_typed(task, events.Declined):
+    if not task.is_in_review or not skim.may_have_typed(task, events.Declined):
         return False
     last = task.last(events.Declined, events.Submitted, events.Returned, events.Claimed, events.Moved, events.Freed)
     return isinstance(last, events.Declined)
@@ -48,7 +48,7 @@ def is_sent_back(task: Task) -> bool:
 
 def reports_failure(record: Record) -> bool:
     """Whether what waits for a verdict is the author's report that the work failed."""
-    return isinstance(record, Task) and record.status == "review" and record.outcome == "failed"
+    return isinstance(record, Task) and record.is_in_review and record.outcome == "failed"
 
 
 def stage(ledger: Ledger, task: Task) -> str | None:
@@ -64,9 +64,7 @@ def stage(ledger: Ledger, task: Task) -> str | None:
 
 def merged_commit(task: Task) -> str | None:
     """The commit with which a finished task's code was last merged, if the ledger names one."""
-    merges = (
-        (entry for entry in reversed(task.history) if isinstance(entry, events.Merged)) if task.status == "done" else ()
-    )
+    merges = (entry for entry in reversed(task.history) if isinstance(entry, events.Merged)) if task.is_done else ()
     return next((entry.commit for entry in merges if entry.commit), None)
 
 

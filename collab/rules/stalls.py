@@ -7,6 +7,7 @@ from typing import NamedTuple
 from collab.format.events import Blocked
 from collab.format.kinds import Task
 from collab.format.record import Record
+from collab.format.statuses import BEGUN, Category
 from collab.model import indexes
 from collab.model.cycles import cycles
 from collab.model.ledger import Ledger
@@ -35,7 +36,7 @@ def _broken(ledger: Ledger) -> list[Record]:
     """The broken records that stand for work, and those whose ID is used twice."""
     phases = map(ledger.find, group_blocks(ledger).current)
     others = (*indexes.open_missions(ledger), *phases, *indexes.open_questions(ledger))
-    faulty = [*indexes.by_status(ledger, "broken"), *(record for record in others if record.faults)]
+    faulty = [*indexes.by_status(ledger, indexes.BROKEN), *(record for record in others if record.faults)]
     return list(dict.fromkeys([*faulty, *map(ledger.find, sorted(ledger.duplicates))]))
 
 
@@ -43,14 +44,14 @@ def stuck(ctx: Context) -> list[Need]:
     """What is plainly so, whatever else goes on."""
     ledger = ctx.ledger
     found = []
-    for task in indexes.by_status(ledger, "blocked"):
+    for task in indexes.by_status(ledger, Category.BLOCKED):
         entry = task.last(Blocked)
         found.append(Need("stuck", task, f"is blocked: {headline(entry.note)}" if entry else "is blocked"))
     broken = _broken(ledger)
     found += [Need("stuck", record, "is broken; `validate` names the line") for record in broken]
     missing = sorted(indexes.dependants.groups(ledger).keys() - ledger.records.keys())
     causes = [
-        *indexes.by_status.groups(ledger).get("cancelled", ()),
+        *indexes.by_status.groups(ledger).get(Category.CANCELLED, ()),
         *(record.key for record in broken),
         *missing,
     ]
@@ -58,15 +59,17 @@ def stuck(ctx: Context) -> list[Need]:
         if blocker := next((each for each in blockers(ledger, task, Purpose.START) if each.reason.is_permanent), None):
             found.append(Need("stuck", task, blocker.text))
     found += _left_by_cancelled_parents(ledger)
-    for status in ("claimed", "in_progress"):
-        unheld = (task for task in indexes.by_status(ledger, status) if not task.holder)
-        found += [Need("stuck", task, f"is {status}, but nobody holds it; claim or release it") for task in unheld]
-    paused = (each for each in (*indexes.open_missions(ledger), *indexes.open_plans(ledger)) if each.status == "paused")
+    for category in BEGUN:
+        unheld = (task for task in indexes.by_status(ledger, category) if not task.holder)
+        found += [Need("stuck", task, f"is {task.status}, but nobody holds it; claim or release it") for task in unheld]
+    paused = (each for each in (*indexes.open_missions(ledger), *indexes.open_plans(ledger)) if each.is_paused)
     return found + [Need("stuck", record, "is paused") for record in paused]
 
 
 def _left_by_cancelled_parents(ledger: Ledger) -> Iterator[Need]:
-    cancelled = indexes.by_status.groups(ledger).get("cancelled", {}).keys() & indexes.subtasks.groups(ledger).keys()
+    cancelled = (
+        indexes.by_status.groups(ledger).get(Category.CANCELLED, {}).keys() & indexes.subtasks.groups(ledger).keys()
+    )
     for key in sorted(cancelled):
         reason = Blocker(reasons.CANCELLED_PARENT, ledger.records[key].id).text
         yield from (Need("stuck", task, reason) for task in indexes.subtasks(ledger, key) if not task.finished)
@@ -75,8 +78,8 @@ def _left_by_cancelled_parents(ledger: Ledger) -> Iterator[Need]:
 def deadlock(ctx: Context) -> list[Need]:
     """Why work is left that nobody can take. It goes through all of it, so ask only when nothing moves."""
     ledger = ctx.ledger
-    statuses = ("backlog", "todo", "claimed", "in_progress", "review")
-    tasks = [task for status in statuses for task in indexes.by_status(ledger, status)]
+    categories = (Category.BACKLOG, Category.TODO, *BEGUN, Category.REVIEW)
+    tasks = [task for category in categories for task in indexes.by_status(ledger, category)]
     waiting = [task for task in tasks if not is_parked(ledger, task)]
     if circle := next(cycles(ledger, (task.key for task in waiting)), None):
         return [

@@ -50,10 +50,10 @@ def move(
             log.insert(0, ctx.entry(Claimed()))
     if task.finished:
         values["outcome"] = None
-    if task.status == "done":
+    if task.is_done:
         # An approval is for doing a thing once.
         values["approved_by"] = None
-    if task.status == "review" and not ctx.actor.is_person and not review_stages.required_stages(ctx.ledger, task):
+    if task.is_in_review and not ctx.actor.is_person and not review_stages.required_stages(ctx.ledger, task):
         # Somebody typed the status. Without the field, the task would be done at its next `done`.
         values["review"] = "required"
     return ctx.set_status(task, to, {**UNCLAIMED, "returns_to": None, **values}, *forced, *log)

@@ -6,10 +6,12 @@ That costs no attempt and no round of review. If the author changes no code, the
 from itertools import takewhile
 
 from collab.api.unread import Reader
+from collab.format import statuses
 from collab.format.events import Approved, Authorised, Declined, Submitted, Tested
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
+from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.phrases import listed
 from collab.model.run_failures import held_code
@@ -65,14 +67,16 @@ def send_back(ctx: Context, task: Task, comments: list[tuple[Record, Entry]], co
     where = listed(list(dict.fromkeys(record.id for record, _ in comments)))
     why = f"{who} commented on or edited {where} before the merge."
     note = f"{why} Do what that asks, and `ask` if the work must wait. If nothing must change, call `done` again."
-    move(ctx, task, "todo", ctx.entry(Declined(held_code=code), note), {"returns_to": review_stages.author(task)})
+    move(
+        ctx, task, statuses.TODO, ctx.entry(Declined(held_code=code), note), {"returns_to": review_stages.author(task)}
+    )
     return why
 
 
 def resubmitted(ctx: Context) -> list[tuple[Task, str]]:
     """The tasks that wait for a verdict which they had before a comment held their merge, each with its code then."""
     found = []
-    for task in indexes.by_status(ctx.ledger, "review"):
+    for task in indexes.by_status(ctx.ledger, Category.REVIEW):
         if task.merge_into != INTEGRATION or task.holder or review_stages.reports_failure(task):
             continue
         if (code := held_code(task)) and _verdict_to_keep(ctx, task):

@@ -6,10 +6,11 @@ Failures are counted from each record's history, so the count outlives the super
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
-from collab.format import events
+from collab.format import events, statuses
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Memory, Question, Task
 from collab.format.record import Record
+from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.diff import beyond
 from collab.model.ledger import Ledger
@@ -139,7 +140,7 @@ def _reported(record: Record, said: Entry) -> Verdict:
 
 def has_failed(record: Record | None) -> bool:
     """Whether its author ended it with `--outcome failed`."""
-    return isinstance(record, Task) and record.outcome == "failed" and record.status in ("review", "done")
+    return isinstance(record, Task) and record.outcome == "failed" and record.is_submitted
 
 
 def postpone(ctx: Context, key: str, why: str) -> None:
@@ -152,9 +153,9 @@ def postpone(ctx: Context, key: str, why: str) -> None:
 def _give_back(ctx: Context, record: Record, run: events.RunEnd, note: str) -> Entry:
     """Release what the caller holds, and say how the run ended."""
     entry: Entry
-    if isinstance(record, Task) and record.status != "review":
+    if isinstance(record, Task) and not record.is_in_review:
         entry = ctx.entry(events.Postponed(run=run) if run in _NO_ATTEMPT else events.Released(run=run), note)
-        move(ctx, record, "todo", entry)
+        move(ctx, record, statuses.TODO, entry)
     else:
         entry = ctx.entry(events.Left(run=run), note)
         ctx.change(record, leases.UNCLAIMED, entry)
@@ -198,9 +199,9 @@ def escalate(ctx: Context, key: str, attempts: int) -> Outcome | None:
     last = setbacks[-1]
     how = {None: "was not finished", "check": "did not pass the check"}.get(merge_cause(last), "did not merge cleanly")
     summary = f"{record.id} {how} in {counted(len(setbacks), 'attempt')}."
-    if isinstance(record, Task) and record.status != "review":
-        task = ctx.change(record, leases.UNCLAIMED | {"status": "todo", "returns_to": None})
-        editing.edit(ctx, task.key, status="blocked", note=summary.removesuffix("."))
+    if isinstance(record, Task) and not record.is_in_review:
+        task = ctx.set_status(record, statuses.TODO, leases.UNCLAIMED | {"returns_to": None})
+        editing.edit(ctx, task.key, status=statuses.BLOCKED, note=summary.removesuffix("."))
     text = f"{summary} How should it go on?\n\nYour answer starts it again."
     if last.note:
         text += f" The last attempt: {headline(last.note, 300)}"
@@ -228,7 +229,7 @@ def note_failed_start(ctx: Context, task: Task, failure: str) -> Entry | None:
 def to_merge(ctx: Context) -> list[Task]:
     """The tasks that have passed every gate but the merge."""
     ledger = ctx.ledger
-    waiting = (task for task in indexes.by_status(ledger, "review") if task.merge_into == INTEGRATION)
+    waiting = (task for task in indexes.by_status(ledger, Category.REVIEW) if task.merge_into == INTEGRATION)
     return [task for task in waiting if review_stages.stage(ledger, task) == "merge" and can_move(ledger, task)]
 
 
@@ -251,15 +252,15 @@ def own_questions(ledger: Ledger) -> list[Question]:
 def follow_up(ctx: Context) -> list[str]:
     """Start a blocked task again once its question is answered, and withdraw a question that is overtaken."""
     ledger, done = ctx.ledger, []
-    for task in indexes.by_status(ledger, "blocked"):
+    for task in indexes.by_status(ledger, Category.BLOCKED):
         last = task.last(events.Blocked, events.Asked)
         question = ledger.get(last.question) if isinstance(last, events.Asked) and last.by == SYSTEM else None
-        if question and question.status == "answered":
-            editing.edit(ctx, task.key, status="todo", note=f"{question.id} is answered.")
+        if question and question.is_done:
+            editing.edit(ctx, task.key, status=statuses.TODO, note=f"{question.id} is answered.")
             done.append(f"{task.id} goes on, as {question.id} is answered.")
     for question in own_questions(ledger):
         if _overtaken(ledger.get(question.about or "")) and not ledger.is_broken(question):
-            editing.edit(ctx, question.key, status="cancelled", note=f"{question.about} has moved on.")
+            editing.edit(ctx, question.key, status=statuses.CANCELLED, note=f"{question.about} has moved on.")
             done.append(f"{question.id} is withdrawn, as {question.about} has moved on.")
     return done
 
@@ -267,7 +268,7 @@ def follow_up(ctx: Context) -> list[str]:
 def _overtaken(record: Record | None) -> bool:
     if record is None or record.finished:
         return True
-    if isinstance(record, Task) and record.status not in ("blocked", "review"):
+    if isinstance(record, Task) and not (record.is_blocked or record.is_in_review):
         return True
     last = record.last(events.Asked, *REPORTS)
     return last is not None and not isinstance(last, events.Asked)

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from collab.format.kinds import Plan, Task
 from collab.format.record import Record
+from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.rules.group_blocks import phases_of
@@ -61,7 +62,7 @@ class Prerequisites:
         unknown = _by_commit.groups(ledger).keys() - self._present
         if not unknown:
             return {}
-        unfinished = [each for each in ledger.records.values() if not each.finished and each.status != "review"]
+        unfinished = [each for each in ledger.records.values() if not each.finished and not each.is_in_review]
         needed_by = _needed_by(ledger, unfinished)
         tip = repository.tip()
         lacking: dict[_Moment, str] = {}
@@ -95,7 +96,7 @@ class Prerequisites:
 
 def _without_own_code(ledger: Ledger, repository: Branches) -> dict[str, str]:
     """Nobody can review a branch that is not here."""
-    submitted = [task for task in indexes.by_status(ledger, "review") if task.merge_into]
+    submitted = [task for task in indexes.by_status(ledger, Category.REVIEW) if task.merge_into]
     here = repository.task_branches() if submitted else set()
     return {
         task.key: f"{task.id} cannot be reviewed here, as {repository.branch(task.id)} is not in this clone"

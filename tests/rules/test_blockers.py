@@ -5,6 +5,7 @@ import ast
 import pytest
 
 import collab
+from collab.operations.plans import phases
 from collab.operations.tasks import claims, finishing
 from collab.operations.team import questions
 from collab.rules import reasons
@@ -30,7 +31,7 @@ def busy(ann, claude, codex, gemini):
     ann.ticket("bug", "It is slow")
     ann.remember("We use Postgres")
     ann.start("Go live")
-    ann.add_phase("Polish")
+    ann.transact(lambda ctx: phases.add_phase(ctx, "Polish"), "plan")
     claude.ask("Which region?")
     return ann
 

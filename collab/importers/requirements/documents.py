@@ -100,7 +100,7 @@ def _read(path: Path) -> str:
 
 def _former_source(project: Session, outline: Outline) -> str | None:
     """The source of a plan with this title whose document is gone: the document was renamed."""
-    plans = [plan for plan in all_plans(project.ledger()) if plan.status != "cancelled"]
+    plans = [plan for plan in all_plans(project.ledger()) if not plan.is_cancelled]
     if any(plan.source == outline.source for plan in plans):
         return None
     sources = (plan.source for plan in plans if plan.source and plan.title == outline.title)

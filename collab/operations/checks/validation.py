@@ -223,7 +223,7 @@ def _history(_: Ledger, place: _Place) -> Iterator[Problem]:
 def _verdicts(_: Ledger, place: _Place) -> Iterator[Problem]:
     """A verdict in other words leaves the task in review, while its reviewer believes that it is settled."""
     record = place.record
-    for entry in since_submission(record) if isinstance(record, Task) and record.status == "review" else ():
+    for entry in since_submission(record) if isinstance(record, Task) and record.is_in_review else ():
         if is_near_verdict(entry):
             message = f"is still in review, as {entry.action!r} is no verdict"
             yield place.warning("near-miss", message, "write `approved`, or `declined: why`")
@@ -280,7 +280,7 @@ def _claims(ledger: Ledger, place: _Place) -> Iterator[Problem]:
         yield place.warning("leftover-claim", message, "remove the claim's lines", "claimed_by")
     if not isinstance(record, Task):
         return
-    if record.status in ("claimed", "in_progress") and not record.holder:
+    if record.is_begun and not record.holder:
         yield place.warning("no-holder", f"is {record.status}, but nobody holds it", "claim or release it", "status")
     name = record.assigned_to
     if name and not record.finished and ledger.agents and actor_named(ledger, name).base not in ledger.agents:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from collab.errors import Invalid
+from collab.format import statuses
 from collab.format.events import (
     Cancelled,
     Claimed,
@@ -23,6 +24,7 @@ from collab.format.ids import derived_uid
 from collab.format.kinds import Phase, Plan, Task
 from collab.format.record import Record
 from collab.format.rewrite import accept, compose
+from collab.format.statuses import NOT_BEGUN
 from collab.model import indexes
 from collab.model.cycles import cycles
 from collab.model.ledger import Ledger
@@ -73,7 +75,7 @@ def create_plan(ctx: Context, outline: Outline, *, formerly: str | None = None) 
     known = (
         plan
         for plan in all_plans(ctx.ledger)
-        if plan.status != "cancelled"
+        if not plan.is_cancelled
         and (plan.source == (formerly or outline.source) and (plan.source or plan.title == outline.title))
     )
     plan = next(known, None)
@@ -90,7 +92,7 @@ def _fulfilled_by(archive: Ledger | None, outline: Outline) -> Plan | None:
         each for each in archive.records.values() if (origin := origin_of(each)) and origin.source == outline.source
     ]
     titles = {plain(each.title) for each in ours}
-    plans = [each for each in ours if isinstance(each, Plan) and each.status == "done"]
+    plans = [each for each in ours if isinstance(each, Plan) and each.is_done]
     wanted = {plain(stage.title) for stage in outline.stages}
     wanted |= {plain(item.title) for stage in outline.stages for item in stage.items}
     return plans[-1] if plans and wanted <= titles else None
@@ -115,7 +117,7 @@ class _Planner:
         ctx, stages = self._ctx, self._outline.stages
         wanted = [Wanted(stage.title, self._uid(stage.title)) for stage in stages]
         matching = Matching(wanted, self._old_phases, lambda _: ("", ""))
-        matching.pair_reworded(lambda phase: bool(origin_of(phase)) and phase.status != "skipped", known_as=phase_label)
+        matching.pair_reworded(lambda phase: bool(origin_of(phase)) and not phase.is_cancelled, known_as=phase_label)
         phases = [matching.found.get(place) for place in range(len(stages))]
         ids = [phase.id if phase else ctx.new_id(Phase) for phase in phases]
         self._put_plan(ids)
@@ -156,7 +158,7 @@ class _Planner:
             uid = derived_uid(uid)
         created = self._created(uid, values)
         if done:
-            values, log = {**values, "status": "done"}, (*log, self._ctx.entry(Ticked()))
+            values, log = {**values, "status": statuses.DONE}, (*log, self._ctx.entry(Ticked()))
         self._added.append(self._ledger.put(compose(kind, id, values, [created, *log])))
 
     def _put_plan(self, ids: list[str]) -> None:
@@ -194,12 +196,12 @@ class _Planner:
             self._create(Phase, id, uid, values, stage.done and not stage.items, *log)
         elif self._is_writable(phase):
             if was_skipped(phase, _DROPPED):
-                phase = self._ctx.change(phase, {"status": "todo"}, self._ctx.entry(Reopened()))
+                phase = self._ctx.set_status(phase, statuses.TODO, {}, self._ctx.entry(Reopened()))
             phase = self._update(phase, values)
             idle = not stage.items and not indexes.open_members.count(self._ledger, phase.key)
             if stage.done and idle and not phase.finished and self._ctx.actor.is_person:
                 ticked = self._ctx.entry(Completed(by_document=True))
-                self._finished.append(self._ctx.change(phase, UNCLAIMED | {"status": "done"}, ticked))
+                self._finished.append(self._ctx.set_status(phase, statuses.DONE, UNCLAIMED, ticked))
 
     def _is_writable(self, record: Record) -> bool:
         if self._ledger.is_broken(record):
@@ -236,7 +238,7 @@ class _Planner:
                 self._create(Task, id, wanted[place].uid, values, item.done)
             elif self._is_writable(task := found[place]):
                 if was_skipped(task, _DROPPED):
-                    task = move(self._ctx, task, "todo", self._ctx.entry(Reopened(reason="its document has it")))
+                    task = move(self._ctx, task, statuses.TODO, self._ctx.entry(Reopened(reason="its document has it")))
                     self._added.append(task)
                 if not task.finished:
                     task = self._update(task, values)
@@ -249,8 +251,8 @@ class _Planner:
         for task in unmatched:
             self._drop_task(task)
         for phase, _ in stages:
-            if phase.status == "done" and indexes.open_members.count(self._ledger, phase.key):
-                self._ctx.change(phase, {"status": "todo"}, self._ctx.entry(Reopened(reason="it has new work")))
+            if phase.is_done and indexes.open_members.count(self._ledger, phase.key):
+                self._ctx.set_status(phase, statuses.TODO, {}, self._ctx.entry(Reopened(reason="it has new work")))
         return [self._ledger.key(id) for id in ids if id]
 
     def _task_ids(self, entries: Sequence[tuple[Record, Wanted]], found: Mapping[int, Task]) -> list[str | None]:
@@ -260,8 +262,8 @@ class _Planner:
         for place, (phase, item) in enumerate(entries):
             if place in found:
                 ids.append(found[place].id)
-            elif phase.status == "skipped" or deleted(item):
-                why = "their phase is skipped" if phase.status == "skipped" else "they were deleted"
+            elif phase.is_cancelled or deleted(item):
+                why = "their phase is skipped" if phase.is_cancelled else "they were deleted"
                 self._remark(f"Not added, as {why}", repr(headline(item.title, 50)))
                 ids.append(None)
             else:
@@ -290,7 +292,7 @@ class _Planner:
     def _may_adopt(self, task: Task) -> bool:
         """A task that was added by itself, or that an earlier plan of this document got done or decided against."""
         if not task.phase:
-            return not (task.mission or task.parent or task.status == "cancelled")
+            return not (task.mission or task.parent or task.is_cancelled)
         origin = origin_of(task) if _is_settled(task) else None
         return origin is not None and origin.source == self._outline.source
 
@@ -312,30 +314,30 @@ class _Planner:
             self._remark("Ticked in the document, but opened again in the ledger", task.id)
         elif ctx.actor.is_person and not (task.holder or awaits_verdict(self._ledger, task)):
             entry = ctx.entry(Completed(by_document=True))
-            self._finished.append(move(ctx, task, "done", entry, force=True))
+            self._finished.append(move(ctx, task, statuses.DONE, entry, force=True))
         else:
             self._remark("Ticked in the document, but still to be finished with `done`", task.id)
 
     def _drop_task(self, task: Task) -> None:
         if origin_of(task) and not task.finished and self._is_writable(task):
             self._dropped.append(task)
-            untouched = task.status in ("todo", "backlog") and not task.last(Claimed, Reserved)
+            untouched = task.category in NOT_BEGUN and not task.last(Claimed, Reserved)
             if untouched and not awaits_verdict(self._ledger, task) and not task.assigned_to:
                 skip_task(self._ctx, task, _DROPPED)
 
     def _drop_phase(self, phase: Phase) -> None:
         base = self._ledger.base
-        achieved = phase_is_over(base, phase) and any(t.status == "done" for t in indexes.members(base, phase.key))
+        achieved = phase_is_over(base, phase) and any(t.is_done for t in indexes.members(base, phase.key))
         if origin_of(phase) and not phase.finished and not achieved and self._is_writable(phase):
             if not indexes.open_members.count(self._ledger, phase.key):
-                self._ctx.change(phase, UNCLAIMED | {"status": "skipped"}, self._ctx.entry(_DROPPED))
+                self._ctx.set_status(phase, statuses.SKIPPED, UNCLAIMED, self._ctx.entry(_DROPPED))
             self._dropped.append(phase)
 
 
 def _is_settled(task: Task) -> bool:
     """Not so one that failed, or that went only because its whole plan or its item did."""
-    if task.status != "cancelled":
-        return task.status == "done" and task.outcome != "failed"
+    if not task.is_cancelled:
+        return task.is_done and task.outcome != "failed"
     last = task.last(Skipped, Cancelled, Rejected)
     if not isinstance(last, (Skipped, Cancelled)):
         return True

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from collab.errors import Refused
+from collab.format import statuses
 from collab.format.events import Cancelled, Completed, Edited, Paused, Resumed
 from collab.format.history import SYSTEM
 from collab.format.kinds import Mission, Phase, Task
@@ -123,7 +124,7 @@ def close_group(ctx: Context, group: Mission | Phase, note: str, check: Picks) -
         require_ticked(group, criteria, "pass those that are met in `check`, and `add` tasks for the rest")
     before = group_blocks(ctx.ledger)
     withdraw_questions(ctx, group)
-    group = ctx.change(group, UNCLAIMED | {"status": "done", "criteria": criteria}, ctx.entry(Completed(), note))
+    group = ctx.set_status(group, statuses.DONE, UNCLAIMED | {"criteria": criteria}, ctx.entry(Completed(), note))
     return ctx.outcome(f"{group.id} is done.", group, notes=what_opened(ctx, before))
 
 
@@ -139,34 +140,34 @@ def what_opened(ctx: Context, before: GroupBlocks) -> list[str]:
 def pause_mission(ctx: Context, id: str, *, note: str = "") -> Outcome:
     """Start no more of a mission's tasks. Those that have begun can be finished."""
     mission = _steerable(ctx, id)
-    if mission.status != "paused":
-        mission = ctx.change(mission, UNCLAIMED | {"status": "paused"}, ctx.entry(Paused(), note))
+    if not mission.is_paused:
+        mission = ctx.set_status(mission, statuses.PAUSED, {}, ctx.entry(Paused(), note))
     return ctx.outcome(f"{mission.id} is paused.", mission)
 
 
 def resume_mission(ctx: Context, id: str, *, note: str = "") -> Outcome:
     """Go on with a paused mission. After the iteration limit, that grants as many iterations again."""
     mission = _steerable(ctx, id)
-    if mission.status == "paused":
+    if mission.is_paused:
         paused = mission.last(Paused)
         if not paused or paused.by != ctx.actor.name:
             ctx.require_person(f"resume {mission.id}, which it did not pause")
         withdraw_questions(ctx, mission)
-        mission = ctx.change(mission, {"status": "active"}, ctx.entry(Resumed(), note))
+        mission = ctx.set_status(mission, statuses.ACTIVE, {}, ctx.entry(Resumed(), note))
     return ctx.outcome(f"{mission.id} is active.", mission)
 
 
 def cancel_mission(ctx: Context, id: str, *, note: str = "") -> Outcome:
     """End a mission and cancel its unfinished tasks. Only a person can do so while some are held."""
     mission = ctx.writable_as(Mission, mission_id(id))
-    if mission.status == "cancelled":
+    if mission.is_cancelled:
         return ctx.outcome(f"{mission.id} is already cancelled.", mission)
     mission = _steerable(ctx, id)
     tasks = [task for task in indexes.open_members(ctx.ledger, mission.key) if not ctx.ledger.is_broken(task)]
     for task in tasks:
-        move(ctx, task, "cancelled", ctx.entry(Cancelled(along_with=mission.id)), force=ctx.actor.is_person)
+        move(ctx, task, statuses.CANCELLED, ctx.entry(Cancelled(along_with=mission.id)), force=ctx.actor.is_person)
     withdraw_questions(ctx, mission)
-    mission = ctx.change(mission, UNCLAIMED | {"status": "cancelled"}, ctx.entry(Cancelled(), note))
+    mission = ctx.set_status(mission, statuses.CANCELLED, UNCLAIMED, ctx.entry(Cancelled(), note))
     notes = left_behind(ctx.ledger, tasks)
     return ctx.outcome(f"Cancelled {mission.id}{f' and {listed(tasks)}' if tasks else ''}.", mission, notes=notes)
 
@@ -190,4 +191,4 @@ def withdraw_questions(ctx: Context, group: Mission | Phase) -> None:
     for question in limit_questions(ctx.ledger, group):
         if not ctx.ledger.is_broken(question):
             entry = ctx.entry(Cancelled(reason=f"{ctx.actor.name} decided"), by=SYSTEM)
-            ctx.change(question, UNCLAIMED | {"status": "cancelled"}, entry)
+            ctx.set_status(question, statuses.CANCELLED, {}, entry)

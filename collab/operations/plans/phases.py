@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from collab.errors import Invalid, Refused
+from collab.format import statuses
 from collab.format.events import Advanced, Carried, Commented, Created, Placed, Skipped
 from collab.format.kinds import Phase, Plan, Task
 from collab.model import indexes
@@ -81,7 +82,7 @@ def advance(ctx: Context, id: str | None = None, *, skip: bool = False, note: st
         for task in left:
             ctx.change(task, {"phase": heir.id}, ctx.entry(Carried(phase=current.id)))
         notes.append(f"{counted(len(left), 'unfinished task')} went along to {heir.id}: {listed(left)}.")
-    closed = close_phase(ctx, current, "done", Advanced(), note)
+    closed = close_phase(ctx, current, statuses.DONE, Advanced(), note)
     return ctx.outcome(f"{closed.id} is closed.", closed, notes=notes + what_opened(ctx, before))
 
 
@@ -110,7 +111,7 @@ def add_phase(
         frame = ctx.writable_as(Plan, find_plan(ctx.ledger, named).key)
     else:
         frame = ctx.create(Plan, {"title": ctx.ledger.settings.project or "Plan"})
-    if frame.status == "cancelled":
+    if frame.is_cancelled:
         raise Refused("closed", f"{frame.id} is cancelled", "create another plan")
     for phase in phases_of(ctx.ledger, frame):
         if phase.title.casefold() == title.casefold() and not phase_is_over(ctx.ledger, phase):

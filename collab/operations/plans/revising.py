@@ -17,7 +17,7 @@ def revised(ctx: Context, record: Record, values: dict[str, Any]) -> dict[str, A
     """
     new: dict[str, Any] = {}
     if not was_given(record, values):
-        in_use = getattr(record, "needs_approval", ()) or (record.status != "todo" and not ctx.actor.is_person)
+        in_use = getattr(record, "needs_approval", ()) or (not record.is_todo and not ctx.actor.is_person)
         if was_given(record, present_values(record, values)) and not in_use:
             new = values | ({} if ctx.actor.is_person else _beyond_a_bot(ctx, record, values))
         else:

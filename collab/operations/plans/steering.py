@@ -1,10 +1,13 @@
 """Changing the status of a plan or a phase, with what follows for its tasks."""
 
 from collab.errors import Invalid, NotFound, Refused
+from collab.format import statuses
 from collab.format.events import Cancelled, Moved, Paused, Reopened, Resumed, Skipped
 from collab.format.history import Entry
 from collab.format.kinds import Phase, Plan, Task
 from collab.format.record import Record
+from collab.format.rewrite import accept
+from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
@@ -14,7 +17,6 @@ from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import Context, Outcome
 from collab.rules.eligibility import takes_work
 from collab.rules.group_blocks import all_plans, awaits_verdict, group_blocks, phase_is_over, phases_of
-from collab.rules.leases import UNCLAIMED
 from collab.rules.planning import settle_planning
 from collab.rules.transitions import move
 
@@ -46,14 +48,14 @@ def skip_phase(ctx: Context, id: str, *, note: str = "") -> Outcome:
     """Leave a phase out, with its unfinished tasks. What depends on them goes ahead."""
     require_planner(ctx)
     phase, before = ctx.writable_as(Phase, id_of(Phase, id)), group_blocks(ctx.ledger)
-    if phase.status == "skipped":
+    if phase.is_cancelled:
         return ctx.outcome(f"{phase.id} is already skipped.", phase)
     if phase_is_over(ctx.ledger, phase):
         raise Refused("finished", f"{phase.id} is already done", "there is nothing to skip")
     left = indexes.open_members(ctx.ledger, phase.key)
     for task in left:
         skip_task(ctx, task, Skipped(along_with=phase.id))
-    phase = close_phase(ctx, phase, "skipped", Skipped(), note)
+    phase = close_phase(ctx, phase, statuses.SKIPPED, Skipped(), note)
     summary = f"Skipped {phase.id}{f' and {listed(left)}' if left else ''}."
     return ctx.outcome(summary, phase, notes=what_opened(ctx, before))
 
@@ -62,7 +64,7 @@ def skip_task(ctx: Context, task: Task, why: Skipped) -> None:
     """Skipping frees a task's dependants, so a bot cannot skip what waits for a verdict."""
     if awaits_verdict(ctx.ledger, task):
         ctx.require_person(f"skip {task.id}, which waits for a verdict")
-    move(ctx, task, "cancelled", ctx.entry(why), {"outcome": "skipped"}, force=ctx.actor.is_person)
+    move(ctx, task, statuses.CANCELLED, ctx.entry(why), {"outcome": "skipped"}, force=ctx.actor.is_person)
 
 
 def was_skipped(task: Record, why: Skipped) -> bool:
@@ -74,7 +76,7 @@ def close_phase(ctx: Context, phase: Phase, status: str, event: Entry, note: str
     if not ctx.actor.is_person and (other := first_blocker(ctx, phase, Purpose.CHANGE)):
         raise other.refusal(phase)
     withdraw_questions(ctx, phase)
-    phase = ctx.change(phase, UNCLAIMED | {"status": status}, ctx.entry(event, note))
+    phase = ctx.set_status(phase, status, {}, ctx.entry(event, note))
     settle_planning(ctx)
     return phase
 
@@ -87,8 +89,8 @@ def reopen_phase(ctx: Context, id: str, *, note: str = "") -> Outcome:
         return ctx.outcome(f"{phase.id} is neither closed nor skipped.", phase)
     tasks = [task for task in indexes.members(ctx.ledger, phase.key) if was_skipped(task, Skipped(along_with=phase.id))]
     for task in tasks:
-        move(ctx, task, "todo", ctx.entry(Reopened(along_with=phase.id)))
-    phase = ctx.change(phase, {"status": "todo"}, ctx.entry(Reopened(), note))
+        move(ctx, task, statuses.TODO, ctx.entry(Reopened(along_with=phase.id)))
+    phase = ctx.set_status(phase, statuses.TODO, {}, ctx.entry(Reopened(), note))
     return ctx.outcome(f"Reopened {phase.id}{f' and {listed(tasks)}' if tasks else ''}.", phase)
 
 
@@ -96,15 +98,19 @@ def set_plan_status(ctx: Context, id: str | None, status: str, *, note: str = ""
     """Make a plan `paused`, `active` or `cancelled`. Cancelling skips its unfinished tasks."""
     require_planner(ctx)
     plan = ctx.writable_as(Plan, find_plan(ctx.ledger, id).key)
+    status = accept(Plan, {"status": status})["status"]
+    to = plan.lifecycle.categories[status]
     if plan.status != status:
         if plan.finished:
             raise Refused("finished", f"{plan.id} is already {plan.status}", "add a phase, or create another plan")
         paused = plan.last(Paused)
-        if status == "cancelled" or (status == "active" and not (paused and paused.by == ctx.actor.name)):
-            ctx.require_person(f"{'cancel' if status == 'cancelled' else 'resume'} {plan.id}")
-        for phase in phases_of(ctx.ledger, plan) if status == "cancelled" else ():
-            for task in indexes.open_members(ctx.ledger, phase.key):
-                skip_task(ctx, task, Skipped(along_with=plan.id))
-        event = {"active": Resumed(), "paused": Paused(), "cancelled": Cancelled()}.get(status)
-        plan = ctx.change(plan, {"status": status}, ctx.entry(event or Moved(status=status), note))
+        if to is Category.OPEN and not (paused and paused.by == ctx.actor.name):
+            ctx.require_person(f"resume {plan.id}")
+        if to is Category.CANCELLED:
+            ctx.require_person(f"cancel {plan.id}")
+            for phase in phases_of(ctx.ledger, plan):
+                for task in indexes.open_members(ctx.ledger, phase.key):
+                    skip_task(ctx, task, Skipped(along_with=plan.id))
+        event = {Category.OPEN: Resumed(), Category.PAUSED: Paused(), Category.CANCELLED: Cancelled()}.get(to)
+        plan = ctx.set_status(plan, status, {}, ctx.entry(event or Moved(status=status), note))
     return ctx.outcome(f"{plan.id} is {status}.", plan)

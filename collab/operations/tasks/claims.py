@@ -1,6 +1,7 @@
 """Taking work, and giving it back."""
 
 from collab.errors import Refused
+from collab.format import statuses
 from collab.format.events import Claimed, Commented, Edited, Left, Postponed, Released, Reserved, Started
 from collab.format.history import Entry
 from collab.format.kinds import Question, Task
@@ -35,11 +36,11 @@ def claim(
     if mine and lease is None and record.lease:
         lease = record.lease.seconds
     taken = leases.claim_for(ctx, ctx.actor, lease)
-    if mine and (record.status != "claimed" or reserve):
+    if mine and (not record.is_reserved or reserve):
         is_news = note.strip() and not ctx.has_just_said(record, note)
         record = ctx.change(record, taken, *([ctx.entry(Commented(), note)] if is_news else []))
         return ctx.outcome(f"{ctx.actor.name} already holds {record.id}.", record, work=work)
-    if not isinstance(record, Task) or record.status == "review":
+    if not isinstance(record, Task) or record.is_in_review:
         if forced := refuse_unless_forced(ctx, record, Purpose.CHANGE, force):
             record = ctx.change(record, leases.UNCLAIMED, *forced)
         if blocker := first_blocker(ctx, record, Purpose.CLAIM):
@@ -50,10 +51,10 @@ def claim(
     notes = [*_takeover(ctx, record), *_overlap_notes(ctx, record)]
     entry: Entry
     if reserve:
-        status, entry = "claimed", ctx.entry(Reserved(), note)
+        status, entry = statuses.CLAIMED, ctx.entry(Reserved(), note)
         notes.append("Claim it again to start it.")
     else:
-        status, entry = "in_progress", ctx.entry(Started() if mine else Claimed(), note)
+        status, entry = statuses.IN_PROGRESS, ctx.entry(Started() if mine else Claimed(), note)
     task = move(ctx, record, status, entry, taken, force=force)
     return ctx.outcome(f"{ctx.actor.name} {entry.action} {task.id}.", task, notes=notes, work=work)
 
@@ -89,7 +90,7 @@ def release(
     record = ctx.writable(id)
     note = handover_text(note, next_steps)
     recipient = check_name(to) if to else None
-    is_building = isinstance(record, Task) and record.status != "review"
+    is_building = isinstance(record, Task) and not record.is_in_review
     event = (Released if tried else Postponed) if is_building else Left
     entry = ctx.entry(event(to=recipient or ""), note)
     if not is_holder(ctx, record) and ctx.repeats(record, event, note=note):
@@ -97,7 +98,7 @@ def release(
     if not _is_taken(ctx, record):
         raise Refused("not-held", f"nobody holds {record.id}", "`comment` leaves a note on it")
     if isinstance(record, Task) and is_building:
-        record = move(ctx, record, "todo", entry, _passed_to(ctx, record, recipient), force=force)
+        record = move(ctx, record, statuses.TODO, entry, _passed_to(ctx, record, recipient), force=force)
     else:
         forced = refuse_unless_forced(ctx, record, Purpose.CHANGE, force)
         record = ctx.change(record, leases.UNCLAIMED | _readdressed(record, recipient), *forced, entry)
@@ -110,9 +111,9 @@ def release(
 
 def _is_taken(ctx: Context, record: Record) -> bool:
     """An agent whose lease ran out may still leave its handover, as long as nobody else has had the task."""
-    if record.holder or record.status in ("claimed", "in_progress"):
+    if record.holder or record.is_begun:
         return True
-    lapse = leases.lapse(record) if record.status == "todo" else None
+    lapse = leases.lapse(record) if record.is_todo else None
     return lapse is not None and lapse.holder == ctx.actor.name
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 from collab.errors import Invalid, Refused
+from collab.format import statuses
 from collab.format.events import (
     Approved,
     Claimed,
@@ -18,9 +19,10 @@ from collab.format.events import (
     Tested,
 )
 from collab.format.history import SYSTEM
-from collab.format.kinds import Mission, Phase, Question, Task, Ticket
+from collab.format.kinds import Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.record import Record
 from collab.format.rewrite import accept
+from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.action_items import Request, request_changes
 from collab.model.inheritance import with_descendants
@@ -41,7 +43,7 @@ from collab.rules.reasons import Blocker
 from collab.rules.transitions import move
 from collab.rules.waiting import is_ready
 
-REOPENED_AS = ("todo", "backlog", "in_progress")
+REOPENED_AS = (Category.TODO, Category.BACKLOG, Category.IN_PROGRESS)
 
 
 def done(
@@ -71,7 +73,8 @@ def done(
         return again
     record = ctx.writable(id) if id else leases.only_held(ctx, "task", _is_finishable)
     _refuse_former_id(ctx, record)
-    if record.status == "done" or (record.status == "review" and ctx.repeats(record, Submitted, note=note)):
+    is_done = record.is_done and isinstance(record, Task | Mission | Plan | Phase)
+    if is_done or (record.is_in_review and ctx.repeats(record, Submitted, note=note)):
         return _already(ctx, record, note)
     failed = _has_failed(outcome)
     if isinstance(record, Mission | Phase):
@@ -87,8 +90,8 @@ def done(
         values["actual_hours"] = actual_hours
     before = _Before(ctx, task)
     entry = ctx.entry(Completed(failed=failed), note)
-    task = move(ctx, task, "done", entry, values, force=force)
-    if task.status == "review":
+    task = move(ctx, task, statuses.DONE, entry, values, force=force)
+    if task.is_in_review:
         return ctx.outcome(f"{task.id} is in review.", task, notes=[_who_judges(ctx, task)])
     return before.outcome(f"{task.id} is done, and failed." if failed else f"{task.id} is done.")
 
@@ -107,7 +110,7 @@ def _has_failed(outcome: str | None) -> bool:
 
 
 def _is_finishable(record: Record) -> bool:
-    return record.status != "review" and not isinstance(record, Question)
+    return not record.is_in_review and not isinstance(record, Question)
 
 
 def _repeat_without_id(ctx: Context, note: str, takes_next: bool) -> Outcome | None:
@@ -119,7 +122,7 @@ def _repeat_without_id(ctx: Context, note: str, takes_next: bool) -> Outcome | N
     if held and not (takes_next or all(map(leases.came_back, held))):
         return None
     for record in ctx.just_changed(ctx.ledger.records.values()):
-        if record.status in ("done", "review") and ctx.repeats(record, Completed, Submitted, note=note):
+        if record.is_submitted and ctx.repeats(record, Completed, Submitted, note=note):
             how = "with the same summary" if note else "without a summary"
             notes = (f"To finish {listed(held)} {how}, name it.",) if held else ()
             return _already(ctx, record, note)._replace(notes=notes)
@@ -141,7 +144,7 @@ def _already(ctx: Context, record: Record, note: str) -> Outcome:
             each.by for each in record.history if isinstance(each, (Submitted, Completed)) and each.by != SYSTEM
         ]
         if finishers[-1:] == [ctx.actor.name]:
-            state = "in review" if record.status == "review" else "done"
+            state = "in review" if record.is_in_review else "done"
             return ctx.outcome(f"{record.id} is already {state}.", record)
     raise Blocker(reasons.FINISHED, record.status).refusal(record)
 
@@ -200,11 +203,11 @@ def review(
 
     The items of a send-back become unticked criteria. Without `id`, it is the review that the caller holds.
     """
-    task = ctx.writable_as(Task, id or leases.only_held(ctx, "review", lambda each: each.status == "review").key)
+    task = ctx.writable_as(Task, id or leases.only_held(ctx, "review", lambda each: each.is_in_review).key)
     request = request_changes(task, note, items)
     note = request.note
     verdicts = (Tested, Approved) if approve else (Declined,)
-    if ctx.repeats(task, *verdicts, note=note) and (task.status != "review" or _in_this_round(ctx, task)):
+    if ctx.repeats(task, *verdicts, note=note) and (not task.is_in_review or _in_this_round(ctx, task)):
         return ctx.outcome(f"Your verdict on {task.id} is already recorded.", task)
     _check_in_review(task)
     if force:
@@ -241,7 +244,7 @@ def report_merge(
 
 
 def _check_in_review(task: Task) -> None:
-    if task.status != "review":
+    if not task.is_in_review:
         raise Blocker(reasons.NOT_IN_REVIEW, task.status).refusal(task)
 
 
@@ -256,7 +259,7 @@ def _pass(ctx: Context, task: Task, note: str, commit: str = "") -> Outcome:
     task = ctx.change(task, leases.UNCLAIMED, ctx.entry(verdict, note))
     if review_stages.stage(ctx.ledger, task):
         return ctx.outcome(f"{ctx.actor.name} {verdict.action} {task.id}.", task, notes=[_who_judges(ctx, task)])
-    ctx.change(task, {"status": "done"})
+    ctx.set_status(task, statuses.DONE, {})
     ended = "done, and failed" if task.outcome == "failed" else "done"
     return before.outcome(f"{ctx.actor.name} {verdict.action} {task.id}; it is {ended}.")
 
@@ -274,12 +277,12 @@ def _send_back(ctx: Context, task: Task, request: Request) -> Outcome:
         raise Invalid("no-reason", f"sending {task.id} back needs a note", "say what must change")
     author = review_stages.author(task)
     values = {"returns_to": author, "outcome": None, "criteria": request.criteria}
-    task = move(ctx, task, "todo", ctx.entry(request.declined, request.note), values)
+    task = move(ctx, task, statuses.TODO, ctx.entry(request.declined, request.note), values)
     notes = ["Its next review is a person's."] if review_stages.is_escalated(ctx.ledger, task) else []
     return ctx.outcome(f"{task.id} goes back to {author or 'the queue'}.", task, notes=notes)
 
 
-def reopen(ctx: Context, id: str, *, note: str = "", status: str = "todo") -> Outcome:
+def reopen(ctx: Context, id: str, *, note: str = "", status: str = statuses.TODO) -> Outcome:
     """Open a finished task again, from the archive too, as `todo` or `backlog`. Its dependants wait for it again."""
     if not isinstance(record := ctx.ledger.find(id), Task):
         raise Invalid("wrong-kind", f"{record.id} is a {record.kind}, and `reopen` is for tasks", way_back(record))
@@ -290,16 +293,17 @@ def reopen(ctx: Context, id: str, *, note: str = "", status: str = "todo") -> Ou
         if ctx.repeats(task, Reopened, note=note):
             return ctx.outcome(f"{task.id} was already reopened.", task)
         raise Refused("not-finished", f"{task.id} is {task.status}, not finished", "`edit` changes its status")
-    if status not in REOPENED_AS:
+    to = task.lifecycle.categories[status]
+    if to not in REOPENED_AS:
         raise Invalid("bad-value", f"a task cannot be reopened as {status}", "give todo or backlog")
     if condition_is_met(ctx.ledger, task) is False:
         message = f"{task.id} would be skipped at once, as it runs only when {task.when}"
         raise Refused("condition", message, "clear its `when` first, or reopen the task that it tests")
     homes = filter(None, map(ctx.ledger.get, filter(None, (task.mission, task.phase))))
     checked = [home for home in homes if planning_need(ctx.ledger, home) == "check"]
-    task = move(ctx, task, "backlog" if status == "backlog" else "todo", ctx.entry(Reopened(), note))
-    if status == "in_progress":
-        task = move(ctx, task, "in_progress", ctx.entry(Claimed()), leases.claim_for(ctx, ctx.actor))
+    task = move(ctx, task, statuses.TODO if to is Category.IN_PROGRESS else status, ctx.entry(Reopened(), note))
+    if to is Category.IN_PROGRESS:
+        task = move(ctx, task, status, ctx.entry(Claimed()), leases.claim_for(ctx, ctx.actor))
     _reopen_skipped(ctx, task)
     _reopen_ticket(ctx, task)
     waiting = indexes.dependants(ctx.ledger, task.key)
@@ -307,7 +311,7 @@ def reopen(ctx: Context, id: str, *, note: str = "", status: str = "todo") -> Ou
     # Like adding a task, this is an iteration; or a planner could go round for ever.
     notes += [said for home in checked for said in note_breakdown(ctx, home, "check", 1)]
     notes += [f"Back from the archive with it: {listed(company)}."] if company else []
-    if task.status != "todo":
+    if not task.is_todo:
         return ctx.outcome(f"Reopened {task.id}.", task, notes=notes)
     blocker = first_blocker(ctx.ledger, task, Purpose.START)
     return ctx.outcome(f"Reopened {task.id}; it {blocker.text if blocker else 'is ready'}.", task, notes=notes)
@@ -315,8 +319,8 @@ def reopen(ctx: Context, id: str, *, note: str = "", status: str = "todo") -> Ou
 
 def _reopen_ticket(ctx: Context, task: Task) -> None:
     ticket = ctx.ledger.records.get(ctx.ledger.key(task.ticket)) if task.ticket else None
-    if isinstance(ticket, Ticket) and ticket.status in ("open", "resolved") and not ctx.ledger.is_broken(ticket):
-        ctx.change(ticket, {"status": "in_progress"}, ctx.entry(Reopened(along_with=task.id), by=SYSTEM))
+    if isinstance(ticket, Ticket) and (ticket.is_open or ticket.is_done) and not ctx.ledger.is_broken(ticket):
+        ctx.set_status(ticket, statuses.IN_PROGRESS, {}, ctx.entry(Reopened(along_with=task.id), by=SYSTEM))
 
 
 def _reopen_skipped(ctx: Context, reopened: Task) -> None:
@@ -327,4 +331,4 @@ def _reopen_skipped(ctx: Context, reopened: Task) -> None:
             last = task.last(Skipped) if outcome_of(task) == "skipped" else None
             if last and last.by == SYSTEM and not ctx.ledger.is_broken(task):
                 entry = ctx.entry(Reopened(along_with=cause.id), by=SYSTEM)
-                tested.append(ctx.change(task, {"status": "todo", "outcome": None}, entry))
+                tested.append(ctx.set_status(task, statuses.TODO, {"outcome": None}, entry))

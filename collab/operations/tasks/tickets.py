@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from collab.errors import Refused
+from collab.format import statuses
 from collab.format.events import Promoted
 from collab.format.fields import Field
 from collab.format.kinds import TICKETS, Bug, Ticket
 from collab.format.rewrite import accept
+from collab.format.statuses import Category
 from collab.format.values import choice
 from collab.model import indexes
 from collab.operations.tasks.adding import add
@@ -33,7 +35,7 @@ def ticket(ctx: Context, /, type: str, title: str, details: Mapping[str, Any] | 
             if all(getattr(earlier, name) == value for name, value in values.items() if value and name != "title"):
                 return ctx.outcome(f"{earlier.id} exists already; nothing was added.", earlier)
             raise Refused("duplicate", f"{earlier.id} has this title", "comment on it, or change the title")
-    if values.get("status", "open") != "open":
+    if kind.lifecycle.categories[values.get("status", kind.status)] is not Category.OPEN:
         raise Refused("bad-status", f"a new ticket is open, not {values['status']}", "report it, then edit it")
     record = ctx.create(kind, values)
     return ctx.outcome(f"Reported {record.id}. It becomes work when it is promoted.", record)
@@ -57,7 +59,7 @@ def promote(ctx: Context, /, id: str, details: Mapping[str, Any] | None = None, 
         "ticket": source.id,
     }
     added = add(ctx, [task], allow_duplicate=True)
-    ctx.change(source, {"status": "in_progress"}, ctx.entry(Promoted(task=added.records[0].id)))
+    ctx.set_status(source, statuses.IN_PROGRESS, {}, ctx.entry(Promoted(task=added.records[0].id)))
     return added._replace(summary=f"Promoted {source.id} to {added.records[0].id}.")
 
 

@@ -145,11 +145,7 @@ class _Undo:
         keys = later | {each.key for each in indexes.held_by(ledger)}
         keys |= {task.key for key in own for task in indexes.dependants(ledger, key)}
         tasks = (ledger.records.get(key) for key in sorted(keys - own))
-        return {
-            task.key: task
-            for task in tasks
-            if isinstance(task, Task) and (task.holder or task.status in ("review", "done"))
-        }
+        return {task.key: task for task in tasks if isinstance(task, Task) and (task.holder or task.is_submitted)}
 
     def _plan(self, id: str, old: Ledger, new: Ledger) -> Change:
         """The record as it is, and as it is to be. All checks that concern it alone happen here."""
@@ -237,9 +233,9 @@ class _Undo:
         retaken = target.holder == self._ctx.actor.name and target.holder != present.holder
         found = list(blockers(self._ctx, target, Purpose.HOLD)) if retaken else []
         if isinstance(target, Task) and target.status != present.status:
-            if retaken and present.status == "todo":
+            if retaken and present.is_todo:
                 found += blockers(ledger, target, Purpose.START)
-            elif target.status in ("done", "review") and not present.finished:
+            elif target.is_submitted and not present.finished:
                 found += blockers(ledger, target, Purpose.CONTINUE)
         return found[0].refusal(target) if found else None
 

@@ -1,6 +1,7 @@
 """A person's consent to a task with sensitive actions."""
 
 from collab.errors import Refused
+from collab.format import statuses
 from collab.format.agents_table import Agent
 from collab.format.events import Authorised, Cancelled, Postponed, Rejected, Sealed, Voided
 from collab.format.history import SYSTEM
@@ -12,7 +13,7 @@ from collab.model.phrases import listed
 from collab.rules import reasons
 from collab.rules.context import Context, Outcome
 from collab.rules.group_blocks import approver, group_blocks, seal, sensitive
-from collab.rules.leases import UNCLAIMED, holder_of
+from collab.rules.leases import holder_of
 from collab.rules.links import left_behind
 from collab.rules.reasons import Blocker
 from collab.rules.roles import actor_named, check_name, is_known
@@ -100,30 +101,30 @@ def stop_unapproved_work(ctx: Context, *, by: str = SYSTEM, note: str = "") -> l
         return []
     for key, cause in group_blocks(ledger).unapproved.items():
         task = ledger.find_as(Task, key)
-        if not task.holder or task.status == "review" or ledger.is_broken(task):
+        if not task.holder or task.is_in_review or ledger.is_broken(task):
             continue
         if holder_of(ctx, task).is_person or not ledger.find(cause).last(Authorised, Sealed):
             continue
         reason = f"The approval of {cause} no longer holds. {note}".strip()
         forced = Blocker(reasons.HELD, task.holder).forced(ctx)._replace(by=by)
-        values = UNCLAIMED | {"status": "todo", "returns_to": task.holder}
-        stopped.append(ctx.change(task, values, forced, ctx.entry(Postponed(), reason, by=by)))
+        values = {"returns_to": task.holder}
+        stopped.append(ctx.set_status(task, statuses.TODO, values, forced, ctx.entry(Postponed(), reason, by=by)))
     return stopped
 
 
 def reject(ctx: Context, id: str, *, by: str | None = None, note: str = "") -> Outcome:
     """Refuse a task's sensitive actions, approved or not. That cancels the task and its subtasks."""
     (person, behalf), task = _signer(ctx, by), ctx.writable_as(Task, id)
-    if task.status == "cancelled" and (last := task.last(Rejected, Cancelled)) and isinstance(last, Rejected):
+    if task.is_cancelled and (last := task.last(Rejected, Cancelled)) and isinstance(last, Rejected):
         return ctx.outcome(f"{last.by} has already rejected {task.id}.", task)
     entry = ctx.entry(Rejected(on_behalf_of=behalf), note, by=person)
-    task = move(ctx, _awaiting(ctx, id), "cancelled", entry, {"approved_by": None}, force=True)
+    task = move(ctx, _awaiting(ctx, id), statuses.CANCELLED, entry, {"approved_by": None}, force=True)
     family = [task]
     for each in family:
         for subtask in indexes.subtasks(ctx.ledger, each.key):
             if not subtask.finished and not ctx.ledger.is_broken(subtask):
                 cancelled = ctx.entry(Cancelled(along_with=task.id), by=person)
-                family.append(move(ctx, subtask, "cancelled", cancelled, force=True))
+                family.append(move(ctx, subtask, statuses.CANCELLED, cancelled, force=True))
     notes = [f"Cancelled with it: {listed(family[1:])}."] if family[1:] else []
     notes += left_behind(ctx.ledger, family)
     return ctx.outcome(f"{person} rejected {task.id}; it is cancelled.", task, notes=notes)

@@ -36,7 +36,7 @@ def _wording(record: Record) -> list[Passage]:
 
 def _submission(record: Record, reader: str) -> list[Passage]:
     """The round of work that waits for a verdict, if there is one."""
-    if not isinstance(record, Task) or record.status != "review":
+    if not isinstance(record, Task) or not record.is_in_review:
         return []
     rounds = [entry for entry in record.history if isinstance(entry, Submitted)]
     tests = [
@@ -59,9 +59,9 @@ def _grounds(ledger: Ledger, record: Record, reader: str) -> list[Passage]:
     found = [*_wording(record), *_submission(record, reader)]
     if not isinstance(record, Task):
         return found
-    if record.status == "review":
+    if record.is_in_review:
         found.append(Passage("ticks", "ticks", "".join("x" if each.done else "-" for each in record.criteria)))
-    if record.status == "blocked" and (blocked := record.last(Blocked)):
+    if record.is_blocked and (blocked := record.last(Blocked)):
         found.append(Passage("reason", "reason", blocked.note))
     return [*found, *_scope(ledger, record)]
 
@@ -125,7 +125,7 @@ def receipts_for_own_scopes(
 def receipt_for_write(change: Change) -> dict[str, str]:
     """Whoever ends a round of review knows that the next submission is a new one."""
     before, after = change
-    ended = before and after and before.status == "review" and after.status != "review"
+    ended = before and after and before.is_in_review and not after.is_in_review
     return {_SUBMISSION: ""} if ended else {}
 
 

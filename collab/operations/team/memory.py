@@ -6,6 +6,7 @@ from heapq import nlargest
 from typing import Any
 
 from collab.errors import Invalid
+from collab.format import statuses
 from collab.format.events import Edited, Outdated, Replaced
 from collab.format.ids import is_id, key_of
 from collab.format.kinds import Memory, Task
@@ -69,7 +70,7 @@ def remember(
     versions = _by_topic(ctx.ledger, values["topic"].casefold()) if values["topic"] else []
     versions.sort(key=lambda each: indexes.places(ctx.ledger)[each.key])
     for extra in versions[:-1]:  # A merge or a hand has given the key several.
-        ctx.change(extra, {"status": "outdated"}, ctx.entry(Outdated(successor=versions[-1].id)))
+        ctx.set_status(extra, statuses.OUTDATED, {}, ctx.entry(Outdated(successor=versions[-1].id)))
     earlier = versions[-1] if versions else _repeated(ctx.ledger, text, values)
     if earlier is None:
         memory = ctx.create(Memory, values)

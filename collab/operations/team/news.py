@@ -29,19 +29,19 @@ _MOST_NOTES = 10
 
 # An answer that was typed by hand counts at once, before any write has set the status.
 _answered = indexes.Index(
-    Question, lambda _, each: (each.created.by,) if each.status != "cancelled" and each.answer and each.created else ()
+    Question, lambda _, each: (each.created.by,) if not each.is_cancelled and each.answer and each.created else ()
 )
 _unanswered = indexes.Index(Question, lambda _, each: (each.created.by,) if each.created and not each.finished else ())
 _answered_about = indexes.Index(
     Question,
-    lambda ledger, each: (ledger.key(each.about),) if each.about and each.status != "cancelled" and each.answer else (),
+    lambda ledger, each: (ledger.key(each.about),) if each.about and not each.is_cancelled and each.answer else (),
     "about",
 )
 
 
 def _author_to_tell(_: Ledger, task: Task) -> tuple[str, ...]:
     """The author of a task in review, if it has got a note since its submission."""
-    has_news = task.status == "review" and any(entry.note for entry in review_stages.since_submission(task))
+    has_news = task.is_in_review and any(entry.note for entry in review_stages.since_submission(task))
     return (review_stages.author(task) or "",) if has_news else ()
 
 
@@ -86,7 +86,7 @@ def news(
 
 def is_fresh_answer(question: Question, now: datetime) -> bool:
     """Whether its asker may still have to be told the answer."""
-    if not question.created or not question.answer or question.status == "cancelled":
+    if not question.created or not question.answer or question.is_cancelled:
         return False
     return _answer_for(question.created.by, question, now) is not None
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from collab.errors import Refused
+from collab.format import statuses
 from collab.format.events import Answered, Asked, Broadcast, Waiting
 from collab.format.kinds import Mission, Question, Task
 from collab.format.values import word
@@ -10,7 +11,7 @@ from collab.model import indexes
 from collab.model.phrases import listed, required, titled
 from collab.operations.tasks.adding import add
 from collab.operations.upkeep import steps
-from collab.operations.upkeep.cancellations import CALLED_OFF, asked_after_the_end
+from collab.operations.upkeep.cancellations import asked_after_the_end
 from collab.rules.arguments import id_of
 from collab.rules.blockers import Purpose, first_blocker, qualified_bots
 from collab.rules.context import Context, Outcome
@@ -47,7 +48,7 @@ def ask(ctx: Context, text: str, *, task: str | None = None, to: str | None = No
         notes.append(_set_aside(ctx, about.key, Waiting(question=question.id), question.title))
     elif about:
         ctx.change(about, {}, ctx.entry(Asked(question=question.id), question.title))
-        if about.status in CALLED_OFF:
+        if about.is_cancelled:
             question = ctx.change(question, {}, asked_after_the_end(ctx, about))
     notes += strangers(ctx.ledger, question.to)
     bots = [bot.name for bot in qualified_bots(ctx, question)]
@@ -87,8 +88,8 @@ def _set_aside(ctx: Context, key: str, waiting: Waiting, note: str) -> str:
     record, entry = ctx.writable(key), ctx.entry(waiting, note)
     if (other := first_blocker(ctx, record, Purpose.CHANGE)) and not ctx.actor.is_person:
         raise other.refusal(record)
-    if isinstance(record, Task) and record.holder and record.status != "review":
-        move(ctx, record, "todo", entry, {"returns_to": record.holder}, force=bool(other))
+    if isinstance(record, Task) and record.holder and not record.is_in_review:
+        move(ctx, record, statuses.TODO, entry, {"returns_to": record.holder}, force=bool(other))
         if other:
             return f"{record.id} is parked until then, and goes back to {record.holder}."
         return f"{record.id} is parked until then, and comes back to you. Take other work with `next`."
@@ -109,12 +110,12 @@ def answer(ctx: Context, id: str | None, text: str) -> Outcome:
         raise Refused("finished", f"{question.id} is already {question.status}", "`comment` adds to it")
     if blocker := first_blocker(ctx, question, Purpose.ANSWER):
         raise blocker.refusal(question)
-    question = ctx.change(question, UNCLAIMED | {"status": "answered", "answer": text}, ctx.entry(Answered()))
+    question = ctx.set_status(question, statuses.ANSWERED, {"answer": text}, ctx.entry(Answered()))
     steps.settle(ctx)
     about, notes = ctx.ledger.get(question.about) if question.about else None, []
     if about and about.holder and question.blocking:
         notes.append(f"{about.id} is back with {about.holder}.")
-    elif isinstance(about, Mission) and about.status == "paused":
+    elif isinstance(about, Mission) and about.is_paused:
         notes.append(f"{about.id} stays paused until `collab mission resume {about.id}`.")
     return ctx.outcome(f"Answered {question.id}.", question, notes=notes)
 

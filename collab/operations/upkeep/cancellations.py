@@ -5,10 +5,11 @@ Upkeep runs this around every operation. Nothing is withdrawn twice, so whoever 
 
 from collections.abc import Iterator
 
-from collab.format import events
+from collab.format import events, statuses
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.record import Record
+from collab.format.statuses import NOT_BEGUN
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
@@ -19,19 +20,18 @@ from collab.rules.leases import UNCLAIMED
 from collab.rules.reasons import Blocker
 from collab.rules.roles import Actor, actor_named
 
-CALLED_OFF = ("cancelled", "skipped", "closed")
 _ENDINGS = (events.Cancelled, events.Skipped, events.Rejected)
 _STATUS_CHANGES = (*_ENDINGS, events.Moved, events.Reopened, events.Resumed, events.Paused)
 _CALLING_OFF: dict[str, type[events.Cancelled | events.Skipped]] = {
-    "cancelled": events.Cancelled,
-    "skipped": events.Skipped,
+    statuses.CANCELLED: events.Cancelled,
+    statuses.SKIPPED: events.Skipped,
 }
 """The event that gives a group each status."""
 
 
 def _is_called_off_by_hand(group: Record) -> bool:
     """The commands that end a group deal with its tasks, and leave a line that says so."""
-    if group.status not in CALLED_OFF or group.faults:
+    if not group.is_cancelled or group.faults:
         return False
     last = group.last(*_STATUS_CHANGES)
     return last is None or type(last) is not _CALLING_OFF.get(group.status)
@@ -56,7 +56,7 @@ _waiting_for_ticket = indexes.Index(
     "ticket",
 )
 _withdrawn_questions = indexes.Index(
-    Question, lambda _, each: ("",) if each.status == "cancelled" and _withdrawn_with(each) else ()
+    Question, lambda _, each: ("",) if each.is_cancelled and _withdrawn_with(each) else ()
 )
 
 
@@ -84,8 +84,8 @@ def _end_group(ctx: Context, group: Record) -> None:
     ending, outcome = (events.Cancelled, None) if isinstance(group, Mission) else (events.Skipped, "skipped")
     for task in tasks:
         forced = [Blocker(reasons.HELD, task.holder).forced(ctx)._replace(by=SYSTEM)] if task.holder else []
-        values = UNCLAIMED | {"status": "cancelled", "outcome": outcome, "returns_to": None}
-        ctx.change(task, values, *forced, ctx.entry(ending(along_with=group.id), by=SYSTEM))
+        values = UNCLAIMED | {"outcome": outcome, "returns_to": None}
+        ctx.set_status(task, statuses.CANCELLED, values, *forced, ctx.entry(ending(along_with=group.id), by=SYSTEM))
     ctx.change(
         group, UNCLAIMED if group.claimed_by else {}, ctx.entry(_CALLING_OFF[group.status](by_hand=True), by=SYSTEM)
     )
@@ -119,10 +119,10 @@ def _withdraw_tasks_of(ctx: Context, ticket: Record, tasks: list[Task], by: str 
     closer = actor_named(ctx.ledger, by) if by else None
     withdrawn, kept = [], []
     for task in tasks:
-        is_free = task.status in ("todo", "backlog", "blocked") and not ctx.ledger.is_broken(task)
+        is_free = (task.category in NOT_BEGUN or task.is_blocked) and not ctx.ledger.is_broken(task)
         if is_free and (closer is None or _may_cancel(closer, task)):
             entry = ctx.entry(events.Cancelled(along_with=ticket.id), by=SYSTEM)
-            withdrawn.append(ctx.change(task, {"status": "cancelled", "returns_to": None}, entry))
+            withdrawn.append(ctx.set_status(task, statuses.CANCELLED, {"returns_to": None}, entry))
         else:
             kept.append(task)
     notes = [f"Withdrawn with {ticket.id}: {listed(withdrawn)}."] if withdrawn else []
@@ -146,11 +146,11 @@ def settle_questions(ctx: Context) -> list[str]:
     for question in _withdrawn_questions(ledger):
         about = ledger.records.get(ledger.key(question.about or ""))
         if about and not (about.finished or about.faults or ledger.is_broken(question)):
-            ctx.change(question, {"status": "open"}, ctx.entry(events.Reopened(along_with=about.id), by=SYSTEM))
+            ctx.set_status(question, statuses.OPEN, {}, ctx.entry(events.Reopened(along_with=about.id), by=SYSTEM))
             notes.append(f"{question.id} is open again, and waits for its answer.")
     for key in list(indexes.open_questions.groups(ledger)):
         about = ledger.records.get(key)
-        if about and about.finished and about.status in CALLED_OFF:
+        if about and about.finished and about.is_cancelled:
             notes += _withdraw_questions_about(ctx, about, list(_asked_before_the_end(ledger, about)))
     return notes
 
@@ -178,5 +178,5 @@ def _withdraw_questions_about(ctx: Context, about: Record, questions: list[Quest
     questions = [question for question in questions if not ctx.ledger.is_broken(question)]
     for question in questions:
         entry = ctx.entry(events.Cancelled(along_with=about.id), by=SYSTEM)
-        ctx.change(question, UNCLAIMED | {"status": "cancelled"}, entry)
+        ctx.set_status(question, statuses.CANCELLED, {}, entry)
     return [f"Withdrawn with {about.id}: {listed(questions)}."] if questions else []

@@ -4,7 +4,9 @@ It runs around every operation. A write keeps its results; a read sees them on a
 thrown away, so both give the same answers and nobody has to write for a lease to end.
 """
 
-from collab.format import skim
+from collections.abc import Mapping
+
+from collab.format import skim, statuses
 from collab.format.events import (
     Answered,
     Approved,
@@ -21,6 +23,7 @@ from collab.format.events import (
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Question, Task
 from collab.format.record import Record
+from collab.format.statuses import NOT_BEGUN
 from collab.model import indexes
 from collab.model.approval import is_sealed
 from collab.model.ledger import Ledger
@@ -41,13 +44,13 @@ _MOST_NOTES = 8
 
 def _pending(task: Task) -> tuple[str, ...]:
     """Why the task may have to be settled."""
-    if task.finished or not (task.when or task.returns_to or task.status == "review"):
+    if task.finished or not (task.when or task.returns_to or task.is_in_review):
         return ()
     reasons = {
-        "conditional": task.when and task.status in ("todo", "backlog"),
-        "set aside": task.returns_to and task.status == "todo",
+        "conditional": task.when and task.category in NOT_BEGUN,
+        "set aside": task.returns_to and task.is_todo,
         "declined": review_stages.is_sent_back(task),
-        "judged": task.status == "review" and skim.may_have_typed(task, Approved, Merged),
+        "judged": task.is_in_review and skim.may_have_typed(task, Approved, Merged),
     }
     return tuple(reason for reason, applies in reasons.items() if applies)
 
@@ -100,7 +103,14 @@ def settle(ctx: Context, *, typed: bool = False) -> list[str]:
     return notes if len(notes) <= _MOST_NOTES else [*notes[:_MOST_NOTES], "And more: `log` shows all."]
 
 
-def _conclude(ctx: Context, record: Record, values: dict[str, object], event: Entry) -> None:
+def _conclude(ctx: Context, record: Record, status: str, values: Mapping[str, object], event: Entry) -> None:
+    """Give a record another status in Collab's name, unless it is broken."""
+    if not ctx.ledger.is_broken(record):
+        ctx.set_status(record, status, values, ctx.entry(event, by=SYSTEM))
+
+
+def _amend(ctx: Context, record: Record, values: Mapping[str, object], event: Entry) -> None:
+    """Like `_conclude`, but the status stays."""
     if not ctx.ledger.is_broken(record):
         ctx.change(record, values, ctx.entry(event, by=SYSTEM))
 
@@ -109,20 +119,20 @@ def _seal_approvals(ctx: Context) -> None:
     """Tie an approval that was typed by hand, or sealed by an older version, to the task as it is now."""
     for task in sensitive(ctx.ledger):
         if task.approved_by and not is_sealed(task) and (name := approver(ctx.ledger, task)):
-            _conclude(ctx, task, {"approved_by": seal(name, task)}, Sealed(approver=name))
+            _amend(ctx, task, {"approved_by": seal(name, task)}, Sealed(approver=name))
 
 
 def _close_answered_questions(ctx: Context) -> None:
     for question in indexes.open_questions(ctx.ledger):
         if answer := question.answer or answer_among_fields(question):
-            values = leases.UNCLAIMED | {"status": "answered"} | ({} if question.answer else {"answer": answer})
-            _conclude(ctx, question, values, Answered(by_hand=True))
+            values = {} if question.answer else {"answer": answer}
+            _conclude(ctx, question, statuses.ANSWERED, values, Answered(by_hand=True))
 
 
 def _finish_what_has_passed(ctx: Context) -> None:
     for task in _to_settle(ctx.ledger, "judged"):
         if review_stages.stage(ctx.ledger, task) is None and task.key not in group_blocks(ctx.ledger).unapproved:
-            _conclude(ctx, task, leases.UNCLAIMED | {"status": "done"}, Completed())
+            _conclude(ctx, task, statuses.DONE, {}, Completed())
 
 
 def _skip_what_will_not_run(ctx: Context) -> None:
@@ -132,7 +142,7 @@ def _skip_what_will_not_run(ctx: Context) -> None:
     queue = _to_settle(ledger, "conditional")
     queue += [task for key in sorted(skipped_parents) for task in indexes.subtasks(ledger, key)]
     for task in queue:
-        if ledger.records[task.key] is not task or task.holder or task.status not in ("todo", "backlog"):
+        if ledger.records[task.key] is not task or task.holder or task.category not in NOT_BEGUN:
             continue
         parent = ledger.get(task.parent) if task.parent else None
         if condition_is_met(ledger, task) is False:
@@ -141,7 +151,7 @@ def _skip_what_will_not_run(ctx: Context) -> None:
             skipped = Skipped(along_with=parent.id)
         else:
             continue
-        _conclude(ctx, task, {"status": "cancelled", "outcome": "skipped"}, skipped)
+        _conclude(ctx, task, statuses.CANCELLED, {"outcome": "skipped"}, skipped)
         if not ledger.is_broken(task):
             queue += [each for each in indexes.dependants(ledger, task.key) if "conditional" in _pending(each)]
             queue += indexes.subtasks(ledger, task.key)
@@ -164,7 +174,7 @@ def _reopen_with_parents(ctx: Context) -> None:
     for task in queue:
         parent = ledger.get(task.parent or "")
         if parent and not (parent.finished or parent.faults) and ledger.records[task.key] is task:
-            _conclude(ctx, task, {"status": "todo", "outcome": None}, Reopened(along_with=parent.id))
+            _conclude(ctx, task, statuses.TODO, {"outcome": None}, Reopened(along_with=parent.id))
             queue += [each for each in indexes.subtasks(ledger, task.key) if _was_skipped_with_parent(ledger, each)]
 
 
@@ -175,9 +185,9 @@ def _resolve_tickets(ctx: Context) -> None:
             continue
         tried = _found_wanting(ticket)
         if fixes := [task.id for task in tasks if outcome_of(task) == "succeeded" and task.id not in tried]:
-            _conclude(ctx, ticket, {"status": "resolved"}, Resolved(tasks=tuple(fixes)))
-        elif ticket.status == "in_progress":
-            _conclude(ctx, ticket, {"status": "open"}, Reopened(reason=f"{tasks[-1].id} did not succeed"))
+            _conclude(ctx, ticket, statuses.RESOLVED, {}, Resolved(tasks=tuple(fixes)))
+        elif ticket.is_in_progress:
+            _conclude(ctx, ticket, statuses.OPEN, {}, Reopened(reason=f"{tasks[-1].id} did not succeed"))
 
 
 def _found_wanting(ticket: Record) -> set[str]:
@@ -194,16 +204,16 @@ def _found_wanting(ticket: Record) -> set[str]:
 def _send_back_what_was_declined(ctx: Context) -> None:
     """A verdict that a person typed by hand."""
     for task in _to_settle(ctx.ledger, "declined"):
-        values = leases.UNCLAIMED | {"status": "todo", "returns_to": review_stages.author(task), "outcome": None}
-        _conclude(ctx, task, values, Moved(status="todo"))
+        values = {"returns_to": review_stages.author(task), "outcome": None}
+        _conclude(ctx, task, statuses.TODO, values, Moved(status=statuses.TODO))
 
 
 def _free_what_the_holder_may_not_do(ctx: Context) -> None:
     """Roles change, questions are readdressed, and people type `status: review` over a builder's claim."""
     for record in indexes.held_by(ctx.ledger):
-        judging = record.status == "review" or isinstance(record, Question)
+        judging = record.is_in_review or isinstance(record, Question)
         if judging and first_blocker(ctx, record, Purpose.QUALIFY, leases.holder_of(ctx, record)):
-            _conclude(ctx, record, leases.UNCLAIMED, Freed(reason=f"it is no longer for {record.holder}"))
+            _amend(ctx, record, leases.UNCLAIMED, Freed(reason=f"it is no longer for {record.holder}"))
 
 
 def _hand_back(ctx: Context, typed: bool) -> None:
@@ -213,9 +223,9 @@ def _hand_back(ctx: Context, typed: bool) -> None:
             continue
         actor = ctx.named(task.returns_to)
         if ctx.is_gone(actor.name) or (typed and leases.has_stayed_away(ctx, actor)):
-            _conclude(ctx, task, {"returns_to": None}, Freed(reason=f"{actor.name} is gone"))
+            _amend(ctx, task, {"returns_to": None}, Freed(reason=f"{actor.name} is gone"))
         elif task.assigned_to and not actor.answers_to(task.assigned_to):
-            _conclude(ctx, task, {"returns_to": None}, Freed(reason=f"it is assigned to {task.assigned_to}"))
+            _amend(ctx, task, {"returns_to": None}, Freed(reason=f"it is assigned to {task.assigned_to}"))
         else:
-            taken = leases.claim_for(ctx, actor) | {"status": "in_progress", "returns_to": None}
-            _conclude(ctx, task, taken, Returned(to=actor.name))
+            taken = leases.claim_for(ctx, actor) | {"returns_to": None}
+            _conclude(ctx, task, statuses.IN_PROGRESS, taken, Returned(to=actor.name))

@@ -36,7 +36,7 @@ def void_changed_approvals(ctx: Context) -> list[str]:
 def _approved_with(ledger: Ledger, task: Task) -> Task | None:
     """The task whose approval this one is done under: itself, or the nearest ancestor that needs one."""
     if task.approved_by:
-        return task if task.status != "done" else None
+        return task if not task.is_done else None
     lineage = (ledger.records[key] for key in with_ancestors(ledger, [task.key])) if task.parent else ()
     nearest = next((each for each in lineage if isinstance(each, Task) and each.needs_approval), None)
     return nearest if nearest and nearest.approved_by and not nearest.finished else None
@@ -50,7 +50,7 @@ def _outdates(ctx: Context, before: Task | None, task: Task, approved: Task) -> 
     key = ctx.ledger.key
     moved = key(before.parent or "") != key(task.parent or "")
     dropped = set(map(key, before.depends_on)) - set(map(key, task.depends_on))
-    revived = before.status == "cancelled" and before.outcome != "skipped" and not task.finished
+    revived = before.is_cancelled and before.outcome != "skipped" and not task.finished
     return bool(dropped or (before.when and before.when != task.when) or (task is not approved and (moved or revived)))
 
 
