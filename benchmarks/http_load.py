@@ -19,7 +19,6 @@ import psutil
 from ledgers import specs, write_ledger
 
 import collab
-from collab.clients import tokens
 from collab.rules.roles import Caller
 
 MODERN, HANDSHAKE = "2026-07-28", "2025-11-25"
@@ -118,7 +117,7 @@ def measure(version, tasks, agents, seconds):
         builders, testers = ([f"@{kind}{number}" for number in range(agents // 2)] for kind in ("builder", "tester"))
         for name in testers:  # No task asks for a tester, so these wait throughout.
             owner.register(name, type="bot", roles=["qa_engineer"])
-        secrets = [[tokens.create(owner, name)[1] for name in names] for names in (builders, testers)]
+        secrets = [[owner.create_token(name)[1] for name in names] for names in (builders, testers)]
         command = [Path(sys.executable).with_name("collab-mcp"), "--http", "--port", "0", "--file", path]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
             try:

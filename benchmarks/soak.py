@@ -22,7 +22,6 @@ from soak_workers import Cli, Http, HttpServer, Library, Mcp, Worker
 from timing import isolated, print_table
 
 from collab import Project
-from collab.clients import tokens
 
 OWN_PROCESS = [Library] * 5 + [Cli] * 3 + [Mcp] * 4
 OVER_HTTP = 4
@@ -40,7 +39,7 @@ def soak(folder, operations, seed):
     owner = Project(checkouts[0], OWNER)
 
     def over_http(name, server):
-        return Http(name, server, tokens.create(owner, name)[1])
+        return Http(name, server, owner.create_token(name)[1])
 
     surfaces = [kind(names[at], checkouts[at % 4]) for at, kind in enumerate(OWN_PROCESS)]
     servers = [HttpServer(each) for each in checkouts[:2]]

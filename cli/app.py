@@ -189,10 +189,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _commit() -> None:
-    from collab.api.repository.syncing import commit_ledger
-
     try:
-        commit = commit_ledger(current.project or open_project())
+        commit = (current.project or open_project()).commit()
     except CollabError as error:
         # The answer is out, and JSON must stay one value.
         current.json = False

@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import typer
 
+from collab import schema
 from collab.errors import CollabError
 from collab.project import Project
-from collab.rules.roles import CLIENT_NAMES
 
 REFUSED, USAGE, NOTHING_TO_DO, NEEDS_PERSON = 1, 2, 3, 4
 
@@ -38,7 +38,7 @@ def open_project(agent: str | None = None) -> Project:
     current.project = Project(current.file, agent or current.agent_name)
     if agent and not agent.startswith("@"):
         # A stray word, as in `collab add Fix login`, must not become an agent.
-        known = {*current.project.ledger().agents, *(f"@{name}" for name in CLIENT_NAMES)}
+        known = {*current.project.ledger().agents, *schema.CLIENT_NAMES}
         if f"@{agent.lower()}" not in known:
             raise typer.BadParameter(
                 f"{agent!r} is no agent. A name starts with @, a title goes in quotes, and a note after -n."

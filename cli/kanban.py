@@ -10,17 +10,13 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
+from collab import Board, Column, Task
 from collab.errors import CollabError
-from collab.format.kinds import Task
-from collab.model.ledger import Ledger
-from collab.model.phrases import listed
-from collab.operations.queries.project_state import inbox
 from collab.project import Project
-from collab.render.columns import COLUMNS, Column, Filters, columns
+from collab.render.columns import COLUMNS, Filters, waiting_line
 from collab.render.outcomes import error_text
 from collab.render.plain import one_line
 from collab.render.records import state_of
-from collab.rules.context import Context
 
 from .tables import STYLES, console
 
@@ -33,30 +29,27 @@ _RESIZE_SECONDS = 0.2
 
 
 class Kanban(NamedTuple):
-    ledger: Ledger
-    columns: list[Column]
-    needs: list[str]
-    """The IDs of what waits for a person."""
+    board: Board
 
     def __rich_console__(self, screen: Console, options: ConsoleOptions) -> RenderResult:
         yield self._headline()
-        if not any(column.total for column in self.columns):
+        if not any(column.total for column in self.board.columns):
             yield Text("No tasks to show. `collab add` adds one.", "dim")
             return
         # One line for the headline, one below it, and one for the shell's prompt.
         rows = screen.height - 3
-        shown = [column for column in self.columns if column.total or column.name in _ALWAYS_SHOWN]
+        shown = [column for column in self.board.columns if column.total or column.name in _ALWAYS_SHOWN]
         width = (options.max_width + _GAP) // len(shown) - _GAP
         yield Text()
         yield self._side_by_side(screen, shown, width, rows) if width >= _NARROWEST_COLUMN else self._stacked(rows)
 
     def _headline(self) -> Text:
-        settings = self.ledger.settings
+        settings = self.board.ledger.settings
         text = _line((one_line(settings.project or "Board"), "bold"))
         if settings.paused:
             text.append("  The team is paused.", "yellow")
-        if self.needs:
-            text.append(f"  {len(self.needs):,} waiting for a person: {listed(self.needs, 3)}", "yellow")
+        if self.board.needs_person:
+            text.append(f"  {waiting_line(self.board)}", "yellow")
         return text
 
     def _side_by_side(self, screen: Console, shown: list[Column], width: int, rows: int) -> Table:
@@ -84,7 +77,7 @@ class Kanban(NamedTuple):
 
     def _stacked(self, rows: int) -> Group:
         """For a narrow window: the columns below each other, sharing its height."""
-        shown = [column for column in self.columns if column.total]
+        shown = [column for column in self.board.columns if column.total]
         shares = {column.name: 0 for column in shown}
         spare = rows - len(shown)
         for place, column in enumerate(sorted(shown, key=lambda column: column.total)):
@@ -100,7 +93,7 @@ class Kanban(NamedTuple):
 
     def _marks(self, task: Task) -> Iterator[tuple[str, str]]:
         """What the task's column does not say already."""
-        state = state_of(self.ledger, task)
+        state = state_of(self.board.ledger, task)
         if task.priority in ("urgent", "high") and not task.finished:
             yield " !!" if task.priority == "urgent" else " !", STYLES[task.priority]
         if who := task.holder or (not task.finished and task.assigned_to):
@@ -129,11 +122,7 @@ def _heading(column: Column) -> Text:
 
 
 def read_kanban(project: Project, filters: Filters, rows: int) -> Kanban:
-    def look(ctx: Context) -> Kanban:
-        needs = list(dict.fromkeys(need.record.id for need in inbox(ctx)))
-        return Kanban(ctx.ledger, columns(ctx, filters, dict.fromkeys(COLUMNS, rows)), needs)
-
-    return project.query(look)
+    return Kanban(project.board(**filters._asdict(), limit=rows))
 
 
 def print_board(project: Project, filters: Filters) -> None:

@@ -8,10 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from collab.errors import CollabError, Invalid
-from collab.format.document import MAX_LEDGER_BYTES
 from collab.project import Project
 from collab.render.plain import one_line
-from collab.rules.arguments import stated
+from collab.schema import MAX_LEDGER_BYTES
 
 
 def complete_id(incomplete: str) -> list[tuple[str, str]]:
@@ -121,4 +120,4 @@ def required_text(text: str | None, path: Path | None) -> str:
 
 def given(**values: object) -> dict[str, Any]:
     """The values of the options that were used."""
-    return stated(values)
+    return {name: value for name, value in values.items() if value is not None}

@@ -5,13 +5,12 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from collab import Ledger, Outcome, Record
 from collab.errors import CollabError
-from collab.format.record import Record
-from collab.model.ledger import Ledger
+from collab.project import Project
 from collab.render.outcomes import error_text, outcome_text
 from collab.render.plain import indented
 from collab.render.records import line
-from collab.rules.context import Outcome
 
 from .invocation import current
 
@@ -59,11 +58,9 @@ def tell_news(reply: str = "") -> None:
         sys.stderr.write(f"news: {indented(item)}\n")
 
 
-def point_to_unlisted(ledger: Ledger) -> None:
+def point_to_unlisted(project: Project) -> None:
     """Name the lines that were typed as tasks, but are in no list. Like news, that goes to standard error."""
-    from collab.operations.checks.unlisted import unlisted
-
-    for sentence in unlisted(ledger):
+    for sentence in project.unlisted():
         sys.stdout.flush()
         sys.stderr.write(f"warning: {indented(sentence)}\n")
 

@@ -7,12 +7,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from collab.format.record import Record
-from collab.model.ledger import Ledger
-from collab.model.phrases import listed
-from collab.operations.queries.status import Status
-from collab.operations.team.agents import Member
-from collab.render.overview import about_you, sections
+from collab import Ledger, Member, Record, Status
+from collab.render.overview import about_you, holding_text, sections
 from collab.render.plain import one_line, safe
 from collab.render.records import criteria_lines, entry_line, facts, state_of, texts
 
@@ -113,7 +109,7 @@ def print_members(members: Sequence[Member]) -> None:
             styled(each.status),
             ", ".join(each.roles),
             ", ".join(each.capabilities),
-            listed(each.holding),
+            holding_text(each),
         ]
         for each in members
     ]

@@ -1,5 +1,6 @@
 """Writes the reference pages from the code. A test fails when they are out of date."""
 
+import ast
 import inspect
 import re
 from pathlib import Path
@@ -8,6 +9,8 @@ from typer._click import Context
 from typer.core import TyperGroup
 
 import collab
+from collab.api import values
+from collab.api.methods.base import ProjectBase
 from collab.cli import app
 from collab.format.kinds import KINDS
 from collab.mcp_server.host import Host
@@ -15,6 +18,7 @@ from collab.mcp_server.main import parser
 from collab.mcp_server.server import describe_tools
 from collab.mcp_server.tools import TOOLSET
 
+NOT_PUBLIC = ("_", "with_session")
 NOTICE = "<!-- Generated from the code by `make docs`. -->"
 
 CLI_INTRO = """\
@@ -140,17 +144,59 @@ def fields_page():
         yield table(["In the file", "In Python and JSON", "Value", "Default"], rows)
 
 
+def definitions(owner):
+    """The public functions of a class in the order of its source, each as its last definition has it."""
+    body = ast.parse(inspect.getsource(owner)).body[0].body
+    found = {node.name: node for node in body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)}
+    return [node for name, node in found.items() if name == "__init__" or not name.startswith(NOT_PUBLIC)]
+
+
+def function_sections(name, node):
+    """The signature is read from the source, where the annotations stand as they were written."""
+    node.args.args = [each for each in node.args.args if each.arg != "self"]
+    returns = "" if node.name == "__init__" else f" -> {ast.unparse(node.returns)}"
+    if any(ast.unparse(each) == "property" for each in node.decorator_list):
+        signature = f"{name}: {ast.unparse(node.returns)}"
+    else:
+        signature = f"{'async ' * isinstance(node, ast.AsyncFunctionDef)}{name}({ast.unparse(node.args)}){returns}"
+    yield from (f"### `{name}`", f"`{signature.replace('builtins.', '')}`", ast.get_docstring(node) or "")
+
+
+def class_sections(title, owner):
+    for node in definitions(owner):
+        yield from function_sections(title if node.name == "__init__" else f"{title}.{node.name}", node)
+
+
 def api_page():
     yield from ("# Library reference", NOTICE, "[The Python library](library.md) explains results and errors.")
-    methods = [(f"Project.{name}", each) for name, each in vars(collab.Project).items() if not name.startswith("_")]
-    inherited = ("acting_as", "undo", "undoable", "restore", "ledger", "mark_read", "news", "output", "watch")
-    shared = [(f"Project.{name}", getattr(collab.Project, name)) for name in inherited]
-    for name, function in (("init", collab.init), *methods, *shared):
-        parameters = [
-            each for each in inspect.signature(function).parameters.values() if each.name not in ("self", "ctx")
-        ]
-        bare = [each.replace(annotation=each.empty) for each in parameters]
-        yield from (f"### `{name}{inspect.Signature(bare)}`", inspect.getdoc(function) or "")
+    yield "## Functions"
+    for name in filter(str.islower, collab.__all__):
+        yield from function_sections(name, ast.parse(inspect.getsource(getattr(collab, name))).body[0])
+    for topic in (ProjectBase, *collab.Project.__bases__):
+        yield f"## {topic.__doc__.rstrip('.')}"
+        yield from class_sections("Project", topic)
+    yield from ("## Running agents", *class_sections("Runner", collab.Runner))
+    yield "## Keywords for the values of records"
+    keywords = (values.TaskValues, values.TicketValues, values.PromotedValues, values.RecordChanges)
+    yield table(
+        ["Type", "Keys"],
+        [[f"`{each.__name__}`", ", ".join(f"`{key}`" for key in each.__annotations__)] for each in keywords],
+    )
+    yield "## Results"
+    results = {name: getattr(collab, name) for name in collab.results.__all__}
+    yield table(
+        ["Type", "Attributes"],
+        [
+            [f"`{name}`", ", ".join(f"`{each}`" for each in attributes(result))]
+            for name, result in results.items()
+            if hasattr(result, "_fields")
+        ],
+    )
+
+
+def attributes(result):
+    properties = [name for name, each in vars(result).items() if isinstance(each, property)]
+    return [*result._fields, *properties]
 
 
 PAGES = {"cli.md": cli_page, "mcp.md": mcp_page, "fields.md": fields_page, "api.md": api_page}

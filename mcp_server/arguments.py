@@ -7,15 +7,15 @@ import json
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from datetime import date
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from typing_extensions import is_typeddict
 
+from collab import schema
 from collab.errors import Invalid
-from collab.format import values as codecs
-from collab.format.kinds import KINDS
 
 Many = list[str] | str
 """A list. Models also send a single string, which the library takes too."""
@@ -30,8 +30,16 @@ _WORDS_FOR_NOTHING = frozenset({"null", "none", "undefined", "n/a", "-", "–", 
 _BULLET = re.compile(r"(?:[-*•]|[0-9]{1,3}[.)]) +(?=\S)")
 _LARGEST_EXACT_INTEGER = 2**53
 """A client that is written in JavaScript has rounded a larger one."""
-_LISTS = ("criteria", "acceptance_criteria", "blocks", "steps", "steps_to_reproduce", "constraints")
-"""The values of records that take a list, besides the fields that hold one."""
+_ANNOTATIONS: dict[type | None, Any] = {
+    list: Many | None,
+    dict: dict[str, str] | None,
+    int: float | None,
+    float: float | None,
+    bool: bool | None,
+    str: str | None,
+    date: str | None,
+    None: Any,
+}
 
 
 class _Decimal(float):
@@ -58,6 +66,11 @@ def read_arguments(
         if name in required or not _is_blank(value, annotation):
             found[name] = value
     return found
+
+
+def only_given(**values: object) -> dict[str, Any]:
+    """The arguments that were not left out."""
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def is_blank_name(value: object) -> bool:
@@ -189,20 +202,7 @@ def _keys_of(typed_dict: Any) -> dict[str, Any]:
 
 def _type_of_value(name: str) -> Any:
     """How a record takes the value of this name. `Any` is for prose, in which `null` or `[1, 2]` is text."""
-    from collab.importers.loose_values import label
-    from collab.importers.tickets import TICKET_KEYS
-
-    name = codecs.word(label(TICKET_KEYS.get(name, name))).removeprefix("add_").removeprefix("remove_")
-    field = next((kind.table.by_key[name] for kind in KINDS if name in kind.table.by_key), None)
-    if name in _LISTS or (field and field.codec.many):
-        return Many | None
-    if name == "fields":
-        return dict[str, str] | None
-    if field and field.codec in (codecs.HOURS, codecs.COUNT):
-        return float | None
-    if field and field.codec is codecs.FLAG:
-        return bool | None
-    return str | None if field or name in ("title", "description") else Any
+    return _ANNOTATIONS[schema.value_type(name)]
 
 
 def _as_text(value: Any, where: str) -> Any:

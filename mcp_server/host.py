@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 from mcp.server.context import ServerRequestContext
 
-from collab.api.identity import client_name
+from collab import Caller
 from collab.project import Project
-from collab.rules.roles import Caller, check_name
-from collab.store.local.name_locks import NameLocks
+from collab.serving.names import HeldNames, bot_caller
 
 from .toolkit import Tool
 
@@ -36,8 +35,7 @@ class Host:
     def __init__(self, file: str | None = None, agent: str | None = None) -> None:
         self._file, self._agent = file, os.environ.get("COLLAB_AGENT") or agent
         self._project: Project | None = None
-        self._name_locks: dict[str, NameLocks] = {}
-        self._renamed: set[str] = set()
+        self._names = HeldNames()
         self._guard = threading.Lock()
 
     def project(self, request: Request | None = None) -> Project:
@@ -50,28 +48,12 @@ class Host:
         only = os.environ.get("COLLAB_TASK") or None
         params = request.context.session.client_params
         # An agent that was started for one piece of work keeps the name under which that was claimed.
-        name = (
-            (only and self._agent)
-            or request.agent
-            or self._agent
-            or client_name(params.client_info.name if params else "")
-        )
-        return Caller(check_name(name), bots_only=True, only=only)
+        name = (only and self._agent) or request.agent or self._agent
+        return bot_caller(name, client=params.client_info.name if params else "", only=only)
 
     def acting(self, request: Request) -> tuple[Project, list[str]]:
         """The project as the caller, and what the caller must be told about its name."""
-        project, caller = self.project(request), self.caller(request)
-        if caller.only:
-            return project.acting_as(caller), []
-        with self._guard:
-            seats = self._name_locks.setdefault(str(project.path), NameLocks(project.location))
-        project = project.seated(seats, caller)
-        name = project.caller.name
-        if name == caller.name or name in self._renamed:
-            return project, []
-        self._renamed.add(name)
-        return project, [f"Another window works as {caller.name}, so you are {name}, with the same roles."]
+        return self._names.acting_as(self.project(request), self.caller(request))
 
     def close(self) -> None:
-        for seats in self._name_locks.values():
-            seats.close()
+        self._names.close()

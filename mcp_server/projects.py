@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from collab.clients.workspace import Workspace
 from collab.errors import CollabError, Invalid, NotFound, Refused
-from collab.model.phrases import listed
 from collab.project import Project
+from collab.serving.workspace import Workspace, ambiguous_id
 
 from .host import ONLOOKER, Host, Request
 
@@ -86,12 +85,11 @@ class Reach:
                     raise
                 self.failures.append(f"{each}: {error.message}")
 
-    def full_id(self, name: str, id: str) -> str:
-        """Each ledger counts by itself, so in a workspace an ID has its project in front: `shop/TASK-001`."""
-        return f"{name}/{id}" if self.workspace else id
-
     def locate(self, id: str, name: str | None = None) -> tuple[str, Project, str]:
-        """The project of a full ID, and the ID in its ledger. A plain ID will do where only one project has it."""
+        """The project of a full ID such as `shop/TASK-001`, and the ID in its ledger.
+
+        A plain ID will do where only one project has it.
+        """
         named, _, id = id.rpartition("/")
         if named and name and self.find(named) != self.find(name):
             raise Invalid("wrong-project", f"{named}/{id} is not in the project {name[:80]}", "give one of the two")
@@ -99,8 +97,7 @@ class Reach:
             return *self.open(str(name)), id
         homes = list(filter(None, self.each(None, lambda name, project: name if project.ledger().get(id) else "")))
         if len(homes) > 1 or (homes and self.failures):
-            hint = f"give {listed([self.full_id(each, id) for each in homes])}"
-            raise Invalid("no-project", f"several projects may have a {id}", hint)
+            raise ambiguous_id(id, homes)
         if not homes and len(self._opened) != 1:
             raise NotFound("unknown-id", f"no project has {id[:80]}", "give the ID as it was shown")
         return *self.open(homes[0] if homes else None), id

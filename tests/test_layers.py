@@ -18,9 +18,11 @@ TIERS = [
     ["git"],
     ["store"],
     ["render"],
-    ["api", "importers", "project", "results"],
-    ["clients", "runner", "compat"],
+    ["api", "clients", "importers", "project", "schema"],
+    ["board", "compat", "runner", "serving"],
+    ["results"],
 ]
+INTERNAL = ("format", "model", "merge", "rules", "operations", "git", "store", "api")
 TIER_OF = {name: number for number, names in enumerate(TIERS) for name in names}
 
 
@@ -72,6 +74,32 @@ def test_front_ends_stay_apart_and_out_of_the_library(folder, forbidden):
         assert not [name for name in imports(path) if f"{name}.".startswith(tuple(f"{each}." for each in forbidden))], (
             path
         )
+
+
+@pytest.mark.parametrize("folder", ["cli", "mcp_server"])
+def test_front_ends_import_no_internals(folder):
+    for path in modules(folder):
+        used = {name.split(".")[1] for name in imports(path) if name.startswith("collab.")}
+        assert used & set(INTERNAL) == set(), path
+
+
+@pytest.mark.parametrize("folder", ["cli", "mcp_server"])
+def test_front_ends_run_no_operations_of_their_own(folder):
+    """Only through a project's session could they get a `Context`."""
+    for path in modules(folder):
+        attributes = [node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Attribute)]
+        used = {ast.unparse(node) for node in attributes if node.attr in ("session", "with_session", "transact")}
+        assert used <= {"request.context.session", "ctx.session"}, path  # Those are the MCP connection's.
+
+
+def test_front_ends_take_no_name_from_a_module_that_only_imports_it():
+    """Or an internal could come in by way of `render` or `compat`. `collab` itself offers the public names."""
+    for path in modules("cli") + modules("mcp_server"):
+        for name in imports(path):
+            module, _, taken = name.rpartition(".")
+            source = ROOT.joinpath(*module.split(".")).with_suffix(".py")
+            if module.startswith("collab.") and source.is_file():
+                assert taken not in {each.rpartition(".")[2] for each in imports(source)}, (path, name)
 
 
 def test_the_library_prints_nothing():

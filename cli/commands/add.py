@@ -1,7 +1,7 @@
 """`collab add`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +11,9 @@ from .. import options as o
 from .. import output
 from ..invocation import open_project
 from ..record_options import MORE, Criteria, Values, taking, task_values
+
+if TYPE_CHECKING:
+    from collab import NewTask
 
 
 @taking(task_values)
@@ -52,7 +55,7 @@ def command(
     output.outcome(added, batch=title is None)
 
 
-def _read_batch(path: Path | None) -> list[dict[str, Any]]:
+def _read_batch(path: Path | None) -> "list[NewTask]":
     import json
 
     hint = 'write a list such as [{"title": "Schema"}, {"title": "API", "depends_on": ["Schema"]}]'

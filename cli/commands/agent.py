@@ -4,12 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
-from collab.format.local_time import show_time
-from collab.operations.team.agents import last_seen
 from collab.render.data import to_json
 from collab.render.outcomes import outcome_text
-from collab.render.overview import member_line
-from collab.rules.roles import actor_named, check_name
+from collab.render.overview import seen_line
 
 from .. import options as o
 from .. import output
@@ -37,9 +34,7 @@ def register(
     result = project.register(
         name, type=type, roles=o.joined(roles), capabilities=o.joined(capabilities), status=status, like_caller=True
     )
-    row = actor_named(result.ledger, check_name(name)).base  # A further window has no row of its own.
-    member = (each for each in project.agents() if each.name == row)
-    output.answer(lambda: to_json(result.ledger, next(member), whole=False), lambda: outcome_text(result))
+    output.answer(lambda: to_json(result.ledger, project.agent(name), whole=False), lambda: outcome_text(result))
 
 
 @app.command("list")
@@ -51,17 +46,14 @@ def list_agents(
     """Show the agents, and what each is doing."""
     project = open_project()
     members = project.agents(status=status, type=type)
-    seen = project.query(last_seen) if verbose else {}
+    seen = project.last_seen() if verbose else {}
 
     def data() -> Any:
         rows = [each._asdict() | ({"last_seen": seen.get(each.name)} if verbose else {}) for each in members]
         return to_json(project.ledger(), rows, whole=False)
 
     def plain() -> str:
-        return "\n".join(
-            member_line(each) + (f", last seen {show_time(seen[each.name])}" if each.name in seen else "")
-            for each in members
-        )
+        return "\n".join(seen_line(each, seen.get(each.name)) for each in members)
 
     def rich() -> None:
         from ..tables import print_members

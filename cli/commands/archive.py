@@ -23,4 +23,4 @@ def command(
     They cannot be changed there, and `undo` does not bring them back; `reopen` brings back a task.
     """
     result = open_project().archive(before=before, statuses=status or (), dry_run=dry_run)
-    output.outcome(result if current.json or dry_run else result._replace(records=()), batch=True)
+    output.outcome(result if current.json or dry_run else result._replace(concerned=()), batch=True)

@@ -60,15 +60,14 @@ def command(
 
 
 def _show(project: Project, filters: "Filters") -> None:
-    from collab.render.columns import columns
-
     def data() -> Any:
         from collab.render.data import to_json
 
-        return project.query(lambda ctx: to_json(ctx.ledger, columns(ctx, filters)))
+        board = project.board(**filters._asdict())
+        return to_json(board.ledger, board.columns)
 
     def plain() -> str:
-        ledger, found = project.query(lambda ctx: (ctx.ledger, columns(ctx, filters)))
+        ledger, found, _ = project.board(**filters._asdict())
         return "\n".join(
             text
             for column in found

@@ -21,7 +21,7 @@ def command(
     id, agent = o.id_and_agent(id, agent)
     project = open_project(agent)
     if id is None:
-        ledger, candidates = project.candidates()
-        output.records(ledger, candidates, empty="No task is ready for you. `collab next --peek` says why.")
+        candidates = project.candidates()
+        output.records(candidates.ledger, candidates, empty="No task is ready for you. `collab next --peek` says why.")
         raise typer.Exit(0 if candidates else NOTHING_TO_DO)
     output.outcome(project.claim(id, reserve=reserve, lease=lease, note=o.note_text(note), force=force))

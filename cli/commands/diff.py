@@ -16,11 +16,9 @@ def command(
     markdown: Annotated[bool, typer.Option("--markdown", help="The same as --format markdown.")] = False,
 ) -> None:
     """Tell what changed since a git revision, task by task."""
-    from collab.api.repository.revisions import changes_since
     from collab.render.changes import changes_json, changes_markdown, changes_text
 
     current.json = current.json or layout == "json"
-    project = open_project()
-    ledger, changes = changes_since(project, revision)
+    ledger, changes = open_project().diff(revision)
     render = changes_markdown if markdown or layout == "markdown" else changes_text
     output.answer(lambda: changes_json(ledger, changes), lambda: render(changes))

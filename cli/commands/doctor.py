@@ -10,9 +10,7 @@ from ..invocation import REFUSED, open_project
 
 def command() -> None:
     """Check the ledger, its lock, git, and each connected client. Exits 1 on an error."""
-    from collab.clients.doctor import examine
-
-    checks = examine(open_project())
+    checks = open_project().doctor()
 
     def text() -> str:
         lines = []

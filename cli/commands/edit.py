@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from collab.operations.tasks.editing import reason_or_none
+from collab.compat.tick import reason_or_none
 
 from .. import options as o
 from .. import output

@@ -24,7 +24,7 @@ def command(
     """Draw what waits for what, with the critical path. An ID narrows it to one task, mission, plan or phase."""
     from collab.render import diagrams, graphs
 
-    graph = open_project().query(lambda ctx: graphs.graph_of(ctx.ledger, id, show_done=show_done))
+    graph = open_project().graph(id, show_done=show_done)
 
     def text() -> str:
         if layout == "ascii":

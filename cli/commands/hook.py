@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from collab import schema
 from collab.errors import CollabError
-from collab.rules.roles import check_name
 
 from .. import output
 from ..invocation import current, open_project
@@ -30,7 +30,7 @@ def command(
     reply: dict[str, Any] = {}
     try:
         known = client_named(client)
-        name = check_name(current.agent_name or os.environ.get("COLLAB_AGENT") or agent or known.agent)
+        name = schema.agent_name(current.agent_name or os.environ.get("COLLAB_AGENT") or agent or known.agent)
         project = hooks.window(open_project(name), name, os.environ.get("COLLAB_TASK") or None)
         dialect = known.hooks or Hooks("")
         reply = hooks.on_start(project, dialect) if event == "start" else hooks.on_stop(project, dialect, _event())

@@ -31,8 +31,6 @@ def command(
     ] = None,
 ) -> None:
     """Create COLLAB.md in this folder."""
-    from collab.api.init import shadowed
-
     if own_branch is None:
         own_branch = _asks_for_own_branch(force)
     project = collab.init(current.file, name=name, team=team, force=force, own_branch=own_branch)
@@ -40,7 +38,7 @@ def command(
     lines = [f"Created {project.path} with {', '.join(ledger.agents)}."]
     if own_branch:
         lines.append(f"Commit .gitignore. `collab sync --push` commits the ledger on {project.location.branch}.")
-    if above := shadowed(project.location):
+    if above := project.shadowed_ledger():
         lines.append(f"Commands in this folder now use it in place of {above}.")
     lines.append('Next: `collab add "Your first task"`, and `collab setup` to connect your agents.')
     output.answer(
@@ -50,10 +48,8 @@ def command(
 
 
 def _asks_for_own_branch(force: bool) -> bool:
-    from collab.api.init import recommends_own_branch
-
     is_interactive = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty() and not current.json
-    recommended = recommends_own_branch(current.file, force=force) if is_interactive else None
+    recommended = collab.recommends_own_branch(current.file, force=force) if is_interactive else None
     if recommended is None:
         return False
     why = "Recommended for feature branches and pull requests" if recommended else "It suits feature branches"

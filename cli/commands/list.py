@@ -51,7 +51,7 @@ def command(
     """List tasks, in the file's order."""
     project, statuses = open_project(), o.joined(status)
     states = ["ready"] * ready + ["waiting"] * blocked
-    ledger, records = project.list(
+    found = project.list(
         kind=kind,
         status=statuses or states,
         priority=priority,
@@ -60,8 +60,9 @@ def command(
         claimed_by=claimed_by,
         within=within,
     )
+    ledger, records = found.ledger, found.records
     if statuses and states:
-        in_state = {each.key for each in project.list(kind=kind, status=states).records}
+        in_state = {each.key for each in project.list(kind=kind, status=states)}
         records = [each for each in records if each.key in in_state]
     if layout == "ids" and not current.json:
         output.text("\n".join(record.id for record in records))
@@ -71,4 +72,4 @@ def command(
         output.records(
             ledger, records, fold=not (everything or statuses), empty="Nothing matches. `collab add` adds a task."
         )
-    output.point_to_unlisted(ledger)
+    output.point_to_unlisted(project)

@@ -4,9 +4,7 @@ from typing import Annotated
 
 import typer
 
-from collab.format.local_time import show_time
 from collab.render.data import to_json
-from collab.render.plain import one_line
 from collab.render.records import entry_line
 
 from .. import options as o
@@ -38,11 +36,9 @@ def command(
     limit = 50 if limit is None and output.on_terminal() else limit
     if refused:
         calls = project.refusals(id=id or task, agent=agent, since=since, until=until)[-(limit or 0) :]
-        lines = (
-            f"{show_time(at)} {by} {verb} {about}".rstrip() + f" refused[{code}]: {why}"
-            for at, by, verb, about, code, why in calls
-        )
-        output.answer(lambda: to_json(project.ledger(), calls), lambda: "\n".join(map(one_line, lines)))
+        from collab.render.calls import refusal_line
+
+        output.answer(lambda: to_json(project.ledger(), calls), lambda: "\n".join(map(refusal_line, calls)))
     else:
         events = project.log(id=id or task, agent=agent, since=since, until=until, limit=limit)
         output.answer(lambda: to_json(project.ledger(), events), lambda: "\n".join(map(entry_line, events)))

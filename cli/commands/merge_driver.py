@@ -5,16 +5,17 @@ from pathlib import Path
 
 import typer
 
+import collab
 from collab.render.plain import one_line
+
+from ..invocation import NEEDS_PERSON
 
 
 def command(base: Path, ours: Path, theirs: Path, path: Path) -> None:
     """Merge three versions of the ledger at PATH into OURS. Exits 4 if markers are left, and 1 if it cannot merge."""
-    from collab.api.repository.driver_setup import CONFLICTS
-    from collab.api.repository.merge_driver import run_driver
     from collab.render.changes import merge_lines
 
-    merged = run_driver(base, ours, theirs, path)
+    merged = collab.merge_driver(base, ours, theirs, path)
     sys.stderr.writelines(f"{one_line(str(path))}: {line}\n" for line in merge_lines(merged))
     if merged.conflicts:
-        raise typer.Exit(CONFLICTS)
+        raise typer.Exit(NEEDS_PERSON)

@@ -4,10 +4,6 @@ from typing import Annotated, Any
 
 import typer
 
-from collab.format.kinds import Mission
-from collab.model import indexes
-from collab.operations.plans.missions import mission_id
-
 from .. import options as o
 from .. import output
 from ..invocation import open_project
@@ -25,7 +21,8 @@ def list_missions(
     from collab.render.data import record_json
     from collab.render.overview import group_line
 
-    ledger, missions = open_project().list(kind="mission", status="all")
+    missions = open_project().list(kind="mission", status="all")
+    ledger = missions.ledger
 
     def plain() -> str:
         shown = [each for each in missions if all or not each.finished or not output.on_terminal()]
@@ -43,12 +40,10 @@ def show(id: Id) -> None:
     from collab.render.data import record_json
     from collab.render.plans import mission_text
 
-    ledger = open_project().show(mission_id(id)).ledger
-    mission = ledger.find_as(Mission, mission_id(id))
+    ledger, mission, tasks = open_project().show_mission(id)
 
     def data() -> Any:
-        tasks = [record_json(ledger, task) for task in indexes.members(ledger, mission.key)]
-        return record_json(ledger, mission) | {"tasks": tasks}
+        return record_json(ledger, mission) | {"tasks": [record_json(ledger, task) for task in tasks]}
 
     output.answer(data, lambda: mission_text(ledger, mission))
 

@@ -19,7 +19,5 @@ def command(
     The file stays where it is. The change to `.gitignore` is staged for you to commit.
     Before `--to code`, run `collab sync --pull`, so that the commit has what other clones have written.
     """
-    from collab.api.repository.moving import move
-
-    result = move(open_project(), to)
+    result = open_project().move(to)
     output.answer(result._asdict, lambda: safe("\n".join([result.summary, *result.notes])))

@@ -1,7 +1,7 @@
 """`collab plan`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -43,24 +43,10 @@ def show(
     id: PlanId = None, all: Annotated[bool, typer.Option("--all", help="List the tasks of every phase.")] = False
 ) -> None:
     """Show the phases in order, with the tasks of the open one."""
-    from collab.model import indexes
-    from collab.operations.plans.phases import show_plan
-    from collab.render.data import record_json
-    from collab.render.plans import plan_text
-    from collab.render.records import state_of
+    from collab.render.plans import plan_json, plan_text
 
-    view = open_project().query(lambda ctx: show_plan(ctx, id))
-    ledger = view.ledger
-
-    def data() -> Any:
-        phases = [
-            record_json(ledger, phase)
-            | {"state": state_of(ledger, phase), "tasks": [task.id for task in indexes.members(ledger, phase.key)]}
-            for phase in view.phases
-        ]
-        return record_json(ledger, view.plan) | {"phases": phases, "current": view.current and view.current.id}
-
-    output.answer(data, lambda: plan_text(view, all_tasks=all))
+    view = open_project().show_plan(id)
+    output.answer(lambda: plan_json(view), lambda: plan_text(view, all_tasks=all))
 
 
 @app.command()
@@ -70,10 +56,7 @@ def advance(
     note: o.Note = None,
 ) -> None:
     """Close the open phase now. Its unfinished tasks go along to the next."""
-    from collab.operations.plans import phases
-
-    text = o.note_text(note)
-    output.outcome(open_project().transact(lambda ctx: phases.advance(ctx, id, skip=skip, note=text), "plan"))
+    output.outcome(open_project().advance_plan(id, skip=skip, note=o.note_text(note)))
 
 
 @app.command()
@@ -95,47 +78,37 @@ def edit(
     note: o.Note = None,
 ) -> None:
     """Add, change, move, skip or reopen a phase."""
-    from collab.operations.plans import phases
-
     changes = o.given(description=o.long_text(description), criteria=criteria, before=before, after=after)
     text = o.note_text(note)
     if add is not None:
         if skip or reopen or title:
             raise typer.BadParameter("--add goes without --title, --skip and --reopen")
-        result = open_project().transact(lambda ctx: phases.add_phase(ctx, add, plan=id, note=text, **changes), "plan")
+        result = open_project().add_phase(add, plan=id, note=text, **changes)
     elif id is None:
         raise typer.BadParameter("name a phase, or give --add")
     elif skip or reopen:
         if changes or title or (skip and reopen):
             raise typer.BadParameter("--skip and --reopen go with no other change")
-        verb = phases.skip_phase if skip else phases.reopen_phase
-        result = open_project().transact(lambda ctx: verb(ctx, id, note=text), "plan", id)
+        project = open_project()
+        result = project.skip_phase(id, note=text) if skip else project.reopen_phase(id, note=text)
     else:
-        changes |= {"title": title, "note": text}
-        result = open_project().transact(lambda ctx: phases.edit_phase(ctx, id, **changes), "plan", id)
+        result = open_project().edit_phase(id, title=title, note=text, **changes)
     output.outcome(result)
 
 
 @app.command()
 def pause(id: PlanId = None, note: o.Note = None) -> None:
     """Start no more of the plan's tasks."""
-    _set_status(id, "paused", note)
+    output.outcome(open_project().pause_plan(id, note=o.note_text(note)))
 
 
 @app.command()
 def resume(id: PlanId = None, note: o.Note = None) -> None:
     """Go on with a paused plan."""
-    _set_status(id, "active", note)
+    output.outcome(open_project().resume_plan(id, note=o.note_text(note)))
 
 
 @app.command()
 def cancel(id: PlanId = None, note: o.Note = None) -> None:
     """End the plan, and skip its unfinished tasks."""
-    _set_status(id, "cancelled", note)
-
-
-def _set_status(id: str | None, status: str, note: str | None) -> None:
-    from collab.operations.plans.phases import set_plan_status
-
-    text = o.note_text(note)
-    output.outcome(open_project().transact(lambda ctx: set_plan_status(ctx, id, status, note=text), "plan"))
+    output.outcome(open_project().cancel_plan(id, note=o.note_text(note)))

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from collab.model.phrases import counted
-from collab.render.findings import findings_json, findings_text
+from collab.render.findings import errors_left_text, findings_json
 from collab.render.plain import safe
 
 from .. import output
@@ -18,21 +17,19 @@ def command(
     force: Annotated[bool, typer.Option("--force", "-f", "--yes", "-y", help="On a terminal, do not ask.")] = False,
 ) -> None:
     """Mend what has one right answer, and show the diff. Exits 1 if errors remain."""
-    from collab.operations.checks.repair import repair
-    from collab.operations.checks.validation import problems
     from collab.render.patch import patch
 
     project = open_project()
     name = project.path.name
-    result = project.query(repair)
-    asking = result.mended and not (dry_run or force) and output.on_terminal() and sys.stdin.isatty()
+    may_ask = not (dry_run or force) and output.on_terminal() and sys.stdin.isatty()
+    result = project.repair(dry_run=dry_run or may_ask)
+    asking = may_ask and result.mended
     if asking:
         output.text(safe(patch(result.before, result.after, name)))
         typer.confirm("Make these changes?", default=True, abort=True)
-    if result.mended and not dry_run:
-        result = project.transact(repair, "repair")
+        result = project.repair()
     difference = patch(result.before, result.after, name)
-    errors = [problem for problem in problems(result.after) if problem.severity == "error"]
+    errors = result.errors
 
     def text() -> str:
         lines = [] if asking else [safe(difference)]
@@ -40,7 +37,7 @@ def command(
         if dry_run and result.mended:
             lines.append("That was a dry run: nothing was changed.")
         if errors:
-            lines += f"A person must decide about {counted(len(errors), 'error')}:", findings_text(errors, name)
+            lines.append(errors_left_text(errors, name))
         return "\n".join(filter(None, lines))
 
     written = bool(result.mended) and not dry_run

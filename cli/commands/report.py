@@ -14,7 +14,7 @@ def command(
 ) -> None:
     """Write a Markdown summary of a period to standard output."""
     from collab.render.data import to_json
-    from collab.render.report import report, report_markdown
+    from collab.render.report import report_markdown
 
-    found = open_project().query(lambda ctx: report(ctx, since=since, until=until))
+    found = open_project().report_data(since=since, until=until)
     output.answer(lambda: to_json(found.ledger, found, whole=False), lambda: report_markdown(found))

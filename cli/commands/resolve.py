@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from .. import output
-from ..invocation import NEEDS_PERSON, current, open_project
+from ..invocation import NEEDS_PERSON, open_project
 
 
 def command(
@@ -16,14 +16,11 @@ def command(
 
     From a person, it also lets the checked-out branch's edits count before they are on the main branch.
     """
-    from collab.api.repository.checking import own_copy
-    from collab.api.repository.resolving import Resolution, resolve
+    from collab import Resolution
     from collab.render.changes import merge_lines
 
-    results = resolve(own_copy(current.file).path, force=force, dry_run=dry_run)
-    is_settled = not dry_run and not any(result.merged.conflicts for result in results)
-    taken = is_settled and not (project := open_project()).location.copy and project.take_checked_out()
-    otherwise = "This branch's edits are live now." if taken else "Nothing to resolve."
+    resolved = open_project().resolve(force=force, dry_run=dry_run)
+    otherwise = "This branch's edits are live now." if resolved.took_branch else "Nothing to resolve."
 
     def data(result: Resolution) -> dict[str, Any]:
         return {
@@ -40,6 +37,6 @@ def command(
         head += "." if dry_run or result.merged.conflicts else f"{step}."
         return "\n  ".join([head, *merge_lines(result.merged)])
 
-    output.answer(lambda: list(map(data, results)), lambda: "\n".join(map(text, results)) or otherwise)
-    if any(result.merged.conflicts for result in results):
+    output.answer(lambda: list(map(data, resolved.files)), lambda: "\n".join(map(text, resolved.files)) or otherwise)
+    if resolved.has_conflicts:
         raise typer.Exit(NEEDS_PERSON)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from collab.format.values import read_seconds
+from collab import schema
 
 from .. import options as o
 from ..invocation import NEEDS_PERSON, NOTHING_TO_DO, open_project
@@ -19,7 +19,7 @@ _LIMITS = "Limits"
 
 def _seconds(text: str) -> float:
     try:
-        if (seconds := read_seconds(text)) > 0:
+        if (seconds := schema.seconds(text)) > 0:
             return seconds
     except ValueError:
         pass
@@ -72,15 +72,10 @@ def command(
     In a git repository each task gets a branch and a worktree, and finished work is merged into
     `collab/integration`. Your own branch is never touched, and nothing is pushed.
     """
-    from collab.runner import options, run_log, startup
-    from collab.runner.supervisor import Supervisor
+    from collab import Runner
 
     from .. import run_view
 
-    project = open_project()
-    if status:
-        run_view.show_run_log(latest := run_log.last_run_log(project.location))
-        raise typer.Exit(0 if latest else NOTHING_TO_DO)
     given = o.given(
         agents=agents,
         prepare=prepare,
@@ -93,18 +88,19 @@ def command(
         max_time=max_time,
         backoff=backoff,
     )
-    if save and not dry_run:
-        options.save_options(project.location, given)
+    runner = Runner(open_project(), watch=watch, **given)
+    if status:
+        run_view.show_run_log(latest := runner.last_log())
+        raise typer.Exit(0 if latest else NOTHING_TO_DO)
+    if dry_run:
+        run_view.show_preview(runner.preview())
+        return
+    if save:
+        runner.save_options()
         run_view.show_saved(given)
         return
-    chosen = options.saved_options(project.location)._replace(**given, watch=watch)
-    if dry_run:
-        run_view.show_preview(*startup.preview(project, chosen), chosen)
-        return
-    with run_view.Reporter() as reporter:
-        supervisor = Supervisor(project, chosen, reporter.tell, reporter.show)
-        with _on_signals(supervisor.interrupt):
-            ended = supervisor.run()
+    with run_view.Reporter() as reporter, _on_signals(runner.interrupt):
+        ended = runner.run(reporter.tell, reporter.show)
     run_view.show_end(ended)
     raise typer.Exit({"finished": 0, "interrupted": INTERRUPTED}.get(ended.state, NEEDS_PERSON))
 

@@ -21,9 +21,9 @@ def command(
     ] = None,
 ) -> None:
     """Search every record and the archive, the best match first."""
-    ledger, found = open_project().list(query=" ".join(words) or " ", kind=kind, status=o.joined(status))
+    found = open_project().search(" ".join(words), kind=kind, status=o.joined(status))
     limit = 20 if limit is None and output.on_terminal() else limit
     shown = found[: limit or None]
-    output.records(ledger, shown)
+    output.records(found.ledger, shown)
     if len(shown) < len(found) and output.on_terminal():
         output.text(f"The best {len(shown):,} of {len(found):,}; --limit 0 shows all.")

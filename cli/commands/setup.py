@@ -11,7 +11,7 @@ from .. import output
 from ..invocation import open_project
 
 if TYPE_CHECKING:
-    from collab.clients.setup import Plan
+    from collab import Setup
 
 _DONE = {"create": "created", "update": "updated", "delete": "deleted", "keep": "unchanged"}
 
@@ -45,41 +45,33 @@ def command(
     Adds the MCP server, a short block of instructions, and a rule against `collab approve`. Everything else in
     those files stays. `collab setup git` installs the merge driver in this clone.
     """
-    from collab.api.repository.driver_setup import install_driver
-    from collab.clients.choosing import plan_for
-    from collab.clients.setup import carry_out
-
     project = open_project()
-    clients = [name for name in names if name != "git"] if names else None
-    plan = plan_for(project, clients, agent=agent, hooks=hooks, remove=remove)
-    git = install_driver(project.path, remove=remove, dry_run=dry_run) if "git" in (names or ()) else []
-    if not dry_run:
-        carry_out(plan)
+    result = project.setup(names, agent=agent, hooks=hooks, remove=remove, dry_run=dry_run)
     folder = (project.location.copy or project.path).parent
-    output.answer(lambda: _data(plan, git, dry_run), lambda: _text(plan, git, folder, dry_run))
+    output.answer(lambda: _data(result, dry_run), lambda: _text(result, folder, dry_run))
 
 
-def _data(plan: "Plan", git: list[str], dry_run: bool) -> dict[str, Any]:
+def _data(result: "Setup", dry_run: bool) -> dict[str, Any]:
     return {
-        "agents": {client: f"@{name}" for client, name in plan.agents.items()},
-        "files": [{"path": str(change.path), "action": change.action} for change in plan.changes],
-        "git": git,
-        "notes": plan.notes,
+        "agents": {client: f"@{name}" for client, name in result.agents.items()},
+        "files": [{"path": str(change.path), "action": change.action} for change in result.changes],
+        "git": result.git,
+        "notes": result.notes,
         "dry_run": dry_run,
     }
 
 
-def _text(plan: "Plan", git: list[str], folder: Path, dry_run: bool) -> str:
-    lines = list(git)
-    for change in plan.changes:
+def _text(result: "Setup", folder: Path, dry_run: bool) -> str:
+    lines = list(result.git)
+    for change in result.changes:
         name = str(change.path.relative_to(folder) if change.path.is_relative_to(folder) else change.path)
         if dry_run and change.action != "keep":
             lines += [f"would {change.action} {name}", change.diff()]
         else:
             lines.append(f"{_DONE[change.action]:<9} {name}")
     if not dry_run:
-        lines += [f"{client} works as @{name}." for client, name in plan.agents.items()]
-    lines += plan.notes
-    if plan.agents and not dry_run:
+        lines += [f"{client} works as @{name}." for client, name in result.agents.items()]
+    lines += result.notes
+    if result.agents and not dry_run:
         lines.append("`collab doctor` tries the connection.")
     return safe("\n".join(lines) or "There is nothing to change.")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import collab
 from collab.errors import Invalid
 from collab.render.plain import safe
 
@@ -19,11 +20,9 @@ def command(
 
     Run it once in each clone. Running it again syncs.
     """
-    from collab.api.repository import sharing
-
     if stop and remote:
         raise Invalid("bad-option", "--stop takes no remote", "leave it out")
-    result = sharing.stop(current.file) if stop else sharing.share(current.file, remote)
+    result = collab.Project(current.file).stop_sharing() if stop else collab.share(current.file, remote)
     output.answer(
         lambda: {"shared": not stop, **result._asdict()}, lambda: safe("\n".join([result.summary, *result.notes]))
     )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from collab.operations.queries.status import Status
+from collab import Status
 from collab.render.overview import status_text
 
 from .. import options as o

@@ -23,12 +23,11 @@ def command(
     init: Annotated[bool, typer.Option("--init", help="Create a git repository if there is none.")] = False,
 ) -> None:
     """Commit the ledger alone, whatever else is staged. The message says what changed."""
-    from collab.api.repository.syncing import sync
     from collab.render.changes import changes_json, changes_text
 
     project = open_project()
-    commit, upstream, pulled, pushed = sync(
-        project, pull=pull, push=push, message=message, remote=remote, branch=branch, init=init
+    commit, upstream, pulled, pushed = project.sync(
+        pull=pull, push=push, message=message, remote=remote, branch=branch, init=init
     )
 
     def data() -> dict[str, Any]:

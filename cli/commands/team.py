@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from collab.operations.team.agents import team_names
 from collab.render.overview import member_line
 from collab.render.plain import one_line
 
@@ -22,7 +21,7 @@ def command(
     if name:
         project.team(name)
     ledger, members = project.ledger(), project.agents()
-    team, known = ledger.settings.team, team_names(ledger)
+    team, known = ledger.settings.team, project.teams()
 
     def data() -> object:
         from collab.render.data import to_json

@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from collab.format.kinds import Ticket
-from collab.operations.tasks.tickets import TICKET_TYPE
+from collab import Ticket
 
 from .. import options as o
 from .. import output
@@ -60,9 +59,10 @@ def list_tickets(
     everything: Annotated[bool, typer.Option("--all", help="On a terminal, show finished tickets too.")] = False,
 ) -> None:
     """List tickets."""
-    wanted = TICKET_TYPE.accept(type)
-    ledger, found = open_project().list(kind="ticket", type=wanted, status=o.joined(status), priority=priority, tag=tag)
-    output.records(ledger, found, fold=not (everything or status), empty="No tickets. `collab ticket add` adds one.")
+    found = open_project().tickets(type=type, status=o.joined(status), priority=priority, tag=tag)
+    output.records(
+        found.ledger, found, fold=not (everything or status), empty="No tickets. `collab ticket add` adds one."
+    )
 
 
 @app.command()

@@ -4,10 +4,8 @@ from typing import Annotated
 
 import typer
 
-from collab.format.local_time import show_time
-from collab.format.values import write_time
 from collab.project import Project
-from collab.render.plain import one_line
+from collab.render.calls import undoable_json, undoable_line
 
 from .. import output
 from ..invocation import open_project
@@ -42,10 +40,10 @@ def command(
 
 def _list(project: Project, limit: int) -> None:
     writes = project.undoable()
-    lines = [f"{each.number:>5}  {show_time(each.at)}  {one_line(each.what)}" for each in writes[:limit]]
+    lines = [undoable_line(each) for each in writes[:limit]]
     if writes[limit:]:
         lines.append(f"and {len(writes) - limit:,} earlier; --limit shows more")
     output.answer(
-        lambda: [each._asdict() | {"at": write_time(each.at)} for each in writes[:limit]],
+        lambda: [undoable_json(each) for each in writes[:limit]],
         lambda: "\n".join(lines) or "You have no write to undo.",
     )

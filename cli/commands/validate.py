@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import collab
 from collab.render.findings import findings_github, findings_json, findings_text
 
 from .. import output
@@ -22,13 +23,11 @@ def command(
     ] = "text",
     verbose: Annotated[bool, typer.Option("--verbose", "-v", hidden=True)] = False,  # Tick's; all is told anyway.
 ) -> None:
-    """Report every problem in the ledger. Exits 1 if there are errors. Never writes."""
-    from collab.api.repository.checking import Report, check
-
+    """collab.Validation every problem in the ledger. Exits 1 if there are errors. Never writes."""
     current.json = current.json or layout == "json"
-    reports: dict[object, tuple[Report, str]] = {}
+    reports: dict[object, tuple[collab.Validation, str]] = {}
     for file in files or [current.file or ""]:
-        report = check(file, base=base)
+        report = collab.validate(file, base=base)
         path, relative = report.location.path, report.location.relative
         typed = file if file.endswith(path.name) else path.name
         name = relative if layout == "github" and relative else typed  # GitHub wants it from the repository's root.

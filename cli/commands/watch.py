@@ -8,8 +8,6 @@ from typing import Annotated
 
 import typer
 
-from collab.format.kinds import Task
-
 from .. import options as o
 from .. import output
 from ..invocation import current, open_project
@@ -26,23 +24,15 @@ def command(
     ] = 0,
 ) -> None:
     """Print what happens from now on, one event a line. Hand edits are included."""
-    from collab.api.following import Follower
-    from collab.render.events import Event, event_json, event_line
-
-    wanted = {Task.table.by_name["status"].accept(name) for name in (o.joined(statuses) or "").split(",") if name}
-
-    def passes(event: Event) -> bool:
-        if not wanted or event.action in ("damaged", "mended"):
-            return True
-        return isinstance(event.record, Task) and bool(wanted & {event.record.status, *event.changes.get("status", ())})
+    from collab.render.events import event_json, event_line
 
     project = open_project()
-    watcher, follower = project.watch(), Follower(project)
+    watcher, follower = project.watch(), project.follow(statuses=(o.joined(statuses) or "").split(","))
     waiting = [follower.trouble] if follower.trouble else []
     with suppress(KeyboardInterrupt):
         sys.stderr.write(f"Watching {project.path}. Press Ctrl+C to stop.\n")
         while True:
-            for event in filter(passes, waiting):
+            for event in waiting:
                 output.text(json.dumps(event_json(event)) if current.json else event_line(event))
             sys.stdout.flush()
             watcher.wait(float("inf"))

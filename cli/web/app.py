@@ -11,11 +11,11 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Mount, Route
 
+from collab.board.actions import act
+from collab.board.pages import page
 from collab.errors import CollabError, Invalid, NotFound, Unavailable
 from collab.project import Project
 
-from .actions import act
-from .pages import page
 from .pulse import Pulse
 
 MAX_BODY_BYTES = 8 << 20

@@ -5,9 +5,8 @@ import logging
 from collections import deque
 from collections.abc import AsyncIterator
 
-from collab.api.following import Follower
+from collab import LiveEvent
 from collab.project import Project
-from collab.render.events import Event
 
 QUIET_SECONDS = 15
 """Pages are woken this often without a change too: leases run out, and "2 min ago" grows old."""
@@ -19,10 +18,10 @@ class Pulse:
     """One watcher for all pages. It says only that something changed; each page then asks for what it shows."""
 
     def __init__(self, project: Project) -> None:
-        self._watcher, self._follower = project.watch(), Follower(project)
+        self._watcher, self._follower = project.watch(), project.follow()
         self._beat = asyncio.Event()
         self._stopped = False
-        self.hand_edits: deque[Event] = deque(maxlen=_KEPT_EDITS)
+        self.hand_edits: deque[LiveEvent] = deque(maxlen=_KEPT_EDITS)
         """Those seen since the board started. They leave no line in the ledger's history."""
 
     async def follow(self) -> None:

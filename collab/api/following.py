@@ -1,31 +1,44 @@
 """Following a ledger as it changes."""
 
+from collections.abc import Sequence
+
 from collab.api.session import Session
 from collab.errors import CollabError
+from collab.format.kinds import Task
 from collab.model.ledger import Ledger
-from collab.render.events import Event, events_between
+from collab.render.events import LiveEvent, events_between
 from collab.store.files.reading import check_whole
 
 
 class Follower:
     """Tells what has happened since it was made, or last looked."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, statuses: Sequence[str] = ()) -> None:
+        names = statuses.split(",") if isinstance(statuses, str) else statuses
+        self._statuses = {Task.table.by_name["status"].accept(name) for name in names if name}
         self._session = session
         self._whole: Ledger | None = None
-        self.trouble: Event | None = None
+        self.trouble: LiveEvent | None = None
         """The `damaged` event, while the ledger is so."""
         self.look()
 
-    def look(self) -> list[Event]:
+    def look(self) -> list[LiveEvent]:
         """Never raises CollabError. Damage is an event, and what changed meanwhile is told once it is mended."""
         now, trouble = self._session.clock().replace(microsecond=0), self.trouble
         try:
             ledger = self._session.ledger()
             check_whole(ledger, self._session.path.name)
         except CollabError as error:
-            self.trouble = Event(now, None, "damaged", error.message)
+            self.trouble = LiveEvent(now, None, "damaged", error.message)
             return [] if trouble and trouble.note == error.message else [self.trouble]
         earlier, self._whole, self.trouble = self._whole, ledger, None
-        mended = [Event(now, None, "mended")] if trouble else []
-        return mended + (events_between(earlier, ledger, now) if earlier and earlier is not ledger else [])
+        mended = [LiveEvent(now, None, "mended")] if trouble else []
+        events = events_between(earlier, ledger, now) if earlier and earlier is not ledger else []
+        return mended + [event for event in events if self._is_wanted(event)]
+
+    def _is_wanted(self, event: LiveEvent) -> bool:
+        if not self._statuses:
+            return True
+        if not isinstance(event.record, Task):
+            return False
+        return bool(self._statuses & {event.record.status, *event.changes.get("status", ())})

@@ -15,7 +15,7 @@ from collab.model.ledger import Ledger
 from collab.operations.team.agents import cast_team, read_team
 from collab.project import Project
 from collab.store.file_store import FileStore
-from collab.store.location import LEDGER_NAME, Location, location_of, nearest
+from collab.store.location import LEDGER_NAME, Location, location_of
 from collab.store.rescue import found
 
 
@@ -62,15 +62,6 @@ def recommends_own_branch(file: str | os.PathLike[str] | None = None, *, force: 
     if location.checkout is None or is_taken or is_declared(location.path):
         return None
     return None if shell_caller(None, location.checkout.root).agent_shell else bool(location.checkout.ask("remote"))
-
-
-def shadowed(location: Location) -> Path | None:
-    """The ledger further up that commands in this one's folder would use without it."""
-    path = location.copy or location.path
-    with suppress(CollabError):
-        if path.name == LEDGER_NAME and (above := nearest(path.parent.parent)) and above.path != location.path:
-            return above.path
-    return None
 
 
 def _place_of(file: str | os.PathLike[str] | None) -> Location:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar, cast
+from typing import NamedTuple, Self, TypeVar, cast
 
 from collab.api.identity import shell_caller
 from collab.api.unread import Reader
@@ -38,9 +38,6 @@ from collab.store.local.run_logs import program_output
 from collab.store.location import Location, locate
 from collab.store.notices import whereabouts
 from collab.store.opening import Stores
-
-if TYPE_CHECKING:
-    from collab.operations.tasks.undoing import Undoable
 
 T = TypeVar("T")
 
@@ -185,30 +182,6 @@ class Session:
         """
         ledger = self.ledger() if isinstance(record, str) else self.store.latest() or self.ledger()
         return program_output(self.location, ledger, ledger.find(record) if isinstance(record, str) else record, entry)
-
-    def undo(self, number: int | None = None, *, force: bool = False, dry_run: bool = False) -> Outcome:
-        """Revert the caller's last write, or the one of `undoable` with this number.
-
-        It is refused if others have built on it. With `force` a person reverts it anyway, and their changes stay.
-        """
-        from collab.operations.tasks.undoing import undo
-
-        if dry_run:
-            outcome = self.query(lambda ctx: undo(ctx, number, force=force)[0])
-            return outcome._replace(summary=outcome.summary.replace("Undid", "Would undo", 1))
-        remarks = Remarks()
-
-        def operation(ctx: Context) -> Outcome:
-            outcome, remarks.undoes = undo(ctx, number, force=force)
-            return outcome
-
-        return self.transact(operation, UNDO, "", remarks)
-
-    def undoable(self) -> "Sequence[Undoable]":
-        """The caller's writes that `undo` can be asked for, the latest first."""
-        from collab.operations.tasks.undoing import undoable
-
-        return self.query(undoable)
 
     def restore(self, *, force: bool = False) -> list[str]:
         """Write the file anew if it is gone, or bring it up to date. Returns a line for each thing done.

@@ -15,7 +15,7 @@ from collab.git.programs import find_program
 from collab.store.files.atomic import write_file
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     """One file before and after. Empty text means no file."""
 
     path: Path
@@ -34,10 +34,10 @@ class Change(NamedTuple):
         return "\n".join(f"  {line}" for line in list(lines)[2:] if not line.startswith("@@"))
 
 
-class Plan(NamedTuple):
+class SetupPlan(NamedTuple):
     agents: dict[str, str]
     """The name that each client works under."""
-    changes: list[Change]
+    changes: list[FileChange]
     notes: list[str]
 
 
@@ -59,7 +59,7 @@ def _is_connected(connection: Connection) -> bool:
         return False
 
 
-def plan_setup(ledger: Path, chosen: Sequence[Client], *, agent: str | None = None, hooks: bool = False) -> Plan:
+def plan_setup(ledger: Path, chosen: Sequence[Client], *, agent: str | None = None, hooks: bool = False) -> SetupPlan:
     """What would connect `chosen`. A name or hooks from an earlier set-up stay. Nothing is written."""
     if agent and len(chosen) > 1:
         raise Invalid("one-name", "two clients cannot share one name", "set them up one at a time")
@@ -78,10 +78,10 @@ def plan_setup(ledger: Path, chosen: Sequence[Client], *, agent: str | None = No
             notes.append(client.advice)
     if not find_program(PROGRAM) and not all(client.per_user for client in chosen):
         notes.append(f"{PROGRAM} is not on your PATH, where clients look for it. Install it as a tool.")
-    return Plan(agents, draft.changes(), notes)
+    return SetupPlan(agents, draft.changes(), notes)
 
 
-def plan_removal(ledger: Path, chosen: Sequence[Client]) -> Plan:
+def plan_removal(ledger: Path, chosen: Sequence[Client]) -> SetupPlan:
     """What would disconnect `chosen`. Instructions that another client reads stay."""
     draft = _Draft(ledger.parent)
     staying = [Connection(client, ledger) for client in connected(ledger) if client not in chosen]
@@ -94,13 +94,13 @@ def plan_removal(ledger: Path, chosen: Sequence[Client]) -> Plan:
             for path in {block.path, *(ledger.parent / name for name in client.instructions)}:
                 if path.resolve() not in in_use:
                     draft.change(block._replace(path=path), client, revert=True)
-    return Plan({}, [change for change in draft.changes() if change.before], [])
+    return SetupPlan({}, [change for change in draft.changes() if change.before], [])
 
 
 class _Draft:
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()
-        self._files: dict[Path, Change] = {}
+        self._files: dict[Path, FileChange] = {}
 
     def change(self, edit: Edit, client: Client, *, revert: bool = False) -> None:
         path = (self._folder / edit.path).resolve()
@@ -114,18 +114,18 @@ class _Draft:
             )
         if path not in self._files:
             text = read_text(path)
-            self._files[path] = Change(path, text, text)
+            self._files[path] = FileChange(path, text, text)
         change = self._files[path]
         try:
             self._files[path] = change._replace(after=(edit.revert if revert else edit.apply)(change.after))
         except (ValueError, RecursionError) as error:
             raise unreadable(path, error) from error
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[FileChange]:
         return list(self._files.values())
 
 
-def carry_out(plan: Plan) -> None:
+def carry_out(plan: SetupPlan) -> None:
     """Write the plan's files, each whole or not at all, with the line ends and mode that it had."""
     for change in plan.changes:
         try:
@@ -144,7 +144,7 @@ def carry_out(plan: Plan) -> None:
             ) from error
 
 
-def _replace(change: Change) -> None:
+def _replace(change: FileChange) -> None:
     path = change.path
     old = path.read_bytes() if path.exists() else b""
     # Lines that stay keep their own ending; new ones take that of the first line.

@@ -1,15 +1,17 @@
 """For a team that starts itself: its usual members, its plan, its directives and its loops."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from collab.errors import Invalid, NotFound
 from collab.format.kinds import Question, Task
-from collab.importers.requirements.documents import DEFAULT_DOCUMENT, plan_from_document
+from collab.importers.requirements.documents import DEFAULT_DOCUMENT
 from collab.model import indexes
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
 from collab.model.phrases import required
+from collab.operations.plans import phases
 from collab.operations.plans.creating import Planned, create_plan
 from collab.operations.plans.outline import Outline, standard_stages
 from collab.operations.tasks import adding, editing
@@ -49,7 +51,7 @@ def ensure_team(project: Project) -> None:
             agents.register(ctx, name, roles=[wanted])
 
     if not project.caller.only and _vacancies(project.ledger()):
-        project.transact(register, "register")
+        project.session.transact(register, "register")
 
 
 def _vacancies(ledger: Ledger) -> dict[str, str]:
@@ -67,7 +69,7 @@ def ensure_plan(project: Project, *, again: bool = False) -> Planned | str:
         plan = next((each for each in plans if not each.finished), plans[-1])
         return f"Resuming {plan.id}." if plan.status == "active" else f"{plan.id} is {plan.status}."
     try:
-        return plan_from_document(project, confined=True)
+        return project.plan(confined=True)
     except NotFound:
         return f"There is no {DEFAULT_DOCUMENT} to make a plan from."
 
@@ -76,7 +78,7 @@ def titled_plan(project: Project, title: str, description: str, *, file: str | N
     """Make a plan with this title from `file`, else from the `usual_file` if that exists, else of standard phases."""
     title = required(title, "title")
     if file or (usual_file and (project.path.parent / DEFAULT_DOCUMENT).exists()):
-        read = plan_from_document(project, file, confined=True)
+        read = project.plan(file, confined=True)
         if read.is_new:
             project.edit(read.plan.id, title=title, description=description or read.plan.description)
         return read
@@ -86,14 +88,18 @@ def titled_plan(project: Project, title: str, description: str, *, file: str | N
         editing.edit(ctx, made.plan.key, description=description or title)
         return made
 
-    return project.transact(create, "plan")
+    return project.session.transact(create, "plan")
 
 
-def add_directives(ctx: Context, tasks: Sequence[Mapping[str, Any]], *, allow_duplicate: bool = False) -> Outcome:
+def add_directives(project: Project, tasks: Sequence[Mapping[str, Any]], *, allow_duplicate: bool = False) -> Outcome:
     """Like `add`, but a task that repeats another is not added even if it brings a new ID.
 
     `add` takes a new ID as a wish for a new task. A trial without the IDs tells which tasks are there already.
     """
+    return project.session.transact(lambda ctx: _add_directives(ctx, tasks, allow_duplicate), "add")
+
+
+def _add_directives(ctx: Context, tasks: Sequence[Mapping[str, Any]], allow_duplicate: bool) -> Outcome:
     nameless = [{**task, "id": None, "ref": task.get("id")} for task in tasks]
     trial = Context(Draft(ctx.ledger.commit()), ctx.caller, ctx.now, ctx.env)
     found = adding.add(trial, nameless, allow_duplicate=allow_duplicate).records
@@ -108,3 +114,46 @@ def work_for(ledger: Ledger, name: str) -> tuple[list[Task], list[Question] | No
     unfinished = (task for task in indexes.of_class(ledger, Task) if not task.finished)
     tasks = [task for task in unfinished if (judges if task.status == "review" else builds or not judges)]
     return tasks, indexes.open_questions(ledger) if "answer" in takes else None
+
+
+def drop_dependencies(project: Project, ids: Sequence[str]) -> list[str]:
+    """Let these tasks depend on nothing, all or none of them. Returns their IDs as the ledger spells them."""
+    edits = project.session.transact(lambda ctx: [editing.edit(ctx, id, depends_on=()) for id in ids], "edit")
+    return [each.records[0].id for each in edits]
+
+
+class PlanAdjustment(NamedTuple):
+    type: str | None
+    """`add_phase`, `modify_phase` or `reorder_phases`."""
+    phase: str | None
+    title: str | None
+    description: str | None
+    after: str | None
+    order: Sequence[str]
+    note: str
+
+
+def update_plan(project: Project, adjustment: PlanAdjustment | None, *, advance: bool) -> list[Outcome]:
+    """Adjust the plan, and with `advance` close its open phase, in one write."""
+
+    def update(ctx: Context) -> list[Outcome]:
+        done = _adjust(ctx, adjustment) if adjustment else []
+        return [*done, phases.advance(ctx)] if advance else done
+
+    return project.session.transact(update, "plan")
+
+
+def _adjust(ctx: Context, change: PlanAdjustment) -> list[Outcome]:
+    title, description, note = change.title, change.description, change.note
+    if change.type == "add_phase":
+        return [phases.add_phase(ctx, title or "", description=description or "", after=change.after, note=note)]
+    if change.type == "modify_phase" and change.phase is not None:
+        return [phases.edit_phase(ctx, change.phase, title=title, description=description, note=note)]
+    if change.type == "reorder_phases" and len(change.order) > 1:
+        return [phases.edit_phase(ctx, id, after=earlier) for earlier, id in pairwise(change.order)]
+    raise Invalid("bad-argument", "the adjustment is incomplete", "give `type`, and `phase`, `phaseId` or `order`")
+
+
+def first_window(project: Project) -> str:
+    """The caller's name; for a further window such as `@claude-2`, that of the first."""
+    return project.session.query(lambda ctx: ctx.actor.base)

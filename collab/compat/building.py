@@ -1,7 +1,7 @@
 """For workers who only build, and only ever change the task that they hold."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from collab.compat.recall import recall
 from collab.errors import Refused
@@ -32,6 +32,13 @@ _LAST_WORDS: dict[str, tuple[type[Entry], ...]] = {
 }
 
 
+class Wanted(NamedTuple):
+    """What a worker can do, and for how many seconds it wants to hold a task."""
+
+    capabilities: Sequence[str] | None
+    lease: int | None
+
+
 class Offer(NamedTuple):
     outcome: Outcome
     task: Task | None
@@ -49,7 +56,12 @@ class Handover(NamedTuple):
     next_steps: str
 
 
-def offer(ctx: Context, *, capabilities: Sequence[str] | None = None, lease: int | None = None) -> Offer:
+def preview_offer(project: Project, wanted: Wanted) -> Offer:
+    """What `reserve_best` would take from this project."""
+    return project.session.query(lambda ctx: _offer(ctx, *wanted))
+
+
+def _offer(ctx: Context, capabilities: Sequence[str] | None, lease: int | None) -> Offer:
     """Reserve the next task to build, passing over reviews, questions and planning."""
     ledger = ctx.ledger
     if capabilities is not None and (capabilities or ctx.actor.capabilities):
@@ -67,14 +79,12 @@ def offer(ctx: Context, *, capabilities: Sequence[str] | None = None, lease: int
     return Offer(found, task, task is not None and task.key in held)
 
 
-def reserve_best(
-    offers: Mapping[str, tuple[Project, Offer]], reserve: Callable[[Context], Offer]
-) -> tuple[str, Offer] | None:
+def reserve_best(offers: Mapping[str, tuple[Project, Offer]], wanted: Wanted) -> tuple[str, Offer] | None:
     """Of what several named projects offer, take the task that is held already, else the most urgent that is left."""
     ranks = {name: (not each.resumed, RANK[each.task.priority]) for name, (_, each) in offers.items() if each.task}
     for name in sorted(ranks, key=ranks.__getitem__):
         project, _ = offers[name]
-        if (taken := project.transact(reserve, "next")).task:
+        if (taken := project.session.transact(lambda ctx: _offer(ctx, *wanted), "next")).task:
             return name, taken
     return None
 
@@ -86,10 +96,18 @@ def worker_on(task: Task) -> str | None:
     return task.holder or task.returns_to or task.assigned_to
 
 
-def update_own(
-    ctx: Context, id: str, *, status: str | None = None, note: str = "", lease: int | None = None, check: Picks = ()
-) -> Outcome:
+def update_own_task(
+    project: Project, id: str, *, status: str | None, note: str, lease: int | None, check: Picks
+) -> Outcome[Task]:
     """Report on a task, move it, and renew its lease. Only its holder can, or whoever has set it aside."""
+    updated: Outcome[Any] = project.session.transact(
+        lambda ctx: _update_own(ctx, id, status, note, lease, check), "update", id
+    )
+    project.mark_read(updated.record)
+    return updated
+
+
+def _update_own(ctx: Context, id: str, status: str | None, note: str, lease: int | None, check: Picks) -> Outcome:
     task = ctx.writable_as(Task, id)
     if not is_holder(ctx, task) and (task.holder or task.returns_to != ctx.actor.name):
         if not task.holder and ctx.repeats(task, *_LAST_WORDS.get(status or "", ()), note=note):
@@ -109,10 +127,12 @@ def update_own(
     return claims.claim(ctx, task.key, reserve=status == "claimed", lease=lease, note=note)
 
 
-def hand_over(
-    ctx: Context, id: str, summary: str, *, next_steps: str = "", to: str | None = None
-) -> tuple[Outcome, bool]:
+def hand_over_task(project: Project, id: str, summary: str, *, next_steps: str, to: str | None) -> tuple[Outcome, bool]:
     """Leave a handover on a task. True if that released it, which it does if the caller is its holder."""
+    return project.session.transact(lambda ctx: _hand_over(ctx, id, summary, next_steps, to), "release", id)
+
+
+def _hand_over(ctx: Context, id: str, summary: str, next_steps: str, to: str | None) -> tuple[Outcome, bool]:
     task, summary = ctx.writable_as(Task, id), required(summary, "summary")
     text = claims.handover_text(summary, next_steps)
     if is_holder(ctx, task) or ctx.repeats(task, Released, note=text):

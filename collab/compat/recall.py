@@ -63,8 +63,14 @@ def mark_version_read(project: Project, memory: Memory) -> None:
     project.mark_read(memory, f"{memory.title}\n{memory.description}")
 
 
-def save(ctx: Context, text: str, *, kind: str | None, key: str | None, tags: Sequence[str]) -> tuple[Version, bool]:
+def save(
+    project: Project, text: str, *, kind: str | None, key: str | None, tags: Sequence[str]
+) -> tuple[Version, bool]:
     """Remember a text. Returns its version, and whether the ledger had that text already."""
-    before = {each.key: each for each in indexes.current_memories(ctx.ledger)}
-    saved = ctx.ledger.find_as(Memory, remember(ctx, text, kind=kind, key=key, tags=tags).records[0].key)
-    return next(versions(saved)), saved.key in before and text_of(before[saved.key]) == text_of(saved)
+
+    def operation(ctx: Context) -> tuple[Version, bool]:
+        before = {each.key: each for each in indexes.current_memories(ctx.ledger)}
+        saved = ctx.ledger.find_as(Memory, remember(ctx, text, kind=kind, key=key, tags=tags).records[0].key)
+        return next(versions(saved)), saved.key in before and text_of(before[saved.key]) == text_of(saved)
+
+    return project.session.transact(operation, "remember")

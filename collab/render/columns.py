@@ -8,7 +8,9 @@ from typing import NamedTuple, cast
 from collab.format.kinds import Task
 from collab.model import indexes
 from collab.model.ledger import Ledger
+from collab.model.phrases import listed
 from collab.operations.queries.listing import list_records
+from collab.operations.queries.project_state import inbox
 from collab.rules.context import Context
 from collab.rules.progress import shortfalls_among
 from collab.rules.queue import RANK, in_order
@@ -43,6 +45,24 @@ class Column(NamedTuple):
     tasks: list[Task]
     shortfalls: list[str]
     """How many of the total did not succeed, such as `["1 failed"]`."""
+
+
+class Board(NamedTuple):
+    ledger: Ledger
+    columns: list[Column]
+    needs_person: list[str]
+    """The IDs of the records that wait for a person."""
+
+
+def board(ctx: Context, filters: Filters, limit: int | None = None) -> Board:
+    """With `limit`, each column has at most so many tasks."""
+    most = None if limit is None else dict.fromkeys(COLUMNS, limit)
+    waiting = list(dict.fromkeys(need.record.id for need in inbox(ctx)))
+    return Board(ctx.ledger, columns(ctx, filters, most), waiting)
+
+
+def waiting_line(board: Board) -> str:
+    return f"{len(board.needs_person):,} waiting for a person: {listed(board.needs_person, 3)}"
 
 
 def columns(ctx: Context, filters: Filters, most: Mapping[str, int] | None = None) -> list[Column]:

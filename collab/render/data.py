@@ -81,6 +81,11 @@ def _entry_json(entry: Entry) -> dict[str, str]:
     }
 
 
+def time_json(moment: datetime) -> str:
+    """A time as every JSON answer has it: in UTC, to the second."""
+    return write_time(moment)
+
+
 def output_json(outputs: Sequence[ProgramOutput]) -> dict[str, Any]:
     """The key `output`, for a record that has any. `text` is null where the log is not in this clone."""
     rows = [

@@ -22,7 +22,7 @@ _NO_RECORDS = Ledger.parse(b"")
 """Field values name records only by ID, so their JSON needs no ledger."""
 
 
-class Event(NamedTuple):
+class LiveEvent(NamedTuple):
     """One thing that happened. `by` is None where nobody signed it; `record` for an event of the project."""
 
     at: datetime
@@ -41,7 +41,7 @@ class Event(NamedTuple):
         return self.record.id if self.record else None
 
 
-def events_between(before: Ledger, after: Ledger, now: datetime) -> list[Event]:
+def events_between(before: Ledger, after: Ledger, now: datetime) -> list[LiveEvent]:
     """Oldest first. What has no time of its own gets `now`. The renewal of a lease is no event."""
     changed = diff(before, after)
     removed = any(each.after is None for each in changed.records)
@@ -55,25 +55,25 @@ def events_between(before: Ledger, after: Ledger, now: datetime) -> list[Event]:
     return sorted(events, key=lambda event: event.at)
 
 
-def _logged(entry: Entry, record: Record | None = None) -> Event:
-    return Event(entry.at, entry.by, entry.action, entry.note, detail_without_uids(entry), record)
+def _logged(entry: Entry, record: Record | None = None) -> LiveEvent:
+    return LiveEvent(entry.at, entry.by, entry.action, entry.note, detail_without_uids(entry), record)
 
 
-def _of_record(change: RecordDiff, now: datetime) -> list[Event]:
+def _of_record(change: RecordDiff, now: datetime) -> list[LiveEvent]:
     record = change.record
     values = {name: pair for name, pair in change.values.items() if name not in _RENEWAL}
     if logged := [_logged(entry, record) for entry in change.entries]:
         return [*logged[:-1], logged[-1]._replace(changes=values)]
     if change.change != "changed":
-        return [Event(now, None, change.change, record=record, by_hand=True)]
+        return [LiveEvent(now, None, change.change, record=record, by_hand=True)]
     names = [_describe(record, name, *pair) for name, pair in values.items()]
     if change.dropped:
         names.append("history")
     if record.faults and change.before and record.faults != change.before.faults:
-        return [Event(now, None, "broken", record.faults[0].message, "", record, values, by_hand=True)]
+        return [LiveEvent(now, None, "broken", record.faults[0].message, "", record, values, by_hand=True)]
     if change.before and change.before.faults and not record.faults:
-        return [Event(now, None, "mended", "", "", record, values, by_hand=True)]
-    return [Event(now, None, "edited", "", ", ".join(names), record, values, by_hand=True)] if names else []
+        return [LiveEvent(now, None, "mended", "", "", record, values, by_hand=True)]
+    return [LiveEvent(now, None, "edited", "", ", ".join(names), record, values, by_hand=True)] if names else []
 
 
 def _describe(record: Record, name: str, old: object, new: object) -> str:
@@ -84,23 +84,23 @@ def _describe(record: Record, name: str, old: object, new: object) -> str:
     return f"{known.key} {was} → {now}"
 
 
-def _of_the_rest(before: Ledger, after: Ledger, changed: Diff, now: datetime) -> Iterator[Event]:
+def _of_the_rest(before: Ledger, after: Ledger, changed: Diff, now: datetime) -> Iterator[LiveEvent]:
     """Hand edits outside records. Writes touch these parts too, but always leave a history line somewhere."""
     known = {block.raw for block in before.unnamed}
     typed = [block for block in after.unnamed if block.raw not in known]
     for block in typed:
         first_line = block.raw.decode().partition("\n")[0].strip()
-        yield Event(now, None, "typed", first_line, "a task that has no ID yet", by_hand=True)
+        yield LiveEvent(now, None, "typed", first_line, "a task that has no ID yet", by_hand=True)
     parts = [*(f"agent {name}" for name in changed.agents), *(f"setting {name}" for name in changed.settings)]
     if changed.dropped_events:
         parts.append("the project's history")
     if changed.prose and not typed:
         parts.append("text outside the records")
     if parts:
-        yield Event(now, None, "edited", detail=", ".join(parts), by_hand=True)
+        yield LiveEvent(now, None, "edited", detail=", ".join(parts), by_hand=True)
 
 
-def event_line(event: Event) -> str:
+def event_line(event: LiveEvent) -> str:
     """`TIME TASK-002 @claude claimed [in_progress] Create the tables`, always on one line."""
     record = event.record
     parts = (
@@ -114,7 +114,7 @@ def event_line(event: Event) -> str:
     return one_line(" ".join(filter(None, parts)) + (f": {event.note}" if event.note else ""))
 
 
-def event_json(event: Event) -> dict[str, Any]:
+def event_json(event: LiveEvent) -> dict[str, Any]:
     record = event.record
     changes = to_json(_NO_RECORDS, event.changes)
     return {

@@ -41,3 +41,8 @@ def _verdict(problems: Sequence[Problem], file: str) -> str:
 
 def findings_json(problems: Sequence[Problem], file: str) -> list[dict[str, Any]]:
     return [{"file": file, **problem._asdict()} for problem in problems]
+
+
+def errors_left_text(errors: Sequence[Problem], file: str) -> str:
+    """What `repair` could not fix."""
+    return f"A person must decide about {counted(len(errors), 'error')}:\n{findings_text(errors, file)}"

@@ -1,11 +1,13 @@
 """The status as text."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from collab.format.events import Waiting
 from collab.format.kinds import Memory, Mission, Task
+from collab.format.local_time import show_time
 from collab.format.record import Record
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, listed
@@ -136,3 +138,12 @@ def member_line(member: Member) -> str:
     skills = f"; {', '.join(member.capabilities)}" if member.capabilities else ""
     work = f" on {listed(member.holding, 4)}" if member.holding else ""
     return f"{member.name} ({member.type}: {', '.join(member.roles)}{skills}) {member.status}{work}"
+
+
+def holding_text(member: Member) -> str:
+    """The first few IDs of what an agent holds."""
+    return listed(member.holding)
+
+
+def seen_line(member: Member, seen: datetime | None) -> str:
+    return member_line(member) + (f", last seen {show_time(seen)}" if seen else "")

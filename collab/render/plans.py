@@ -1,6 +1,7 @@
 """Plans and missions as text."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from collab.format.kinds import Mission, Phase, Task
 from collab.model import indexes
@@ -8,9 +9,10 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import counted, listed
 from collab.operations.plans.creating import Planned
 from collab.operations.plans.phases import PlanView
+from collab.render.data import record_json
 from collab.render.overview import group_line
 from collab.render.plain import first_of, fitting, one_line
-from collab.render.records import detail, line
+from collab.render.records import detail, line, state_of
 from collab.rules.group_blocks import phases_of
 
 
@@ -91,3 +93,14 @@ def _new_plan(result: Planned, width: int | None, with_tasks: bool) -> Iterator[
 
 def _boxes(record: Phase | Task, indent: str) -> Iterator[str]:
     return (f"{indent}[{'x' if done else ' '}] {one_line(text)}" for text, done in record.criteria)
+
+
+def plan_json(view: PlanView) -> dict[str, Any]:
+    """The plan, and each phase with its state and the IDs of its tasks."""
+    ledger = view.ledger
+    phases = [
+        record_json(ledger, phase)
+        | {"state": state_of(ledger, phase), "tasks": [task.id for task in indexes.members(ledger, phase.key)]}
+        for phase in view.phases
+    ]
+    return record_json(ledger, view.plan) | {"phases": phases, "current": view.current and view.current.id}

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cache, cached_property
-from typing import Any, NamedTuple, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast, overload
 
 from collab.errors import Invalid, Refused
 from collab.format.events import Created
@@ -24,6 +24,13 @@ from collab.rules.roles import Actor, Caller, actor_for, actor_named
 
 E = TypeVar("E", bound=Entry)
 R = TypeVar("R", bound=Record)
+if TYPE_CHECKING:
+    import typing_extensions
+
+    # Before Python 3.13, only type checkers know of defaults.
+    About = typing_extensions.TypeVar("About", bound=Record | None, default=Record | None, covariant=True)
+else:
+    About = TypeVar("About", covariant=True)
 
 MAX_RECORDS_PER_CALL = 20_000
 RETRY_WINDOW = timedelta(seconds=60)
@@ -31,12 +38,16 @@ GRACE = timedelta(seconds=600)
 """How long after its server's death an agent may come back before it counts as gone."""
 
 
-class Outcome(NamedTuple):
-    """What a call did, in words that every front end shows."""
+class Outcome(NamedTuple, Generic[About]):
+    """What a call did, in words that every front end shows.
+
+    The parameter is the type of `record`: `Outcome[Task]` always has a task, and `Outcome[Task | None]` may have none.
+    """
 
     ledger: Ledger
     summary: str
-    records: tuple[Record, ...] = ()
+    concerned: tuple[Record, ...] = ()
+    """The records that the call was about. `record` and `records` give them with their type."""
     notes: tuple[str, ...] = ()
     freed: tuple[Task, ...] = ()
     """The tasks that became ready."""
@@ -48,8 +59,12 @@ class Outcome(NamedTuple):
     """With `work`: the end of what was printed when it last failed under `collab run`."""
 
     @property
-    def record(self) -> Record | None:
-        return self.records[0] if self.records else None
+    def record(self) -> About:
+        return cast(About, self.concerned[0] if self.concerned else None)
+
+    @property
+    def records(self: "Outcome[R | None]") -> tuple[R, ...]:
+        return cast("tuple[R, ...]", self.concerned)
 
 
 class Context:

@@ -9,7 +9,7 @@ from collab.project import Project
 from collab.rules.context import Outcome
 from collab.rules.roles import Caller
 from collab.runner import operations
-from collab.runner.options import Member
+from collab.runner.options import AgentSpec
 from collab.runner.runs import Run
 from collab.store.local.name_locks import NameLocks, departure
 
@@ -21,13 +21,13 @@ _HOPELESS_TASKS = 3
 class Worker:
     """With `seats`, it holds its name as a server does, so a window that opens later is another worker."""
 
-    def __init__(self, project: Project, member: Member, seats: NameLocks | None = None) -> None:
+    def __init__(self, project: Project, member: AgentSpec, seats: NameLocks | None = None) -> None:
         left = departure(project.location, member.name)
         self.member = member
         self.abandoned = set(left.claims if left else ())
         """Claims of this name that nobody works on, such as those of a server that has died."""
         self.project = (
-            project.seated(seats, Caller(member.name, proxy=True))
+            project.with_session(project.session.seated(seats, Caller(member.name, proxy=True)))
             if seats
             else project.acting_as(Caller(member.name, passive=True))
         )
@@ -48,7 +48,7 @@ class Worker:
     def offer(self, skip: Collection[str]) -> Outcome | None:
         """Its next piece of work. Looking renews nothing."""
         looking = self.project.acting_as(Caller(self.name, passive=True))
-        return looking.query(lambda ctx: operations.offer(ctx, skip, self.abandoned))
+        return looking.session.query(lambda ctx: operations.offer(ctx, skip, self.abandoned))
 
     @property
     def resting(self) -> bool:

@@ -77,7 +77,7 @@ def take(ctx: Context, key: str, branch: str | None) -> Outcome:
     taken = claims.claim(ctx, key)
     if branch and taken.work == "build":
         claims.require_merge(ctx, key, into=INTEGRATION, branch=branch)
-    return taken._replace(summary="", records=(ctx.ledger.find(key),))
+    return taken._replace(summary="", concerned=(ctx.ledger.find(key),))
 
 
 def _since(before: Record, now: Record) -> Sequence[Entry]:

@@ -43,7 +43,7 @@ class Options(NamedTuple):
         return [*self.allow, *(step for step in steps if step and not re.search(r"[()*`]", step))]
 
 
-class Member(NamedTuple):
+class AgentSpec(NamedTuple):
     """An agent and how it is started: a client's preset with more options, or a line for the shell."""
 
     name: str
@@ -52,7 +52,7 @@ class Member(NamedTuple):
     command: str = ""
 
 
-def read_member(text: str) -> Member:
+def read_agent_spec(text: str) -> AgentSpec:
     name, equals, command = (part.strip() for part in text.partition("="))
     if re.search(r"[/\\ ]", name):
         raise Invalid("bad-agent", f"{name[:80]!r} is not a name", f"write --agent {shlex.quote(f'@bot={text}')}")
@@ -62,13 +62,13 @@ def read_member(text: str) -> Member:
     client, _, more = command.partition(":")
     if client in PRESETS:
         try:
-            return Member(name, client, tuple(_words(more)))
+            return AgentSpec(name, client, tuple(_words(more)))
         except ValueError as error:
             raise Invalid("bad-agent", f"the options for {name} cannot be read: {error}", "mend them") from None
     if not equals or not command:
         hint = f"write --agent '{name}=COMMAND', or in place of the command one of {', '.join(PRESETS)}"
         raise Invalid("bad-agent", f"it is not known how to start {name}", hint)
-    return Member(name, command=command)
+    return AgentSpec(name, command=command)
 
 
 def _words(text: str) -> list[str]:
@@ -80,9 +80,9 @@ def _words(text: str) -> list[str]:
     return list(reader)
 
 
-def team(options: Options, ledger: Ledger, path: Path) -> list[Member]:
+def team(options: Options, ledger: Ledger, path: Path) -> list[AgentSpec]:
     """The agents that were named, else the installed clients that are connected or listed as bots."""
-    members = [read_member(text) for text in options.agents] or _usual_team(ledger, path)
+    members = [read_agent_spec(text) for text in options.agents] or _usual_team(ledger, path)
     names = [member.name for member in members]
     for member in members:
         if names.count(member.name) > 1:
@@ -94,11 +94,11 @@ def team(options: Options, ledger: Ledger, path: Path) -> list[Member]:
     return members
 
 
-def _usual_team(ledger: Ledger, path: Path) -> list[Member]:
+def _usual_team(ledger: Ledger, path: Path) -> list[AgentSpec]:
     clients = {f"@{Connection(client, path).agent()}": client.name for client in connected(path)}
     listed = {name: name[1:] for name, agent in ledger.agents.items() if agent.type == "bot"}
     known = [
-        Member(name, client)
+        AgentSpec(name, client)
         for name, client in (listed | clients).items()
         if client in PRESETS and not actor_named(ledger, name).is_person
     ]
@@ -129,7 +129,7 @@ def save_options(location: Location, values: Mapping[str, Any]) -> None:
         # There the state lies in the folder that agents edit, and they could choose the next run's commands.
         raise Refused("no-repository", "options are kept only in a git repository", "give them with each run")
     for text in values.get("agents", ()):
-        read_member(text)
+        read_agent_spec(text)
     location.make_state()
     _file(location).parent.mkdir(exist_ok=True)
     write_file(_file(location), json.dumps(values, indent=2).encode())

@@ -52,12 +52,12 @@ def recover(project: Project, site: Site) -> list[str]:
 
 def _postpone(project: Project, agent: str, task: str, why: str) -> None:
     acting = project.acting_as(Caller(agent, passive=True))
-    acting.transact(lambda ctx: operations.postpone(ctx, ctx.ledger.key(task), why), "release", task)
+    acting.session.transact(lambda ctx: operations.postpone(ctx, ctx.ledger.key(task), why), "release", task)
 
 
 def free_returned(project: Project, workers: Sequence[Worker], busy: Collection[str]) -> None:
     """Release the tasks that came back to an agent which will not be started soon, so that another can."""
-    for record in project.query(partial(_stranded, workers=workers, busy=busy)):
+    for record in project.session.query(partial(_stranded, workers=workers, busy=busy)):
         ours = any(worker.name == record.holder for worker in workers)
         if record.holder and (ours or record.holder not in server_processes(project.location)):
             _postpone(project, record.holder, record.id, f"{record.holder} is not being started")

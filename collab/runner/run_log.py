@@ -19,7 +19,7 @@ Kind = Literal["began", "note", "started", "passed", "failed", "postponed", "mer
 State = Literal["finished", "needs_person", "limit", "interrupted"]
 
 
-class Event(NamedTuple):
+class RunEvent(NamedTuple):
     at: float
     kind: Kind
     text: str
@@ -35,7 +35,7 @@ class Event(NamedTuple):
 
 
 class RunLog(NamedTuple):
-    events: list[Event]
+    events: list[RunEvent]
     folder: Path
     live: bool = False
 
@@ -53,7 +53,7 @@ class RunLog(NamedTuple):
         return sum(costs) if costs else None
 
     @property
-    def under_way(self) -> list[Event]:
+    def under_way(self) -> list[RunEvent]:
         """The `started` events of the runs that have not ended."""
         latest = {event.log: event for event in self.events if event.log}
         return [event for event in latest.values() if event.kind == "started"]
@@ -86,7 +86,7 @@ def begin_run_log(location: Location, ledger: Ledger) -> RunLog:
     return RunLog([], folder, live=True)
 
 
-def record(story: RunLog, event: Event) -> None:
+def record(story: RunLog, event: RunEvent) -> None:
     story.events.append(event)
     # A full disk must not keep the supervisor from ending its children.
     with suppress(OSError), (story.folder / "events.jsonl").open("a", encoding="utf-8") as file:
@@ -102,5 +102,5 @@ def last_run_log(location: Location) -> RunLog | None:
     events = []
     for line in files[-1].read_bytes().splitlines():
         with suppress(ValueError):  # The last line, if it is being written.
-            events.append(Event(**json.loads(line)))
+            events.append(RunEvent(**json.loads(line)))
     return RunLog(events, files[-1].parent, live=release is None)

@@ -16,14 +16,14 @@ from collab.rules.roles import Caller
 from collab.runner import prompts
 from collab.runner.branches import commit_subject
 from collab.runner.jobs import Job, Site, how_it_failed
-from collab.runner.options import Member
+from collab.runner.options import AgentSpec
 from collab.runner.worktree import Worktree
 
 
 class Run(Job):
     """One start of an agent, for one piece of work. `record` is that work as it was taken."""
 
-    def __init__(self, site: Site, record: Record, number: int, member: Member, agent: str, work: str) -> None:
+    def __init__(self, site: Site, record: Record, number: int, member: AgentSpec, agent: str, work: str) -> None:
         super().__init__(site, record, f"{number:03}-{record.id}-{agent[1:]}", agent)
         self.member, self.work = member, work
         self.briefing = ""
@@ -120,7 +120,7 @@ def _was_worked_on(record: Record) -> bool:
     return last is not None and not isinstance(last, (Merged, Completed))
 
 
-def launch_for(site: Site, member: Member, work: str, *, isolated: bool, scratch: Path) -> headless.Launch:
+def launch_for(site: Site, member: AgentSpec, work: str, *, isolated: bool, scratch: Path) -> headless.Launch:
     """A client's command line for this kind of work."""
     assert member.client
     edits = work == "build" or (work == "test" and isolated)

@@ -66,7 +66,7 @@ def standstill(
             return "needs_person", f"No agent of this run can take what is left. {_reviews(ctx) or why}"
         return "needs_person", why
 
-    return project.query(decide)
+    return project.session.query(decide)
 
 
 def _reviews(ctx: Context) -> str:

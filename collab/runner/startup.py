@@ -14,16 +14,16 @@ from collab.runner import operations
 from collab.runner.branches import Branches
 from collab.runner.crew import Worker
 from collab.runner.jobs import Site
-from collab.runner.options import Member, Options, team
+from collab.runner.options import AgentSpec, Options, team
 from collab.runner.prerequisites import Prerequisites
 from collab.runner.run_log import home
 from collab.runner.runs import launch_for
 
 
-def survey(project: Project, options: Options) -> tuple[list[Member], Branches | None]:
+def survey(project: Project, options: Options) -> tuple[list[AgentSpec], Branches | None]:
     """Who would be started, and in which repository. Raises if the run could not work. Changes nothing."""
     path = project.path
-    members = team(options, project.query(lambda ctx: ctx.ledger), path)
+    members = team(options, project.session.query(lambda ctx: ctx.ledger), path)
     if any(member.client == "gemini" for member in members) and not Connection(clients()["gemini"], path).entry():
         raise Refused("not-connected", "Gemini CLI finds Collab only through its settings", "run `collab setup gemini`")
     repository = Branches.around(path)
@@ -53,7 +53,7 @@ def preview(project: Project, options: Options) -> tuple[list[Start], list[Recor
     with tempfile.TemporaryDirectory() as scratch:
         site = Site(project.path, repository, options, Path(scratch), Path(scratch))
 
-        def command(member: Member, work: str) -> str:
+        def command(member: AgentSpec, work: str) -> str:
             if not member.client:
                 return member.command
             launch = launch_for(site, member, work, isolated=repository is not None, scratch=site.logs)
@@ -72,4 +72,4 @@ def preview(project: Project, options: Options) -> tuple[list[Start], list[Recor
                     waiting.append(worker)
         idle = [worker for worker in workers if all(start.agent != worker.name for start in starts)]
         starts += [Start(worker.name, command(worker.member, "build"), None, "", None) for worker in idle]
-    return starts, list(project.query(operations.to_merge)) if repository and places else []
+    return starts, list(project.session.query(operations.to_merge)) if repository and places else []

@@ -27,7 +27,7 @@ from collab.runner.jobs import Job, Marker, Site, duration
 from collab.runner.merging import Merging
 from collab.runner.options import Options
 from collab.runner.prerequisites import Prerequisites
-from collab.runner.run_log import Event, Kind, RunLog, State
+from collab.runner.run_log import Kind, RunEvent, RunLog, State
 from collab.runner.runs import Run
 from collab.runner.standstill import standstill
 from collab.runner.startup import survey
@@ -50,7 +50,7 @@ class Supervisor:
         self,
         project: Project,
         options: Options,
-        tell: Callable[[Event], None] = lambda _: None,
+        tell: Callable[[RunEvent], None] = lambda _: None,
         show: Callable[[Sequence[Activity]], None] | None = None,
     ) -> None:
         self.project = project.acting_as(operations.SUPERVISOR)
@@ -112,7 +112,7 @@ class Supervisor:
             finally:
                 self._wind_down(why)
                 with suppress(CollabError):
-                    self.project.update_file()
+                    self.project.session.update_file()
             self._say("ended", text, state=state)
         return self.story._replace(live=False)
 
@@ -137,7 +137,7 @@ class Supervisor:
 
     def _nap(self, stepped: float) -> float:
         """How long nothing can be due. Leases must be renewed in time, and can run out unseen."""
-        ledger = self.project.store.latest()
+        ledger = self.project.session.store.latest()
         naps = [worker.rests_until - time.time() for worker in self.workers if worker.rests_until > stepped]
         if self.jobs or naps or self._unusable_since:
             naps.append(min(1, ledger.settings.lease / 4) if ledger else 1)
@@ -161,14 +161,14 @@ class Supervisor:
     def _step(self) -> tuple[State, str] | None:
         for worker in self.workers:
             if self._busy(worker):
-                worker.project.query(lambda _: None)  # Any call renews the caller's leases when they are due.
+                worker.project.session.query(lambda _: None)  # Any call renews the caller's leases when they are due.
         for job in [job for job in self.jobs.values() if job.ended]:
             self._settle(job)
         self._write_if_needed(operations.follow_up)
         self._keep_verdicts()
         self._hold_merges()
         recovery.free_returned(self.project, self.workers, self.jobs)
-        ctx = self.project.query(lambda ctx: ctx)
+        ctx = self.project.session.query(lambda ctx: ctx)
         self._rein_in(ctx)
         self._lacking_code = self._prerequisites.waiting(ctx.ledger)
         if not ctx.ledger.settings.paused:
@@ -191,7 +191,7 @@ class Supervisor:
         return None
 
     def _write_if_needed(self, operation: Callable[[Context], list[str]]) -> None:
-        for note in self.project.query(operation) and self.project.transact(operation, "run"):
+        for note in self.project.session.query(operation) and self.project.session.transact(operation, "run"):
             self._say("note", note)
 
     def _rein_in(self, ctx: Context) -> None:
@@ -240,7 +240,7 @@ class Supervisor:
         Marker(record.id, worker.name).write(run.marker)
         taken = None
         try:
-            taken = worker.project.transact(take, "claim", record.id)
+            taken = worker.project.session.transact(take, "claim", record.id)
         finally:
             if taken is None:
                 run.marker.unlink()
@@ -260,7 +260,7 @@ class Supervisor:
     def _start_merge(self) -> None:
         if not self._site.repository or any(isinstance(job, Merging) for job in self.jobs.values()):
             return
-        for task in self.project.query(operations.to_merge):
+        for task in self.project.session.query(operations.to_merge):
             if task.key not in self.jobs and time.monotonic() >= self._unmergeable.get(task.key, (0, ""))[0]:
                 self._merges += 1
                 self._unmergeable.pop(task.key, None)
@@ -268,7 +268,9 @@ class Supervisor:
                 return
 
     def _awaits_merge(self, task: Task) -> bool:
-        return self.project.query(lambda ctx: operations.awaits_merge(ctx, task) and not self._comments(ctx, task))
+        return self.project.session.query(
+            lambda ctx: operations.awaits_merge(ctx, task) and not self._comments(ctx, task)
+        )
 
     def _comments(self, ctx: Context, task: Task) -> list[tuple[Record, Entry]]:
         """The comments that hold the merge of a task which waits for one."""
@@ -278,11 +280,13 @@ class Supervisor:
         """Send back the tasks on which a person has commented since they were handed in."""
         if not (repository := self._site.repository):
             return
-        for task in self.project.query(lambda ctx: [t for t in operations.to_merge(ctx) if self._comments(ctx, t)]):
+        for task in self.project.session.query(
+            lambda ctx: [t for t in operations.to_merge(ctx) if self._comments(ctx, t)]
+        ):
             # Without the branch, that is for the clone which has it.
             if task.key in self.jobs or not (code := repository.code_of(task.id)):
                 continue
-            if why := self.project.transact(partial(self._hold_merge, task=task, code=code), "merge", task.id):
+            if why := self.project.session.transact(partial(self._hold_merge, task=task, code=code), "merge", task.id):
                 self._say("returned", f"{task.id} goes back to its author. {why}", task=task.id)
 
     def _hold_merge(self, ctx: Context, task: Task, code: str) -> str:
@@ -293,12 +297,12 @@ class Supervisor:
         """Spare a second review where the author has answered a comment without changing any code."""
         if not (repository := self._site.repository):
             return
-        for task, code in self.project.query(held_merges.resubmitted):
+        for task, code in self.project.session.query(held_merges.resubmitted):
             submission = (task.key, task.last(Submitted))
             if task.key in self.jobs or submission in self._reworked:
                 continue
             if repository.still_has_code(task.id, code):
-                self.project.transact(partial(held_merges.keep_verdicts, task=task), "review", task.id)
+                self.project.session.transact(partial(held_merges.keep_verdicts, task=task), "review", task.id)
             else:
                 self._reworked.add(submission)
 
@@ -328,7 +332,7 @@ class Supervisor:
                 _keep_output(ctx, run, verdict.given_back)
             return verdict, operations.has_failed(ctx.ledger.get(run.record.key))
 
-        verdict, work_failed = worker.project.transact(judge, "release")
+        verdict, work_failed = worker.project.session.transact(judge, "release")
         said = run.error or (refusal.message if refusal else "") or (run.output.last_line() if run.unready else "")
         quoted = f" ({said})" if said and not verdict.reported else ""
         self._say(verdict.kind, f"{run.agent} {verdict.text}{quoted}", run)
@@ -358,7 +362,7 @@ class Supervisor:
             why = merging.error or merging.failure
             self._unmergeable[task.key] = time.monotonic() + PATIENCE_SECONDS, why
             if merging.cannot_start:
-                self.project.transact(partial(_note_failed_start, merging=merging), "merge", task.id)
+                self.project.session.transact(partial(_note_failed_start, merging=merging), "merge", task.id)
             self._wait_for(f"{task.id} cannot be merged: {why}")
             return
         if merging.stopped and not merging.note:
@@ -379,7 +383,7 @@ class Supervisor:
                 _keep_output(ctx, merging, declined)
             return True
 
-        if not self.project.transact(conclude, "merge", task.id):
+        if not self.project.session.transact(conclude, "merge", task.id):
             if merging.commit:
                 self._say("note", f"{task.id} is not done, but its code had reached {INTEGRATION} already.", merging)
             return
@@ -395,7 +399,9 @@ class Supervisor:
         def escalate(ctx: Context) -> Outcome | None:
             return operations.escalate(ctx, record.key, self.options.attempts)
 
-        if (asked := self.project.query(escalate) and self.project.transact(escalate, "ask")) and asked.record:
+        if (
+            asked := self.project.session.query(escalate) and self.project.session.transact(escalate, "ask")
+        ) and asked.record:
             self._say("asked", f"{asked.summary} {asked.record.id} asks a person.", task=record.id)
 
     def _wind_down(self, why: str) -> None:
@@ -420,7 +426,7 @@ class Supervisor:
             more |= {"agent": job.agent, "task": job.record.id, "log": str(job.log)}
         if job and job.ended and kind != "started":
             more |= {"seconds": job.ended - job.began, "cost": job.output.cost, "tokens": job.output.tokens}
-        event = Event(time.time(), kind, one_line(text), **more)
+        event = RunEvent(time.time(), kind, one_line(text), **more)
         run_log.record(self.story, event)
         self._tell(event)
 

@@ -5,42 +5,26 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice, pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from anyio import to_thread
 from typing_extensions import TypedDict
 
+from collab import Caller, Ledger, Member, Memory, Outcome, Question, Task, Ticket
+from collab.compat import ai_collab as shapes
 from collab.compat import autonomous as workflow
 from collab.compat.autonomous import Loop
+from collab.compat.listing import present_ledger, urgency
 from collab.compat.recall import keyed_context, mark_version_read
 from collab.errors import Invalid
-from collab.format.events import Approved, Declined, Submitted, Tested
-from collab.format.history import Entry
-from collab.format.kinds import TICKETS, Memory, Mission, Phase, Question, Task, Ticket
-from collab.format.record import Record
 from collab.importers.loose_values import as_text
 from collab.importers.tickets import ticket_values
-from collab.model import indexes
-from collab.model.ledger import Ledger
-from collab.operations.plans import missions, phases
-from collab.operations.queries.listing import Event
-from collab.operations.tasks import editing
-from collab.operations.tasks.tickets import TICKET_TYPE
-from collab.operations.team.agents import Member
-from collab.operations.team.memory import text_of
 from collab.project import Project
 from collab.render.data import record_json
 from collab.render.overview import status_text
 from collab.render.plain import one_line
 from collab.render.plans import planned_text
-from collab.render.records import state_of
-from collab.rules.context import Context, Outcome
-from collab.rules.planning import iterations
-from collab.rules.progress import progress
-from collab.rules.queue import in_order
-from collab.rules.roles import Caller, known_roles, role
 
 from ..arguments import RecordValues, read_arguments
 from ..host import Host, Request
@@ -49,20 +33,12 @@ from ..toolkit import ROOM, Many, Resource, Tool, Toolset
 from ..tools.looking import show
 from ..tools.tasks import Picks, wait_for_work
 from .naming import LastNamed
-from .replies import Dialect, Rows, Verbatim, add_news, as_json, failure_output, urgency
+from .replies import Dialect, Rows, Verbatim, add_news, as_json, failure_output
 
 _Data = dict[str, Any]
 Verdict = Literal["approved", "needs_revision"]
 
 _LINE = re.compile(r".{1,200}")
-_STATUSES = {
-    "ready": "available",
-    "waiting": "blocked",
-    "backlog": "pending",
-    "claimed": "in_progress",
-    "review": "in_review",
-    "done": "completed",
-}
 _DIALECT = Dialect(
     dict.fromkeys(("next", "claim"), "get_loop_status")
     | {"done": "submit_work", "review": "review_work", "ask": "ask_question", "answer": "answer_question"}
@@ -137,40 +113,6 @@ def _ids(given: Many | None) -> list[str]:
 # Records in this system's shapes
 
 
-def _status(ledger: Ledger, record: Record) -> str:
-    state = state_of(ledger, record)
-    verdict = record.last(Declined, Submitted) if state in ("ready", "claimed", "in_progress") else None
-    return "needs_revision" if isinstance(verdict, Declined) else _STATUSES.get(state, state)
-
-
-def _brief(ledger: Ledger, record: Record) -> _Data:
-    if not isinstance(record, Task):
-        return {"id": record.id, "title": record.title, "status": _status(ledger, record)}
-    head = {"taskId": record.id, "title": record.title, "status": _status(ledger, record), "priority": record.priority}
-    return head | {"dependsOn": record.depends_on, "assignedTo": record.holder or record.assigned_to}
-
-
-def _entries(record: Record, *events: type[Entry]) -> list[Entry]:
-    return [entry for entry in reversed(record.history) if not events or isinstance(entry, events)]
-
-
-def _question(question: Question) -> _Data:
-    text = question.description or question.title
-    status = "pending" if question.status == "open" else question.status
-    return {"questionId": question.id, "question": text, "status": status, "answer": question.answer or None}
-
-
-def _mission(ledger: Ledger, mission: Mission) -> _Data:
-    _, finished, total, *_ = progress(ledger, mission)
-    return _brief(ledger, mission) | {
-        "objective": mission.description or mission.title,
-        "acceptanceCriteria": [{"criterion": text, "met": done} for text, done in mission.criteria],
-        "iterations": iterations(mission),
-        "maxIterations": mission.max_iterations,
-        "progress": {"completedTasks": finished, "totalTasks": total},
-    }
-
-
 def _ticket(ledger: Ledger, ticket: Ticket) -> _Data:
     data = record_json(ledger, ticket)
     names = ("title", "description", *ticket.table.by_name, *ticket.parts, "criteria")
@@ -215,8 +157,8 @@ def send_directive(
 
 def send_batch_directives(project: Project, tasks: list[Directive], allowDuplicate: bool = False) -> str:
     """Create several tasks, all or nothing. A repeat of a task is not added, whatever its ID."""
-    add = partial(workflow.add_directives, tasks=list(map(_directive, tasks)), allow_duplicate=allowDuplicate)
-    return _DIALECT.text(project.transact(add, "add"))
+    added = workflow.add_directives(project, list(map(_directive, tasks)), allow_duplicate=allowDuplicate)
+    return _DIALECT.text(added)
 
 
 def get_all_tasks(
@@ -225,10 +167,13 @@ def get_all_tasks(
     offset: int = 0,
 ) -> str:
     """The tasks as JSON, by priority, finished ones last."""
-    ledger, everything = project.list()
+    everything = project.list()
+    ledger = everything.ledger
     tasks, questions = workflow.work_for(ledger, role) if role else (everything, None)
-    asked = {} if questions is None else {"questions": Rows(questions, _question)}
-    return as_json({"tasks": Rows(sorted(tasks, key=urgency), partial(_brief, ledger), offset=offset), **asked})
+    asked = {} if questions is None else {"questions": Rows(questions, shapes.question_json)}
+    return as_json(
+        {"tasks": Rows(sorted(tasks, key=urgency), partial(shapes.brief_json, ledger), offset=offset), **asked}
+    )
 
 
 def get_task_status(project: Project, taskId: str) -> str:
@@ -238,20 +183,16 @@ def get_task_status(project: Project, taskId: str) -> str:
     data = record_json(ledger, task)
     asked = [each for each in reversed(ledger.of_kind(Question)) if ledger.key(each.about or "") == task.key]
 
-    def review(entry: Entry) -> _Data:
-        status = "needs_revision" if isinstance(entry, Declined) else "approved"
-        return {"status": status, "feedback": entry.note, "by": entry.by, "at": entry.at}
-
     details = {
         "specification": task.description,
         "acceptanceCriteria": [each.text for each in task.criteria],
         "blockedBy": [each["reason"] for each in data["obstacles"]],
         "createdAt": data["created_at"],
-        "submissions": Rows(_entries(task, Submitted), lambda it: {"summary": it.note, "by": it.by, "at": it.at}),
-        "reviews": Rows(_entries(task, Approved, Tested, Declined), review),
-        "questions": Rows(asked, _question),
+        "submissions": Rows(shapes.submissions(task), shapes.submission_json),
+        "reviews": Rows(shapes.reviews(task), shapes.review_json),
+        "questions": Rows(asked, shapes.question_json),
     }
-    return as_json(_brief(ledger, task) | details | failure_output(project, task))
+    return as_json(shapes.brief_json(ledger, task) | details | failure_output(project, task))
 
 
 def submit_work(
@@ -327,8 +268,7 @@ def diagnose_tasks(project: Project) -> str:
 
 def reset_task_dependencies(project: Project, taskIds: Many) -> str:
     """Drop all dependencies of these tasks."""
-    edits = project.transact(lambda ctx: [editing.edit(ctx, id, depends_on=()) for id in _ids(taskIds)], "edit")
-    return as_json({"reset": [each.records[0].id for each in edits]})
+    return as_json({"reset": workflow.drop_dependencies(project, _ids(taskIds))})
 
 
 # Missions and plans
@@ -353,26 +293,27 @@ def create_mission(project: Project, mission: NewMission) -> str:
 
 def check_mission_progress(project: Project, missionId: str, offset: int = 0) -> str:
     """A mission as JSON: progress, acceptance criteria, tasks and history."""
-    ledger = project.show(missions.mission_id(missionId)).ledger
-    mission = ledger.find_as(Mission, missions.mission_id(missionId))
-    tasks = Rows(indexes.members(ledger, mission.key), partial(_brief, ledger), offset=offset)
-    return as_json(_mission(ledger, mission) | {"tasks": tasks, "history": Rows(_entries(mission), _event)})
-
-
-def _event(entry: Entry | Event) -> _Data:
-    return {name: value for name, value in entry._asdict().items() if value}
+    ledger, mission, members = project.show_mission(missionId)
+    tasks = Rows(members, partial(shapes.brief_json, ledger), offset=offset)
+    return as_json(
+        shapes.mission_json(ledger, mission)
+        | {"tasks": tasks, "history": Rows(shapes.latest_entries(mission), shapes.event_json)}
+    )
 
 
 def get_autonomous_status(project: Project) -> str:
     """The active missions, the agents, and whether the project can move, as JSON."""
-    ledger, active = project.list(kind="mission", status="open")
-    state, why = project.outlook()
+    active = project.list(kind="mission", status="open")
+    ledger, state = active.ledger, shapes.state_json(project)
 
     def agent(it: Member) -> _Data:
         return {"name": it.name, "roles": it.roles, "status": it.status, "workingOn": [each.id for each in it.holding]}
 
-    working = {"activeMissions": Rows(active, partial(_mission, ledger)), "agents": Rows(project.agents(), agent)}
-    return as_json({"state": state, "why": why, **working})
+    working = {
+        "activeMissions": Rows(active, partial(shapes.mission_json, ledger)),
+        "agents": Rows(project.agents(), agent),
+    }
+    return as_json(state | working)
 
 
 def create_project_plan(
@@ -389,42 +330,36 @@ def create_project_plan(
 
 def get_project_plan(project: Project, offset: int = 0) -> str:
     """The plan as JSON: its phases, and the tasks of the current one."""
-    ledger, plan, stages, current = project.query(phases.show_plan)
-
-    def phase(it: Phase) -> _Data:
-        _, finished, total, *_ = progress(ledger, it)
-        status = {"open": "active", "waiting": "pending", "done": "completed"}.get(state := state_of(ledger, it), state)
-        return {"id": it.id, "name": it.title, "status": status, "completedTasks": finished, "totalTasks": total}
+    view = project.show_plan()
+    ledger, plan, stages, current = view
 
     details = {
         "currentPhase": stages.index(current) if current else None,
-        "completedPhases": progress(ledger, plan).finished,
-        "phases": Rows(stages, phase, offset=offset),
-        "currentTasks": Rows(indexes.members(ledger, current.key) if current else (), partial(_brief, ledger)),
+        "completedPhases": shapes.completed_phases(view),
+        "phases": Rows(stages, partial(shapes.phase_json, ledger), offset=offset),
+        "currentTasks": Rows(shapes.current_tasks(view), partial(shapes.brief_json, ledger)),
     }
-    return as_json(_brief(ledger, plan) | details)
+    return as_json(shapes.brief_json(ledger, plan) | details)
 
 
 def update_plan_progress(project: Project, phaseComplete: bool = False, adjustments: Adjustment | None = None) -> str:
     """Adjust the plan, or close the current phase early. A phase whose tasks are finished closes by itself."""
 
-    def update(ctx: Context) -> list[Outcome]:
-        return [*(_adjust(ctx, adjustments) if adjustments else ()), *([phases.advance(ctx)] if phaseComplete else ())]
-
-    done = project.transact(update, "plan")
+    done = workflow.update_plan(project, _adjustment(adjustments) if adjustments else None, advance=phaseComplete)
     return _DIALECT.text(done[-1]) if done else get_project_plan(project)
 
 
-def _adjust(ctx: Context, change: Adjustment) -> list[Outcome]:
-    phase, note, order = change.get("phase", {}), change.get("description", ""), _ids(change.get("order"))
-    name, text = phase.get("name"), phase.get("description")
-    if change.get("type") == "add_phase":
-        return [phases.add_phase(ctx, name or "", description=text or "", after=change.get("after"), note=note)]
-    if change.get("type") == "modify_phase" and "phaseId" in change:
-        return [phases.edit_phase(ctx, change["phaseId"], title=name, description=text, note=note)]
-    if change.get("type") == "reorder_phases" and order[1:]:
-        return [phases.edit_phase(ctx, id, after=earlier) for earlier, id in pairwise(order)]
-    raise Invalid("bad-argument", "the adjustment is incomplete", "give `type`, and `phase`, `phaseId` or `order`")
+def _adjustment(change: Adjustment) -> workflow.PlanAdjustment:
+    phase = change.get("phase", {})
+    return workflow.PlanAdjustment(
+        type=change.get("type"),
+        phase=change.get("phaseId"),
+        title=phase.get("name"),
+        description=phase.get("description"),
+        after=change.get("after"),
+        order=_ids(change.get("order")),
+        note=change.get("description", ""),
+    )
 
 
 # Tickets, state and reports
@@ -436,7 +371,7 @@ def create_ticket(
     data: Annotated[RecordValues, "title, description, priority, and such as severity or stepsToReproduce"],
 ) -> str:
     """Report something. A ticket is not a task."""
-    values = ticket_values(TICKETS[TICKET_TYPE.accept(type)], data)
+    values = shapes.new_ticket_values(type, data)
     return _DIALECT.text(project.ticket(type, values.pop("title", ""), values))
 
 
@@ -444,7 +379,7 @@ def update_ticket(
     project: Project, ticketId: str, updates: RecordValues, clear: Annotated[list[str] | None, "Values to empty"] = None
 ) -> str:
     """Change a ticket's status or values."""
-    ticket = project.query(lambda ctx: ctx.ledger.find_as(Ticket, ticketId))
+    ticket = present_ledger(project).find_as(Ticket, ticketId)
     nested = _inner_object(updates, "data", RecordValues)
     emptied = ticket_values(type(ticket), dict.fromkeys(clear or (), ""))
     names = [*emptied.pop("fields", ()), *emptied]
@@ -461,8 +396,8 @@ def list_tickets(
 ) -> str:
     """The tickets as JSON."""
     ours = priority and ticket_values(Ticket, {"priority": priority})["priority"]
-    ledger, tickets = project.list(kind="ticket", type=type, priority=ours)
-    found = [each for each in tickets if not status or each.status == Ticket.table.by_name["status"].accept(status)]
+    tickets = project.list(kind="ticket", type=type, priority=ours)
+    ledger, found = tickets.ledger, shapes.with_status(tickets, status)
     return as_json({"tickets": Rows(found, partial(_ticket, ledger), offset=offset)})
 
 
@@ -473,9 +408,9 @@ def update_project_state(project: Project, component: str, state: dict[str, Any]
 
 def get_project_state(project: Project, component: str | None = None, offset: int = 0) -> str:
     """The state of one component or of all, and the decisions, as JSON."""
-    ledger, _ = project.list(kind="memory")
+    ledger = project.list(kind="memory").ledger
     named = keyed_context(ledger, component)
-    decisions = {} if component else {"decisions": Rows(indexes.current_memories(ledger, "decision")[::-1], text_of)}
+    decisions = {} if component else {"decisions": Rows(shapes.decisions(ledger))}
     reply = as_json({"components": Rows(named, _component, offset=offset, keyed=True), **decisions})
     shown = json.loads(reply)["components"]
     for memory in named[offset:][: len(shown)]:
@@ -492,7 +427,7 @@ def _project_state(project: Project) -> str:
 
 def _component(memory: Memory) -> tuple[str, Any]:
     """A state that is too long to stay whole comes as text, with the ID under which `show` has all of it."""
-    name, text = one_line(memory.topic or "", 200), text_of(memory)
+    name, text = one_line(memory.topic or "", 200), shapes.component_state(memory)
     with suppress(ValueError, RecursionError):
         state = json.loads(text)
         if len(json.dumps(state, ensure_ascii=False, allow_nan=False).encode()) <= ROOM // 2:
@@ -522,7 +457,7 @@ def generate_report(
 
 def ping(project: Project) -> str:
     """Check the connection, and that the ledger can be read."""
-    return f"pong from {one_line(project.query(lambda ctx: ctx.ledger.settings.project), 200) or 'Collab'}"
+    return f"pong from {one_line(present_ledger(project).settings.project, 200) or 'Collab'}"
 
 
 # Starting, and loops
@@ -603,7 +538,7 @@ class _Connection:
 
 def _seen_from_aside(project: Project) -> str | None:
     """A further window that has started no loop, such as a third terminal, only looks at the first one's work."""
-    name = project.query(lambda ctx: ctx.actor.base)
+    name = workflow.first_window(project)
     if name == project.caller.name:
         return None
     seen = status(project.acting_as(Caller(name, bots_only=True, passive=True)))
@@ -613,8 +548,7 @@ def _seen_from_aside(project: Project) -> str | None:
 def _with_work(lines: Sequence[str], loop: Loop, work: Outcome | None) -> str:
     if work is None:
         return "\n".join([*lines, "Call `get_loop_status` to take work."])
-    ledger = work.ledger
-    queue = [f"{task.id} ({task.priority})" for task in islice(in_order(ledger), 5)]
+    queue = shapes.queue_head(work.ledger)
     head = [*lines, f"Iteration {loop.iteration} of {loop.limit}; check again within {loop.interval:g} seconds."]
     if queue:
         head.append(f"Also available: {', '.join(queue)}.")
@@ -626,22 +560,19 @@ def _with_work(lines: Sequence[str], loop: Loop, work: Outcome | None) -> str:
 
 
 def _missions(project: Project) -> str:
-    ledger, found = project.list(kind="mission")
-    return as_json({"missions": Rows(sorted(found, key=lambda each: each.finished), partial(_mission, ledger))})
+    found = project.list(kind="mission")
+    ledger = found.ledger
+    return as_json(
+        {"missions": Rows(sorted(found, key=lambda each: each.finished), partial(shapes.mission_json, ledger))}
+    )
 
 
 def _roles(project: Project) -> str:
-    ledger, members = project.ledger(), project.agents()
-
-    def described(name: str) -> _Data:
-        names = [each.name for each in members if name in each.roles]
-        return {"name": name, **role(ledger, name)._asdict(), "agents": names}
-
-    return as_json({"roles": Rows(sorted(known_roles(ledger)), described)})
+    return as_json({"roles": Rows(shapes.roles_json(project))})
 
 
 def _logs(project: Project) -> str:
-    return as_json({"logs": Rows(project.log()[::-1], _event)})
+    return as_json({"logs": Rows(project.log()[::-1], shapes.event_json)})
 
 
 def _resource(name: str, description: str, read: Callable[..., str]) -> Resource:

@@ -5,119 +5,39 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 from itertools import chain
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
-from collab.compat import building, recall
-from collab.format.events import Expired
-from collab.format.history import SYSTEM
-from collab.format.kinds import SENSITIVE_ACTIONS, Task
-from collab.format.record import Record
-from collab.model import indexes
-from collab.model.ledger import Ledger
-from collab.operations.team.agents import last_seen
-from collab.operations.team.memory import text_of
+from collab import Ledger, Outcome, schema
+from collab.compat import bridge, building, recall
+from collab.compat.bridge import Place
+from collab.compat.listing import present_ledger, urgency
 from collab.project import Project
-from collab.render.data import record_json
-from collab.rules import leases
-from collab.rules.context import Outcome
-from collab.rules.group_blocks import group_blocks
-from collab.rules.queue import RANK
-from collab.rules.roles import check_name
+from collab.schema import SENSITIVE_ACTIONS
 
 from ..host import Host, Request
 from ..projects import Reach
 from ..toolkit import Many, Tool, Toolset
 from ..tools import looking
 from ..tools.tasks import Picks
-from .replies import Dialect, Rows, add_news, as_json, failure_output, urgency
+from .replies import Dialect, Rows, add_news, as_json, failure_output
 
 Kind = Literal["note", "fact", "decision", "context"]
 Status = Literal["awaiting_approval", "open", "claimed", "in_progress", "blocked", "done", "cancelled", "review"]
 Priority = Annotated[int | None, "1 (most urgent) to 5"]
 _Data = dict[str, Any]
 
-_DESCRIPTION = "project description"
-"""The key of the memory that holds it."""
 _DIALECT = Dialect(
     dict.fromkeys(("claim", "done", "comment", "edit"), "update_task")
     | {"next": "claim_next_task", "list": "list_tasks", "ask": "request_agent_help", "validate": "collab validate"}
 )
 
 
-class _Place(NamedTuple):
-    """One project at one moment, and its records in the bridge's shapes."""
-
-    reach: Reach
-    name: str
-    ledger: Ledger
-
-    def id(self, id: str | None) -> str | None:
-        return id and self.reach.full_id(self.name, id)
-
-    def status(self, task: Record) -> str:
-        if task.key in group_blocks(self.ledger).unapproved and not task.finished:
-            return "awaiting_approval"
-        return "open" if task.status == "todo" else task.status
-
-    def project(self) -> _Data:
-        left = sum(not task.finished for task in indexes.of_class(self.ledger, Task))
-        description = next(map(text_of, recall.keyed_context(self.ledger, _DESCRIPTION)), "")
-        return {"id": self.name, "name": self.name, "description": description, "unfinished_tasks": left}
-
-    def task(self, task: Any) -> _Data:
-        data = record_json(self.ledger, task)
-        progress = next((entry.note for entry in reversed(task.history) if entry.note), None)
-        return {
-            "id": self.id(task.id),
-            "project_id": self.name,
-            "parent_id": self.id(task.parent),
-            "priority": RANK[task.priority] + 1,
-            "required_capability": task.capability,
-            "sensitive_actions": task.needs_approval,
-            "status": self.status(task),
-            "assigned_to": _plain(building.worker_on(task)),
-            "lease_expires_at": data["lease_until"],
-            "attempts": leases.attempts(task),
-            "progress": progress,
-            "created_by": _plain(data["created_by"]),
-            **{key: data[key] for key in ("title", "description", "created_at", "updated_at")},
-            **{key: data[key] for key in ("criteria", "obstacles") if data[key]},
-        }
-
-    def approvals(self, task: Any) -> list[_Data]:
-        waiting = task.needs_approval if self.status(task) == "awaiting_approval" else ()
-        return [
-            {"id": task.id, "task_id": self.id(task.id), "action": action, "status": "pending"} for action in waiting
-        ]
-
-    def memory(self, version: recall.Version) -> _Data:
-        record = version.memory
-        return {
-            "id": self.id(record.id),
-            "project_id": self.name,
-            "kind": record.type,
-            "key": record.topic,
-            "content": version.text,
-            "tags": record.tags,
-            "version": version.number,
-            "is_latest": version.is_latest,
-            "agent_id": _plain(version.by),
-            "created_at": version.at,
-        }
-
-    def handover(self, left: building.Handover) -> _Data:
-        who = {"from_agent": _plain(left.entry.by if left.entry else None), "to_agent": _plain(left.to)}
-        said = {"summary": left.summary, "next_steps": left.next_steps, "created_at": left.entry and left.entry.at}
-        return {"task_id": self.id(left.task), **who, **said}
+def _place(reach: Reach, name: str, ledger: Ledger) -> Place:
+    return Place(name, ledger, in_workspace=reach.workspace is not None)
 
 
-def _plain(name: str | None) -> str | None:
-    return name and name.removeprefix("@")
-
-
-def _now(reach: Reach, name: str, project: Project) -> _Place:
-    """With the leases that have run out ended."""
-    return _Place(reach, name, project.query(lambda ctx: ctx.ledger))
+def _now(reach: Reach, name: str, project: Project) -> Place:
+    return _place(reach, name, present_ledger(project))
 
 
 def _reply(reach: Reach, data: _Data, outcome: Outcome | None = None) -> str:
@@ -127,7 +47,7 @@ def _reply(reach: Reach, data: _Data, outcome: Outcome | None = None) -> str:
 
 def bridge_health(reach: Reach) -> str:
     """Where the data is, the length of a lease, and record counts."""
-    found = list(reach.each(None, lambda _, project: (project, project.query(lambda ctx: ctx.ledger))))
+    found = list(reach.each(None, lambda _, project: (project, present_ledger(project))))
     kinds = Counter(record.kind for _, ledger in found for record in ledger.records.values())
     agents = {name for _, ledger in found for name in ledger.agents}
     health = {
@@ -142,7 +62,7 @@ def bridge_health(reach: Reach) -> str:
 def list_projects(reach: Reach, offset: int = 0) -> str:
     """The projects."""
     places = list(reach.each(None, partial(_now, reach)))
-    return _reply(reach, {"projects": Rows(places, _Place.project, offset=offset)})
+    return _reply(reach, {"projects": Rows(places, Place.project, offset=offset)})
 
 
 def create_project(reach: Reach, name: str, description: str = "") -> str:
@@ -150,7 +70,7 @@ def create_project(reach: Reach, name: str, description: str = "") -> str:
     name, created = reach.create(name)
     _, project = reach.open(name)
     if created and description.strip():
-        project.remember(description, kind="context", key=_DESCRIPTION)
+        project.remember(description, kind="context", key=bridge.DESCRIPTION_KEY)
     return _reply(reach, {"project": _now(reach, name, project).project(), "created": created})
 
 
@@ -159,8 +79,8 @@ def save_memory(
 ) -> str:
     """Keep something for the team. A duplicate is stored once; a key keeps one current version, and history."""
     name, opened = reach.open(project)
-    saved, duplicate = opened.transact(partial(recall.save, text=content, kind=kind, key=key, tags=tags), "remember")
-    return _reply(reach, {"memory": _Place(reach, name, opened.ledger()).memory(saved), "duplicate": duplicate})
+    saved, duplicate = recall.save(opened, content, kind=kind, key=key, tags=tags)
+    return _reply(reach, {"memory": _place(reach, name, opened.ledger()).memory(saved), "duplicate": duplicate})
 
 
 def search_memory(
@@ -180,23 +100,23 @@ def search_memory(
         if kind in (None, version.memory.type)
     ]
     found.sort(key=lambda each: each[1].age, reverse=True)
-    reply = _reply(reach, {"results": Rows(found, lambda each: _Place.memory(*each), offset=offset, limit=limit)})
-    _mark_memories_read(found, json.loads(reply)["results"])
+    reply = _reply(reach, {"results": Rows(found, lambda each: Place.memory(*each), offset=offset, limit=limit)})
+    _mark_memories_read(reach, found, json.loads(reply)["results"])
     return reply
 
 
-def _mark_memories_read(found: Iterable[tuple[_Place, recall.Version]], rows: Iterable[_Data]) -> None:
+def _mark_memories_read(reach: Reach, found: Iterable[tuple[Place, recall.Version]], rows: Iterable[_Data]) -> None:
     """Those that `save_memory` can replace, if the reply's rows have their current text whole."""
     shown = {row["id"]: row["content"] for row in rows if row["key"] and row["is_latest"]}
     for place, version in found:
         if shown.get(place.id(version.memory.id)) == version.text:
-            recall.mark_version_read(place.reach.open(place.name)[1], version.memory)
+            recall.mark_version_read(reach.open(place.name)[1], version.memory)
 
 
 def get_project_context(reach: Reach, project: str) -> str:
     """Context, decisions, recent memories, unfinished tasks, handovers and pending approvals."""
     place = _now(reach, *reach.open(project))
-    known, tasks = recall.recall(place.ledger), list(indexes.of_class(place.ledger, Task))
+    known, tasks = recall.recall(place.ledger), place.tasks()
     unfinished = sorted((task for task in tasks if not task.finished), key=urgency)
 
     def memories(*kinds: str) -> Rows:
@@ -215,7 +135,7 @@ def get_project_context(reach: Reach, project: str) -> str:
     reply = _reply(reach, context)
     shown = json.loads(reply)
     rows = [*shown["context"], *shown["decisions"], *shown["recent_memories"]]
-    _mark_memories_read(((place, version) for version in known), rows)
+    _mark_memories_read(reach, ((place, version) for version in known), rows)
     return reply
 
 
@@ -231,9 +151,15 @@ def create_task(
 ) -> str:
     """Create a task, or with `parent_task_id` a subtask."""
     name, opened, parent = reach.locate(parent_task_id or "", project)
-    task = {"title": title, "description": description, "priority": priority, "parent": parent or None}
-    added = opened.add([task | {"capability": required_capability, "needs_approval": sensitive_actions}])
-    place = _Place(reach, name, added.ledger)
+    added = opened.add(
+        title,
+        description=description,
+        priority=priority,
+        parent=parent or None,
+        capability=required_capability,
+        needs_approval=sensitive_actions,
+    )
+    place = _place(reach, name, added.ledger)
     return _reply(reach, {"task": place.task(added.record), "approvals": place.approvals(added.record)}, added)
 
 
@@ -246,26 +172,27 @@ def list_tasks(
     offset: int = 0,
 ) -> str:
     """Tasks, the most urgent first."""
-    who = check_name(agent_id) if agent_id else None
+    who = schema.agent_name(agent_id) if agent_id else None
     found = [
         (place, task)
         for place in reach.each(project, partial(_now, reach))
-        for task in indexes.of_class(place.ledger, Task)
+        for task in place.tasks()
         if status in (None, place.status(task)) and (not who or who == building.worker_on(task))
     ]
     found.sort(key=lambda each: urgency(each[1]))
-    return _reply(reach, {"tasks": Rows(found, lambda each: _Place.task(*each), offset=offset, limit=limit)})
+    return _reply(reach, {"tasks": Rows(found, lambda each: Place.task(*each), offset=offset, limit=limit)})
 
 
 def claim_next_task(
     reach: Reach, capabilities: Many | None = None, project: str | None = None, lease_seconds: int | None = None
 ) -> str:
     """Reserve the most urgent task that you can do, or resume the one that you hold. Then set it `in_progress`."""
-    reserve = partial(building.offer, capabilities=capabilities, lease=lease_seconds)
-    offers = dict(reach.each(project, lambda name, opened: (name, (opened, opened.query(reserve)))))
-    if best := building.reserve_best(offers, reserve):
+    wanted = building.Wanted(capabilities, lease_seconds)
+    offers = dict(reach.each(project, lambda name, opened: (name, (opened, building.preview_offer(opened, wanted)))))
+    if best := building.reserve_best(offers, wanted):
         name, (outcome, task, resumed) = best
-        place = _Place(reach, name, outcome.ledger)
+        assert task
+        place = _place(reach, name, outcome.ledger)
         offers[name][0].mark_read(outcome.records[0])
         left = Rows(building.handovers(outcome.records[0]), place.handover, limit=5)
         step = "You hold it already." if resumed else "Set it in_progress with `update_task` when you start."
@@ -289,12 +216,10 @@ def update_task(
     """Status and progress of the task that you hold. Every call renews the lease; `open` releases the task."""
     name, project, id = reach.locate(task_id)
     ours = "todo" if status == "open" else status
-    update = partial(
-        building.update_own, id=id, status=ours, note=progress_note, lease=lease_seconds, check=check or ()
+    updated = building.update_own_task(
+        project, id, status=ours, note=progress_note, lease=lease_seconds, check=check or ()
     )
-    updated = project.transact(update, "update", id)
-    project.mark_read(updated.records[0])
-    return _reply(reach, {"task": _Place(reach, name, updated.ledger).task(updated.record)})
+    return _reply(reach, {"task": _place(reach, name, updated.ledger).task(updated.record)})
 
 
 def request_agent_help(
@@ -303,7 +228,7 @@ def request_agent_help(
     """Create a subtask that others can claim. The task waits for it, and then comes back to you."""
     name, project, id = reach.locate(task_id)
     asked = project.ask_help(request, task=id, capability=capability, priority=priority)
-    return _reply(reach, {"help_task": _Place(reach, name, asked.ledger).task(asked.record)}, asked)
+    return _reply(reach, {"help_task": _place(reach, name, asked.ledger).task(asked.record)}, asked)
 
 
 def submit_handover(
@@ -317,11 +242,10 @@ def submit_handover(
     """Leave a note for whoever goes on. It releases the task if you hold it."""
     name, opened, id = reach.locate(task_id or "", project)
     if id:
-        leave = partial(building.hand_over, id=id, summary=summary, next_steps=next_steps, to=to_agent)
-        left, released = opened.transact(leave, "release", id)
+        left, released = building.hand_over_task(opened, id, summary, next_steps=next_steps, to=to_agent)
     else:
         left, released = opened.handover(summary, next_steps=next_steps, to=to_agent), False
-    shown = _Place(reach, name, left.ledger).handover(building.handovers(left.records[0])[0])
+    shown = _place(reach, name, left.ledger).handover(building.handovers(left.records[0])[0])
     return _reply(reach, {"handover": shown, "task_released": released})
 
 
@@ -333,30 +257,18 @@ def get_agent_activity(
     offset: int = 0,
 ) -> str:
     """The agents, the tasks that they hold, and the audit trail with refused calls, newest first."""
-    who = check_name(agent_id) if agent_id else None
+    who = schema.agent_name(agent_id) if agent_id else None
     agents: list[_Data] = []
-    trail: list[tuple[Any, ...]] = []
+    trail: list[bridge.TrailLine] = []
 
     def gather(name: str, opened: Project) -> None:
-        place, seen = _now(reach, name, opened), opened.query(last_seen)
-        members = {each.name: each for each in opened.agents()}
-        for each in dict.fromkeys([*members, *(each for each in seen if each != SYSTEM)]):
-            if who in (None, each):
-                holding, able = (members[each].holding, members[each].capabilities) if each in members else ((), ())
-                tasks = [{"id": place.id(one.id), "title": one.title, "status": one.status} for one in holding]
-                about = {"capabilities": able, "last_seen_at": seen.get(each), "active_tasks": tasks}
-                agents.append({"id": _plain(each), "project_id": name, **about})
-        for event in opened.log(agent=who):
-            action = "lease_expired" if isinstance(event.entry, Expired) else event.action
-            detail = f"{event.detail} {event.note}".strip()
-            trail.append((event.at, _plain(event.by), action, name, place.id(event.id), detail))
-        for no in opened.refusals(agent=who):
-            trail.append((no.at, _plain(no.by), "refused", name, place.id(no.id or None), f"{no.verb}: {no.message}"))
+        place = _now(reach, name, opened)
+        agents.extend(bridge.agents(place, opened, who))
+        trail.extend(bridge.audit_trail(place, opened, who))
 
     list(reach.each(project, gather))
-    trail.sort(key=lambda each: each[0])
-    keys = ("created_at", "actor", "action", "project_id", "task_id", "detail")
-    activity = Rows(trail[::-1], lambda each: dict(zip(keys, each, strict=True)), offset=offset, limit=limit)
+    trail.sort(key=lambda line: line.created_at)
+    activity = Rows(trail[::-1], bridge.TrailLine._asdict, offset=offset, limit=limit)
     return _reply(reach, {"agents": agents, "activity": activity})
 
 

@@ -8,15 +8,13 @@ from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 
+from collab import Outcome, Record
 from collab.errors import CollabError
-from collab.format.record import Record
-from collab.format.values import write_time
 from collab.project import Project
+from collab.render.data import time_json
 from collab.render.outcomes import error_message, next_step, outcome_text
 from collab.render.plain import indented
 from collab.render.program_output import output_lines
-from collab.rules.context import Outcome
-from collab.rules.queue import RANK
 
 from ..paging import check_page
 from ..toolkit import NEWS_ROOM, REPLY_LIMIT, ROOM, with_news
@@ -58,11 +56,6 @@ class Verbatim(NamedTuple):
     value: Any
 
 
-def urgency(task: Any) -> tuple[bool, int]:
-    """The order of lists of tasks: by priority, finished ones last."""
-    return task.finished, RANK[task.priority]
-
-
 class _Json(str):
     """A reply that is one JSON object."""
 
@@ -92,7 +85,7 @@ def _cut(value: Any, scale: int) -> Any:
     if isinstance(value, Verbatim):
         return value.value
     if isinstance(value, datetime):
-        return write_time(value)
+        return time_json(value)
     if not isinstance(value, Mapping):
         return value
     found = {}

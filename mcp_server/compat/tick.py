@@ -2,17 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from collab.compat.backlog import claim_even_if_parked
-from collab.format.kinds import Task
-from collab.model import indexes
-from collab.model.ledger import Ledger
-from collab.operations.tasks import editing
-from collab.operations.team.agents import Member
+from collab.compat import tick
 from collab.project import Project
-from collab.render.records import state_of
-from collab.rules.arguments import stated
-from collab.rules.progress import task_counts
 
+from ..arguments import only_given
 from ..toolkit import Many, Tool, Toolset
 from ..tools.looking import show
 from ..tools.tasks import Picks
@@ -25,8 +18,6 @@ Status = Literal["backlog", "todo", "in_progress", "review", "done", "blocked", 
 AgentStatus = Literal["working", "idle", "offline"]
 AgentType = Literal["human", "bot"]
 
-_STATUSES = {"ready": "todo", "waiting": "blocked", "claimed": "in_progress", "failed": "done", "skipped": "cancelled"}
-_ORDER = ("in_progress", "review", "todo", "blocked", "backlog", "broken", "done", "cancelled")
 _DIALECT = Dialect(
     {verb: f"tick_{verb}" for verb in ("add", "claim", "release", "done", "comment", "edit", "reopen", "validate")}
     | {"next": "tick_status", "list": "tick_status", "ask": "tick_comment", "register": "tick_agent_register"}
@@ -39,36 +30,20 @@ def tick_status(
     offset: Annotated[int, "With status: where to go on"] = 0,
 ) -> str:
     """The project, its agents, and its tasks by status, as JSON."""
-    ledger, tasks = project.list()
-    groups: dict[str, list[Any]] = {name: [] for name in _ORDER}
-    for task in tasks:
-        state = state_of(ledger, task)
-        groups[_STATUSES.get(state, state)].append(task)
-    done, latest = task_counts(ledger).get("done", 0), project.log(limit=1)
+    tasks, latest = project.list(), project.log(limit=1)
     by_status = [
-        {"status": name, "count": len(group), "tasks": Rows(group, _task, offset=offset if status else None)}
-        for name, group in groups.items()
+        {"status": name, "count": len(group), "tasks": Rows(group, tick.task_json, offset=offset if status else None)}
+        for name, group in tick.by_status(tasks).items()
         if group and status in (None, name)
     ]
-    counts = {"total": len(tasks), "done": done, "percentage": round(100 * done / (len(tasks) or 1))}
     return as_json(
         {
-            "project": ledger.settings.project,
+            "project": tasks.ledger.settings.project,
             "updated": latest[0].at if latest else None,
-            "agents": Rows(project.agents(), _agent),
-            "tasks": counts | {"by_status": Rows(by_status, whole=True)},
+            "agents": Rows(project.agents(), tick.agent_json),
+            "tasks": tick.progress_json(tasks) | {"by_status": Rows(by_status, whole=True)},
         }
     )
-
-
-def _task(task: Task) -> dict[str, Any]:
-    who = {"assigned_to": task.assigned_to, "claimed_by": task.holder}
-    return {"id": task.id, "title": task.title, "priority": task.priority, **who}
-
-
-def _agent(agent: Member) -> dict[str, Any]:
-    held = agent.holding[0].id if agent.holding else None
-    return {"name": agent.name, "type": agent.type, "status": agent.status, "roles": agent.roles, "working_on": held}
 
 
 def tick_add(
@@ -82,15 +57,21 @@ def tick_add(
     estimatedHours: float | None = None,
 ) -> str:
     """Create a task. The reply has its ID."""
-    task = {"title": title, "priority": priority, "tags": tags, "assigned_to": assignedTo, "description": description}
-    return _DIALECT.text(project.add([task | {"depends_on": dependsOn, "estimated_hours": estimatedHours}]))
+    added = project.add(
+        title,
+        priority=priority,
+        tags=tags,
+        assigned_to=assignedTo,
+        description=description,
+        depends_on=dependsOn,
+        estimated_hours=estimatedHours,
+    )
+    return _DIALECT.text(added)
 
 
 def tick_claim(project: Project, taskId: str) -> str:
     """Claim a task for `agent`, and start it."""
-    taken = project.transact(lambda ctx: claim_even_if_parked(ctx, taskId), "claim", taskId)
-    project.mark_read(taken.records[0])
-    return _DIALECT.text(taken)
+    return _DIALECT.text(tick.claim_even_if_parked(project, taskId))
 
 
 def tick_release(project: Project, taskId: str) -> str:
@@ -117,20 +98,16 @@ def tick_validate(project: Project) -> str:
     def finding(problem: Any) -> dict[str, Any]:
         return {"message": problem.message, "location": problem.id, "line": problem.line, "fix": problem.hint}
 
-    summary = _summary(ledger) | {"errors": len(errors), "warnings": len(warnings)}
+    summary = tick.validation_summary(ledger) | {"errors": len(errors), "warnings": len(warnings)}
     found = {"errors": Rows(errors, finding), "warnings": Rows(warnings, finding)}
     return as_json({"valid": not errors, **found, "summary": summary})
-
-
-def _summary(ledger: Ledger) -> dict[str, int]:
-    return {"tasks_validated": len(list(indexes.of_class(ledger, Task))), "agents_registered": len(ledger.agents)}
 
 
 def tick_agent_list(
     project: Project, status: AgentStatus | None = None, type: AgentType | None = None, offset: int = 0
 ) -> str:
     """The agents, as JSON."""
-    return as_json({"agents": Rows(project.agents(status=status, type=type), _agent, offset=offset)})
+    return as_json({"agents": Rows(project.agents(status=status, type=type), tick.agent_json, offset=offset)})
 
 
 def tick_agent_register(
@@ -175,8 +152,8 @@ def tick_edit(
     """Change the fields that you name. Lists are replaced."""
     values = {"status": status, "priority": priority, "title": title, "description": description, "tags": tags}
     values |= {"assigned_to": assignedTo, "depends_on": dependsOn}
-    note = editing.reason_or_none(status, note)
-    return _DIALECT.text(project.edit(taskId, stated(values), clear=clear, note=note))
+    note = tick.reason_or_none(status, note)
+    return _DIALECT.text(project.edit(taskId, only_given(**values), clear=clear, note=note))
 
 
 def tick_undo(project: Project, force: bool = False) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import time
 from typing import Any
 
@@ -12,15 +11,12 @@ from mcp.server.auth.provider import AccessToken
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
-from collab.clients import tokens
 from collab.errors import Refused
-from collab.model.secrets import TOKEN, quoted_token
 from collab.project import Project
 from collab.render.outcomes import error_text
+from collab.serving.remote import READ, WRITE, refuse_quoted_tokens, without_tokens
 
-from .issuer import READ, WRITE, Issuer
-
-_ANY_TOKEN = re.compile(rf"{TOKEN.pattern}|eyJ[\w.-]{{20,}}")
+from .issuer import Issuer
 
 
 class Verifier:
@@ -30,7 +26,7 @@ class Verifier:
         self._project, self._issuer = project, issuer
 
     async def verify_token(self, token: str) -> AccessToken | None:
-        if own := tokens.verify(self._project, token):
+        if own := self._project.verify_token(token):
             scopes = [READ] if own.read_only else [READ, WRITE]
             return AccessToken(token=token, client_id=own.id, scopes=scopes, subject=own.agent)
         return await to_thread.run_sync(self._issuer.verify, token) if self._issuer else None
@@ -44,16 +40,19 @@ def access_of(ctx: ServerRequestContext[Any, Any]) -> AccessToken:
 
 def check_still_good(project: Project, access: AccessToken) -> None:
     """Raise Refused if the token has ended since its request came in: a wait or a stream can last long."""
-    if not (access.expires_at > time.time() if access.expires_at else tokens.verify(project, access.token)):
+    if not (access.expires_at > time.time() if access.expires_at else project.verify_token(access.token)):
         raise Refused("token-ended", "your token has been revoked or has expired", "connect again with a new one")
 
 
 async def keep_tokens_out(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
     """Refuse a request that quotes a token, before any of it can be written down. The library knows no issuer's."""
     text = json.dumps({key: value for key, value in (ctx.params or {}).items() if key != "_meta"})
-    if access_of(ctx).token not in text and not TOKEN.search(text):
+    try:
+        refuse_quoted_tokens(text, access_of(ctx).token)
+    except Refused as error:
+        refusal = error_text(error)
+    else:
         return await call_next(ctx)
-    refusal = error_text(quoted_token())
     if ctx.method != "tools/call":
         raise MCPError(mcp.INVALID_PARAMS, refusal)
     return mcp.CallToolResult(content=[mcp.TextContent(type="text", text=refusal)], is_error=True)
@@ -63,4 +62,4 @@ class WithoutTokens(logging.Formatter):
     """The libraries below us quote bad requests when they log them."""
 
     def format(self, record: logging.LogRecord) -> str:
-        return _ANY_TOKEN.sub("[token]", super().format(record))
+        return without_tokens(super().format(record))

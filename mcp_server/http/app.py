@@ -15,15 +15,15 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from collab.clients import tokens
 from collab.errors import Invalid, Unavailable
+from collab.serving.remote import READ, WRITE
 
 from ..server import build_server
 from ..toolkit import Toolset
 from .access import Verifier, WithoutTokens, keep_tokens_out
 from .address import PATH, check_url, listen, own_url, permitted
 from .host import TokenHost
-from .issuer import READ, WRITE, Issuer
+from .issuer import Issuer
 from .subscriptions import Subscriptions
 
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
@@ -87,7 +87,7 @@ class HttpServer(uvicorn.Server):
 
     def greeting(self) -> str:
         project = self._host.project()
-        hint = "" if self._issuer or tokens.tokens(project) else "\nLet an agent in with `collab token create @NAME`."
+        hint = "" if self._issuer or project.tokens() else "\nLet an agent in with `collab token create @NAME`."
         return f"Serving {project.path} at {self.url}{hint}"
 
 

@@ -4,7 +4,7 @@ import math
 
 import anyio
 
-from collab.store.files.watcher import Watcher
+from collab import Watcher
 
 _PACE_SECONDS = 0.02
 

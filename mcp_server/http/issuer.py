@@ -12,12 +12,11 @@ from urllib.request import urlopen
 import jwt
 from mcp.server.auth.provider import AccessToken
 
+from collab import schema
 from collab.errors import Invalid, Unavailable
-from collab.rules.roles import check_name
+from collab.serving.remote import READ, WRITE
 
 from .address import check_url
-
-READ, WRITE = "collab:read", "collab:write"
 
 _ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
 """Only those with a private key: with any other, whoever can read the published keys could sign."""
@@ -66,7 +65,7 @@ class Issuer:
 def agent_name(subject: str) -> str:
     """The subject itself if it is a name; else one made from it, which no other subject gets."""
     try:
-        if (name := check_name(subject)) in (subject, f"@{subject}"):
+        if (name := schema.agent_name(subject)) in (subject, f"@{subject}"):
             return name
     except Invalid:
         pass

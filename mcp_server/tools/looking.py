@@ -1,9 +1,7 @@
 """Tools and resources that only read."""
 
-from itertools import islice
 from typing import Annotated
 
-from collab.operations.checks.unlisted import unlisted
 from collab.project import Project
 from collab.render.findings import findings_text
 from collab.render.overview import status_text
@@ -37,7 +35,7 @@ def list_records(
     limit: int = 50,
 ) -> str:
     """List tasks, or with `query` search every record, best match first."""
-    ledger, records = project.list(
+    records = project.list(
         query=query,
         status=status,
         kind=kind,
@@ -47,14 +45,14 @@ def list_records(
         claimed_by=claimed_by,
         within=within,
     )
-    page = page_of_lines(records, lambda record: line(ledger, record, 120), offset, limit)
-    return "\n".join([page, *(one_line(sentence, 200) for sentence in islice(unlisted(ledger), 1))])
+    page = page_of_lines(records, lambda record: line(records.ledger, record, 120), offset, limit)
+    return "\n".join([page, *(one_line(sentence, 200) for sentence in project.unlisted()[:1])])
 
 
 def show(project: Project, id: str, offset: int = 0) -> str:
     """One record in full, with its history."""
     found = project.show(id)
-    record = found.records[0]
+    record = found.record
     printed = output_lines(project.output(record), ROOM // 2)
     return page_of_text("\n".join([detail(found.ledger, record), *printed]), offset)
 

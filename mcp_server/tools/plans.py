@@ -3,19 +3,13 @@
 from functools import partial
 from typing import Any, Literal
 
+from collab import Mission, Outcome, schema
 from collab.errors import Invalid
-from collab.format.kinds import Mission
-from collab.importers.requirements.documents import plan_from_document
-from collab.operations.plans import phases
-from collab.operations.plans.missions import cancel_mission, mission_id, pause_mission, resume_mission
 from collab.project import Project
-from collab.render.briefing import briefing
 from collab.render.outcomes import outcome_text
 from collab.render.overview import group_line
 from collab.render.plain import first_of, fitting
 from collab.render.plans import mission_text, plan_text, planned_text
-from collab.rules.context import Context, Outcome
-from collab.rules.roles import BUILT_IN_ROLES
 
 from ..paging import page_of_text
 from ..toolkit import ROOM, Many, Prompt, Resource, Tool
@@ -32,8 +26,8 @@ _ARGUMENTS = {
     **dict.fromkeys(("skip", "pause", "resume", "cancel"), "id note"),
 }
 _IMPLIED = {"objective": "start", "file": "create"}
-_STATUSES = {"pause": "paused", "resume": "active", "cancel": "cancelled"}
-_MISSION_VERBS = {"pause": pause_mission, "resume": resume_mission, "cancel": cancel_mission}
+_PLAN_VERBS = {"pause": Project.pause_plan, "resume": Project.resume_plan, "cancel": Project.cancel_plan}
+_MISSION_VERBS = {"pause": Project.pause_mission, "resume": Project.resume_mission, "cancel": Project.cancel_mission}
 
 
 def plan(
@@ -61,27 +55,27 @@ def plan(
     for name in given.keys() - _ARGUMENTS[verb].split():
         raise Invalid("unknown-argument", f"{verb} takes no {name}", f"it takes {_ARGUMENTS[verb].replace(' ', ', ')}")
     if verb == "create":
-        result = plan_from_document(project, file, dry_run=bool(dry_run), confined=True)
+        result = project.plan(file, dry_run=bool(dry_run), confined=True)
         return planned_text(result, ROOM, dry_run=bool(dry_run))
     if verb == "show":
         return _show(project, id)
     if verb == "start":
         return outcome_text(project.start(given.pop("objective", ""), **given), ROOM)
-    return outcome_text(project.transact(lambda ctx: _steer(ctx, verb, **given), "plan", id or ""), ROOM)
+    return outcome_text(_steer(project, verb, **given), ROOM)
 
 
-def _steer(ctx: Context, verb: str, id: str | None = None, **given: Any) -> Outcome:
+def _steer(project: Project, verb: str, id: str | None = None, **given: Any) -> Outcome:
     if verb == "advance":
-        return phases.advance(ctx, id, **given)
+        return project.advance_plan(id, **given)
     if verb == "add":
-        return phases.add_phase(ctx, given.pop("title", ""), plan=id, **given)
-    if verb in _STATUSES:
-        if id and isinstance(ctx.ledger.get(id), Mission):
-            return _MISSION_VERBS[verb](ctx, id, **given)
-        return phases.set_plan_status(ctx, id, _STATUSES[verb], **given)
+        return project.add_phase(given.pop("title", ""), plan=id, **given)
+    if verb in _PLAN_VERBS:
+        if id and isinstance(project.ledger().get(id), Mission):
+            return _MISSION_VERBS[verb](project, id, **given)
+        return _PLAN_VERBS[verb](project, id, **given)
     if not id:
         raise Invalid("no-id", f"{verb} needs the ID of a phase", "`show` lists them")
-    return phases.skip_phase(ctx, id, **given) if verb == "skip" else phases.edit_phase(ctx, id, **given)
+    return project.skip_phase(id, **given) if verb == "skip" else project.edit_phase(id, **given)
 
 
 def _show(project: Project, id: str | None) -> str:
@@ -91,19 +85,19 @@ def _show(project: Project, id: str | None) -> str:
 
 
 def _missions(project: Project) -> str:
-    ledger, missions = project.list(kind="mission", status="all")
-    lines = [group_line(ledger, each, 100) for each in sorted(missions, key=lambda each: each.finished)]
+    missions = project.list(kind="mission", status="all")
+    lines = [group_line(missions.ledger, each, 100) for each in sorted(missions, key=lambda each: each.finished)]
     shown = first_of(lines, len(fitting(lines, ROOM // 3)), "And {} more: `list` with kind=mission.")
     return "\n".join(shown) or "There are no missions."
 
 
 def _mission(project: Project, id: str) -> str:
-    ledger = project.show(mission_id(id)).ledger
-    return page_of_text(mission_text(ledger, ledger.find_as(Mission, mission_id(id))))
+    view = project.show_mission(id)
+    return page_of_text(mission_text(view.ledger, view.mission))
 
 
 def _plans(project: Project) -> str:
-    views = project.query(phases.show_plans)
+    views = project.show_plans()
     texts = [plan_text(view, ROOM * 3 // 5 // len(views[:4])) for view in views[:4]]
     if len(views) > len(texts):
         texts.append(f"And {len(views) - len(texts):,} more: `list` with kind=plan.")
@@ -111,11 +105,7 @@ def _plans(project: Project) -> str:
 
 
 def _plan(project: Project, id: str) -> str:
-    return plan_text(project.query(lambda ctx: phases.show_plan(ctx, id)), ROOM)
-
-
-def _prompt(role: str, project: Project) -> str:
-    return project.query(lambda ctx: briefing(ctx, role))
+    return plan_text(project.show_plan(id), ROOM)
 
 
 TOOLS = (Tool(plan),)
@@ -126,7 +116,7 @@ RESOURCES = (
     Resource("collab://plans/{id}", "plan", "A plan with its phases, and the tasks of the open one.", _plan),
 )
 PROMPTS = tuple(
-    Prompt(name, f"Work as the team's {name.replace('_', ' ')}. {role.guidance}", partial(_prompt, name))
-    for name, role in BUILT_IN_ROLES.items()
+    Prompt(name, f"Work as the team's {name.replace('_', ' ')}. {guidance}", partial(Project.briefing, role=name))
+    for name, guidance in schema.ROLES
     if name != "owner"
 )

@@ -1,17 +1,16 @@
 """The tools of the task loop."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typing_extensions import TypedDict
 
+from collab import Outcome
 from collab.errors import CollabError
-from collab.format.kinds import SENSITIVE_ACTIONS
 from collab.project import Project
 from collab.render.outcomes import error_text, outcome_text
-from collab.rules.arguments import combined, stated
-from collab.rules.context import Outcome
+from collab.schema import SENSITIVE_ACTIONS
 
-from ..arguments import RecordValues
+from ..arguments import RecordValues, only_given
 from ..toolkit import ROOM, Many, Tool
 
 MAX_WAIT_SECONDS = 50
@@ -71,7 +70,8 @@ def add(
     allow_duplicate: bool = False,
 ) -> str:
     """Add tasks, all or nothing. A repeat of an open task returns that task."""
-    return outcome_text(project.add(tasks, mission_criteria=mission_criteria, allow_duplicate=allow_duplicate), ROOM)
+    batch: Any = tasks  # The same keys as the library takes, described for models.
+    return outcome_text(project.add(batch, mission_criteria=mission_criteria, allow_duplicate=allow_duplicate), ROOM)
 
 
 def edit(
@@ -94,25 +94,26 @@ def edit(
     note: str = "",
 ) -> str:
     """Change only the fields that you name. Lists are replaced."""
-    named = {
-        "title": title,
-        "description": description,
-        "status": status,
-        "priority": priority,
-        "tags": tags,
-        "assigned_to": assigned_to,
-        "depends_on": depends_on,
-        "parent": parent,
-        "fields": fields,
-    }
+    named = only_given(
+        title=title,
+        description=description,
+        status=status,
+        priority=priority,
+        tags=tags,
+        assigned_to=assigned_to,
+        depends_on=depends_on,
+        parent=parent,
+        fields=fields,
+    )
     result = project.edit(
         id,
-        combined(set or {}, stated(named)),
+        set,
         note=note,
         check=check or (),
         uncheck=uncheck or (),
         add_criteria=add_criteria or (),
         clear=clear,
+        **named,
     )
     return outcome_text(result, ROOM)
 

@@ -2,11 +2,10 @@
 
 from typing import Annotated, Literal
 
+from collab import schema
 from collab.errors import Invalid
 from collab.project import Project
 from collab.render.outcomes import outcome_text
-from collab.rules.arguments import combined, stated
-from collab.rules.roles import check_name
 
 from ..arguments import RecordValues
 from ..toolkit import ROOM, Many, Tool
@@ -30,7 +29,7 @@ def ask(
     """Ask a question. The answer comes in a later reply."""
     if capability:
         return outcome_text(project.ask_help(text, task=task, capability=capability, to=to), ROOM)
-    if to and check_name(to) == "@everyone" and not blocking and not task:
+    if to and schema.agent_name(to) == "@everyone" and not blocking and not task:
         return outcome_text(project.broadcast(text), ROOM)
     return outcome_text(project.ask(text, task=task, to=to, blocking=blocking), ROOM)
 
@@ -80,10 +79,9 @@ def register(
     clear: list[Literal["capabilities"]] | None = None,
 ) -> str:
     """List yourself or a new bot, or update your capabilities."""
-    if clear:
-        capabilities = combined({"capabilities": []}, stated({"capabilities": capabilities}))["capabilities"]
+    name = name or project.caller.name
     return outcome_text(
-        project.register(name or project.caller.name, roles=roles, capabilities=capabilities, status=status), ROOM
+        project.register(name, roles=roles, capabilities=capabilities, status=status, clear=clear or ()), ROOM
     )
 
 

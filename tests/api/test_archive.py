@@ -3,7 +3,6 @@
 import pytest
 
 import collab
-from collab.api.archive import archive
 from collab.store.files import atomic
 
 from support import cli, errors, git, hand_edit, refused, write_ledger
@@ -18,7 +17,7 @@ def test_archived_records_are_whole_and_still_count(ann, claude, path, shelf):
     ann.add("Schema", description="Two tables.", fields={"sprint": "3"})
     ann.add("API", depends_on=["TASK-001"])
     raw = claude.done("TASK-001", note="In.").record.raw
-    assert [record.id for record in archive(ann).records] == ["TASK-001"]
+    assert [record.id for record in ann.archive().records] == ["TASK-001"]
     assert raw in shelf.read_bytes() and raw not in path.read_bytes()
     assert cli("show", "1", "--json").json["description"] == "Two tables."
     assert [record["id"] for record in cli("archived", "-l", "5", "--json").json] == ["TASK-001"]
@@ -29,7 +28,7 @@ def test_archived_records_are_whole_and_still_count(ann, claude, path, shelf):
 
 def test_the_highest_id_is_not_used_again(ann):
     ann.done(ann.add("Schema").record.id)
-    archive(ann)
+    ann.archive()
     assert ann.add("API").record.id == "TASK-002"
 
 
@@ -42,7 +41,7 @@ def test_before_status_and_dry_run_choose(ann, clock, path):
     before = path.read_bytes()
 
     def chosen(**options):
-        return [record.title for record in archive(ann, dry_run=True, **options).records]
+        return [record.title for record in ann.archive(dry_run=True, **options).records]
 
     assert chosen(before="30d") == chosen(before="2027-01-10") == ["Old", "Dropped"]
     assert chosen(statuses=["done"]) == ["Old", "New"]
@@ -99,7 +98,7 @@ GROUPS = """
 
 def test_what_is_counted_from_the_file_stays(ann, path):
     write_ledger(path, GROUPS)
-    outcome = archive(ann)
+    outcome = ann.archive()
     assert [each.id for each in outcome.records] == ["MISSION-002", "PLAN-002", "PHASE-003", "TASK-002", "TASK-004"]
     assert "TASK-001, TASK-003, TASK-006" in outcome.notes[0]
     assert not errors(ann)
@@ -107,16 +106,16 @@ def test_what_is_counted_from_the_file_stays(ann, path):
 
 def test_an_answer_stays_until_it_is_no_news(ann, claude, clock):
     ann.answer(claude.ask("Which port?", to="@ann").record.id, "8080")
-    assert not archive(ann).records
+    assert not ann.archive().records
     clock.advance(days=31)
-    assert [record.id for record in archive(ann).records] == ["Q-001"]
+    assert [record.id for record in ann.archive().records] == ["Q-001"]
 
 
 def test_line_ends_and_prose_between_records_stay(ann, path, shelf):
     ann.done(ann.add("Schema").record.id)
     hand_edit(path, "@ann completed", "@ann completed\n\nMy own remark.")
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-    archive(ann)
+    ann.archive()
     assert b"My own remark." in path.read_bytes()
     assert shelf.read_bytes().count(b"\n") == shelf.read_bytes().count(b"\r\n")
 
@@ -137,22 +136,22 @@ def test_a_crash_at_either_file_loses_nothing(ann, path, shelf, monkeypatch, vic
     ann.done(ann.add("Schema").record.id)
     with monkeypatch.context() as patched, pytest.raises(SystemExit):
         crash_at(patched, victim)
-        archive(ann)
+        ann.archive()
     fresh = collab.Project(path, "@ann")
     assert [record.title for record in fresh.list().records] == ["Schema"]
     assert not errors(fresh)
-    archive(fresh)
+    fresh.archive()
     assert [each.read_text("utf-8").count("· Schema") for each in (path, shelf)] == [0, 1]
 
 
 def test_a_damaged_or_missing_archive_is_named(ann, shelf):
     ann.done(ann.add("Schema").record.id)
-    archive(ann)
+    ann.archive()
     ann.done(ann.add("API").record.id)
     hand_edit(shelf, "## Tasks", "<<<<<<< ours\n## Tasks")
     assert [problem.code for problem in errors(ann)] == ["bad-archive"]
     with refused("conflict-marker"):
-        archive(ann)
+        ann.archive()
     shelf.unlink()
     assert [problem.code for problem in errors(ann)] == ["no-archive"]
 
@@ -162,7 +161,7 @@ def test_an_archived_task_is_reopened_whole(reopen, ann, claude, shelf):
     ann.add("Schema", description="Two tables.", criteria=["up"], fields={"sprint": "3"})
     ann.add("API", depends_on="1")
     old = claude.done("1", note="In.", check="all").record
-    archive(ann)
+    ann.archive()
     new = reopen(ann).record
     assert (new.values(), new.history[:-2]) == (old.values() | {"status": "todo"}, old.history)
     assert "Schema" not in shelf.read_text() and not ann.validate()
@@ -171,7 +170,7 @@ def test_an_archived_task_is_reopened_whole(reopen, ann, claude, shelf):
 
 def test_a_refused_reopening_leaves_it_there_and_an_undo_leaves_it_done(ann, path, shelf):
     ann.done(ann.add("Schema").record.id)
-    archive(ann)
+    ann.archive()
     before = path.read_bytes(), shelf.read_bytes()
     with refused("bad-value"):
         ann.reopen("1", status="review")
@@ -185,7 +184,7 @@ def test_a_refused_reopening_leaves_it_there_and_an_undo_leaves_it_done(ann, pat
 
 def test_what_is_counted_with_a_task_comes_back_with_it(ann, path):
     write_ledger(path, GROUPS)
-    archive(ann)
+    ann.archive()
     assert ann.reopen("4").notes == ("Back from the archive with it: PLAN-002, PHASE-003.",)
     assert list(ann.ledger().archive().records) == ["MISSION-002", "TASK-002"]
     assert not errors(ann)
@@ -194,7 +193,7 @@ def test_what_is_counted_with_a_task_comes_back_with_it(ann, path):
 def test_what_was_skipped_for_its_outcome_waits_for_it_again(ann, claude):
     ann.add([{"title": "Migrate"}, {"title": "Roll back", "when": "Migrate is failed"}])
     claude.done("1")
-    archive(ann)
+    ann.archive()
     ann.reopen("1")
     assert [task.id for task in claude.done("1", outcome="failed").freed] == ["TASK-002"]
 
@@ -202,7 +201,7 @@ def test_what_was_skipped_for_its_outcome_waits_for_it_again(ann, claude):
 @pytest.mark.parametrize(("victim", "status"), [("COLLAB.md", "done"), ("COLLAB.archive.md", "todo")])
 def test_a_crash_while_reopening_loses_nothing(ann, path, shelf, monkeypatch, victim, status):
     ann.done(ann.add("Schema").record.id)
-    archive(ann)
+    ann.archive()
     with monkeypatch.context() as patched, pytest.raises(SystemExit):
         crash_at(patched, victim)
         ann.reopen("1")
@@ -215,7 +214,7 @@ def committed(repo):
     """A person, in a repository whose one task is archived."""
     ann = collab.Project()
     ann.done(ann.add("Schema").record.id)
-    archive(ann)
+    ann.archive()
     git(repo, "add", "-A")
     git(repo, "commit", "-m", "Archive")
     return ann
@@ -230,7 +229,7 @@ def test_a_reopening_that_git_discards_comes_back(committed, repo):
 def test_so_do_the_records_that_came_with_it(committed, repo):
     committed.add([{"title": "Launch"}, {"title": "Upload", "parent": "Launch"}])
     committed.done("3"), committed.done("2")
-    archive(committed)
+    committed.archive()
     git(repo, "commit", "-am", "Archive more")
     committed.reopen("3")
     git(repo, "checkout", "--", ".")
@@ -255,7 +254,7 @@ def test_a_reopened_task_merges(there, committed, repo, tmp_path, clock):
     id = (other.add("API") if there == "archives another" else other.reopen("1")).record.id
     if there != "reopens it":
         other.done(id)
-        archive(other)
+        other.archive()
     for folder in (repo, tmp_path / "other"):
         git(folder, "commit", "-am", "Work")
     git(repo, "pull", "--no-rebase", tmp_path / "other")

@@ -154,7 +154,7 @@ def test_it_cannot_be_undone_but_earlier_writes_can(repo, ann, leaked, monkeypat
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
 def test_every_version_stays_apart_from_the_text(repo, path, ann, newline):
     def versions():
-        with ann.local_store.opened() as live:
+        with ann.session.local_store.opened() as live:
             return [live.file.versions.text_of(each) for each in live.file.versions.all]
 
     path.write_bytes(path.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", newline))

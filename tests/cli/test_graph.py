@@ -4,7 +4,6 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collab.importers.requirements.documents import plan_from_document
 from collab.model.ledger import Ledger
 from collab.render import diagrams, graphs
 from collab.rules.critical_path import longest_path
@@ -81,7 +80,7 @@ def test_a_cancelled_task_is_drawn_while_another_is_stuck_behind_it(ann):
 def test_the_critical_path_runs_through_phases_and_no_waiting_task_passes_for_free(ann, path):
     phases = "## Phase 1: Base\n\n- [ ] Schema\n\n## Phase 2: App\n\n- [ ] Login\n- [ ] Search\n"
     (path.parent / "PROJECT_REQUIREMENTS.md").write_text(f"# Shop\n\n{phases}")
-    plan_from_document(ann)
+    ann.plan()
     ann.add("Deploy", needs_approval=["spend_money"])
     drawn = cli("graph", "--json").json
     assert drawn["critical_path"] == [task.id for task in longest_path(ann.ledger())] == ["TASK-001", "TASK-002"]

@@ -59,7 +59,7 @@ def test_a_report_covers_its_period_and_keeps_text_as_text(ann, claude, clock, d
     claude.done("3", outcome="failed", note="No luck.")
     ann.edit("4", status="cancelled")
     claude.claim("5")
-    found = ann.query(report)
+    found = ann.session.query(report)
     assert [[each.record.id for each in part] for part in (found.done, found.failed, found.dropped)] == [
         ["TASK-002"],
         ["TASK-003"],
@@ -68,7 +68,7 @@ def test_a_report_covers_its_period_and_keeps_text_as_text(ann, claude, clock, d
     page = mistune.html(report_markdown(found))
     assert "TASK-002 ![x](http://a) &lt;b&gt; (@claude): # Shipped" in page
     assert ("Long ago" not in page, "4 added" in page, "TASK-005 Begun (@claude)" in page) == (True, True, True)
-    assert len(ann.query(lambda ctx: report(ctx, since="30d", until="2d")).done) == 1
+    assert len(ann.session.query(lambda ctx: report(ctx, since="30d", until="2d")).done) == 1
 
 
 def test_the_report_names_the_phases_that_ended(path, document):

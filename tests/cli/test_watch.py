@@ -2,7 +2,6 @@ import json
 import subprocess
 from contextlib import contextmanager
 
-from collab.api.following import Follower
 from collab.render.events import event_json, event_line
 
 from support import COLLAB, cli, hand_edit
@@ -14,7 +13,7 @@ def told(follower):
 
 def test_writes_are_told_once_and_a_renewed_lease_is_not(ann, claude, clock):
     ann.add("Tables")
-    follower = Follower(ann)
+    follower = ann.follow()
     claude.claim("1")
     (event,) = map(event_json, follower.look())
     assert (event["id"], event["by"], event["action"], event["by_hand"]) == ("TASK-001", "@claude", "claimed", False)
@@ -30,7 +29,7 @@ def test_writes_are_told_once_and_a_renewed_lease_is_not(ann, claude, clock):
 
 def test_hand_edits_are_events(ann, path):
     ann.add("Tables")
-    follower = Follower(ann)
+    follower = ann.follow()
     for old, new, expected in [
         ("status: todo", "status: Done", "TASK-001 (by hand) edited status todo → done [done] Tables"),
         ("status: Done", "status: dnoe", "TASK-001 (by hand) broken [broken] Tables: status cannot be 'dnoe'"),
@@ -47,7 +46,7 @@ def test_hand_edits_are_events(ann, path):
 
 def test_damage_is_told_once_and_what_changed_meanwhile_after_it(ann, path):
     ann.add("Tables")
-    follower, whole = Follower(ann), path.read_bytes()
+    follower, whole = ann.follow(), path.read_bytes()
     path.write_bytes(whole + b"\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n")
     assert [event.action for event in (*follower.look(), *follower.look())] == ["damaged"]
     path.unlink()

@@ -1,6 +1,5 @@
 """The one place that starts git."""
 
-from collab.api.repository.syncing import sync
 from collab.git.command import Git
 from collab.project import Project
 
@@ -31,4 +30,4 @@ def test_without_git_the_ledger_works_and_a_sync_says_why_not(repo, monkeypatch)
     project = Project(agent="@ann")
     project.add("Tables")
     with refused("no-git"):
-        sync(project)
+        project.sync()

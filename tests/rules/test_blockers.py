@@ -31,13 +31,15 @@ def busy(ann, claude, codex, gemini):
     ann.ticket("bug", "It is slow")
     ann.remember("We use Postgres")
     ann.start("Go live")
-    ann.transact(lambda ctx: phases.add_phase(ctx, "Polish"), "plan")
+    ann.session.transact(lambda ctx: phases.add_phase(ctx, "Polish"), "plan")
     claude.ask("Which region?")
     return ann
 
 
 def found(project, id, purpose, actor=None):
-    return project.query(lambda ctx: list(blockers(ctx, ctx.ledger.find(id), purpose, actor and ctx.named(actor))))
+    return project.session.query(
+        lambda ctx: list(blockers(ctx, ctx.ledger.find(id), purpose, actor and ctx.named(actor)))
+    )
 
 
 def test_all_reasons_are_given_with_the_most_telling_first(busy, claude):
@@ -61,7 +63,7 @@ def test_the_answer_about_an_agent_is_the_one_that_it_gets_itself(busy, name):
         records = ctx.ledger.records.values()
         return [list(blockers(ctx, record, purpose, ctx.named(name))) for record in records for purpose in Purpose]
 
-    assert busy.query(answers) == busy.acting_as(name).query(answers)
+    assert busy.session.query(answers) == busy.acting_as(name).session.query(answers)
 
 
 @pytest.mark.parametrize("name", ["@ann", "@claude", "@codex", "@gemini"])
@@ -78,7 +80,7 @@ def test_a_verb_is_refused_exactly_where_there_is_a_blocker(busy, name, purpose,
     project = busy.acting_as(name)
     for id in busy.ledger().records:
         try:
-            project.query(lambda ctx, id=id: verb(ctx, id))  # A query throws its draft away.
+            project.session.query(lambda ctx, id=id: verb(ctx, id))  # A query throws its draft away.
             was_refused = False
         except collab.Refused:
             was_refused = True

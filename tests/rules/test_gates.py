@@ -161,7 +161,7 @@ def set_up(ann, gate, count):
         ids = [gate.build(ctx, f"Gated {number}") for number in range(count)]
         return [(id, added(ctx, f"After {id}", depends_on=id)) for id in ids]
 
-    return ann.transact(build, "add")
+    return ann.session.transact(build, "add")
 
 
 def push_through(bot, id):
@@ -172,7 +172,7 @@ def push_through(bot, id):
         lambda ctx: finishing.review(ctx, id, approve=True),
     ):
         with suppress(collab.CollabError):
-            bot.transact(attempt, "push")
+            bot.session.transact(attempt, "push")
 
 
 def breach(bot, gate, id, dependant):

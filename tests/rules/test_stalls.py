@@ -2,6 +2,9 @@
 
 import pytest
 
+from collab.operations.queries.project_state import outlook
+from collab.operations.tasks.claims import require_merge
+
 from support import hand_edit, refused
 
 
@@ -171,9 +174,9 @@ def test_the_approval_of_a_parked_parent_is_needed_once_it_is_taken_up(ann, clau
 def test_a_task_that_only_waits_to_be_merged_names_the_command(ann, claude):
     ann.add("Tables")
     claude.next()
-    claude.require_merge("1", into="main")
+    claude.session.transact(lambda ctx: require_merge(ctx, "1", into="main"), "require_merge")
     claude.done()
-    assert ann.outlook() == ("waiting", "Waiting for `collab run` to merge TASK-001.")
+    assert ann.session.query(outlook) == ("waiting", "Waiting for `collab run` to merge TASK-001.")
     assert [need.reason for need in ann.inbox(personal=True)] == ["waits for `collab run` to merge it"]
 
 

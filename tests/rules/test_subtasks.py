@@ -29,7 +29,7 @@ def tree(ann):
 
 
 def add_two_phases(project):
-    project.transact(lambda ctx: [add_phase(ctx, title) for title in ("First", "Second")], "plan")
+    project.session.transact(lambda ctx: [add_phase(ctx, title) for title in ("First", "Second")], "plan")
 
 
 def ready_numbers(project):

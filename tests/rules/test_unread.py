@@ -54,7 +54,7 @@ def test_a_rewording_with_the_same_checksum_is_read_again(ann, claude):
     version = version_of(ann.ledger(), ann.ledger().find("1"), "@ann")
     claude.edit("1", description="buckeroo")
     with refused("unread"):
-        ann.query(lambda ctx: require_version(ctx, "1", version))
+        ann.session.query(lambda ctx: require_version(ctx, "1", version))
     refused_once(lambda: ann.approve("1"), "buckeroo")
 
 
@@ -146,7 +146,7 @@ def test_no_answer_or_breakdown_passes_over_a_persons_comment(ann, claude, gemin
 def test_no_phase_is_closed_and_no_ticket_promoted_over_a_persons_comment(ann, gemini):
     cli("plan", "edit", "--add", "Launch")
     ann.comment("PHASE-1", STOP)
-    refused_once(lambda: gemini.transact(phases.advance, "plan"), STOP)
+    refused_once(lambda: gemini.session.transact(phases.advance, "plan"), STOP)
     ann.ticket("bug", "Crash")
     ann.comment("BUG-1", STOP)
     refused_once(lambda: gemini.promote("BUG-1"), STOP)

@@ -7,7 +7,7 @@ import stat
 import pytest
 
 import collab
-from collab.cli.web.pages import page
+from collab.board.pages import page
 from collab.runner import run_log
 from collab.runner.options import Options
 from collab.runner.supervisor import Supervisor

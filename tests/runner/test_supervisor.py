@@ -12,7 +12,7 @@ import collab
 from collab.rules.leases import attempts
 from collab.rules.roles import Caller
 from collab.runner import supervisor
-from collab.runner.options import Options, read_member
+from collab.runner.options import Options, read_agent_spec
 from collab.runner.supervisor import Supervisor
 from collab.store.files.lock import locked
 from collab.store.local.name_locks import NameLocks
@@ -278,10 +278,10 @@ def test_parallel_is_the_number_of_runs_at_a_time(ann, parallel, most):
 def test_a_window_and_a_run_of_one_name_never_share_a_task(ann):
     add(ann, 2)
     early, late = NameLocks(ann.location), NameLocks(ann.location)
-    ann.seated(early, Caller("@bot")).next()
+    ann.with_session(ann.session.seated(early, Caller("@bot"))).next()
     with running(ann, "@bot=sleep 600") as expect:
         expect("@bot-2 starts to build TASK-002")
-        assert ann.seated(late, Caller("@bot")).next().record is None
+        assert ann.with_session(ann.session.seated(late, Caller("@bot"))).next().record is None
     early.close()
     late.close()
 
@@ -450,9 +450,9 @@ def test_a_repository_without_a_commit_is_refused(tmp_path):
 
 
 def test_how_agents_are_named():
-    assert read_member("Claude")[:2] == ("@claude", "claude")
-    assert read_member("@lead = codex: --model 'a b'")[:3] == ("@lead", "codex", ("--model", "a b"))
-    assert read_member("@bot=claude -p --x=1").command == "claude -p --x=1"
+    assert read_agent_spec("Claude")[:2] == ("@claude", "claude")
+    assert read_agent_spec("@lead = codex: --model 'a b'")[:3] == ("@lead", "codex", ("--model", "a b"))
+    assert read_agent_spec("@bot=claude -p --x=1").command == "claude -p --x=1"
 
 
 def test_work_that_is_reported_as_failed_is_kept_apart(owner, repo):

@@ -118,7 +118,7 @@ def test_a_write_that_a_save_outran_is_made_with_the_restore_and_can_be_undone(p
             saves.pop()()
         return claims.claim(ctx, "2")
 
-    claude.transact(claim, "claim")
+    claude.session.transact(claim, "claim")
     editor.save()
     assert (record(ann, "1").title, record(ann, "2").holder) == ("First", "@claude")
     claude.undo()

@@ -14,7 +14,6 @@ from contextlib import suppress
 import pytest
 
 import collab
-from collab.api.repository.syncing import sync
 from collab.store.journal import storage
 
 from support import Clock, git
@@ -90,7 +89,7 @@ class Story:
         self.git("commit", "-m", "Start")
         self.git("push", "-u", "origin", "main")
         if own_branch:
-            sync(owner, push=True)
+            owner.sync(push=True)
         git(folder, "clone", "hub.git", "theirs")
         self.git("branch", "side")
         self.server = collab.Project(self.path, "@claude", clock=self.clock)
@@ -271,7 +270,7 @@ class Story:
         if self.own_branch:
             self.oracle.see_saves()
             self.fetch()
-            sync(self.project("@ann"), pull=True, push=True)
+            self.project("@ann").sync(pull=True, push=True)
 
     # Other people
 

@@ -6,7 +6,6 @@ import sys
 import pytest
 
 import collab
-from collab.api.archive import archive
 
 from support import cli, git, hand_edit, refused
 from support.ledger_in_git import record, titles
@@ -49,7 +48,7 @@ def test_whatever_quotes_a_private_ledger_is_private(tmp_path):
     assert ann.location.journal.stat().st_mode & 0o077 == 0
     with refused("not-found"):
         ann.delete("TASK-001-secret")
-    archive(ann)
+    ann.archive()
     ann.path.unlink()
     ann.restore()
     collab.init(tmp_path, force=True)

@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 
 from collab.api.repository import sharing
-from collab.clients import tokens
 from collab.runner.options import saved_options
 
 from support import cli, errors, git, hand_edit, refused
@@ -81,7 +80,7 @@ def test_a_task_comes_back_from_the_archive(local):
 def test_tokens_and_run_options_are_kept(local):
     ann = project(local, "@ann")
     ann.add("Stairs")
-    assert tokens.verify(ann, TOKEN).agent == "@remote"
+    assert ann.verify_token(TOKEN).agent == "@remote"
     options = saved_options(ann.location)
     assert (list(options.agents), options.check, options.attempts) == (["@bot=collab done"], "true", 2)
 

@@ -22,7 +22,7 @@ def titles(project):
 
 def record(project, id):
     """As the next call finds it."""
-    return project.query(lambda ctx: ctx.ledger.find(id))
+    return project.session.query(lambda ctx: ctx.ledger.find(id))
 
 
 def notes(project, id):

@@ -13,7 +13,9 @@ from collab.store.files.reading import read_files
 from collab.store.location import Location, locate
 
 
-class Report(NamedTuple):
+class Validation(NamedTuple):
+    """The problems of one file."""
+
     location: Location
     problems: list[Problem]
 
@@ -22,7 +24,7 @@ class Report(NamedTuple):
         return any(each.severity == "error" or (strict and each.severity == "warning") for each in self.problems)
 
 
-def check(file: str | os.PathLike[str] | None = None, *, base: str | None = None) -> Report:
+def validate(file: str | os.PathLike[str] | None = None, *, base: str | None = None) -> Validation:
     """Every problem of the live ledger, or of exactly the `file` named, even in a linked worktree. Never writes.
 
     An archive stands for its ledger. With `base`, a git revision, also what has been lost or approved since.
@@ -37,7 +39,7 @@ def check(file: str | os.PathLike[str] | None = None, *, base: str | None = None
         from collab.api.repository.revisions import check_against
 
         found = sorted([*found, *check_against(location.path, ledger, base)], key=lambda problem: problem.line)
-    return Report(location, found)
+    return Validation(location, found)
 
 
 def _committed(location: Location) -> Ledger | None:

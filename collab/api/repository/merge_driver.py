@@ -19,7 +19,7 @@ _TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _TRUNK_DEPTH = 2000
 
 
-def run_driver(base: Path, ours: Path, theirs: Path, path: Path) -> Merged:
+def merge_driver(base: Path, ours: Path, theirs: Path, path: Path) -> Merged:
     """Merge git's three files into `ours`, which is untouched if this raises. They are versions of `path`."""
     keep_ids: Side = "ours"
     # Git names the commit that it merges only so. In a rebase or a cherry-pick, ours is the side that stays put.

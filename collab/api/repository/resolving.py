@@ -32,6 +32,20 @@ class Resolution(NamedTuple):
     """Whether git was waiting for the file, and has been told that it is resolved."""
 
 
+class Resolved(NamedTuple):
+    """What `resolve` did."""
+
+    files: list[Resolution]
+    """The ledger and its archive, as far as they needed merging."""
+    took_branch: bool = False
+    """Whether the checked-out branch's edits have become live."""
+
+    @property
+    def has_conflicts(self) -> bool:
+        """Whether conflict markers are left, for a person."""
+        return any(each.merged.conflicts for each in self.files)
+
+
 class _Sources(NamedTuple):
     """The versions that a merge started from."""
 

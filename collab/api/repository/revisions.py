@@ -1,6 +1,7 @@
 """A ledger compared with an earlier revision of itself."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from collab.api.repository.repository import Repository
 from collab.api.session import Session
@@ -11,7 +12,14 @@ from collab.operations.checks.regressions import problems_since
 from collab.store.files.reading import check_whole
 
 
-def changes_since(project: Session, revision: str = "HEAD") -> tuple[Ledger, Diff]:
+class Comparison(NamedTuple):
+    """The later of two versions of the ledger, and what it has changed."""
+
+    ledger: Ledger
+    changes: Diff
+
+
+def changes_since(project: Session, revision: str = "HEAD") -> Comparison:
     """The file, and what it has changed since its branch left `revision`; or, for `A..B` or `A...B`, what B has."""
     repository = Repository(project.path)
     ledger = project.ledger() if repository.own_branch else project.store.look()
@@ -21,7 +29,8 @@ def changes_since(project: Session, revision: str = "HEAD") -> tuple[Ledger, Dif
         ledger = repository.ledger_at(head)
     if ledger.to_bytes() or not dots:
         check_whole(ledger, project.path.name)
-    return ledger, diff(repository.ledger_at(repository.fork_point(start or "HEAD", head), ledger), ledger)
+    earlier = repository.ledger_at(repository.fork_point(start or "HEAD", head), ledger)
+    return Comparison(ledger, diff(earlier, ledger))
 
 
 def check_against(path: Path, ledger: Ledger, revision: str) -> list[Problem]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from collab.errors import Problem
 from collab.format.events import Created, Renumbered, Repaired, Unlinked
 from collab.format.formatter_comments import guarded
 from collab.format.history import SYSTEM, Entry
@@ -12,6 +13,7 @@ from collab.model.draft import Draft
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted
 from collab.model.references import links_of, relinked
+from collab.operations.checks.validation import problems
 from collab.rules.context import Context
 from collab.rules.leases import UNCLAIMED
 
@@ -21,6 +23,11 @@ class Repair(NamedTuple):
     after: Ledger
     mended: list[str]
     """A sentence for each thing that was mended."""
+
+    @property
+    def errors(self) -> list[Problem]:
+        """The errors that are left, about which a person must decide."""
+        return [problem for problem in problems(self.after) if problem.severity == "error"]
 
 
 def repair(ctx: Context) -> Repair:

@@ -1,13 +1,14 @@
 """Looking at records and at what happened to them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, overload
 
 from collab.errors import Invalid
 from collab.format import skim
 from collab.format import values as v
 from collab.format.fields import Field
+from collab.format.frozen import Frozen
 from collab.format.history import Entry
 from collab.format.kinds import KINDS, Task
 from collab.format.local_time import from_local, read_local_time
@@ -18,14 +19,42 @@ from collab.rules.context import Context, Outcome
 from collab.rules.roles import check_name
 from collab.rules.waiting import ready
 
+R = TypeVar("R", bound=Record, covariant=True)
+
 KIND_NAMES = tuple(dict.fromkeys(kind.kind for kind in KINDS))
 _KIND = Field("kind", v.choice(*KIND_NAMES, "all", also={f"{name}s": name for name in KIND_NAMES}))
 _AGENT = Field("agent", v.NAME)
 
 
-class Listing(NamedTuple):
+class Listing(Frozen, Sequence[R]):
+    """A sequence of records, with the version of the ledger that they come from."""
+
     ledger: Ledger
-    records: Sequence[Record]
+    records: Sequence[R]
+
+    def __init__(self, ledger: Ledger, records: Sequence[R]) -> None:
+        vars(self).update(ledger=ledger, records=records)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __iter__(self) -> Iterator[R]:
+        return iter(self.records)
+
+    @overload
+    def __getitem__(self, place: int) -> R: ...
+    @overload
+    def __getitem__(self, place: slice) -> "Listing[R]": ...
+    def __getitem__(self, place: int | slice) -> "R | Listing[R]":
+        return Listing(self.ledger, self.records[place]) if isinstance(place, slice) else self.records[place]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Listing | list | tuple):
+            return NotImplemented
+        return list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return f"Listing({list(self)!r})"
 
 
 class Event(NamedTuple):
@@ -61,7 +90,7 @@ def list_records(
     within: str | None = None,
     type: str | None = None,
     query: str | None = None,
-) -> Listing:
+) -> Listing[Record]:
     """The records that pass every filter: tasks in file order, or with `query` any kind, the best match first.
 
     `status` also takes `open` (unfinished), `ready`, and `waiting` (blocked, or todo and not ready).

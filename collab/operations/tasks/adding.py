@@ -2,11 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from datetime import date
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 from collab.errors import Invalid, Refused
-from collab.format.body import Criterion
 from collab.format.events import Checking, Edited, Iterated, Planned, Planning
 from collab.format.ids import is_id, key_of
 from collab.format.kinds import Mission, Phase, Task
@@ -34,44 +32,13 @@ from collab.rules.roles import strangers
 _LINKS = ("id", "ref", "blocks", "depends_on", "when", "parent")
 
 
-class TaskFields(TypedDict, total=False):
-    """What a new task may have besides its title. Lists may also be strings with commas."""
-
-    id: str
-    ref: str
-    """A label by which other tasks of the same batch refer to this one. They can also use its title."""
-    description: str
-    criteria: Sequence[str | Criterion]
-    status: str
-    priority: str | int
-    tags: Sequence[str]
-    assigned_to: str
-    depends_on: Sequence[str]
-    blocks: Sequence[str]
-    parent: str
-    mission: str
-    phase: str
-    ticket: str
-    when: str
-    work: str
-    role: str
-    capability: str
-    files: Sequence[str]
-    review: str
-    needs_approval: Sequence[str]
-    estimated_hours: float | str
-    actual_hours: float | str
-    due_date: date | str
-    fields: Mapping[str, str]
-
-
 def add(
     ctx: Context,
     tasks: str | Sequence[Mapping[str, Any]],
     *,
     allow_duplicate: bool = False,
     mission_criteria: Sequence[str] = (),
-    **shared: Unpack[TaskFields],
+    **shared: Any,
 ) -> Outcome:
     """Add the task with this title, or a batch of mappings with a `title` each. `shared` applies to all.
 

@@ -9,7 +9,6 @@ from collab.format.events import Blocked, Cancelled, Commented, Deleted, Edited,
 from collab.format.kinds import Memory, Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.record import Record
 from collab.format.rewrite import accept, rewrite
-from collab.format.values import word
 from collab.model import indexes
 from collab.model.phrases import headline, listed
 from collab.model.references import links_of, relinked
@@ -87,11 +86,6 @@ def edit(
             return commented
     summary = f"Edited {record.id}: {', '.join(names)}." if names else f"{record.id} is already so."
     return ctx.outcome(summary, ctx.ledger.find(id), notes=notes)
-
-
-def reason_or_none(status: str | None, note: str) -> str:
-    """The note of an edit, for the interfaces that stand in for Tick's, where a task is blocked without a reason."""
-    return "no reason given" if status and word(status) == "blocked" and not note.strip() else note
 
 
 def _reopens(ctx: Context, id: str, status: object) -> bool:

@@ -58,7 +58,7 @@ def peek(ctx: Context, *, skip: Collection[str] = ()) -> Outcome:
     return ctx.outcome(f"Next for {ctx.actor.name}: {record.id}, {state}.", record, work=work)
 
 
-def candidates(ctx: Context) -> Listing:
+def candidates(ctx: Context) -> Listing[Task]:
     """The first ten tasks that the caller could claim."""
     fitting = (task for task in in_order(ctx.ledger) if not first_blocker(ctx, task, Purpose.NEXT))
     return Listing(ctx.ledger, list(islice(fitting, 10)))

@@ -6,7 +6,6 @@ import pytest
 import yaml
 
 import collab
-from collab.api.archive import archive
 from collab.api.repository.driver_setup import install_driver
 
 from support import ROOT, cli, git, hand_edit
@@ -38,13 +37,13 @@ def test_a_vanished_record_is_an_error(owner):
 def test_rewritten_history_is_an_error(owner, archived):
     owner.done("1")
     if archived:
-        archive(owner)
+        owner.archive()
     hand_edit(owner.location.archive if archived else owner.path, "Keep this", "Something else")
     assert findings("--base", "HEAD") == (1, [("error", "history-rewritten")])
 
 
 def test_deleting_and_archiving_are_no_loss(owner):
-    owner.done("1"), archive(owner), owner.delete("2")
+    owner.done("1"), owner.archive(), owner.delete("2")
     assert findings("--base", "HEAD", "--strict") == (0, [])
 
 
@@ -111,7 +110,7 @@ def test_doctor_names_what_is_missing_and_fails_on_damage(owner, tmp_path, monke
 
 def test_the_hook_checks_the_files_that_it_matches(owner):
     (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
-    owner.done("1"), archive(owner)
+    owner.done("1"), owner.archive()
     files = [name for name in ("COLLAB.md", "COLLAB.archive.md", "README.md") if re.search(hook["files"], name)]
     assert cli(*hook["entry"].split()[1:], *files).out == "COLLAB.md is valid: 0 errors, 0 warnings.\n"
     hand_edit(owner.location.archive, "## Tasks", "<<<<<<< ours\n## Tasks")

@@ -6,7 +6,6 @@ from random import Random
 
 import pytest
 
-from collab.api.archive import archive
 from collab.api.repository.driver_setup import driver_is_installed, install_driver
 from collab.api.repository.repository import Repository
 
@@ -134,7 +133,7 @@ def test_archives_merge_even_if_both_sides_archived_one_id(clones):
         id = clone.ann.add(name).record.id
         clone.ann.done(id)
         clone.ann.add(f"After {name}", depends_on=[id])
-        archive(clone.ann)
+        clone.ann.archive()
         clone.commit()
     assert two.pull()
     assert not errors(two.ann)
@@ -145,7 +144,7 @@ def test_archives_merge_even_if_both_sides_archived_one_id(clones):
 def test_a_new_task_does_not_take_the_id_of_one_archived_elsewhere(clones):
     one, two = clones
     two.ann.done(two.ann.add("Login").record.id)
-    archive(two.ann)
+    two.ann.archive()
     one.ann.add("Search")
     one.commit(), two.commit()
     assert two.pull()

@@ -2,8 +2,6 @@
 
 import pytest
 
-from collab.api.archive import archive
-from collab.api.repository.syncing import commit_ledger
 from collab.errors import Refused
 
 from support import cli, errors, git, hand_edit
@@ -36,8 +34,8 @@ def test_the_ledger_is_committed_alone_with_a_message_that_says_what_changed(clo
 def test_a_new_archive_is_committed_with_the_ledger(clones):
     _, two = clones
     two.ann.done("TASK-001")
-    archive(two.ann)
-    assert commit_ledger(two.ann).subject == "collab: archive TASK-001 (Schema)"
+    two.ann.archive()
+    assert two.ann.commit().subject == "collab: archive TASK-001 (Schema)"
     assert two.git("status", "--porcelain") == ""
 
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import collab
-from collab.cli.web.actions import act
-from collab.cli.web.markup import markdown
-from collab.cli.web.pages import MOST_NODES, PAGE, page
+from collab.board.actions import act
+from collab.board.markup import markdown
+from collab.board.pages import MOST_NODES, PAGE, page
 
 from support import hand_edit, refused
 from support.showcase import showcase

@@ -1,12 +1,10 @@
-from functools import partial
-
 from collab.compat.autonomous import add_directives
 
 from support import hand_edit
 
 
 def direct(project, *tasks, **options):
-    return [each.id for each in project.transact(partial(add_directives, tasks=tasks, **options), "add").records]
+    return [each.id for each in add_directives(project, tasks, **options).records]
 
 
 def test_a_repeat_is_known_whatever_its_id_even_if_it_was_just_typed(gemini, path):

@@ -4,7 +4,6 @@ import threading
 import pytest
 
 import collab
-from collab.clients import tokens
 from collab.mcp_server.compat import toolset
 from collab.mcp_server.http.app import HttpServer, Options
 
@@ -73,7 +72,7 @@ async def test_odd_arguments_get_an_answer_or_a_clear_refusal(path, tools):
 @pytest.mark.usefixtures("real_time")
 async def test_over_http_the_token_says_who_acts_and_whether_it_can_write(path, ann, tools, taking, arguments):
     ann.add("One")
-    (_, reading), (_, writing) = (tokens.create(ann, "@codex", read_only=each) for each in (True, False))
+    (_, reading), (_, writing) = (ann.create_token("@codex", read_only=each) for each in (True, False))
     server = HttpServer(toolset(tools), str(path), Options(port=0))
     thread = threading.Thread(target=server.run)
     thread.start()

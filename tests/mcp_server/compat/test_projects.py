@@ -2,10 +2,10 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 import collab
-from collab.clients.workspace import Workspace
 from collab.mcp_server.compat import toolset
 from collab.mcp_server.projects import ProjectsHost
 from collab.mcp_server.server import describe_tools
+from collab.serving.workspace import Workspace
 
 from support import COLLAB_MCP, git, link, refused
 from support.toolset_clients import Decoding, speaking

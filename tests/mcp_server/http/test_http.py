@@ -10,7 +10,6 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
 import collab
-from collab.clients import tokens
 from collab.mcp_server import compat
 from collab.mcp_server.http.changes import QueuedWatcher
 
@@ -51,17 +50,17 @@ def test_only_the_hash_of_a_token_is_kept(path):
 
 def test_only_a_person_makes_tokens_and_only_for_bots(ann):
     with refused("person-name"):
-        tokens.create(ann, "@ann")
+        ann.create_token("@ann")
     with refused("person-only"):
-        tokens.create(ann.acting_as("@claude"), "@gemini")
+        ann.acting_as("@claude").create_token("@gemini")
     with refused("bad-value"):
-        tokens.create(ann, "@claude", days=float("nan"))
-    assert tokens.tokens(ann) == []
+        ann.create_token("@claude", days=float("nan"))
+    assert ann.tokens() == []
 
 
 def test_missing_unknown_expired_and_revoked_tokens_are_refused(ann, url):
     yesterday = collab.Project(ann.path, "@ann", clock=lambda: datetime.now(UTC) - timedelta(days=1))
-    expired = tokens.create(yesterday, "@claude", days=0.5)[1]
+    expired = yesterday.create_token("@claude", days=0.5)[1]
     for token in (None, "nonsense", "collab_" + "0" * 64, expired):
         response = knock(url, token)
         assert (response.status_code, response.headers["WWW-Authenticate"][:6]) == (401, "Bearer")
@@ -185,7 +184,7 @@ async def test_waiting_ends_with_work_but_gets_none_once_revoked(ann, url, mode,
         with anyio.fail_after(60):
             while len(waiting) < 2:
                 await anyio.sleep(0.01)
-        tokens.revoke(ann, "@codex")
+        ann.revoke_token("@codex")
         ann.add([{"title": "Build the roof"}, {"title": "Paint a wall"}])
     assert "Build the roof" in replies["claude"][1]
     assert replies["codex"][0]
@@ -204,7 +203,7 @@ async def test_a_listener_hears_only_of_what_changed_until_it_is_revoked(ann, ur
             assert (await anext(events)).uri == uris[1]
             ann.add([{"title": "Lay the floor"}])
             assert (await anext(events)).uri == uris[2]
-            tokens.revoke(ann, "@claude")
+            ann.revoke_token("@claude")
             ann.comment("1", "Red")
             assert [event async for event in events] == []
 

@@ -2,15 +2,13 @@
 
 import pytest
 
-from collab.clients import tokens
-
 from support import hand_edit, refused
 
 
 @pytest.fixture
 def secret(ann):
     ann.add("A")
-    return tokens.create(ann, "@claude")[1]
+    return ann.create_token("@claude")[1]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import collab
-from collab.importers.requirements.documents import plan_from_document
 from collab.operations.plans import phases
 from collab.render.report import report
 
@@ -39,7 +38,7 @@ def document(path):
 
 @pytest.fixture
 def plan(ann, document):
-    return plan_from_document(ann)
+    return ann.plan()
 
 
 def tasks(project):
@@ -51,7 +50,7 @@ def titles(records):
 
 
 def order(project):
-    return titles(project.query(phases.show_plan).phases)
+    return titles(project.session.query(phases.show_plan).phases)
 
 
 def test_a_plan_has_the_documents_phases_tasks_criteria_and_dependencies(ann, plan):
@@ -66,14 +65,14 @@ def test_a_plan_has_the_documents_phases_tasks_criteria_and_dependencies(ann, pl
 
 def test_a_dry_run_writes_nothing_and_tells_the_same(ann, path, document):
     before = path.read_bytes()
-    preview = plan_from_document(ann, dry_run=True)
+    preview = ann.plan(dry_run=True)
     assert path.read_bytes() == before
-    assert [each.raw for each in preview.added] == [each.raw for each in plan_from_document(ann).added]
+    assert [each.raw for each in preview.added] == [each.raw for each in ann.plan().added]
 
 
 def test_running_it_again_changes_no_byte(ann, path, plan):
     before = path.read_bytes()
-    again = plan_from_document(ann)
+    again = ann.plan()
     assert (again.added, again.changed, again.dropped, path.read_bytes()) == ([], [], [], before)
 
 
@@ -82,14 +81,14 @@ def test_a_changed_document_keeps_progress_adds_and_reports_what_it_dropped(ann,
     claude.done("TASK-003")
     claude.claim("TASK-004")
     hand_edit(document, "- [ ] Cart\n- [ ] Payment\n", "- [ ] Receipts\n\n## Phase 3: Returns\n\n- Refunds\n")
-    result, made = plan_from_document(ann), tasks(ann)
+    result, made = ann.plan(), tasks(ann)
     assert titles(result.added) == ["Phase 3: Returns", "Receipts", "Refunds"]
     assert titles(result.dropped) == ["Cart", "Payment"]
     assert made["List products"].last("completed").note == "Paged."
     assert (made["Cart"].holder, made["Payment"].outcome, len(made)) == ("@claude", "skipped", 7)
 
     document.write_text(PRD)
-    assert titles(plan_from_document(ann).added) == ["Payment"]
+    assert titles(ann.plan().added) == ["Payment"]
     assert (tasks(ann)["Payment"].id, tasks(ann)["Payment"].status) == ("TASK-005", "todo")
     assert not errors(ann)
 
@@ -99,7 +98,7 @@ def test_renumbered_reordered_and_reworded_parts_are_recognised(ann, document, p
         "# Shop\n## Phase 1: Checkout\n- [ ] Payments\n## Phase 2: Catalogue\n- [x] Set up the repository\n"
         "- [ ] Cart\n- [ ] List the products\n  - twenty a page\n  - by price\n- [ ] Export products\n"
     )
-    result, made = plan_from_document(ann), tasks(ann)
+    result, made = ann.plan(), tasks(ann)
     assert order(ann) == ["Phase 1: Checkout", "Phase 2: Catalogue"]
     assert (titles(result.added), titles(result.dropped)) == (["Export products"], ["Import products"])
     assert (made["Payments"].id, made["Cart"].phase) == ("TASK-005", "PHASE-001")
@@ -110,9 +109,9 @@ def test_what_was_changed_in_the_ledger_stays(ann, path, document, plan):
     hand_edit(path, "· List products", "· Show the catalogue")
     ann.add("Fix the logo", phase="PHASE-001")
     ann.delete("TASK-005")
-    ann.transact(lambda ctx: phases.edit_phase(ctx, "2", before="1"), "plan")
+    ann.session.transact(lambda ctx: phases.edit_phase(ctx, "2", before="1"), "plan")
     hand_edit(document, "  - twenty a page\n", "  - by price\n")
-    result, made = plan_from_document(ann), tasks(ann)
+    result, made = ann.plan(), tasks(ann)
     assert (result.added, result.dropped, "Payment" in made) == ([], [], False)
     assert [each.text for each in made["Show the catalogue"].criteria] == ["twenty a page", "by price"]
     assert order(ann) == ["Phase 2: Checkout", "Phase 1: Catalogue"]
@@ -121,7 +120,7 @@ def test_what_was_changed_in_the_ledger_stays(ann, path, document, plan):
 def test_work_that_the_ledger_already_has_is_not_added_again(ann, claude, document):
     claude.done(ann.add("cart").record.id)
     ann.add("Payment")
-    assert len(plan_from_document(ann).added) == 2 + 3
+    assert len(ann.plan().added) == 2 + 3
     assert [(task.status, task.phase) for task in ann.list(status="all").records[:2]] == [
         ("done", "PHASE-002"),
         ("todo", "PHASE-002"),
@@ -130,19 +129,19 @@ def test_work_that_the_ledger_already_has_is_not_added_again(ann, claude, docume
 
 def test_a_persons_tick_finishes_a_task_and_a_bots_does_not(ann, claude, document, plan):
     hand_edit(document, "- [ ] List products\n  - twenty a page", "- [x] List products")
-    assert "`done`" in plan_from_document(claude).notes[-1]
+    assert "`done`" in claude.plan().notes[-1]
     assert (tasks(ann)["List products"].status, tasks(ann)["List products"].criteria) == (
         "todo",
         (("twenty a page", False),),
     )
-    assert titles(plan_from_document(ann).finished) == ["List products"]
+    assert titles(ann.plan().finished) == ["List products"]
 
 
 def test_the_document_gets_round_no_approval(ann, claude, gemini, document, plan):
     ann.edit("TASK-002", needs_approval=["spend_money"])
     for line, caller in (("- [x] List products\n", ann), ("", gemini)):
         document.write_text(PRD.replace("- [ ] List products\n  - twenty a page\n", line))
-        plan_from_document(caller)
+        caller.plan()
         assert (tasks(ann)["List products"].status, claude.next().record) == ("todo", None)
 
 
@@ -151,15 +150,15 @@ def test_new_work_opens_a_finished_plan_again(ann, claude, document, plan):
         claude.done(work.id, check="all")
     assert ann.show("PLAN-001").record.status == "done"
     hand_edit(document, "- [ ] Cart", "- [ ] Cart\n- [ ] Coupons")
-    assert plan_from_document(ann).plan.status == "active"
+    assert ann.plan().plan.status == "active"
     assert claude.next().record.title == "Coupons"
 
 
 def test_a_renamed_document_keeps_its_plan_and_another_gets_its_own(ann, document, plan):
     document.rename(document.with_name("PRD.md"))
-    assert plan_from_document(ann, "PRD.md").plan.id == "PLAN-001"
+    assert ann.plan("PRD.md").plan.id == "PLAN-001"
     document.write_text("# Shop\n## Phase 1\n- Blog")
-    assert plan_from_document(ann).plan.id == "PLAN-002"
+    assert ann.plan().plan.id == "PLAN-002"
 
 
 def test_dependencies_by_label_title_and_range(ann, document):
@@ -168,7 +167,7 @@ def test_dependencies_by_label_title_and_range(ann, document):
         "- T004 API\n  - Depends on: T1-T3\n- T005 UI\n  - Depends on: Read and write\n"
         "## Phase 2\n- T006 Docs (depends on T004, T005 and Phase 1)\n- T007 Ship (depends on a budget)\n"
     )
-    result = plan_from_document(ann)
+    result = ann.plan()
     assert [len(task.depends_on) for task in tasks(ann).values()] == [0, 0, 0, 3, 1, 2, 0]
     assert "'a budget'" in result.notes[0]
 
@@ -189,7 +188,7 @@ def test_a_bad_document_is_refused_and_nothing_is_written(ann, path, document, c
     before = path.read_bytes()
     document.write_bytes(content)
     with refused(code):
-        plan_from_document(ann)
+        ann.plan()
     assert path.read_bytes() == before
 
 
@@ -198,7 +197,7 @@ def test_text_of_the_document_stays_text_in_the_ledger(ann, document):
         "## Phase 1\n### Task 1: a\n```\n### TASK-009 · Forged\n- status: done\n```\n\n**History**\n\nNone.\n",
         "utf-8",
     )
-    plan_from_document(ann)
+    ann.plan()
     (task,) = tasks(ann).values()
     assert (task.status, "### TASK-009 · Forged" in task.description, errors(ann)) == ("todo", True, [])
 
@@ -210,18 +209,18 @@ def test_an_agent_reads_only_documents_inside_the_project(claude, path, tmp_path
     (path.parent / ".env").write_text("# key")
     for file in (outside, "link.md", os.path.relpath(outside), ".env", ".collab/notes.md"):
         with refused("outside-project"):
-            plan_from_document(claude, file, confined=True)
+            claude.plan(file, confined=True)
 
 
 def test_a_worktrees_document_updates_the_same_plan(repo, monkeypatch):
     (repo / "PROJECT_REQUIREMENTS.md").write_text(PRD)
-    plan_from_document(collab.Project(agent="@ann"))
+    collab.Project(agent="@ann").plan()
     git(repo, "add", "-A")
     git(repo, "commit", "-m", "Plan")
     git(repo, "worktree", "add", "../side")
     monkeypatch.chdir(repo.parent / "side")
     hand_edit(repo.parent / "side" / "PROJECT_REQUIREMENTS.md", "- [ ] Cart", "- [ ] Cart\n- [ ] Coupons")
-    result = plan_from_document(collab.Project(agent="@claude"), confined=True)
+    result = collab.Project(agent="@claude").plan(confined=True)
     assert (result.plan.id, titles(result.added)) == ("PLAN-001", ["Coupons"])
 
 
@@ -240,23 +239,23 @@ def test_after_any_edits_the_open_tasks_are_those_of_the_last_document(tmp_path_
     for version in versions:
         lines = (f"## Phase: {name}\n" + "".join(f"- {each}\n" for each in items) for name, items in version.items())
         (folder / "PROJECT_REQUIREMENTS.md").write_text("".join(lines))
-        ledger = plan_from_document(ann).ledger
+        ledger = ann.plan().ledger
     found = sorted((ledger.find(task.phase).title, task.title) for task in ann.list(status="open").records)
     assert found == sorted((f"Phase: {name}", each) for name, items in version.items() for each in items)
-    assert [each.title for each in ann.query(phases.show_plan).phases if not each.finished] == [
+    assert [each.title for each in ann.session.query(phases.show_plan).phases if not each.finished] == [
         f"Phase: {name}" for name in version
     ]
     before = ann.path.read_bytes()
-    plan_from_document(ann)
+    ann.plan()
     assert (ann.path.read_bytes(), errors(ann)) == (before, [])
     assert len({record.uid for record in ledger.records.values()}) == len(ledger.records)
 
 
 def test_a_new_plan_of_the_same_document_skips_what_the_last_one_got_done(ann, claude, plan):
     claude.done("TASK-002", check="all")
-    ann.transact(lambda ctx: phases.set_plan_status(ctx, None, "cancelled"), "plan")
-    assert titles(plan_from_document(ann).added)[2:] == ["Import products", "Cart", "Payment"]
-    assert (plan_from_document(ann).added, claude.next().record.title) == ([], "Import products")
+    ann.session.transact(lambda ctx: phases.set_plan_status(ctx, None, "cancelled"), "plan")
+    assert titles(ann.plan().added)[2:] == ["Import products", "Cart", "Payment"]
+    assert (ann.plan().added, claude.next().record.title) == ([], "Import products")
 
 
 def test_two_thousand_tasks_with_seven_thousand_dependencies_take_one_write(ann, document, monkeypatch):
@@ -265,9 +264,9 @@ def test_two_thousand_tasks_with_seven_thousand_dependencies_take_one_write(ann,
         return f"## Phase {number}\n" * (number % 10 == 1) + f"- T{number} Part\n  - Depends on: {before}\n"
 
     document.write_text("".join(map(item, range(1, 2003))))
-    writes, transact = [], ann.store.transact
-    monkeypatch.setattr(ann.store, "transact", lambda *arguments: writes.append(1) or transact(*arguments))
-    made = [each for each in plan_from_document(ann).added if each.kind == "task"]
+    writes, transact = [], ann.session.store.transact
+    monkeypatch.setattr(ann.session.store, "transact", lambda *arguments: writes.append(1) or transact(*arguments))
+    made = [each for each in ann.plan().added if each.kind == "task"]
     assert (len(writes), len(made), sum(len(task.depends_on) for task in made) >= 6999) == (1, 2002, True)
 
 
@@ -275,7 +274,7 @@ def test_a_finished_phase_that_leaves_the_document_stays_finished(ann, claude, d
     claude.done("TASK-002", check="all")
     claude.done("TASK-003")
     document.write_text("# Shop\n## Phase 2: Checkout\n- [ ] Cart\n- [ ] [Payment](https://example.com/7)\n")
-    result = plan_from_document(ann)
+    result = ann.plan()
     assert (result.dropped, ann.show("PHASE-001").record.status) == ([], "todo")
     assert tasks(ann)["Payment"].description == "https://example.com/7"
 
@@ -285,10 +284,10 @@ def test_an_archived_plan_is_not_made_again(ann, claude, path, document, plan):
         claude.done(work.id, check="all")
     assert cli("archive", "--before", "2100-01-01").code == 0
     before = path.read_bytes()
-    assert (plan_from_document(ann).plan.id, path.read_bytes()) == ("PLAN-001", before)
-    assert [each.record.id for each in ann.query(report).milestones] == ["PHASE-001", "PHASE-002", "PLAN-001"]
+    assert (ann.plan().plan.id, path.read_bytes()) == ("PLAN-001", before)
+    assert [each.record.id for each in ann.session.query(report).milestones] == ["PHASE-001", "PHASE-002", "PLAN-001"]
     hand_edit(document, "- [ ] Cart", "- [ ] Cart\n- [ ] Coupons")
-    plan_from_document(ann)
+    ann.plan()
     assert titles(ann.list(status="open").records) == ["Coupons"]
 
 
@@ -299,7 +298,7 @@ def test_what_was_decided_against_stays_out_of_a_plan_that_follows_an_archived_o
     assert cli("archive", "--before", "2100-01-01").code == 0
     hand_edit(document, "- [ ] Cart", "- [ ] Cart\n- [ ] Coupons")
 
-    plan_from_document(ann)
+    ann.plan()
     assert titles(ann.list(status="open").records) == ["Coupons"]
 
 

@@ -21,11 +21,11 @@ from support import cli, errors, hand_edit, refused
 
 
 def make(project, *stages):
-    return project.transact(lambda ctx: create_plan(ctx, Outline("Shop", stages)), "plan")
+    return project.session.transact(lambda ctx: create_plan(ctx, Outline("Shop", stages)), "plan")
 
 
 def steer(project, verb, *arguments, **options):
-    return project.transact(lambda ctx: verb(ctx, *arguments, **options), "plan")
+    return project.session.transact(lambda ctx: verb(ctx, *arguments, **options), "plan")
 
 
 def startable(project):
@@ -63,7 +63,9 @@ def test_a_lone_agent_breaks_down_each_standard_phase_when_it_is_reached(ann, cl
         else:
             with refused("not-planned"):
                 claude.done(note="Done planning.")
-            claude.transact(lambda ctx, id=found.record.id: phases.skip_phase(ctx, id, note="Not needed."), "plan")
+            claude.session.transact(
+                lambda ctx, id=found.record.id: phases.skip_phase(ctx, id, note="Not needed."), "plan"
+            )
     assert (claude.next().state, ann.show("PLAN-001").record.status) == ("finished", "done")
 
 
@@ -129,7 +131,7 @@ def test_phases_are_added_changed_and_moved_but_never_into_a_deadlock(ann, claud
     steer(ann, phases.edit_phase, "2", title="Second", before="4")
     with refused("cycle"):
         steer(ann, phases.edit_phase, "3", before="2")
-    assert [phase.title for phase in ann.query(phases.show_plan).phases] == ["Second", "Zero", "One", "Three"]
+    assert [phase.title for phase in ann.session.query(phases.show_plan).phases] == ["Second", "Zero", "One", "Three"]
     claude.done(claude.next().record.id)
     assert claude.next().record.title == "Zero"
 
@@ -237,7 +239,8 @@ def test_an_urgent_mission_is_broken_down_before_reviews(plan, ann, claude, gemi
 
 
 def states(project, kind):
-    ledger, records = project.list(kind=kind)
+    records = project.list(kind=kind)
+    ledger = records.ledger
     return [state_of(ledger, record) for record in records]
 
 
@@ -263,7 +266,7 @@ def test_a_plan_that_is_set_to_cancelled_counts_as_cancelled(ann, claude, plan, 
     assert claude.next().state == "finished"
     assert states(ann, "phase") == ["done", "cancelled", "cancelled"]
     assert "(1/1, 2 cancelled)" in cli("plan", "show").out
-    assert [each.record.id for each in ann.query(report).milestones] == ["PHASE-001"]
+    assert [each.record.id for each in ann.session.query(report).milestones] == ["PHASE-001"]
 
 
 def test_failed_work_is_not_counted_as_done(ann, claude, plan):

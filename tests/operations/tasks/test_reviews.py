@@ -6,6 +6,8 @@ import pytest
 
 import collab
 from collab.model.action_items import action_items
+from collab.operations.tasks.claims import require_merge
+from collab.operations.tasks.finishing import report_merge
 
 from support import cli, connect, hand_edit, refused
 
@@ -135,11 +137,13 @@ def test_whoever_judges_failed_work_is_told_that_it_failed(ann, claude):
 def test_a_failed_merge_is_no_round(ann, claude, gemini):
     ann.add("Tables", review="required")
     claude.claim("1")
-    claude.require_merge("1", into="main")
+    claude.session.transact(lambda ctx: require_merge(ctx, "1", into="main"), "require_merge")
     for round in range(4):
         claude.done("1", note=f"Try {round}")
         gemini.review("1", approve=True, note=f"Good {round}")
-        ann.report_merge("1", merged=False, note=f"Conflict {round}")
+        ann.session.transact(
+            lambda ctx, round=round: report_merge(ctx, "1", merged=False, note=f"Conflict {round}"), "report_merge"
+        )
     claude.done("1", note="Rebased")
     assert gemini.next().work == "review"
 

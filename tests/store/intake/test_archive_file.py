@@ -2,8 +2,6 @@
 
 import pytest
 
-from collab.api.archive import archive
-
 from support import errors, git
 from support.ledger_in_git import Editor, commit, is_clean, record, titles
 
@@ -15,7 +13,7 @@ def test_archived_records_stay_when_git_cleans_the_archive_away(repo, path, ann,
     ann.add("Four", depends_on=["1"])
     ann.done("1")
     ann.done("4")
-    archive(ann)
+    ann.archive()
     for command in loss.split("; "):
         git(repo, *command.split())
 
@@ -26,10 +24,10 @@ def test_archived_records_stay_when_git_cleans_the_archive_away(repo, path, ann,
 
 def test_archived_records_stay_when_the_archive_alone_is_put_back_to_its_last_commit(repo, path, ann):
     ann.done("1")
-    archive(ann)
+    ann.archive()
     commit(repo)
     ann.done("2")
-    archive(ann)
+    ann.archive()
     git(repo, "checkout", "--", "COLLAB.archive.md")
     assert (record(ann, "2").status, "TASK-001" in ann.ledger().records) == ("done", False)
 
@@ -37,7 +35,7 @@ def test_archived_records_stay_when_the_archive_alone_is_put_back_to_its_last_co
 def test_removing_a_record_from_the_archive_by_hand_stands(path, ann):
     ann.done("1")
     ann.done("2")
-    archive(ann)
+    ann.archive()
     Editor(ann.location.archive).cut("TASK-001").save()
     assert list(ann.ledger().archive().records) == ["TASK-002"]
 
@@ -48,7 +46,7 @@ def test_what_the_archive_shows_does_not_stand_for_the_writes_before_it(repo, pa
     claude.comment("1", "Before")
     claude.add("Four")
     claude.done("4")
-    archive(ann)
+    ann.archive()
     git(repo, "reset", "--hard") if how == "reset" else path.write_bytes(old)
     assert (record(ann, "1").history[-1].note, record(ann, "4").status, len(titles(ann))) == ("Before", "done", 3)
 
@@ -57,7 +55,7 @@ def test_an_archive_that_is_committed_on_another_branch_counts_and_dirties_no_tr
     ann.done("1")
     commit(repo)
     git(repo, "switch", "-c", "side")
-    archive(ann)
+    ann.archive()
     commit(repo)
     git(repo, "switch", "main")
     assert (list(ann.ledger().archive().records), is_clean(repo)) == (["TASK-001"], True)

@@ -6,7 +6,6 @@ import pytest
 
 import collab
 from collab.api.repository import sharing
-from collab.api.repository.syncing import sync
 
 from support import cli, connect, git, hand_edit, refused
 from support.shared_house import commit, house, join, task
@@ -67,7 +66,7 @@ def test_a_shallow_clone_that_has_not_joined_grants_no_claim(server, here, tmp_p
     shallow = collab.Project(tmp_path / "shallow", "@codex")
     with refused("no-ledger"):
         shallow.next()
-    sync(shallow, pull=True)
+    shallow.sync(pull=True)
     with refused("not-joined"):
         shallow.next()
 

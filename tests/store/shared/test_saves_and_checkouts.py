@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import collab
-from collab.api.repository.syncing import sync
 
 from support import COLLAB, errors, git, hand_edit, needs_posix_shell, refused
 from support.shared_house import commit, house, join, task
@@ -187,5 +186,5 @@ def test_a_hook_can_read_a_shared_ledger_during_a_pull(here, there, still_tracke
     hook = here.path.parent / ".git" / "hooks" / "pre-commit"
     hook.write_text(f'#!/bin/sh\n"{COLLAB}" list > seen\n')
     hook.chmod(0o755)
-    sync(here, pull=True)
+    here.sync(pull=True)
     assert "Build the roof" in (here.path.parent / "seen").read_text()

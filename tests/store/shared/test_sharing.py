@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import collab
-from collab.api.archive import archive
 from collab.store.shared import store
 
 from support import errors, git, hand_edit, refused
@@ -60,7 +59,7 @@ def test_the_users_branch_index_and_files_are_left_alone(server, here):
 def test_the_archive_is_shared_too(server, here, there):
     old = there.path.read_bytes()
     here.done(here.claim("1").record.id)
-    archive(here)
+    here.archive()
     there.status()
     there.path.write_bytes(old)
     there.location.archive.unlink()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from inspect import signature
 from typing import Any, get_origin
 
+from collab.board.forms import criteria_from, values_from
 from collab.errors import CollabError, Invalid, NotFound, Refused
 from collab.format.kinds import Task
 from collab.operations.tasks import adding, editing, finishing, tickets
@@ -15,8 +16,6 @@ from collab.project import Project
 from collab.rules import review_stages
 from collab.rules.context import Context, Outcome
 from collab.rules.unread import UNREAD
-
-from .forms import criteria_from, values_from
 
 Version = dict[str, str]
 """What the page had shown of the record when the person read it."""
@@ -127,11 +126,11 @@ def act(project: Project, verb: str, body: bytes) -> dict[str, Any]:
     action = ACTIONS[verb]
     arguments = _arguments(action, body)
     try:
-        return project.transact(lambda ctx: _run(ctx, action, arguments), verb, arguments.get("id", ""))
+        return project.session.transact(lambda ctx: _run(ctx, action, arguments), verb, arguments.get("id", ""))
     except Refused as refusal:
         if refusal.code != UNREAD and "force" in signature(action).parameters:
             with suppress(CollabError):
-                project.query(lambda ctx: action(ctx, **arguments | {"force": True}))
+                project.session.query(lambda ctx: action(ctx, **arguments | {"force": True}))
                 refusal = _Forceable(refusal.code, refusal.message, refusal.hint)
         raise refusal from None
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
+from collab.board.records import Json
 from collab.model.run_failures import ProgramOutput
 from collab.render.plain import safe
 from collab.render.program_output import output_heading
-
-from .records import Json
 
 
 def output_json(outputs: Sequence[ProgramOutput], lines: int | None = None) -> list[Json]:

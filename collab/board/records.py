@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
+from collab.board.forms import editable
+from collab.board.markup import markdown, verbatim
 from collab.errors import Damaged
 from collab.format.events import Blocked, detail_without_uids
 from collab.format.history import Entry
@@ -23,9 +25,6 @@ from collab.rules.context import Context
 from collab.rules.group_blocks import approver, group_blocks, phases_of
 from collab.rules.progress import progress
 from collab.rules.unread import notes_for
-
-from .forms import editable
-from .markup import markdown, verbatim
 
 Json = dict[str, Any]
 

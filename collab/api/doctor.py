@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 from collab.api.repository.driver_setup import driver_is_installed
 from collab.api.repository.repository import Repository
+from collab.api.session import Session
 from collab.errors import CollabError
 from collab.git.programs import find_program
 from collab.model.phrases import counted
-from collab.project import Project
+from collab.operations.checks import validation
 from collab.store.files.lock import locked
 from collab.store.shared.state import load
 
@@ -24,12 +25,12 @@ class Check(NamedTuple):
     hint: str = ""
 
 
-def examine(project: Project) -> list[Check]:
+def examine(session: Session) -> list[Check]:
     """Every check, whatever the others find. The ledger is not changed."""
     found: list[Check] = []
     for name, checks in _CHECKS.items():
         try:
-            found += checks(project)
+            found += checks(session)
         except CollabError as error:
             found.append(Check(name, "error", error.message, error.hint))
         except OSError as error:
@@ -37,18 +38,18 @@ def examine(project: Project) -> list[Check]:
     return found
 
 
-def _ledger(project: Project) -> Iterator[Check]:
-    ledger, around = project.store.read()
-    problems = project.validate()
+def _ledger(session: Session) -> Iterator[Check]:
+    ledger, around = session.store.read()
+    problems = validation.problems(session.store.look())
     if errors := [problem for problem in problems if problem.severity == "error"]:
-        message = f"{counted(len(errors), 'error')}; the first: {errors[0].describe(project.path.name)}"
+        message = f"{counted(len(errors), 'error')}; the first: {errors[0].describe(session.path.name)}"
         yield Check("ledger", "error", message, errors[0].hint)
     elif problems:
-        message = f"{project.path} has {counted(len(problems), 'warning')}"
+        message = f"{session.path} has {counted(len(problems), 'warning')}"
         yield Check("ledger", "warning", message, "run `collab validate`")
     else:
-        yield Check("ledger", "ok", f"{project.path} is valid, with {counted(len(ledger.records), 'record')}")
-    if not (os.access(project.path, os.W_OK) and os.access(project.path.parent, os.W_OK)):
+        yield Check("ledger", "ok", f"{session.path} is valid, with {counted(len(ledger.records), 'record')}")
+    if not (os.access(session.path, os.W_OK) and os.access(session.path.parent, os.W_OK)):
         hint = "a write must be able to replace the file"
         yield Check("ledger", "error", "the file or its folder is read-only", hint)
     if (finished := sum(record.finished for record in ledger.records.values())) > _LARGE:
@@ -59,29 +60,29 @@ def _ledger(project: Project) -> Iterator[Check]:
     yield from (Check("ledger", "warning", notice) for notice in around.notices)
 
 
-def _lock(project: Project) -> Iterator[Check]:
-    with locked(project.location.write_lock(), _LOCK_SECONDS):
-        yield Check("lock", "ok", f"the lock in {project.location.state} can be taken")
+def _lock(session: Session) -> Iterator[Check]:
+    with locked(session.location.write_lock(), _LOCK_SECONDS):
+        yield Check("lock", "ok", f"the lock in {session.location.state} can be taken")
 
 
-def _local_state(project: Project) -> Iterator[Check]:
-    folder = project.location.state
-    if project.local_store.is_file_behind():
-        message = f"{folder} holds writes that have not reached {project.path.name}, so do not delete it"
+def _local_state(session: Session) -> Iterator[Check]:
+    folder = session.location.state
+    if session.local_store.is_file_behind():
+        message = f"{folder} holds writes that have not reached {session.path.name}, so do not delete it"
         yield Check("state", "warning", message, "`collab sync` or `collab restore` brings the file up to date")
     else:
-        yield Check("state", "ok", f"{project.path.name} has every write, so deleting {folder} would lose no record")
+        yield Check("state", "ok", f"{session.path.name} has every write, so deleting {folder} would lose no record")
 
 
-def _git(project: Project) -> Iterator[Check]:
-    if project.location.checkout is None:
+def _git(session: Session) -> Iterator[Check]:
+    if session.location.checkout is None:
         yield Check("git", "ok", "the ledger is not in a git repository")
         return
-    repository, shared = Repository(project.path), load(project.location)
+    repository, shared = Repository(session.path), load(session.location)
     if shared:
         yield Check("git", "ok", f"the ledger is shared through {shared.remote}/{shared.branch}")
-    if project.local_store.is_on_own_branch():
-        yield from [] if shared else [Check("git", "ok", f"the ledger is committed on {project.location.branch}")]
+    if session.local_store.is_on_own_branch():
+        yield from [] if shared else [Check("git", "ok", f"the ledger is committed on {session.location.branch}")]
         return
     if repository.is_ignored(repository.ledger):
         yield Check(
@@ -104,16 +105,16 @@ def _git(project: Project) -> Iterator[Check]:
         yield Check("git", "ok", "the merge driver is installed")
 
 
-def _clients(project: Project) -> Iterator[Check]:
+def _clients(session: Session) -> Iterator[Check]:
     from collab.clients.probe import check_clients
 
-    findings = check_clients(project.location.copy or project.path)
+    findings = check_clients(session.location.copy or session.path)
     yield from (Check(each.client, each.level, each.message, each.hint) for each in findings)
     if not findings:
         yield Check("clients", "warning", "no agent's client is connected", "run `collab setup`")
 
 
-_CHECKS: dict[str, Callable[[Project], Iterator[Check]]] = {
+_CHECKS: dict[str, Callable[[Session], Iterator[Check]]] = {
     "ledger": _ledger,
     "lock": _lock,
     "state": _local_state,

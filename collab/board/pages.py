@@ -7,6 +7,11 @@ from heapq import nlargest
 from itertools import chain
 from typing import Any
 
+from collab.board.forms import blank_forms
+from collab.board.needs import need_json
+from collab.board.pace import finished_work
+from collab.board.program_output import output_json
+from collab.board.records import Json, card, in_full, link
 from collab.errors import CollabError, Damaged, NotFound
 from collab.format.events import detail_without_uids
 from collab.format.history import Entry
@@ -21,18 +26,12 @@ from collab.operations.team import agents
 from collab.project import Project
 from collab.render import graphs
 from collab.render.columns import COLUMNS, Filters, columns
-from collab.render.events import Event
+from collab.render.events import LiveEvent
 from collab.render.plain import one_line, safe
 from collab.rules.context import Context
 from collab.rules.group_blocks import phases_of
 from collab.rules.progress import task_counts
 from collab.rules.queue import RANK
-
-from .forms import blank_forms
-from .needs import need_json
-from .pace import finished_work
-from .program_output import output_json
-from .records import Json, card, in_full, link
 
 PAGE = 30
 """How many of a list come at first. `more=NAME` in the address, once for each time, doubles that list."""
@@ -49,7 +48,9 @@ _assigned = indexes.Index(Task, lambda _, task: (task.assigned_to,) if task.assi
 
 
 class _Page:
-    def __init__(self, project: Project, ctx: Context, asked: Mapping[str, str], hand_edits: Sequence[Event]) -> None:
+    def __init__(
+        self, project: Project, ctx: Context, asked: Mapping[str, str], hand_edits: Sequence[LiveEvent]
+    ) -> None:
         self.project = project
         self.ctx, self.ledger, self.asked, self.hand_edits = ctx, ctx.ledger, asked, hand_edits
 
@@ -192,10 +193,10 @@ class _Page:
     def _events(self, count: int, who: str | None = None) -> list[Json]:
         """The newest first."""
         logged = listing.log(self.ctx, agent=who, limit=count)
-        events: list[listing.Event | Event] = [*logged, *(() if who else self.hand_edits)]
+        events: list[listing.Event | LiveEvent] = [*logged, *(() if who else self.hand_edits)]
         return [self._event(each) for each in reversed(sorted(events, key=lambda each: each.at)[-count:])]
 
-    def _event(self, event: listing.Event | Event) -> Json:
+    def _event(self, event: listing.Event | LiveEvent) -> Json:
         record = self.ledger.records.get(self.ledger.key(event.id)) if event.id else None
         entry = Entry(event.at, event.by or "", event.action, event.note, event.detail)
         return {
@@ -216,7 +217,7 @@ _VIEWS: dict[str, Callable[[_Page], Json]] = {
 }
 
 
-def page(project: Project, asked: Mapping[str, str], hand_edits: Sequence[Event]) -> Json:
+def page(project: Project, asked: Mapping[str, str], hand_edits: Sequence[LiveEvent]) -> Json:
     """The view and the record that the address names; or, if the ledger cannot be read, why not."""
 
     def look(ctx: Context) -> Json:
@@ -232,7 +233,7 @@ def page(project: Project, asked: Mapping[str, str], hand_edits: Sequence[Event]
         }
 
     try:
-        return project.query(look)
+        return project.session.query(look)
     except (Damaged, NotFound) as error:
         damage: Json = error.to_json()["error"]
         with suppress(CollabError):

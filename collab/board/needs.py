@@ -1,5 +1,7 @@
 """What waits for a person, with all that is needed to settle it on the spot."""
 
+from collab.board.markup import markdown
+from collab.board.records import Json, approval, card, entry, fault_of, link
 from collab.format.events import Blocked, Paused, Submitted
 from collab.format.history import Entry
 from collab.format.kinds import Memory, Question, Task
@@ -9,9 +11,6 @@ from collab.render.plain import safe
 from collab.rules import review_stages
 from collab.rules.blockers import Purpose, blockers
 from collab.rules.context import Context
-
-from .markup import markdown
-from .records import Json, approval, card, entry, fault_of, link
 
 _BROUGHT_BY: dict[str, type[Entry]] = {"review": Submitted, "blocked": Blocked, "paused": Paused}
 """The history action that gives each status."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +17,12 @@ MAX_DEPTH = 3
 _NOT_SEARCHED = ("node_modules", "venv", "site-packages", "__pycache__")
 _NEW_NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?", re.IGNORECASE)
+
+
+def ambiguous_id(id: str, projects: Sequence[str]) -> Invalid:
+    """The refusal of an ID that may be in several projects."""
+    hint = f"give {listed([f'{project}/{id}' for project in projects])}"
+    return Invalid("no-project", f"several projects may have a {id}", hint)
 
 
 class Workspace:

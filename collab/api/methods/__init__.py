@@ -1,0 +1,1 @@
+"""The methods of `Project`, one class for each topic."""

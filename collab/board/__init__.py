@@ -1,0 +1,1 @@
+"""The web board without its server: what each page shows (`pages.page`), and what it can do (`actions.act`)."""

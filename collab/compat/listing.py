@@ -1,0 +1,16 @@
+"""The ledger and the order from which other systems list tasks."""
+
+from collab.format.kinds import Task
+from collab.model.ledger import Ledger
+from collab.project import Project
+from collab.rules.queue import RANK
+
+
+def urgency(task: Task) -> tuple[bool, int]:
+    """The order of lists of tasks: by priority, finished ones last."""
+    return task.finished, RANK[task.priority]
+
+
+def present_ledger(project: Project) -> Ledger:
+    """With the leases that have run out ended."""
+    return project.session.query(lambda ctx: ctx.ledger)

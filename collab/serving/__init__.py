@@ -1,0 +1,1 @@
+"""What a server needs besides `Project`: names for its callers, callers over a network, and folders of ledgers."""
