@@ -1,4 +1,4 @@
-"""The three-way merge of ledgers, by record and field. docs/git.md states its rules."""
+"""The three-way merge of ledgers, by record and field. docs/guides/use-git.md states its rules."""
 
 from collab.merge.ledgers import Merged, merge
 from collab.merge.numbering import Renumbering

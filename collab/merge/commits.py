@@ -1,4 +1,4 @@
-"""Merging what a branch has changed into the ledger. docs/recovery.md states the rules."""
+"""Merging what a branch has changed into the ledger. docs/guides/undo-and-recover.md states the rules."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Merging a save of the file into the ledger. docs/recovery.md states the rules."""
+"""Merging a save of the file into the ledger. docs/guides/undo-and-recover.md states the rules."""
 
 from collections.abc import Sequence
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The rules of docs/git.md, one by one, on ledgers in memory."""
+"""The rules of docs/guides/use-git.md, one by one, on ledgers in memory."""
 
 import pytest
 
