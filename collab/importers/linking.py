@@ -7,11 +7,11 @@ from functools import cached_property
 from collab.format.ids import is_id, key_of
 from collab.format.kinds import BY_NAME, Task
 from collab.format.record import Record
-from collab.importers.cycles import edges_to_cut
 from collab.importers.identity import Earlier, ImportedItem, spell
 from collab.importers.items import Batch, SourceItem
 from collab.importers.translation import status_of
 from collab.model import indexes
+from collab.model.graphs import edges_to_cut
 from collab.model.ledger import Ledger
 from collab.model.phrases import headline
 from collab.rules.duplicates import plain_title

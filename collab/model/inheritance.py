@@ -5,7 +5,7 @@ Linking each subtask to each prerequisite of each ancestor would take quadratic 
 """
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from collab.format.kinds import Phase, Plan, Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.cycles import waits_for
+from collab.model.graphs import cyclic_components, find_cycles
 from collab.model.ledger import Change, Ledger, View
 
 
@@ -132,7 +133,7 @@ def _find_families(ledger: Ledger) -> Families:
     # Inheriting can close a circle only at a parent that waits for more than its subtask does by itself.
     starts = [key for key, _ in links]
     starts += [key for child, key in parents.items() if _phase(records[key]) not in (None, _phase(records[child]))]
-    return Families(parents, Exceptions(orphans, own_descendants, _circles(map(Inherited, starts), before)))
+    return Families(parents, Exceptions(orphans, own_descendants, cyclic_components(map(Inherited, starts), before)))
 
 
 def _phase(record: Record) -> str | None:
@@ -141,17 +142,8 @@ def _phase(record: Record) -> str | None:
 
 def _cut_circles(parents: dict[str, str]) -> set[str]:
     """Take the first key of each circle out of `parents`, and return those."""
-    members: dict[int, list[str]] = {}
-    reached_from: dict[str, int] = {}
-    for walk, key in enumerate(set(parents.values())):
-        while key in parents and key not in reached_from:
-            reached_from[key] = walk
-            key = parents[key]
-        if reached_from.get(key) == walk:
-            members[walk] = circle = [key]
-            while parents[circle[-1]] != key:
-                circle.append(parents[circle[-1]])
-    orphans = set(map(min, members.values()))
+    circles = find_cycles(set(parents.values()), lambda key: [parents[key]] if key in parents else [])
+    orphans = set(map(min, circles))
     for key in orphans:
         del parents[key]
     return orphans
@@ -178,34 +170,6 @@ def _leading_down(parents: dict[str, str], links: Sequence[tuple[str, str]]) -> 
             found.update((first, key) for first in ancestors_wanted.get(key, ()) if first in path)
             path[key] = iter(children.get(key, ()))
     return found
-
-
-def _circles(starts: Iterable[Node], before: Callable[[Node], list[Node]]) -> dict[Node, int]:
-    """The strongly connected components of several nodes, numbered from 1. This is the path-based algorithm."""
-    circles: dict[Node, int] = {}
-    settled: set[Node] = set()
-    unsettled: dict[Node, int] = {}
-    bounds: list[int] = []
-    path: list[tuple[int, Iterator[Node]]] = [(-1, iter(starts))]
-    while path:
-        place, following = path[-1]
-        node = next(following, None)
-        if node is None:
-            path.pop()
-            if bounds and bounds[-1] == place:
-                bounds.pop()
-                component = [unsettled.popitem()[0] for _ in range(len(unsettled) - place)]
-                settled.update(component)
-                if len(component) > 1:
-                    circles.update(dict.fromkeys(component, len(circles) + 1))
-        elif node in unsettled:
-            while bounds[-1] > unsettled[node]:
-                bounds.pop()
-        elif node not in settled:
-            unsettled[node] = place = len(unsettled)
-            bounds.append(place)
-            path.append((place, iter(before(node))))
-    return circles
 
 
 def _links(record: Record | None) -> object:

@@ -1,12 +1,11 @@
 """The critical path: the longest chain of unfinished tasks, through dependencies, parents, phases and urgent work."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import chain
 from typing import NamedTuple, cast
 
 from collab.format.kinds import Task
 from collab.model import indexes
+from collab.model.graphs import topological_order
 from collab.model.inheritance import Node, Opening, before_opening, changes_links
 from collab.model.ledger import Change, Ledger, View
 from collab.rules.dependencies import open_links
@@ -40,26 +39,22 @@ class _Path(NamedTuple):
 
 def _longest(ledger: Ledger, among: Collection[str] | None = None) -> _Path:
     before = _links(ledger)
-    followers = Counter(chain.from_iterable(before.values()))
     # From the last tasks backwards, so the chain that follows a node is known when its turn comes.
     lengths: dict[Node, int] = {}
     leads_to: dict[Node, Node] = {}
-    queue = [node for node in before if node not in followers]
-    for node in queue:
+    order = topological_order(before)
+    for node in order:
         counts = isinstance(node, str) and (among is None or node in among)
         lengths[node] = length = lengths.get(node, 0) + counts
         for earlier in before.get(node, ()):
             if length > lengths.get(earlier, 0):
                 lengths[earlier], leads_to[earlier] = length, node
-            followers[earlier] -= 1
-            if not followers[earlier]:
-                queue.append(earlier)
-    most = max(map(lengths.__getitem__, queue), default=0)
-    met_circle = any(followers.values())
+    most = max(map(lengths.__getitem__, order), default=0)
+    met_circle = bool(before.keys() - order)
     if most < 2:
         return _Path([], met_circle)
     places = indexes.places(ledger)
-    firsts = (node for node in queue if lengths[node] == most and isinstance(node, str))
+    firsts = (node for node in order if lengths[node] == most and isinstance(node, str))
     path: list[Node] = [min(firsts, key=places.__getitem__)]
     while path[-1] in leads_to:
         path.append(leads_to[path[-1]])

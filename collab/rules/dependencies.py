@@ -1,14 +1,13 @@
 """The order among tasks: a task waits for its own and its ancestors' prerequisites, and for its subtasks."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import chain
 
 from collab.errors import Invalid
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.cycles import cycles
+from collab.model.graphs import topological_order
 from collab.model.inheritance import Inherited, Node, changes_links, directly_before, families
 from collab.model.ledger import Change, Ledger, View
 
@@ -79,12 +78,10 @@ open_links = View(_find_open_links)
 
 def _weigh(ledger: Ledger) -> dict[str, int]:
     before = open_links(ledger)
-    followers = Counter(chain.from_iterable(before.values()))
     unblocks: dict[Node, int] = {}
     reach: dict[Node, set[str]] = {}
-    # From the last tasks backwards; the list grows as tasks run out of followers. A cycle is never reached.
-    queue = [node for node in before if node not in followers]
-    for node in queue:
+    # From the last tasks backwards. A cycle is never reached.
+    for node in topological_order(before):
         behind = reach.pop(node, None) or set()
         count = unblocks.get(node, 0) + isinstance(node, str)
         if count > EXACT_UP_TO:
@@ -97,9 +94,6 @@ def _weigh(ledger: Ledger) -> dict[str, int]:
                 unblocks[earlier] = max(len(reach[earlier]), count, unblocks[earlier])
             else:
                 reach[earlier], unblocks[earlier] = behind.copy(), count
-            followers[earlier] -= 1
-            if not followers[earlier]:
-                queue.append(earlier)
     return {key: count for key, count in unblocks.items() if isinstance(key, str)}
 
 
