@@ -1,3 +1,5 @@
+"""The surroundings of every test, and the usual ledgers, agents and repositories."""
+
 import os
 from datetime import UTC, datetime
 
@@ -9,6 +11,7 @@ from collab.api import identity
 
 from support import BIN, LONG, Clock, git
 from support.ledger_in_git import commit, project
+from support.prebuilt import Prebuilt
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -103,22 +106,34 @@ def gemini(ann):
     return ann.acting_as("@gemini")
 
 
+@pytest.fixture(scope="session")
+def prebuilt(tmp_path_factory):
+    return Prebuilt(tmp_path_factory)
+
+
+def start_repository(folder):
+    git(folder, "init")
+    collab.init(folder / "COLLAB.md", name="Kanban")
+    commit(folder, "Start")
+
+
+def commit_three_tasks(folder, now):
+    project(folder, "@ann", lambda: now).add(tasks=[{"title": title} for title in ("One", "Two", "Three")])
+    commit(folder, "Plan")
+
+
 @pytest.fixture
-def repo(tmp_path, monkeypatch):
+def repo(tmp_path, prebuilt, monkeypatch):
     """The current folder: a git repository with a committed ledger."""
     folder = tmp_path / "repo"
     folder.mkdir()
     monkeypatch.chdir(folder)
-    git(folder, "init")
-    collab.init(name="Kanban")
-    git(folder, "add", "-A")
-    git(folder, "commit", "-m", "Start")
+    prebuilt.apply(start_repository, folder)
     return folder
 
 
 @pytest.fixture
-def path_in_git(repo, clock):
+def path_in_git(repo, prebuilt, clock):
     """The ledger of `repo`, with three committed tasks. A file or a folder of tests may use it as its `path`."""
-    project(repo, "@ann", clock).add(tasks=[{"title": title} for title in ("One", "Two", "Three")])
-    commit(repo, "Plan")
+    prebuilt.apply(commit_three_tasks, repo, clock.now)
     return repo / "COLLAB.md"
