@@ -5,10 +5,12 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := $(VENV)/.installed
 NPM_INSTALL := npm install --no-audit --no-fund --no-package-lock
 
-.PHONY: test lint check formatters demo docs bench bench-remote soak fuzz test-long test-clients test-conformance
+.PHONY: test install lint check formatters demo docs bench bench-remote soak fuzz test-long test-clients test-conformance
 
 test: $(INSTALLED)  ## Install everything and run the tests
 	PATH="$(CURDIR)/.formatters/node_modules/.bin:$$PATH" $(BIN)/python -m pytest -q -n auto --dist worksteal
+
+install: $(INSTALLED)  ## Install Collab and the tools for working on it into .venv
 
 lint: $(INSTALLED)  ## Style, types, and this project's own ledger
 	$(BIN)/ruff check .
