@@ -129,8 +129,15 @@ def expected(codec):
     return "texts apart by commas" if codec.many else "text"
 
 
+def status_rows(lifecycle):
+    for name, status in lifecycle.by_name.items():
+        following = ", ".join(f"`{each}`" for each in lifecycle.by_name if each in status.leads_to)
+        yield [f"`{name}`", status.category.name.lower().replace("_", " "), following]
+
+
 def fields_page():
     yield from ("# Fields", NOTICE, "Every kind also has a description, `**Acceptance**` criteria and a `**History**`.")
+    yield "A status's category is what it means to the rules. By hand you can type any status of the record's kind."
     for kind in KINDS:
         title = kind.type if kind.kind == "ticket" else kind.kind
         yield f"## {title.replace('_', ' ').capitalize()} (`{kind.prefix}-001`)"
@@ -142,6 +149,7 @@ def fields_page():
             [f"`**{each.label}**`", f"`{name}`", "a labelled part with text", ""] for name, each in kind.parts.items()
         ]
         yield table(["In the file", "In Python and JSON", "Value", "Default"], rows)
+        yield table(["Status", "Category", "Collab can change it to"], list(status_rows(kind.lifecycle)))
 
 
 def definitions(owner):

@@ -62,19 +62,21 @@ def redact(project: Session, text: str, *, dry_run: bool = False) -> Redaction:
         raise _part_of_structure()
     is_known = all(load_redactions(location).clean_text(line) == MASK for line in lines)
     with project.local_store.opened() as live:
-        files = [str(file.journal.path) for file in live.files if _journal_holds(file.versions, wanted)]
+        files = [str(file.journal.path) for file in live.files if _journal_contains(file.versions, wanted)]
     copies = clean_copies(location, lines, dry_run=True)
-    holds = _search_for(lines, wanted)
-    if not (in_ledger.is_found or is_known or files or copies.cleaned or _commits_holding(location, holds).found):
+    contains_it = _search_for(lines, wanted)
+    if not (
+        in_ledger.is_found or is_known or files or copies.cleaned or _commits_containing(location, contains_it).found
+    ):
         message = "the text is not in the ledger, its archive, local state, the logs or the ledger's commits"
         raise NotFound("not-found", message, "check its spelling; capitals count")
 
     if not dry_run:
         in_ledger, copies = _carry_out(project, lines, wanted, is_new=not is_known)
     files += map(str, copies.cleaned)
-    holders = _commits_holding(location, holds)
+    commits = _commits_containing(location, contains_it)
     waits = not dry_run and any(
-        path.exists() and holds(path.read_bytes()) for path in (location.path, location.archive)
+        path.exists() and contains_it(path.read_bytes()) for path in (location.path, location.archive)
     )
 
     notes = [f"{counted(len(given) - len(lines), 'line')} too short to redact stayed."] if given != lines else []
@@ -84,9 +86,9 @@ def redact(project: Session, text: str, *, dry_run: bool = False) -> Redaction:
         )
     if copies.failed:
         notes.append(f"These could not be cleaned: {listed(list(map(str, copies.failed)), 5)}.")
-    notes += _about_commits(holders)
+    notes += _about_commits(commits)
     notes.append("If it is a secret, change it: whoever has read or fetched it still has it.")
-    return Redaction(_summary(in_ledger, files, dry_run), notes, in_ledger.ids, files, holders.found, waits)
+    return Redaction(_summary(in_ledger, files, dry_run), notes, in_ledger.ids, files, commits.found, waits)
 
 
 def _checked(given: Sequence[str]) -> list[str]:
@@ -172,7 +174,7 @@ def _part_of_structure() -> Refused:
     return Refused("structure", message, "give more of the text around it, or change that part with `collab edit`")
 
 
-def _journal_holds(versions: Versions, redactions: Redactions) -> bool:
+def _journal_contains(versions: Versions, redactions: Redactions) -> bool:
     changes = "\n".join(f"{removed}\n{added}" for version in versions.all for _, removed, added in version.hunks)
     return any(map(redactions.cleaned_lines, (versions.text, changes.encode())))
 
@@ -181,7 +183,7 @@ def _search_for(lines: Sequence[str], redactions: Redactions) -> Callable[[bytes
     """A quick test, for thousands of versions. No spelling changes a run of letters and digits."""
     clues = {max(re.findall(rb"[A-Za-z0-9]*", line.encode()), key=len) for line in lines}
 
-    def holds(data: bytes) -> bool:
+    def contains_it(data: bytes) -> bool:
         for clue in clues:
             end = 0
             while end < len(data) and (at := data.find(clue, end)) >= 0:
@@ -190,7 +192,7 @@ def _search_for(lines: Sequence[str], redactions: Redactions) -> Callable[[bytes
                     return True
         return False
 
-    return holds
+    return contains_it
 
 
 def _summary(in_ledger: _InLedger, files: Sequence[str], dry_run: bool) -> str:
@@ -202,23 +204,23 @@ def _summary(in_ledger: _InLedger, files: Sequence[str], dry_run: bool) -> str:
     return f"{'Would redact' if dry_run else 'Redacted'} the text in {', and in '.join(places)}."
 
 
-def _commits_holding(location: Location, holds: Callable[[bytes], bool]) -> CommitSearch:
+def _commits_containing(location: Location, contains_it: Callable[[bytes], bool]) -> CommitSearch:
     checkout = location.home or location.checkout
     if checkout is None:
         return CommitSearch([], 0)
     paths = [location.relative, location.relative_archive]
     if location.relative != LEDGER_NAME:
         paths += [LEDGER_NAME, ARCHIVE_NAME]  # Their names on the ledger's own branch.
-    return search_commits(checkout, paths, holds)
+    return search_commits(checkout, paths, contains_it)
 
 
-def _about_commits(holders: CommitSearch) -> list[str]:
-    found = holders.found
+def _about_commits(commits: CommitSearch) -> list[str]:
+    found = commits.found
     names = [f"{each.commit[:12]} ({each.ref.removeprefix('refs/')[:80] or 'reflog'})" for each in found]
     if found:
         notes = [f"It is still in {counted(len(found), 'commit')}: {listed(names, _NAMED_COMMITS)}."]
     else:
-        notes = [] if holders.unsearched else ["No commit in this clone has it in the ledger."]
-    if holders.unsearched:
-        notes.append(f"{counted(holders.unsearched, 'older commit')} could not be searched, and may hold it.")
+        notes = [] if commits.unsearched else ["No commit in this clone has it in the ledger."]
+    if commits.unsearched:
+        notes.append(f"{counted(commits.unsearched, 'older commit')} could not be searched, and may hold it.")
     return notes

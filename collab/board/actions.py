@@ -9,6 +9,7 @@ from typing import Any, get_origin
 from collab.board.forms import criteria_from, values_from
 from collab.errors import CollabError, Invalid, NotFound, Refused
 from collab.format.kinds import Task
+from collab.format.statuses import Category
 from collab.operations.tasks import adding, editing, finishing, tickets
 from collab.operations.team import agents, approvals, questions
 from collab.operations.team.decisions import require_version, version_of
@@ -48,12 +49,12 @@ def move(
     if record.holder not in (None, holder):
         raise Refused("clash", f"{record.holder} has taken {record.id} in the meantime", "look at it again")
     require_version(ctx, id, version)
-    judged = isinstance(record, Task) and was == "review" and to in ("done", "todo", "in_progress")
-    withdrawn = (
-        isinstance(record, Task) and to == "todo" and review_stages.is_author(ctx.ledger, record, ctx.actor.name)
-    )
-    if judged and not withdrawn:
-        return finishing.review(ctx, id, approve=to == "done", note=note, force=force)
+    category = record.lifecycle.categories.get(to)
+    if isinstance(record, Task) and record.is_in_review:
+        is_verdict = category in (Category.DONE, Category.TODO, Category.IN_PROGRESS)
+        is_withdrawn = category is Category.TODO and review_stages.is_author(ctx.ledger, record, ctx.actor.name)
+        if is_verdict and not is_withdrawn:
+            return finishing.review(ctx, id, approve=category is Category.DONE, note=note, force=force)
     return editing.edit(ctx, id, status=to, note=note, force=force)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from collab.board.forms import editable
 from collab.board.markup import markdown, verbatim
 from collab.errors import Damaged
+from collab.format import statuses
 from collab.format.events import Blocked, detail_without_uids
 from collab.format.history import Entry
 from collab.format.kinds import Mission, Phase, Plan, Question, Task, Ticket
@@ -31,12 +32,12 @@ Json = dict[str, Any]
 _MOST_LINKS = 50
 _MOST_HISTORY = 200
 _MOVES = {
-    "task": (*COLUMNS, "cancelled"),
-    "ticket": ("open", "resolved", "closed"),
-    "mission": ("active", "paused", "done", "cancelled"),
-    "plan": ("active", "paused", "cancelled"),
-    "question": ("cancelled",),
-    "memory": ("current", "outdated"),
+    "task": (*COLUMNS, statuses.CANCELLED),
+    "ticket": (statuses.OPEN, statuses.RESOLVED, statuses.CLOSED),
+    "mission": (statuses.ACTIVE, statuses.PAUSED, statuses.DONE, statuses.CANCELLED),
+    "plan": (statuses.ACTIVE, statuses.PAUSED, statuses.CANCELLED),
+    "question": (statuses.CANCELLED,),
+    "memory": (statuses.CURRENT, statuses.OUTDATED),
 }
 """The statuses that the page offers. Whether a record may have one is for the library to say."""
 _SHOWN_ELSEWHERE = (
@@ -64,7 +65,7 @@ def card(ctx: Context, record: Record) -> Json:
     if isinstance(record, Task):
         criteria = record.criteria
         waits = None if record.finished else first_blocker(ledger, record, Purpose.START)
-        blocked = record.status == "blocked" and record.last(Blocked)
+        blocked = record.is_blocked and record.last(Blocked)
         data |= {
             "failed": review_stages.reports_failure(record),
             "assignee": record.assigned_to,
@@ -139,7 +140,7 @@ def _to_settle(ledger: Ledger, record: Record) -> str | None:
         return None
     if group_blocks(ledger).unapproved.get(record.key) == record.id:
         return "approval"
-    waiting = review_stages.stage(ledger, record) if record.status == "review" else None
+    waiting = review_stages.stage(ledger, record) if record.is_in_review else None
     return waiting if waiting in ("test", "review") else None
 
 

@@ -59,7 +59,7 @@ def latest_entries(record: Record, *events: type[Entry]) -> list[Entry]:
 
 def question_json(question: Question) -> _Data:
     text = question.description or question.title
-    status = "pending" if question.status == "open" else question.status
+    status = "pending" if question.is_open else question.status
     return {"questionId": question.id, "question": text, "status": status, "answer": question.answer or None}
 
 

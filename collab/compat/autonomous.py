@@ -67,7 +67,7 @@ def ensure_plan(project: Project, *, again: bool = False) -> Planned | str:
     plans = all_plans(project.ledger())
     if plans and not again:
         plan = next((each for each in plans if not each.finished), plans[-1])
-        return f"Resuming {plan.id}." if plan.status == "active" else f"{plan.id} is {plan.status}."
+        return f"Resuming {plan.id}." if plan.is_open else f"{plan.id} is {plan.status}."
     try:
         return project.plan(confined=True)
     except NotFound:
@@ -112,7 +112,7 @@ def work_for(ledger: Ledger, name: str) -> tuple[list[Task], list[Question] | No
     takes = set(role(ledger, name.strip().lower()).takes)
     judges, builds = bool({"review", "test"} & takes), bool({"build", "design"} & takes)
     unfinished = (task for task in indexes.of_class(ledger, Task) if not task.finished)
-    tasks = [task for task in unfinished if (judges if task.status == "review" else builds or not judges)]
+    tasks = [task for task in unfinished if (judges if task.is_in_review else builds or not judges)]
     return tasks, indexes.open_questions(ledger) if "answer" in takes else None
 
 

@@ -38,7 +38,7 @@ class Place(NamedTuple):
     def status(self, task: Record) -> str:
         if task.key in group_blocks(self.ledger).unapproved and not task.finished:
             return "awaiting_approval"
-        return "open" if task.status == "todo" else task.status
+        return "open" if task.is_todo else task.status
 
     def tasks(self) -> list[Task]:
         return list(indexes.of_class(self.ledger, Task))

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from collab.compat.recall import recall
 from collab.errors import Refused
-from collab.format import skim
+from collab.format import skim, statuses
 from collab.format.events import Cancelled, Commented, Completed, Postponed, Released, Submitted
 from collab.format.history import Entry
 from collab.format.kinds import Memory, Task
 from collab.format.record import Record
+from collab.format.statuses import BEGUN, Category
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import required
@@ -26,9 +27,9 @@ from collab.rules.queue import RANK
 from collab.rules.roles import check_name
 
 _LAST_WORDS: dict[str, tuple[type[Entry], ...]] = {
-    "done": (Completed, Submitted),
-    "todo": (Released,),
-    "cancelled": (Cancelled,),
+    statuses.DONE: (Completed, Submitted),
+    statuses.TODO: (Released,),
+    statuses.CANCELLED: (Cancelled,),
 }
 
 
@@ -68,7 +69,7 @@ def _offer(ctx: Context, capabilities: Sequence[str] | None, lease: int | None) 
         agents.register(ctx, ctx.actor.name, capabilities=capabilities)
         ctx.actor = ctx.actor._replace(capabilities=ledger.agents[ctx.actor.base].capabilities)
     other_work = (
-        *indexes.by_status(ledger, "review"),
+        *indexes.tasks_in(ledger, Category.REVIEW),
         *indexes.open_questions(ledger),
         *indexes.current_memories(ledger, "handover"),
         *to_plan(ledger),
@@ -91,7 +92,7 @@ def reserve_best(offers: Mapping[str, tuple[Project, Offer]], wanted: Wanted) ->
 
 def worker_on(task: Task) -> str | None:
     """Who has the task, is to get it, or has finished it."""
-    if task.status in ("review", "done") and (ended := task.last(Submitted, Completed)):
+    if task.is_submitted and (ended := task.last(Submitted, Completed)):
         return ended.by
     return task.holder or task.returns_to or task.assigned_to
 
@@ -115,16 +116,16 @@ def _update_own(ctx: Context, id: str, status: str | None, note: str, lease: int
         if other := first_blocker(ctx, task, Purpose.CHANGE):
             raise other.refusal(task)
         raise Refused("not-held", f"{ctx.actor.name} does not hold {task.id}", "`next` gives you a task")
-    if status == "done":
+    if status == statuses.DONE:
         return finishing.done(ctx, task.key, note=note, check=check)
     if check:
         editing.edit(ctx, task.key, check=check)
     status = status or task.status
-    if status not in ("claimed", "in_progress"):
+    if Task.lifecycle.categories.get(status) not in BEGUN:
         return editing.edit(ctx, task.key, status=status, note=note)
-    if task.status == "blocked":
-        editing.edit(ctx, task.key, status="todo")
-    return claims.claim(ctx, task.key, reserve=status == "claimed", lease=lease, note=note)
+    if task.is_blocked:
+        editing.edit(ctx, task.key, status=statuses.TODO)
+    return claims.claim(ctx, task.key, reserve=status == statuses.CLAIMED, lease=lease, note=note)
 
 
 def hand_over_task(project: Project, id: str, summary: str, *, next_steps: str, to: str | None) -> tuple[Outcome, bool]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from collab.format import statuses
 from collab.format.events import Replaced
 from collab.format.kinds import Memory
 from collab.model import indexes
@@ -36,7 +37,7 @@ def versions(memory: Memory) -> Iterator[Version]:
     replaced = [entry for entry in memory.history if isinstance(entry, Replaced)]
     texts = [*(entry.note for entry in replaced), text_of(memory)]
     for place, origin in reversed(list(enumerate([memory.created, *replaced]))):
-        is_latest = place == len(replaced) and memory.status != "outdated"
+        is_latest = place == len(replaced) and memory.status != statuses.OUTDATED
         at, by = (origin.at, origin.by) if origin else (None, None)
         yield Version(memory, texts[place], place + 1, is_latest, at, by)
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from collab.format import statuses
 from collab.format.kinds import Task
 from collab.format.values import word
 from collab.model import indexes
@@ -50,8 +51,8 @@ def claim_even_if_parked(project: Project, id: str) -> Outcome:
     """Move a task out of the backlog if it is there, on the record, and claim it. Every other gate holds."""
 
     def claim(ctx: Context) -> Outcome:
-        if ctx.writable(id).status == "backlog":
-            editing.edit(ctx, id, status="todo")
+        if ctx.writable(id).is_in_backlog:
+            editing.edit(ctx, id, status=statuses.TODO)
         return claims.claim(ctx, id)
 
     taken = project.session.transact(claim, "claim", id)

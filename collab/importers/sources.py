@@ -95,7 +95,7 @@ def _tools_in(folder: Path, wanted: Format | None) -> dict[Format, Path]:
     found: dict[Format, Path] = {}
     for format, places in _PLACES.items():
         for path in (folder / place for place in places if wanted in (None, format)):
-            if _holds(path, format) and not (found.get("ai-collab") == path.parent and format == "taskmaster"):
+            if _has_data_of(path, format) and not (found.get("ai-collab") == path.parent and format == "taskmaster"):
                 found.setdefault(format, path)
     return found
 
@@ -111,7 +111,7 @@ def _find_in(folder: Path, wanted: Format | None) -> tuple[Format, Path]:
     return found.popitem()
 
 
-def _holds(path: Path, format: Format) -> bool:
+def _has_data_of(path: Path, format: Format) -> bool:
     if format == "backlog":
         return backlog.recognises(path)
     return ai_collab.recognises(path) if format == "ai-collab" else path.is_file()

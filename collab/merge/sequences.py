@@ -111,7 +111,7 @@ def merge_lines(base: bytes, ours: bytes, theirs: bytes) -> list[bytes | Overlap
             merged += _both(one, other)
         elif old[start:end] in (one, other) or one == other:
             merged += changed(old[start:end], one, other)
-        elif one and other and (_holds(one, other) or _holds(other, one)):
+        elif one and other and (_contains(one, other) or _contains(other, one)):
             merged += _both(one, other)
         else:
             merged.append(Overlap(one, other))
@@ -120,10 +120,10 @@ def merge_lines(base: bytes, ours: bytes, theirs: bytes) -> list[bytes | Overlap
 
 
 def _both(one: list[bytes], other: list[bytes]) -> list[bytes]:
-    return one if _holds(one, other) else other if _holds(other, one) else one + other
+    return one if _contains(one, other) else other if _contains(other, one) else one + other
 
 
-def _holds(lines: list[bytes], part: list[bytes]) -> bool:
+def _contains(lines: list[bytes], part: list[bytes]) -> bool:
     return not part or b"\n%s\n" % b"\n".join(part) in b"\n%s\n" % b"\n".join(lines)
 
 

@@ -97,7 +97,7 @@ def _open(_: Ledger, record: Record) -> tuple[str, ...]:
 
 
 BROKEN = "broken"
-by_status = Index(Task, lambda _, task: (BROKEN if task.faults else task.category,))
+tasks_in = Index(Task, lambda _, task: (BROKEN if task.faults else task.category,))
 """The tasks whose status is in a category. Those that cannot be read are under `BROKEN` instead."""
 held_by = Index(Record, lambda _, record: ("", record.holder) if record.holder else (), "holder")
 """What each agent holds; under the empty label, what anybody does."""

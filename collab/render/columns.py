@@ -5,7 +5,9 @@ from itertools import chain, islice
 from operator import attrgetter
 from typing import NamedTuple, cast
 
+from collab.format import statuses
 from collab.format.kinds import Task
+from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
@@ -17,15 +19,15 @@ from collab.rules.queue import RANK, in_order
 from collab.rules.roles import check_name
 from collab.rules.waiting import ready
 
-COLUMNS = {
-    "backlog": ("Backlog", ("backlog",)),
-    "todo": ("To do", ("todo",)),
-    "in_progress": ("In progress", ("in_progress", "claimed")),
-    "review": ("Review", ("review",)),
-    "blocked": ("Blocked", ("broken", "blocked")),
-    "done": ("Done", ("done", "cancelled")),
+COLUMNS: dict[str, tuple[str, tuple[str, ...]]] = {
+    statuses.BACKLOG: ("Backlog", (Category.BACKLOG,)),
+    statuses.TODO: ("To do", (Category.TODO,)),
+    statuses.IN_PROGRESS: ("In progress", (Category.IN_PROGRESS, Category.RESERVED)),
+    statuses.REVIEW: ("Review", (Category.REVIEW,)),
+    statuses.BLOCKED: ("Blocked", (indexes.BROKEN, Category.BLOCKED)),
+    statuses.DONE: ("Done", (Category.DONE, Category.CANCELLED)),
 }
-"""Each column's label and statuses, under the status that a task gets when it is moved there."""
+"""Each column's label and categories, under the status that a task gets when it is moved there."""
 
 
 class Filters(NamedTuple):
@@ -72,13 +74,13 @@ def columns(ctx: Context, filters: Filters, most: Mapping[str, int] | None = Non
     others go by priority.
     """
     ledger, wanted = ctx.ledger, _passing(ctx, filters)
-    groups = indexes.by_status.groups(ledger)
+    groups = indexes.tasks_in.groups(ledger)
     found = []
-    for name, (label, statuses) in COLUMNS.items():
-        keys = [key for status in statuses for key in groups.get(status, ()) if wanted is None or key in wanted]
+    for name, (label, categories) in COLUMNS.items():
+        keys = [key for category in categories for key in groups.get(category, ()) if wanted is None or key in wanted]
         tasks = islice(_ordered(ledger, name, keys), (most or {}).get(name))
         found.append(
-            Column(name, label, len(keys), list(tasks), shortfalls_among(ledger, keys) if name == "done" else [])
+            Column(name, label, len(keys), list(tasks), shortfalls_among(ledger, keys) if name == statuses.DONE else [])
         )
     return found
 
@@ -96,10 +98,10 @@ def _ordered(ledger: Ledger, column: str, keys: list[str]) -> Iterable[Task]:
     # An index keeps keys in the order of their arrival, which differs from process to process.
     keys.sort(key=indexes.places(ledger).__getitem__)
     tasks = cast(list[Task], [ledger.records[key] for key in keys])
-    if column == "done":
+    if column == statuses.DONE:
         return sorted(tasks, key=attrgetter("last_stamp"))[::-1]
     tasks.sort(key=lambda task: RANK[task.priority])
-    if column != "todo":
+    if column != statuses.TODO:
         return tasks
     shown, startable = set(keys), ready(ledger)
     return chain(

@@ -65,7 +65,7 @@ def _task_json(ledger: Ledger, task: Task) -> dict[str, Any]:
         "depends_on": list(map(spelt, task.depends_on)),
         "parent": task.parent and spelt(task.parent),
         "blocks": [each.id for each in indexes.dependants(ledger, task.key)],
-        "ready": task.status == "todo" and not waits,
+        "ready": task.is_todo and not waits,
         "obstacles": [{"code": each.reason.code, "reason": each.text} for each in waits],
         "attempts": leases.attempts(task),
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from collab.format import statuses
 from collab.model.phrases import counted, listed
 from collab.render.graphs import Graph, linked
 from collab.render.plain import one_line
@@ -10,10 +11,10 @@ from collab.render.records import line, state_of
 _LABEL_WIDTH = 60
 _FILLS = {
     "ready": "#dcf5e3",
-    **dict.fromkeys(("claimed", "in_progress"), "#dbeafe"),
-    "review": "#ede4fd",
-    **dict.fromkeys(("blocked", "broken", "failed"), "#fde2e0"),
-    **dict.fromkeys(("done", "cancelled", "skipped"), "#e5e7eb"),
+    **dict.fromkeys((statuses.CLAIMED, statuses.IN_PROGRESS), "#dbeafe"),
+    statuses.REVIEW: "#ede4fd",
+    **dict.fromkeys((statuses.BLOCKED, "broken", "failed"), "#fde2e0"),
+    **dict.fromkeys((statuses.DONE, statuses.CANCELLED, statuses.SKIPPED), "#e5e7eb"),
 }
 _CRITICAL = "#d9730d"
 

@@ -31,7 +31,7 @@ def inbox_item(need: Need, caller: str) -> str:
     record = need.record
     assignee = addressee(record) if need.kind == "build" else None
     step = (_REASSIGN if assignee not in (None, caller) else _COMMANDS[need.kind]).format(record.id)
-    if record.status == "paused":
+    if record.is_paused:
         step = f"collab {record.kind} resume {record.id}"
     verb = f"Start {' or '.join(need.absent[:3])}, or run" if need.absent else "Run"
     return f"{record.id} {one_line(record.title)}\n  It {one_line(need.reason)}. {verb}: {step}"

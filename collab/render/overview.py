@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+from collab.format import statuses
 from collab.format.events import Waiting
 from collab.format.kinds import Memory, Mission, Task
 from collab.format.local_time import show_time
@@ -80,7 +81,7 @@ def about_you(status: Status, width: int | None = None) -> Iterator[str]:
 
 def tally(status: Status) -> str:
     counts = [
-        f"{count:,} {name}" + (f" ({status.ready:,} ready)" if name == "todo" else "")
+        f"{count:,} {name}" + (f" ({status.ready:,} ready)" if name == statuses.TODO else "")
         for name, count in status.counts.items()
     ]
     return ", ".join([counted(sum(status.counts.values()), "task"), *counts])

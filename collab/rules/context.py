@@ -110,7 +110,13 @@ class Context:
         return self.ledger.find_as(kind, self.writable(id).key)
 
     def change(self, record: R, values: Mapping[str, Any], *log: Entry) -> R:
-        """Rewrite a record. One that was typed by hand gets its status and its uid on the way."""
+        """Rewrite a record, all but its status."""
+        if "status" in values:
+            raise ValueError("only `set_status` changes a status")
+        return self._rewrite(record, values, *log)
+
+    def _rewrite(self, record: R, values: Mapping[str, Any], *log: Entry) -> R:
+        """A record that was typed by hand gets its status and its uid on the way."""
         self.ledger.check_sound(record)
         if log and not record.written_uid:
             log = (self.entry(Created(uid=record.uid), by=SYSTEM), *log)
@@ -129,7 +135,7 @@ class Context:
             hint = f"it can become {others}" if others else "its status is final"
             raise Refused("bad-transition", f"{record.id} is {record.status}, and cannot become {to}", hint)
         unclaimed = dict.fromkeys(CLAIM_FIELDS) if record.status in lifecycle.holdable else {}
-        return self.change(record, {**unclaimed, **values, "status": to}, *log)
+        return self._rewrite(record, {**unclaimed, **values, "status": to}, *log)
 
     def create(self, kind: type[R], values: Mapping[str, Any], id: str | None = None, note: str = "") -> R:
         """Add a record. `id` must come from `new_id` or `unused_id`."""

@@ -48,13 +48,13 @@ _cancelled_plans = indexes.Index(Plan, lambda ledger, plan: map(ledger.key, plan
 
 
 def task_counts(ledger: Ledger) -> dict[str, int]:
-    """The number of tasks with each status that any has. Those that failed count as `failed`, not as `done`."""
-    counts = {name: indexes.by_status.count(ledger, category) for name, category in Task.lifecycle.categories.items()}
-    counts["broken"] = indexes.by_status.count(ledger, indexes.BROKEN)
+    """The number of tasks in each category that has any. Those that failed count as `failed`, not as `done`."""
+    counts = {each.value: indexes.tasks_in.count(ledger, each) for each in Task.lifecycle.categories.values()}
+    counts["broken"] = indexes.tasks_in.count(ledger, indexes.BROKEN)
     counts["failed"] = _fell_short.count(ledger, "failed")
     counts[statuses.DONE] -= counts["failed"]
-    *others, cancelled = Task.lifecycle.by_name
-    order = (*others, "failed", cancelled, "broken")
+    last = ("failed", statuses.CANCELLED, "broken")
+    order = (*(name for name in counts if name not in last), *last)
     return {name: counts[name] for name in order if counts[name]}
 
 

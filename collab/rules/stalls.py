@@ -36,7 +36,7 @@ def _broken(ledger: Ledger) -> list[Record]:
     """The broken records that stand for work, and those whose ID is used twice."""
     phases = map(ledger.find, group_blocks(ledger).current)
     others = (*indexes.open_missions(ledger), *phases, *indexes.open_questions(ledger))
-    faulty = [*indexes.by_status(ledger, indexes.BROKEN), *(record for record in others if record.faults)]
+    faulty = [*indexes.tasks_in(ledger, indexes.BROKEN), *(record for record in others if record.faults)]
     return list(dict.fromkeys([*faulty, *map(ledger.find, sorted(ledger.duplicates))]))
 
 
@@ -44,14 +44,14 @@ def stuck(ctx: Context) -> list[Need]:
     """What is plainly so, whatever else goes on."""
     ledger = ctx.ledger
     found = []
-    for task in indexes.by_status(ledger, Category.BLOCKED):
+    for task in indexes.tasks_in(ledger, Category.BLOCKED):
         entry = task.last(Blocked)
         found.append(Need("stuck", task, f"is blocked: {headline(entry.note)}" if entry else "is blocked"))
     broken = _broken(ledger)
     found += [Need("stuck", record, "is broken; `validate` names the line") for record in broken]
     missing = sorted(indexes.dependants.groups(ledger).keys() - ledger.records.keys())
     causes = [
-        *indexes.by_status.groups(ledger).get(Category.CANCELLED, ()),
+        *indexes.tasks_in.groups(ledger).get(Category.CANCELLED, ()),
         *(record.key for record in broken),
         *missing,
     ]
@@ -60,7 +60,7 @@ def stuck(ctx: Context) -> list[Need]:
             found.append(Need("stuck", task, blocker.text))
     found += _left_by_cancelled_parents(ledger)
     for category in BEGUN:
-        unheld = (task for task in indexes.by_status(ledger, category) if not task.holder)
+        unheld = (task for task in indexes.tasks_in(ledger, category) if not task.holder)
         found += [Need("stuck", task, f"is {task.status}, but nobody holds it; claim or release it") for task in unheld]
     paused = (each for each in (*indexes.open_missions(ledger), *indexes.open_plans(ledger)) if each.is_paused)
     return found + [Need("stuck", record, "is paused") for record in paused]
@@ -68,7 +68,7 @@ def stuck(ctx: Context) -> list[Need]:
 
 def _left_by_cancelled_parents(ledger: Ledger) -> Iterator[Need]:
     cancelled = (
-        indexes.by_status.groups(ledger).get(Category.CANCELLED, {}).keys() & indexes.subtasks.groups(ledger).keys()
+        indexes.tasks_in.groups(ledger).get(Category.CANCELLED, {}).keys() & indexes.subtasks.groups(ledger).keys()
     )
     for key in sorted(cancelled):
         reason = Blocker(reasons.CANCELLED_PARENT, ledger.records[key].id).text
@@ -79,7 +79,7 @@ def deadlock(ctx: Context) -> list[Need]:
     """Why work is left that nobody can take. It goes through all of it, so ask only when nothing moves."""
     ledger = ctx.ledger
     categories = (Category.BACKLOG, Category.TODO, *BEGUN, Category.REVIEW)
-    tasks = [task for category in categories for task in indexes.by_status(ledger, category)]
+    tasks = [task for category in categories for task in indexes.tasks_in(ledger, category)]
     waiting = [task for task in tasks if not is_parked(ledger, task)]
     if circle := next(cycles(ledger, (task.key for task in waiting)), None):
         return [

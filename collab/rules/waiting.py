@@ -159,7 +159,7 @@ def is_parked(ledger: Ledger, record: Record) -> bool:
 
 def _find_helpers(ledger: Ledger) -> set[str]:
     found = set()
-    for task in indexes.by_status(ledger, Category.BLOCKED):
+    for task in indexes.tasks_in(ledger, Category.BLOCKED):
         since = takewhile(lambda entry: not isinstance(entry, Blocked), reversed(task.history))
         keys = {ledger.key(entry.subtask) for entry in since if isinstance(entry, Waiting) and entry.subtask}
         found |= keys & indexes.subtasks.groups(ledger).get(task.key, {}).keys()
@@ -183,7 +183,7 @@ def is_as_imported(task: Record) -> bool:
 
 def _find_ready(ledger: Ledger) -> dict[str, Task]:
     waits = Waits(ledger).of_task
-    return {task.key: task for task in indexes.by_status(ledger, Category.TODO) if next(waits(task), None) is None}
+    return {task.key: task for task in indexes.tasks_in(ledger, Category.TODO) if next(waits(task), None) is None}
 
 
 _Ready = tuple[tuple[GroupBlocks, Exceptions], dict[str, Task]]

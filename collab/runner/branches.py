@@ -198,7 +198,7 @@ class Branches:
     def remove_worktree(self, task: str) -> bool:
         """Remove it if the integration branch has all that it holds. Returns whether it is gone."""
         worktree = self.existing(task)
-        if worktree and not worktree.holds_work() and self._is_merged(task):
+        if worktree and not worktree.has_work() and self._is_merged(task):
             worktree.move_ignored_files(self._home / "ignored" / worktree.top.relative_to(self._home / "worktrees"))
             with self._worktrees:
                 self._git.attempt("worktree", "remove", "--force", str(worktree.top))

@@ -39,7 +39,7 @@ def unheard_comments(ctx: Context, task: Task, location: Location) -> list[tuple
         # Times are whole seconds, or typed by hand, so the receipts decide what came first.
         notes = [] if whole.finished else unread.unread_notes(whole, handed_in.by, reader.receipt_of(whole))
         found += [(whole, note.entry) for note in notes if note.entry and note.entry.at >= handed_in.at]
-    found = [(record, entry) for record, entry in found if _holds_merge(ctx, entry)]
+    found = [(record, entry) for record, entry in found if _delays_merge(ctx, entry)]
     return found + [(task, entry) for entry in _new_demands(ctx, task)]
 
 
@@ -57,7 +57,7 @@ def _hands_in(ctx: Context, entry: Entry) -> bool:
     return isinstance(entry, Submitted)
 
 
-def _holds_merge(ctx: Context, entry: Entry) -> bool:
+def _delays_merge(ctx: Context, entry: Entry) -> bool:
     return bool(entry.note) and not isinstance(entry, Authorised) and unread.is_persons_comment(ctx.ledger, entry)
 
 
@@ -76,7 +76,7 @@ def send_back(ctx: Context, task: Task, comments: list[tuple[Record, Entry]], co
 def resubmitted(ctx: Context) -> list[tuple[Task, str]]:
     """The tasks that wait for a verdict which they had before a comment held their merge, each with its code then."""
     found = []
-    for task in indexes.by_status(ctx.ledger, Category.REVIEW):
+    for task in indexes.tasks_in(ctx.ledger, Category.REVIEW):
         if task.merge_into != INTEGRATION or task.holder or review_stages.reports_failure(task):
             continue
         if (code := held_code(task)) and _verdict_to_keep(ctx, task):

@@ -229,7 +229,7 @@ def note_failed_start(ctx: Context, task: Task, failure: str) -> Entry | None:
 def to_merge(ctx: Context) -> list[Task]:
     """The tasks that have passed every gate but the merge."""
     ledger = ctx.ledger
-    waiting = (task for task in indexes.by_status(ledger, Category.REVIEW) if task.merge_into == INTEGRATION)
+    waiting = (task for task in indexes.tasks_in(ledger, Category.REVIEW) if task.merge_into == INTEGRATION)
     return [task for task in waiting if review_stages.stage(ledger, task) == "merge" and can_move(ledger, task)]
 
 
@@ -252,7 +252,7 @@ def own_questions(ledger: Ledger) -> list[Question]:
 def follow_up(ctx: Context) -> list[str]:
     """Start a blocked task again once its question is answered, and withdraw a question that is overtaken."""
     ledger, done = ctx.ledger, []
-    for task in indexes.by_status(ledger, Category.BLOCKED):
+    for task in indexes.tasks_in(ledger, Category.BLOCKED):
         last = task.last(events.Blocked, events.Asked)
         question = ledger.get(last.question) if isinstance(last, events.Asked) and last.by == SYSTEM else None
         if question and question.is_done:

@@ -96,7 +96,7 @@ class Prerequisites:
 
 def _without_own_code(ledger: Ledger, repository: Branches) -> dict[str, str]:
     """Nobody can review a branch that is not here."""
-    submitted = [task for task in indexes.by_status(ledger, Category.REVIEW) if task.merge_into]
+    submitted = [task for task in indexes.tasks_in(ledger, Category.REVIEW) if task.merge_into]
     here = repository.task_branches() if submitted else set()
     return {
         task.key: f"{task.id} cannot be reviewed here, as {repository.branch(task.id)} is not in this clone"

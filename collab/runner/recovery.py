@@ -71,6 +71,6 @@ def _stranded(ctx: Context, workers: Sequence[Worker], busy: Collection[str]) ->
         if isinstance(task, Task) and task.holder and task.holder not in able and task.key not in busy:
             actor = actor_named(ctx.ledger, task.holder)
             began_here = task.merge_into or {actor.name, actor.base} & names
-            if began_here and not actor.is_person and task.status == "in_progress" and operations.is_untouched(task):
+            if began_here and not actor.is_person and task.is_in_progress and operations.is_untouched(task):
                 found.append(task)
     return found

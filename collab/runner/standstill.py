@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from collab.format.record import Record
+from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.phrases import listed
 from collab.operations.queries.project_state import outlook
@@ -71,7 +72,7 @@ def standstill(
 
 def _reviews(ctx: Context) -> str:
     """Which review waits for whom, if any waits for a bot."""
-    for task in indexes.by_status(ctx.ledger, "review"):
+    for task in indexes.tasks_in(ctx.ledger, Category.REVIEW):
         if bots := qualified_bots(ctx, task):
             names = listed([bot.name for bot in bots])
             return f"{task.id} needs a review: add {names} with --agent, or give it with `collab review {task.id}`."

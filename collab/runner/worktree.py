@@ -215,7 +215,7 @@ class Worktree:
         places += [f"{path}, which is a repository of its own" for path in nested]
         return "\n".join(["The branch holds nothing new. Bring the work into it from:", *places]) if places else ""
 
-    def holds_work(self) -> bool:
+    def has_work(self) -> bool:
         """Whether removing this folder would lose anything but ignored and prepared files."""
         return not self._git.succeeds("diff", "--quiet", "--ignore-submodules", "HEAD") or bool(self._leftovers.work())
 

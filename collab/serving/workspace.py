@@ -69,7 +69,7 @@ class Workspace:
             raise Invalid("bad-project", f"{name[:80]!r} cannot be the name of a project", hint)
         try:
             folder.mkdir(exist_ok=True)
-            if not self._holds(folder) or not self._holds(location_of(folder).path):
+            if not self._contains(folder) or not self._contains(location_of(folder).path):
                 raise Invalid("bad-project", f"{name} leads out of {self.folder}", "choose another name")
             init(folder / LEDGER_NAME, name=name)
         except OSError as error:
@@ -90,13 +90,13 @@ class Workspace:
     def _ledger_in(self, folder: Path) -> Path | None:
         """The live ledger, if it is inside the workspace. One that has gone missing counts, as it can be restored."""
         with suppress(CollabError, OSError, ValueError, RuntimeError):
-            if folder.is_dir() and self._holds(folder):
+            if folder.is_dir() and self._contains(folder):
                 place = location_of(folder / LEDGER_NAME)
-                if (place.path.is_file() or place.journal.is_file()) and self._holds(place.path):
+                if (place.path.is_file() or place.journal.is_file()) and self._contains(place.path):
                     return place.path if place.path.name == LEDGER_NAME else folder.resolve() / LEDGER_NAME
         return None
 
-    def _holds(self, path: Path) -> bool:
+    def _contains(self, path: Path) -> bool:
         return path.resolve().is_relative_to(self.folder)
 
     def _name(self, folder: Path) -> str:

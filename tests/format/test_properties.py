@@ -139,7 +139,7 @@ def test_any_sequence_of_operations_leaves_a_valid_ledger(seed, path, clock, ann
         kept, fresh = ann.ledger(), Ledger.parse(path.read_bytes())
         assert [each.raw for each in kept.records.values()] == [each.raw for each in fresh.records.values()]
         assert (ready(kept).keys(), weights(kept)) == (ready(fresh).keys(), weights(fresh))
-        for index in (indexes.by_status, indexes.dependants, indexes.subtasks, indexes.held_by):
+        for index in (indexes.tasks_in, indexes.dependants, indexes.subtasks, indexes.held_by):
             assert index.groups(kept) == index.groups(fresh)
 
 

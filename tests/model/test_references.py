@@ -10,7 +10,7 @@ from collab.operations.tasks import editing, tickets
 
 from support import refused
 from support.edits import Copy, errors_in
-from support.extended_schema import with_added_fields
+from support.extended_schema import with_extended_schema
 
 
 def two_tasks_and_two_bugs():
@@ -27,7 +27,7 @@ def references(ledger, title):
     return task.replaces, task.reported_in
 
 
-@with_added_fields
+@with_extended_schema
 def test_a_new_reference_is_checked_when_it_is_set():
     copy = two_tasks_and_two_bugs()
     assert references(copy.ledger, "New schema") == ("TASK-001", ("BUG-001", "BUG-002"))
@@ -39,14 +39,14 @@ def test_a_new_reference_is_checked_when_it_is_set():
     assert references(copy.ledger, "New schema") == ("TASK-001", ("BUG-002",))
 
 
-@with_added_fields
+@with_extended_schema
 def test_a_new_reference_is_validated():
     text = two_tasks_and_two_bugs().ledger.to_bytes()
     typed = text.replace(b"replaces: TASK-001", b"replaces: TASK-009").replace(b"BUG-001, ", b"TASK-001, ")
     assert {problem.code for problem in problems(Ledger.parse(typed))} == {"unknown-reference", "wrong-kind"}
 
 
-@with_added_fields
+@with_extended_schema
 def test_a_new_reference_is_unlinked_when_its_target_is_deleted():
     copy = two_tasks_and_two_bugs()
     with refused("referred-to"):
@@ -56,7 +56,7 @@ def test_a_new_reference_is_unlinked_when_its_target_is_deleted():
     assert references(copy.ledger, "New schema") == (None, ("BUG-002",))
 
 
-@with_added_fields
+@with_extended_schema
 def test_a_new_reference_is_renumbered_in_a_merge():
     base = Copy()
     ours, theirs = base.fork()
@@ -71,7 +71,7 @@ def test_a_new_reference_is_renumbered_in_a_merge():
     assert not errors_in(merged)
 
 
-@with_added_fields
+@with_extended_schema
 def test_a_new_reference_is_unlinked_when_the_other_side_of_a_merge_deleted_its_target():
     base = Copy()
     base.add("Old schema")
@@ -81,7 +81,7 @@ def test_a_new_reference_is_unlinked_when_the_other_side_of_a_merge_deleted_its_
     assert references(merge(base.ledger, ours.ledger, theirs.ledger).ledger, "New schema") == (None, ())
 
 
-@with_added_fields
+@with_extended_schema
 def test_a_new_reference_is_renumbered_in_an_import():
     source = Path("source.md")
     source.write_bytes(two_tasks_and_two_bugs().ledger.to_bytes())
@@ -94,7 +94,7 @@ def test_a_new_reference_is_renumbered_in_an_import():
     assert [ledger.find(id).title for id in (replaces, *bugs)] == ["Old schema", "It is slow", "It loses rows"]
 
 
-@with_added_fields
+@with_extended_schema
 def test_a_new_reference_is_read_from_a_table():
     project = collab.Project(collab.init("COLLAB.md").path, "@ann")
     project.add("Login")

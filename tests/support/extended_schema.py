@@ -1,4 +1,4 @@
-"""Running a test in a process whose `format/kinds.py` has two more lines, and whose other code is the same."""
+"""Running a test in a process whose schema has three more lines, and whose other code is the same."""
 
 import os
 import runpy
@@ -8,15 +8,22 @@ from functools import wraps
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
-AFTER = '    when: Condition | None = field("when", v.CONDITION, None)\n'
-ADDED = """\
-    replaces: str | None = field("replaces", v.id_of("task"), None)
-    reported_in: tuple[str, ...] = field("reported in", v.ids_of("ticket"), ())
-"""
+ADDITIONS = {
+    "collab.format.kinds": (
+        '    when: Condition | None = field("when", v.CONDITION, None)\n',
+        '    replaces: str | None = field("replaces", v.id_of("task"), None)\n'
+        '    reported_in: tuple[str, ...] = field("reported in", v.ids_of("ticket"), ())\n',
+    ),
+    "collab.format.statuses": (
+        "TASK = Lifecycle(\n",
+        '    Status("in_qa", Category.REVIEW, (TODO, DONE), can_be_held=True),\n',
+    ),
+}
+"""For each module, one of its lines and the lines to add after that."""
 
 
-def with_added_fields(test):
-    """In the test, tasks have the fields `replaces` and `reported in`. It takes no fixtures."""
+def with_extended_schema(test):
+    """In the test, tasks have the fields `replaces` and `reported in`, and the status `in_qa`. It takes no fixtures."""
 
     @wraps(test)
     def in_another_process():
@@ -28,19 +35,20 @@ def with_added_fields(test):
     return in_another_process
 
 
-def add_fields_on_import():
+def extend_on_import():
     usual = SourceFileLoader.get_code
 
     def get_code(loader, name):
-        if name != "collab.format.kinds":
+        if name not in ADDITIONS:
             return usual(loader, name)
         source = loader.get_source(name)
-        assert source.count(AFTER) == 1
-        return compile(source.replace(AFTER, AFTER + ADDED), loader.path, "exec")
+        line, added = ADDITIONS[name]
+        assert source.count(line) == 1
+        return compile(source.replace(line, line + added), loader.path, "exec")
 
     SourceFileLoader.get_code = get_code
 
 
 if __name__ == "__main__":
-    add_fields_on_import()
+    extend_on_import()
     runpy.run_path(sys.argv[1])[sys.argv[2]].__wrapped__()

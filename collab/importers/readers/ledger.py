@@ -49,7 +49,7 @@ def read(data: Any, name: str) -> Batch:
     for number, record in enumerate(as_records(export.get("records"), name), 1):
         item = _item(record, f"{name}, record {number}")
         typed = batch.ledger and batch.ledger.records.get(key_of(item.id))
-        if typed and type(typed) is item.kind and not typed.faults and not _holds_secret(typed):
+        if typed and type(typed) is item.kind and not typed.faults and not _contains_secret(typed):
             item.typed = typed
         if any(find_secrets(item.title)):  # The line that says so also keeps the uid, which may come from the title.
             item.mended.append("masked a secret in its title")
@@ -99,6 +99,6 @@ def _history(data: dict[str, Any], where: str) -> list[SourceEvent]:
     ]
 
 
-def _holds_secret(record: Record) -> bool:
+def _contains_secret(record: Record) -> bool:
     """Such a record is written anew, so that the secret is masked."""
     return any(find_secrets(unescape(record.raw.decode())))

@@ -144,11 +144,11 @@ def _search(
         if words.NEVER_WORK.match(title) or words.ASIDE.match(title):
             continue
         about_criteria = criteria or bool(words.CRITERIA.match(title))
-        holds_phases = None if is_roadmap is None else bool(words.SCHEDULE.match(title))
-        inner = _search(part, is_phase, is_roadmap=holds_phases, criteria=about_criteria)
+        contains_phases = None if is_roadmap is None else bool(words.SCHEDULE.match(title))
+        inner = _search(part, is_phase, is_roadmap=contains_phases, criteria=about_criteria)
         # The captions of a roadmap are its phases only if it has no subheadings.
         is_its_part = is_roadmap and (part.level < CAPTION) == has_headings
-        if holds_phases and (found := list(inner)):
+        if contains_phases and (found := list(inner)):
             yield from found
         elif is_phase(title) and (part.level < CAPTION or is_roadmap is not False):
             yield _Found(part, parent, about_criteria)

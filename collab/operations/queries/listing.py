@@ -151,7 +151,7 @@ def _with_status(ledger: Ledger, records: Sequence[Record], kind: str, given: st
         if each.status in wanted
         or ("open" in wanted and not each.finished)
         or ("ready" in wanted and each.key in startable)
-        or ("waiting" in wanted and each.status in ("todo", "blocked") and each.key not in startable)
+        or ("waiting" in wanted and (each.is_todo or each.is_blocked) and each.key not in startable)
     ]
 
 

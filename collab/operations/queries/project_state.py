@@ -70,7 +70,7 @@ def inbox(ctx: Context, *, personal: bool = False) -> list[Need]:
 
 def _failed_starts(ledger: Ledger, listed_already: Collection[str]) -> Iterator[Need]:
     """Any agent may still take such work, so it does not stop the project. But `collab run` needs a person."""
-    for record in chain(indexes.by_status(ledger, Category.TODO), _offered(ledger)):
+    for record in chain(indexes.tasks_in(ledger, Category.TODO), _offered(ledger)):
         if record.key not in listed_already and failed_start(record):
             step = "merged" if _awaits_merge(ledger, record) else "started"
             yield Need("stuck", record, f"could not be {step} by `collab run`")
@@ -95,7 +95,7 @@ def _questions(ctx: Context) -> Iterator[Need]:
 
 def _verdicts(ctx: Context) -> Iterator[Need]:
     ledger = ctx.ledger
-    for task in indexes.by_status(ledger, Category.REVIEW):
+    for task in indexes.tasks_in(ledger, Category.REVIEW):
         waiting = review_stages.stage(ledger, task)
         if (
             waiting in ("test", "review")
@@ -135,7 +135,7 @@ def _neglected(ctx: Context, attendance: Attendance) -> Iterator[Need]:
 
 def _offered(ledger: Ledger) -> list[Record]:
     """The work that is not building."""
-    return [*indexes.open_questions(ledger), *indexes.by_status(ledger, Category.REVIEW), *to_plan(ledger)]
+    return [*indexes.open_questions(ledger), *indexes.tasks_in(ledger, Category.REVIEW), *to_plan(ledger)]
 
 
 def _samples(ctx: Context) -> Iterator[Task]:
@@ -176,7 +176,7 @@ def _own(ctx: Context) -> Iterator[Need]:
     for record in indexes.held_by(ctx.ledger):
         if leases.is_a_strangers(ctx, record):
             yield Need("stuck", record, f"is claimed without a lease by {record.holder}, who is not listed")
-    for task in indexes.by_status(ctx.ledger, Category.REVIEW):
+    for task in indexes.tasks_in(ctx.ledger, Category.REVIEW):
         if _awaits_merge(ctx.ledger, task) and not failed_start(task):
             yield Need("stuck", task, "waits for `collab run` to merge it")
     for handover in indexes.current_memories(ctx.ledger, "handover"):
@@ -197,12 +197,12 @@ def outlook(ctx: Context) -> tuple[str, str]:
     if ledger.settings.paused:
         return "needs_person", "The team is paused until a person runs `collab resume`."
     needs = _pressing(ledger, _beyond_bots(ctx))
-    begun = any(indexes.by_status.count(ledger, category) for category in BEGUN)
-    tasks_left = begun or not all(is_parked(ledger, task) for task in indexes.by_status(ledger, Category.TODO))
+    begun = any(indexes.tasks_in.count(ledger, category) for category in BEGUN)
+    tasks_left = begun or not all(is_parked(ledger, task) for task in indexes.tasks_in(ledger, Category.TODO))
     groups = filter(None, map(ledger.get, indexes.open_members.groups(ledger)))
     if not (tasks_left or _offered(ledger) or needs or not all(group.finished for group in groups)):
-        parked = indexes.by_status.count(ledger, Category.BACKLOG) + indexes.by_status.count(ledger, Category.TODO)
-        done = "All work is finished" if indexes.by_status.groups(ledger) else "There are no tasks yet"
+        parked = indexes.tasks_in.count(ledger, Category.BACKLOG) + indexes.tasks_in.count(ledger, Category.TODO)
+        done = "All work is finished" if indexes.tasks_in.groups(ledger) else "There are no tasks yet"
         return "finished", f"{done}; {counted(parked, 'task')} in the backlog." if parked else f"{done}."
     if busy := [f"{each.id} ({each.holder})" for each in _under_way(ledger)]:
         return "waiting", f"Under way: {listed(busy, 4)}."

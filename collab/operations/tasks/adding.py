@@ -10,6 +10,7 @@ from collab.format.ids import is_id, key_of
 from collab.format.kinds import Mission, Phase, Task
 from collab.format.record import Record
 from collab.format.rewrite import accept
+from collab.format.statuses import NOT_BEGUN
 from collab.format.values import Condition
 from collab.model import indexes
 from collab.model.ledger import Ledger
@@ -221,7 +222,7 @@ class _Batch:
         ctx, ledger, given = self._ctx, self._ctx.ledger, self._given[place]
         refuse_managed_fields(given)
         values = accept(Task, {"title": "", **{name: given[name] for name in given if name not in _LINKS}})
-        if values.get("status", "todo") not in ("todo", "backlog"):
+        if Task.lifecycle.categories[values.get("status", Task.status)] not in NOT_BEGUN:
             hint = "add it, then claim or finish it"
             raise Refused("bad-status", f"a new task is todo or backlog, not {values['status']}", hint)
         if values.get("merge_into"):

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from collab.errors import Invalid, Refused
+from collab.format import statuses
 from collab.format.body import Criterion
 from collab.format.events import Blocked, Cancelled, Commented, Deleted, Edited, Moved, Reopened, Unlinked
 from collab.format.kinds import Memory, Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.record import Record
 from collab.format.rewrite import accept, rewrite
+from collab.format.statuses import BEGUN, Category
 from collab.model import indexes
 from collab.model.phrases import headline, listed
 from collab.model.references import links_of, relinked
@@ -25,7 +27,7 @@ from collab.rules.blockers import Purpose, refuse_unless_forced
 from collab.rules.context import Context, Outcome
 from collab.rules.criteria import Picks, extended, ticked
 from collab.rules.dependencies import refuse_cycles
-from collab.rules.leases import UNCLAIMED, is_holder, only_held
+from collab.rules.leases import is_holder, only_held
 from collab.rules.links import blocked_by, check_open_home, left_behind, refuse_later_phase, resolve_links
 from collab.rules.roles import strangers
 from collab.rules.transitions import move
@@ -69,7 +71,7 @@ def edit(
     values = resolve_links(ctx.ledger, type(record), accept(type(record), values))
     status = values.pop("status", None)
     # A bot that sets a task in progress means to work on it, though another may have got there first.
-    is_claim = isinstance(record, Task) and status in ("claimed", "in_progress") and not ctx.actor.is_person
+    is_claim = isinstance(record, Task) and record.lifecycle.categories.get(status) in BEGUN and not ctx.actor.is_person
     moves = status not in (None, record.status) or (is_claim and not is_holder(ctx, record))
     if check or uncheck or add_criteria or "criteria" in values:
         values["criteria"] = ticked(record, _criteria(record, values.get("criteria"), add_criteria), check, uncheck)
@@ -89,7 +91,9 @@ def edit(
 
 
 def _reopens(ctx: Context, id: str, status: object) -> bool:
-    return isinstance(ctx.ledger.find(id), Task) and accept(Task, {"status": status})["status"] in finishing.REOPENED_AS
+    if not isinstance(ctx.ledger.find(id), Task):
+        return False
+    return Task.lifecycle.categories[accept(Task, {"status": status})["status"]] in finishing.REOPENED_AS
 
 
 def _with_whole_lists(ctx: Context, record: Record, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -155,41 +159,43 @@ def set_blocked_tasks(ctx: Context, task: Task, ids: str | Sequence[str]) -> boo
 def _set_status(ctx: Context, record: Record, status: str, note: str, force: bool) -> Outcome:
     if isinstance(record, Task):
         return _set_task_status(ctx, record, status, note, force)
-    if status == "done":
+    to = record.lifecycle.categories[status]
+    if to is Category.DONE and isinstance(record, Mission | Plan | Phase):
         return finishing.done(ctx, record.key, note=note)
     if isinstance(record, Mission):
-        verbs = {"active": missions.resume_mission, "paused": missions.pause_mission}
-        return verbs.get(status, missions.cancel_mission)(ctx, record.key, note=note)
+        verbs = {Category.OPEN: missions.resume_mission, Category.PAUSED: missions.pause_mission}
+        return verbs.get(to, missions.cancel_mission)(ctx, record.key, note=note)
     if isinstance(record, Plan):
         return steering.set_plan_status(ctx, record.key, status, note=note)
     if isinstance(record, Phase):
-        return (steering.skip_phase if status == "skipped" else steering.reopen_phase)(ctx, record.key, note=note)
-    if isinstance(record, Question) and status == "answered":
+        return (steering.skip_phase if to is Category.CANCELLED else steering.reopen_phase)(ctx, record.key, note=note)
+    if isinstance(record, Question) and to is Category.DONE:
         raise Refused("managed-field", "a question is answered with an answer", "use `answer`")
     asker = isinstance(record, Question) and record.created and record.created.by == ctx.actor.name
     if not isinstance(record, Ticket | Memory) and not asker:
         ctx.require_person(f"set the status of {record.id}")
-    values = {"status": status} | (UNCLAIMED if record.holder else {})
-    return ctx.outcome(f"{record.id} is {status}.", ctx.change(record, values, ctx.entry(Moved(status=status), note)))
+    record = ctx.set_status(record, status, {}, ctx.entry(Moved(status=status), note))
+    return ctx.outcome(f"{record.id} is {status}.", record)
 
 
 def _set_task_status(ctx: Context, task: Task, status: str, note: str, force: bool) -> Outcome:
-    if status in ("done", "review"):
-        return finishing.done(ctx, task.key, note=note, review=status == "review", force=force)
-    if task.finished and status in finishing.REOPENED_AS:
+    to = task.lifecycle.categories[status]
+    if to in (Category.DONE, Category.REVIEW):
+        return finishing.done(ctx, task.key, note=note, review=to is Category.REVIEW, force=force)
+    if task.finished and to in finishing.REOPENED_AS:
         return finishing.reopen(ctx, task.key, note=note, status=status)
-    if status in ("claimed", "in_progress"):
-        if task.status == "review":
+    if to in BEGUN:
+        if task.is_in_review:
             raise Refused("in-review", f"{task.id} is in review", "a reviewer sends it back")
-        return claims.claim(ctx, task.key, reserve=status == "claimed", force=force, note=note)
-    if status == "todo" and task.status in ("claimed", "in_progress"):
+        return claims.claim(ctx, task.key, reserve=to is Category.RESERVED, force=force, note=note)
+    if to is Category.TODO and task.is_begun:
         return claims.release(ctx, task.key, note=note, force=force)
-    named = {"blocked": Blocked(), "cancelled": Cancelled()}
-    entry = ctx.entry(named.get(status) or Moved(status=status), note)
-    worker = task.holder if task.status != "review" else None
-    returns_to = (worker or task.returns_to) if status in ("blocked", "todo") else None
+    named = {Category.BLOCKED: Blocked(), Category.CANCELLED: Cancelled()}
+    entry = ctx.entry(named.get(to) or Moved(status=status), note)
+    worker = None if task.is_in_review else task.holder
+    returns_to = (worker or task.returns_to) if to in (Category.BLOCKED, Category.TODO) else None
     task = move(ctx, task, status, entry, {"returns_to": returns_to}, force=force)
-    notes = left_behind(ctx.ledger, [task]) if status == "cancelled" else []
+    notes = left_behind(ctx.ledger, [task]) if to is Category.CANCELLED else []
     return ctx.outcome(f"{task.id} is {status}.", task, notes=notes)
 
 
@@ -239,9 +245,9 @@ def delete(ctx: Context, id: str, *, force: bool = False) -> Outcome:
 def _reopen_ticket(ctx: Context, deleted: Record) -> list[str]:
     """A ticket that has lost its only task would be in progress for ever."""
     ticket = ctx.ledger.get(deleted.ticket) if isinstance(deleted, Task) and deleted.ticket else None
-    if not isinstance(ticket, Ticket) or ticket.status != "in_progress" or ctx.ledger.is_broken(ticket):
+    if not isinstance(ticket, Ticket) or not ticket.is_in_progress or ctx.ledger.is_broken(ticket):
         return []
     if indexes.members.count(ctx.ledger, ticket.key):
         return []
-    ctx.change(ticket, {"status": "open"}, ctx.entry(Reopened(reason=f"{deleted.id} was deleted")))
+    ctx.set_status(ticket, statuses.OPEN, {}, ctx.entry(Reopened(reason=f"{deleted.id} was deleted")))
     return [f"{ticket.id} is open again."]

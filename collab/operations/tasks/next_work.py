@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
-from collab.format import skim
+from collab.format import skim, statuses
 from collab.format.events import Expired, Left, Received, Released
 from collab.format.kinds import Memory, Mission, Task
 from collab.format.record import Record
+from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
@@ -24,7 +25,7 @@ from collab.rules.queue import RANK, in_order
 
 
 def _lapsed_holder(_: Ledger, task: Task) -> Sequence[str]:
-    lapse = leases.lapse(task) if task.status == "todo" and skim.may_have(task, Expired) else None
+    lapse = leases.lapse(task) if task.is_todo and skim.may_have(task, Expired) else None
     return [lapse.holder] if lapse else []
 
 
@@ -37,9 +38,9 @@ def next_work(ctx: Context, *, lease: int | None = None, reserve: bool = False, 
     if record is None:
         return _nothing(ctx)
     if isinstance(record, Memory):
-        record = ctx.change(record, {"status": "received"}, ctx.entry(Received()))
+        record = ctx.set_status(record, statuses.RECEIVED, {}, ctx.entry(Received()))
         return ctx.outcome(f"A handover for {ctx.actor.name}.", record, work="read")
-    resumed = record.holder is not None and record.status != "claimed"
+    resumed = record.holder is not None and not record.is_reserved
     taken = claim(ctx, record.key, lease=lease, reserve=reserve)
     if not resumed:
         return taken
@@ -111,7 +112,7 @@ def _new_work(ctx: Context) -> Iterator[Record]:
     # The plan's builders stand still until an urgent mission is broken down.
     yield from (each for each in unplanned if isinstance(each, Mission) and each.urgent and for_caller(each))
     if actor.is_person or actor.takes & {"review", "test"}:
-        yield from filter(for_caller, sorted(indexes.by_status(ledger, "review"), key=_review_order))
+        yield from filter(for_caller, sorted(indexes.tasks_in(ledger, Category.REVIEW), key=_review_order))
     yield from _handovers(ctx)
     yield from filter(for_caller, unplanned)
     # One who does not build can have only tasks that are set apart, so need not go through the whole queue.
@@ -136,7 +137,7 @@ def _review_order(task: Task) -> tuple[int, bytes]:
 
 def _resuming_order(record: Record) -> tuple[bool, bool, int]:
     rank = RANK[record.priority] if isinstance(record, Task) else 0
-    return not leases.came_back(record), record.status == "claimed", rank
+    return not leases.came_back(record), record.is_reserved, rank
 
 
 def _handovers(ctx: Context) -> Iterator[Memory]:

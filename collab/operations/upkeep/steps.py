@@ -42,7 +42,7 @@ from collab.rules.planning import settle_planning
 _MOST_NOTES = 8
 
 
-def _pending(task: Task) -> tuple[str, ...]:
+def _pending(_: Ledger, task: Task) -> tuple[str, ...]:
     """Why the task may have to be settled."""
     if task.finished or not (task.when or task.returns_to or task.is_in_review):
         return ()
@@ -55,7 +55,7 @@ def _pending(task: Task) -> tuple[str, ...]:
     return tuple(reason for reason, applies in reasons.items() if applies)
 
 
-_to_settle = indexes.Index(Task, lambda _, task: _pending(task))
+_to_settle = indexes.Index(Task, _pending)
 _skipped = indexes.Index(Task, lambda _, task: ("",) if outcome_of(task) == "skipped" else (), "outcome")
 
 
@@ -153,7 +153,7 @@ def _skip_what_will_not_run(ctx: Context) -> None:
             continue
         _conclude(ctx, task, statuses.CANCELLED, {"outcome": "skipped"}, skipped)
         if not ledger.is_broken(task):
-            queue += [each for each in indexes.dependants(ledger, task.key) if "conditional" in _pending(each)]
+            queue += [each for each in indexes.dependants(ledger, task.key) if "conditional" in _pending(ledger, each)]
             queue += indexes.subtasks(ledger, task.key)
 
 
