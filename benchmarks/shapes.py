@@ -138,9 +138,9 @@ def one_off_jobs(bench):
         bench.collab(folder, "comment", str(number * 400), "-n", "A note that a stale editor will overwrite")
     ours = shutil.copyfile(folder / "COLLAB.md", folder / "ours.md")
     shutil.copyfile(ledger, folder / "COLLAB.md")
-    restoring = bench.collab(folder, "comment", task, "-n", "The next write")
+    after_save = bench.collab(folder, "comment", task, "-n", "The next write")
     assert (folder / "COLLAB.md").read_text().count("stale editor will") == 20
-    yield "A write that first restores 20 overwritten ones, 10,000 tasks", 1_000, restoring.ms
+    yield "A write after a save that lacks 20 writes, 10,000 tasks", 1_000, after_save.ms
 
     theirs = folder / "theirs.md"
     theirs.write_bytes(ledger.read_bytes().replace(b"priority: low", b"priority: lowest"))

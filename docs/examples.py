@@ -4,7 +4,7 @@ Each page gets one shell, in a new git repository, as the person Ann. Its `sh` a
 
 - In a `console` block, a line that starts with `$ ` is a command, and the lines below it are its output.
 - A `sh` block runs as a whole, and its output is not shown.
-- A command must exit with 0, unless it ends in a comment such as `# exits 3`.
+- A command must exit with 0, or with 1 if the page shows it refused. A comment such as `# exits 3` states another code.
 - A block below a line such as `<!-- not run: it needs a browser -->` is left out.
 """
 
@@ -39,13 +39,15 @@ VARYING = {
 @dataclass(frozen=True)
 class Step:
     command: str
+    exit_code: int
     output_span: tuple[int, int] | None
     """Where the page shows the command's output, or None if it does not."""
 
-    @property
-    def exit_code(self) -> int:
-        stated = re.search(r"# exits (\d+)$", self.command)
-        return int(stated[1]) if stated else 0
+
+def expected_exit_code(command: str, shown_output: str) -> int:
+    if stated := re.search(r"# exits (\d+)$", command):
+        return int(stated[1])
+    return 1 if shown_output.startswith("error[") else 0
 
 
 def steps_of(text: str) -> list[Step]:
@@ -54,10 +56,11 @@ def steps_of(text: str) -> list[Step]:
         if block["not_run"]:
             continue
         if block["language"] == "sh":
-            steps.append(Step(f"set -e\n{block['body']}set +e", None))
+            steps.append(Step(f"set -e\n{block['body']}set +e", 0, None))
         elif block["language"] == "console":
             for match in COMMAND_AND_OUTPUT.finditer(text, *block.span("body")):
-                steps.append(Step(match["command"], match.span("output")))
+                exit_code = expected_exit_code(match["command"], match["output"])
+                steps.append(Step(match["command"], exit_code, match.span("output")))
     return steps
 
 

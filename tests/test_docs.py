@@ -54,7 +54,9 @@ def test_stale_output_is_replaced_but_another_time_is_not(tmp_path):
 
 
 @needs_posix_shell
-@pytest.mark.parametrize("block", ["console\n$ false", "console\n$ true  # exits 1", "sh\nfalse\ntrue"])
+@pytest.mark.parametrize(
+    "block", ["console\n$ false", "console\n$ true  # exits 1", "console\n$ true\nerror[held]: no", "sh\nfalse\ntrue"]
+)
 def test_an_example_that_exits_otherwise_than_stated_fails(block, tmp_path):
     with pytest.raises(RuntimeError):
         examples.with_real_output(f"```{block}\n```\n", tmp_path)
