@@ -110,7 +110,7 @@ def _move(ctx: Context, records: Sequence[Record]) -> None:
     if unread := [record for record in records if type(new.records.get(record.key)) is not type(record)]:
         hint = "write the heading as `### ID · Title`, and close any code fence"
         raise Damaged("not-archivable", f"{listed(unread)} would not be read back from the archive", hint)
-    ledger.archive = lambda: new
+    ledger.attach_archive(lambda: new)
     # The uids tell a merge which records left, and that their IDs are taken.
     names = [RecordName(record.id, record.uid) for record in records]
     batches = (names[start : start + _PER_EVENT] for start in range(0, len(records), _PER_EVENT))

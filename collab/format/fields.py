@@ -58,7 +58,7 @@ class FieldLine(NamedTuple):
     expected: str = ""
 
 
-Stated = tuple[tuple[str, Any], ...]
+Stated = dict[str, Any]
 """The names and values of the known fields that a record states."""
 
 
@@ -75,7 +75,6 @@ class FieldTable:
         self._as_we_write = {f"- {each.key}": each for each in self.by_name.values()}
         # Most lines recur from record to record, which makes reading a large ledger several times faster.
         self._seen: dict[bytes, FieldLine] = {}
-        self._runs: dict[bytes, Stated | None] = {}
         self._nearest: dict[str, str | None] = {}
 
     def read(self, lines: list[bytes]) -> list[tuple[int, int, FieldLine]]:
@@ -104,16 +103,14 @@ class FieldTable:
     def read_run(self, run: bytes) -> Stated | None:
         """The values in whole lines that need no second look: each is a sound field, none repeats, one is the status.
 
-        None for any others, which are for `read`. Most records have the same run as many others.
+        None for any others, which are for `read`.
         """
-        if run in self._runs:
-            return self._runs[run]
         items = [self._seen.get(line) or self.read_line(line) for line in run.split(b"\n")[:-1]]
         sound = [item for item in items if item and not item.expected]
-        values = tuple([(item.field.name, item.value) for item in sound if item.field])
-        names = dict(values)
-        usual = len(sound) == len(items) and len(names) == len(values) and "status" in names
-        return _remember(self._runs, run, values if usual else None)
+        pairs = [(item.field.name, item.value) for item in sound if item.field]
+        values = dict(pairs)
+        usual = len(sound) == len(items) and len(values) == len(pairs) and "status" in values
+        return values if usual else None
 
     def read_line(self, line: bytes) -> FieldLine | None:
         """Read one line. An unknown key needs a bullet and a space after its colon to count as a field."""
@@ -127,7 +124,7 @@ class FieldTable:
             item = _typed(known, found[4], text)
         else:
             return None
-        return _remember(self._seen, line, item)
+        return remember(self._seen, line, item)
 
     def nearest(self, key: str) -> str | None:
         """The known key of which an unknown one looks like a misspelling."""
@@ -152,7 +149,7 @@ class FieldTable:
         return _typed(first.field, first.key, text.strip())
 
 
-def _remember(memory: dict[bytes, T], text: bytes, reading: T) -> T:
+def remember(memory: dict[bytes, T], text: bytes, reading: T) -> T:
     if len(memory) > _REMEMBERED:
         memory.clear()
     if len(text) < 200:

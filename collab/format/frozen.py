@@ -1,6 +1,9 @@
 """Objects that cannot be changed once they are made, so that a cache can hand them to anyone."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 
 class Frozen:
@@ -14,3 +17,17 @@ class Frozen:
 
         def __delattr__(self, name):
             raise AttributeError(f"a {type(self).__name__} never changes, so {name} cannot be deleted")
+
+
+class FrozenDict(dict[K, V]):
+    """A dictionary whose changing methods raise TypeError. Unlike a `MappingProxyType`, it is as fast to read."""
+
+    __slots__ = ()
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("this mapping never changes; make a copy with dict()")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenDict, (dict(self),)

@@ -7,7 +7,8 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast, overload
 
 from collab.format.body import Criterion, Part, Span, find_parts, read_boxes, read_text
 from collab.format.events import Created
-from collab.format.fields import Field, FieldLine, FieldTable
+from collab.format.fields import Field, FieldLine, FieldTable, remember
+from collab.format.frozen import Frozen
 from collab.format.history import BULLET, Entry, read_entries, read_entry
 from collab.format.ids import ID_PATTERN, derived_uid, key_of
 from collab.format.statuses import HasStatus, Lifecycle
@@ -22,7 +23,7 @@ CLAIM_FIELDS = ("claimed_by", "lease", "claimed_in")
 
 # The fields as we write them, up to a line that cannot be one. Dependencies seldom recur, so they are taken apart.
 _USUAL_FIELDS = re.compile(
-    rb"[^\n]*+\n\r?\n((?:- (?!depends on)[^\n]*+\n)++)"
+    rb"(?!### ~~)[^\n]*+\n\r?\n((?:- (?!depends on)[^\n]*+\n)++)"
     rb"(?:- depends on: (%(id)s(?:, %(id)s)*+)\r?\n|)((?:- [^\n]*+\n)*+)"
     rb"\r?\n(?:[A-Za-z][^\n:\xef]{60}|[^\s:\xef][^\n:\xef]*+(?:\n|\Z))"
     % {b"id": rb"[A-Za-z]{1,32}+-[A-Za-z0-9]{1,64}+"}
@@ -74,8 +75,11 @@ def status_field(lifecycle: Lifecycle) -> str:
 _CRITERIA = Part("Acceptance", ("acceptance criteria", "criteria"), "criteria")
 _HISTORY = Part("History", (), "history")
 
+_LEADING: dict[str, Any] = dict.fromkeys(("raw", "id", "key", "category", "finished", "holder"))
+"""The attributes that every record has. Python reads one faster if it has the same place in every object."""
 
-class Record(Block, HasStatus):
+
+class Record(Frozen, Block, HasStatus):
     """A heading with its fields, description, labelled parts and history.
 
     Subclasses are the table of record kinds. Fields are read at once, the rest when it is asked for.
@@ -88,7 +92,14 @@ class Record(Block, HasStatus):
     parts: ClassVar[dict[str, Part]] = {}
     labels: ClassVar[dict[str, Part]]
     lifecycle: ClassVar[Lifecycle]
+    _runs: ClassVar[dict[bytes, dict[str, Any] | None]]
 
+    id: str
+    key: str
+    """The ID in the one spelling under which a ledger finds it."""
+    finished: bool
+    holder: str | None
+    """Who holds it. Unlike `claimed_by`, it is None in a status in which a claim does not count."""
     status: str = ""
     claimed_by: str | None = None
     lease: Lease | None = None
@@ -111,7 +122,7 @@ class Record(Block, HasStatus):
                 setattr(cls, name, _TextPart(name))
         # The status leads and the claim follows, whichever class declared them.
         order = sorted(fields.values(), key=lambda each: (each.name != "status", each.name in CLAIM_FIELDS))
-        cls.table, cls.parts = FieldTable(order), parts
+        cls.table, cls.parts, cls._runs = FieldTable(order), parts, {}
         cls.labels = {
             word(label): each
             for each in (*parts.values(), _CRITERIA, _HISTORY)
@@ -120,55 +131,75 @@ class Record(Block, HasStatus):
 
     def __init__(self, raw: bytes, id: str, key: str = "") -> None:
         """`id` is the ID that the heading starts with; it is empty for a record that has none yet."""
-        self.raw = raw
-        self.id = id
-        self.key = key or key_of(id)
-        if not self._take_usual_fields():
-            self._take_any_fields()
-        status, lifecycle = self.status, self.lifecycle
-        if raw.startswith(b"### ~~") and status not in lifecycle.finished:
-            message = f"it is struck out, but its status is {status}"
-            self.faults += (Fault(0, "struck-out", message, f"set the status to {' or '.join(lifecycle.finished)}"),)
-        self.category = lifecycle.categories[status]
-        self.finished = status in lifecycle.finished and not self.faults
-        self.holder = self.claimed_by if status in lifecycle.holdable else None
+        usual = self._usual_values(raw)
+        values = usual or dict(_LEADING)
+        values["raw"], values["id"], values["key"] = raw, id, key or key_of(id)
+        object.__setattr__(self, "__dict__", values)
+        if not usual:
+            self._take_any_fields(values)
+            self._check_if_struck_out(values)
+            values |= self._meaning_of(values)
 
-    def _take_usual_fields(self) -> bool:
-        """A short cut to the result of `_take_any_fields`, for records as we write them. False for the rest."""
-        if not (found := _USUAL_FIELDS.match(self.raw)):
-            return False
+    def _usual_values(self, raw: bytes) -> dict[str, Any] | None:
+        """A short cut to what the constructor otherwise works out, for records as we write them. None for the rest."""
+        if not (found := _USUAL_FIELDS.match(raw)):
+            return None
         above, listed, below = found.groups()
-        if not (stated := self.table.read_run(above + below)):
-            return False
-        self.has_fields = True
-        for name, value in stated:
-            setattr(self, name, value)
+        run = above + below
+        # Most records have the same run of field lines as many others.
+        known = self._runs.get(run) or remember(self._runs, run, self._read_run(run))
+        if not known:
+            return None
+        values = known.copy()
         if listed:
-            if getattr(self, "depends_on", None) != ():  # This kind has none, or another line names more.
-                return False
+            if "depends_on" in values or "depends_on" not in self.table.by_name:
+                return None
             text = listed.decode()
-            self.depends_on = tuple(dict.fromkeys(text.split(", "))) if "," in text else (text,)
-        return True
+            values["depends_on"] = tuple(dict.fromkeys(text.split(", "))) if "," in text else (text,)
+        return values
 
-    def _take_any_fields(self) -> None:
-        stated = []  # Asking `vars` instead would make Python build a dictionary for every record.
+    def _read_run(self, run: bytes) -> dict[str, Any] | None:
+        stated = self.table.read_run(run)
+        return stated and _LEADING | stated | self._meaning_of(stated) | {"has_fields": True}
+
+    def _meaning_of(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The attributes that follow from the status."""
+        lifecycle = self.lifecycle
+        status = values.get("status", lifecycle.initial)
+        return {
+            "category": lifecycle.categories[status],
+            "finished": status in lifecycle.finished and not values.get("faults"),
+            "holder": values.get("claimed_by") if status in lifecycle.holdable else None,
+        }
+
+    def _check_if_struck_out(self, values: dict[str, Any]) -> None:
+        finished = self.lifecycle.finished
+        if self.raw.startswith(b"### ~~") and self.status not in finished:
+            message = f"it is struck out, but its status is {self.status}"
+            values["faults"] = (
+                *self.faults,
+                Fault(0, "struck-out", message, f"set the status to {' or '.join(finished)}"),
+            )
+
+    def _take_any_fields(self, values: dict[str, Any]) -> None:
+        stated = []
         doubtful = []
         for line, _, item in self.table.read(self.raw.split(b"\n")):
             known = item.field
             if known is None:
                 continue
-            self.has_fields, name = True, known.name
-            if item.expected or name in stated:
+            values["has_fields"] = True
+            if item.expected or known.name in stated:
                 doubtful.append((line, known, item))
             else:
-                setattr(self, name, item.value)
-                stated.append(name)
+                values[known.name] = item.value
+                stated.append(known.name)
         if doubtful:
-            self._take_doubtful(doubtful)
+            self._take_doubtful(values, doubtful)
         if "status" not in stated and not self.faults:
-            self._check_for_stray_status()
+            self._check_for_stray_status(values)
 
-    def _take_doubtful(self, lines: list[tuple[int, Field, FieldLine]]) -> None:
+    def _take_doubtful(self, values: dict[str, Any], lines: list[tuple[int, Field, FieldLine]]) -> None:
         """Values that cannot be read, and fields that come again: a list goes on, and any other must agree."""
         faults: list[Fault] = []
         further: dict[str, list[Any]] = {}
@@ -181,17 +212,18 @@ class Record(Block, HasStatus):
                 further.setdefault(known.name, []).extend(item.value)
             elif getattr(self, known.name) != item.value:
                 faults.append(Fault(line, "repeated-field", f"{known.key} has two values", "keep one line"))
-        self.faults = tuple(faults)
+        values["faults"] = tuple(faults)
         for name, items in further.items():
-            setattr(self, name, tuple(dict.fromkeys([*getattr(self, name), *items])))
+            values[name] = tuple(dict.fromkeys([*getattr(self, name), *items]))
 
-    def _check_for_stray_status(self) -> None:
+    def _check_for_stray_status(self, values: dict[str, Any]) -> None:
         # Taking such a record for a new one would hand out work that may be finished.
         if stray := re.search(_STRAY_STATUS, self.raw):
             line = self.raw.count(b"\n", 0, stray.end())
             hint = "put the fields right under the heading, and other text after them"
-            self.faults += (Fault(line, "misplaced-field", "text stands between the heading and the status", hint),)
-            self.has_fields = True
+            fault = Fault(line, "misplaced-field", "text stands between the heading and the status", hint)
+            values["faults"] = (*self.faults, fault)
+            values["has_fields"] = True
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.id} {self.status} {self.title!r}>"

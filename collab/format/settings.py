@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from collab.format import values as v
 from collab.format.flattened_front_matter import FLATTENED, FLATTENED_STARTS, as_yaml, settings_in
+from collab.format.frozen import FrozenDict
 from collab.format.ids import PREFIX_PATTERN
 from collab.format.record import Block, Fault
 
@@ -205,20 +206,22 @@ def _read_branch(text: str) -> str:
     return text
 
 
-def _read_roles(roles: Mapping[str, Any]) -> dict[str, Role]:
-    return {
-        v.word(name): Role(_WORK.accept(role.get("takes", "")), role.get("guidance", "").strip())
-        if isinstance(role, dict)
-        else Role(_WORK.accept(role))
-        for name, role in roles.items()
-    }
+def _read_roles(roles: Mapping[str, Any]) -> Mapping[str, Role]:
+    return FrozenDict({v.word(name): _read_role(role) for name, role in roles.items()})
 
 
-def _read_teams(teams: Mapping[str, Any]) -> dict[str, dict[str, tuple[str, ...]]]:
-    return {
-        v.word(team): {v.word(role): _NAMES.accept(names) for role, names in members.items()}
-        for team, members in teams.items()
-    }
+def _read_role(role: Any) -> Role:
+    if isinstance(role, dict):
+        return Role(_WORK.accept(role.get("takes", "")), role.get("guidance", "").strip())
+    return Role(_WORK.accept(role))
+
+
+def _read_teams(teams: Mapping[str, Any]) -> Mapping[str, Mapping[str, tuple[str, ...]]]:
+    return FrozenDict({v.word(team): _read_team(members) for team, members in teams.items()})
+
+
+def _read_team(members: Mapping[str, Any]) -> Mapping[str, tuple[str, ...]]:
+    return FrozenDict({v.word(role): _NAMES.accept(names) for role, names in members.items()})
 
 
 _READERS: dict[str, Any] = {

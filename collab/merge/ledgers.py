@@ -76,7 +76,7 @@ def merge(
     ledger = work.result(live, archive)
     if changed(*(document.newline for document in documents)) == b"\r\n":
         ledger = Ledger.parse(ledger.to_bytes().replace(b"\n", b"\r\n"), ours)
-    ledger.archive = ours.archive
+    ledger.attach_archive(ours.archive)
     return Merged(ledger, rules.clashes, work.renumbered, rules.conflicts)
 
 

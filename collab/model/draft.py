@@ -1,10 +1,11 @@
 """The draft on which an operation prepares the next version of a ledger."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from collab.format.agents_table import Agent, Roster
 from collab.format.document import ChecklistTask, Prose
+from collab.format.frozen import FrozenDict
 from collab.format.history import Entry
 from collab.format.project_history import ProjectHistory
 from collab.format.record import Block, Record
@@ -19,17 +20,18 @@ B = TypeVar("B", bound=Block)
 
 
 class Draft(Ledger):
-    """A ledger that an operation changes. It reads as its own changes left it; its base is untouched."""
+    """A ledger that an operation changes through its methods. It reads as they left it; its base is untouched."""
+
+    base: Ledger
+    steps: list[Change]
+    _replaced: dict[Block, Block | None]
+    _added: dict[Block, Block]
+    _origin: dict[Block, Block]
+    _committed: Ledger | None
 
     def __init__(self, base: Ledger) -> None:
         vars(self).update(vars(base))
-        self.base = base
-        self.views = {}
-        self.steps: list[Change] = []
-        self._replaced: dict[Block, Block | None] = {}
-        self._added: dict[Block, Block] = {}
-        self._origin: dict[Block, Block] = {}
-        self._committed: Ledger | None = None
+        self._set(base=base, views={}, steps=[], _replaced={}, _added={}, _origin={}, _committed=None)
 
     @property
     def changed(self) -> bool:
@@ -84,36 +86,35 @@ class Draft(Ledger):
         old = self.project_histories[-1] if self.project_histories else None
         new = self._in_style((old or ProjectHistory(b"## History")).with_entries(entries))
         self._swap(old, new)
-        self.project_histories = [*self.project_histories[:-1], new]
+        self._set(project_histories=(*self.project_histories[:-1], new))
 
     def unlog(self, entries: Sequence[Entry]) -> None:
         """Take events out of the project's History, the latest of equal ones first."""
         if self.project_histories and entries:
             new = ProjectHistory(without_entries(self.project_histories[-1].raw, entries))
             self._swap(self.project_histories[-1], new)
-            self.project_histories = [*self.project_histories[:-1], new]
+            self._set(project_histories=(*self.project_histories[:-1], new))
 
     def set_setting(self, key: str, value: str | None) -> None:
         new: FrontMatter = self._in_style(self.front.with_setting(key, value))
         self._swap(self.front if self.front.raw else None, new)
-        self.front, self.views = new, {}
+        self._set(front=new, views={})
 
     def become(self, other: Ledger) -> None:
         """Start again from another text, which takes the place of the whole file."""
         base, archive, steps = self.base, self.archive, [*self.steps, *changes_between(self, other)]
         vars(self).clear()
         Draft.__init__(self, other)
-        self.records = dict(other.records)
-        self.base, self.archive, self.steps = base, archive, steps
+        self._set(records=FrozenDict(other.records), base=base, archive=archive, steps=steps)
 
     def commit(self) -> Ledger:
         """The version that this draft makes; the base itself if nothing changed."""
         if not self.changed:
             return self.base
         ledger = Ledger(splice(self.document, self._replaced, list(self._added.values())))
-        ledger.archive = self.archive
+        ledger.attach_archive(self.archive)
         if ledger.records == self.records:
-            self._committed = ledger
+            self._set(_committed=ledger)
             ledger.inherit_views(self, ())
             ledger.inherit_views(self.base, self.steps)
         return ledger
@@ -121,8 +122,8 @@ class Draft(Ledger):
     def _set_roster(self, old: Roster | None, new: Roster) -> None:
         new = self._in_style(new)
         self._swap(old, new)
-        self.rosters = [new if roster is old else roster for roster in self.rosters] or [new]
-        self.views = {}
+        rosters = tuple(new if roster is old else roster for roster in self.rosters)
+        self._set(rosters=rosters or (new,), views={})
         vars(self).pop("agents", None)
 
     def _in_style(self, block: B) -> B:
@@ -133,7 +134,7 @@ class Draft(Ledger):
     def _swap(self, old: Block | None, new: Block | None) -> None:
         origin = self._origin.pop(old, old) if old else new
         assert origin
-        self._committed = None
+        self._set(_committed=None)
         if old and origin not in self._added:
             self._replaced[origin] = new
         elif new:
@@ -146,14 +147,16 @@ class Draft(Ledger):
     def _step(self, before: Record | None, after: Record | None) -> None:
         change = Change(before, after)
         if self.records is self.base.records:
-            self.records = dict(self.records)
+            self._set(records=FrozenDict(self.records))
+        own = cast("dict[str, Record]", self.records)  # The draft's own copy, which only this method changes.
         if after:
-            self.records[after.key] = after
+            dict.__setitem__(own, after.key, after)
         else:
-            del self.records[change.record.key]
+            dict.__delitem__(own, change.record.key)
         self.steps.append(change)
-        self.views = {
+        views = {
             view: (value, (*pending, change))
             for view, (value, pending) in self.views.items()
             if len(pending) < MAX_PENDING
         }
+        self._set(views=views)

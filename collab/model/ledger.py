@@ -9,11 +9,12 @@ from collab.errors import Damaged, NotFound, Refused
 from collab.format.agents_table import Agent, Roster
 from collab.format.document import ChecklistTask, Document, parse
 from collab.format.events import Deleted
+from collab.format.frozen import FrozenDict
 from collab.format.history import Entry
 from collab.format.ids import key_of
 from collab.format.project_history import ProjectHistory
 from collab.format.record import Record
-from collab.format.settings import Settings
+from collab.format.settings import FrontMatter, Settings
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)
@@ -69,39 +70,55 @@ ViewState = tuple[Any, tuple[Change, ...]]
 class Ledger:
     """The records of one version of the file, in file order. It never changes, so threads can share it."""
 
+    document: Document
+    front: FrontMatter
+    records: Mapping[str, Record]
+    duplicates: frozenset[str]
+    """Keys that several records have. Such a record is broken."""
+    unnamed: tuple[Record | ChecklistTask, ...]
+    """What was typed by hand without an ID."""
+    rosters: tuple[Roster, ...]
+    project_histories: tuple[ProjectHistory, ...]
+    archive: "Callable[[], Ledger | None]"
+    """Loads the finished records that were moved out of the file."""
+    views: dict[View[Any], ViewState]
+
     def __init__(self, document: Document) -> None:
-        self.document = document
-        self.front = document.front
-        self.records: dict[str, Record] = {}
-        self.duplicates: set[str] = set()
-        """Keys that several records have. Such a record is broken."""
-        self.unnamed: list[Record | ChecklistTask] = []
-        """What was typed by hand without an ID."""
-        self.rosters: list[Roster] = []
-        self.project_histories: list[ProjectHistory] = []
-        self.archive: Callable[[], Ledger | None] = _no_archive
-        """Loads the finished records that were moved out of the file. The store sets it."""
-        self.views: dict[View[Any], ViewState] = {}
-        records = self.records
+        records: dict[str, Record] = {}
+        duplicates = set()
+        others = []
         for block in document.layout.blocks:
-            if isinstance(block, Record) and block.id:
-                if block.key in records:
-                    self.duplicates.add(block.key)
-                else:
-                    records[block.key] = block
-            elif isinstance(block, Record | ChecklistTask):
-                self.unnamed.append(block)
-            elif isinstance(block, Roster):
-                self.rosters.append(block)
-            elif isinstance(block, ProjectHistory):
-                self.project_histories.append(block)
+            if not (isinstance(block, Record) and block.id):
+                others.append(block)
+            elif block.key in records:
+                duplicates.add(block.key)
+            else:
+                records[block.key] = block
+        self._set(
+            document=document,
+            front=document.front,
+            records=FrozenDict(records),
+            duplicates=frozenset(duplicates),
+            unnamed=tuple(block for block in others if isinstance(block, Record | ChecklistTask)),
+            rosters=tuple(block for block in others if isinstance(block, Roster)),
+            project_histories=tuple(block for block in others if isinstance(block, ProjectHistory)),
+            archive=_no_archive,
+            views={},
+        )
+
+    def _set(self, **attributes: object) -> None:
+        vars(self).update(attributes)
+
+    def attach_archive(self, load: "Callable[[], Ledger | None]") -> None:
+        """Say where `archive` comes from. It is for whoever has parsed the ledger, before anyone else sees it."""
+        self._set(archive=load)
 
     @staticmethod
     def parse(data: bytes, earlier: "Ledger | None" = None) -> "Ledger":
         """Read any bytes. An `earlier` version lends its unchanged records and its views."""
         ledger = Ledger(parse(data, earlier.document if earlier else None))
         if earlier:
-            ledger.archive = earlier.archive
+            ledger.attach_archive(earlier.archive)
             ledger.inherit_views(earlier, list(changes_between(earlier, ledger)))
         return ledger
 
@@ -114,7 +131,7 @@ class Ledger:
 
     @cached_property
     def agents(self) -> Mapping[str, Agent]:
-        return {name: agent for roster in reversed(self.rosters) for name, agent in roster.agents.items()}
+        return FrozenDict({name: agent for roster in reversed(self.rosters) for name, agent in roster.agents.items()})
 
     @property
     def events(self) -> tuple[Entry, ...]:

@@ -63,6 +63,6 @@ def unarchive(ctx: Context, id: str) -> list[Record]:
         back = ctx.change(portable(record, ledger), {}, ctx.entry(Unarchived()))
         others += [] if record is task else [back]
     new = shelf.commit()
-    ledger.archive = lambda: new
+    ledger.attach_archive(lambda: new)
     ctx.unasked = len(ledger.steps)
     return others

@@ -31,9 +31,9 @@ def test_fields_as_we_write_them_are_read_like_any_others(monkeypatch):
         dice.shuffle(fields)
         lines = ["### TASK-010 · Title", "", *fields, "", *dice.choices(TEXTS, k=dice.randrange(3))]
         cases.append((dice.choice((Task, Mission)), dice.choice(("\n", "\r\n")).join(lines).encode()))
-    assert sum(kind(raw, "TASK-010")._take_usual_fields() for kind, raw in cases) > 500
+    assert sum(bool(kind(raw, "TASK-010")._usual_values(raw)) for kind, raw in cases) > 500
     quick = [read(*case) for case in cases]
-    monkeypatch.setattr("collab.format.record.Record._take_usual_fields", lambda _: False)
+    monkeypatch.setattr("collab.format.record.Record._usual_values", lambda *_: None)
     for case, result in zip(cases, quick, strict=True):
         assert result == read(*case), case
 

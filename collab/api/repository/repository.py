@@ -79,7 +79,7 @@ class Repository(Git):
             clean = load_redactions(location_of(self.path)).including(texts).clean
             ledger = Ledger.parse(clean(ledger.to_bytes()), like)
             archive = archive and Ledger.parse(clean(archive.to_bytes()), archive)
-        ledger.archive = lambda: archive
+        ledger.attach_archive(lambda: archive)
         return ledger
 
     def stage(self, *names: str) -> None:
