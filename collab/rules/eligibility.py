@@ -72,13 +72,9 @@ def _cannot_build(ctx: Context, actor: Actor, task: Task) -> Blocker | None:
         return Blocker(reasons.CAPABILITY, task.capability)
     if task.role:
         return None if task.role in actor.roles else Blocker(reasons.ROLE, task.role)
-    if takes_work(ctx, actor, task.work):
+    if takes_work(ctx, actor, task.work) or _stands_in(ctx, actor, task.work, leading_up_to(ctx.ledger, task)):
         return None
-    return (
-        None
-        if _stands_in(ctx, actor, task.work, leading_up_to(ctx.ledger, task))
-        else Blocker(reasons.KIND_OF_WORK, task.work)
-    )
+    return Blocker(reasons.KIND_OF_WORK, task.work)
 
 
 def _cannot_judge(ctx: Context, actor: Actor, task: Task) -> Blocker | None:
@@ -115,11 +111,9 @@ def _cannot_plan(ctx: Context, actor: Actor, group: Record) -> Blocker | None:
         return Blocker(reasons.NOTHING_TO_PLAN)
     if takes_work(ctx, actor, "plan") or group.holder == actor.name:
         return None
-    return (
-        None
-        if _stands_in(ctx, actor, "plan", _leading_up_to_planning(ctx.ledger, group))
-        else Blocker(reasons.KIND_OF_WORK, "plan")
-    )
+    if _stands_in(ctx, actor, "plan", _leading_up_to_planning(ctx.ledger, group)):
+        return None
+    return Blocker(reasons.KIND_OF_WORK, "plan")
 
 
 def _stands_in(ctx: Context, actor: Actor, work: str, concerned: Iterable[Record]) -> bool:

@@ -106,10 +106,10 @@ def settle_planning(ctx: Context) -> None:
         if isinstance(group, Mission | Phase) and not planning_need(ledger, group) and not ledger.is_broken(group):
             ctx.change(group, UNCLAIMED, ctx.entry(Freed(reason="it needs no planning now"), by=SYSTEM))
     for plan in all_plans(ledger):
-        is_open = plan.key in turns(ledger).current
+        has_open_phase = plan.key in turns(ledger).current
         if ledger.is_broken(plan):
             continue
-        if plan.is_open and plan.phases and not is_open:
+        if plan.is_open and plan.phases and not has_open_phase:
             ctx.set_status(plan, statuses.DONE, {}, ctx.entry(Completed(), by=SYSTEM))
-        elif plan.is_done and is_open:
+        elif plan.is_done and has_open_phase:
             ctx.set_status(plan, statuses.ACTIVE, {}, ctx.entry(Reopened(reason="it has work again"), by=SYSTEM))

@@ -48,7 +48,7 @@ def is_sent_back(task: Task) -> bool:
 
 def reports_failure(record: Record) -> bool:
     """Whether what waits for a verdict is the author's report that the work failed."""
-    return isinstance(record, Task) and record.is_in_review and record.outcome == "failed"
+    return isinstance(record, Task) and record.outcome == "failed" and record.is_in_review
 
 
 def stage(ledger: Ledger, task: Task) -> str | None:

@@ -51,8 +51,8 @@ class Waits:
         ledger, groups, key = self._ledger, self._groups, task.key
         if task.faults or key in ledger.duplicates:
             yield Blocker(reasons.BROKEN)
-        if key in groups.unapproved:
-            yield Blocker(reasons.APPROVAL, "" if groups.unapproved[key] == task.id else groups.unapproved[key])
+        if cause := groups.unapproved.get(key):
+            yield Blocker(reasons.APPROVAL, "" if cause == task.id else cause)
         if task.depends_on or task.when:
             yield from self._for_prerequisites(task)
         for subtask in self._subtasks.get(key, ()):
@@ -72,7 +72,7 @@ class Waits:
     def _for_prerequisites(self, task: Task, counts: Callable[[str], bool] = bool) -> Iterator[Blocker]:
         ledger = self._ledger
         for ref in filter(counts, task.depends_on):
-            other = ledger.get(ref)
+            other = ledger.records.get(ref) or ledger.get(ref)  # The first is quicker, and nearly always finds it.
             if other is None:
                 yield Blocker(reasons.MISSING_DEPENDENCY, ref)
             elif other.faults or other.key in ledger.duplicates:
@@ -96,12 +96,12 @@ class Waits:
     def inherited(self, task: Task) -> tuple[Blocker, ...]:
         """Of what the task's ancestors wait for, the nearest of each sort."""
         family, known = families(self._ledger), _passed_down(self._ledger)
-        node, line = family.of_task(task.key), []
+        node, unknown = family.of_task(task.key), []
         while node and node not in known:
-            line.append(node)
+            unknown.append(node)
             node = family.above(node)
         found = known[node] if node else ()
-        for node in reversed(line):
+        for node in reversed(unknown):
             if isinstance(parent := self._ledger.records[node.parent], Task):
                 nearest: dict[tuple[Reason, bool], Blocker] = {}
                 for blocker in (*self._of_parent(parent, node), *self._unless_helping(parent, found)):
@@ -187,7 +187,7 @@ def _find_ready(ledger: Ledger) -> dict[str, Task]:
 
 
 _Ready = tuple[tuple[GroupBlocks, Exceptions], dict[str, Task]]
-"""The ready tasks, after what concerns so many of them that they are found anew when it changes."""
+"""What concerns many tasks at once, and the ready tasks. When the first changes, they are all found anew."""
 
 
 def _build_ready(ledger: Ledger) -> _Ready:

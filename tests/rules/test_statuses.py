@@ -155,4 +155,7 @@ def test_the_library_spells_statuses_only_in_the_schema_and_where_it_translates(
         name = path.relative_to(ROOT).as_posix()
         if not name.startswith(MAY_NAME_STATUSES):
             found += [f"{name}: {node.value}" for node in spelt_statuses(ast.parse(path.read_bytes()))]
-    assert found == ["collab/render/data.py: todo"]  # That one is a key of the JSON, and no status.
+    assert found == [
+        "collab/api/methods/tasks.py: todo",  # A default, which the library reference shows.
+        "collab/render/data.py: todo",  # A key of the JSON, and no status.
+    ]

@@ -8,7 +8,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from collab.api.methods.base import ProjectBase
-from collab.format import statuses
 from collab.format.kinds import Task, Ticket
 from collab.format.record import Record
 from collab.operations.queries import listing
@@ -248,7 +247,7 @@ class Tasks(ProjectBase):
             "review", lambda ctx: finishing.review(ctx, id, approve=approve, note=note, items=items, force=force), id=id
         )
 
-    def reopen(self, id: str, *, note: str = "", status: str = statuses.TODO) -> Outcome[Task]:
+    def reopen(self, id: str, *, note: str = "", status: str = "todo") -> Outcome[Task]:
         """Open a finished task again, from the archive too, as `todo` or `backlog`. Its dependants wait again."""
         return self._write("reopen", lambda ctx: finishing.reopen(ctx, id, note=note, status=status), id=id)
 

@@ -28,7 +28,7 @@ _NEWCOMER = "@any.developer"
 
 
 def _is_set_apart(task: Task) -> bool:
-    return task.is_todo and bool(task.assigned_to or task.role or task.capability or task.work != "build")
+    return bool(task.assigned_to or task.role or task.capability or task.work != "build") and task.is_todo
 
 
 set_apart = indexes.Index(Task, lambda _, task: ("",) if _is_set_apart(task) else ())

@@ -25,7 +25,9 @@ from collab.rules.queue import RANK, in_order
 
 
 def _lapsed_holder(_: Ledger, task: Task) -> Sequence[str]:
-    lapse = leases.lapse(task) if task.is_todo and skim.may_have(task, Expired) else None
+    if task.finished or not skim.may_have(task, Expired):
+        return []
+    lapse = leases.lapse(task) if task.is_todo else None
     return [lapse.holder] if lapse else []
 
 

@@ -36,7 +36,7 @@ def void_changed_approvals(ctx: Context) -> list[str]:
 def _approved_with(ledger: Ledger, task: Task) -> Task | None:
     """The task whose approval this one is done under: itself, or the nearest ancestor that needs one."""
     if task.approved_by:
-        return task if not task.is_done else None
+        return None if task.is_done else task
     lineage = (ledger.records[key] for key in with_ancestors(ledger, [task.key])) if task.parent else ()
     nearest = next((each for each in lineage if isinstance(each, Task) and each.needs_approval), None)
     return nearest if nearest and nearest.approved_by and not nearest.finished else None
