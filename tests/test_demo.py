@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import mistune
+import pytest
 
 import collab
 from collab.operations.queries.project_state import outlook
@@ -11,6 +12,7 @@ from collab.operations.queries.project_state import outlook
 from support import ROOT
 
 
+@pytest.mark.slow
 def test_the_demo_plays_to_its_end_and_leaves_a_sound_ledger(tmp_path, monkeypatch):
     monkeypatch.setenv("CLAUDECODE", "1")
     done = subprocess.run([sys.executable, ROOT / "examples" / "demo.py", tmp_path], capture_output=True, timeout=120)

@@ -1,3 +1,5 @@
+"""`collab agent`: registering an agent, and what the reply points out."""
+
 from support import cli
 
 

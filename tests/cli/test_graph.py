@@ -1,3 +1,5 @@
+"""`collab graph` draws the dependencies and the critical path, in every format."""
+
 import re
 from itertools import pairwise
 

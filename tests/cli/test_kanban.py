@@ -1,3 +1,5 @@
+"""`collab board` and other views, on a terminal and in a pipe."""
+
 import io
 from datetime import UTC, datetime
 

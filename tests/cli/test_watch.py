@@ -1,3 +1,5 @@
+"""`collab watch` reports each change once."""
+
 import json
 import subprocess
 from contextlib import contextmanager

@@ -1,3 +1,5 @@
+"""The tests with real clients are left out unless those are installed."""
+
 import os
 
 # `make test-clients` installs the real clients, and says where they are.

@@ -1,4 +1,4 @@
-"""The import as an operation: what arrives, what is mended, a second run, and the gates."""
+"""The import as an operation: what arrives, what is fixed, a second run, and the gates."""
 
 import json
 import random

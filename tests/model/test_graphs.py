@@ -1,3 +1,5 @@
+"""Finding cycles in a graph, breaking them, and ordering its nodes."""
+
 import random
 from graphlib import TopologicalSorter
 from itertools import combinations, pairwise

@@ -1,4 +1,4 @@
-"""Replies say what is so, and what to do next."""
+"""Replies say how things stand, and what to do next."""
 
 import pytest
 

@@ -1,3 +1,5 @@
+"""The runner's tests share an owner on the real clock."""
+
 import pytest
 
 import collab

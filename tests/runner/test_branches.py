@@ -1,3 +1,5 @@
+"""Each task's worktree and branch, and how its work reaches the integration branch."""
+
 import shutil
 
 import pytest

@@ -1,9 +1,13 @@
+"""A whole run, in which a scripted team builds a program through crashes, hangs and conflicts."""
+
 import itertools
 import subprocess
 import sys
 import threading
 import time
 from types import SimpleNamespace
+
+import pytest
 
 from collab.runner import jobs
 from collab.runner.options import Options
@@ -21,6 +25,7 @@ def printed(project, *ids):
     return "\n".join(each.text for task, entry in lines for each in project.output(task, entry))
 
 
+@pytest.mark.slow
 def test_a_team_builds_a_program_through_every_mishap(owner, repo, tmp_path, monkeypatch):
     monkeypatch.setenv("MARKS", str(tmp_path))
     owner.register("@lead", roles=["cto"])

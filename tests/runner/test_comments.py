@@ -3,20 +3,15 @@
 import pytest
 
 from collab.rules.leases import attempts
-from collab.runner.options import Options
-from collab.runner.supervisor import Supervisor
 
 from support import git, hand_edit, needs_posix_shell
+from support.runs import run
 
 pytestmark = needs_posix_shell
 
 STOP = "STOP do not merge"
 BUILD = '@bot=echo same > "$COLLAB_TASK.txt"; collab done'
 APPROVE = "@gemini=collab review $COLLAB_TASK --approve"
-
-
-def run(project, *agents, **options):
-    return Supervisor(project, Options(agents, **{"max_time": 300} | options)).run()
 
 
 def actions(project):

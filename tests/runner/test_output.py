@@ -9,10 +9,9 @@ import pytest
 import collab
 from collab.board.pages import page
 from collab.runner import run_log
-from collab.runner.options import Options
-from collab.runner.supervisor import Supervisor
 
 from support import cli, connect, git, needs_posix_shell
+from support.runs import run
 from support.toolset_clients import speaking
 
 pytestmark = needs_posix_shell
@@ -20,10 +19,6 @@ pytestmark = needs_posix_shell
 BUILD = "@bot=echo $$ > work.txt; collab done -n $$"
 PRINT = "echo hunter$((1 + 1))"
 PROVIDER_ERROR = json.dumps({"type": "turn.failed", "error": {"message": "Rate limit for hunter2"}})
-
-
-def run(project, *agents, **options):
-    return Supervisor(project, Options(agents, **{"max_time": 300} | options)).run()
 
 
 @pytest.fixture

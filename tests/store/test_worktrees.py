@@ -1,3 +1,5 @@
+"""All the worktrees of a repository use one live ledger."""
+
 import shutil
 
 import pytest

@@ -1,3 +1,5 @@
+"""The board's HTTP server: whom it lets in, and what it refuses."""
+
 import json
 import os
 import signal

@@ -1,3 +1,5 @@
+"""The tools of ai-collab, on a Collab ledger."""
+
 import re
 
 import pytest

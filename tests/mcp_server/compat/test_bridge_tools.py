@@ -1,3 +1,5 @@
+"""The bridge's tools, on a Collab ledger."""
+
 from datetime import UTC, datetime, timedelta
 
 import pytest

@@ -1,3 +1,5 @@
+"""A directive that repeats a task adds nothing, unless duplicates are allowed."""
+
 from collab.compat.autonomous import add_directives
 
 from support import hand_edit

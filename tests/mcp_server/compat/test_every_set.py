@@ -1,3 +1,5 @@
+"""What holds for every tool set: odd arguments are handled, and a token says who acts."""
+
 import random
 import threading
 

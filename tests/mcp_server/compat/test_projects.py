@@ -1,3 +1,5 @@
+"""One server for several projects."""
+
 import pytest
 from mcp import Client, StdioServerParameters
 

@@ -1,3 +1,5 @@
+"""Replies in JSON stay valid and within the limit, and leave nothing out silently."""
+
 import json
 
 import pytest

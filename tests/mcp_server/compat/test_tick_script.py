@@ -1,3 +1,5 @@
+"""Scripts written for Tick's command line run with Collab's."""
+
 import io
 import shlex
 import sys

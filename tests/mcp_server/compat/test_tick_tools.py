@@ -1,3 +1,5 @@
+"""Tick's tools, on a Collab ledger."""
+
 from datetime import UTC, datetime
 
 import pytest

@@ -1,3 +1,5 @@
+"""The MCP server over HTTP, with Collab's own tokens."""
+
 import ipaddress
 import signal
 import ssl

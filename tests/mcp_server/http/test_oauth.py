@@ -1,3 +1,5 @@
+"""The MCP server over HTTP, with an OAuth issuer's tokens."""
+
 import time
 
 import httpx2

@@ -1,3 +1,5 @@
+"""What `validate` points out in the settings."""
+
 from support import hand_edit
 
 

@@ -1,3 +1,5 @@
+"""`undo` takes back one write or hand edit, and nothing that others have done since."""
+
 import pytest
 
 from support import cli, errors, git, hand_edit, refused, write_ledger

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collab.format.kinds import Memory
-from collab.format.rewrite import compose
-from collab.operations.team.memory import _stored, concerning, text_of
+import collab
+from collab.operations.team.memory import concerning, text_of
 
 from support import cli, connect, errors, refused
 
@@ -25,9 +24,9 @@ def test_an_exact_repeat_is_stored_once_and_comes_back_whole(ann, claude, text):
 
 
 @given(st.text("ab…\n #", min_size=1, max_size=12).map(str.strip).filter(bool))
-def test_any_text_is_remembered_as_given(text):
-    memory = compose(Memory, "MEM-001", _stored(text))
-    assert text_of(memory) == text
+def test_any_text_is_remembered_as_given(tmp_path_factory, text):
+    project = collab.init(tmp_path_factory.mktemp("memory"))
+    assert text_of(project.remember(text).record) == text
 
 
 def test_a_key_has_one_current_version_and_a_history(ann):

@@ -228,8 +228,8 @@ def test_every_clone_follows_there_and_back_with_what_it_had_not_committed(repo,
 
 
 @pytest.mark.usefixtures("moved", "real_time")
-def test_status_says_when_the_ledger_has_long_gone_uncommitted_or_unpushed(repo, ann, monkeypatch):
-    ann.clock.advance(seconds=2)
+def test_status_says_when_the_ledger_has_long_gone_uncommitted_or_unpushed(repo, ann, clock, monkeypatch):
+    clock.advance(seconds=2)
     ann.add("Four")
     assert notices(ann) == ""
     monkeypatch.setattr(overdue, "LONG", timedelta(seconds=-60))

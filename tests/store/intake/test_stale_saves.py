@@ -1,3 +1,5 @@
+"""A save from an editor's old buffer keeps both the person's edit and the writes since."""
+
 import pytest
 
 import collab
