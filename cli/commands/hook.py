@@ -31,7 +31,7 @@ def command(
     try:
         known = client_named(client)
         name = schema.agent_name(current.agent_name or os.environ.get("COLLAB_AGENT") or agent or known.agent)
-        project = hooks.window(open_project(name), name, os.environ.get("COLLAB_TASK") or None)
+        project = hooks.project_for_window(open_project(name), name, os.environ.get("COLLAB_TASK") or None)
         dialect = known.hooks or Hooks("")
         reply = hooks.on_start(project, dialect) if event == "start" else hooks.on_stop(project, dialect, _event())
     except (CollabError, OSError) as error:

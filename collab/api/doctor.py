@@ -1,4 +1,4 @@
-"""Checking what surrounds a ledger: the file, the local state, git, and the agents' clients."""
+"""`collab doctor`: checking a ledger's setup: the file, the local state, git, and the agents' clients."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ from collab.store.files.lock import locked
 from collab.store.shared.state import load
 
 _LOCK_SECONDS = 3
-_LARGE = 5000
+_MANY_FINISHED_RECORDS = 5000
 
 
 class Check(NamedTuple):
@@ -34,12 +34,12 @@ def examine(session: Session) -> list[Check]:
         except CollabError as error:
             found.append(Check(name, "error", error.message, error.hint))
         except OSError as error:
-            found.append(Check(name, "error", f"{error.filename}: {error.strerror}", "mend its permissions"))
+            found.append(Check(name, "error", f"{error.filename}: {error.strerror}", "fix its permissions"))
     return found
 
 
 def _ledger(session: Session) -> Iterator[Check]:
-    ledger, around = session.store.read()
+    ledger, env = session.store.read()
     problems = validation.problems(session.store.look())
     if errors := [problem for problem in problems if problem.severity == "error"]:
         message = f"{counted(len(errors), 'error')}; the first: {errors[0].describe(session.path.name)}"
@@ -52,12 +52,12 @@ def _ledger(session: Session) -> Iterator[Check]:
     if not (os.access(session.path, os.W_OK) and os.access(session.path.parent, os.W_OK)):
         hint = "a write must be able to replace the file"
         yield Check("ledger", "error", "the file or its folder is read-only", hint)
-    if (finished := sum(record.finished for record in ledger.records.values())) > _LARGE:
+    if (finished := sum(record.finished for record in ledger.records.values())) > _MANY_FINISHED_RECORDS:
         yield Check("ledger", "warning", f"{finished:,} finished records slow every call", "run `collab archive`")
     if not any(agent.type == "human" for agent in ledger.agents.values()):
         hint = "run `collab agent register @name --type human`"
         yield Check("ledger", "warning", "no person is listed, so nobody can give an approval", hint)
-    yield from (Check("ledger", "warning", notice) for notice in around.notices)
+    yield from (Check("ledger", "warning", notice) for notice in env.notices)
 
 
 def _lock(session: Session) -> Iterator[Check]:
@@ -78,11 +78,13 @@ def _git(session: Session) -> Iterator[Check]:
     if session.location.checkout is None:
         yield Check("git", "ok", "the ledger is not in a git repository")
         return
-    repository, shared = Repository(session.path), load(session.location)
+    repository = Repository(session.path)
+    shared = load(session.location)
     if shared:
         yield Check("git", "ok", f"the ledger is shared through {shared.remote}/{shared.branch}")
     if session.local_store.is_on_own_branch():
-        yield from [] if shared else [Check("git", "ok", f"the ledger is committed on {session.location.branch}")]
+        if not shared:
+            yield Check("git", "ok", f"the ledger is committed on {session.location.branch}")
         return
     if repository.is_ignored(repository.ledger):
         yield Check(

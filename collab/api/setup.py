@@ -37,7 +37,7 @@ def set_up(
         plan = setup.plan_setup(ledger, chosen, agent=agent and agent[1:], hooks=hooks)
     git = install_driver(session.path, remove=remove, dry_run=dry_run) if "git" in (names or ()) else []
     if not dry_run:
-        setup.carry_out(plan)
+        setup.apply_plan(plan)
     return Setup(plan.agents, plan.changes, git, plan.notes)
 
 
@@ -50,6 +50,6 @@ def _usual_clients(ledger: Path, *, remove: bool) -> list[Client]:
     """Those that are installed, or with `remove` those that are connected."""
     if remove:
         return setup.connected(ledger)
-    if installed := setup.found(ledger):
+    if installed := setup.detected(ledger):
         return installed
     raise NotFound("no-client", "no agent client was found here", f"name one of {', '.join(clients())}")

@@ -8,14 +8,14 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
-from collab.clients.documents import lookup
-from collab.clients.edits import Block, Edit, Entry, Item, document
+from collab.clients.edits import Edit, ListItemEdit, TableEdit, TextBlockEdit, parse_settings
 from collab.clients.presets import INSTRUCTIONS, SERVER, Client
+from collab.clients.settings_files import lookup
 from collab.errors import Invalid
 from collab.git.programs import find_program
+from collab.store.location import LEDGER_NAME
 
 PROGRAM = "collab-mcp"
-_DEFAULT_LEDGER = "COLLAB.md"
 
 
 def server_program() -> str:
@@ -37,14 +37,14 @@ def read_text(path: Path) -> str:
 
 def read_settings(path: Path) -> dict[str, Any]:
     try:
-        return document(path, read_text(path)).value()
+        return parse_settings(path, read_text(path)).value()
     except (ValueError, RecursionError) as error:
         raise unreadable(path, error) from error
 
 
 def unreadable(path: Path, error: Exception) -> Invalid:
     cause = "it is not saved as UTF-8" if isinstance(error, UnicodeDecodeError) else error
-    return Invalid("bad-settings", f"cannot read {path}: {cause}", "mend the file, and try again")
+    return Invalid("bad-settings", f"cannot read {path}: {cause}", "fix the file, and try again")
 
 
 def _option(words: list[str], flag: str) -> str | None:
@@ -59,7 +59,7 @@ def _with_option(words: list[str], flag: str, value: str) -> list[str]:
 
 
 class Connection:
-    """`ledger` lies in the folder that the client is opened in."""
+    """A client and a ledger. The client is opened in the ledger's folder."""
 
     def __init__(self, client: Client, ledger: Path) -> None:
         self.client = client
@@ -73,12 +73,13 @@ class Connection:
 
     def in_use(self) -> bool:
         """Whether the client seems to be installed here, or used on this project."""
-        # Several programs keep things in .agents, and every project has its own folder.
-        own_folder = self.path.parent not in (self.folder, self.folder / ".agents")
-        return (self.path.parent if own_folder else self.path).exists() or any(map(find_program, self.client.programs))
+        # The folder of its settings shows that, unless it is the project's folder, or .agents, which others use too.
+        is_shared_folder = self.path.parent in (self.folder, self.folder / ".agents")
+        evidence = self.path if is_shared_folder else self.path.parent
+        return evidence.exists() or any(map(find_program, self.client.programs))
 
     def _server_name(self) -> str:
-        """Settings that serve all of a user's projects hold an entry for each."""
+        """The name of our entry. Settings that serve all of a user's projects need another name for each."""
         if not self.client.per_user:
             return SERVER
         servers = read_settings(self.path).get(self.client.servers)
@@ -102,54 +103,57 @@ class Connection:
         return [str(word) for part in parts for word in (part if isinstance(part, list) else [part])]
 
     def agent(self) -> str:
+        """The name that the client works under, without the `@`."""
         return (_option(self.command(), "--agent") or self.client.agent).removeprefix("@")
 
-    def instructions(self) -> Block | None:
+    def instructions(self) -> TextBlockEdit | None:
+        """The edit that adds our instructions to the file which the client reads. None if it reads none."""
         names = self.client.instructions
         if not names:
             return None
         if self.client.name == "gemini":
             chosen = lookup(read_settings(self.path), ("context", "fileName")) or []
             names = tuple([chosen] if isinstance(chosen, str) else chosen) or names
-        return Block(self._first_of(names), INSTRUCTIONS.format(ledger=self.ledger.name))
+        return TextBlockEdit(self._first_of(names), INSTRUCTIONS.format(ledger=self.ledger.name))
 
     def edits(self, agent: str, *, hooks: bool) -> list[Edit]:
         """Everything but the instructions, which clients share. Relative paths start at `folder`."""
         edits: list[Edit] = [self._server(agent)]
         for edit in self.client.permissions:
-            moved = edit.path == Path(self.client.settings[0])
-            edits.append(edit._replace(path=self.path) if moved else edit)  # type: ignore[attr-defined]
+            if edit.path == Path(self.client.settings[0]):  # The settings may exist under one of their other names.
+                edit = edit._replace(path=self.path)  # type: ignore[attr-defined]
+            edits.append(edit)
         return edits + (self._hooks(agent) if hooks else [])
 
     def has_hooks(self) -> bool:
         hooks = self.client.hooks
         return hooks is not None and '"collab hook ' in read_text(self.folder / hooks.file)
 
-    def _server(self, agent: str) -> Entry:
-        client, present = self.client, self.entry()
-        keys = (client.servers, self._server_name())
+    def _server(self, agent: str) -> TableEdit:
+        present = self.entry()
+        keys = (self.client.servers, self._server_name())
         if "url" in present or "serverUrl" in present:
-            return Entry(self.path, keys, {})  # The user has pointed the client at a shared server.
-        # A command that the user changed, say to `uv run collab-mcp`, stays.
-        words = self.command() or [PROGRAM]
-        if client.per_user and not (Path(words[0]).is_absolute() and Path(words[0]).exists()):
-            words[0] = server_program() if Path(words[0]).stem == PROGRAM else words[0]
-        words = _with_option(words, "--agent", agent)
-        if client.per_user:
-            words = _with_option(words, "--file", str(self.ledger))
-        elif "--file" not in words and (client.workspace or self.ledger.name != _DEFAULT_LEDGER):
-            words += ["--file", "/".join(filter(None, [client.workspace, self.ledger.name]))]
+            return TableEdit(self.path, keys, {})  # The user has pointed the client at a shared server.
+        words = self._wanted_command(agent)
         values: dict[str, Any] = {"command": words[0], "args": words[1:]}
-        if client.name == "opencode":
+        if self.client.name == "opencode":
             values = {"command": words}
-        for key, value in client.entry:
-            theirs = present.get(key, value)
-            if isinstance(value, list) and isinstance(theirs, list):
-                theirs = theirs + [item for item in value if item not in theirs]
-            elif isinstance(value, dict) and isinstance(theirs, dict):
-                theirs = value | theirs
-            values[key] = theirs
-        return Entry(self.path, keys, values)
+        for key, ours in self.client.entry:
+            values[key] = _combined(ours, present.get(key, ours))
+        return TableEdit(self.path, keys, values)
+
+    def _wanted_command(self, agent: str) -> list[str]:
+        """A command that the user changed, say to `uv run collab-mcp`, stays. Only our options are set."""
+        client = self.client
+        words = _with_option(self.command() or [PROGRAM], "--agent", agent)
+        if client.per_user:
+            program = Path(words[0])
+            if program.stem == PROGRAM and not (program.is_absolute() and program.exists()):
+                words[0] = server_program()
+            return _with_option(words, "--file", str(self.ledger))
+        if "--file" not in words and (client.workspace or self.ledger.name != LEDGER_NAME):
+            words += ["--file", "/".join(filter(None, [client.workspace, self.ledger.name]))]
+        return words
 
     def _hooks(self, agent: str) -> list[Edit]:
         hooks = self.client.hooks
@@ -158,17 +162,27 @@ class Connection:
         edits = list(hooks.needs)
         for event, name in (("start", hooks.start), ("stop", hooks.stop)):
             words = ["collab", "hook", event, "--client", self.client.name, "--agent", agent]
-            if self.ledger.name != _DEFAULT_LEDGER:
+            if self.ledger.name != LEDGER_NAME:
                 words += ["--file", self.ledger.name]
             item: dict[str, Any] = {"command": shlex.join(words)}
             if hooks.dialect != "cursor":
                 item = {"type": "command", **item}
             if hooks.dialect == "claude":
                 item = {"hooks": [item]}
-            edits.append(Item(Path(hooks.file), ("hooks", name), item, _is_our_hook))
+            edits.append(ListItemEdit(Path(hooks.file), ("hooks", name), item, _is_our_hook))
         return edits
 
 
+def _combined(ours: Any, users: Any) -> Any:
+    """The user's value of a setting. A list or a table also gets those of our items that it lacks."""
+    if isinstance(ours, list) and isinstance(users, list):
+        return users + [item for item in ours if item not in users]
+    if isinstance(ours, dict) and isinstance(users, dict):
+        return ours | users
+    return users
+
+
 def _is_our_hook(item: Any) -> bool:
+    """Whether the item holds exactly one command, at any depth, and that is `collab hook`."""
     commands = re.findall(r'"command": "(.{0,12})', json.dumps(item))
     return commands == ["collab hook "]

@@ -1,4 +1,4 @@
-"""The kinds of change that connect a client. Each can be made twice with one effect, and taken back.
+"""The kinds of change that connect a client. Applying one again changes nothing, and each can be reverted.
 
 An edit is a function of text, with `\\n` line ends; a missing file is the empty text. It raises ValueError
 if the text is not what the client could read.
@@ -11,7 +11,7 @@ from copy import copy
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from collab.clients.documents import Document, JsonDocument, Keys, TomlDocument, lookup
+from collab.clients.settings_files import JsonSettings, Keys, SettingsFile, TomlSettings, lookup
 from collab.errors import Refused
 
 
@@ -24,11 +24,11 @@ class Edit(Protocol):
     def revert(self, text: str) -> str: ...
 
 
-def document(path: Path, text: str) -> Document:
-    return TomlDocument(text) if path.suffix == ".toml" else JsonDocument(text)
+def parse_settings(path: Path, text: str) -> SettingsFile:
+    return TomlSettings(text) if path.suffix == ".toml" else JsonSettings(text)
 
 
-def _put(settings: Document, keys: Keys, value: Any) -> None:
+def _set(settings: SettingsFile, keys: Keys, value: Any) -> None:
     """Set a value, with the tables that lead to it."""
     table: Any = settings.value()
     for depth, key in enumerate(keys):
@@ -44,7 +44,7 @@ def _put(settings: Document, keys: Keys, value: Any) -> None:
         settings.replace(keys, value)
 
 
-def _drop(settings: Document, keys: Keys) -> None:
+def _delete(settings: SettingsFile, keys: Keys) -> None:
     """Delete a value, and the tables that held nothing else, not even a comment."""
     settings.delete(keys)
     for depth in range(len(keys) - 1, 0, -1):
@@ -52,20 +52,20 @@ def _drop(settings: Document, keys: Keys) -> None:
             return
         trial = copy(settings)
         trial.delete(keys[:depth])
-        if _comments(trial.text) != _comments(settings.text):
+        if _count_comments(trial.text) != _count_comments(settings.text):
             return
         settings.delete(keys[:depth])
 
 
-def _comments(text: str) -> int:
+def _count_comments(text: str) -> int:
     return len(re.findall(r"#|//|/\*", text))
 
 
-def _remains(settings: Document) -> str:
+def _text_unless_empty(settings: SettingsFile) -> str:
     return "" if settings.text.strip() in ("", "{}") else settings.text
 
 
-class Entry(NamedTuple):
+class TableEdit(NamedTuple):
     """A table of ours, such as the server's. Keys that the user added to it stay."""
 
     path: Path
@@ -73,22 +73,22 @@ class Entry(NamedTuple):
     values: dict[str, Any]
 
     def apply(self, text: str) -> str:
-        settings = document(self.path, text)
+        settings = parse_settings(self.path, text)
         if lookup(settings.value(), self.keys) is None:
-            _put(settings, self.keys, self.values)
+            _set(settings, self.keys, self.values)
         for key, value in self.values.items():
-            _put(settings, (*self.keys, key), value)
+            _set(settings, (*self.keys, key), value)
         return settings.text
 
     def revert(self, text: str) -> str:
-        settings = document(self.path, text)
+        settings = parse_settings(self.path, text)
         if lookup(settings.value(), self.keys) is None:
             return text
-        _drop(settings, self.keys)
-        return _remains(settings)
+        _delete(settings, self.keys)
+        return _text_unless_empty(settings)
 
 
-class Rule(NamedTuple):
+class PermissionEdit(NamedTuple):
     """One pattern in a table of permissions, where a bare word may stand for `{"*": word}`."""
 
     path: Path
@@ -96,89 +96,89 @@ class Rule(NamedTuple):
     value: str | bool
 
     def apply(self, text: str) -> str:
-        settings = document(self.path, text)
+        settings = parse_settings(self.path, text)
         for depth in range(1, len(self.keys)):
             if isinstance(word := lookup(settings.value(), self.keys[:depth]), str):
                 settings.replace(self.keys[:depth], {"*": word})
-        _put(settings, self.keys, self.value)
+        _set(settings, self.keys, self.value)
         return settings.text
 
     def revert(self, text: str) -> str:
-        return Entry(self.path, self.keys, {}).revert(text)
+        return TableEdit(self.path, self.keys, {}).revert(text)
 
 
-class Required(NamedTuple):
-    """A setting that the client demands of any such file. It goes only when nothing else is left."""
+class RequiredSettingEdit(NamedTuple):
+    """A setting that the client demands of any such file. It is removed only when nothing else is left."""
 
     path: Path
     keys: Keys
     value: Any
 
     def apply(self, text: str) -> str:
-        settings = document(self.path, text)
+        settings = parse_settings(self.path, text)
         if lookup(settings.value(), self.keys) is None:
-            _put(settings, self.keys, self.value)
+            _set(settings, self.keys, self.value)
         return settings.text
 
     def revert(self, text: str) -> str:
         return "" if text == self.apply("") else text
 
 
-class Item(NamedTuple):
-    """One item in a list that the user shares with us. `ours` knows its earlier forms."""
+class ListItemEdit(NamedTuple):
+    """One item in a list that the user shares with us. `is_ours` recognises other versions of the item."""
 
     path: Path
     keys: Keys
     value: Any
-    ours: Callable[[Any], bool] = lambda _: False
+    is_ours: Callable[[Any], bool] = lambda _: False
 
-    def _places(self, settings: Document) -> list[int]:
+    def _our_indexes(self, settings: SettingsFile) -> list[int]:
         items = lookup(settings.value(), self.keys) or []
         if not isinstance(items, list):
             raise ValueError(f"{'.'.join(map(str, self.keys))} should be a list")
-        return [index for index, item in enumerate(items) if item == self.value or self.ours(item)]
+        return [index for index, item in enumerate(items) if item == self.value or self.is_ours(item)]
 
     def apply(self, text: str) -> str:
-        settings = document(self.path, text)
+        settings = parse_settings(self.path, text)
         items = lookup(settings.value(), self.keys)
-        places = self._places(settings)
+        indexes = self._our_indexes(settings)
         if items is None:
-            _put(settings, self.keys, [self.value])
-        elif not places:
+            _set(settings, self.keys, [self.value])
+        elif not indexes:
             settings.add((*self.keys, len(items)), self.value)
         elif self.value not in items:
-            settings.replace((*self.keys, places[0]), self.value)
+            settings.replace((*self.keys, indexes[0]), self.value)
         return settings.text
 
     def revert(self, text: str) -> str:
-        settings = document(self.path, text)
-        places = self._places(settings)
-        for index in reversed(places):
-            _drop(settings, (*self.keys, index))
-        return _remains(settings) if places else text
+        settings = parse_settings(self.path, text)
+        indexes = self._our_indexes(settings)
+        for index in reversed(indexes):
+            _delete(settings, (*self.keys, index))
+        return _text_unless_empty(settings) if indexes else text
 
 
-class Alongside(NamedTuple):
-    """An item that must come with ours when we begin a list, because the list replaces a default."""
+class DefaultItemEdit(NamedTuple):
+    """A list's default item. If we create the list, it must be written too, as the list replaces the default."""
 
     path: Path
     keys: Keys
     value: str
 
     def apply(self, text: str) -> str:
-        begun = lookup(document(self.path, text).value(), self.keys)
-        return text if begun else Item(*self).apply(text)
+        has_items = lookup(parse_settings(self.path, text).value(), self.keys)
+        return text if has_items else ListItemEdit(*self).apply(text)
 
     def revert(self, text: str) -> str:
-        alone = lookup(document(self.path, text).value(), self.keys) == [self.value]
-        return Item(*self).revert(text) if alone else text
+        is_alone = lookup(parse_settings(self.path, text).value(), self.keys) == [self.value]
+        return ListItemEdit(*self).revert(text) if is_alone else text
 
 
-class Block(NamedTuple):
-    """Lines between two marks, in a file of free text. `mark` makes a comment of the file's kind.
+class TextBlockEdit(NamedTuple):
+    """Lines between two marks, in a file of free text. `mark` is the template of a comment in that file.
 
-    The first mark has a digest of the lines, which tells an earlier version's block from one that a person has
-    written in. That one stays as it is.
+    The first mark holds a digest of the lines. So a block from an earlier version of Collab can be replaced, while
+    one that a person has edited stays as it is.
     """
 
     path: Path
@@ -186,16 +186,20 @@ class Block(NamedTuple):
     mark: str = "<!-- {} -->"
 
     def _span(self, text: str) -> tuple[int, int] | None:
-        begin, end = (self.mark.format(f"collab:{word}") for word in ("begin", "end"))
-        patterns = re.escape(begin).replace("begin", "begin(?: [0-9a-f]{8})?"), re.escape(end)
-        begins, ends = (list(re.finditer(rf"^{pattern}[ \t]*$", text, re.M)) for pattern in patterns)
+        """The start and end of the block, with its marks. None if the text has none."""
+        begin = self.mark.format("collab:begin")
+        end = self.mark.format("collab:end")
+        begin_with_digest = re.escape(begin).replace("begin", "begin(?: [0-9a-f]{8})?")
+        begins = list(re.finditer(rf"^{begin_with_digest}[ \t]*$", text, re.M))
+        ends = list(re.finditer(rf"^{re.escape(end)}[ \t]*$", text, re.M))
         if not begins and not ends:
             return None
         if len(begins) != 1 or len(ends) != 1 or begins[0].start() > ends[0].start():
             raise ValueError(f"there should be one line {begin} and, after it, one line {end}")
         return begins[0].start(), ends[0].end()
 
-    def _typed_line(self, block: str) -> str | None:
+    def _foreign_line(self, block: str) -> str | None:
+        """The first line of the block that Collab did not write, if any."""
         first, *lines, _ = block.split("\n")
         if _digest("\n".join(lines)) in first:
             return None
@@ -206,7 +210,8 @@ class Block(NamedTuple):
         begin = self.mark.format(f"collab:begin {_digest(self.lines)}")
         block = "\n".join([begin, self.lines, self.mark.format("collab:end")])
         if span := self._span(text):
-            return text if self._typed_line(text[slice(*span)]) else text[: span[0]] + block + text[span[1] :]
+            start, end = span
+            return text if self._foreign_line(text[start:end]) else text[:start] + block + text[end:]
         if not text:
             return f"{block}\n"
         return f"{text}\n{block}\n" if text.endswith("\n") else f"{text}\n\n{block}"
@@ -214,15 +219,16 @@ class Block(NamedTuple):
     def revert(self, text: str) -> str:
         if not (span := self._span(text)):
             return text
-        if typed := self._typed_line(text[slice(*span)]):
-            message = f"Collab's block in {self.path} has a line that it did not write: {typed[:60]!r}"
+        start, end = span
+        if foreign := self._foreign_line(text[start:end]):
+            message = f"Collab's block in {self.path} has a line that it did not write: {foreign[:60]!r}"
             raise Refused("edited-block", message, "move your lines out of the block, or delete it by hand")
-        before, after = text[: span[0]], text[span[1] :]
+        before, after = text[:start], text[end:]
         if not after:
             return before.removesuffix("\n").removesuffix("\n")
         return (before[:-1] if before.endswith("\n\n") else before) + after[1:]
 
 
 def _digest(lines: str) -> str:
-    """Of the words, since a formatter may wrap and space them anew."""
+    """Only the words count, since a formatter may change the spaces and line breaks."""
     return f"{zlib.crc32(' '.join(lines.split()).encode(errors='replace')):08x}"

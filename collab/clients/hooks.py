@@ -1,4 +1,4 @@
-"""What a client's hooks answer: a briefing when an agent starts, and a push when it stops too soon."""
+"""What a client's hooks answer: a briefing when an agent starts, and a reminder when it stops too soon."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,17 +13,20 @@ from collab.render.plain import one_line
 from collab.rules.roles import Caller, actor_named
 from collab.store.local.name_locks import server_processes
 
-ROOM = 3000
+_MAX_STATUS_CHARACTERS = 3000
 _LAUNCHERS = ("sh", "bash", "dash", "zsh", "cmd", "env", "uv", "uvx", "pipx", "poetry", "collab-mcp")
 
 
-def window(project: Project, name: str, only: str | None) -> Project | None:
-    """The project as the window that runs this hook. None if another has the name, and this one has none yet."""
-    seated = {} if only else server_processes(project.location)
+def project_for_window(project: Project, name: str, only: str | None) -> Project | None:
+    """The project, acting under the name of the client window that runs this hook.
+
+    Several windows of one client get numbered names. None if another window has `name`, and this one has no name yet.
+    """
+    servers = {} if only else server_processes(project.location)
     ledger = project.ledger()
-    alike = {each: pid for each, pid in seated.items() if name in (each, actor_named(ledger, each).base)}
-    own = next((each for each, pid in alike.items() if _same_client(pid)), None)
-    if own is None and name in alike:
+    candidates = {each: pid for each, pid in servers.items() if name in (each, actor_named(ledger, each).base)}
+    own = next((each for each, pid in candidates.items() if _same_client(pid)), None)
+    if own is None and name in candidates:
         return None
     return project.acting_as(Caller(own or name, bots_only=True, only=only, passive=True))
 
@@ -45,7 +48,8 @@ def on_start(project: Project | None, hooks: Hooks) -> dict[str, Any]:
     """The agent's status, as context for a session that is new, resumed or compacted."""
     text = "This project's work is in Collab. Call its `status` tool first."
     if project:
-        text = f"From Collab, whose tools hold this project's work:\n{status_text(project.status(), ROOM)}"
+        status = status_text(project.status(), _MAX_STATUS_CHARACTERS)
+        text = f"From Collab, whose tools hold this project's work:\n{status}"
     text = without_mentions(text) if hooks.in_prompt else text
     if hooks.dialect == "cursor":
         return {"additional_context": text}
@@ -53,21 +57,22 @@ def on_start(project: Project | None, hooks: Hooks) -> dict[str, Any]:
 
 
 def on_stop(project: Project | None, hooks: Hooks, event: Mapping[str, Any]) -> dict[str, Any]:
-    """Send the agent on if it holds work that it can do: never twice in a row, nor twice without progress."""
-    pushed = event.get("stop_hook_active") or event.get("loop_count")
-    if project is None or pushed or event.get("status", "completed") != "completed":
+    """Remind the agent of work that it holds and can do: never twice in a row, nor twice without progress."""
+    was_reminded = event.get("stop_hook_active") or event.get("loop_count")
+    if project is None or was_reminded or event.get("status", "completed") != "completed":
         return {}
     found = project.peek()
-    record, name = found.record, project.caller.name
+    record = found.record
+    name = project.caller.name
     if record is None or record.holder != name or found.ledger.settings.paused:
         return {}
-    # Progress earns another push only from a client that says when a stop follows a push.
+    # Progress allows another reminder only if the client says when a stop follows one. Otherwise it could loop.
     progress = len(record.history) if {"stop_hook_active", "loop_count"} & event.keys() else 0
-    token = f"{event.get('session_id') or event.get('conversation_id')} {record.key} {progress}"
-    last = project.location.make_state() / f"sent-on-{name[1:]}"
-    if last.exists() and last.read_text(encoding="utf-8") == token:
+    fingerprint = f"{event.get('session_id') or event.get('conversation_id')} {record.key} {progress}"
+    last_reminder = project.location.make_state() / f"sent-on-{name[1:]}"
+    if last_reminder.exists() and last_reminder.read_text(encoding="utf-8") == fingerprint:
         return {}
-    last.write_text(token, encoding="utf-8")
+    last_reminder.write_text(fingerprint, encoding="utf-8")
     reason = (
         f"You still hold {record.id} ({one_line(record.title, 120)}). {next_step(found)} "
         "If you cannot go on, `ask` a blocking question or `release` it with a note."

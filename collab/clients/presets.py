@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from collab.clients.edits import Alongside, Block, Edit, Item, Required, Rule
+from collab.clients.edits import DefaultItemEdit, Edit, ListItemEdit, PermissionEdit, RequiredSettingEdit, TextBlockEdit
 from collab.errors import Invalid
 
 SERVER = "collab"
@@ -40,11 +40,14 @@ CLAUDE_DENIALS = [f"Bash({APPROVE} *)", f"PowerShell({APPROVE} *)"]
 
 
 class Hooks(NamedTuple):
+    """Where a client keeps its hooks, and its names for the events at which an agent starts and stops."""
+
     file: str
     start: str = "SessionStart"
     stop: str = "Stop"
     dialect: Literal["claude", "cursor", "vscode"] = "claude"
     needs: tuple[Edit, ...] = ()
+    """Other settings that the file must have."""
     in_prompt: bool = False
     """What the hooks say is read as if the user had typed it."""
 
@@ -59,10 +62,11 @@ class Client(NamedTuple):
     settings: tuple[str, ...]
     """Where its servers are listed: the first of these that exists, else the first."""
     servers: str = "mcpServers"
+    """The key under which they are listed."""
     entry: tuple[tuple[str, Any], ...] = ()
     """What its entry holds besides the command."""
     instructions: tuple[str, ...] = ("AGENTS.md",)
-    """Chosen like `settings`: a new file must not hide one that the client reads now."""
+    """Files of instructions. An existing one is preferred, as a new file could hide it from the client."""
     permissions: tuple[Edit, ...] = ()
     hooks: Hooks | None = None
     workspace: str = ""
@@ -70,6 +74,7 @@ class Client(NamedTuple):
     per_user: bool = False
     """It has no settings per project, so its entry holds full paths."""
     advice: str = ""
+    """What the user must still do after `collab setup`."""
 
 
 def without_mentions(text: str) -> str:
@@ -89,11 +94,9 @@ def _desktop_settings() -> str:
 
 def clients() -> dict[str, Client]:
     """Every client that Collab knows, by name."""
-    claude, gemini, cursor = (
-        Path(".claude/settings.json"),
-        Path(".gemini/settings.json"),
-        Path(".cursor/cli.json"),
-    )
+    claude = Path(".claude/settings.json")
+    gemini = Path(".gemini/settings.json")
+    cursor = Path(".cursor/cli.json")
     forwarded = {name: f"${{env:{name}}}" for name in VARIABLES}
     table = [
         Client(
@@ -106,9 +109,9 @@ def clients() -> dict[str, Client]:
             entry=(("type", "stdio"), ("alwaysLoad", True)),
             instructions=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
             permissions=(
-                Item(claude, ("enabledMcpjsonServers",), SERVER),
-                Item(claude, ("permissions", "allow"), f"mcp__{SERVER}"),
-                *(Item(claude, ("permissions", "deny"), rule) for rule in CLAUDE_DENIALS),
+                ListItemEdit(claude, ("enabledMcpjsonServers",), SERVER),
+                ListItemEdit(claude, ("permissions", "allow"), f"mcp__{SERVER}"),
+                *(ListItemEdit(claude, ("permissions", "deny"), rule) for rule in CLAUDE_DENIALS),
             ),
             hooks=Hooks(str(claude)),
             advice="Claude Code calls the tools without asking once you trust the folder.",
@@ -123,7 +126,7 @@ def clients() -> dict[str, Client]:
             # Codex waits only a second for an optional server, and passes on only the variables listed.
             entry=(("required", True), ("default_tools_approval_mode", "approve"), ("env_vars", VARIABLES)),
             permissions=(
-                Block(
+                TextBlockEdit(
                     Path(".codex/rules/collab.rules"),
                     f'prefix_rule(pattern = ["collab", "approve"], decision = "forbidden", '
                     f'justification = "{WHY_DENIED}")',
@@ -142,9 +145,9 @@ def clients() -> dict[str, Client]:
             entry=(("trust", True),),
             instructions=("GEMINI.md",),
             permissions=(
-                Block(Path(".gemini/collab-policy.toml"), GEMINI_DENIAL, "# {}"),
-                Alongside(gemini, ("policyPaths",), GEMINI_POLICIES),
-                Item(gemini, ("policyPaths",), ".gemini/collab-policy.toml"),
+                TextBlockEdit(Path(".gemini/collab-policy.toml"), GEMINI_DENIAL, "# {}"),
+                DefaultItemEdit(gemini, ("policyPaths",), GEMINI_POLICIES),
+                ListItemEdit(gemini, ("policyPaths",), ".gemini/collab-policy.toml"),
             ),
             hooks=Hooks(str(gemini), stop="AfterAgent", in_prompt=True),
             advice="Start Gemini CLI in this folder, not below it, and trust the folder when it asks.",
@@ -157,15 +160,15 @@ def clients() -> dict[str, Client]:
             settings=(".cursor/mcp.json",),
             entry=(("type", "stdio"), ("env", forwarded)),
             permissions=(
-                Required(cursor, ("permissions", "allow"), []),
-                Item(cursor, ("permissions", "deny"), "Shell(collab:approve*)"),
+                RequiredSettingEdit(cursor, ("permissions", "allow"), []),
+                ListItemEdit(cursor, ("permissions", "deny"), "Shell(collab:approve*)"),
             ),
             hooks=Hooks(
                 ".cursor/hooks.json",
                 "sessionStart",
                 "stop",
                 "cursor",
-                needs=(Required(Path(".cursor/hooks.json"), ("version",), 1),),
+                needs=(RequiredSettingEdit(Path(".cursor/hooks.json"), ("version",), 1),),
             ),
             workspace="${workspaceFolder}",
             advice="Switch the server on in Cursor's MCP settings.",
@@ -179,7 +182,9 @@ def clients() -> dict[str, Client]:
             servers="servers",
             entry=(("type", "stdio"), ("env", forwarded)),
             instructions=(".github/copilot-instructions.md",),
-            permissions=(Rule(Path(".vscode/settings.json"), ("chat.tools.terminal.autoApprove", APPROVE), False),),
+            permissions=(
+                PermissionEdit(Path(".vscode/settings.json"), ("chat.tools.terminal.autoApprove", APPROVE), False),
+            ),
             hooks=Hooks(".github/hooks/collab.json", dialect="vscode"),
         ),
         Client(
@@ -191,7 +196,7 @@ def clients() -> dict[str, Client]:
             servers="mcp",
             entry=(("type", "local"),),
             instructions=("AGENTS.md", "CLAUDE.md"),
-            permissions=(Rule(Path("opencode.json"), ("permission", "bash", f"{APPROVE}*"), "deny"),),
+            permissions=(PermissionEdit(Path("opencode.json"), ("permission", "bash", f"{APPROVE}*"), "deny"),),
         ),
         Client(
             "antigravity",

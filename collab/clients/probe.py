@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
 from collab.clients.connection import Connection, read_settings
-from collab.clients.documents import lookup
 from collab.clients.headless import PRESETS
 from collab.clients.processes import end_tree
+from collab.clients.settings_files import lookup
 from collab.clients.setup import connected
 from collab.errors import CollabError
 from collab.git.programs import find_program
@@ -23,53 +23,56 @@ from collab.git.programs import find_program
 _BASIC_VARIABLES = re.compile(
     "HOME|PATH|PATHEXT|SHELL|USER|LOGNAME|LANG|LC_ALL|TERM|TMPDIR|TZ|SYSTEMROOT|COMSPEC|TE?MP|USERPROFILE|APPDATA"
 )
+_VARIABLE = re.compile(r"\$?\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
 
 
-class Finding(NamedTuple):
+class ClientCheck(NamedTuple):
     client: str
     level: Literal["ok", "warning", "error"]
     message: str
     hint: str = ""
 
 
-def check_clients(ledger: Path, *, seconds: float = 30) -> list[Finding]:
-    """One finding for each client that is connected to `ledger`. No model is called."""
+def check_clients(ledger: Path, *, seconds: float = 30) -> list[ClientCheck]:
+    """One check for each client that is connected to `ledger`. No model is called."""
     connections = [Connection(client, ledger) for client in connected(ledger)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(lambda connection: _check(connection, seconds), connections))
 
 
-def _check(connection: Connection, seconds: float) -> Finding:
+def _check(connection: Connection, seconds: float) -> ClientCheck:
     client = connection.client
     try:
         if not (words := connection.command()):
-            return Finding(client.name, "ok", f"{client.title} uses a server elsewhere, which was not tried")
+            return ClientCheck(client.name, "ok", f"{client.title} uses a server elsewhere, which was not tried")
         words = [word.replace("${workspaceFolder}", str(connection.folder)) for word in words]
-        # As an agent started for one task, it takes no name, so no real agent seems to have come and gone.
+        # As an agent started for one task, the server claims no name, and so leaves no trace of an agent.
         environment = _environment(connection) | {"COLLAB_AGENT": "@collab-doctor", "COLLAB_TASK": "DOCTOR-1"}
         folder = Path(connection.folder.anchor) if client.per_user else connection.folder
-        place = str(folder / words[0]) if Path(words[0]).parent.name else words[0]
-        if not (program := find_program(place, path=environment.get("PATH"))):
+        command = str(folder / words[0]) if Path(words[0]).parent.name else words[0]
+        if not (program := find_program(command, path=environment.get("PATH"))):
             hint = "put it on the PATH, as `uv tool install` and `pipx install` do"
-            return Finding(client.name, "error", f"{client.title} cannot find {words[0]}", hint)
-        tools = _converse([program, *words[1:]], folder, environment, seconds)
-        hint = _distrust(connection)
+            return ClientCheck(client.name, "error", f"{client.title} cannot find {words[0]}", hint)
+        tools = _count_tools([program, *words[1:]], folder, environment, seconds)
+        hint = _trust_hint(connection)
     except CollabError as error:
-        return Finding(client.name, "error", error.message, error.hint)
+        return ClientCheck(client.name, "error", error.message, error.hint)
     except OSError as error:
         hint = f"look at the entry in {connection.path}, or run `collab setup {client.name}`"
-        return Finding(client.name, "error", f"the server fails for {client.title}: {error}", hint)
+        return ClientCheck(client.name, "error", f"the server fails for {client.title}: {error}", hint)
     reached = f"{client.title} reaches {tools} tools as @{connection.agent()}"
     if client.name in PRESETS and not find_program(client.name):
         missing = f"{reached}, but `{client.name}` is not on the PATH"
-        return Finding(client.name, "warning", missing, "install it, or `collab run` cannot start it")
+        return ClientCheck(client.name, "warning", missing, "install it, or `collab run` cannot start it")
     if hint:
-        return Finding(client.name, "warning", f"{reached}, once it trusts this folder", hint)
-    return Finding(client.name, "ok", reached)
+        return ClientCheck(client.name, "warning", f"{reached}, once it trusts this folder", hint)
+    return ClientCheck(client.name, "ok", reached)
 
 
 def _environment(connection: Connection) -> dict[str, str]:
-    entry, environment = connection.entry(), dict(os.environ)
+    """The variables that the client would give the server."""
+    entry = connection.entry()
+    environment = dict(os.environ)
     if connection.client.per_user or connection.client.name == "codex":
         environment = {
             name: value
@@ -77,41 +80,43 @@ def _environment(connection: Connection) -> dict[str, str]:
             if _BASIC_VARIABLES.fullmatch(name) or name in entry.get("env_vars", [])
         }
     for name, value in (entry.get("env") or entry.get("environment") or {}).items():
-        environment[name] = re.sub(
-            r"\$?\{(?:env:)?(\w+)(?::-([^}]*))?\}", lambda m: os.environ.get(m[1]) or m[2] or "", str(value)
-        )
+        environment[name] = _VARIABLE.sub(_expand, str(value))
     return environment
 
 
-def _converse(words: list[str], folder: Path, environment: dict[str, str], seconds: float) -> int:
-    """Shake hands, list the tools and read the ledger. Returns the number of tools."""
+def _expand(variable: re.Match[str]) -> str:
+    return os.environ.get(variable["name"]) or variable["default"] or ""
+
+
+def _count_tools(words: list[str], folder: Path, environment: dict[str, str], seconds: float) -> int:
+    """Start the server, list its tools and read the ledger. Raises OSError if that fails."""
     pipe = subprocess.PIPE
     with (
         tempfile.TemporaryFile() as errors,
         subprocess.Popen(words, cwd=folder, env=environment, stdin=pipe, stdout=pipe, stderr=errors) as server,
     ):
-        overdue = threading.Event()
+        timed_out = threading.Event()
 
         def give_up() -> None:
-            overdue.set()
+            timed_out.set()
             end_tree(server.pid)
 
         deadline = threading.Timer(seconds, give_up)
         deadline.start()
         assert server.stdin and server.stdout
         try:
-            return _ask_for_tools(server.stdin, server.stdout)
+            return _handshake(server.stdin, server.stdout)
         except EOFError:
             errors.seek(0)
-            said = errors.read().decode(errors="replace").strip().splitlines()
-            late = f"no answer in {seconds:g} s" if overdue.is_set() else "it ended without a word"
-            raise ConnectionError(" ".join(said[-2:]) or late) from None
+            error_lines = errors.read().decode(errors="replace").strip().splitlines()
+            reason = f"no answer in {seconds:g} s" if timed_out.is_set() else "it ended without any output"
+            raise ConnectionError(" ".join(error_lines[-2:]) or reason) from None
         finally:
             deadline.cancel()
             end_tree(server.pid)
 
 
-def _ask_for_tools(requests: IO[bytes], replies: IO[bytes]) -> int:
+def _handshake(requests: IO[bytes], replies: IO[bytes]) -> int:
     def send(**message: Any) -> None:
         with suppress(OSError):  # If the server has ended, the next read says so.
             os.write(requests.fileno(), json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
@@ -132,8 +137,8 @@ def _ask_for_tools(requests: IO[bytes], replies: IO[bytes]) -> int:
             return reply["result"]
         raise EOFError
 
-    who = {"name": "collab-doctor", "version": "1"}
-    ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=who)
+    client_info = {"name": "collab-doctor", "version": "1"}
+    ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client_info)
     send(method="notifications/initialized")
     tools = [tool["name"] for tool in ask("tools/list")["tools"]]
     if "list" in tools:
@@ -141,24 +146,33 @@ def _ask_for_tools(requests: IO[bytes], replies: IO[bytes]) -> int:
     return len(tools)
 
 
-def _distrust(connection: Connection) -> str:
+def _trust_hint(connection: Connection) -> str:
     """What to do if the client is installed and would ignore the project's settings."""
-    name, folders = connection.client.name, [connection.folder, *connection.folder.parents]
-    if not any(map(find_program, connection.client.programs)):
+    name = connection.client.name
+    if name not in _TRUST_TESTS or not any(map(find_program, connection.client.programs)):
         return ""
-    if name == "codex":
-        settings = read_settings(Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml"))
-        levels = [lookup(settings, ("projects", str(folder), "trust_level")) for folder in folders]
-        trusted = next(filter(None, levels), "") == "trusted"
-    elif name == "gemini":
-        home = Path.home() / ".gemini"
-        rules = read_settings(Path(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or home / "trustedFolders.json"))
-        covered = {Path(path).parent if rule == "TRUST_PARENT" else Path(path): rule for path, rule in rules.items()}
-        trusted = (
-            next(filter(None, map(covered.get, folders)), "").startswith("TRUST")
-            or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true"
-            or lookup(read_settings(home / "settings.json"), ("security", "folderTrust", "enabled")) is False
-        )
-    else:
+    if _TRUST_TESTS[name]([connection.folder, *connection.folder.parents]):
         return ""
-    return "" if trusted else f"run `{name}` here once, and trust the folder; `collab run` works without that"
+    return f"run `{name}` here once, and trust the folder; `collab run` works without that"
+
+
+def _codex_trusts(folders: list[Path]) -> bool:
+    """The first of the folders that has a setting decides."""
+    settings = read_settings(Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml"))
+    levels = (lookup(settings, ("projects", str(folder), "trust_level")) for folder in folders)
+    return next(filter(None, levels), "") == "trusted"
+
+
+def _gemini_trusts(folders: list[Path]) -> bool:
+    home = Path.home() / ".gemini"
+    rules = read_settings(Path(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or home / "trustedFolders.json"))
+    by_folder = {Path(path).parent if rule == "TRUST_PARENT" else Path(path): rule for path, rule in rules.items()}
+    nearest_rule = next(filter(None, map(by_folder.get, folders)), "")
+    return (
+        nearest_rule.startswith("TRUST")
+        or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true"
+        or lookup(read_settings(home / "settings.json"), ("security", "folderTrust", "enabled")) is False
+    )
+
+
+_TRUST_TESTS = {"codex": _codex_trusts, "gemini": _gemini_trusts}

@@ -1,4 +1,4 @@
-"""Child processes that can be ended whole, even by a later run that did not start them."""
+"""Child processes that can be ended with all that they started, even by a later run that did not start them."""
 
 import contextlib
 import os
@@ -67,15 +67,16 @@ _CMD_BUILT_INS = frozenset(
     ]
 )
 
-_Held = tuple[subprocess.Popen[bytes], Callable[[], object]]
-"""A child that has done nothing yet, and what lets it begin."""
+_PausedChild = tuple[subprocess.Popen[bytes], Callable[[], object]]
+"""A child that has done nothing yet, and the function that lets it begin."""
 
 
-class Identity(NamedTuple):
-    """Tells a process from a later one that got the same number."""
+class ProcessIdentity(NamedTuple):
+    """Tells a process from a later one that got the same process ID."""
 
     pid: int
     born: float
+    """When it started."""
     folder: str
 
 
@@ -87,28 +88,28 @@ def running(
     environment: Mapping[str, str],
     stdin: Path | None,
     log: Path,
-    record: Callable[[Identity], None],
+    record: Callable[[ProcessIdentity], None],
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Run `command`, a line for the shell or a list of words, beyond the reach of the terminal's Ctrl-C.
+    """Run `command`, a line for the shell or a list of words, so that the terminal's Ctrl-C does not reach it.
 
     Its output is appended to `log`. `record` is called before the command does anything. When the block
     is left, the command and all that it started have ended.
     """
-    with _held(command, folder, environment, str(stdin or os.devnull), log) as (child, let_go):
-        record(Identity(child.pid, psutil.Process(child.pid).create_time(), str(folder.resolve())))
-        let_go()
+    with _start_paused(command, folder, environment, str(stdin or os.devnull), log) as (child, resume):
+        record(ProcessIdentity(child.pid, psutil.Process(child.pid).create_time(), str(folder.resolve())))
+        resume()
         yield child
 
 
 if sys.platform == "win32":
 
     @contextlib.contextmanager
-    def _held(
-        command: str | list[str], folder: Path, environment: Mapping[str, str], source: str, log: Path
-    ) -> Iterator[_Held]:
+    def _start_paused(
+        command: str | list[str], folder: Path, environment: Mapping[str, str], stdin_path: str, log: Path
+    ) -> Iterator[_PausedChild]:
         from collab.clients.windows_job import SUSPENDED, confined
 
-        with log.open("ab") as output, Path(source).open("rb") as prompt:
+        with log.open("ab") as output, Path(stdin_path).open("rb") as prompt:
             child = subprocess.Popen(
                 command,
                 shell=isinstance(command, str),
@@ -129,13 +130,13 @@ if sys.platform == "win32":
 else:
 
     @contextlib.contextmanager
-    def _held(
-        command: str | list[str], folder: Path, environment: Mapping[str, str], source: str, log: Path
-    ) -> Iterator[_Held]:
+    def _start_paused(
+        command: str | list[str], folder: Path, environment: Mapping[str, str], stdin_path: str, log: Path
+    ) -> Iterator[_PausedChild]:
         words = ["/bin/sh", "-c", command] if isinstance(command, str) else command
         with log.open("ab") as output:
             child = subprocess.Popen(
-                ["/bin/sh", "-c", _GATE, source, *words],
+                ["/bin/sh", "-c", _GATE, stdin_path, *words],
                 cwd=folder,
                 env=environment,
                 stdin=subprocess.PIPE,
@@ -171,21 +172,21 @@ def cmd_lacks(command: str, folder: Path, path: str) -> bool:
 
 def end_tree(pid: int) -> None:
     """End a child of this process with all that it started, also if the child itself has ended."""
-    _end(_family(pid) + _session(pid))
+    _end(_with_descendants(pid) + _session_members(pid))
 
 
-def end_orphan(identity: Identity) -> bool:
+def end_orphan(identity: ProcessIdentity) -> bool:
     """End what is left of an earlier run's child, and nothing else. Returns whether anything was left."""
-    family = _family(identity.pid)
+    tree = _with_descendants(identity.pid)
     with contextlib.suppress(psutil.Error):
-        # The system's account of a start time shifts a little when the clock is set.
-        if family and abs(family[0].create_time() - identity.born) > 2:
+        # The start time that the system reports shifts a little when the clock is set.
+        if tree and abs(tree[0].create_time() - identity.born) > 2:
             return False
-    session = _session(identity.pid)
-    if not family:
+    session = _session_members(identity.pid)
+    if not tree:
         # With the leader gone, only its folder shows that this session is still the same one.
         session = [process for process in session if _works_in(process, identity.folder)]
-    return _end(family + session)
+    return _end(tree + session)
 
 
 def _works_in(process: psutil.Process, folder: str) -> bool:
@@ -195,7 +196,7 @@ def _works_in(process: psutil.Process, folder: str) -> bool:
         return False
 
 
-def _family(pid: int) -> list[psutil.Process]:
+def _with_descendants(pid: int) -> list[psutil.Process]:
     try:
         process = psutil.Process(pid)
         return [process, *process.children(recursive=True)]
@@ -203,34 +204,34 @@ def _family(pid: int) -> list[psutil.Process]:
         return []
 
 
-def _session(leader: int) -> list[psutil.Process]:
-    """Those that `leader` left behind: they have a new parent, but keep its session."""
+def _session_members(leader: int) -> list[psutil.Process]:
+    """The other processes in the session of `leader`. Orphans get a new parent, but stay in their session."""
     members: list[psutil.Process] = []
     if sys.platform != "win32":
         for pid in psutil.pids():
             with contextlib.suppress(OSError, psutil.Error):
                 if pid != leader and os.getsid(pid) == leader:
-                    members += _family(pid)
+                    members += _with_descendants(pid)
     return members
 
 
 def _end(processes: list[psutil.Process]) -> bool:
-    """Ask, then insist. The exit status of a child is left for its owner to collect."""
-    alive = [process for process in dict.fromkeys(processes) if _alive(process)]
+    """Terminate them, and kill those that remain. Returns whether any was alive. No exit status is collected."""
+    alive = [process for process in dict.fromkeys(processes) if _is_alive(process)]
     found = bool(alive)
     for signal in (psutil.Process.terminate, psutil.Process.kill):
         # One that ignored the first signal may have started more.
-        alive = list(dict.fromkeys(alive + [child for process in alive for child in _family(process.pid)]))
+        alive = list(dict.fromkeys(alive + [child for process in alive for child in _with_descendants(process.pid)]))
         for process in alive:
             with contextlib.suppress(psutil.Error):
                 signal(process)
         deadline = time.monotonic() + _GRACE_SECONDS
-        while (alive := list(filter(_alive, alive))) and time.monotonic() < deadline:
+        while (alive := list(filter(_is_alive, alive))) and time.monotonic() < deadline:
             time.sleep(0.002)
     return found
 
 
-def _alive(process: psutil.Process) -> bool:
+def _is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:

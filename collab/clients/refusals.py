@@ -1,4 +1,4 @@
-"""Reading a provider's error: why it turned a client away, and for how long."""
+"""Reading a provider's error: why it refused a client, and for how long."""
 
 import re
 from contextlib import suppress
@@ -33,7 +33,7 @@ _WORDINGS: dict[Cause, str] = {
     r"|(unable to|cannot) connect|fetch failed|stream disconnected|error sending request|request timed out",
 }
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_SPAN = re.compile(r"(?:retry|again|resets?)[ -](?:in|after):? (\d[\w ,.]*)", re.IGNORECASE)
+_DURATION = re.compile(r"(?:retry|again|resets?)[ -](?:in|after):? (\d[\w ,.]*)", re.IGNORECASE)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MOMENT = re.compile(
     r"(?:again|resets?)(?: at| on)? "
@@ -46,7 +46,9 @@ _JUST_PASSED_SECONDS = 15 * 60
 """A time of day that passed so recently was meant for today: the limit is late, or a clock is wrong."""
 
 
-class Refusal(NamedTuple):
+class ProviderRefusal(NamedTuple):
+    """A run that the model's provider ended, through no fault of the task."""
+
     cause: Cause
     message: str
     seconds: float | None
@@ -59,8 +61,8 @@ def cause_in(message: str) -> Cause | None:
 
 def delay_in(message: str, now: datetime) -> float | None:
     """The seconds that a message asks to wait: "retry after 30 s", "resets Jan 5, 5:51pm (Asia/Seoul)"."""
-    if span := _SPAN.search(message):
-        amounts = re.findall(r"(\d+(?:\.\d+)?) ?(ms|[smhd])?", span[1].lower())
+    if duration := _DURATION.search(message):
+        amounts = re.findall(r"(\d+(?:\.\d+)?) ?(ms|[smhd])?", duration[1].lower())
         return sum(float(amount) * _UNITS[unit or "s"] for amount, unit in amounts)
     if moment := _MOMENT.search(message):
         # Providers leave the seconds out, so the limit ends within the minute that they name.
@@ -71,9 +73,9 @@ def delay_in(message: str, now: datetime) -> float | None:
 
 def _seconds_until(moment: re.Match[str], now: datetime) -> float:
     """Not positive if the moment has passed, or does not exist."""
-    there = datetime.fromtimestamp(now.timestamp(), _zone(moment["zone"]))
+    local_now = datetime.fromtimestamp(now.timestamp(), _zone(moment["zone"]))
     hour = int(moment["hour"]) % 12 + (12 if moment["half"].lower() == "p" else 0)
-    today = there.replace(hour=hour, minute=int(moment["minute"] or 0), second=0, microsecond=0)
+    today = local_now.replace(hour=hour, minute=int(moment["minute"] or 0), second=0, microsecond=0)
 
     def until(then: datetime) -> float:
         return then.timestamp() - now.timestamp()

@@ -26,7 +26,9 @@ class FileChange(NamedTuple):
     def action(self) -> Literal["create", "update", "delete", "keep"]:
         if self.before == self.after:
             return "keep"
-        return "delete" if not self.after else "update" if self.before else "create"
+        if not self.after:
+            return "delete"
+        return "update" if self.before else "create"
 
     def diff(self) -> str:
         """The changed lines alone: their neighbours may hold other servers' keys."""
@@ -41,7 +43,7 @@ class SetupPlan(NamedTuple):
     notes: list[str]
 
 
-def found(ledger: Path) -> list[Client]:
+def detected(ledger: Path) -> list[Client]:
     """The clients that are installed on this machine or used on this project."""
     return [client for client in clients().values() if Connection(client, ledger).in_use()]
 
@@ -53,7 +55,7 @@ def connected(ledger: Path) -> list[Client]:
 def _is_connected(connection: Connection) -> bool:
     try:
         return bool(connection.entry())
-    except Invalid:
+    except Invalid:  # The file cannot be parsed, but may still mention the server.
         with contextlib.suppress(OSError):
             return PROGRAM.encode() in connection.path.read_bytes()
         return False
@@ -63,41 +65,45 @@ def plan_setup(ledger: Path, chosen: Sequence[Client], *, agent: str | None = No
     """What would connect `chosen`. A name or hooks from an earlier set-up stay. Nothing is written."""
     if agent and len(chosen) > 1:
         raise Invalid("one-name", "two clients cannot share one name", "set them up one at a time")
-    draft, agents, notes = _Draft(ledger.parent), {}, []
+    files = _PendingFiles(ledger.parent)
+    agents = {}
+    notes = []
     connections = [Connection(client, ledger) for client in chosen]
     for connection in connections:
         client = connection.client
         agents[client.name] = agent or connection.agent()
         for edit in connection.edits(agents[client.name], hooks=hooks or connection.has_hooks()):
-            draft.change(edit, client)
+            files.change(edit, client)
         if block := connection.instructions():
-            draft.change(block, client)
+            files.change(block, client)
         if hooks and not client.hooks:
             notes.append(f"{client.title} has no hooks for commands, so none were added.")
         if client.advice:
             notes.append(client.advice)
     if not find_program(PROGRAM) and not all(client.per_user for client in chosen):
         notes.append(f"{PROGRAM} is not on your PATH, where clients look for it. Install it as a tool.")
-    return SetupPlan(agents, draft.changes(), notes)
+    return SetupPlan(agents, files.changes(), notes)
 
 
 def plan_removal(ledger: Path, chosen: Sequence[Client]) -> SetupPlan:
     """What would disconnect `chosen`. Instructions that another client reads stay."""
-    draft = _Draft(ledger.parent)
+    files = _PendingFiles(ledger.parent)
     staying = [Connection(client, ledger) for client in connected(ledger) if client not in chosen]
     in_use = {block.path.resolve() for other in staying if (block := other.instructions())}
     for client in chosen:
         connection = Connection(client, ledger)
         for edit in reversed(connection.edits(connection.agent(), hooks=True)):
-            draft.change(edit, client, revert=True)
+            files.change(edit, client, revert=True)
         if block := connection.instructions():
             for path in {block.path, *(ledger.parent / name for name in client.instructions)}:
                 if path.resolve() not in in_use:
-                    draft.change(block._replace(path=path), client, revert=True)
-    return SetupPlan({}, [change for change in draft.changes() if change.before], [])
+                    files.change(block._replace(path=path), client, revert=True)
+    return SetupPlan({}, [change for change in files.changes() if change.before], [])
 
 
-class _Draft:
+class _PendingFiles:
+    """Collects edits in memory, so that several can change one file."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()
         self._files: dict[Path, FileChange] = {}
@@ -117,16 +123,17 @@ class _Draft:
             self._files[path] = FileChange(path, text, text)
         change = self._files[path]
         try:
-            self._files[path] = change._replace(after=(edit.revert if revert else edit.apply)(change.after))
+            after = edit.revert(change.after) if revert else edit.apply(change.after)
         except (ValueError, RecursionError) as error:
             raise unreadable(path, error) from error
+        self._files[path] = change._replace(after=after)
 
     def changes(self) -> list[FileChange]:
         return list(self._files.values())
 
 
-def carry_out(plan: SetupPlan) -> None:
-    """Write the plan's files, each whole or not at all, with the line ends and mode that it had."""
+def apply_plan(plan: SetupPlan) -> None:
+    """Write the plan's files, each atomically, with the line ends and mode that it had."""
     for change in plan.changes:
         try:
             if change.action == "delete":
@@ -135,16 +142,16 @@ def carry_out(plan: SetupPlan) -> None:
                     with contextlib.suppress(OSError):
                         folder.rmdir()  # Only if nothing else is in it.
             elif change.action != "keep":
-                _replace(change)
+                _write(change)
         except OSError as error:
             raise Unavailable(
                 "cannot-write",
                 f"cannot write {change.path}: {error.strerror}",
-                "mend that, and run it again",
+                "fix that, and run it again",
             ) from error
 
 
-def _replace(change: FileChange) -> None:
+def _write(change: FileChange) -> None:
     path = change.path
     old = path.read_bytes() if path.exists() else b""
     # Lines that stay keep their own ending; new ones take that of the first line.

@@ -1,4 +1,4 @@
-"""A Windows job object: it holds a process and all that this starts, and ends them if we die."""
+"""A Windows job object: it contains a process and its descendants, and ends them if Collab is killed."""
 
 import sys
 import time
@@ -18,7 +18,7 @@ _END_SECONDS = 10
 
 @contextmanager
 def confined(pid: int) -> Iterator[None]:
-    """Take in a process that was started `SUSPENDED`. When the block is left, it and all that it started have ended."""
+    """Put a process that was started `SUSPENDED` in a job. Leaving the block ends it and its descendants."""
     with closing(win32job.CreateJobObject(None, "")) as job:
         limits = win32job.QueryInformationJobObject(job, win32job.JobObjectExtendedLimitInformation)
         limits["BasicLimitInformation"]["LimitFlags"] = win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE

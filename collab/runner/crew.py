@@ -3,8 +3,8 @@
 import time
 from collections.abc import Collection
 
-from collab.clients.output import Output
-from collab.clients.refusals import Refusal
+from collab.clients.output import ClientOutput
+from collab.clients.refusals import ProviderRefusal
 from collab.project import Project
 from collab.rules.context import Outcome
 from collab.rules.roles import Caller
@@ -54,7 +54,7 @@ class Worker:
     def resting(self) -> bool:
         return time.time() < self.rests_until
 
-    def rest(self, refusal: Refusal, backoff: float) -> float:
+    def rest(self, refusal: ProviderRefusal, backoff: float) -> float:
         """Back off for as long as the provider says, else twice as long as the last time. Returns the seconds."""
         if not self.resting:  # Runs that were under way together meet the same limit.
             self._refusals = min(self._refusals + 1, 20)
@@ -85,7 +85,7 @@ class Worker:
             return "its agent is not logged in", f"it cannot log in ({refusal.message})"
         return refusal.cause if refusal else "", ""
 
-    def charge(self, output: Output) -> None:
+    def charge(self, output: ClientOutput) -> None:
         self.tokens += output.tokens or 0
         if output.cost is not None:
             self.cost = (self.cost or 0) + output.cost

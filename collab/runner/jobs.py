@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from collab.api.identity import SHELL_MARKS
 from collab.clients import processes
-from collab.clients.output import Output
+from collab.clients.output import ClientOutput
 from collab.errors import CollabError
 from collab.format.record import Record
 from collab.git.command import git_environment
@@ -41,7 +41,7 @@ class Marker(NamedTuple):
 
     task: str
     agent: str = ""
-    process: processes.Identity | None = None
+    process: processes.ProcessIdentity | None = None
 
     def write(self, path: Path) -> None:
         draft = path.with_suffix(".new")
@@ -51,7 +51,7 @@ class Marker(NamedTuple):
     @classmethod
     def read(cls, path: Path) -> "Marker":
         task, agent, process = json.loads(path.read_bytes())
-        return cls(task, agent, process and processes.Identity(*process))
+        return cls(task, agent, process and processes.ProcessIdentity(*process))
 
 
 def duration(seconds: float) -> str:
@@ -73,7 +73,7 @@ class Job(ABC):
         self.site, self.record, self.agent = site, record, agent
         self.log = site.logs / f"{name}.log"
         self.marker = site.markers / f"{name}.json"
-        self.output = Output(self.log, _private_text(site))
+        self.output = ClientOutput(self.log, _private_text(site))
         self.began = time.time()
         self.ended: float | None = None
         self.failure = ""

@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from collab.clients import headless
-from collab.clients.refusals import Refusal
+from collab.clients.refusals import ProviderRefusal
 from collab.errors import CollabError
 from collab.format.events import Completed, Expired, Merged, Released, Submitted, Waiting
 from collab.format.kinds import Task
@@ -27,7 +27,7 @@ class Run(Job):
         super().__init__(site, record, f"{number:03}-{record.id}-{agent[1:]}", agent)
         self.member, self.work = member, work
         self.briefing = ""
-        self.refusal: Refusal | None = None
+        self.refusal: ProviderRefusal | None = None
         self.unready = ""
         """How --prepare failed, where the task's own changes cannot be the cause."""
         self.overdue: float | None = None
@@ -94,8 +94,8 @@ class Run(Job):
             if not launch.sandboxed and headless.ANY_COMMAND not in allowed:
                 prompt += f"\n{prompts.permissions(allowed)}"
             command, variables, prompt = launch.words, variables | launch.environment, launch.quote(prompt)
-            if worktree and launch.borrows:
-                worktree.lend(launch.borrows, site.ledger.parent / launch.borrows)
+            if worktree and launch.needs_file:
+                worktree.lend(launch.needs_file, site.ledger.parent / launch.needs_file)
         stdin = self.log.with_suffix(".prompt")
         stdin.write_text(f"{prompt}\n", encoding="utf-8", errors="replace")
         self._mark_briefing_read()
@@ -124,6 +124,6 @@ def launch_for(site: Site, member: AgentSpec, work: str, *, isolated: bool, scra
     """A client's command line for this kind of work."""
     assert member.client
     edits = work == "build" or (work == "test" and isolated)
-    request = headless.Request(site.options.allowed_commands(), site.ledger.parent, scratch, edits, isolated)
+    request = headless.LaunchOptions(site.options.allowed_commands(), site.ledger.parent, scratch, edits, isolated)
     launch = headless.launch(member.client, request)
     return launch._replace(words=[*launch.words, *member.more])

@@ -16,7 +16,7 @@ MAX_DEPTH = 3
 
 _NOT_SEARCHED = ("node_modules", "venv", "site-packages", "__pycache__")
 _NEW_NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
-_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?", re.IGNORECASE)
+_WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?", re.IGNORECASE)
 
 
 def ambiguous_id(id: str, projects: Sequence[str]) -> Invalid:
@@ -42,17 +42,17 @@ class Workspace:
         return sorted(found.values(), key=str.casefold)
 
     def find(self, name: str | None) -> str:
-        """The name as `names` spells it. Any letter case will do, and so will none while there is one project."""
-        if name and (known := self._known(name)):
+        """The name as `names` spells it. Letter case is ignored, and no name is needed if there is one project."""
+        if name and (known := self._existing_name(name)):
             return known
         names = self.names()
         if not name and len(names) == 1:
             return names[0]
         hint = f"the projects are {listed(names, 25)}" if names else f"run `collab init` in a folder of {self.folder}"
-        if name or not names:
-            raise NotFound(
-                "unknown-project", f"there is no project {name[:80]!r}" if name else "no project exists", hint
-            )
+        if name:
+            raise NotFound("unknown-project", f"there is no project {name[:80]!r}", hint)
+        if not names:
+            raise NotFound("unknown-project", "no project exists", hint)
         raise Invalid("no-project", "the call names no `project`", hint)
 
     def file(self, name: str) -> Path:
@@ -61,10 +61,11 @@ class Workspace:
 
     def create(self, name: str) -> tuple[str, bool]:
         """Give a folder of this name a ledger, unless it has one. Returns the name, and whether it is new."""
-        if known := self._known(name := name.strip()):
+        name = name.strip()
+        if known := self._existing_name(name):
             return known, False
         folder = self.folder / name
-        if not _NEW_NAME.fullmatch(name) or _DEVICE.fullmatch(name) or name in _NOT_SEARCHED:
+        if not _NEW_NAME.fullmatch(name) or _WINDOWS_DEVICE.fullmatch(name) or name in _NOT_SEARCHED:
             hint = "use up to 64 letters, digits, spaces, dots, hyphens or underscores"
             raise Invalid("bad-project", f"{name[:80]!r} cannot be the name of a project", hint)
         try:
@@ -80,20 +81,20 @@ class Workspace:
             return name, False
         return name, True
 
-    def _known(self, name: str) -> str | None:
-        ledger = None if Path(name).is_absolute() or ".." in Path(name).parts else self._ledger_in(self.folder / name)
-        if ledger:
+    def _existing_name(self, name: str) -> str | None:
+        stays_inside = not Path(name).is_absolute() and ".." not in Path(name).parts
+        if stays_inside and (ledger := self._ledger_in(self.folder / name)):
             return self._name(ledger.parent)
-        alike = [each for each in self.names() if each.casefold() == name.strip().casefold()]
-        return alike[0] if len(alike) == 1 else None
+        matches = [each for each in self.names() if each.casefold() == name.strip().casefold()]
+        return matches[0] if len(matches) == 1 else None
 
     def _ledger_in(self, folder: Path) -> Path | None:
         """The live ledger, if it is inside the workspace. One that has gone missing counts, as it can be restored."""
         with suppress(CollabError, OSError, ValueError, RuntimeError):
             if folder.is_dir() and self._contains(folder):
-                place = location_of(folder / LEDGER_NAME)
-                if (place.path.is_file() or place.journal.is_file()) and self._contains(place.path):
-                    return place.path if place.path.name == LEDGER_NAME else folder.resolve() / LEDGER_NAME
+                location = location_of(folder / LEDGER_NAME)
+                if (location.path.is_file() or location.journal.is_file()) and self._contains(location.path):
+                    return location.path if location.path.name == LEDGER_NAME else folder.resolve() / LEDGER_NAME
         return None
 
     def _contains(self, path: Path) -> bool:
@@ -103,7 +104,7 @@ class Workspace:
         return folder.relative_to(self.folder).as_posix()
 
     def _folders(self, folder: Path, depth: int) -> Iterator[Path]:
-        """Those with a file of the ledger's name. Hidden folders and links are passed over."""
+        """The folders that hold a file with the ledger's name. Hidden folders and links are skipped."""
         if os.path.lexists(folder / LEDGER_NAME):
             yield folder
         below = []

@@ -1,6 +1,7 @@
 """The usual words of requirements documents in German, Spanish, French, Portuguese, Japanese and Chinese.
 
-Structure tells phases and tasks in any language. Only words tell which lists are no work.
+A document's structure shows its phases and tasks in any language. Words are needed to recognise the lists that are
+not work, such as non-goals and risks.
 """
 
 

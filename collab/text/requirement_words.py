@@ -27,22 +27,22 @@ _SECTION_NUMBER = re.compile(
 _SERIES = re.compile(r"(?P<word>[^\W\d]+)[ -]?(?:№ ?|#)?(?:\d{1,3}|(?<= )[IVX]+)\b(?!\.\d)")
 
 
-def _words(pattern: str) -> re.Pattern[str]:
+def _any_case(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
 
 
-SCHEDULE = _words(
+SCHEDULE = _any_case(
     r"(?:[\w.&/-]+ ){0,3}(?:roadmap|milestones|phases|sprints|(?:release|implementation|delivery|project|development)"
     r" (?:plan|checklist|schedule|timeline|stages|order))(?: (?:\(.*|(?:&|and) .*|overview))?$|timeline$"
 )
 """A heading whose parts are phases."""
-NON_GOALS = _words(
+NON_GOALS = _any_case(
     r"(?:\w+ )?(?:non[- ]?goals?|out[- ]of[- ]scope|not in scope|exclusions|won[’']?t (?:have|do|fix|build)"
     r"|will not (?:have|do|build)|not (?:doing|planned|included))\b|what .*\b(?:not|won[’']t)\b"
     r"|.*\((?:out of scope|won[’']?t (?:have|do)|not planned|cancell?ed)\)"
     rf"|{requirement_languages.NON_GOALS}"
 )
-NEVER_WORK = _words(
+NEVER_WORK = _any_case(
     rf"{NON_GOALS.pattern}|(?:table of contents|contents|toc|glossary|references|open questions|excluded|sign[- ]?offs?"
     r"|change ?log|(?:revision|version|document) history|legend)$"
     rf"|{requirement_languages.REFERENCE}"
@@ -52,7 +52,7 @@ _QUALIFIER = (
     r"(?:(?:technical|implementation|design|key|main|primary|high-level|phase|sprint|milestone|estimated|current"
     r"|external|known|important|additional|business|required|project) )?"
 )
-BACKGROUND = _words(
+BACKGROUND = _any_case(
     rf"{_QUALIFIER}(?:notes?|overview|summary|background|context|rationale|description|goals?|objectives?|purpose"
     r"|risks?(?: (?:&|and) \w+)?|assumptions|constraints|dependencies|prerequisites|tech(?:nology)? stack|decisions"
     r"|technologies|resources|team|timeline|duration|effort|estimates?|status|examples?|files)$"
@@ -60,32 +60,32 @@ BACKGROUND = _words(
     rf"|{requirement_languages.BACKGROUND}|{requirement_languages.ASIDE}"
 )
 """Plain bullets under such a heading describe; they are not work."""
-ASIDE = _words(
+ASIDE = _any_case(
     rf"{_QUALIFIER}(?:risks?\b|assumptions|constraints|dependenc|notes$|decisions|resources|team$|budget|costs?\b)"
     rf"|{requirement_languages.ASIDE}"
 )
-"""Such a chapter may speak of each phase in turn, and yet adds no work to it."""
-ACCEPTANCE = _words(
+"""A chapter such as Risks. It may have a part for each phase, but those parts add no work to the phases."""
+ACCEPTANCE = _any_case(
     r"(?:acceptance(?: criteri(?:a|on)| tests?| scenarios)?|ac|done when|definition of done|dod)$"
     rf"|{requirement_languages.ACCEPTANCE}"
 )
-CRITERIA = _words(
+CRITERIA = _any_case(
     rf"(?:(?:{_UNIT} \S+|mvp|overall|project|key) )?(?:{ACCEPTANCE.pattern}"
     r"|(?:(?:acceptance|success|exit|completion|done|release|validation|test) )?criteria|success(?: metrics)?"
     r"|verification|checkpoint)(?: by phase| \(.*\))?$"
 )
-DELIVERABLES = _words(r"(?:\w+ )?(?:deliverables?|outcomes?)$")
-TASK_COLUMN = _words(
+DELIVERABLES = _any_case(r"(?:\w+ )?(?:deliverables?|outcomes?)$")
+TASK_COLUMN = _any_case(
     r"(?:task|work item|item|feature|requirement|(?:user )?story|deliverable|action)s?(?: name)?$"
     rf"|(?:{requirement_languages.TASK})[ns]?$"
 )
-PHASE_COLUMN = _words(rf"(?:{_UNIT}|release|version)s?$")
-SPECIFICATION = _words(
+PHASE_COLUMN = _any_case(rf"(?:{_UNIT}|release|version)s?$")
+SPECIFICATION = _any_case(
     r".*\b(?:introduction|overview|summary|background|goals?|objectives?|purpose|scope|requirements?|features?|users?"
     r"|audience|personas?|stories|architecture|stack|constraints|assumptions|risks?|metrics)\b"
 )
 """A chapter of an English specification. Its number gives the order of reading, not of work."""
-_NO_STEP = _words(
+_NOT_A_STEP = _any_case(
     r"(?:appendix|annex[eo]?|anhang|option|opci[óo]n|variante?|alternativ[ea]|example|beispiel|ejemplo|persona|risk"
     r"|risiko|riesgo|goal|ziel|objective|objetivo|question|scenario|figure|table|chapter|section|v|p|q|version|release)$"
 )
@@ -101,9 +101,9 @@ TASK_HEADING = re.compile(
 )
 
 _TICKS = "✅✔✓☑"
-_SIGN = r"[\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff\ufe0f\u200d]"
+_EMOJI = r"[\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff\ufe0f\u200d]"
 _ENDED = r"(?:fully )?(?:done|completed?|finished|implemented|shipped|delivered)"
-_LEADING_SIGNS = re.compile(rf"(?:(?:\d\ufe0f?\u20e3|{_SIGN})\s*)+")
+_LEADING_EMOJI = re.compile(rf"(?:(?:\d\ufe0f?\u20e3|{_EMOJI})\s*)+")
 _STATE = rf"{_ENDED}|in progress|partial|pending|planned|todo|not started|current|next"
 _TRAILING_STATE = re.compile(
     rf"(?:\s[—–-]|:)?\s*[(\[]?(?<!\u200d)(?P<sign>[{_TICKS}🎯🚧🔧⏳🔄⬜❌])\ufe0f?\s*(?P<words>(?:(?:{_STATE})\b|[()\]—–-]).*|)$"
@@ -111,10 +111,10 @@ _TRAILING_STATE = re.compile(
     r"|(?:\s[—–-]\s|:\s(?=(?-i:[A-Z])))(?P<bare>done|completed?|partial|in progress)$",
     re.IGNORECASE,
 )
-_DONE = _words(rf"[{_TICKS}]\ufe0f?\s*$|(?:[{_TICKS}]\ufe0f?\s*)?(?:{_ENDED}|closed|100 ?%|\[x\])(?!\w)")
+_DONE = _any_case(rf"[{_TICKS}]\ufe0f?\s*$|(?:[{_TICKS}]\ufe0f?\s*)?(?:{_ENDED}|closed|100 ?%|\[x\])(?!\w)")
 _STRUCK = re.compile(r"(`[^`]*`)|~~[^~]+~~")
-_NOT_YET = _words(r"current|next|progress|partial|ready|planned|pending|approved|started")
-_CANCELLED = _words(r"\W*(?:cancell?ed|dropped|won[’']?t|out of scope|rejected|removed)")
+_NOT_YET = _any_case(r"current|next|progress|partial|ready|planned|pending|approved|started")
+_CANCELLED = _any_case(r"\W*(?:cancell?ed|dropped|won[’']?t|out of scope|rejected|removed)")
 _PRIORITIES = {
     "urgent": "urgent critical blocker p0",
     "high": "high highest must p1",
@@ -126,10 +126,10 @@ _PRIORITY_OF = {word: priority for priority, words in _PRIORITIES.items() for wo
 
 def without_state(text: str) -> tuple[str, bool]:
     """A title without its emoji and its note of progress, and whether these say that it is done."""
-    signs = _LEADING_SIGNS.match(text)
+    emoji = _LEADING_EMOJI.match(text)
     # In front of a line, a plain check mark is mostly a bullet.
-    done = bool(signs and set(signs[0]) & set(_TICKS) - {"✓"})
-    text = text[signs.end() :] if signs else text
+    done = bool(emoji and set(emoji[0]) & set(_TICKS) - {"✓"})
+    text = text[emoji.end() :] if emoji else text
     if (found := _TRAILING_STATE.search(text, max(0, len(text) - 80))) and found.start():
         if found["sign"]:
             done = done or (found["sign"] in _TICKS and not _NOT_YET.search(found["words"]))
@@ -140,7 +140,10 @@ def without_state(text: str) -> tuple[str, bool]:
 
 
 def without_struck(text: str, done: bool) -> str:
-    """A title as its author left it. If all of it is struck out, that marks what is `done`, or else calls it off."""
+    """A title without its struck-out words.
+
+    If the whole title is struck out, it is kept for work that is `done`. Otherwise it was cancelled, and is empty.
+    """
     rest = " ".join(_STRUCK.sub(r"\1", text).split())
     if rest != text and (text.startswith("~~") or rest.endswith(":") or LABEL.fullmatch(rest)):
         return text.replace("~~", "") if done else ""
@@ -157,7 +160,8 @@ def says_cancelled(status: str) -> bool:
 
 
 def priority_in(text: str) -> str:
-    return next((_PRIORITY_OF[word] for word in re.findall(r"\w+", text.lower())[:2] if word in _PRIORITY_OF), "medium")
+    first_words = re.findall(r"\w+", text.lower())[:2]
+    return next((_PRIORITY_OF[word] for word in first_words if word in _PRIORITY_OF), "medium")
 
 
 def unnumbered(heading: str) -> str:
@@ -177,9 +181,9 @@ def phase_label(title: str) -> str:
 def series_of(title: str) -> str:
     """The word with which a title counts steps, in any language: `vaihe` for `Vaihe 2: Kassa`. Else empty."""
     found = _SERIES.match(title)
-    return (
-        found["word"].casefold() if found and not (_NO_STEP.match(found["word"]) or TASK_HEADING.match(title)) else ""
-    )
+    if not found or _NOT_A_STEP.match(found["word"]) or TASK_HEADING.match(title):
+        return ""
+    return found["word"].casefold()
 
 
 def names_phase(title: str) -> bool:
@@ -192,7 +196,7 @@ def names_release(title: str) -> bool:
 
 
 def release_in(title: str) -> tuple[int, int, bool] | None:
-    """Sorts titles by the release that they mention: alpha, beta, 1.0, post-1.0, 1.1."""
+    """A key that sorts titles by the release that they mention: alpha, beta, 1.0, post-1.0, 1.1."""
     found = _VERSION.search(title)
     if not found:
         return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 MASK = "REDACTED"
 """One plain word, which is valid wherever the secret stood, and means nothing to Markdown."""
 
-# No shape can fail after a scan that a later start repeats: each is bounded, or succeeds once it is long enough.
+# To keep the search linear, each pattern either has a bounded length, or matches as soon as it is long enough.
 _TOKENS = (
     r"gh[pousr]_[A-Za-z0-9]{30,}+|github_pat_\w{40,}+|glpat-[\w-]{20,}+",  # GitHub, GitLab
     r"sk-[\w-]{20,}+|xai-[A-Za-z0-9]{40,}+|gsk_[A-Za-z0-9]{40,}+|hf_[A-Za-z0-9]{30,}+",  # Model providers
@@ -64,7 +64,8 @@ class Secret(NamedTuple):
 
 def may_hold_secret(data: bytes) -> bool:
     """A test that is a hundred times quicker than the search, and that most texts fail."""
-    return b"a" * 20 in data.translate(_AS_ONE_LETTER) or b"PRIVATE KEY" in data or (b"://" in data and b"@" in data)
+    has_long_word = b"a" * 20 in data.translate(_AS_ONE_LETTER)
+    return has_long_word or b"PRIVATE KEY" in data or (b"://" in data and b"@" in data)
 
 
 def find_secrets(text: str, *, any_case: bool = False) -> Iterator[Secret]:
@@ -78,7 +79,7 @@ def find_secrets(text: str, *, any_case: bool = False) -> Iterator[Secret]:
 
 
 def _kind(found: re.Match[str], group: str) -> str | None:
-    """None for an example or a placeholder."""
+    """What kind of secret the match is. None for an example or a placeholder."""
     value = found[group]
     if group == "key":
         is_prose = found["body"].isalpha() and found["body"][1:].islower() and "-----END" not in value

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from collab.clients.documents import JsonDocument
-from collab.clients.edits import Block, Entry, Item, Rule
+from collab.clients.edits import ListItemEdit, PermissionEdit, TableEdit, TextBlockEdit
+from collab.clients.settings_files import JsonSettings
 
 JSON, TOML = Path("settings.json"), Path("config.toml")
 SERVER = {"command": "collab-mcp", "args": ["--agent", "ann"]}
-EDITS = [Entry(JSON, ("servers", "collab"), SERVER), Item(JSON, ("rules", "deny"), "collab approve")]
+EDITS = [TableEdit(JSON, ("servers", "collab"), SERVER), ListItemEdit(JSON, ("rules", "deny"), "collab approve")]
 
 TYPED = [
     '{"a":1}',
@@ -51,13 +51,13 @@ def test_any_json_keeps_its_meaning(value, indent, data):
     after = EDITS[0].apply(text)
     assert json.loads(after) == value | {"servers": {"collab": SERVER}}
     assert EDITS[0].revert(after) == text
-    document, key = JsonDocument(after), data.draw(st.sampled_from(sorted(value)))
+    document, key = JsonSettings(after), data.draw(st.sampled_from(sorted(value)))
     document.delete((key,))
     assert json.loads(document.text) == {k: v for k, v in json.loads(after).items() if k != key}
 
 
 def test_deleting_never_slides_a_bracket_into_a_comment():
-    document = JsonDocument('{"a": 1, // note\n"b": 2}')
+    document = JsonSettings('{"a": 1, // note\n"b": 2}')
     document.delete(("b",))
     assert document.value() == {"a": 1}
     assert "// note" in document.text
@@ -75,7 +75,7 @@ def test_deleting_never_slides_a_bracket_into_a_comment():
     ],
 )
 def test_toml_keeps_its_comments_and_settings(text):
-    edit = Entry(TOML, ("mcp_servers", "collab"), SERVER)
+    edit = TableEdit(TOML, ("mcp_servers", "collab"), SERVER)
     after = edit.apply(text)
     expected = tomllib.loads(text)
     expected.setdefault("mcp_servers", {})["collab"] = SERVER
@@ -85,28 +85,28 @@ def test_toml_keeps_its_comments_and_settings(text):
 
 
 def test_a_comment_below_our_toml_table_survives_removal():
-    edit = Entry(TOML, ("mcp_servers", "collab"), SERVER)
+    edit = TableEdit(TOML, ("mcp_servers", "collab"), SERVER)
     text = edit.apply("") + "\n# My theme\n[tui]\ntheme = 1\n"
     assert edit.revert(text).strip() == "# My theme\n[tui]\ntheme = 1"
 
 
 def test_a_bare_permission_keeps_its_meaning():
-    after = Rule(JSON, ("permission", "bash", "collab approve*"), "deny").apply('{"permission": "ask"}')
+    after = PermissionEdit(JSON, ("permission", "bash", "collab approve*"), "deny").apply('{"permission": "ask"}')
     assert json.loads(after) == {"permission": {"*": "ask", "bash": {"collab approve*": "deny"}}}
 
 
 @pytest.mark.parametrize("text", ["", "# Mine\n", "# Mine", "# Mine\n\n\n", "\n"])
 def test_a_block_is_taken_back_exactly(text):
-    block = Block(Path("AGENTS.md"), "Use the tools.")
+    block = TextBlockEdit(Path("AGENTS.md"), "Use the tools.")
     assert block.revert(block.apply(text)) == text
 
 
 def test_a_block_is_renewed_where_it_stands():
-    text = Block(Path("AGENTS.md"), "Old.").apply("Above.\n") + "\nBelow.\n"
-    after = Block(Path("AGENTS.md"), "New \\1.").apply(text)
-    assert after == Block(Path("AGENTS.md"), "New \\1.").apply("Above.\n") + "\nBelow.\n"
+    text = TextBlockEdit(Path("AGENTS.md"), "Old.").apply("Above.\n") + "\nBelow.\n"
+    after = TextBlockEdit(Path("AGENTS.md"), "New \\1.").apply(text)
+    assert after == TextBlockEdit(Path("AGENTS.md"), "New \\1.").apply("Above.\n") + "\nBelow.\n"
 
 
 def test_half_a_block_is_refused():
     with pytest.raises(ValueError, match="collab:end"):
-        Block(Path("AGENTS.md"), "New.").apply("<!-- collab:begin -->\nMy own notes.\n")
+        TextBlockEdit(Path("AGENTS.md"), "New.").apply("<!-- collab:begin -->\nMy own notes.\n")

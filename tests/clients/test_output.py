@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from collab.clients.output import Output
+from collab.clients.output import ClientOutput
 
 NOW = datetime(2027, 1, 2, 8, 0)
 
@@ -14,7 +14,7 @@ def read(tmp_path, *lines):
     log = tmp_path / "run.log"
     text = "\n".join(line if isinstance(line, str) else json.dumps(line) for line in lines)
     log.write_text(text, encoding="utf-8")
-    output = Output(log, {"hunter2": "$KEY"})
+    output = ClientOutput(log, {"hunter2": "$KEY"})
     output.read(ended=True)
     return output
 
@@ -153,7 +153,7 @@ def test_what_claude_states_as_data_outweighs_its_words(tmp_path, events, cause,
 def test_costs_add_up_as_the_log_grows(tmp_path):
     step = json.dumps({"type": "step_finish", "part": {"cost": 0.25, "tokens": {"input": 10, "output": 1}}})
     log = tmp_path / "run.log"
-    output = Output(log, {"hunter2": "$KEY"})
+    output = ClientOutput(log, {"hunter2": "$KEY"})
     log.write_text(f"{step}\n{step[:20]}")
     output.read()
     assert (output.cost, output.tokens) == (0.25, 11)

@@ -7,7 +7,7 @@ import pytest
 
 from collab.clients.connection import Connection
 from collab.clients.presets import client_named, clients
-from collab.clients.setup import carry_out, connected, found, plan_removal, plan_setup
+from collab.clients.setup import apply_plan, connected, detected, plan_removal, plan_setup
 from collab.errors import Invalid, Refused
 
 IN_PROJECT = [name for name, client in clients().items() if not client.per_user]
@@ -33,12 +33,12 @@ def snapshot(folder):
 
 def set_up(ledger, *names, **options):
     plan = plan_setup(ledger, [client_named(name) for name in names], **options)
-    carry_out(plan)
+    apply_plan(plan)
     return plan
 
 
 def remove(ledger, *names):
-    carry_out(plan_removal(ledger, [client_named(name) for name in names]))
+    apply_plan(plan_removal(ledger, [client_named(name) for name in names]))
 
 
 def read(ledger, name):
@@ -169,7 +169,7 @@ def test_claude_desktop_gets_an_entry_for_each_project(ledger, tmp_path):
 def test_clients_are_found_by_their_folders(ledger, monkeypatch):
     monkeypatch.setenv("PATH", "")
     write(ledger.parent, {".cursor/rules/a.mdc": "", ".agents/skills/a.md": ""})
-    assert [client.name for client in found(ledger)] == ["cursor"]
+    assert [client.name for client in detected(ledger)] == ["cursor"]
 
 
 def test_names_are_read_as_people_type_them():
@@ -191,8 +191,8 @@ def test_a_line_that_a_person_put_in_the_block_is_never_dropped(ledger):
     before = snapshot(ledger.parent)
     set_up(ledger, "codex")
     with pytest.raises(Refused, match="Run the linter"):
-        carry_out(plan_removal(ledger, [client_named("codex")]))
+        apply_plan(plan_removal(ledger, [client_named("codex")]))
     assert snapshot(ledger.parent) == before
     file.write_text(plain.replace(" and ", "\nand ").replace("-->\n", "-->\n\n", 1))
-    carry_out(plan_removal(ledger, [client_named("codex")]))
+    apply_plan(plan_removal(ledger, [client_named("codex")]))
     assert not file.exists()

@@ -9,10 +9,11 @@ from operator import getitem
 from typing import Any, NamedTuple, Protocol
 
 Keys = tuple[str | int, ...]
+"""The path to a value: keys of tables, and indexes of lists."""
 
 
-class Document(Protocol):
-    """Constructing one raises ValueError, with the place, if the text cannot be read."""
+class SettingsFile(Protocol):
+    """A file's text, which the methods change. Constructing one raises ValueError if the text cannot be parsed."""
 
     text: str
 
@@ -37,9 +38,9 @@ def _parent(value: Any, keys: Keys) -> Any:
     return reduce(getitem, keys[:-1], value)
 
 
-class TomlDocument:
+class TomlSettings:
     def __init__(self, text: str) -> None:
-        tomllib.loads(text)
+        tomllib.loads(text)  # Raises if it is not valid.
         self.text = text
 
     def value(self) -> dict[str, Any]:
@@ -69,18 +70,28 @@ class TomlDocument:
 
         document = tomlkit.parse(self.text)
         parent = _parent(document, keys)
-        # Comments that end a table are about what follows it, so they outlast it.
+        # Comments that end a table are about what follows it, so they are kept.
         lines = parent[keys[-1]].as_string().splitlines(keepends=True)
-        following = "".join(reversed(list(takewhile(lambda line: line.strip()[:1] in "#", reversed(lines)))))
+        last_comments = list(takewhile(_is_comment_or_blank, reversed(lines)))
+        following = "".join(reversed(last_comments))
         del parent[keys[-1]]
         text = document.as_string()
         if following.strip():
-            pairs = zip(text.splitlines(keepends=True), self.text.splitlines(keepends=True), strict=False)
-            at = sum(len(new) for new, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+            at = _first_different_line(text, self.text)
             text = text[:at] + following.lstrip("\n") + text[at:]
         if text.endswith("\n\n") and not self.text.endswith("\n\n"):
             text = text.rstrip("\n") + "\n"  # The blank line that set the last table apart.
         self.text = text
+
+
+def _is_comment_or_blank(line: str) -> bool:
+    return not line.strip() or line.lstrip().startswith("#")
+
+
+def _first_different_line(one: str, other: str) -> int:
+    """The offset at which that line starts."""
+    pairs = zip(one.splitlines(keepends=True), other.splitlines(keepends=True), strict=False)
+    return sum(len(line) for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
@@ -97,7 +108,7 @@ class _Member(NamedTuple):
     members: "dict[str | int, _Member]"
 
 
-class JsonDocument:
+class JsonSettings:
     """JSON as editors accept it, with comments and trailing commas."""
 
     def __init__(self, text: str) -> None:
@@ -107,8 +118,9 @@ class JsonDocument:
 
     def _load(self, text: str) -> None:
         # Comments become blanks of the same size, so that every position holds for both texts.
-        self._bare = re.sub(rf"({_STRING})|{_COMMENT}", lambda m: m[1] or re.sub(".", " ", m[0]), text)
-        self._value = json.loads(re.sub(rf"({_STRING})|,(?=\s*[]}}])", lambda m: m[1] or " ", self._bare))
+        self._uncommented = re.sub(rf"({_STRING})|{_COMMENT}", lambda m: m[1] or re.sub(".", " ", m[0]), text)
+        without_trailing_commas = re.sub(rf"({_STRING})|,(?=\s*[]}}])", lambda m: m[1] or " ", self._uncommented)
+        self._value = json.loads(without_trailing_commas)
         if not isinstance(self._value, dict):
             raise ValueError("Expecting an object: line 1 column 1")
         self.text = text
@@ -118,61 +130,66 @@ class JsonDocument:
 
     def add(self, keys: Keys, value: Any) -> None:
         parent = self._find(keys[:-1])
-        close = parent.end - 1
+        closing_bracket = parent.end - 1
         last = max(parent.members.values(), key=lambda member: member.end, default=None)
         label = f"{json.dumps(keys[-1])}: " if isinstance(keys[-1], str) else ""
-        trailing = last is not None and "," in self._bare[last.end : close]
-        if last and "\n" not in self.text[parent.value_start : close]:
-            self._splice((last.end, last.end, f", {label}{json.dumps(value, ensure_ascii=False)}"))
+        has_trailing_comma = last is not None and "," in self._uncommented[last.end : closing_bracket]
+        is_on_one_line = "\n" not in self.text[parent.value_start : closing_bracket]
+        if last and is_on_one_line:
+            self._replace_spans((last.end, last.end, f", {label}{json.dumps(value, ensure_ascii=False)}"))
             return
-        outer = self._margin(parent.value_start)
+        outer = self._indent_at(parent.value_start)
         inner = outer + self._indent
         if last and "\n" in self.text[parent.value_start : last.start]:
-            inner = self._margin(last.start)
-        at = len(self.text[:close].rstrip())  # After any comment that follows the last member.
-        text = f"\n{inner}{label}{self._dump(value, inner)}{',' * trailing}"
-        if "\n" not in self.text[at:close]:
+            inner = self._indent_at(last.start)
+        at = len(self.text[:closing_bracket].rstrip())  # After any comment that follows the last member.
+        text = f"\n{inner}{label}{self._dump(value, inner)}{',' if has_trailing_comma else ''}"
+        if "\n" not in self.text[at:closing_bracket]:
             text += f"\n{outer}"
-        comma = [(last.end, last.end, ",")] if last and not trailing else []
-        self._splice(*comma, (at, at, text))
+        comma = [(last.end, last.end, ",")] if last and not has_trailing_comma else []
+        self._replace_spans(*comma, (at, at, text))
 
     def replace(self, keys: Keys, value: Any) -> None:
         member = self._find(keys)
-        self._splice((member.value_start, member.end, self._dump(value, self._margin(member.start))))
+        self._replace_spans((member.value_start, member.end, self._dump(value, self._indent_at(member.start))))
 
     def delete(self, keys: Keys) -> None:
         parent = self._find(keys[:-1])
         member = parent.members[keys[-1]]
-        before = len(self._bare[: member.start].rstrip()) - 1
-        after = len(self._bare) - len(self._bare[member.end :].lstrip())
+        # The offsets of the punctuation on either side of the member.
+        before = len(self._uncommented[: member.start].rstrip()) - 1
+        after = len(self._uncommented) - len(self._uncommented[member.end :].lstrip())
         start = len(self.text[: member.start].rstrip())
-        if self.text[start - 1] != self._bare[start - 1] and self.text[member.end :].split("\n")[0].strip(" ,"):
+        follows_comment = self.text[start - 1] != self._uncommented[start - 1]
+        rest_of_line = self.text[member.end :].split("\n")[0].strip(" ,")
+        if follows_comment and rest_of_line:
             start = member.start  # What follows on this line must not slide into the comment above.
         cuts = [(start, member.end, "")]
-        if self._bare[after] == ",":
+        if self._uncommented[after] == ",":
             cuts.append((after, after + 1, ""))
-        elif self._bare[before] == ",":
+        elif self._uncommented[before] == ",":
             cuts.insert(0, (before, before + 1, ""))
-        self._splice(*cuts)
+        self._replace_spans(*cuts)
         emptied = self._find(keys[:-1])
         if not self.text[emptied.value_start + 1 : emptied.end - 1].strip():
-            self._splice((emptied.value_start + 1, emptied.end - 1, ""))
+            self._replace_spans((emptied.value_start + 1, emptied.end - 1, ""))
 
-    def _splice(self, *changes: tuple[int, int, str]) -> None:
+    def _replace_spans(self, *changes: tuple[int, int, str]) -> None:
+        """Each change is a start, an end and the new text. They must be in the order of the file."""
         text = self.text
         for start, end, new in reversed(changes):
             text = text[:start] + new + text[end:]
         self._load(text)
 
-    def _margin(self, position: int) -> str:
+    def _indent_at(self, position: int) -> str:
         line = self.text[self.text.rfind("\n", 0, position) + 1 : position]
         return line[: len(line) - len(line.lstrip())]
 
-    def _dump(self, value: Any, margin: str) -> str:
-        return json.dumps(value, indent=self._indent, ensure_ascii=False).replace("\n", "\n" + margin)
+    def _dump(self, value: Any, indent: str) -> str:
+        return json.dumps(value, indent=self._indent, ensure_ascii=False).replace("\n", "\n" + indent)
 
     def _find(self, keys: Keys) -> _Member:
-        tokens = (token for token in _TOKEN.finditer(self._bare) if token[0] not in ",:")
+        tokens = (token for token in _TOKEN.finditer(self._uncommented) if token[0] not in ",:")
 
         def read(start: int, first: re.Match[str]) -> _Member:
             members: dict[str | int, _Member] = {}
