@@ -12,6 +12,7 @@ import collab
 from collab.api import values
 from collab.api.methods.base import ProjectBase
 from collab.cli import app
+from collab.format.history import EVENTS
 from collab.format.kinds import KINDS
 from collab.mcp_server.host import Host
 from collab.mcp_server.main import parser
@@ -50,6 +51,12 @@ MCP_INTRO = """\
 `collab setup` [connects a client](guides/connect-agents.md) to `collab-mcp`. A reply is compact text of at most 8,000
 characters. A refusal is a tool error that names the cause and the next step. A misspelt argument is refused. Every tool
 also takes `agent`, [the caller's name](guides/connect-agents.md#who-is-acting). Required arguments are in bold."""
+
+
+EVENTS_INTRO = """\
+A [history line](format.md#history-lines) is `- TIME @who action detail: note`. Words in capitals and numbers stand
+for values, and a form that starts with a colon is a note that Collab words itself. A line with any other action or
+detail is kept and shown as it is."""
 
 
 def table(header, rows):
@@ -150,6 +157,21 @@ def fields_page():
         ]
         yield table(["In the file", "In Python and JSON", "Value", "Default"], rows)
         yield table(["Status", "Category", "Collab can change it to"], list(status_rows(kind.lifecycle)))
+    yield from ("## History events", EVENTS_INTRO)
+    yield table(["Action", "Meaning", "What can follow the action"], list(map(event_row, EVENTS.values())))
+
+
+def event_row(event):
+    def stand_in(name):
+        value = event.declared[name]
+        is_count = value.default is None
+        return value.write(2) if is_count else {"to": "NAME", "along_with": "ID"}.get(name, name.upper())
+
+    def shown(form, lead=""):
+        return f"`{lead}{form.template.format_map({name: stand_in(name) for name in form.placeholders})}`"
+
+    forms = [shown(form) for form in event.details if form.is_written] + [shown(form, ": ") for form in event.notes]
+    return [f"`{event.word}`", " ".join(event.__doc__.split()), "; ".join(forms)]
 
 
 def definitions(owner):

@@ -1,6 +1,6 @@
 """Every event that a history can hold, each declared once. `event_forms` explains the declarations.
 
-To add an event, add a class here: it is then written, read, tested and listed in the docs.
+To add an event, add a class here: it is then written, read, tested and listed in the docs, with its docstring.
 """
 
 import re
@@ -594,8 +594,8 @@ class Archived(HistoryEvent):
 class Registered(HistoryEvent):
     """An agent was listed, or its row was changed."""
 
-    name: str = ""
-    type: str = ""
+    name: str = text(_NAME)
+    type: str = text(_WORD)
     roles: tuple[str, ...] = texts()
     details = (Form("{name} as {type} ({roles})"),)
 

@@ -76,8 +76,8 @@ class Entry(_Line):
         return self.at, self.action
 
     @property
-    def words(self) -> tuple[str, str]:
-        """All that the line says after its action."""
+    def after_action(self) -> tuple[str, str]:
+        """The detail and the note."""
         return self.detail, self.note
 
     @property

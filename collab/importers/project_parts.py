@@ -66,14 +66,14 @@ def take_log(ctx: Context, batch: Batch) -> None:
     """Add the events that the project's History lacks."""
     if not batch.log:
         return
-    known = {(at, entry.by, entry.words) for entry in ctx.ledger.events for at in (entry.at, None)}
+    known = {(at, entry.by, entry.after_action) for entry in ctx.ledger.events for at in (entry.at, None)}
     uids = {record.uid for record in ctx.ledger.records.values()}
     fresh = []
     for happening in batch.log:
         entry = entry_of(happening, ctx.now)
         # A tombstone from elsewhere must not stand for a record that lives here.
         buries = isinstance(entry, Deleted) and (ctx.ledger.get(entry.id) or entry.uid in uids)
-        if not buries and (happening.at, entry.by, entry.words) not in known:
+        if not buries and (happening.at, entry.by, entry.after_action) not in known:
             # Agents act on some events, such as broadcasts, which a bot must not send in another's name.
             trusted = ctx.actor.is_person or isinstance(entry, Deleted)
             fresh.append(entry if trusted else entry.recast(Commented()))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
 
 from collab.errors import Invalid, Refused
 from collab.format.events import Created
@@ -88,14 +88,8 @@ class Context:
     def outcome(self, summary: str, *records: Record, notes: Sequence[str] = (), **more: Any) -> Outcome:
         return Outcome(self.ledger, summary, records, tuple(notes), **more)
 
-    @overload
-    def entry(self, event: E, note: str = "", *, by: str = "") -> E: ...
-    @overload
-    def entry(self, event: str, note: str = "", detail: str = "", by: str = "") -> Entry: ...
-    def entry(self, event: Any, note: str = "", detail: str = "", by: str = "") -> Any:
+    def entry(self, event: E, note: str = "", *, by: str = "") -> E:
         """The event as a history line of the caller's, or of `by`, written now."""
-        if isinstance(event, str):
-            return Entry(self.now, by or self.actor.name, event, clean(note, "the note"), detail)
         return event.signed(self.now, by or self.actor.name, clean(note or event.note, "the note"))
 
     def writable(self, id: str) -> Record:
@@ -164,23 +158,21 @@ class Context:
         keys = (*self.ledger.tombstones, *hidden, *self.env.arriving(), *(archive.records if archive else ()))
         return indexes.highest_of(keys)
 
-    def repeats(self, record: Record, *events: type[Entry] | str, note: str | None = None) -> bool:
+    def repeats(self, record: Record, *events: type[Entry], note: str | None = None) -> bool:
         """Whether the caller's last line in the record is this one, and fresh: clients retry their calls."""
         return self.is_retry(self._last_line(record), *events, note=note)
 
-    def is_retry(self, earlier: Entry | None, *events: type[Entry] | str, note: str | None = None) -> bool:
+    def is_retry(self, earlier: Entry | None, *events: type[Entry], note: str | None = None) -> bool:
         return bool(
-            earlier
+            isinstance(earlier, events)
             and earlier.by == self.actor.name
-            and (type(earlier) in events or earlier.action in events)
             and abs(self.now - earlier.at) <= RETRY_WINDOW
             and (note is None or earlier.note == clean(note, "the note"))
         )
 
     def has_just_said(self, record: Record, note: str) -> bool:
         """Like `repeats`, whatever the event that the note came with."""
-        mine = self._last_line(record)
-        return mine is not None and self.is_retry(mine, type(mine), note=note)
+        return self.is_retry(self._last_line(record), Entry, note=note)
 
     def _last_line(self, record: Record) -> Entry | None:
         return next((entry for entry in reversed(record.history) if entry.by == self.actor.name), None)

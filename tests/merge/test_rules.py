@@ -255,3 +255,42 @@ def test_without_a_base_the_longer_history_wins():
         task = merge(None, *(side.ledger for side in sides)).ledger.find(ID)
         assert task.values() == fork.one.ledger.find(ID).values()
         assert overruled(task) == {"text": "- tags: old"}  # It may as well have been typed since.
+
+
+def claim_to_merge(ctx):
+    claims.claim(ctx, ID)
+    return claims.require_merge(ctx, ID, into="collab/work")
+
+
+def test_a_claim_that_requires_a_merge_writes_one_line_and_keeps_its_gate():
+    fork = Fork()
+    fork.one.do("@claude", claim_to_merge), fork.two.edit(ID, priority="high")
+    assert [entry.action for entry in fork.one.ledger.find(ID).history] == ["created", "claimed"]
+    assert (fork.task().merge_into, fork.task().priority) == ("collab/work", "high")
+
+
+def test_a_merge_that_is_required_later_is_an_edit():
+    fork = Fork(lambda base: base.do("@claude", claims.claim, ID))
+    fork.one.do("@claude", claims.require_merge, ID, into="collab/work")
+    assert fork.task().history[-1].fields == ("merge into",)
+
+
+@pytest.mark.parametrize("released_line", [False, True])
+def test_a_merge_gate_that_was_lifted_after_both_sides_had_it_stays_lifted(released_line):
+    """As when one branch took the claim from the other, and git's base is older than that."""
+    fork = Fork()
+    if released_line:  # The first release wrote `edited merge into` after the claim.
+        fork.one.do("@claude", claims.claim, ID), fork.one.do("@claude", claims.require_merge, ID, into="collab/work")
+    else:
+        fork.one.do("@claude", claim_to_merge)
+    fork.two.ledger, fork.two.now = fork.one.ledger, fork.one.now
+    fork.two.edit(ID, clear=["merge_into"])
+    assert fork.task().merge_into is None
+
+
+def test_a_claim_without_a_merge_does_not_lift_one_that_was_typed():
+    fork = Fork()
+    fork.one.do("@claude", claims.claim, ID)
+    fork.two.type("- status: todo", "- status: todo\n- merge into: main")
+    one, two = fork.one.ledger.find(ID), fork.two.ledger.find(ID)
+    assert merge_record(None, one, two)[0].merge_into == fork.task().merge_into == "main"
