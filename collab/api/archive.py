@@ -10,13 +10,14 @@ from collab.format.events import Archived, RecordName
 from collab.format.formatter_comments import guarded
 from collab.format.kinds import KINDS, Phase, Plan, Question
 from collab.format.record import Record
+from collab.format.relocating import for_document
 from collab.format.values import word
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, listed
 from collab.model.writes import ARCHIVE
 from collab.operations.queries.listing import read_moment
 from collab.operations.team.news import is_fresh_answer
-from collab.rules.archive import editable, portable, ties
+from collab.rules.archive import editable, ties
 from collab.rules.context import Context, Outcome
 
 _NEW_ARCHIVE = b"# Archive\n\nFinished records, which `collab archive` moved here. `collab show` still finds them.\n"
@@ -104,7 +105,7 @@ def _move(ctx: Context, records: Sequence[Record]) -> None:
     if ledger.settings.prefix != old.settings.prefix:
         shelf.set_setting("prefix", ledger.settings.prefix)
     for record in records:
-        shelf.put(portable(record, old))
+        shelf.put(for_document(record, old.document))
         ledger.remove(record)
     new = Ledger.parse(shelf.commit().to_bytes())
     if unread := [record for record in records if type(new.records.get(record.key)) is not type(record)]:

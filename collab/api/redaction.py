@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from collab.api.session import Session
 from collab.errors import Invalid, NotFound, Refused
+from collab.format.events import Redacted
 from collab.format.kinds import KINDS, Task
 from collab.git.history_search import CommitSearch, LoggedCommit, search_commits
 from collab.model.approval import approval_digest, approval_fits
@@ -14,7 +15,7 @@ from collab.model.draft import Draft
 from collab.model.environment import Environment
 from collab.model.ledger import Ledger, changes_between
 from collab.model.phrases import counted, listed
-from collab.model.redacting import REDACTED, can_be_redacted, has_same_structure
+from collab.model.redacting import can_be_redacted, has_same_structure
 from collab.model.redactions import SHORTEST, Redactions
 from collab.model.writes import REDACT
 from collab.operations.team.approvals import require_own_shell
@@ -123,7 +124,7 @@ def _carry_out(project: Session, lines: list[str], wanted: Redactions, *, is_new
         ctx = Context(draft, project.caller, project.clock(), env)
         in_ledger = _take_out(ctx, wanted)
         if in_ledger.is_found or is_new:
-            draft.log(ctx.entry(REDACTED, detail="a text"))
+            draft.log(ctx.entry(Redacted()))
         return in_ledger
 
     def clean_local_state(live: LiveLedger) -> Copies:

@@ -75,6 +75,11 @@ class Roster(Block):
             self.faults.append(Fault(number, "duplicate-agent", f"{agent.name} is listed twice", "keep one row"))
         self._rows.setdefault(agent.name, number)
 
+    @property
+    def is_only_table(self) -> bool:
+        """Whether the section has no text besides its heading and its table."""
+        return all(line[:1] in b"|#" for line in self.raw.splitlines())
+
     def with_agent(self, agent: Agent) -> "Roster":
         """With the agent's row added or brought up to date, and a column added only if it is needed."""
         if not self._columns:

@@ -120,6 +120,10 @@ def section_of(block: Block) -> str | None:
     return word(re.sub(r"^\W+|(?<=\w)\W++$", "", found[2].decode())) if found[1] == b"##" else ""
 
 
+def is_empty_section(block: Block) -> bool:
+    return block.raw.startswith(b"## ") and b"\n" not in block.raw
+
+
 def first_box(text: bytes, start: int = 0) -> int | None:
     """Where the first `- [ ] line` from `start` on begins, unless a fence or a comment comes before it."""
     found = re.compile(_CHECKLIST_TASK).search(text, start)

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, ClassVar, Self, cast, dataclass_transform
 
+from collab.format.frozen import Frozen
 from collab.format.history import EVENTS, Entry
 
 _NOT_SIGNED = datetime.min.replace(tzinfo=UTC), ""
@@ -101,7 +102,7 @@ class Form:
 
 
 @dataclass_transform(kw_only_default=True)
-class HistoryEvent(Entry):
+class HistoryEvent(Entry, Frozen):
     """A history line whose action Collab knows. The action is the name of the class, in lower case.
 
     `Expired(holder="@ann")` makes a line, which `signed` completes with its time and its author.
@@ -137,9 +138,6 @@ class HistoryEvent(Entry):
         if stated:
             raise TypeError(f"no form of {cls.__name__} has the values {values}")
         return tuple.__new__(cls, (*_NOT_SIGNED, cls.word, note, detail))
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"a history line cannot be changed, so {name} cannot be set")
 
     @classmethod
     def to_write(cls, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from collab.format.events import Deleted
 from collab.format.history import BULLET, SYSTEM, Entry, read_entries
-from collab.format.record import Block, Record
+from collab.format.record import Block
 
 
 class ProjectHistory(Block):
@@ -26,24 +26,6 @@ class ProjectHistory(Block):
         return ProjectHistory(self.raw[:at] + added.encode() + self.raw[at:])
 
 
-def tombstone_detail(record: Record) -> str:
-    """The detail of a `deleted` event: the ID, which is never reused, and the uid."""
-    return f"{record.id} ({record.uid})"
-
-
 def is_cut_by_hand(event: Entry) -> bool:
     """Whether it is the tombstone of a record that a person took out of the file. Collab signs no other."""
     return event.action == "deleted" and event.by == SYSTEM
-
-
-def undone_detail(record: Record, verb: str) -> str:
-    """The detail of a `deleted` event for a record that went because the write that added it was undone."""
-    return f"{tombstone_detail(record)} by undoing {verb}"
-
-
-def undone_verb(tombstone: Entry) -> str | None:
-    """The verb given to `undone_detail`. None for a record that somebody deleted."""
-    match tombstone.detail.split(" "):
-        case [_, _, "by", "undoing", *verb]:
-            return " ".join(verb)
-    return None

@@ -44,6 +44,27 @@ class Block:
     def __init__(self, raw: bytes) -> None:
         self.raw = raw
 
+    @property
+    def as_typed(self) -> str:
+        """The whole text, with its Markdown."""
+        return self.raw.decode()
+
+    @property
+    def first_line(self) -> str:
+        return self.raw.partition(b"\n")[0].decode().rstrip("\r")
+
+    @property
+    def words(self) -> list[bytes]:
+        """For comparing two blocks whatever their blank space."""
+        return self.raw.split()
+
+    def has_same_text(self, other: "Block") -> bool:
+        return self.raw == other.raw
+
+    def has_same_lines(self, other: "Block") -> bool:
+        """Whether the two differ in their line ends at most."""
+        return self.raw.replace(b"\r", b"") == other.raw.replace(b"\r", b"")
+
 
 class Fault(NamedTuple):
     """Something wrong inside a block; `line` counts from 0 at the block's first."""
@@ -231,10 +252,14 @@ class Record(Frozen, Block, HasStatus):
     def reread(self, raw: bytes, id: str | None = None) -> Self:
         return type(self)(raw, self.id if id is None else id)
 
+    def unparsed(self) -> Self:
+        """A copy that has read only its fields. What it reads later is freed with it."""
+        return self.reread(self.raw)
+
     @property
     def heading(self) -> tuple[str, str]:
         """The first line, cut where the title begins."""
-        line = self.raw.partition(b"\n")[0].decode().rstrip("\r")
+        line = self.first_line
         found = re.match(HEADING, line)
         cut = 0 if not found else found.end() if self.id else found.end("hashes")
         return line[:cut], line[cut:]
@@ -334,7 +359,7 @@ class Record(Frozen, Block, HasStatus):
     @overload
     def last(self, *events: type[Entry] | str) -> Entry | None: ...
     def last(self, *events: Any) -> Entry | None:
-        """The latest history line that is one of these events."""
+        """The latest history line that is one of these events, each given by its class or by its action."""
         return next(
             (entry for entry in reversed(self.history) if type(entry) in events or entry.action in events), None
         )

@@ -95,6 +95,14 @@ class FrontMatter(Block):
             if (close := get_close_matches(v.word(key), _READERS, 1, 0.8))
         ]
 
+    def states(self, name: str) -> bool:
+        """Whether the setting has a line, even if that gives its default."""
+        return re.search(rb"(?im)^%s *:" % name.replace("_", "[_ -]").encode(), self.raw) is not None
+
+    def has_only(self, *keys: str) -> bool:
+        """Whether it has no other key, and no comment."""
+        return all(line.partition(b":")[0].strip().decode() in ("---", *keys) for line in self.raw.splitlines())
+
     def with_setting(self, key: str, value: str | None) -> "FrontMatter":
         """With one plain setting changed, added, or removed if `value` is None."""
         if self.is_flattened:

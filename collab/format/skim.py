@@ -6,11 +6,14 @@ Each `may_` function can say yes where the answer is no, so the caller goes on t
 from collections.abc import Iterable
 
 from collab.format.event_forms import HistoryEvent
-from collab.format.events import Commented, Forced, Left, Postponed, Released
+from collab.format.events import Commented, Created, Forced, Left, Postponed, Released
+from collab.format.history import SYSTEM
 from collab.format.record import Block, Record
 from collab.text.patterns import lazy_pattern
 
 _CLAIM = lazy_pattern(rb"- ([0-9]{4}-\S+) @[^\s:]+ claimed\b")
+_UID = Created.marker + b" ("
+_UID_FROM_COLLAB = SYSTEM.encode() + _UID
 _FAILED_START = Left(run="failed start").detail.encode()
 _HANDOVERS = Released.marker, Postponed.marker, Commented(is_handover=True).detail.encode()
 _REVOKED_CLAIM = f" {Forced.word}: {Forced(holder='@').note}".encode()
@@ -49,6 +52,15 @@ def file_may_have_revoked_claim(data: bytes) -> bool:
 def may_have_deleted_claim(project_history: Block) -> bool:
     """A `forced` line that names the holder of a record which was then deleted."""
     return _REVOKED_BY_DELETION in project_history.raw
+
+
+def may_have_two_uids(record: Record) -> bool:
+    return record.raw.count(_UID) > 1
+
+
+def may_be_named_by_collab(record: Record) -> bool:
+    """Whether it was typed by hand, and got its uid from a later write."""
+    return _UID_FROM_COLLAB in record.raw
 
 
 def may_be_signed_by(record: Record, name: str) -> bool:

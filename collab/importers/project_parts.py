@@ -37,12 +37,11 @@ def take_frame(ctx: Context, batch: Batch, ids: set[str]) -> list[str]:
 def _is_fresh(ledger: Ledger) -> bool:
     """Whether it holds nothing that a person typed, and nothing that happened."""
     settings = ledger.settings
-    prose = b"\n".join(block.raw for block in ledger.document.layout.blocks if isinstance(block, Prose)).decode()
-    keys = {line.partition(b":")[0].strip() for line in ledger.front.raw.splitlines()}
+    prose = "\n".join(block.as_typed for block in ledger.document.layout.blocks if isinstance(block, Prose))
     return (
         not (ledger.records or ledger.unnamed or ledger.project_histories or ledger.archive())
-        and keys <= {b"---", b"collab", b"project", b"review"}
-        and all(line[:1] in b"|#" for roster in ledger.rosters for line in roster.raw.splitlines())
+        and ledger.front.has_only("collab", "project", "review")
+        and all(roster.is_only_table for roster in ledger.rosters)
         and is_first_text(prose, settings.project)
     )
 

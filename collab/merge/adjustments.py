@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 
 from collab.errors import Invalid
+from collab.format import skim
 from collab.format.checklist_tasks import checklist_values
 from collab.format.document import ChecklistTask, Layout
-from collab.format.history import SYSTEM
 from collab.format.ids import derived_uid
 from collab.format.kinds import Task
 from collab.format.record import Block, Record
@@ -54,5 +54,4 @@ def with_ids_of(ledger: Ledger, copy: Ledger) -> Ledger:
 
 def _named_by_collab(ledger: Ledger) -> dict[str, Record]:
     """By uid."""
-    line = f"{SYSTEM} created (".encode()
-    return {record.uid: record for record in ledger.records.values() if line in record.raw}
+    return {record.uid: record for record in ledger.records.values() if skim.may_be_named_by_collab(record)}

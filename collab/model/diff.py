@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from collab.format.document import ChecklistTask, Prose
+from collab.format.document import ChecklistTask, Prose, is_empty_section
 from collab.format.events import Created
 from collab.format.history import Entry
-from collab.format.record import Record
-from collab.format.rewrite import history_end
+from collab.format.record import Block, Record
+from collab.format.relocating import prose_below
 from collab.model.ledger import Change, Ledger, changes_between
 
 Differences = dict[str, tuple[Any, Any]]
@@ -58,7 +58,7 @@ class Diff(NamedTuple):
 
 def diff(a: Ledger, b: Ledger) -> Diff:
     """Records are matched by their uids, so a renumbered one is changed, not removed and added."""
-    same_events = [each.raw for each in a.project_histories] == [each.raw for each in b.project_histories]
+    same_events = _have_same_text(a.project_histories, b.project_histories)
     old, new = ((), ()) if same_events else (a.events, b.events)
     records = _paired(a, b)
     tails = any(_tail(each.before) != _tail(each.after) for each in records if each.change == "changed")
@@ -108,7 +108,7 @@ def _paired(a: Ledger, b: Ledger) -> list[RecordDiff]:
         if before and not (after and is_same_record(before, after)):
             gone.setdefault(before.uid, []).append(before)
             before = None
-        if after and not (before and before.raw.replace(b"\r", b"") == after.raw.replace(b"\r", b"")):
+        if after and not (before and before.has_same_lines(after)):
             found.append(RecordDiff(before, after))
     for place, each in enumerate(found) if gone else ():
         if each.before is None and (former := gone.get(each.record.uid)):
@@ -116,12 +116,16 @@ def _paired(a: Ledger, b: Ledger) -> list[RecordDiff]:
     return found + [RecordDiff(record, None) for records in gone.values() for record in records]
 
 
+def _have_same_text(old: Sequence[Block], new: Sequence[Block]) -> bool:
+    return len(old) == len(new) and all(map(Block.has_same_text, old, new))
+
+
 def _tail(record: Record | None) -> list[bytes]:
-    return record.raw[history_end(record) :].split() if record else []
+    return prose_below(record).words if record else []
 
 
 def _prose(ledger: Ledger) -> list[list[bytes]]:
     """A section's heading with nothing under it is left out: writes add those."""
     blocks = [block for block in ledger.document.layout.blocks if type(block) in (Prose, ChecklistTask)]
-    texts = [block.raw for block in blocks if b"\n" in block.raw or not block.raw.startswith(b"## ")]
-    return [text.split() for text in (*texts, *(each.raw for each in ledger.unnamed if isinstance(each, Record)))]
+    texts = [block for block in blocks if not is_empty_section(block)]
+    return [block.words for block in (*texts, *(each for each in ledger.unnamed if isinstance(each, Record)))]

@@ -206,11 +206,15 @@ def _no_archive() -> None:
     return None
 
 
+def _is_unchanged(before: Record, after: Record) -> bool:
+    return before.has_same_text(after) and before.kind == after.kind
+
+
 def changes_between(before: Ledger, after: Ledger) -> Iterator[Change]:
     """The records whose bytes differ, matched by ID."""
     old = before.records
     for key, record in after.records.items():
         earlier = old.get(key)
-        if earlier is not record and (earlier is None or earlier.raw != record.raw or earlier.kind != record.kind):
+        if earlier is not record and (earlier is None or not _is_unchanged(earlier, record)):
             yield Change(earlier, record)
     yield from (Change(old[key], None) for key in sorted(old.keys() - after.records.keys()))

@@ -19,7 +19,7 @@ from collab.rules.progress import progress
 
 
 def record_json(ledger: Ledger, record: Record) -> dict[str, Any]:
-    record = record.reread(record.raw)  # The copy takes its parsed history away with it, so a long list keeps none.
+    record = record.unparsed()  # So that a long list does not keep every history in memory.
     data: dict[str, Any] = {"id": record.id, "kind": record.kind, "title": record.title}
     for name, known in record.table.by_name.items():
         value = getattr(record, name)

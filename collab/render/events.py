@@ -86,11 +86,10 @@ def _describe(record: Record, name: str, old: object, new: object) -> str:
 
 def _of_the_rest(before: Ledger, after: Ledger, changed: Diff, now: datetime) -> Iterator[LiveEvent]:
     """Hand edits outside records. Writes touch these parts too, but always leave a history line somewhere."""
-    known = {block.raw for block in before.unnamed}
-    typed = [block for block in after.unnamed if block.raw not in known]
+    known = {block.as_typed for block in before.unnamed}
+    typed = [block for block in after.unnamed if block.as_typed not in known]
     for block in typed:
-        first_line = block.raw.decode().partition("\n")[0].strip()
-        yield LiveEvent(now, None, "typed", first_line, "a task that has no ID yet", by_hand=True)
+        yield LiveEvent(now, None, "typed", block.first_line.strip(), "a task that has no ID yet", by_hand=True)
     parts = [*(f"agent {name}" for name in changed.agents), *(f"setting {name}" for name in changed.settings)]
     if changed.dropped_events:
         parts.append("the project's history")

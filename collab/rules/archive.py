@@ -6,7 +6,7 @@ from collab.errors import Damaged
 from collab.format.events import Unarchived
 from collab.format.kinds import Task
 from collab.format.record import Record
-from collab.format.rewrite import history_end
+from collab.format.relocating import for_document
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
 from collab.model.references import links_of
@@ -32,12 +32,6 @@ def editable(shelf: Ledger) -> Draft:
     return Draft(shelf)
 
 
-def portable(record: Record, to: Ledger) -> Record:
-    """With the other file's line ends. What a person typed below its history is no part of it, and stays behind."""
-    raw = record.raw[: history_end(record)].replace(b"\r\n", b"\n")
-    return record.reread(raw.replace(b"\n", to.document.newline))
-
-
 def unarchive(ctx: Context, id: str) -> list[Record]:
     """If the task is in the archive, move it back whole. Returns the records that came with it.
 
@@ -60,7 +54,7 @@ def unarchive(ctx: Context, id: str) -> list[Record]:
     for record in (record for key, record in old.records.items() if key in coming):
         old.check_sound(record)
         shelf.remove(record)
-        back = ctx.change(portable(record, ledger), {}, ctx.entry(Unarchived()))
+        back = ctx.change(for_document(record, ledger.document), {}, ctx.entry(Unarchived()))
         others += [] if record is task else [back]
     new = shelf.commit()
     ledger.attach_archive(lambda: new)

@@ -18,8 +18,7 @@ _MAKING = frozenset(stems("add build create implement make write"))
 
 def _heading(task: Task) -> str:
     """Half the cost of the title, and as good for a sieve."""
-    line = task.raw.partition(b"\n")[0]
-    return fold(unescape(line.decode().replace("·", "", 1)))
+    return fold(unescape(task.first_line.replace("·", "", 1)))
 
 
 def _update_headings(_: Ledger, earlier: dict[str, str], changes: Sequence[Change]) -> dict[str, str]:

@@ -101,4 +101,4 @@ def _history(data: dict[str, Any], where: str) -> list[SourceEvent]:
 
 def _contains_secret(record: Record) -> bool:
     """Such a record is written anew, so that the secret is masked."""
-    return any(find_secrets(unescape(record.raw.decode())))
+    return any(find_secrets(unescape(record.as_typed)))

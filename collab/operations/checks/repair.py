@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from collab.errors import Problem
 from collab.format.events import Created, Renumbered, Repaired, Unlinked
-from collab.format.formatter_comments import guarded
+from collab.format.formatter_repair import repaired
 from collab.format.history import SYSTEM, Entry
 from collab.format.record import Record
 from collab.format.rewrite import rewrite
@@ -46,12 +46,7 @@ def repair(ctx: Context) -> Repair:
 
 def _formatting(ctx: Context) -> Iterator[str]:
     document = ctx.ledger.commit().document
-    lead, blocks, gaps = document.layout
-    if not document.front.raw or len(blocks) == 1:
-        return
-    head = lead + document.front.restored().raw + gaps[0]
-    restored = head + document.data[len(lead + document.front.raw + gaps[0]) :]
-    data = restored if document.scan.unclosed else guarded(restored, len(head), document.newline)
+    restored, data = repaired(document)
     if restored != document.data:
         yield "Restored the front matter, which a formatter had turned into a heading."
     if data != restored:
@@ -69,7 +64,7 @@ def _duplicates(ctx: Context) -> Iterator[str]:
     seen: dict[tuple[str, str], Record] = {}
     for record in (each for each in records if each.key in ledger.duplicates):
         first, twin = ledger.base.records[record.key], seen.setdefault((record.key, record.uid), record)
-        if twin is not record and twin.raw.split() == record.raw.split():
+        if twin is not record and twin.words == record.words:
             _replace_duplicate(ledger, first, record, None)
             yield f"Removed an exact copy of {record.id}."
         elif twin is record and record is not first and record.key not in referred and not record.faults:

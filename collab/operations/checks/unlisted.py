@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from collab.format.document import first_box, first_box_below_history
 from collab.format.kinds import Task
+from collab.format.near_misses import ends_in_box, line_of_box
 from collab.format.record import Block, Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
@@ -12,18 +12,13 @@ from collab.model.phrases import headline
 _MOST = 3
 
 
-def _ends_in_box(task: Task) -> bool:
-    """The last bullet is looked at first, which spares nearly all tasks the reading of their history."""
-    return task.raw.startswith(b"\n- [", task.raw.rfind(b"\n- ")) and first_box_below_history(task) is not None
-
-
-_with_box_below = indexes.Index(Task, lambda _, task: ("",) if _ends_in_box(task) else ())
+_with_box_below = indexes.Index(Task, lambda _, task: ("",) if ends_in_box(task) else ())
 
 
 def unlisted(ledger: Ledger) -> Iterator[str]:
     """A sentence on each of the first few, with its line."""
     suspects: set[Block] = {block for block in ledger.unnamed if isinstance(block, Record) and block.faults}
-    suspects.update(each for each in ledger.project_histories if first_box(each.raw) is not None)
+    suspects.update(each for each in ledger.project_histories if line_of_box(each) is not None)
     keys = _with_box_below.groups(ledger).get("", ())
     if not (suspects or keys):
         return
@@ -31,7 +26,7 @@ def unlisted(ledger: Ledger) -> Iterator[str]:
     found = [
         (line, block)
         for line, block in ledger.document.numbered()
-        if block in suspects or (isinstance(block, Task) and block.key in keys and _ends_in_box(block))
+        if block in suspects or (isinstance(block, Task) and block.key in keys and ends_in_box(block))
     ]
     yield from (_sentence(line, block) for line, block in found[:_MOST])
     if len(found) > _MOST:
@@ -43,6 +38,5 @@ def _sentence(line: int, block: Block) -> str:
         fault = block.faults[0]
         title = headline(block.title, 60)
         return f"Line {line + fault.line}: {title!r} is not listed, as {fault.message}; {fault.hint}."
-    at = (first_box_below_history(block) if isinstance(block, Record) else first_box(block.raw)) or 0
-    line += block.raw.count(b"\n", 0, at)
+    line += line_of_box(block) or 0
     return f"Line {line}: this box is not listed, as it stands in a history; move it to the start or the end of Tasks."

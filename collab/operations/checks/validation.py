@@ -1,22 +1,19 @@
 """Every problem of a ledger, in one pass. Each rule is one function."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from collab.errors import Problem
-from collab.format import skim
+from collab.format import near_misses, skim
 from collab.format.agents_table import Roster
 from collab.format.document import ChecklistTask, Prose, section_of
 from collab.format.events import Archived, Created, is_near_verdict
-from collab.format.fields import FIELD_LINE
-from collab.format.history import BULLET, SYSTEM, read_entry
-from collab.format.ids import ID_PATTERN, prefix_of
+from collab.format.history import SYSTEM
+from collab.format.ids import prefix_of
 from collab.format.kinds import Phase, Plan, Question, Task
-from collab.format.record import Record
+from collab.format.record import Block, Record
 from collab.format.settings import FrontMatter
-from collab.format.values import word
 from collab.model import indexes
 from collab.model.cycles import cycles
 from collab.model.diff import is_same_record
@@ -30,10 +27,6 @@ from collab.rules.links import waits_for_later_phase
 from collab.rules.review_stages import since_submission
 from collab.rules.roles import actor_named, role_meant
 
-_NEAR_HEADING = re.compile(rb"(?m)^ {0,3}(?:#{1,2} +|#{4,6} +|###)[*`\[]*(%s)\b[^\n]*" % ID_PATTERN.encode())
-_MISTYPED_ID = re.compile(rb"### +([A-Za-z]+)(?:[ _]|\xe2\x80\x93)?([0-9]+) *(?:\xc2\xb7|:)")
-_KEYED = re.compile(rb"\n[-*+] +\W{0,2}[A-Za-z][A-Za-z _-]{1,20}\W{0,2}:[^\n]*")
-_PART_LABEL = re.compile(rb"\n\*\*(Acceptance|History)\*\*")
 _NEAR_ANSWER = re.compile(r"(?im)^(?:[-*+] +)?answer:")
 _BOLD_WORD = re.compile(r"\*\*(\w+)\*\*")
 _FLATTENED = (
@@ -58,16 +51,9 @@ class _Place:
     def warning(self, code: str, message: str, hint: str, field: str | int = 0) -> Problem:
         return self.error(code, message, hint, field)._replace(severity="warning")
 
-    def line_at(self, offset: int) -> int:
-        return bisect_left(self._line_ends, offset)
-
     @cached_property
     def _field_lines(self) -> dict[str, int]:
         return {item.field.name: start for start, _, item in reversed(self.record.field_lines) if item.field}
-
-    @cached_property
-    def _line_ends(self) -> list[int]:
-        return [found.start() for found in re.finditer(b"\n", self.record.raw)]
 
 
 def problems(ledger: Ledger) -> list[Problem]:
@@ -91,7 +77,7 @@ def problems(ledger: Ledger) -> list[Problem]:
         elif isinstance(block, ChecklistTask):
             found.append(Problem(line, "no-id", "this task has no ID yet", "the next write gives it one", "warning"))
         if isinstance(block, Record | Prose):
-            found += _near_misses(ledger, block.raw, line, prefixes)
+            found += _near_misses(ledger, block, line, prefixes)
     found += [*_hidden(ledger), *_loose_text(ledger), *_archive(ledger)]
     for circle in cycles(ledger, ledger.records):
         message = f"waits for itself: {describe_cycle(circle)}"
@@ -125,12 +111,12 @@ def _loose_text(ledger: Ledger) -> Iterator[Problem]:
             continue
         if (named := section_of(block)) is not None:
             section = named
-        heading, _, text = block.raw.strip().partition(b"\n")
-        if above and isinstance(block, Prose) and (label := _PART_LABEL.search(block.raw)):
-            where = line + block.raw.count(b"\n", 0, label.end())
-            message = f"this {label[1].decode()} belongs to no record: the heading on line {line} ends the one above"
-            yield Problem(where, "stray-part", message, "inside a record, write headings with ####", "warning")
-        elif section == "tasks" and heading.startswith(b"### ") and text and not _MISTYPED_ID.match(heading):
+        if above and isinstance(block, Prose) and (label := near_misses.part_label(block)):
+            message = f"this {label.text} belongs to no record: the heading on line {line} ends the one above"
+            yield Problem(
+                line + label.line, "stray-part", message, "inside a record, write headings with ####", "warning"
+            )
+        elif section == "tasks" and near_misses.is_heading_with_text(block):
             hint = "to make it a task, put `- status: todo` under the heading"
             yield Problem(line, "near-miss", "this heading has no ID and no field, so it is only text", hint, "warning")
 
@@ -156,19 +142,13 @@ def _archive(ledger: Ledger) -> Iterator[Problem]:
             )
 
 
-def _near_misses(ledger: Ledger, raw: bytes, line: int, prefixes: set[str]) -> Iterator[Problem]:
-    where, counted_to = line, 0
-    for found in _NEAR_HEADING.finditer(raw) if raw.count(b"#") != 3 or not raw.startswith(b"### ") else ():
-        id = found[1].decode()
+def _near_misses(ledger: Ledger, block: Block, line: int, prefixes: set[str]) -> Iterator[Problem]:
+    for offset, id in near_misses.ids_in_other_headings(block):
         if prefix_of(id.upper()) in prefixes and id[-1].isdigit() and not ledger.get(id):
-            where, counted_to = where + raw.count(b"\n", counted_to, found.start()), found.start()
-            yield Problem(
-                where, "near-miss", f"{id} is text, not a record", f"write the heading as `### {id} · Title`", "warning"
-            )
-    if (typo := _MISTYPED_ID.match(raw)) and (prefix := typo[1].decode().upper()) in prefixes:
-        yield Problem(
-            line, "near-miss", "this heading has no ID", f"write it as {prefix}-{typo[2].decode()}", "warning"
-        )
+            hint = f"write the heading as `### {id} · Title`"
+            yield Problem(line + offset, "near-miss", f"{id} is text, not a record", hint, "warning")
+    if (meant := near_misses.mistyped_id(block)) and prefix_of(meant) in prefixes:
+        yield Problem(line, "near-miss", "this heading has no ID", f"write it as {meant}", "warning")
 
 
 def _broken(_: Ledger, place: _Place) -> Iterator[Problem]:
@@ -192,14 +172,11 @@ def _fields(_: Ledger, place: _Place) -> Iterator[Problem]:
 
 
 def _stray_fields(_: Ledger, place: _Place) -> Iterator[Problem]:
-    record = place.record
-    for found in _KEYED.finditer(record.raw, record.spans["description"].start) if not record.faults else ():
-        keyed = FIELD_LINE.match(found[0].decode().lstrip("\n"))
-        if keyed and word(keyed[4]) in record.table.by_key:
-            message = f"has {keyed[4]!r} below its fields, where it is only text"
-            yield place.warning(
-                "misplaced-field", message, "move it up to the fields", place.line_at(found.start() + 1)
-            )
+    if place.record.faults:
+        return
+    for line, key in near_misses.fields_in_text(place.record):
+        message = f"has {key!r} below its fields, where it is only text"
+        yield place.warning("misplaced-field", message, "move it up to the fields", line)
 
 
 def _respelled_paths(_: Ledger, place: _Place) -> Iterator[Problem]:
@@ -211,13 +188,9 @@ def _respelled_paths(_: Ledger, place: _Place) -> Iterator[Problem]:
 
 
 def _history(_: Ledger, place: _Place) -> Iterator[Problem]:
-    span = place.record.spans.get("history")
-    for item in BULLET.finditer(place.record.raw, span.start, span.end) if span else ():
-        if read_entry(item[0]) is None:
-            hint = "write `- 2027-01-02 @name commented: text`"
-            yield place.warning(
-                "bad-history", "has a history line that is only text", hint, place.line_at(item.start())
-            )
+    for line in near_misses.unreadable_history_lines(place.record):
+        hint = "write `- 2027-01-02 @name commented: text`"
+        yield place.warning("bad-history", "has a history line that is only text", hint, line)
 
 
 def _verdicts(_: Ledger, place: _Place) -> Iterator[Problem]:
@@ -239,7 +212,7 @@ def _answers(_: Ledger, place: _Place) -> Iterator[Problem]:
 def _mixed(_: Ledger, place: _Place) -> Iterator[Problem]:
     """Keeping both sides of a conflict weaves two new records into one, as their middle lines are the same."""
     record = place.record
-    if record.raw.count(b" created (") > 1:
+    if skim.may_have_two_uids(record):
         uids = {entry.uid: entry.by for entry in record.history if isinstance(entry, Created)}
         if len(uids) > 1 and set(uids.values()) != {SYSTEM}:
             message = "has the `created` lines of several records, as after a merge that kept both sides"

@@ -10,21 +10,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from collab.errors import Invalid
-from collab.format.kinds import KINDS
 from collab.format.record import Record
-from collab.format.text import unescape
+from collab.format.searchable import searchable_text
 from collab.model.ledger import Change, Ledger, View
 from collab.text.words import forms, is_unspaced, spaced, stem, words
 
 _MAX_QUERY = 1000
 _MAX_WORDS = 24
-
-_KEYS = "|".join(sorted({each.key for kind in KINDS for each in kind.table.by_name.values()}))
-_LABELS = "|".join(sorted({each.label for kind in KINDS for each in kind.labels.values()}))
-# What every record says, and so tells none apart: our own keys and labels, and a history line up to its note.
-_FRAME = re.compile(
-    rf"\n(?:- (?:[0-9]{{4}}-\S+ @[^:\n]*|(?:status|lease until|claimed in): .*|(?:{_KEYS}):)|\*\*(?:{_LABELS})\*\*)"
-)
 
 
 class _Text(NamedTuple):
@@ -36,8 +28,7 @@ Texts = dict[str, _Text]
 
 
 def _text_of(record: Record) -> _Text:
-    # Without the dot after the ID, most records are ASCII, which folds many times faster.
-    text = unescape(_FRAME.sub("\n", record.raw.replace(" · ".encode(), b" ", 1).decode()))
+    text = searchable_text(record)
     return _Text(spaced(text.partition("\n")[0]), spaced(text))
 
 

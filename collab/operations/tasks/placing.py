@@ -6,7 +6,7 @@ from collab.format.document import section_of
 from collab.format.events import Deleted
 from collab.format.ids import number_of, prefix_of
 from collab.format.record import Block, Record
-from collab.format.rewrite import history_end
+from collab.format.relocating import inserted_below
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
 from collab.model.phrases import headline
@@ -22,20 +22,12 @@ def unusual_place(ledger: Ledger, record: Record) -> str:
 def put_back(ledger: Draft, record: Record, tombstone: Deleted | None) -> Record:
     """Add a deleted record where it stood; by its ID, if what it stood below is gone."""
     now = ledger.commit()
-    lead, blocks, gaps = now.document.layout
+    blocks = now.document.layout.blocks
     named = tombstone.below if tombstone else ""
     above = next((each for each in blocks if named and _name(each) == named), None) or _usually_above(blocks, record)
     if above is None:
         return ledger.put(record)
-    # What a person had typed below the record stayed, and is now the end of the block above.
-    prose = record.raw[history_end(record) :].lstrip(b"\r\n")
-    stayed = bool(prose) and above.raw.endswith(prose)
-    text = record.raw[: history_end(record)] if prose and prose in now.to_bytes() else record.raw
-    place = blocks.index(above)
-    at = len(lead) + sum(len(block.raw) for block in blocks[:place]) + sum(map(len, gaps[:place]))
-    at += len(above.raw.removesuffix(prose).rstrip(b"\r\n") if stayed else above.raw)
-    data = now.to_bytes()
-    result = Ledger.parse(data[:at] + now.document.newline * 2 + text + data[at:], now)
+    result = Ledger.parse(inserted_below(now.document, above, record), now)
     if type(result.records.get(record.key)) is not type(record):  # The place is now in a fence, or another section.
         return ledger.put(record)
     ledger.become(result)
@@ -54,4 +46,4 @@ def _usually_above(blocks: list[Block], record: Record) -> Block | None:
 def _name(block: Block) -> str:
     if isinstance(block, Record) and block.id:
         return block.id
-    return headline(block.raw.partition(b"\n")[0].decode().strip("# \r"), 60)
+    return headline(block.first_line.strip("# \r"), 60)

@@ -1,6 +1,5 @@
 """Taking back one's own write. An undo is a write too, and passes the gates that any other would."""
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -24,7 +23,8 @@ from collab.format.history import Entry
 from collab.format.ids import key_of
 from collab.format.kinds import Task
 from collab.format.record import Record
-from collab.format.retraction import without_entries
+from collab.format.relocating import with_line_ends_of
+from collab.format.retraction import with_history_of
 from collab.format.settings import FrontMatter
 from collab.merge import merge_record
 from collab.model import indexes
@@ -125,7 +125,7 @@ class _Undo:
         hindered = {key: set(blockers(ledger, task, Purpose.START)) for key, task in begun.items()}
         planned = [self._plan(id, before, after) for id in self._write.ids]
         self._revert_events(before, after)
-        if before.front.raw != after.front.raw:
+        if not before.front.has_same_text(after.front):
             self._revert_settings(before.front, after.front)
         self._revert_agents(before, after)
         records = self._apply([change for change in planned if any(change)])
@@ -153,8 +153,8 @@ class _Undo:
         present, before, after = (ledger.records.get(key) for ledger in (ctx.ledger, old, new))
         if id in self._write.after_upkeep:
             before = (before or after or Task(b"###", id)).reread(self._write.after_upkeep[id].encode())
-        model = present.raw if present else ctx.ledger.document.newline
-        before, after = (each and each.reread(_with_line_ends_of(each.raw, model)) for each in (before, after))
+        model = present or ctx.ledger.document
+        before, after = (each and with_line_ends_of(each, model) for each in (before, after))
         if after is None or present is None:
             if present or (after and not self._force):
                 raise self._built_on(f"{id} is {'in use again' if present else 'no longer in the file'}")
@@ -178,9 +178,9 @@ class _Undo:
             require_own_shell(ctx, "undo an approval or a rejection")
         dropped = [entry for entry in lines if not isinstance(entry, _KEPT)]
         if since.values.keys() <= {"lease"}:
-            target = _with_history_of(before, present, dropped)
+            target = with_history_of(before, present, dropped)
         else:
-            reverted = _with_history_of(before, after, dropped)
+            reverted = with_history_of(before, after, dropped)
             target = merge_record(after, present, reverted, winner="ours", now=ctx.now)[0]
         check_edit(ctx, present, target, list(RecordDiff(present, target).values))
         return Change(present, target)
@@ -252,9 +252,8 @@ class _Undo:
             if not isinstance(old, str | int):
                 raise Refused("not-undoable", f"the setting {name} cannot be put back", "edit the front matter")
             if getattr(ledger.settings, name) == new:
-                stated = re.search(rb"(?im)^%s *:" % name.replace("_", "[_ -]").encode(), before.raw)
                 text = ("yes" if old else "no") if isinstance(old, bool) else str(old)
-                ledger.set_setting(name, text if stated else None)
+                ledger.set_setting(name, text if before.states(name) else None)
             elif not self._force:
                 raise self._built_on(f"the setting {name} has changed since")
 
@@ -275,20 +274,3 @@ class _Undo:
     def _built_on(self, cause: str, hint: str = "") -> Refused:
         hint = hint or f"{_BY_HAND}; or a person adds --force, which keeps what came later"
         return Refused("built-on", f"the {self.what} cannot be undone: {cause}", hint)
-
-
-def _with_line_ends_of(text: bytes, model: bytes) -> bytes:
-    """Git or an editor may have converted the file since the write."""
-    if b"\r\n" not in model:
-        return text.replace(b"\r\n", b"\n")
-    return text if b"\r\n" in text else text.replace(b"\n", b"\r\n")
-
-
-def _with_history_of(record: Record, other: Record, dropped: Sequence[Entry]) -> Record:
-    """The record with the history of `other`, less some lines."""
-    span, own = other.spans.get("history"), record.spans.get("history")
-    history = without_entries(other.raw[span.label : span.end], dropped) if span else b""
-    if own:
-        return record.reread(record.raw[: own.label] + history + record.raw[own.end :])
-    gap = b"\r\n\r\n" if b"\r\n" in other.raw else b"\n\n"
-    return record.reread(record.raw + gap + history) if history else record

@@ -1,0 +1,25 @@
+"""Undoing what a Markdown formatter did to the front matter, and keeping formatters off the file."""
+
+from typing import NamedTuple
+
+from collab.format.document import Document
+from collab.format.formatter_comments import guarded
+
+
+class Repaired(NamedTuple):
+    """The file after each step."""
+
+    restored: bytes
+    """With its front matter as it was before a formatter turned it into a heading."""
+    guarded: bytes
+    """With the comments that formatters obey, too."""
+
+
+def repaired(document: Document) -> Repaired:
+    """A file without front matter, or with nothing else, stays as it is."""
+    lead, blocks, gaps = document.layout
+    if not document.front.raw or len(blocks) == 1:
+        return Repaired(document.data, document.data)
+    head = lead + document.front.restored().raw + gaps[0]
+    restored = head + document.data[len(lead + document.front.raw + gaps[0]) :]
+    return Repaired(restored, restored if document.scan.unclosed else guarded(restored, len(head), document.newline))
