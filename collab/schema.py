@@ -69,7 +69,7 @@ def value_type(name: str) -> type | None:
     None for a labelled part or an unknown name, which take any text.
     """
     from collab.importers.loose_values import label
-    from collab.importers.tickets import TICKET_KEYS
+    from collab.importers.ticket_fields import TICKET_KEYS
 
     name = values.word(label(TICKET_KEYS.get(name, name))).removeprefix("add_").removeprefix("remove_")
     if name in _NOT_FIELDS:

@@ -8,7 +8,7 @@ from collab.format.events import Approved, Declined, Submitted, Tested
 from collab.format.history import Entry
 from collab.format.kinds import TICKETS, Memory, Mission, Phase, Question, Task, Ticket
 from collab.format.record import Record
-from collab.importers.tickets import ticket_values
+from collab.importers.ticket_fields import ticket_values
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.operations.plans.phases import PlanView

@@ -41,20 +41,22 @@ _FIELDS = {
     for rank, name in enumerate(names.split(", "))
 }
 _REPEATABLE = frozenset({"tags", "depends_on", "blocks", "criteria"})
-_NOTHING = frozenset(
+_EMPTY_VALUES = frozenset(
     {"-", "–", "—", "none", "null", "n/a", "#n/a", "na", "nobody", "unassigned", "no priority", "[]", "\\n"}
 )
-# The ledger keeps no "updated" stamp: its history says when a record last changed.
-_STAMPS = frozenset({"updated", "updated at", "updated date", "last updated", "last modified"})
+# The ledger keeps no "updated" field: its history says when a record last changed.
+_UPDATED_COLUMNS = frozenset({"updated", "updated at", "updated date", "last updated", "last modified"})
 _LEDGER_LINKS = frozenset(Task.table.references) - {"depends_on", "parent", "when"}
 """Those three are read more freely, as other trackers have them too."""
 _LEDGER_VALUES = frozenset({"needs_approval", "review", "when", "work", "capability", "files", "outcome"})
 _DONE_FLAGS = frozenset({"done", "completed", "complete", "finished", "closed", "checked"})
 _YES = frozenset({"true", "yes", "y", "x", "1", "100", "100%", "✓", "✔", "✔️", "✅", "☑"})
 _NO = frozenset({"false", "no", "n", "0", "0%", "", "☐", "✗", "❌"})
-_PART_DONE = re.compile(r"\d\d? ?%")
-# Columns that say how a task stands in some trackers, and something else in others.
-_SIGNS = frozenset({"status category", "progress", "section column", "column", "list", "list name", "stage"})
+_PARTLY_DONE = re.compile(r"\d\d? ?%")
+# Columns that hold a task's status in some trackers, and something else in others.
+_STATUS_HINT_COLUMNS = frozenset(
+    {"status category", "progress", "section column", "column", "list", "list name", "stage"}
+)
 _COMMENT_PARTS = {
     **dict.fromkeys(("date", "created", "created at", "timestamp"), "at"),
     **dict.fromkeys(("author", "user", "who"), "by"),
@@ -67,7 +69,7 @@ HOURS = frozenset({"estimated_hours", "actual_hours"})
 
 def is_date(name: str) -> bool:
     """Whether a column of this name may hold dates that the import reads."""
-    return field_of(name) in DATES or label(name) in _STAMPS | _DONE_FLAGS
+    return field_of(name) in DATES or label(name) in _UPDATED_COLUMNS | _DONE_FLAGS
 
 
 def field_of(name: str) -> str | None:
@@ -77,7 +79,10 @@ def field_of(name: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _lookup(name: str) -> tuple[str, int]:
-    """A remark does not change what a date or a link is: `Created At (UTC)`. With `Hours (actual)` it would."""
+    """The field for a name, and the name's rank among that field's names. The field is empty if it is unknown.
+
+    Words in brackets are ignored for dates and links, as in `Created At (UTC)`. In `Hours (actual)` they matter.
+    """
     if found := _FIELDS.get(label(name).replace(" ", "")):
         return found
     field, _ = _FIELDS.get(label(name.partition("(")[0]).replace(" ", ""), ("", 0))
@@ -85,57 +90,59 @@ def _lookup(name: str) -> tuple[str, int]:
 
 
 def fill(item: SourceItem, pairs: Iterable[tuple[str, object]]) -> SourceItem:
-    """Put each value where its name says, and keep the others. What the item already has stands."""
+    """Put each value in the field that its name stands for, and keep the rest. Values that the item has stay."""
     pairs = [(name, value) for name, value in pairs if value not in (None, "", [], {})]
-    best: dict[str, int] = {}
+    best_rank: dict[str, int] = {}
     for name, _ in pairs:
         field, rank = _lookup(name)
-        best[field] = min(rank, best.get(field, rank))
+        best_rank[field] = min(rank, best_rank.get(field, rank))
     updated = None
     for name, value in pairs:
         field, rank = _lookup(name)
-        if label(name) in _STAMPS and (updated := as_time(value)):
+        if label(name) in _UPDATED_COLUMNS and (updated := as_time(value)):
             continue
-        if not field or (rank > best[field] and field not in _REPEATABLE) or not _put(item, field, value):
+        is_outranked = rank > best_rank[field] and field not in _REPEATABLE
+        if not field or is_outranked or not _set_field(item, field, value):
             item.keep(name, value)
     if updated and updated != item.created_at and all(entry.at != updated for entry in item.history):
         item.history.append(SourceEvent(updated, "", "updated"))
     return item
 
 
-def fill_for_ledger(item: SourceItem, pairs: Iterable[tuple[str, object]]) -> SourceItem:
-    """For a list that people write themselves, which may also use the other fields of `collab add`."""
+def fill_with_ledger_fields(item: SourceItem, pairs: Iterable[tuple[str, object]]) -> SourceItem:
+    """Like `fill`, for a list that people write themselves. It may also use the other fields of `collab add`."""
     others: list[tuple[str, object]] = []
     flags: list[tuple[str, str]] = []
     for name, value in pairs:
-        own, text = label(name).replace(" ", "_"), as_text(value)
-        # A 1 in a column `Stage` is no tick.
-        if label(name) in _SIGNS and text:
-            item.signs.append(_progress(text) if "%" in text else text)
-        if own.removeprefix("is_") in _DONE_FLAGS:
+        field = label(name).replace(" ", "_")
+        text = as_text(value)
+        # Only percentages are translated: a 1 in a column `Stage` does not mean done.
+        if label(name) in _STATUS_HINT_COLUMNS and text:
+            item.status_hints.append(_as_status(text) if "%" in text else text)
+        if field.removeprefix("is_") in _DONE_FLAGS:
             if as_time(text):
                 others.append(("completed at", text))
-            elif text.lower() not in _NO | _NOTHING:
+            elif text.lower() not in _NO | _EMPTY_VALUES:
                 flags.append((name, text))
-        elif own in ("comment", "comments") and not text.isdecimal():
+        elif field in ("comment", "comments") and not text.isdecimal():
             item.history += (_comment(entry) for entry in as_list(value) if as_text(entry))
-        elif own in _LEDGER_LINKS and _lists_ids(own, text):
-            item.links[own] = [text]
-        elif own in _LEDGER_VALUES and text and text.lower() not in _NOTHING | {"no", "false"}:
+        elif field in _LEDGER_LINKS and _lists_ids(field, text):
+            item.links[field] = [text]
+        elif field in _LEDGER_VALUES and text and text.lower() not in _EMPTY_VALUES | {"no", "false"}:
             # `when` is also a natural name for a column of dates.
-            if own == "when" and not re.fullmatch(r"\S+ is (?:not )?\w+", text):
+            if field == "when" and not re.fullmatch(r"\S+ is (?:not )?\w+", text):
                 others.append((name, value))
             else:
-                item.values[own] = as_words(value) if own in ("files", "needs_approval") else text
+                item.values[field] = as_words(value) if field in ("files", "needs_approval") else text
         else:
             others.append((name, value))
     fill(item, others)
     for name, text in flags:
-        said = _progress(text)
+        status = _as_status(text)
         if not item.status:
-            item.status = said
-        item.signs.insert(0, said)
-        if label(item.status) != label(said) or _PART_DONE.fullmatch(text):
+            item.status = status
+        item.status_hints.insert(0, status)
+        if label(item.status) != label(status) or _PARTLY_DONE.fullmatch(text):
             item.keep(name, text)
     return item
 
@@ -146,11 +153,11 @@ def _lists_ids(field: str, text: str) -> bool:
     return all(is_id(piece.strip()) for piece in pieces)
 
 
-def _progress(text: str) -> str:
-    """A tick or a percentage as a status; anything else as it came."""
+def _as_status(text: str) -> str:
+    """A tick or a percentage as a status; anything else unchanged."""
     if text.lower() in _YES | _NO:
         return "done" if text.lower() in _YES else "todo"
-    return "in_progress" if _PART_DONE.fullmatch(text) else text
+    return "in_progress" if _PARTLY_DONE.fullmatch(text) else text
 
 
 def _comment(entry: object) -> SourceEvent:
@@ -166,8 +173,9 @@ def _comment(entry: object) -> SourceEvent:
     return SourceEvent.of(Commented, None, "", as_text(entry))
 
 
-def _put(item: SourceItem, field: str, value: object) -> bool:
-    if field not in ("title", "description") and isinstance(value, str) and value.lower() in _NOTHING:
+def _set_field(item: SourceItem, field: str, value: object) -> bool:
+    """Returns False if the field cannot take the value."""
+    if field not in ("title", "description") and isinstance(value, str) and value.lower() in _EMPTY_VALUES:
         return True
     if field == "tags":
         item.tags += as_words(value)
@@ -179,7 +187,7 @@ def _put(item: SourceItem, field: str, value: object) -> bool:
         if not (at := as_time(value)):
             return False
         item.history.append(SourceEvent.of(Completed, at, ""))
-        item.signs.insert(0, "done")
+        item.status_hints.insert(0, "done")
     elif getattr(item, field):
         return bool(getattr(item, field) == as_text(value))
     elif field == "created_at":
@@ -200,5 +208,5 @@ def _criteria(entry: object) -> list[Criterion]:
 
 
 def translate(word: str, words: Mapping[str, str]) -> str:
-    """A source's own status or priority in the ledger's words; anything else as it came."""
+    """A source's own status or priority in the ledger's words; anything else unchanged."""
     return words.get(re.sub(r"[\W_]+", " ", word).strip().lower(), word)

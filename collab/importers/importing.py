@@ -15,11 +15,11 @@ from collab.format.record import Record
 from collab.format.rewrite import compose, rewrite
 from collab.format.statuses import BEGUN, Category
 from collab.importers import project_parts
-from collab.importers.comments import Commented, comments_of, take_comments
-from collab.importers.identity import FORMER_ID, Earlier, ImportedItem, give_ids, recognise
+from collab.importers.comments import Commented, add_new_comments, comments_of
 from collab.importers.items import Remark, check_count
 from collab.importers.linking import Linker
-from collab.importers.people import name_of, tell_namesakes_apart
+from collab.importers.matching import FORMER_ID, EarlierImports, ImportedItem, assign_ids, match_items
+from collab.importers.people import disambiguate_names, name_of
 from collab.importers.sources import Source, read_path
 from collab.importers.translation import entry_of, history_of, values_of
 from collab.model.phrases import listed
@@ -31,9 +31,9 @@ from collab.rules.links import waits_for_later_phase
 from collab.rules.roles import actor_named
 
 Progress = Callable[[int, int], None]
-"""Is told how many of how many records are ready."""
+"""Is called with the number of records that are ready, and their total."""
 
-_MOST_NOTED = 100
+_MAX_FIXES_IN_HISTORY = 100
 
 
 class ImportReport(NamedTuple):
@@ -44,6 +44,7 @@ class ImportReport(NamedTuple):
     imported: list[Record]
     skipped: list[Remark]
     mended: list[Remark]
+    """What was fixed in the records that were imported."""
     agents: list[str]
     notes: list[str]
     commented: list[Commented]
@@ -64,134 +65,140 @@ def import_into(
     """Read the source before the lock is taken, and then import it."""
     found = source if isinstance(source, Source) else read_path(Path(source))
 
-    def rehearse(ctx: Context) -> ImportReport:
+    def without_writing(ctx: Context) -> ImportReport:
         report = import_source(ctx, found, progress)
         ctx.ledger.commit()  # Refuses what the write would: a ledger past its limit.
         return report
 
     if dry_run:
-        return session.query(rehearse)
+        return session.query(without_writing)
     return session.transact(lambda ctx: import_source(ctx, found, progress), "import")
 
 
 def import_source(ctx: Context, source: Source, progress: Progress | None = None) -> ImportReport:
-    """Add what the ledger does not have yet. Records that it has get only new comments; deleted ones stay so.
+    """Add what the ledger does not have yet. Existing records only get new comments; deleted ones stay deleted.
 
-    Repeated IDs, dangling links and cycles are mended, and each record's history says how. A bot cannot
+    Repeated IDs, dangling links and cycles are fixed, and each record's history says how. A bot cannot
     bring people, approvals, or work that is past a gate of this ledger.
     """
     ledger, batch = ctx.ledger, source.batch
     check_count(source.name, len(batch.items), len(batch.agents))
-    tell_namesakes_apart(batch)
-    earlier = Earlier(ledger, source)
-    arrivals = recognise(ctx, source, earlier)
-    give_ids(ctx, arrivals, earlier)
-    linker = Linker(ledger, batch, arrivals, earlier)
+    disambiguate_names(batch)
+    earlier = EarlierImports(ledger, source)
+    imported_items = match_items(ctx, source, earlier)
+    assign_ids(ctx, imported_items, earlier)
+    linker = Linker(ledger, batch, imported_items, earlier)
     linker.link()
-    new = [each for each in arrivals.values() if each.new]
+    new = [each for each in imported_items.values() if each.new]
 
-    notes = [*batch.notes, *project_parts.take_frame(ctx, batch, {each.id for each in new})]
-    agents = project_parts.take_agents(ctx, batch, notes)
+    notes = [*batch.notes, *project_parts.add_prose_and_settings(ctx, batch, {each.id for each in new})]
+    agents = project_parts.add_agents(ctx, batch, notes)
     records = []
-    for done, arrival in enumerate(new):
+    for done, imported in enumerate(new):
         if progress and not done % 100:
             progress(done, len(new))
+        waits_for_tasks = batch.derives_blocked and linker.waits(imported)
         try:
-            records.append(ledger.put(_record(ctx, source, arrival, batch.derives_blocked and linker.waits(arrival))))
+            records.append(ledger.put(_build_record(ctx, source, imported, waits_for_tasks)))
         except Invalid as error:
-            raise Invalid(error.code, f"{arrival.item.where}: {error.message}", error.hint) from None
-    for key, ids in linker.gained.items():
+            raise Invalid(error.code, f"{imported.item.where}: {error.message}", error.hint) from None
+    for key, ids in linker.added_dependencies.items():
         editing.edit(ctx, key, add_depends_on=ids)
-    records = [_clear_of_later_phases(ctx, record, arrival) for record, arrival in zip(records, new, strict=True)]
-    commented = take_comments(ctx, source, arrivals.values(), notes)
-    project_parts.take_log(ctx, batch)
+    records = [_leave_phase_if_stuck(ctx, record, imported) for record, imported in zip(records, new, strict=True)]
+    commented = add_new_comments(ctx, source, imported_items.values(), notes)
+    project_parts.add_project_history(ctx, batch)
     tasks = [record for record in records if isinstance(record, Task)]
     if not ctx.actor.is_person:
         _check_gates(ctx, tasks)
 
-    skipped = [*batch.skipped, *(_why_skipped(each) for each in arrivals.values() if not each.new)]
-    mended = [Remark(arrival.id, text) for arrival in new for text in arrival.mended]
+    skipped = [*batch.skipped, *(_why_skipped(each) for each in imported_items.values() if not each.new)]
+    fixes = [Remark(imported.id, text) for imported in new for text in imported.fixes]
     return ImportReport(
-        source.format, source.name, records, skipped, mended, agents, notes + _advice(ctx, tasks), commented
+        source.format, source.name, records, skipped, fixes, agents, notes + _advice(ctx, tasks), commented
     )
 
 
-def _record(ctx: Context, source: Source, arrival: ImportedItem, only_waits: bool) -> Record:
-    item, native = arrival.item, source.batch.native
-    values = values_of(item, arrival.mended) | _links(arrival)
+def _build_record(ctx: Context, source: Source, imported: ImportedItem, waits_for_tasks: bool) -> Record:
+    item, is_ledger = imported.item, source.batch.is_ledger
+    values = values_of(item, imported.fixes) | _links(imported)
     if values.get("approved_by") and not ctx.actor.is_person:
         values["approved_by"] = None
-        arrival.mended.append("dropped its approval, which only a person can bring")
+        imported.fixes.append("dropped its approval, which only a person can bring")
     if values.get("returns_to") and not ctx.actor.is_person:
         values["returns_to"] = None
-    if item.id and arrival.id != arrival.wish:
+    if item.id and imported.id != imported.wanted_id:
         values["fields"][FORMER_ID] = item.id
     category = item.kind.lifecycle.categories[values["status"]]
-    if item.kind is Task and not native:
-        values |= (
-            {"status": statuses.TODO} if only_waits and category is Category.BLOCKED else _claim(ctx, arrival, values)
-        )
+    if item.kind is Task and not is_ledger:
+        if waits_for_tasks and category is Category.BLOCKED:
+            values["status"] = statuses.TODO
+        else:
+            values |= _claim(ctx, imported, values)
 
     origin = Imported(source=source.name, comments=len(comments_of(item)))
-    imported = ctx.entry(origin, "\n".join(arrival.mended[:_MOST_NOTED]))
+    imported_line = ctx.entry(origin, "\n".join(imported.fixes[:_MAX_FIXES_IN_HISTORY]))
     history = (
-        [entry_of(each, ctx.now) for each in item.history] if item.uid else history_of(item, arrival.uid, imported)
+        [entry_of(each, ctx.now) for each in item.history]
+        if item.uid
+        else history_of(item, imported.uid, imported_line)
     )
-    added: list[Entry] = [imported] if not native or arrival.mended or not ctx.actor.is_person else []
+    added: list[Entry] = [imported_line] if not is_ledger or imported.fixes or not ctx.actor.is_person else []
     if category is Category.REVIEW:
-        added += _submission(ctx, arrival, history, native)
-    if added and not any(isinstance(entry, Created) and entry.uid == arrival.uid for entry in history):
-        added.insert(0, ctx.entry(Created(uid=arrival.uid), by=SYSTEM))
+        added += _submission(ctx, imported, history, is_ledger)
+    if added and not any(isinstance(entry, Created) and entry.uid == imported.uid for entry in history):
+        added.insert(0, ctx.entry(Created(uid=imported.uid), by=SYSTEM))
     if item.typed and list(item.typed.history) == history:
-        return _as_typed(item.typed, arrival, values, added)
-    return compose(item.kind, arrival.id, values, [*history, *added])
+        return _keeping_layout(item.typed, imported, values, added)
+    return compose(item.kind, imported.id, values, [*history, *added])
 
 
-def _links(arrival: ImportedItem) -> dict[str, Any]:
-    table, values = arrival.item.kind.table.by_name, dict[str, Any]()
-    for name, ids in arrival.links.items():
-        values[name] = ids if table[name].codec.many else ids[0] if ids else None
-    if values.get("when"):
-        values["when"] = " ".join([values["when"], *str(arrival.item.values["when"]).split()[1:]])
+def _links(imported: ImportedItem) -> dict[str, Any]:
+    table = imported.item.kind.table.by_name
+    values: dict[str, Any] = {}
+    for name, ids in imported.links.items():
+        values[name] = ids if table[name].codec.many else next(iter(ids), None)
+    if values.get("when"):  # Only the first word of a condition is an ID.
+        values["when"] = " ".join([values["when"], *str(imported.item.values["when"]).split()[1:]])
     return values
 
 
-def _as_typed(typed: Record, arrival: ImportedItem, values: dict[str, Any], added: list[Entry]) -> Record:
+def _keeping_layout(typed: Record, imported: ImportedItem, values: dict[str, Any], added: list[Entry]) -> Record:
     """The record's own text, with only those values rewritten that differ."""
     values["fields"] = dict.fromkeys(typed.fields, "") | values["fields"]
     if "status" not in vars(typed) and values["status"] == typed.status:
         del values["status"]
-    return rewrite(typed, values, added, arrival.id)
+    return rewrite(typed, values, added, imported.id)
 
 
-def _claim(ctx: Context, arrival: ImportedItem, values: dict[str, Any]) -> dict[str, Any]:
-    """Work that has begun stays with its holder: a bot's on a fresh lease."""
-    holder = name_of(arrival.item.holder or arrival.item.assignee)
+def _claim(ctx: Context, imported: ImportedItem, values: dict[str, Any]) -> dict[str, Any]:
+    """Work that has begun stays with its holder. A bot gets a new lease."""
+    holder = name_of(imported.item.holder or imported.item.assignee)
     if holder and Task.lifecycle.categories[values["status"]] in BEGUN:
         return leases.claim_for(ctx, actor_named(ctx.ledger, holder))
-    if arrival.item.holder and values["status"] not in Task.lifecycle.finished:
-        return {"fields": values["fields"] | {"original claimed by": arrival.item.holder}}
+    if imported.item.holder and values["status"] not in Task.lifecycle.finished:
+        return {"fields": values["fields"] | {"original claimed by": imported.item.holder}}
     return {}
 
 
-def _submission(ctx: Context, arrival: ImportedItem, history: list[Entry], native: bool) -> list[Entry]:
-    """A task in review is judged afresh: verdicts count from its last submission, and never the author's."""
+def _submission(ctx: Context, imported: ImportedItem, history: list[Entry], is_ledger: bool) -> list[Entry]:
+    """The `submitted` line that a task in review needs: only later verdicts count, and never the submitter's."""
     if not ctx.actor.is_person:
         return [ctx.entry(Submitted())]
-    if native or isinstance(history[-1], Submitted):
+    if is_ledger or isinstance(history[-1], Submitted):
         return []
-    return [ctx.entry(Submitted(), by=name_of(arrival.item.holder or arrival.item.assignee) or SYSTEM)]
+    return [ctx.entry(Submitted(), by=name_of(imported.item.holder or imported.item.assignee) or SYSTEM)]
 
 
-def _clear_of_later_phases(ctx: Context, record: Record, arrival: ImportedItem) -> Record:
-    """A task that waits for one in a later phase would stop its plan for good, so it leaves its phase."""
+def _leave_phase_if_stuck(ctx: Context, record: Record, imported: ImportedItem) -> Record:
+    """A task that waits for one in a later phase would stop its plan forever, so it leaves its phase."""
     if isinstance(record, Task) and record.phase and (other := waits_for_later_phase(ctx.ledger, record)):
-        arrival.mended.append(f"dropped the phase {record.phase}, as it waits for {other.id} in a later one")
-        return ctx.change(record, {"phase": None}, ctx.entry(Edited(fields=("phase",)), arrival.mended[-1]))
+        imported.fixes.append(f"dropped the phase {record.phase}, as it waits for {other.id} in a later one")
+        return ctx.change(record, {"phase": None}, ctx.entry(Edited(fields=("phase",)), imported.fixes[-1]))
     return record
 
 
 def _check_gates(ctx: Context, tasks: list[Task]) -> None:
+    """A bot must not get past an approval, a review or a pause by importing tasks."""
     unapproved = group_blocks(ctx.ledger).unapproved
     for task in tasks:
         begun = task.is_begun or task.is_submitted
@@ -206,21 +213,21 @@ def _check_gates(ctx: Context, tasks: list[Task]) -> None:
             raise Refused(error.code, error.message, "a person runs this import") from None
 
 
-def _why_skipped(arrival: ImportedItem) -> Remark:
-    reason = "already in the ledger" if arrival.existing else "deleted from the ledger since an earlier import"
-    return Remark(arrival.id or arrival.item.subject, reason)
+def _why_skipped(imported: ImportedItem) -> Remark:
+    reason = "already in the ledger" if imported.existing else "deleted from the ledger since an earlier import"
+    return Remark(imported.id or imported.item.subject, reason)
 
 
 def _advice(ctx: Context, tasks: list[Task]) -> list[str]:
-    """What `next` will not hand out, though the user may expect it to."""
+    """Notes on the tasks that `next` will not hand out, though the user may expect it to."""
     notes = []
     if parked := [task for task in tasks if task.is_in_backlog]:
         notes.append(f"Parked in the backlog, for `claim` by ID or `edit --status todo`: {listed(parked)}.")
-    if adrift := [task for task in tasks if task.is_begun and not task.holder]:
-        notes.append(f"In progress, but held by nobody; `claim` or `release` them: {listed(adrift)}.")
+    if unheld := [task for task in tasks if task.is_begun and not task.holder]:
+        notes.append(f"In progress, but held by nobody; `claim` or `release` them: {listed(unheld)}.")
     names = dict.fromkeys(task.assigned_to for task in tasks if task.assigned_to and not task.finished)
-    if strangers := [name for name in names if actor_named(ctx.ledger, name).base not in ctx.ledger.agents]:
+    if unlisted := [name for name in names if actor_named(ctx.ledger, name).base not in ctx.ledger.agents]:
         notes.append(
-            f"Not listed, though tasks are assigned to them; `collab agent register` them: {listed(strangers)}."
+            f"Not listed, though tasks are assigned to them; `collab agent register` them: {listed(unlisted)}."
         )
     return notes

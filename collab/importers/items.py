@@ -1,4 +1,4 @@
-"""The neutral form that every reader produces."""
+"""What every reader produces, whatever its source: a batch of items."""
 
 from __future__ import annotations
 
@@ -18,15 +18,15 @@ from collab.importers.loose_values import as_text, label
 from collab.model.ledger import Ledger
 
 # A longer value reads badly on a `- key: value` line.
-LONGEST_FIELD = 200
-MOST_RECORDS = 200_000
-MOST_AGENTS = 500
+MAX_FIELD_LENGTH = 200
+MAX_RECORDS = 200_000
+MAX_AGENTS = 500
 
 
 def check_count(name: str, records: int, agents: int = 0) -> None:
-    """Readers call it as soon as they can count, so that too much is refused before it is all read."""
-    if records > MOST_RECORDS or agents > MOST_AGENTS:
-        message = f"{name} has more than {MOST_RECORDS:,} records or {MOST_AGENTS} agents"
+    """Refuse a source that is too large. Readers call it as soon as they can count."""
+    if records > MAX_RECORDS or agents > MAX_AGENTS:
+        message = f"{name} has more than {MAX_RECORDS:,} records or {MAX_AGENTS} agents"
         raise Invalid("too-large", message, "import it in parts")
 
 
@@ -58,7 +58,7 @@ class SourceAgent(NamedTuple):
 
 
 class Remark(NamedTuple):
-    """Why a record was skipped, or what was mended in it."""
+    """Why a record was skipped, or what was fixed in it."""
 
     subject: str
     reason: str
@@ -72,13 +72,14 @@ class SourceItem:
     """
 
     where: str
+    """Its place in the source, for messages."""
     kind: type[Record] = Task
     id: str = ""
     title: str = ""
     description: str = ""
     status: str = ""
-    signs: list[str] = field(default_factory=list)
-    """What else tells how a task stands, such as its board column, the surest first. A known status outranks them."""
+    status_hints: list[str] = field(default_factory=list)
+    """Other values that suggest a status, such as a board column, the surest first. A known status wins over them."""
     priority: str = ""
     tags: list[str] = field(default_factory=list)
     assignee: str = ""
@@ -98,14 +99,15 @@ class SourceItem:
     links: dict[str, list[SourceItem | str]] = field(default_factory=dict)
     fields: dict[str, str] = field(default_factory=dict)
     """What the ledger has no field for."""
-    mended: list[str] = field(default_factory=list)
+    fixes: list[str] = field(default_factory=list)
     uid: str = ""
-    """For a record of another ledger: its identity."""
+    """Only a record of another ledger has one."""
     typed: Record | None = None
-    """And its text, so that it stays as it was typed."""
+    """For a record of another ledger: the original, whose layout is kept."""
 
     @property
     def subject(self) -> str:
+        """How the report names it."""
         return self.id or self.where
 
     def keep(self, name: str, value: object) -> None:
@@ -113,7 +115,7 @@ class SourceItem:
         text, name = as_text(value), label(name)
         if name in self.fields and text:
             text = f"{self.fields.pop(name)}, {text}"
-        if "\n" in text or len(text) > LONGEST_FIELD:
+        if "\n" in text or len(text) > MAX_FIELD_LENGTH:
             self.add_section(name.capitalize(), text)
         elif text:
             self.fields[name] = text
@@ -132,12 +134,12 @@ class Batch:
     agents: list[SourceAgent] = field(default_factory=list)
     log: list[SourceEvent] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    """For the report: what was left out that is no record."""
+    """For the report: what was left out, apart from records."""
     derives_blocked: bool = False
-    """The source says "blocked" of a task that only waits for others; the ledger derives that."""
+    """The source says "blocked" of a task that only waits for others. The ledger works that out itself."""
     links_to_ledger: bool = False
     """The source was written for this ledger, so that its links may name the ledger's own tasks."""
-    native: bool = False
+    is_ledger: bool = False
     """The source is another ledger, whose records need no translation."""
     ledger: Ledger | None = None
     """That ledger's text, which has its prose and settings."""

@@ -10,19 +10,19 @@ from unicodedata import normalize
 
 from collab.errors import Invalid
 
-_DAYS = (
+_DATE_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y"),
     *("%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y", "%d/%b/%y", "%d/%b/%Y", "%d-%b-%y", "%d-%b-%Y"),
 )
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.? ", re.I)
-_CLOCK = re.compile(
+_TIME_OF_DAY = re.compile(
     r"[ T](?:at )?(\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)?"
     r" ?(?:GMT|UTC|Z)?([+-]\d\d:?\d\d)?(?: \(.*\))?$",
     re.I,
 )
 
 
-def unreadable(where: str, cause: str, hint: str = "mend it there, then import again") -> Invalid:
+def unreadable(where: str, cause: str, hint: str = "fix it there, then import again") -> Invalid:
     return Invalid("unreadable-source", f"{where}: {cause}", hint)
 
 
@@ -59,11 +59,13 @@ def bullets(parts: list[str]) -> str:
 
 def as_list(value: object) -> list[Any]:
     """A list as it is, nothing as an empty one, and anything else as a list of one."""
-    return value if isinstance(value, list) else [] if value in (None, "") else [value]
+    if isinstance(value, list):
+        return value
+    return [] if value in (None, "") else [value]
 
 
 def as_words(value: object) -> list[str]:
-    """The entries of a list, or of a text that has them apart by commas, semicolons or lines."""
+    """The entries of a list, or of a text in which they are separated by commas, semicolons or lines."""
     parts = (part.strip() for entry in as_list(value) for part in re.split(r"[,;\n]", as_text(entry)))
     return [part for part in parts if part]
 
@@ -88,12 +90,12 @@ def as_written_time(value: object) -> datetime | None:
     except ValueError:
         text = normalize("NFKC", text)
     text = _WEEKDAY.sub("", " ".join(re.sub(r",|(?<=\d)(st|nd|rd|th)\b", " ", text).split()))
-    clock = _CLOCK.search(text)
+    clock = _TIME_OF_DAY.search(text)
     day = _day(text[: clock.start()] if clock else text)
     if not day or not clock:
         return day
-    hour, minute, second, half, zone = clock.groups(default="")
-    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
+    hour, minute, second, am_pm, zone = clock.groups(default="")
+    hours = int(hour) % 12 + 12 * (am_pm.lower() == "pm") if am_pm else int(hour)
     try:
         return datetime.fromisoformat(f"{day.date()}T{hours:02}:{minute}:{second or '00'}{zone}")
     except ValueError:
@@ -102,8 +104,9 @@ def as_written_time(value: object) -> datetime | None:
 
 @lru_cache(maxsize=4096)
 def _day(text: str) -> datetime | None:
+    """None unless all formats that fit give the same date."""
     readings = set()
-    for pattern in _DAYS:
+    for pattern in _DATE_FORMATS:
         with suppress(ValueError):
             readings.add(datetime.strptime(text, pattern))
     return readings.pop() if len(readings) == 1 else None

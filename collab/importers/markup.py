@@ -1,4 +1,4 @@
-"""The little Markdown that readers need, by line, so that text is kept as typed and errors have a place."""
+"""The little Markdown that the readers need. It works by line, so text stays as typed and errors can name a line."""
 
 import re
 from collections.abc import Iterator
@@ -24,6 +24,7 @@ class Line(NamedTuple):
 
     @property
     def heading(self) -> tuple[int, str] | None:
+        """Its level and its title."""
         found = None if self.code else _HEADING.match(self.text)
         return (len(found[1]), found[2].strip()) if found else None
 
@@ -56,7 +57,7 @@ def boxes(text: str) -> list[Criterion]:
     return [box for box in found if box.text]
 
 
-def lift_criteria(text: str) -> tuple[str, list[Criterion]]:
+def extract_criteria(text: str) -> tuple[str, list[Criterion]]:
     """Take the list under an "Acceptance criteria" heading out of a description."""
     if "cceptance" not in text and "CCEPTANCE" not in text:
         return text, []
@@ -71,8 +72,8 @@ def lift_criteria(text: str) -> tuple[str, list[Criterion]]:
     if not criteria:
         return text, []
     # Where more follows in the same section, it still needs its heading.
-    more = end < len(lines) and not lines[end].heading and not lines[end].text.startswith("**")
-    kept = lines[: start + more] + lines[end:]
+    keeps_heading = end < len(lines) and not lines[end].heading and not lines[end].text.startswith("**")
+    kept = lines[: start + 1 if keeps_heading else start] + lines[end:]
     return "\n".join(line.text for line in kept).strip(), criteria
 
 

@@ -1,4 +1,4 @@
-"""The names that a source's people get."""
+"""The ledger's names for the people in a source."""
 
 import re
 from functools import lru_cache
@@ -16,7 +16,7 @@ def name_of(text: str) -> str:
     return name and f"@{name}"
 
 
-def tell_namesakes_apart(batch: Batch) -> None:
+def disambiguate_names(batch: Batch) -> None:
     """Where two addresses would give one name, each keeps its domain: `alex@example.com` is @alex-example.com."""
     spellings = {name for item in batch.items for name in (item.assignee, item.holder, item.created_by)}
     spellings |= {each.by for item in batch.items for each in item.history}
@@ -25,7 +25,9 @@ def tell_namesakes_apart(batch: Batch) -> None:
     for text, address in addresses.items():
         owners.setdefault(name_of(text), set()).add(address)
     longer = {text: "-".join(address) for text, address in addresses.items() if len(owners[name_of(text)]) > 1}
-    for item in batch.items if longer else ():
+    if not longer:
+        return
+    for item in batch.items:
         item.assignee, item.holder, item.created_by = (
             longer.get(name, name) for name in (item.assignee, item.holder, item.created_by)
         )

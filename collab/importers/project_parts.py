@@ -13,12 +13,15 @@ from collab.operations.team.agents import register
 from collab.rules.context import Context
 
 
-def take_frame(ctx: Context, batch: Batch, ids: set[str]) -> list[str]:
-    """Let a ledger that is as `init` made it become the exported one, with only the records of these IDs."""
+def add_prose_and_settings(ctx: Context, batch: Batch, ids: set[str]) -> list[str]:
+    """If the ledger is still as `init` made it, replace it with the exported one. Returns notes for the report.
+
+    Only the records with these IDs are kept.
+    """
     ledger, other = ctx.ledger, batch.ledger
     if other is None or other.to_bytes() == ledger.to_bytes():
         return []
-    if not (ctx.actor.is_person and _is_fresh(ledger)):
+    if not (ctx.actor.is_person and _is_untouched(ledger)):
         note = "The source's prose and settings were left out: only a person can bring them, and into a new ledger."
         return [note] if ids else []
     agents, review = list(ledger.agents.values()), ledger.settings.review
@@ -34,7 +37,7 @@ def take_frame(ctx: Context, batch: Batch, ids: set[str]) -> list[str]:
     return []
 
 
-def _is_fresh(ledger: Ledger) -> bool:
+def _is_untouched(ledger: Ledger) -> bool:
     """Whether it holds nothing that a person typed, and nothing that happened."""
     settings = ledger.settings
     prose = "\n".join(block.as_typed for block in ledger.document.layout.blocks if isinstance(block, Prose))
@@ -46,14 +49,14 @@ def _is_fresh(ledger: Ledger) -> bool:
     )
 
 
-def take_agents(ctx: Context, batch: Batch, notes: list[str]) -> list[str]:
+def add_agents(ctx: Context, batch: Batch, notes: list[str]) -> list[str]:
     """Register those that are not listed, as far as the caller may. Listed agents stay as they are."""
     added: list[str] = []
     refused: dict[str, list[str]] = {}
-    for member in batch.agents:
-        if (name := name_of(member.name)) and name not in ctx.ledger.agents:
+    for agent in batch.agents:
+        if (name := name_of(agent.name)) and name not in ctx.ledger.agents:
             try:
-                register(ctx, name, type=member.type, roles=member.roles, capabilities=member.capabilities)
+                register(ctx, name, type=agent.type, roles=agent.roles, capabilities=agent.capabilities)
                 added.append(name)
             except CollabError as error:
                 refused.setdefault(error.message, []).append(name)
@@ -61,20 +64,20 @@ def take_agents(ctx: Context, batch: Batch, notes: list[str]) -> list[str]:
     return added
 
 
-def take_log(ctx: Context, batch: Batch) -> None:
+def add_project_history(ctx: Context, batch: Batch) -> None:
     """Add the events that the project's History lacks."""
     if not batch.log:
         return
     known = {(at, entry.by, entry.after_action) for entry in ctx.ledger.events for at in (entry.at, None)}
     uids = {record.uid for record in ctx.ledger.records.values()}
-    fresh = []
-    for happening in batch.log:
-        entry = entry_of(happening, ctx.now)
-        # A tombstone from elsewhere must not stand for a record that lives here.
-        buries = isinstance(entry, Deleted) and (ctx.ledger.get(entry.id) or entry.uid in uids)
-        if not buries and (happening.at, entry.by, entry.after_action) not in known:
+    new = []
+    for event in batch.log:
+        entry = entry_of(event, ctx.now)
+        # A tombstone from elsewhere must not name a record that exists here.
+        names_live_record = isinstance(entry, Deleted) and (ctx.ledger.get(entry.id) or entry.uid in uids)
+        if not names_live_record and (event.at, entry.by, entry.after_action) not in known:
             # Agents act on some events, such as broadcasts, which a bot must not send in another's name.
             trusted = ctx.actor.is_person or isinstance(entry, Deleted)
-            fresh.append(entry if trusted else entry.recast(Commented()))
-    if fresh:
-        ctx.ledger.log(*fresh)
+            new.append(entry if trusted else entry.recast(Commented()))
+    if new:
+        ctx.ledger.log(*new)

@@ -8,7 +8,7 @@ from collab.importers.importing import ImportReport
 from collab.model.phrases import counted, listed
 from collab.render.plain import one_line
 
-_MOST_LINES = 20
+_MAX_FIXES_SHOWN = 20
 _TITLES = {
     "tick": "Tick",
     "yaml": "a task list",
@@ -24,10 +24,10 @@ _TITLES = {
 
 
 def report_text(report: ImportReport, dry_run: bool = False) -> str:
-    """It ends with the count, which adds up."""
-    lines = [f"Mended {id}: {what}." for id, what in report.mended[:_MOST_LINES]]
-    if (more := len(report.mended) - _MOST_LINES) > 0:
-        lines.append(f"Mended {more:,} more; the records' histories and --json have them all.")
+    """The fixes and notes come first, and then the counts."""
+    lines = [f"Fixed {id}: {what}." for id, what in report.mended[:_MAX_FIXES_SHOWN]]
+    if (more := len(report.mended) - _MAX_FIXES_SHOWN) > 0:
+        lines.append(f"Fixed {more:,} more; the records' histories and --json have them all.")
     lines += report.notes
     if report.agents:
         lines.append(f"Registered {listed(report.agents)}.")

@@ -1,4 +1,4 @@
-"""Which source a path or a text is, judged by what it holds."""
+"""Recognising the format of a path or a text, and handing it to that format's reader."""
 
 import re
 from collections.abc import Iterator
@@ -8,8 +8,8 @@ from typing import Any, BinaryIO, NamedTuple, get_args
 
 from collab.errors import CollabError, Invalid
 from collab.importers import DateOrder, Format
-from collab.importers.documents import decode, load_json, load_yaml, read_text
 from collab.importers.items import Batch, check_count
+from collab.importers.loading import decode, load_json, load_yaml, read_text
 from collab.importers.loose_values import as_list, unreadable
 from collab.importers.readers import (
     ai_collab,
@@ -38,25 +38,26 @@ _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:\{\s*["}]|"|\]\s*\Z))')
 _FENCED = re.compile(r"```\w*\n(.*)\n```\s*", re.S)
 _YAML_LIST = re.compile(r"^(?:tasks:|[ \t]*(?:- +)?(?:\{ *)?[\"']?title[\"']?:\s)", re.M | re.I)
 _SUFFIXES = (".md", ".csv", ".tsv", ".json", ".jsonl", ".yml", ".yaml")
-_MOST_BYTES_TRIED = 8 << 20
-_FROM = f"name its format with --from: {', '.join(get_args(Format))}"
+_MAX_BYTES_TRIED = 8 << 20
+_NAME_THE_FORMAT = f"name its format with --from: {', '.join(get_args(Format))}"
 
 
 class Source(NamedTuple):
     format: Format
     name: str
     batch: Batch
+    """What was read from it."""
 
 
 @contextmanager
-def _within_depth() -> Iterator[None]:
+def _refusing_deep_nesting() -> Iterator[None]:
     try:
         yield
     except RecursionError:
         raise unreadable("the source", "its values are nested too deeply") from None
 
 
-@_within_depth()
+@_refusing_deep_nesting()
 def read_path(path: Path, format: Format | None = None, dates: DateOrder | None = None) -> Source:
     """Read a file, a tool's folder, or the root of a project that uses one tool."""
     if path.is_dir():
@@ -80,13 +81,18 @@ def suggestion(folder: Path) -> str:
 
 
 def _lists_in(folder: Path) -> Iterator[Path]:
-    """The files that read as tasks, but for the folder's own ledger and its archive."""
-    left = _MOST_BYTES_TRIED
+    """The files that can be read as tasks, except the folder's own ledger and its archive."""
+    bytes_left = _MAX_BYTES_TRIED
     for path in sorted(folder.glob("*")):
         with suppress(CollabError, OSError):
-            own = path.name.startswith(LEDGER_NAME.removesuffix(".md"))
-            if path.suffix.lower() in _SUFFIXES and not own and path.is_file() and path.stat().st_size <= left:
-                left -= path.stat().st_size
+            is_ledger = path.name.startswith(LEDGER_NAME.removesuffix(".md"))
+            if (
+                path.suffix.lower() in _SUFFIXES
+                and not is_ledger
+                and path.is_file()
+                and path.stat().st_size <= bytes_left
+            ):
+                bytes_left -= path.stat().st_size
                 if read_path(path).batch.items:
                     yield path
 
@@ -94,8 +100,12 @@ def _lists_in(folder: Path) -> Iterator[Path]:
 def _tools_in(folder: Path, wanted: Format | None) -> dict[Format, Path]:
     found: dict[Format, Path] = {}
     for format, places in _PLACES.items():
-        for path in (folder / place for place in places if wanted in (None, format)):
-            if _has_data_of(path, format) and not (found.get("ai-collab") == path.parent and format == "taskmaster"):
+        if wanted not in (None, format):
+            continue
+        for path in (folder / place for place in places):
+            # AI Collaboration has a tasks.json too.
+            is_ai_collabs = format == "taskmaster" and found.get("ai-collab") == path.parent
+            if _has_data_of(path, format) and not is_ai_collabs:
                 found.setdefault(format, path)
     return found
 
@@ -117,7 +127,7 @@ def _has_data_of(path: Path, format: Format) -> bool:
     return ai_collab.recognises(path) if format == "ai-collab" else path.is_file()
 
 
-@_within_depth()
+@_refusing_deep_nesting()
 def read_string(
     text: str,
     name: str,
@@ -125,12 +135,12 @@ def read_string(
     dates: DateOrder | None = None,
     folder: Path | None = None,
 ) -> Source:
-    """Read one document. `folder` is where it lies, if it is a file."""
+    """Read one document. `folder` is where it is, if it is a file."""
     if not text.strip():
         raise Invalid("empty-source", f"{name} is empty", "check the path, or the command that wrote it")
     # An agent that is asked for a list hands it over in a code fence. A blank line keeps the line numbers.
-    if fenced := _FENCED.fullmatch(text):
-        text = f"\n{fenced[1]}" if "\n```" not in fenced[1] else text
+    if (fenced := _FENCED.fullmatch(text)) and "\n```" not in fenced[1]:
+        text = f"\n{fenced[1]}"
     format = format or _text_format(text, name)
     match format:
         case "tick":
@@ -152,7 +162,7 @@ def read_string(
 
 
 def _text_format(text: str, name: str) -> Format | None:
-    """None stands for JSON, whose source shows only once it is parsed."""
+    """None stands for JSON, whose format shows only once it is parsed."""
     if beads.recognises(text) or name.lower().endswith(".jsonl"):
         return "beads"
     if _JSON.match(text) or name.lower().endswith(".json"):
@@ -177,7 +187,7 @@ def _text_format(text: str, name: str) -> Format | None:
         return "yaml"
     if table.recognises(text, name, surely=False):
         return "csv"
-    raise Invalid("unknown-source", f"{name} is in no format that Collab knows", _FROM)
+    raise Invalid("unknown-source", f"{name} is in no format that Collab knows", _NAME_THE_FORMAT)
 
 
 def _data_format(data: Any) -> Format:

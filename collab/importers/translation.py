@@ -1,4 +1,4 @@
-"""An item's values and history in the ledger's words. What has no translation is kept, and said so."""
+"""An item's values and history in the ledger's words. What has no translation is kept, and reported."""
 
 import re
 from collections.abc import Iterator
@@ -26,6 +26,7 @@ UNKNOWN = "@unknown"
 
 
 def _table(**meanings: str) -> dict[str, str]:
+    """From each of the comma-separated words to the name of its argument."""
     return {each: meaning for meaning, words in meanings.items() for each in words.split(", ")}
 
 
@@ -47,10 +48,11 @@ _KEY = re.compile(KEY_PATTERN)
 
 @lru_cache(maxsize=4096)
 def _meaning(prefix: str, name: str, text: str) -> str | None:
-    """A status or priority, also with a sign or a remark beside it: `✅ Done`, `High (P1)`."""
+    """A status or priority, also with an emoji or a remark beside it: `✅ Done`, `High (P1)`."""
     kind = BY_PREFIX[prefix]
     known = kind.table.by_name[name]
-    words = _PRIORITIES if name == "priority" else _TICKET_STATUSES if issubclass(kind, Ticket) else _STATUSES
+    statuses = _TICKET_STATUSES if issubclass(kind, Ticket) else _STATUSES
+    words = _PRIORITIES if name == "priority" else statuses
     plain = re.sub(r"[\W_]+", " ", normalize("NFKC", text).partition("(")[0].removesuffix(".0")).strip() or text
     for spelling in (plain, translate(plain, words)):
         try:
@@ -61,13 +63,13 @@ def _meaning(prefix: str, name: str, text: str) -> str | None:
 
 
 def status_of(item: SourceItem) -> str:
-    """Its status, else what its signs say. With an unknown one a task is parked, so that nobody starts it unasked."""
+    """Its status, or else what its hints say. An unknown status puts a task in the backlog, where nobody takes it."""
     stated = item.status or str(item.values.get("status", ""))
     meant = _meaning(item.kind.prefix, "status", stated)
     if item.kind is not Task or (stated and meant):
         return meant or item.kind.status
-    signs = (_meaning(Task.prefix, "status", sign) for sign in item.signs)
-    return next((each for each in signs if each and each != "todo"), "backlog" if stated else "todo")
+    status_hints = (_meaning(Task.prefix, "status", hint) for hint in item.status_hints)
+    return next((each for each in status_hints if each and each != "todo"), "backlog" if stated else "todo")
 
 
 def means_dropped(text: str) -> bool:
@@ -75,14 +77,14 @@ def means_dropped(text: str) -> bool:
     return _meaning(Task.prefix, "status", text) == "cancelled"
 
 
-def values_of(item: SourceItem, mended: list[str]) -> dict[str, Any]:
+def values_of(item: SourceItem, fixes: list[str]) -> dict[str, Any]:
     """All but the links and the claim, in the shape that `compose` takes."""
     values: dict[str, Any] = {"title": item.title, "description": item.description, "criteria": item.criteria}
     if not item.title:
         values["title"] = headline(item.description) or "Untitled"
-        mended.append("had no title")
+        fixes.append("had no title")
     kept: dict[str, str] = {}
-    for name, stated, value in _stated(item):
+    for name, stated, value in _given_values(item):
         known = item.kind.table.by_name.get(name)
         if name in item.kind.parts:
             values[name] = value
@@ -96,19 +98,19 @@ def values_of(item: SourceItem, mended: list[str]) -> dict[str, Any]:
                 if error.code != "bad-value" or name in ("needs_approval", "when"):
                     raise
                 kept[known.key] = as_text(stated)
-                taken = _taken_as(item) if name == "status" and item.kind is Task else ""
-                mended.append(f"the {known.key} {headline(as_text(stated), 40)!r} is not understood{taken}")
+                explanation = _status_explanation(item) if name == "status" and item.kind is Task else ""
+                fixes.append(f"the {known.key} {headline(as_text(stated), 40)!r} is not understood{explanation}")
     values["status"] = status_of(item)
-    values["fields"] = _custom(item.kind, [*item.fields.items(), *kept.items()])
+    values["fields"] = _custom_fields(item.kind, [*item.fields.items(), *kept.items()])
     return values
 
 
-def _taken_as(item: SourceItem) -> str:
+def _status_explanation(item: SourceItem) -> str:
     status = status_of(item)
     return ", so it is in the backlog" if status == "backlog" else f", but other values say {status}"
 
 
-def _stated(item: SourceItem) -> Iterator[tuple[str, object, object]]:
+def _given_values(item: SourceItem) -> Iterator[tuple[str, object, object]]:
     """Each value that the item has: the field's name, the source's words, and ours if they are known."""
     for name, text in (("status", item.status), ("priority", item.priority)):
         if text:
@@ -126,7 +128,7 @@ def _stated(item: SourceItem) -> Iterator[tuple[str, object, object]]:
     yield from ((name, value, value) for name, value in item.values.items())
 
 
-def _custom(kind: type[Record], pairs: list[tuple[str, str]]) -> dict[str, str]:
+def _custom_fields(kind: type[Record], pairs: list[tuple[str, str]]) -> dict[str, str]:
     """A field that is named like one of the ledger's own must not become it: `approved by`, for one."""
     fields: dict[str, str] = {}
     for key, text in pairs:
@@ -138,22 +140,20 @@ def _custom(kind: type[Record], pairs: list[tuple[str, str]]) -> dict[str, str]:
     return fields
 
 
-def entry_of(happening: SourceEvent, default_time: datetime) -> Entry:
-    given = happening._replace(
-        note=clean(happening.note, "a note"), detail=clean(happening.detail, "a note")
-    ).as_given()
-    return given.signed(happening.at or default_time, name_of(happening.by) or UNKNOWN)
+def entry_of(event: SourceEvent, default_time: datetime) -> Entry:
+    cleaned = event._replace(note=clean(event.note, "a note"), detail=clean(event.detail, "a note"))
+    return cleaned.as_given().signed(event.at or default_time, name_of(event.by) or UNKNOWN)
 
 
 def history_of(item: SourceItem, uid: str, now: Entry) -> list[Entry]:
     """The source's history in order of time, after a `created` line. `now` stands in for what is not known."""
-    birth = next((each for each in item.history if isinstance(each.as_given(), Created)), None)
-    rest = [each for each in item.history if each is not birth]
-    at = item.created_at or (birth and birth.at) or min((each.at for each in rest if each.at), default=None)
-    by = item.created_by or (birth and birth.by) or ("" if at else now.by)
-    note = clean(birth.note, "a note") if birth else ""
+    creation = next((each for each in item.history if isinstance(each.as_given(), Created)), None)
+    rest = [each for each in item.history if each is not creation]
+    at = item.created_at or (creation and creation.at) or min((each.at for each in rest if each.at), default=None)
+    by = item.created_by or (creation and creation.by) or ("" if at else now.by)
+    note = clean(creation.note, "a note") if creation else ""
     created = Created(uid=uid).signed(at or now.at, name_of(by) or UNKNOWN, note)
     entries: list[Entry] = [created]
-    for happening in rest:
-        entries.append(entry_of(happening, entries[-1].at))
+    for event in rest:
+        entries.append(entry_of(event, entries[-1].at))
     return [created, *sorted(entries[1:], key=lambda entry: entry.at)]

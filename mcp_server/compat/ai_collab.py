@@ -19,7 +19,7 @@ from collab.compat.listing import present_ledger, urgency
 from collab.compat.recall import keyed_context, mark_version_read
 from collab.errors import Invalid
 from collab.importers.loose_values import as_text
-from collab.importers.tickets import ticket_values
+from collab.importers.ticket_fields import ticket_values
 from collab.project import Project
 from collab.render.data import record_json
 from collab.render.overview import status_text

@@ -333,7 +333,7 @@ def test_the_command_counts_and_rehearses(path, tmp_path):
     assert cli("import", "t.csv", "--dry-run", "--json").json["imported"] == 2
     assert path.read_bytes() == before
     assert cli("import", "t.csv").out.splitlines() == [
-        "Mended TASK-002: was TASK-001, an ID that is used twice.",
+        "Fixed TASK-002: was TASK-001, an ID that is used twice.",
         "Read 3 from t.csv (CSV): imported 2, skipped 1.",
         "  imported 2 tasks: 1 todo, 1 done",
         "  skipped 1, a row with no title: t.csv:4",

@@ -7,8 +7,8 @@ import pytest
 
 from collab.errors import CollabError
 from collab.format.body import Criterion
-from collab.importers.documents import load_yaml
 from collab.importers.items import SourceEvent
+from collab.importers.loading import load_yaml
 from collab.importers.loose_values import as_time
 from collab.importers.sources import read_path, read_string
 from collab.importers.translation import status_of

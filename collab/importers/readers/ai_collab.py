@@ -7,14 +7,14 @@ from typing import Any
 from collab.format.events import Answered, Approved, Commented, Declined, Edited, Started, Submitted
 from collab.format.kinds import BY_PREFIX, Bug, Memory, Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.values import word
-from collab.importers.documents import load_json, read_text
 from collab.importers.fields import fill, translate
 from collab.importers.items import Batch, SourceEvent, SourceItem
+from collab.importers.loading import load_json, read_text
 from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, as_words, label
-from collab.importers.tickets import PRIORITIES, TICKET_KEYS
+from collab.importers.ticket_fields import PRIORITIES, TICKET_KEYS
 from collab.model.phrases import titled
 
-_Record = dict[str, Any]
+_Data = dict[str, Any]
 
 _STATUSES = {"available": "todo", "needs revision": "todo"}
 _OWN_FILES = ("missions.json", "project-plans.json", "tickets/tickets.json")
@@ -63,45 +63,45 @@ def read_tasks(data: Any, name: str) -> Batch:
     return batch
 
 
-def _load(folder: Path, name: str) -> _Record:
+def _load(folder: Path, name: str) -> _Data:
     path = folder / name
     return as_record(load_json(read_text(path).strip() or "{}", name), name) if path.is_file() else {}
 
 
-def _entries(data: Any, name: str) -> Iterator[tuple[str, _Record]]:
+def _entries(data: Any, name: str) -> Iterator[tuple[str, _Data]]:
     for key, record in as_record(data, name).items():
         where = f"{name}, {key}"
         yield where, {"id": key, **as_record(record, where)}
 
 
-def _when(record: _Record, key: str) -> Any:
+def _pop_time(record: _Data, key: str) -> Any:
     return as_time(record.pop(key, None) or record.pop("timestamp", None))
 
 
-def _note(lead: object, record: _Record, *left_out: str) -> str:
+def _note(lead: object, record: _Data, *left_out: str) -> str:
     """A note's text, followed by whatever else its record holds."""
     rest = ((label(key), as_text(value)) for key, value in record.items() if key not in ("taskId", *left_out))
     lines = [f"{key}:\n{text}" if "\n" in text else f"{key}: {text}" for key, text in rest if text]
     return "\n".join([as_text(lead), *lines]).strip()
 
 
-def _task(record: _Record, where: str) -> SourceItem:
+def _task(record: _Data, where: str) -> SourceItem:
     item = SourceItem(
-        where, description=as_text(record.pop("specification", None)), created_at=_when(record, "createdAt")
+        where, description=as_text(record.pop("specification", None)), created_at=_pop_time(record, "createdAt")
     )
     item.add_section("Requirements", record.pop("requirements", None))
     if started := as_time(record.pop("startedAt", None)):
         item.history.append(SourceEvent.of(Started, started, ""))
     for entry in map(dict, as_records(record.pop("submissions", None), where)):
-        at, summary, files = _when(entry, "submittedAt"), entry.pop("summary", None), entry.pop("files", None)
+        at, summary, files = _pop_time(entry, "submittedAt"), entry.pop("summary", None), entry.pop("files", None)
         # Submissions hold each file's whole text, which the repository has.
         entry["files"] = list(files) if isinstance(files, dict) else files
         item.history.append(SourceEvent.of(Submitted, at, "", _note(summary, entry, "status")))
     for entry in map(dict, as_records(record.pop("reviews", None), where)):
-        at, feedback = _when(entry, "reviewedAt"), entry.pop("feedback", None)
+        at, feedback = _pop_time(entry, "reviewedAt"), entry.pop("feedback", None)
         verdict = Approved if entry.pop("status", None) == "approved" else Declined
         item.history.append(SourceEvent.of(verdict, at, "", _note(feedback, entry)))
-    # `blockedBy` takes any text, and holds a task until someone clears it.
+    # `blockedBy` takes any text, and blocks a task until someone clears it.
     blockers = as_list(record.pop("blockedBy", None))
     fill(item, (pair for pair in record.items() if pair[0] not in ("type", "taskId")))
     item.depends_on += map(as_text, blockers)
@@ -111,13 +111,13 @@ def _task(record: _Record, where: str) -> SourceItem:
     return item
 
 
-def _question(record: _Record, task: SourceItem) -> SourceItem:
+def _question(record: _Data, task: SourceItem) -> SourceItem:
     record = dict(record)
     item = SourceItem(
         f"{task.where}, question", Question, as_text(record.pop("questionId", None)), links={"about": [task]}
     )
     item.title, item.description = titled(as_text(record.pop("question", None))).values()
-    item.created_at = _when(record, "askedAt")
+    item.created_at = _pop_time(record, "askedAt")
     item.add_section("Context", record.pop("context", None))
     answered_at, answer = as_time(record.pop("answeredAt", None)), as_text(record.pop("answer", None))
     if answer:
@@ -126,7 +126,7 @@ def _question(record: _Record, task: SourceItem) -> SourceItem:
     return fill(item, (pair for pair in record.items() if pair[0] not in ("status", "taskId")))
 
 
-def _mission(record: _Record, where: str, tasks: dict[str, SourceItem]) -> SourceItem:
+def _mission(record: _Data, where: str, tasks: dict[str, SourceItem]) -> SourceItem:
     item = SourceItem(where, Mission, description=as_text(record.pop("objective", None)))
     item.created_by = as_text(record.pop("initiator", None))
     item.values["constraints"] = as_text(record.pop("constraints", None))
@@ -135,22 +135,24 @@ def _mission(record: _Record, where: str, tasks: dict[str, SourceItem]) -> Sourc
         if id in tasks:
             tasks[id].links["mission"] = [item]
         else:
-            item.mended.append(f"dropped its task {id}, which is not in the source")
+            item.fixes.append(f"dropped its task {id}, which is not in the source")
     for entry in map(dict, as_records(record.pop("decisions", None), where)):
-        at = _when(entry, "madeAt")
+        at = _pop_time(entry, "madeAt")
         item.history.append(SourceEvent.of(Commented, at, "", _note("Decided.", entry, "id")))
     if (audience := record.pop("assignedTo", "all")) != "all":
         item.keep("for role", audience)
     return fill(item, (pair for pair in record.items() if pair[0] not in _BOOKKEEPING and pair[1] is not False))
 
 
-def _plan(record: _Record, where: str, tasks_by_title: dict[str, SourceItem]) -> list[SourceItem]:
+def _plan(record: _Data, where: str, tasks_by_title: dict[str, SourceItem]) -> list[SourceItem]:
     plan = SourceItem(where, Plan)
     phases = as_records(record.pop("phases", None), where)
     current = as_text(record.pop("currentPhase", 0))
-    finished = len(phases) if record.get("status") == "completed" else int(current) if current.isdecimal() else 0
+    finished = int(current) if current.isdecimal() else 0
+    if record.get("status") == "completed":
+        finished = len(phases)
     for entry in map(dict, as_records(record.pop("adjustments", None), where)):
-        at, by = _when(entry, "madeAt"), as_text(entry.pop("madeBy", None))
+        at, by = _pop_time(entry, "madeAt"), as_text(entry.pop("madeBy", None))
         plan.history.append(SourceEvent.of(Edited, at, by, _note(entry.pop("description", None), entry)))
     fill(plan, (pair for pair in record.items() if pair[0] not in _BOOKKEEPING | {"completedPhases"}))
     items = [plan]
@@ -163,9 +165,9 @@ def _plan(record: _Record, where: str, tasks_by_title: dict[str, SourceItem]) ->
         for place, entry in enumerate(planned, 1):
             task = SourceItem(f"{phase.where}, task {place}")
             fill(task, entry.items() if isinstance(entry, dict) else [("title", entry)])
-            # A phase only lists its tasks. Those that were sent out are in tasks.json, under the same title.
-            if sent := tasks_by_title.pop(task.title.casefold(), None):
-                task = sent
+            # A phase only lists its tasks. Those that were given to an agent are in tasks.json, under the same title.
+            if existing := tasks_by_title.pop(task.title.casefold(), None):
+                task = existing
             else:
                 task.status = "done" if number <= finished else "todo"
                 items.append(task)
@@ -173,13 +175,13 @@ def _plan(record: _Record, where: str, tasks_by_title: dict[str, SourceItem]) ->
     return items
 
 
-def _ticket(record: _Record, where: str) -> SourceItem:
+def _ticket(record: _Data, where: str) -> SourceItem:
     kind = BY_PREFIX.get(as_text(record["id"]).split("-")[0], Bug)
     item = SourceItem(where, kind if issubclass(kind, Ticket) else Bug)
     data = as_record(record.pop("data", {}), where)
     record.pop("type", None)
     for entry in map(dict, as_records(record.pop("history", None), where)):
-        at, by, action = _when(entry, "at"), as_text(entry.get("by")), as_text(entry.get("action"))
+        at, by, action = _pop_time(entry, "at"), as_text(entry.get("by")), as_text(entry.get("action"))
         item.history.append(SourceEvent(at, by, action, "" if action == "created" else as_text(entry.get("changes"))))
     links = as_record(record.pop("linkedItems", {}), where)
     linked = [link.get("id") if isinstance(link, dict) else link for kind in links.values() for link in as_list(kind)]
@@ -197,7 +199,7 @@ def _ticket(record: _Record, where: str) -> SourceItem:
     return item
 
 
-def _memories(state: _Record) -> Iterator[SourceItem]:
+def _memories(state: _Data) -> Iterator[SourceItem]:
     """What the project knows: its components, architecture and standards."""
     architecture = as_record(state.get("architecture") or {}, "project-state.json")
     for decision in as_list(architecture.pop("decisions", None)):

@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from collab.format.events import Commented
-from collab.importers.documents import load_yaml, read_text
 from collab.importers.fields import field_of, fill
 from collab.importers.items import Batch, Remark, SourceEvent, SourceItem
+from collab.importers.loading import load_yaml, read_text
 from collab.importers.loose_values import as_record, as_time, label
-from collab.importers.markup import lift_criteria, scan
+from collab.importers.markup import extract_criteria, scan
 from collab.text.markdown import split_front_matter
 
 # Live tasks come first, so that they keep an ID which an archived task once had.
@@ -48,7 +48,7 @@ def read(folder: Path) -> Batch:
             elif name == "drafts":
                 _override_status(item, "backlog", "draft")
             elif name == "completed":
-                item.signs.append("done")
+                item.status_hints.append("done")
             batch.items.append(item)
     return batch
 
@@ -69,13 +69,13 @@ def read_task(text: str, where: str) -> SourceItem:
     item = SourceItem(where)
     front, body, _ = split_front_matter(text)
     if front is None:
-        pairs, body = _typed_fields(body)
+        pairs, body = _labelled_fields(body)
     else:
         pairs = list(as_record(load_yaml(front, where, 2) or {}, where).items())
     if comments := _COMMENTS.search(body):
         item.history = _comments(comments[1])
         body = body[: comments.start()] + body[comments.end() :] if item.history else body
-    body, criteria = lift_criteria(_MARKER.sub("", body).strip())
+    body, criteria = extract_criteria(_MARKER.sub("", body).strip())
     item.criteria = [box._replace(text=re.sub(r"^#\d+ +", "", box.text)) for box in criteria]
     item.description = re.sub(r"\A## Description[ \t]*(\n|\Z)", "", body).strip()
     # A subtask names its parent, and the board's sort key means nothing elsewhere.
@@ -87,7 +87,7 @@ def read_task(text: str, where: str) -> SourceItem:
     return item
 
 
-def _typed_fields(text: str) -> tuple[list[tuple[str, object]], str]:
+def _labelled_fields(text: str) -> tuple[list[tuple[str, object]], str]:
     """The title and bold labels of a file that was written without front matter."""
     pairs: dict[str, object] = {}
     rest = []

@@ -5,9 +5,9 @@ import re
 from typing import Any
 
 from collab.format.events import Commented, Completed
-from collab.importers.documents import load_json
 from collab.importers.fields import fill, translate
 from collab.importers.items import Batch, Remark, SourceEvent, SourceItem, check_count
+from collab.importers.loading import load_json
 from collab.importers.loose_values import as_record, as_records, as_text, as_time, unreadable
 
 _STATUSES = {"open": "todo", "closed": "done", "deferred": "backlog", "hooked": "in_progress"}
@@ -51,7 +51,7 @@ def read_records(records: list[tuple[str, Any]]) -> Batch:
                 continue
         newest[key] = where, issue
     for where, issue in newest.values():
-        if reason := _not_work(issue):
+        if reason := _reason_to_skip(issue):
             batch.skipped.append(Remark(as_text(issue.get("id")) or where, reason))
         else:
             batch.items.append(_item(dict(issue), where))
@@ -63,7 +63,7 @@ def _updated(issue: dict[str, Any]) -> float:
     return at.timestamp() if at else 0
 
 
-def _not_work(issue: dict[str, Any]) -> str:
+def _reason_to_skip(issue: dict[str, Any]) -> str:
     if issue.get("status") == "tombstone":
         return "deleted in Beads (a tombstone)"
     for type in map(as_text, (issue.get("issue_type"), issue.get("_type"))):
@@ -99,8 +99,8 @@ def _item(issue: dict[str, Any], where: str) -> SourceItem:
         del issue["closed_at"]
         reason = as_text(issue.pop("close_reason", None))
         item.history.append(SourceEvent.of(Completed, closed, "", "" if reason == "Closed" else reason))
-        item.signs.append("done")
-    # An issue's owner answers for it, and is usually its author; the assignee does the work.
+        item.status_hints.append("done")
+    # An issue's owner is responsible for it, and is usually its author; the assignee does the work.
     item.keep("owner", issue.pop("owner", None))
     if (type := issue.pop("issue_type", None)) != "task":
         item.keep("issue type", type)

@@ -12,7 +12,7 @@ _STATUSES = {"": "todo", "!": "todo", "-": "cancelled", "/": "in_progress", "~":
 _SIGNATURE = re.compile(r"^[ \t>]*+(?:[-*+•]|\d++[.)])?[ \t\xa0]*+\[[ xX\xa0]?\](?![(\[])", re.M)
 _QUOTE = re.compile(r"^(?:> ?)+")
 _STRUCK = re.compile(r"~~[^~]+~~")
-_LONGEST_CAPTION = 60
+_MAX_CAPTION_LENGTH = 60
 
 
 class _Bullet(NamedTuple):
@@ -34,7 +34,7 @@ def read(text: str, name: str) -> Batch:
             in_comment = "-->" not in line.text
         else:
             reader.take(line)
-    for item, lines in reader.notes.items():
+    for item, lines in reader.descriptions.items():
         item.description = dedent("\n".join(lines)).strip()
     return reader.batch
 
@@ -45,17 +45,18 @@ class _Reader:
     def __init__(self, name: str) -> None:
         self.name = name
         self.batch = Batch()
-        self.notes: dict[SourceItem, list[str]] = {}
+        self.descriptions: dict[SourceItem, list[str]] = {}
         self.headings: dict[int, str] = {}
         self.caption = ""
         self.bullets: list[_Bullet] = []
         self.wrapping: SourceItem | None = None
+        """The item whose title may continue on the next line."""
 
     def take(self, line: Line) -> None:
         text = (line.text if line.code else _QUOTE.sub("", line.text)).expandtabs(4)
         wrapping, self.wrapping = self.wrapping, None
         if not text.strip():
-            self._note("")
+            self._add_to_description("")
             return
         indent = len(text) - len(text.lstrip())
         bullet = None if line.code else BULLET.match(text)
@@ -69,7 +70,7 @@ class _Reader:
             self.bullets.pop()
         if box:
             self._add(box[1], box[2], indent, f"{self.name}:{line.number}")
-        elif not self._note(text) and not bullet and not line.code:
+        elif not self._add_to_description(text) and not bullet and not line.code:
             self._take_prose(line, content)
         if bullet and not box:
             self.bullets.append(_Bullet(indent, content, None))
@@ -80,16 +81,17 @@ class _Reader:
             self.headings[heading[0]] = heading[1].rstrip(" #")
             self.caption = ""
         elif content.strip("-=*_ "):
-            is_caption = len(content) <= _LONGEST_CAPTION and not content.endswith((".", "。"))
+            is_caption = len(content) <= _MAX_CAPTION_LENGTH and not content.endswith((".", "。"))
             self.caption = content.strip("*_`: ") if is_caption else ""
 
-    def _owner(self) -> SourceItem | None:
+    def _enclosing_task(self) -> SourceItem | None:
         return next((bullet.item for bullet in reversed(self.bullets) if bullet.item), None)
 
-    def _note(self, text: str) -> bool:
-        if owner := self._owner():
-            self.notes.setdefault(owner, []).append(text)
-        return owner is not None
+    def _add_to_description(self, text: str) -> bool:
+        """Add a line to the description of the task that it is indented under. False if there is none."""
+        if task := self._enclosing_task():
+            self.descriptions.setdefault(task, []).append(text)
+        return task is not None
 
     def _add(self, mark: str, title: str, indent: int, where: str) -> None:
         if not title:
@@ -98,7 +100,7 @@ class _Reader:
         item = SourceItem(where, title=title, status="done" if mark in TICKS else _STATUSES.get(mark, f"[{mark}]"))
         if item.status == "todo" and _STRUCK.fullmatch(title):
             item.status = "cancelled"
-        item.parent = self._owner() or ""
+        item.parent = self._enclosing_task() or ""
         if not item.parent:
             # Under other headings, the top one is the document's title.
             headings = [title for level, title in self.headings.items() if level > 1 or len(self.headings) == 1]

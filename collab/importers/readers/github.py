@@ -6,12 +6,14 @@ from collab.format.events import Cancelled, Commented, Completed
 from collab.importers.fields import fill
 from collab.importers.items import Batch, Remark, SourceEvent, SourceItem
 from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, label, unreadable
-from collab.importers.markup import lift_criteria
+from collab.importers.markup import extract_criteria
 
 _PREFIX = "GH-"
-_NAMED = ("milestone", "issue type", "type", "project items")
-_CLOSERS = ("closed by pull requests references", "closed by")
-_TAKEN = frozenset({"number", "body", "state", "state reason", "closed", "closed at", "comments", *_NAMED})
+_KEYS_WITH_NAMES = ("milestone", "issue type", "type", "project items")
+_CLOSED_BY_KEYS = ("closed by pull requests references", "closed by")
+_READ_SEPARATELY = frozenset(
+    {"number", "body", "state", "state reason", "closed", "closed at", "comments", *_KEYS_WITH_NAMES}
+)
 _INTERNAL = frozenset({"id", "node id", "author association"})
 
 
@@ -24,8 +26,8 @@ def recognises(data: Any) -> bool:
 
 def read(data: Any, name: str) -> Batch:
     batch = Batch()
-    for place, entry in enumerate(as_list(data), 1):
-        where = f"{name}, issue {place}"
+    for number, entry in enumerate(as_list(data), 1):
+        where = f"{name}, issue {number}"
         issue = {label(key): value for key, value in as_record(entry, where).items()}
         if "title" not in issue:
             raise unreadable(where, "it has no title", "add `title` to the fields after `--json`")
@@ -38,7 +40,7 @@ def read(data: Any, name: str) -> Batch:
 
 def _item(issue: dict[str, Any], where: str) -> SourceItem:
     item = SourceItem(where, id=_id(issue), created_by=_name(issue.get("author") or issue.get("user")))
-    item.description, item.criteria = lift_criteria(as_text(issue.get("body")))
+    item.description, item.criteria = extract_criteria(as_text(issue.get("body")))
     item.tags = _names(issue.get("labels"))
     item.depends_on += _links(item, issue, "blocked by")
     item.blocks += _links(item, issue, "blocking")
@@ -56,10 +58,10 @@ def _item(issue: dict[str, Any], where: str) -> SourceItem:
         if closed:
             item.history.append(SourceEvent.of(Cancelled if dropped else Completed, closed, ""))
     item.keep("url", _url(issue))
-    item.keep("closed by", [_name(each) or _url(each) for key in _CLOSERS for each in _nodes(issue.get(key))])
-    for key in _NAMED:
+    item.keep("closed by", [_name(each) or _url(each) for key in _CLOSED_BY_KEYS for each in _nodes(issue.get(key))])
+    for key in _KEYS_WITH_NAMES:
         item.keep(key, _names(issue.get(key)))
-    others = (key for key in issue if key not in _TAKEN and key not in _INTERNAL and not key.endswith("url"))
+    others = (key for key in issue if key not in _READ_SEPARATELY and key not in _INTERNAL and not key.endswith("url"))
     kept = [(key, issue[key]) for key in others if issue[key] and not isinstance(issue[key], list | dict)]
     return fill(item, [*kept, ("assignees", _names(issue.get("assignees")))])
 
@@ -67,9 +69,9 @@ def _item(issue: dict[str, Any], where: str) -> SourceItem:
 def _links(item: SourceItem, issue: dict[str, Any], name: str) -> list[str]:
     """The linked issues of the same repository. Another's number means nothing here, so its address is kept."""
     ids = []
-    home = _url(issue).rpartition("/")[0]
+    own_repository = _url(issue).rpartition("/")[0]
     for other in _nodes(issue.get(name)):
-        if home and (url := _url(other)) and url.rpartition("/")[0] != home:
+        if own_repository and (url := _url(other)) and url.rpartition("/")[0] != own_repository:
             item.keep(f"{name} elsewhere", url)
         elif id := _id(other):
             ids.append(id)

@@ -39,11 +39,11 @@ def read_markdown(text: str, name: str) -> Batch:
 
 
 def read(data: Any, name: str) -> Batch:
-    """The records are taken from `records`, so edits there count. `markdown` lends them their layout."""
+    """The records are taken from `records`, so edits there count. Their layout comes from `markdown`."""
     export = {"records": data} if isinstance(data, list) else as_record(data, name)
     if (version := as_text(export.get("collab", FORMAT_VERSION))) != str(FORMAT_VERSION):
         raise unreadable(name, f"it has format {version[:20]}, not {FORMAT_VERSION}", "upgrade Collab")
-    batch = Batch(native=True)
+    batch = Batch(is_ledger=True)
     if isinstance(markdown := export.get("markdown"), str):
         batch.ledger = _parse(markdown, f"{name}, markdown")
     for number, record in enumerate(as_records(export.get("records"), name), 1):
@@ -52,7 +52,7 @@ def read(data: Any, name: str) -> Batch:
         if typed and type(typed) is item.kind and not typed.faults and not _contains_secret(typed):
             item.typed = typed
         if any(find_secrets(item.title)):  # The line that says so also keeps the uid, which may come from the title.
-            item.mended.append("masked a secret in its title")
+            item.fixes.append("masked a secret in its title")
         batch.items.append(item)
     for agent in as_records(export.get("agents"), name):
         roles, capabilities = (tuple(as_words(agent.get(key))) for key in ("roles", "capabilities"))
@@ -100,5 +100,5 @@ def _history(data: dict[str, Any], where: str) -> list[SourceEvent]:
 
 
 def _contains_secret(record: Record) -> bool:
-    """Such a record is written anew, so that the secret is masked."""
+    """Such a record is written again, so that the secret is masked."""
     return any(find_secrets(unescape(record.as_typed)))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from collab.importers.fields import field_of, fill_for_ledger
+from collab.importers.fields import field_of, fill_with_ledger_fields
 from collab.importers.items import Batch, Remark, SourceItem
 from collab.importers.loose_values import as_list, as_record, as_text, label, unreadable
 
@@ -15,8 +15,9 @@ def read(data: Any, name: str) -> Batch:
         raise unreadable(name, "expected a list of tasks, bare or under `tasks:`")
     batch = Batch(derives_blocked=True, links_to_ledger=True)
     _add(batch, entries, f"{name}, task ", "")
-    for key, others in data.items() if isinstance(data, dict) else ():
-        titles = filter(None, map(_title, as_list(others))) if key != "tasks" else ()
+    other_keys = [key for key in data if key != "tasks"] if isinstance(data, dict) else []
+    for key in other_keys:
+        titles = filter(None, map(_title, as_list(data[key])))
         batch.skipped += (Remark(title, f"under `{key}`, not under `tasks`") for title in titles)
     return batch
 
@@ -31,7 +32,7 @@ def _add(batch: Batch, entries: list[Any], place: str, parent: SourceItem | str)
         item = SourceItem(f"{place}{number}", parent=parent)
         data = dict(as_record({"title": entry} if isinstance(entry, str) else entry, item.where))
         subtasks = [each for key in list(data) if label(key) in _SUBTASKS for each in as_list(data.pop(key))]
-        fill_for_ledger(item, data.items())
+        fill_with_ledger_fields(item, data.items())
         if not item.title:
             raise unreadable(item.where, "it has no title")
         batch.items.append(item)

@@ -8,7 +8,7 @@ from collab.importers.fields import fill
 from collab.importers.items import Batch, SourceItem
 from collab.importers.loose_values import as_records, as_text, as_words, unreadable
 
-_OWN_KEYS = frozenset({"id", "subtasks", "dependencies", "details", "testStrategy", "parentTaskId", "parentId"})
+_READ_SEPARATELY = frozenset({"id", "subtasks", "dependencies", "details", "testStrategy", "parentTaskId", "parentId"})
 
 
 def recognises(data: Any) -> bool:
@@ -37,9 +37,10 @@ def read(data: Any, name: str) -> Batch:
     for tag, tasks in tags.items():
         prefix = "" if tag == "master" else _prefix(tag, prefixes)
         for number, task in enumerate(as_records(tasks, f"{name}, tag {tag}"), 1):
-            items = _family(task, prefix, f"{name}, tag {tag}, task {number}")
-            for item in items if prefix else ():
-                item.tags.append(tag)
+            items = _with_subtasks(task, prefix, f"{name}, tag {tag}, task {number}")
+            if prefix:
+                for item in items:
+                    item.tags.append(tag)
             batch.items += items
     return batch
 
@@ -55,7 +56,7 @@ def _prefix(tag: str, taken: set[str]) -> str:
     return f"{prefix}-"
 
 
-def _family(task: dict[str, Any], prefix: str, where: str) -> list[SourceItem]:
+def _with_subtasks(task: dict[str, Any], prefix: str, where: str) -> list[SourceItem]:
     number = as_text(task.get("id"))
     parent = _item(task, where, prefix + number if number else "")
     parent.depends_on += [prefix + link for link in as_words(task.get("dependencies"))]
@@ -85,5 +86,5 @@ def _item(data: dict[str, Any], where: str, id: str) -> SourceItem:
     item = SourceItem(where, id=id, description=as_text(data.get("description")))
     item.add_section("Details", data.get("details"))
     item.add_section("Test strategy", data.get("testStrategy"))
-    fill(item, (pair for pair in data.items() if pair[0] not in _OWN_KEYS and pair[0] != "description"))
+    fill(item, (pair for pair in data.items() if pair[0] not in _READ_SEPARATELY and pair[0] != "description"))
     return item

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 from collab.format.body import Criterion
 from collab.format.events import Commented
-from collab.importers.documents import load_yaml, read_text
 from collab.importers.fields import field_of, fill
 from collab.importers.items import Batch, SourceAgent, SourceEvent, SourceItem
+from collab.importers.loading import load_yaml, read_text
 from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, as_words, label, unreadable
-from collab.importers.markup import Line, lift_criteria, scan
+from collab.importers.markup import Line, extract_criteria, scan
 from collab.model.phrases import headline, listed
 from collab.text.markdown import split_front_matter, table_cells
 
 _TASK = re.compile(r"[*\[]*([A-Z][A-Z0-9]*-\d+(?:\.\d+)*[a-z]?)[*\]]*(?:\s*[·:–—]\s*|\s+-\s+|\s+|$)(.*)", re.I)
-_SIGNS = {
+_STATUS_EMOJI = {
     "✅": "done",
     "🔲": "todo",
     "🔄": "in_progress",
@@ -25,14 +25,14 @@ _SIGNS = {
     "📋": "backlog",
     "🔁": "todo",
 }
-_SIGN = re.compile(f"([{''.join(_SIGNS)}])\ufe0f? *[A-Z ]*$")
+_EMOJI_AT_END = re.compile(f"([{''.join(_STATUS_EMOJI)}])\ufe0f? *[A-Z ]*$")
 _BARE_FIELD = re.compile(r"([a-z_]+):(?: |$)")
 _LOG_ENTRY = re.compile(r"[-*] +\*\*\[(.*?)\]\*\* +(\S+?): (.*)")
 _ARCHIVE = re.compile(r"^## Archived \d{4}-", re.M)
 _SIGNATURE = re.compile(
     r"^(?:schema_version|default_workflow|next_id):"
     r"|^#{2,3} [A-Z][A-Z0-9]*-\d+\b.*\n\s*(?:```ya?ml|status:|(?:- )?\*\*(?:Status|Priority|Owner)\b)"
-    f"|^## [A-Z][A-Z0-9]*-\\d+\\b.*[{''.join(_SIGNS)}]",
+    f"|^## [A-Z][A-Z0-9]*-\\d+\\b.*[{''.join(_STATUS_EMOJI)}]",
     re.M,
 )
 
@@ -75,7 +75,7 @@ def _read_into(batch: Batch, text: str, name: str) -> None:
 
 
 def _log(lines: list[Line]) -> list[SourceEvent]:
-    """Oldest first. A message runs on to the next, as Tick writes its line breaks as they are."""
+    """Oldest first. A message may have several lines, and ends where the next begins."""
     entries: list[tuple[re.Match[str], list[Line]]] = []
     for line in lines:
         if found := _LOG_ENTRY.match(line.text):
@@ -112,7 +112,7 @@ def _sections(body: str, first_line: int, name: str) -> Iterator[_Section]:
 
 
 def _check_for_lost_task(section: _Section, name: str) -> None:
-    """A task whose heading was mistyped must not pass for part of the description above it."""
+    """A task whose heading was mistyped must not be taken for part of the description above it."""
     expected = section.task is not None
     for line, second, third in zip(section.lines, section.lines[1:], section.lines[2:], strict=False):
         if line.text == "```yaml" and second.text.startswith("id:") and third.text.startswith("status:"):
@@ -138,10 +138,10 @@ def _task(section: _Section, heading: re.Match[str], name: str) -> SourceItem:
     pairs: list[tuple[str, object]] = []
     if not data:
         pairs, rest = _labelled_fields(rest)
-        if sign := _SIGN.search(item.title):
-            item.title = item.title[: sign.start()].rstrip(" -–—·|")
-            pairs = [pair for pair in pairs if label(pair[0]) != "status"] + [("status", _SIGNS[sign[1]])]
-    item.description, item.criteria = lift_criteria(_description(rest))
+        if emoji := _EMOJI_AT_END.search(item.title):
+            item.title = item.title[: emoji.start()].rstrip(" -–—·|")
+            pairs = [pair for pair in pairs if label(pair[0]) != "status"] + [("status", _STATUS_EMOJI[emoji[1]])]
+    item.description, item.criteria = extract_criteria(_description(rest))
     item.history = [_source_event(entry) for entry in as_records(data.pop("history", None), item.where)]
     item.criteria += map(_deliverable, as_list(data.pop("deliverables", None)))
     fill(item, [*data.items(), *pairs])

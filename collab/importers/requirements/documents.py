@@ -66,7 +66,7 @@ def _locate(project: Session, file: str | os.PathLike[str], confined: bool) -> t
 
 
 def _require_shared(project: Session, path: Path, source: str) -> None:
-    """A token gives access to the ledger, not to the notes and keys that lie beside it on the server."""
+    """A token gives access to the ledger, not to the notes and keys that are beside it on the server."""
     if source == DEFAULT_DOCUMENT or any(plan.source == source for plan in all_plans(project.ledger())):
         return
     may_write = not project.caller.passive

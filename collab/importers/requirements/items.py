@@ -5,33 +5,33 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from collab.format.body import Criterion
-from collab.importers.requirements.sections import CAPTION, Section, Token, inline, markdown, rows, whole
+from collab.importers.requirements.sections import CAPTION, Section, Token, markdown, plain_text, rows, section_text
 from collab.model.phrases import headline
 from collab.operations.plans.outline import Item
 from collab.text import requirement_words as words
 from collab.text.requirement_languages import DEPENDS_ON
 
 _BOX = re.compile(r"\[ ?([xX✓✔/~>-]?) ?\](?![(\[:])\s*")
-_AFTER = rf"depends(?: on)?|dependenc(?:y|ies)|blocked by|prerequisites?|{DEPENDS_ON}"
-_LABELLED = re.compile(r"[^:：]{0,39}[:：]")
-FACT = re.compile(
-    rf"(?:(?P<after>{_AFTER}|after)|(?P<priority>priority)|(?P<status>status|state)"
+_DEPENDS_ON = rf"depends(?: on)?|dependenc(?:y|ies)|blocked by|prerequisites?|{DEPENDS_ON}"
+_HAS_LABEL = re.compile(r"[^:：]{0,39}[:：]")
+LABELLED_LINE = re.compile(
+    rf"(?:(?P<after>{_DEPENDS_ON}|after)|(?P<priority>priority)|(?P<status>status|state)"
     r"|(?P<criteria>acceptance(?: criteria)?|(?:success |exit )?criteria|ac|done when|definition of done)"
     r"|goals?|objectives?|duration|timeline|effort|estimated?(?: \w+)?|owner|assignee|notes?|description|files?"
     r"|due(?: date)?|deadline|target date|why|risks?) ?[:：]\s*(?P<value>.*)",
     re.IGNORECASE | re.DOTALL,
 )
 _IN_A_TITLE = re.compile(
-    rf"\s[(\[](?:(?:{_AFTER}):? (?P<after>[^()\[\]]{{1,2000}})|priority: (?P<priority>\w+))[)\]]"
+    rf"\s[(\[](?:(?:{_DEPENDS_ON}):? (?P<after>[^()\[\]]{{1,2000}})|priority: (?P<priority>\w+))[)\]]"
     r"|(?:\s[—–-]+\s(?:depends on|blocked by):?|[.,;]?\s(?:depends on|blocked by):) (?P<last>.{1,2000})$",
     re.IGNORECASE,
 )
 _LINK = re.compile(r"\]\(([^\s()#][^\s()]{0,500})")
 _CHOICE = re.compile(r"\W*\w+\W?(?: ?[|/] ?\W?[^\W\d]|,? or |, \W?\w+\W?(?:,|$| or ))")
-_NOTHING = ("", "-", "–", "—", "none", "n/a", "no")
-_MOST_LINKS = 50
-_LONGEST_TITLE = 140
-_LONGEST_TEXT = 20_000
+_EMPTY_VALUES = ("", "-", "–", "—", "none", "n/a", "no")
+_MAX_LINKS = 50
+_MAX_TITLE_LENGTH = 140
+_MAX_TEXT_LENGTH = 20_000
 
 
 class Bullet:
@@ -54,8 +54,8 @@ class Bullet:
         return self.box is not None or any(each.has_boxes() for each in self.nested)
 
     def read(self, source: str | None = None) -> tuple[str, bool]:
-        """Its text, and whether it is ticked. The text is empty if it was called off."""
-        text, done = words.without_state(inline(self.source if source is None else source))
+        """Its text, and whether it is ticked. The text is empty if it was cancelled."""
+        text, done = words.without_state(plain_text(self.source if source is None else source))
         done = done if self.box is None else self.box in tuple("xX✓✔")
         return "" if self.box == "-" else words.without_struck(text, done), done
 
@@ -70,18 +70,18 @@ def bullets(blocks: Iterable[Token]) -> list[Bullet]:
 
 
 def status_of(section: Section) -> str:
-    """What a line such as `Status: Done` right under its heading says. A choice of values describes a data model."""
+    """What a line such as `Status: Done` right under its heading says. A list of possible values is no status."""
     texts = [line for block in section.blocks if block["type"] == "paragraph" for line in block["text"].splitlines()]
     texts += [each.source for each in bullets(section.blocks) if each.box is None]
-    facts = (FACT.match(inline(text)) for text in texts if _LABELLED.match(text))
-    values = (fact["value"].strip() for fact in facts if fact and fact["status"])
+    matches = (LABELLED_LINE.match(plain_text(text)) for text in texts if _HAS_LABEL.match(text))
+    values = (labelled["value"].strip() for labelled in matches if labelled and labelled["status"])
     return next((value for value in values if not _CHOICE.match(value)), "")
 
 
 def criteria_in(section: Section) -> list[Criterion]:
     """The bullets of a section of criteria; without any, its paragraphs."""
     found = [each for part in section.walk() for each in _as_criteria(bullets(part.blocks))]
-    return found or [Criterion(inline(block["text"])) for block in section.blocks if block["type"] == "paragraph"]
+    return found or [Criterion(plain_text(block["text"])) for block in section.blocks if block["type"] == "paragraph"]
 
 
 def _as_criteria(found: Iterable[Bullet], lead: str = "") -> Iterator[Criterion]:
@@ -96,7 +96,7 @@ def _as_criteria(found: Iterable[Bullet], lead: str = "") -> Iterator[Criterion]
 
 
 @dataclass
-class Facts:
+class Details:
     """What is gathered about one item or phase."""
 
     texts: list[str] = field(default_factory=list)
@@ -106,20 +106,22 @@ class Facts:
     status: str = ""
 
     def take(self, source: str, nested: Iterable[Bullet] = ()) -> bool:
-        """Take in a line such as `Depends on: T1`. False if it is no such line."""
-        fact = FACT.match(inline(source) if _LABELLED.match(source) else "")
-        if not fact:
+        """Read a line such as `Depends on: T1`. False if it is not such a line."""
+        labelled = LABELLED_LINE.match(plain_text(source) if _HAS_LABEL.match(source) else "")
+        if not labelled:
             return False
-        value, below = fact["value"].strip(), list(_as_criteria(nested))
-        if fact["criteria"]:
+        value, below = labelled["value"].strip(), list(_as_criteria(nested))
+        if labelled["criteria"]:
             self.criteria += [Criterion(value), *below] if value else below
             return True
-        if fact["after"]:
-            self.after += [each for each in (value, *(text for text, _ in below)) if each.lower() not in _NOTHING]
-        self.priority = words.priority_in(value) if fact["priority"] else self.priority
-        self.status = value if fact["status"] else self.status
-        if not fact["status"] and (value.lower() not in _NOTHING or below):
-            self.texts.append("\n".join([inline(source), *(f"- {text}" for text, _ in below)]))
+        if labelled["after"]:
+            self.after += [each for each in (value, *(text for text, _ in below)) if each.lower() not in _EMPTY_VALUES]
+        if labelled["priority"]:
+            self.priority = words.priority_in(value)
+        if labelled["status"]:
+            self.status = value
+        elif value.lower() not in _EMPTY_VALUES or below:
+            self.texts.append("\n".join([plain_text(source), *(f"- {text}" for text, _ in below)]))
         return True
 
     def take_block(self, block: Token) -> None:
@@ -135,7 +137,7 @@ class Facts:
     @property
     def description(self) -> str:
         text = "\n\n".join(filter(None, self.texts))
-        return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…\n\n(The document has the rest.)"
+        return text if len(text) <= _MAX_TEXT_LENGTH else f"{text[:_MAX_TEXT_LENGTH]}…\n\n(The document has the rest.)"
 
     def _take_from_title(self, found: re.Match[str]) -> str:
         after = found["after"] or found["last"]
@@ -143,18 +145,18 @@ class Facts:
         return ""
 
     def item(self, title: str, done: bool, section: str, source: str) -> Iterator[Item]:
-        """`source` is all that was typed for it. Titles and criteria are plain text, so their links go below."""
+        """`source` is all that was typed for it. Titles and criteria are plain text, so links go in the description."""
         if not title or words.says_cancelled(self.status):
             return
         title = _IN_A_TITLE.sub(self._take_from_title, title)
-        said = "\n".join(self.texts)
-        self.texts[:0] = [link for link in dict.fromkeys(_LINK.findall(source)[:_MOST_LINKS]) if link not in said]
-        if len(title) > _LONGEST_TITLE:
+        description = "\n".join(self.texts)
+        self.texts[:0] = [link for link in dict.fromkeys(_LINK.findall(source)[:_MAX_LINKS]) if link not in description]
+        if len(title) > _MAX_TITLE_LENGTH:
             self.texts.insert(0, title)
         done = done or words.says_done(self.status)
         label = words.LABEL.match(title)
         yield Item(
-            title=headline(title, _LONGEST_TITLE),
+            title=headline(title, _MAX_TITLE_LENGTH),
             description=self.description,
             criteria=[Criterion(text, met or done) for text, met in dict(self.criteria).items()],
             done=done,
@@ -170,22 +172,25 @@ class Facts:
 
 
 def from_bullet(bullet: Bullet, section: str) -> Iterator[Item]:
-    lines, facts, steps = bullet.source.split("\n"), Facts(), []
-    # A title may be wrapped over lines. It ends where a fact or a bold lead does.
-    cut = next((at for at in range(1, len(lines)) if FACT.match(inline(lines[at]))), len(lines))
-    cut = 1 if lines[0].rstrip().rstrip(":").endswith("**") and lines[0].startswith("**") else cut
-    facts.take_lines(lines[cut:])
+    lines = bullet.source.split("\n")
+    details = Details()
+    steps = []
+    # A title may be wrapped over lines. It ends before a labelled line, or after a first line in bold.
+    cut = next((at for at in range(1, len(lines)) if LABELLED_LINE.match(plain_text(lines[at]))), len(lines))
+    if lines[0].startswith("**") and lines[0].rstrip().rstrip(":").endswith("**"):
+        cut = 1
+    details.take_lines(lines[cut:])
     for block in bullet.blocks:
         if block["type"] == "list":
-            steps += [each for each in bullets([block]) if not facts.take(each.source, each.nested)]
+            steps += [each for each in bullets([block]) if not details.take(each.source, each.nested)]
         else:
-            facts.take_block(block)
-    if facts.criteria or any(each.has_boxes() for each in steps):
-        facts.texts.append(as_list([each for each in steps if not each.has_boxes()]))
+            details.take_block(block)
+    if details.criteria or any(each.has_boxes() for each in steps):
+        details.texts.append(as_list([each for each in steps if not each.has_boxes()]))
         steps = [each for each in steps if each.has_boxes()]
-    facts.criteria += _as_criteria(steps)
+    details.criteria += _as_criteria(steps)
     title, done = bullet.read(" ".join(lines[:cut]))
-    for item in facts.item(title, done or (bullet.box is None and facts.all_met), section, as_list([bullet])):
+    for item in details.item(title, done or (bullet.box is None and details.all_met), section, as_list([bullet])):
         yield item._replace(number=bullet.number)
 
 
@@ -205,19 +210,23 @@ def from_table(table: Token, section: str) -> Iterator[Item]:
     names, cells = rows(table)
     column = task_column(names) or 0
     for row in cells:
-        facts, label, title = Facts(), "", row[column]
+        details, label, title = Details(), "", row[column]
         for place, (name, cell) in enumerate(zip(names, row, strict=False)):
             if name in ("id", "#", "no", "no.", "ref", "task id"):
-                label = inline(cell)
+                label = plain_text(cell)
             elif name in ("done", "✓", "✅"):
-                facts.status = "done" if cell.lower() in ("x", "yes") else cell
-            elif place != column and cell.lower() not in _NOTHING and not facts.take(f"{name.capitalize()}: {cell}"):
-                facts.texts.append(f"{name.capitalize()}: {inline(cell)}")
-        if not label and words.LABEL.fullmatch(inline(title)) and column + 1 < len(row):
-            label, title = inline(title), row[column + 1]
+                details.status = "done" if cell.lower() in ("x", "yes") else cell
+            elif (
+                place != column
+                and cell.lower() not in _EMPTY_VALUES
+                and not details.take(f"{name.capitalize()}: {cell}")
+            ):
+                details.texts.append(f"{name.capitalize()}: {plain_text(cell)}")
+        if not label and words.LABEL.fullmatch(plain_text(title)) and column + 1 < len(row):
+            label, title = plain_text(title), row[column + 1]
         text, done = Bullet({"children": [{"type": "block_text", "text": title}]}).read()
         if text.lower() not in ("total", "subtotal"):
-            for item in facts.item(text, done, section, " ".join(row)):
+            for item in details.item(text, done, section, " ".join(row)):
                 yield item._replace(label=label or item.label)
 
 
@@ -235,24 +244,24 @@ def is_task_heading(section: Section) -> bool:
 
 
 def from_heading(heading: Section, section: str) -> Iterator[Item]:
-    facts = Facts()
+    details = Details()
     for part in (heading, *heading.parts):
         below = [each for inner in (part.walk() if part is not heading else [part]) for each in bullets(inner.blocks)]
         if part is heading:
             for block in part.blocks:
                 if block["type"] != "list":
-                    facts.take_block(block)
-            below = [each for each in below if not facts.take(each.source, each.nested)]
-            facts.texts.append(as_list(each for each in below if not each.has_boxes()))
-            facts.criteria += _as_criteria(each for each in below if each.has_boxes())
+                    details.take_block(block)
+            below = [each for each in below if not details.take(each.source, each.nested)]
+            details.texts.append(as_list(each for each in below if not each.has_boxes()))
+            details.criteria += _as_criteria(each for each in below if each.has_boxes())
         elif words.CRITERIA.match(part.title):
-            facts.criteria += criteria_in(part)
+            details.criteria += criteria_in(part)
         elif any(each.has_boxes() for each in below) and not words.NEVER_WORK.match(part.title):
-            facts.criteria += _as_criteria(below)
-        elif not (re.fullmatch(_AFTER, part.title.lower()) and facts.take(f"{part.title}:", below)):
-            facts.texts.append(whole(part))
-    label = words.LABEL.match(inline(heading.heading))
-    for item in facts.item(
-        heading.title, heading.done or facts.all_met, section, f"{heading.heading}\n{whole(heading)}"
+            details.criteria += _as_criteria(below)
+        elif not (re.fullmatch(_DEPENDS_ON, part.title.lower()) and details.take(f"{part.title}:", below)):
+            details.texts.append(section_text(part))
+    label = words.LABEL.match(plain_text(heading.heading))
+    for item in details.item(
+        heading.title, heading.done or details.all_met, section, f"{heading.heading}\n{section_text(heading)}"
     ):
         yield item._replace(label=item.label or (label[0] if label else ""))

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from collab.importers.requirements.items import Bullet, bullets, criteria_in, status_of, task_column
 from collab.importers.requirements.phases import StageReader
-from collab.importers.requirements.sections import CAPTION, Section, Token, inline, read_sections, rows
+from collab.importers.requirements.sections import CAPTION, Section, Token, plain_text, read_sections, rows
 from collab.model.phrases import headline, listed
 from collab.operations.plans.outline import Outline, Stage, standard_stages
 from collab.text import requirement_words as words
 
 
-class _Found(NamedTuple):
+class _PhaseSection(NamedTuple):
     section: Section
     parent: Section
     is_criteria: bool = False
@@ -20,13 +20,13 @@ class _Found(NamedTuple):
 
 
 def read_outline(text: str, source: str | None = None) -> Outline:
-    """The plan that a Markdown document describes. `source` is its path, for the record.
+    """The plan that a Markdown document describes. `source` is its path, which the plan records.
 
     Checklists outside its phases follow them, a phase for each chapter. A document with neither gets the
     six standard phases.
     """
     root = read_sections(text)
-    called_off = [headline(inline(each.heading).replace("~~", ""), 40) for each in _take_called_off(root)]
+    cancelled = [headline(plain_text(each.heading).replace("~~", ""), 40) for each in _remove_cancelled(root)]
     named = _phases(root)
     found = named or _by_structure(root)
     order = {section: place for place, section in enumerate(root.walk())}
@@ -46,11 +46,11 @@ def read_outline(text: str, source: str | None = None) -> Outline:
         notes.append(f"Checklists outside the document's phases made {len(earlier + later):,} more, by chapter.")
     stages = [*earlier, *stages, *later]
     with_work = {stage.title for stage in earlier + later} | with_phases
-    passed = [part.title for part in root.parts if part.level < CAPTION and part.title not in with_work]
-    if stages and passed:
-        notes.append(f"Not read as work: {listed([headline(title, 40) for title in passed], 12)}.")
-    if called_off:
-        notes.append(f"Left out, as the document calls them off: {listed(called_off, 12)}.")
+    not_work = [part.title for part in root.parts if part.level < CAPTION and part.title not in with_work]
+    if stages and not_work:
+        notes.append(f"Not read as work: {listed([headline(title, 40) for title in not_work], 12)}.")
+    if cancelled:
+        notes.append(f"Left out, as the document cancels them: {listed(cancelled, 12)}.")
     if not stages:
         stages = standard_stages(source or "the requirements")
         stages[-1] = stages[-1]._replace(criteria=[each for part in _criteria(root) for each in criteria_in(part)])
@@ -58,15 +58,15 @@ def read_outline(text: str, source: str | None = None) -> Outline:
     return Outline(root.title or source or "Plan", stages, source, notes)
 
 
-def _take_called_off(parent: Section) -> list[Section]:
-    """Take the sections that are struck out or cancelled out of the tree, with all that is under them."""
+def _remove_cancelled(parent: Section) -> list[Section]:
+    """Remove the sections that are struck out or cancelled from the tree, with their subsections. Returns them."""
     gone = dict.fromkeys(
         part
         for part in parent.parts
         if (not part.title and "~~" in part.heading) or words.says_cancelled(status_of(part))
     )
     parent.parts = [part for part in parent.parts if part not in gone]
-    return [*gone, *(each for part in parent.parts for each in _take_called_off(part))]
+    return [*gone, *(each for part in parent.parts for each in _remove_cancelled(part))]
 
 
 def _criteria(section: Section) -> Iterator[Section]:
@@ -85,9 +85,9 @@ def _chapters(root: Section) -> Iterator[Section]:
             yield part
 
 
-def _phases(root: Section) -> list[_Found]:
+def _phases(root: Section) -> list[_PhaseSection]:
     """The first of these that the document has: numbered phases, weeks, a roadmap or releases, a list or a table."""
-    for is_phase in (_is_no_span_of_time, words.names_phase):
+    for is_phase in (_names_phase_but_not_period, words.names_phase):
         numbered = list(_search(root, is_phase))
         if any(not each.is_criteria for each in numbered):
             return numbered
@@ -100,17 +100,17 @@ def _phases(root: Section) -> list[_Found]:
     return [*in_blocks, *numbered] if in_blocks else releases
 
 
-def _by_structure(parent: Section) -> list[_Found]:
+def _by_structure(parent: Section) -> list[_PhaseSection]:
     """Whatever the language: the outermost headings that are numbered and have lists of work."""
     working = [part for part in parent.parts if _lists_work(part)]
     series = Counter(filter(None, (words.series_of(part.title) for part in parent.parts)))
     steps = [part for part in parent.parts if series[words.series_of(part.title)] > 1]
     if set(steps).intersection(working):
-        return [_Found(part, parent) for part in steps]
+        return [_PhaseSection(part, parent) for part in steps]
     if any(part.is_numbered and words.SPECIFICATION.match(part.title) for part in parent.parts):
         return []
     if len(numbered := [part for part in working if part.is_numbered]) > 1:
-        return [_Found(part, parent) for part in numbered]
+        return [_PhaseSection(part, parent) for part in numbered]
     return _by_structure(working[0]) if len(working) == 1 else []
 
 
@@ -123,7 +123,7 @@ def _lists_work(section: Section) -> bool:
     return any("](#" not in each.source for each in bullets(section.blocks)) or any(map(_lists_work, section.parts))
 
 
-def _is_no_span_of_time(title: str) -> bool:
+def _names_phase_but_not_period(title: str) -> bool:
     return words.names_phase(title) and not words.phase_label(title).startswith(("week", "month"))
 
 
@@ -136,7 +136,7 @@ def _candidates(section: Section) -> Iterator[Section]:
 
 def _search(
     parent: Section, is_phase: Callable[[str], bool], *, is_roadmap: bool | None = None, criteria: bool = False
-) -> Iterator[_Found]:
+) -> Iterator[_PhaseSection]:
     """The outermost sections that are phases. Unless `is_roadmap` is None, so are the parts of a roadmap."""
     has_headings = any(part.level < CAPTION for part in parent.parts)
     for part in parent.parts:
@@ -151,14 +151,14 @@ def _search(
         if contains_phases and (found := list(inner)):
             yield from found
         elif is_phase(title) and (part.level < CAPTION or is_roadmap is not False):
-            yield _Found(part, parent, about_criteria)
+            yield _PhaseSection(part, parent, about_criteria)
         elif is_its_part and not (about_criteria or words.BACKGROUND.match(title)):
-            yield _Found(part, parent)
+            yield _PhaseSection(part, parent)
         else:
             yield from inner
 
 
-def _within_blocks(section: Section, root: Section) -> Iterator[_Found]:
+def _within_blocks(section: Section, root: Section) -> Iterator[_PhaseSection]:
     """Phases that are the items of a list or the rows of a table. Their blocks are taken out of the section."""
     in_roadmap = section is not root and bool(words.SCHEDULE.match(section.title))
     lists_phases = in_roadmap and section.title.lower().endswith(("milestones", "phases"))
@@ -166,7 +166,7 @@ def _within_blocks(section: Section, root: Section) -> Iterator[_Found]:
         phases = _rows_as_phases(block, in_roadmap) or _bullets_as_phases(bullets([block]), in_roadmap, lists_phases)
         if phases:
             section.blocks = [each for each in section.blocks if each is not block]
-            yield from (_Found(phase, section) for phase in phases)
+            yield from (_PhaseSection(phase, section) for phase in phases)
 
 
 def _bullets_as_phases(found: list[Bullet], in_roadmap: bool, lists_phases: bool) -> list[Section]:
@@ -190,7 +190,7 @@ def _rows_as_phases(table: Token, in_roadmap: bool) -> list[Section]:
     groups: dict[str, list[int]] = {}
     title = ""
     for place, row in enumerate(cells):
-        title = inline(row[column]) or title
+        title = plain_text(row[column]) or title
         groups.setdefault(f"{names[column].capitalize()} {title}" if title[:1].isdigit() else title, []).append(place)
     head, body = table["children"]
     lists_tasks = task_column(names) is not None and (len(groups) < len(cells) or "task" in names)
@@ -200,8 +200,8 @@ def _rows_as_phases(table: Token, in_roadmap: bool) -> list[Section]:
             kept = [_without(row, column) for row in (head, *(body["children"][place] for place in places))]
             blocks: list[Token] = [{"type": "table", "children": [kept[0], {"children": kept[1:]}]}]
         else:
-            facts = ((name, cell) for place in places for name, cell in zip(names, cells[place], strict=False))
-            lines = [f"{name.capitalize()}: {cell}" for name, cell in facts if cell and name != names[column]]
+            details = ((name, cell) for place in places for name, cell in zip(names, cells[place], strict=False))
+            lines = [f"{name.capitalize()}: {cell}" for name, cell in details if cell and name != names[column]]
             blocks = [{"type": "paragraph", "text": line} for line in lines]
         if title:
             phases.append(Section(title, CAPTION, blocks))
@@ -212,7 +212,7 @@ def _without(row: Token, column: int) -> Token:
     return {"children": [cell for place, cell in enumerate(row["children"]) if place != column]}
 
 
-def _merged(found: list[_Found]) -> list[Stage]:
+def _merged(found: list[_PhaseSection]) -> list[Stage]:
     """A phase that is named again in another chapter, in a summary or with its criteria, is one phase."""
     stages: list[Stage] = []
     seen: dict[str, tuple[int, Section]] = {}

@@ -22,9 +22,9 @@ _MARKDOWN = mistune.create_markdown(renderer=None, plugins=["table", "strikethro
 _MARKUP = re.compile(r"[*_~\[\\&]|<(?:br|/?(?:b|strong|a)\b)")
 _BOLD_LINE = re.compile(r"(?:[^\w\s*]{1,3} ?)?(\*\*|__)[^\n]{1,120}?\1:?(?P<rest>[^\n]{0,40})")
 _DUNDER = re.compile(r"__[a-z]+__")
-_STAND_IN = "\ufdd0"
-_LONGEST_MARKUP = 2000
-_MOST_BRACKETS = 20
+_UNDERSCORE_PLACEHOLDER = "\ufdd0"
+_MAX_MARKUP_LENGTH = 2000
+_MAX_BRACKETS = 20
 
 
 @dataclass(eq=False)
@@ -38,7 +38,7 @@ class Section:
 
     @cached_property
     def _read(self) -> tuple[str, bool]:
-        text, done = without_state(inline(self.heading))
+        text, done = without_state(plain_text(self.heading))
         title, ticked = without_state(unnumbered(text))
         return without_struck(title or text, done or ticked), done or ticked
 
@@ -53,7 +53,7 @@ class Section:
 
     @property
     def is_numbered(self) -> bool:
-        text = without_state(inline(self.heading))[0]
+        text = without_state(plain_text(self.heading))[0]
         return unnumbered(text) != text
 
     def walk(self) -> Iterator["Section"]:
@@ -100,28 +100,28 @@ def _as_heading(token: Token, following: Token) -> Section | None:
         return None
     bold = _BOLD_LINE.fullmatch(text)
     introduces = following["type"] in ("list", "table")
-    label, _, value = inline(text).partition(":")
+    label, _, value = plain_text(text).partition(":")
     if value.strip() and BACKGROUND.match(label):
         return None
     if bold and not without_state(f"x: {bold['rest'].strip()}")[0].removeprefix("x"):
         # A phase in bold outranks the captions within it.
-        return Section(text, CAPTION + (not names_phase(inline(text))))
-    if names_phase(inline(text)) and (introduces or bold) and not text.endswith("."):
+        return Section(text, CAPTION + (not names_phase(plain_text(text))))
+    if names_phase(plain_text(text)) and (introduces or bold) and not text.endswith("."):
         return Section(text, CAPTION)
     return Section(text, CAPTION + 1) if introduces and text.endswith((":", "：")) and len(text) <= 60 else None
 
 
 @lru_cache(maxsize=256)
-def inline(text: str) -> str:
+def plain_text(text: str) -> str:
     """One line of Markdown as a reader sees it. Code keeps its backticks, and what is struck out its tildes."""
     text = " ".join(text.split())
     # Mistune takes quadratic time over brackets that are never closed.
-    if len(text) > _LONGEST_MARKUP or text.count("[") > _MOST_BRACKETS or not _MARKUP.search(text):
+    if len(text) > _MAX_MARKUP_LENGTH or text.count("[") > _MAX_BRACKETS or not _MARKUP.search(text):
         return text
     # Markdown would show `__init__.py` without its underscores, which no author means.
-    hidden = _DUNDER.sub(lambda found: found[0].replace("_", _STAND_IN), text)
+    hidden = _DUNDER.sub(lambda found: found[0].replace("_", _UNDERSCORE_PLACEHOLDER), text)
     shown = "".join(_pieces(_MARKDOWN.inline(hidden, {"ref_links": {}})))
-    return " ".join(shown.replace(_STAND_IN, "_").split())
+    return " ".join(shown.replace(_UNDERSCORE_PLACEHOLDER, "_").split())
 
 
 def _pieces(tokens: Iterable[Token]) -> Iterator[str]:
@@ -142,7 +142,7 @@ def _pieces(tokens: Iterable[Token]) -> Iterator[str]:
 def rows(table: Token) -> tuple[list[str], list[list[str]]]:
     """A table's column names, in lower case, and its cells."""
     head, body = table["children"]
-    names = [inline(cell["text"]).lower() for cell in head["children"]]
+    names = [plain_text(cell["text"]).lower() for cell in head["children"]]
     return names, [[cell["text"] for cell in row["children"]] for row in body["children"]]
 
 
@@ -151,10 +151,10 @@ def markdown(blocks: Iterable[Token]) -> str:
     return "\n\n".join(filter(None, map(_block_text, blocks)))
 
 
-def whole(section: Section) -> str:
+def section_text(section: Section) -> str:
     """A section as text, with its headings in bold."""
-    parts = filter(None, [markdown(section.blocks), *map(whole, section.parts)])
-    return "\n\n".join([f"**{inline(section.heading)}**", *parts])
+    parts = filter(None, [markdown(section.blocks), *map(section_text, section.parts)])
+    return "\n\n".join([f"**{plain_text(section.heading)}**", *parts])
 
 
 def _block_text(token: Token) -> str:

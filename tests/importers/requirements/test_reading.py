@@ -410,7 +410,7 @@ def test_what_is_struck_out_or_cancelled_is_no_work_at_any_level():
         "Phase 4: Launch": ["x Task 4.2: Press"],
     }
     assert read(CALLED_OFF).notes == [
-        "Left out, as the document calls them off: Phase 2: Mobile, Phase 3: Sync, Dashboard, Admin, Task 4.1: Party."
+        "Left out, as the document cancels them: Phase 2: Mobile, Phase 3: Sync, Dashboard, Admin, Task 4.1: Party."
     ]
 
 

@@ -22,12 +22,13 @@ TICKET_KEYS = {
 
 
 def ticket_values(kind: type[Ticket], data: Mapping[str, Any]) -> dict[str, Any]:
-    """As `ticket` and `edit` take them. What the kind has no place for becomes a custom field."""
+    """The values as `ticket` and `edit` take them. What the kind has no field for becomes a custom field."""
     values: dict[str, Any] = {}
     for key, value in data.items():
         spaced = label(TICKET_KEYS.get(key, key))
         known = kind.labels.get(word(spaced)) or kind.table.by_key.get(word(spaced))
-        name, text = spaced if known is None or spaced in ("title", "description") else known.name, as_text(value)
+        name = spaced if known is None or spaced in ("title", "description") else known.name
+        text = as_text(value)
         if spaced == "acceptance criteria":
             values["criteria"] = list(map(as_text, as_list(value)))
         elif name in ("components", "tags") and known:

@@ -1,4 +1,4 @@
-"""Files, and the JSON and YAML in them, with errors that name the place."""
+"""Reading a source's file, and the JSON or YAML in it, with errors that name the line."""
 
 import json
 import os
@@ -11,12 +11,12 @@ import yaml
 from collab.errors import Invalid, NotFound
 from collab.importers.loose_values import unreadable
 
-LARGEST_SOURCE = 512 * 2**20
+MAX_SOURCE_BYTES = 512 * 2**20
 """Room for the export of the largest ledger, which is several times its size."""
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
-_ENTRY = re.compile(r"( *(?:- +)?(?:[\w-]+: +)?)(.*)")
+_YAML_LINE = re.compile(r"( *(?:- +)?(?:[\w-]+: +)?)(.*)")
 
 
 def read_text(path: Path) -> str:
@@ -32,7 +32,7 @@ def read_text(path: Path) -> str:
 
 def decode(stream: BinaryIO, name: str) -> str:
     """The text, with every line end as a newline."""
-    data = stream.read(LARGEST_SOURCE + 1)
+    data = stream.read(MAX_SOURCE_BYTES + 1)
     _check_size(len(data), name)
     try:
         return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
@@ -43,8 +43,8 @@ def decode(stream: BinaryIO, name: str) -> str:
 
 
 def _check_size(size: int, name: str) -> None:
-    if size > LARGEST_SOURCE:
-        message = f"{name} is larger than {LARGEST_SOURCE >> 20} MB"
+    if size > MAX_SOURCE_BYTES:
+        message = f"{name} is larger than {MAX_SOURCE_BYTES >> 20} MB"
         raise Invalid("too-large", message, "split it, and import the parts one by one")
 
 
@@ -72,27 +72,27 @@ _JSON = json.JSONDecoder(
 
 
 def load_yaml(text: str, name: str, first_line: int = 1) -> Any:
-    """Scalars stay text (`no`, `1.10`), and what peers leave unquoted (`@ann`, `a: b`) is read as meant."""
+    """Scalars stay text (`no`, `1.10`), and what other tools leave unquoted (`@ann`, `a: b`) is read as meant."""
     try:
-        return _build(text)
+        return _parse_yaml(text)
     except yaml.YAMLError:
         pass
     try:
-        return _build(_quote_loose_values(text))
+        return _parse_yaml(_add_missing_quotes(text))
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         line = first_line + (mark.line if mark else 0)
         raise unreadable(f"{name}:{line}", f"not valid YAML ({problem})") from None
 
 
-def _build(text: str) -> Any:
-    """PyYAML's constructors would drop the first of two equal keys, and hand back aliases of any size."""
-    room = 100 * len(text)
+def _parse_yaml(text: str) -> Any:
+    """PyYAML's constructors would drop the first of two equal keys, and expand aliases without limit."""
+    budget = 100 * len(text)
 
     def plain(node: yaml.Node) -> Any:
-        nonlocal room
-        room -= len(node.value) + 20
-        if room < 0:
+        nonlocal budget
+        budget -= len(node.value) + 20
+        if budget < 0:
             raise yaml.MarkedYAMLError(problem="its aliases expand without bound")
         if isinstance(node, yaml.ScalarNode):
             return None if not node.style and node.value in _NULLS else node.value
@@ -102,21 +102,23 @@ def _build(text: str) -> Any:
             record = _without_repeats([(str(plain(key)), plain(value)) for key, value in node.value])
         except ValueError as error:
             raise yaml.MarkedYAMLError(problem=str(error), problem_mark=node.start_mark) from None
-        return record.pop("<<") | record if isinstance(record.get("<<"), dict) else record
+        if isinstance(record.get("<<"), dict):  # YAML's merge key.
+            return record.pop("<<") | record
+        return record
 
     documents = [value for value in map(plain, yaml.compose_all(text, _LOADER)) if value is not None]
     return documents[0] if len(documents) == 1 else documents or None
 
 
-def _quote_loose_values(text: str) -> str:
+def _add_missing_quotes(text: str) -> str:
     lines = text.split("\n")
-    block_indent = None
+    block_indent = None  # Of the key whose block of literal text the line is in.
     for number, line in enumerate(lines):
         indent = len(line) - len(line.lstrip())
         if block_indent is not None and (indent > block_indent or not line.strip()):
             continue
         block_indent = None
-        entry = _ENTRY.match(line.rstrip())
+        entry = _YAML_LINE.match(line.rstrip())
         if not entry or not entry[1].strip() or not entry[2]:
             continue
         start, value = entry.groups()
@@ -124,12 +126,16 @@ def _quote_loose_values(text: str) -> str:
             block_indent = len(start) - len(start.lstrip(" -")) if ":" in start else indent
         elif value[0] == "[" and value[-1] == "]":
             lines[number] = start + re.sub(r"([\[,] *)(@[^,\]\"]*)", r'\1"\2"', value)
-        elif _is_loose(value, keyed=":" in start):
+        elif _needs_quotes(value, keyed=":" in start):
             lines[number] = start + json.dumps(value, ensure_ascii=False)
     return "\n".join(lines)
 
 
-def _is_loose(value: str, *, keyed: bool) -> bool:
+def _needs_quotes(value: str, *, keyed: bool) -> bool:
     if value[0] in "\"'{#&*":
         return False
-    return value[0] in "@`%" or (keyed and (": " in value or value[-1] == ":" or (value[0] == "[" and "]" in value)))
+    if value[0] in "@`%":
+        return True
+    looks_like_key = ": " in value or value[-1] == ":"
+    starts_like_list = value[0] == "[" and "]" in value
+    return keyed and (looks_like_key or starts_like_list)
