@@ -132,8 +132,8 @@ def expected(codec):
     try:
         codec.read("?!")
     except ValueError as error:
-        return f"{error}{'; several apart by commas' * codec.many}"
-    return "texts apart by commas" if codec.many else "text"
+        return f"{error}{'; several separated by commas' * codec.many}"
+    return "texts separated by commas" if codec.many else "text"
 
 
 def status_rows(lifecycle):
