@@ -1,3 +1,5 @@
+"""Edits to a client's JSON, TOML and Markdown files keep the rest, and can be taken back exactly."""
+
 import json
 import tomllib
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The events are cut down from what the real clients print; tests/clients/real checks them again."""
+"""Reading what clients print. The samples are cut down from real output, which tests/clients/real checks."""
 
 import json
 from datetime import UTC, datetime

@@ -1,3 +1,5 @@
+"""Starting a child process, and ending it with everything that it has started."""
+
 import os
 import sys
 import time

@@ -1,3 +1,5 @@
+"""Connecting each client to Collab and disconnecting it, without harm to what people keep in its files."""
+
 import json
 import stat
 import sys
