@@ -156,7 +156,7 @@ def _take_out(ctx: Context, redactions: Redactions) -> _InLedger:
     if new_ledger is not ledger:
         draft.become(new_ledger)
     if new_archive is not archive:
-        draft.archive = lambda: new_archive
+        draft.attach_archive(lambda: new_archive)
     return _InLedger(new_ledger is not ledger or new_archive is not archive, ids)
 
 

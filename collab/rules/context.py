@@ -29,6 +29,15 @@ if TYPE_CHECKING:
 
     # Before Python 3.13, only type checkers know of defaults.
     About = typing_extensions.TypeVar("About", bound=Record | None, default=Record | None, covariant=True)
+
+    class _HasRecord(typing_extensions.Protocol[About]):
+        """An outcome, in the form from which mypy can take the type of `records`."""
+
+        @property
+        def record(self) -> About: ...
+        @property
+        def concerned(self) -> tuple[Record, ...]: ...
+
 else:
     About = TypeVar("About", covariant=True)
 
@@ -63,7 +72,7 @@ class Outcome(NamedTuple, Generic[About]):
         return cast(About, self.concerned[0] if self.concerned else None)
 
     @property
-    def records(self: "Outcome[R | None]") -> tuple[R, ...]:
+    def records(self: "_HasRecord[R | None]") -> tuple[R, ...]:
         return cast("tuple[R, ...]", self.concerned)
 
 
