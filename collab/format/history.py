@@ -134,7 +134,8 @@ def _read(item: bytes) -> Entry | None:
     further = [unquote(line) if line.lstrip(" \t").startswith(">") else line.strip() for line in rest]
     note = unescape("\n".join([found[5] or "", *further]).strip())
     detail = unescape((found[4] or "").strip())
-    return Entry(at, f"@{found[2].lower()}", (found[3] or "commented").lower(), note, detail)
+    by, action = f"@{found[2].lower()}", (found[3] or "commented").lower()
+    return tuple.__new__(EVENTS.get(action, Entry), (at, by, action, note, detail))  # As `Entry()` does, less a call.
 
 
 # A merge or a write reads a line several times in a row. A history of thousands is read again after each line that it

@@ -3,15 +3,22 @@
 Each `may_` function can say yes where the answer is no, so the caller goes on to read the typed events.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 
 from collab.format.event_forms import HistoryEvent
-from collab.format.events import Commented, Created, Forced, Left, Postponed, Released
-from collab.format.history import SYSTEM
+from collab.format.events import Commented, Created, Edited, Forced, Left, Postponed, Released
+from collab.format.history import SYSTEM, read_entry
+from collab.format.ids import ID_PATTERN
 from collab.format.record import Block, Record
 from collab.text.patterns import lazy_pattern
 
 _CLAIM = lazy_pattern(rb"- ([0-9]{4}-\S+) @[^\s:]+ claimed\b")
+_ROUTINE = (
+    rb"\*\*(?:History|Acceptance)\*\*|- [0-9T:-]+Z @\S+ (?:created \([a-z2-7]{8}\)"
+    rb"|expired lease of \S+(?: on branch \S+)?|(?:renumbered|unlinked) from %(id)s(?:, %(id)s)*)"
+    % {b"id": ID_PATTERN.encode()}
+)
 _UID = Created.marker + b" ("
 _UID_FROM_COLLAB = SYSTEM.encode() + _UID
 _FAILED_START = Left(run="failed start").detail.encode()
@@ -92,3 +99,21 @@ def last_claim_stamp(task: Record) -> bytes:
             return found[1] if history and history.start <= start < history.end else b""
         end = raw.rfind(b" claimed", 0, start)
     return b""
+
+
+def is_routine_line(line: bytes) -> bool:
+    """Whether it is a label or a history line just as Collab writes it, with nothing of a person's in it."""
+    return re.fullmatch(_ROUTINE, line) is not None
+
+
+def written_uids(data: bytes) -> Iterator[tuple[int, str]]:
+    """The offset and the uid of each `created` line in a file."""
+    return ((found.start(), found[1].decode()) for found in re.finditer(rb" created \(([a-z2-7]{8})\)", data))
+
+
+def noted_hand_edits(data: bytes) -> Iterator[Edited]:
+    """The lines of a file that hold the checksums of a hand edit."""
+    for found in re.finditer(rb": by hand \([0-9a-f ]+\)", data):
+        entry = read_entry(data[data.rfind(b"\n", 0, found.start()) + 1 : found.end()])
+        if isinstance(entry, Edited):
+            yield entry

@@ -1,11 +1,11 @@
 """Merging what a branch has changed into the ledger. docs/guides/undo-and-recover.md states the rules."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence, Set
 from functools import partial
 from typing import NamedTuple
 
+from collab.format import skim
 from collab.format.agents_table import Roster
 from collab.format.events import Paused, Resumed, Undid
 from collab.format.history import Entry
@@ -22,8 +22,6 @@ from collab.merge.records import merge_record
 from collab.merge.squashed import Earlier, stale_copies
 from collab.model.diff import diff
 from collab.model.ledger import Ledger
-
-_NOTED_EDIT = re.compile(rb" edited[^\n]*: by hand \(([0-9a-f ]+)\)")
 
 
 class Counted(NamedTuple):
@@ -169,7 +167,7 @@ def _pauses(ledger: Ledger) -> set[Entry]:
 
 def _noted_edits(ledger: Ledger) -> set[int]:
     """The hand edits that any clone has sent to a shared ledger."""
-    return {int(each, 16) for noted in _NOTED_EDIT.findall(ledger.to_bytes()) for each in noted.split()}
+    return {each for edit in skim.noted_hand_edits(ledger.to_bytes()) for each in edit.checksums}
 
 
 def _without_copies(commit: Ledger) -> Ledger:

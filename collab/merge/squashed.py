@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
+from collab.format import skim
 from collab.format.events import Renumbered
 from collab.format.record import Record
 from collab.merge.options import Side
@@ -15,7 +16,6 @@ from collab.model.ledger import Ledger
 Earlier = Callable[[Side], Iterable[bytes]]
 """Gives the texts in which one side may have had records that it has removed, the latest first."""
 
-_MARK = re.compile(rb" created \(([a-z2-7]{8})\)")
 _MENTION = re.compile(rb"\(([a-z2-7]{8})\)")
 
 
@@ -27,7 +27,7 @@ def likeliest_bases(records: Mapping[str, Record], texts: Iterable[bytes]) -> di
     ledger = None
     for text in texts:
         text = text.replace(b"\r\n", b"\n")
-        passages = {_passage(text, found.start()) for found in _MARK.finditer(text) if found[1].decode() in wanted}
+        passages = {_passage(text, offset) for offset, uid in skim.written_uids(text) if uid in wanted}
         if passages <= seen:  # Most versions differ in other records, and need not be parsed.
             continue
         seen |= passages

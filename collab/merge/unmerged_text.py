@@ -6,20 +6,14 @@ The rules know values, and people type more than values. So nothing here depends
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from collab.format import skim
 from collab.format.history import Entry
-from collab.format.ids import ID_PATTERN
 from collab.format.record import Block, Record
 from collab.format.text import unescape
 from collab.merge.options import Rules
 from collab.merge.status_and_claim import MOVES, STANDING
 
 _WORD = re.compile(r"0*([^\W_]+|[^\s\x00-\xff])")
-_ROUTINE = re.compile(
-    rb"\*\*(?:History|Acceptance)\*\*|- [0-9T:-]+Z @\S+ (?:created \([a-z2-7]{8}\)"
-    rb"|expired lease of \S+(?: on branch \S+)?|(?:renumbered|unlinked) from %(id)s(?:, %(id)s)*)"
-    % {b"id": ID_PATTERN.encode()}
-)
-"""Lines that hold nothing of a person's."""
 
 
 def remains(base: bytes, sides: Sequence[Block | None], merged: bytes, respelt: Collection[str] = ()) -> str:
@@ -35,7 +29,7 @@ def remains(base: bytes, sides: Sequence[Block | None], merged: bytes, respelt: 
     found: list[bytes] = []
     for side in changed:
         lines = side.raw.split(b"\n")
-        missing = [line for line in lines if not (line in new or line in removed or _ROUTINE.fullmatch(line))]
+        missing = [line for line in lines if not (line in new or line in removed or skim.is_routine_line(line))]
         # A word counts where the merge has put it, or if it is left from a line that this one replaced.
         known = _words(_text(b"\n".join((new - old) | old.difference(lines))), *respelt) if missing else set()
         missing = [line for line in missing if not _words(_text(line)) <= known]
