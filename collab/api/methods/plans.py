@@ -10,7 +10,6 @@ from collab.api.methods.base import ProjectBase
 from collab.format.kinds import Mission, Phase, Plan, Task
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.operations.plans import missions
 from collab.operations.queries import listing
 from collab.rules.context import Outcome
 
@@ -45,6 +44,8 @@ class Plans(ProjectBase):
         An `urgent` mission holds back the plan's new work until it is over. With `standard` it gets the
         four tasks even where there is a planner.
         """
+        from collab.operations.plans import missions
+
         return self._write(
             "start",
             lambda ctx: missions.start(
@@ -60,6 +61,8 @@ class Plans(ProjectBase):
 
     def show_mission(self, id: str) -> MissionView:
         """A mission and its tasks. Here a bare number, such as `2`, names a mission."""
+        from collab.operations.plans import missions
+
         id = missions.mission_id(id)
         found = self._read("show", lambda ctx: listing.show(ctx, id), id)
         self.mark_read(found.records[0])
@@ -68,14 +71,20 @@ class Plans(ProjectBase):
 
     def pause_mission(self, id: str, *, note: str = "") -> Outcome[Mission]:
         """Start no more of a mission's tasks. Those that have begun can be finished."""
+        from collab.operations.plans import missions
+
         return self._write("pause_mission", lambda ctx: missions.pause_mission(ctx, id, note=note), id=id)
 
     def resume_mission(self, id: str, *, note: str = "") -> Outcome[Mission]:
         """Go on with a paused mission. After the iteration limit, that grants as many iterations again."""
+        from collab.operations.plans import missions
+
         return self._write("resume_mission", lambda ctx: missions.resume_mission(ctx, id, note=note), id=id)
 
     def cancel_mission(self, id: str, *, note: str = "") -> Outcome[Mission]:
         """End a mission and cancel its unfinished tasks. Only a person can do so while some are held."""
+        from collab.operations.plans import missions
+
         return self._write("cancel_mission", lambda ctx: missions.cancel_mission(ctx, id, note=note), id=id)
 
     def plan(

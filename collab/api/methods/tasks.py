@@ -12,7 +12,7 @@ from collab.format.kinds import Task, Ticket
 from collab.format.record import Record
 from collab.operations.queries import listing
 from collab.operations.queries.listing import Listing
-from collab.operations.tasks import claims, editing, finishing, next_work
+from collab.operations.tasks import claims, next_work
 from collab.rules.context import Outcome
 from collab.rules.criteria import Picks
 
@@ -69,6 +69,8 @@ class Tasks(ProjectBase):
         `add_tags`, `remove_tags` and the like change a list, and leave the rest of it as it is.
         A `status` goes through the same gates as the verb that gives it.
         """
+        from collab.operations.tasks import editing
+
         edited = self._write(
             "edit",
             lambda ctx: editing.edit(
@@ -90,6 +92,8 @@ class Tasks(ProjectBase):
 
     def comment(self, id: str | None, note: str) -> Outcome[Record]:
         """Add a note to the history of any record; with no `id`, of the one that the caller holds. Anyone can."""
+        from collab.operations.tasks import editing
+
         return self._write("comment", lambda ctx: editing.comment(ctx, id, note), id=id)
 
     def delete(self, id: str, *, force: bool = False) -> Outcome[Record | None]:
@@ -97,6 +101,8 @@ class Tasks(ProjectBase):
 
         One that others refer to, or that somebody else holds, needs `force`; the references are then dropped.
         """
+        from collab.operations.tasks import editing
+
         return self._write("delete", lambda ctx: editing.delete(ctx, id, force=force), id=id)
 
     def next(
@@ -217,6 +223,8 @@ class Tasks(ProjectBase):
         `review`, the task goes to review instead. A planner closes a mission or a phase the same way.
         `takes_next` says that the caller asks for more work in the same breath, which a retry must not finish.
         """
+        from collab.operations.tasks import finishing
+
         return self._write(
             "done",
             lambda ctx: finishing.done(
@@ -243,12 +251,16 @@ class Tasks(ProjectBase):
 
         The items of a send-back become unticked criteria. Without `id`, it is the review that the caller holds.
         """
+        from collab.operations.tasks import finishing
+
         return self._write(
             "review", lambda ctx: finishing.review(ctx, id, approve=approve, note=note, items=items, force=force), id=id
         )
 
     def reopen(self, id: str, *, note: str = "", status: str = "todo") -> Outcome[Task]:
         """Open a finished task again, from the archive too, as `todo` or `backlog`. Its dependants wait again."""
+        from collab.operations.tasks import finishing
+
         return self._write("reopen", lambda ctx: finishing.reopen(ctx, id, note=note, status=status), id=id)
 
     def ticket(

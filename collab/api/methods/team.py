@@ -7,7 +7,7 @@ from typing import Literal
 from collab.api.methods.base import ProjectBase
 from collab.errors import NotFound
 from collab.format.kinds import Memory, Question, Task
-from collab.operations.team import agents, approvals, memory, questions
+from collab.operations.team import agents, approvals, memory
 from collab.operations.team.agents import Member
 from collab.rules.arguments import combined, stated
 from collab.rules.context import Outcome
@@ -24,6 +24,8 @@ class Team(ProjectBase):
 
         The task, which is the one that the asker holds unless named, returns to the asker with the answer.
         """
+        from collab.operations.team import questions
+
         return self._write("ask", lambda ctx: questions.ask(ctx, text, task=task, to=to, blocking=blocking))
 
     def ask_help(
@@ -36,6 +38,8 @@ class Team(ProjectBase):
         priority: str | int | None = None,
     ) -> Outcome[Task]:
         """Make a subtask for a capability, an agent or a role. The task waits for it, and then returns to the asker."""
+        from collab.operations.team import questions
+
         return self._write(
             "ask_help",
             lambda ctx: questions.ask_help(ctx, text, task=task, capability=capability, to=to, priority=priority),
@@ -46,10 +50,14 @@ class Team(ProjectBase):
 
         The asker hears of it in its next reply, and gets back a task that was parked.
         """
+        from collab.operations.team import questions
+
         return self._write("answer", lambda ctx: questions.answer(ctx, id, text), id=id)
 
     def broadcast(self, text: str) -> Outcome[None]:
         """Tell everyone something, once each, in their next reply."""
+        from collab.operations.team import questions
+
         return self._write("broadcast", lambda ctx: questions.broadcast(ctx, text))
 
     def handover(self, summary: str, *, next_steps: str = "", to: str | None = None) -> Outcome[Memory]:
