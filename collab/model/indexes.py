@@ -1,6 +1,7 @@
 """Look-ups that rules need at every call, kept up to date from version to version."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import count
 from operator import attrgetter
 from typing import Generic, TypeVar, cast
 
@@ -121,12 +122,16 @@ open_tickets = Index(Ticket, _open)
 current_memories = Index(Memory, lambda _, memory: () if memory.finished else ("", memory.type))
 
 
-def _place_more(_: Ledger, places: dict[str, int], changes: Sequence[Change]) -> dict[str, int]:
-    new = [change.record.key for change in changes if change.record.key not in places]
-    return places | {key: place for place, key in enumerate(new, len(places))} if new else places
+def _find_places(ledger: Ledger) -> dict[str, int]:
+    return dict(zip(ledger.records, count()))
 
 
-places: View[dict[str, int]] = View(lambda ledger: dict(zip(ledger.records, range(1 << 30), strict=False)), _place_more)
+def _update_places(ledger: Ledger, places: dict[str, int], changes: Sequence[Change]) -> dict[str, int]:
+    """A new record need not be the last in the file."""
+    return places if all(change.before for change in changes) else _find_places(ledger)
+
+
+places: View[dict[str, int]] = View(_find_places, _update_places)
 """Numbers that sort keys in file order."""
 
 

@@ -197,7 +197,11 @@ class Ledger:
         return (self.front, self.rosters, self.duplicates) == (other.front, other.rosters, other.duplicates)
 
     def inherit_views(self, earlier: "Ledger", changes: Sequence[Change]) -> None:
-        for view, (value, pending) in earlier.views.copy().items() if self.has_frame_of(earlier) else ():
+        """Take over the earlier version's views. Each is updated with the changes when it is next asked for."""
+        # Moving a record changes none, but some views depend on the order.
+        if not earlier.views or not self.has_frame_of(earlier) or not _is_in_same_order(earlier, self):
+            return
+        for view, (value, pending) in earlier.views.copy().items():
             if len(pending) + len(changes) <= (MAX_PENDING if view.update else 0):
                 self.views.setdefault(view, (value, (*pending, *changes)))
 
@@ -208,6 +212,15 @@ def _no_archive() -> None:
 
 def _is_unchanged(before: Record, after: Record) -> bool:
     return before.has_same_text(after) and before.kind == after.kind
+
+
+def _is_in_same_order(before: Ledger, after: Ledger) -> bool:
+    """Whether the records that both versions have stand in the same order."""
+    old, new = list(before.records), list(after.records)
+    if old == new[: len(old)]:
+        return True
+    old_keys, new_keys = before.records.keys(), after.records.keys()
+    return [key for key in old if key in new_keys] == [key for key in new if key in old_keys]
 
 
 def changes_between(before: Ledger, after: Ledger) -> Iterator[Change]:

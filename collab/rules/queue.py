@@ -66,14 +66,26 @@ def _serve(ledger: Ledger, earlier: _Served, tasks: Iterable[Record | None]) -> 
     return served
 
 
+def _serve_all(ledger: Ledger) -> _Served:
+    return _serve(ledger, {}, ledger.records.values())
+
+
 def _serve_more(ledger: Ledger, earlier: _Served, changes: Sequence[Change]) -> _Served:
-    claimed = (
-        new for old, new in changes if new and (not old or skim.last_claim_stamp(old) != skim.last_claim_stamp(new))
-    )
+    claimed = []
+    for old, new in changes:
+        if isinstance(old, Task) and (old_stamp := skim.last_claim_stamp(old)):
+            if not isinstance(new, Task) or new.mission != old.mission:
+                return _serve_all(ledger)
+            new_stamp = skim.last_claim_stamp(new)
+            if not new_stamp or new_stamp < old_stamp:  # Somebody removed the claim from the history.
+                return _serve_all(ledger)
+            if new_stamp == old_stamp:
+                continue
+        claimed.append(new)
     return _serve(ledger, earlier, claimed)
 
 
-_served: View[_Served] = View(lambda ledger: _serve(ledger, {}, ledger.records.values()), _serve_more)
+_served: View[_Served] = View(_serve_all, _serve_more)
 """When each lane last had a task claimed, and how many in that second."""
 
 

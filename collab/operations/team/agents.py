@@ -13,7 +13,7 @@ from collab.format.record import Record
 from collab.format.values import WORDS, word
 from collab.model import indexes
 from collab.model.draft import Draft
-from collab.model.ledger import Ledger, View
+from collab.model.ledger import Change, Ledger, View
 from collab.rules.context import Context, Outcome
 from collab.rules.roles import CLIENT_NAMES, actor_named, check_name, is_known, role_meant
 
@@ -115,10 +115,19 @@ def _seen_in(histories: Iterable[Sequence[Entry]], earlier: Mapping[str, datetim
     return seen
 
 
-_seen: View[dict[str, datetime]] = View(
-    lambda ledger: _seen_in((record.history for record in ledger.records.values()), {}),
-    lambda _, seen, changes: _seen_in((change.after.history for change in changes if change.after), seen),
-)
+def _find_seen(ledger: Ledger) -> dict[str, datetime]:
+    return _seen_in((record.history for record in ledger.records.values()), {})
+
+
+def _update_seen(ledger: Ledger, earlier: dict[str, datetime], changes: Sequence[Change]) -> dict[str, datetime]:
+    for before, after in changes:
+        has_lost_lines = before and (not after or after.history[: len(before.history)] != before.history)
+        if has_lost_lines:
+            return _find_seen(ledger)
+    return _seen_in((change.after.history for change in changes if change.after), earlier)
+
+
+_seen = View(_find_seen, _update_seen)
 
 
 def last_seen(ctx: Context) -> dict[str, datetime]:
