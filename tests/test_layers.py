@@ -1,6 +1,7 @@
 """Imports run one way."""
 
 import ast
+from functools import cache
 from graphlib import TopologicalSorter
 
 import pytest
@@ -26,10 +27,17 @@ INTERNAL = ("format", "model", "merge", "rules", "operations", "git", "store", "
 TIER_OF = {name: number for number, names in enumerate(TIERS) for name in names}
 
 
+@cache
+def nodes(path):
+    """A module's imports, attributes and calls."""
+    kinds = ast.Import, ast.ImportFrom, ast.Attribute, ast.Call
+    return [node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, kinds)]
+
+
 def imports(path):
     """The absolute names that a module imports, also inside functions."""
     package = ["collab", *path.relative_to(ROOT).parts[path.is_relative_to(ROOT / "collab") : -1]]
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    for node in nodes(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -87,7 +95,7 @@ def test_front_ends_import_no_internals(folder):
 def test_front_ends_run_no_operations_of_their_own(folder):
     """Only through a project's session could they get a `Context`."""
     for path in modules(folder):
-        attributes = [node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Attribute)]
+        attributes = [node for node in nodes(path) if isinstance(node, ast.Attribute)]
         used = {ast.unparse(node) for node in attributes if node.attr in ("session", "with_session", "transact")}
         assert used <= {"request.context.session", "ctx.session"}, path  # Those are the MCP connection's.
 
@@ -104,5 +112,5 @@ def test_front_ends_take_no_name_from_a_module_that_only_imports_it():
 
 def test_the_library_prints_nothing():
     for path in modules("collab"):
-        calls = [node.func for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Call)]
+        calls = [node.func for node in nodes(path) if isinstance(node, ast.Call)]
         assert not [call for call in calls if isinstance(call, ast.Name) and call.id == "print"], path

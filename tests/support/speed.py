@@ -1,5 +1,6 @@
 """A pytest plugin that keeps the suite fast. It changes where and when tests run, and not what they check."""
 
+import gc
 import os
 import shutil
 import sys
@@ -13,6 +14,9 @@ from support import LONG
 # This stands here because pytest loads its other plugins before it calls any hook.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+# By default the garbage collector would walk through all the loaded modules and tests again and again.
+gc.set_threshold(50_000)
 
 MEMORY = Path("/dev/shm")
 NEEDED_BYTES = 2 * 2**30
@@ -43,3 +47,8 @@ def pytest_xdist_auto_num_workers():
 def pytest_collection_modifyitems(items):
     """A slow test that started last would keep one core busy while the others are idle."""
     items.sort(key=lambda item: not item.get_closest_marker("slow"))
+
+
+def pytest_collection_finish():
+    """What has been loaded by now stays to the end, so the garbage collector need not look at it."""
+    gc.freeze()

@@ -27,9 +27,9 @@ def test_every_race_for_a_claim_has_one_winner(path, ann):
 
 @pytest.mark.slow
 @pytest.mark.anyio
-async def test_sixteen_processes_lose_no_acknowledged_write(path, ann):
+async def test_commands_and_servers_side_by_side_lose_no_acknowledged_write(path, ann):
     ann.add("Shared")
-    steps = 3 if LONG else 2
+    of_each_kind, steps = (8, 3) if LONG else (4, 2)
 
     async def through_cli(name):
         async def run(*arguments):
@@ -50,13 +50,15 @@ async def test_sixteen_processes_lose_no_acknowledged_write(path, ann):
             await agent.edit(id=id, priority="low")
             await agent.done(id=id)
 
-    names = [f"@bot{n}" for n in range(16)]
+    names = [f"@bot{n}" for n in range(2 * of_each_kind)]
     async with AsyncExitStack() as servers:
-        agents = [await servers.enter_async_context(spawn_server(path, "--agent", name)) for name in names[:8]]
+        agents = [
+            await servers.enter_async_context(spawn_server(path, "--agent", name)) for name in names[:of_each_kind]
+        ]
         async with anyio.create_task_group() as group:
             for agent, name in zip(agents, names, strict=False):
                 group.start_soon(through_mcp, agent, name)
-            for name in names[8:]:
+            for name in names[of_each_kind:]:
                 group.start_soon(through_cli, name)
 
     expected = Counter(f"{name} {step}" for name in names for step in range(steps))
