@@ -46,7 +46,7 @@ fuzz: $(INSTALLED)  ## Ten minutes each on the parser and the merge
 
 test-long: $(INSTALLED)  ## Full-length races, thousands of cases for the property tests, and 60 commits under pre-commit
 	LONG_TESTS=1 $(BIN)/python -m pytest -q -n auto --dist worksteal tests/format/test_properties.py tests/merge tests/store \
-		tests/rules/test_liveness.py tests/rules/test_subtasks.py tests/mcp_server/test_long_plan.py
+		tests/model/test_views.py tests/rules/test_liveness.py tests/rules/test_subtasks.py tests/mcp_server/test_long_plan.py
 	MODEL_SEEDS=2000 $(BIN)/python -m pytest -q -n auto tests/store/test_model.py
 	$(BIN)/python tests/support/contention.py 60
 	$(BIN)/python benchmarks/hooks.py

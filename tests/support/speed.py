@@ -37,9 +37,11 @@ def pytest_configure(config):
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY))
 
 
-@pytest.hookimpl(optionalhook=True)
+@pytest.hookimpl(optionalhook=True, tryfirst=True)
 def pytest_xdist_auto_num_workers():
     """One more than there are cores, since tests also wait for locks, leases and servers."""
+    if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
+        return None  # xdist reads it.
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     return cores + 1
 
