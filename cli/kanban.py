@@ -10,7 +10,7 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
-from collab import Board, Column, Task
+from collab import Board, Column, Need, Task
 from collab.errors import CollabError
 from collab.project import Project
 from collab.render.columns import COLUMNS, Filters, waiting_line
@@ -30,6 +30,7 @@ _RESIZE_SECONDS = 0.2
 
 class Kanban(NamedTuple):
     board: Board
+    needs: list[Need]
 
     def __rich_console__(self, screen: Console, options: ConsoleOptions) -> RenderResult:
         yield self._headline()
@@ -48,8 +49,8 @@ class Kanban(NamedTuple):
         text = _line((one_line(settings.project or "Board"), "bold"))
         if settings.paused:
             text.append("  The team is paused.", "yellow")
-        if self.board.needs_person:
-            text.append(f"  {waiting_line(self.board)}", "yellow")
+        if self.needs:
+            text.append(f"  {waiting_line(self.needs)}", "yellow")
         return text
 
     def _side_by_side(self, screen: Console, shown: list[Column], width: int, rows: int) -> Table:
@@ -122,7 +123,7 @@ def _heading(column: Column) -> Text:
 
 
 def read_kanban(project: Project, filters: Filters, rows: int) -> Kanban:
-    return Kanban(project.board(**filters._asdict(), limit=rows))
+    return Kanban(project.board(**filters._asdict(), limit=rows), project.inbox())
 
 
 def print_board(project: Project, filters: Filters) -> None:

@@ -67,7 +67,7 @@ def _show(project: Project, filters: "Filters") -> None:
         return to_json(board.ledger, board.columns)
 
     def plain() -> str:
-        ledger, found, _ = project.board(**filters._asdict())
+        ledger, found = project.board(**filters._asdict())
         return "\n".join(
             text
             for column in found

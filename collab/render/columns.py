@@ -12,11 +12,11 @@ from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.operations.queries.listing import list_records
-from collab.operations.queries.project_state import inbox
 from collab.rules.context import Context
 from collab.rules.progress import shortfalls_among
 from collab.rules.queue import RANK, in_order
 from collab.rules.roles import check_name
+from collab.rules.stalls import Need
 from collab.rules.waiting import ready
 
 COLUMNS: dict[str, tuple[str, tuple[str, ...]]] = {
@@ -52,19 +52,18 @@ class Column(NamedTuple):
 class Board(NamedTuple):
     ledger: Ledger
     columns: list[Column]
-    needs_person: list[str]
-    """The IDs of the records that wait for a person."""
 
 
 def board(ctx: Context, filters: Filters, limit: int | None = None) -> Board:
     """With `limit`, each column has at most so many tasks."""
     most = None if limit is None else dict.fromkeys(COLUMNS, limit)
-    waiting = list(dict.fromkeys(need.record.id for need in inbox(ctx)))
-    return Board(ctx.ledger, columns(ctx, filters, most), waiting)
+    return Board(ctx.ledger, columns(ctx, filters, most))
 
 
-def waiting_line(board: Board) -> str:
-    return f"{len(board.needs_person):,} waiting for a person: {listed(board.needs_person, 3)}"
+def waiting_line(needs: Iterable[Need]) -> str:
+    """For the head of a board: how many records wait for a person, and the first few."""
+    ids = list(dict.fromkeys(need.record.id for need in needs))
+    return f"{len(ids):,} waiting for a person: {listed(ids, 3)}"
 
 
 def columns(ctx: Context, filters: Filters, most: Mapping[str, int] | None = None) -> list[Column]:

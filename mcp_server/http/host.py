@@ -22,17 +22,17 @@ class TokenHost(Host):
     def __init__(self, file: str | None = None) -> None:
         super().__init__(file)
         self._ledger = ServedLedger(file, ONLOOKER, lambda: QueuedWatcher(self.changes))
+        self._onlooker = self._ledger.project()
         self.changes: Changes = Changes(self._ledger.watch())
         # Agents elsewhere outlive this process, so its death must not shorten their leases.
         self._names = HeldNames(mortal=False)
 
     def project(self, request: Request | None = None) -> Project:
         if request is None:
-            return self._ledger.project()
+            return self._onlooker
         access = access_of(request.context)
-        return self._ledger.project(
-            Permission(WRITE in access.scopes, partial(check_still_good, self._ledger.project(), access))
-        )
+        still_good = partial(check_still_good, self._onlooker, access)
+        return self._ledger.project(Permission(can_write=WRITE in access.scopes, check=still_good))
 
     def caller(self, request: Request) -> Caller:
         access = access_of(request.context)

@@ -158,7 +158,7 @@ class Looking(ProjectBase):
         within: str | None = None,
         limit: int | None = None,
     ) -> Board:
-        """The tasks in the columns of a kanban, and the records that wait for a person.
+        """The tasks in the columns of a kanban.
 
         The filters are those of `list`; `who` matches a task's holder, and whom it is assigned to.
         With `limit`, a column has at most so many tasks, and its `total` still counts them all.

@@ -92,7 +92,7 @@ class Plans(ProjectBase):
     ) -> Planned:
         """Make or update the plan of a requirements document: PROJECT_REQUIREMENTS.md, unless `file` names one.
 
-        Set `confined` if the name comes from an agent. The document must then be inside the project.
+        Set `confined` if the name comes from an agent. It must then be a Markdown or text file inside the project.
         """
         from collab.importers.requirements.documents import plan_from_document
 
