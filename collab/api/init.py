@@ -35,7 +35,7 @@ def init(
     `collab sync` commits it on one of its own.
     """
     location = _place_of(file)
-    path = location.copy if location.copy and location.homeless else location.path
+    path = location.copy if location.copy and location.has_lost_home else location.path
     if not path.parent.is_dir():
         raise Invalid("no-folder", f"there is no folder {path.parent}", "create it first")
     if own_branch and location.checkout is None:

@@ -1,33 +1,34 @@
-"""What a place that keeps a ledger must offer."""
+"""The interface that both stores offer: `FileStore` for a local ledger, and `SharedStore` for a shared one."""
 
 from collections.abc import Callable, Hashable
 from datetime import datetime
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from collab.format.record import Record
 from collab.format.values import write_time
 from collab.model.draft import Draft
 from collab.model.environment import Environment
 from collab.model.ledger import Change, Ledger
+from collab.store.journal.undo_info import UndoInfo
 from collab.store.location import Location
 
 T = TypeVar("T")
 
 Decide = Callable[[Draft, Environment], T]
-"""Changes the draft and returns the caller's answer. It does no I/O, and may be run again."""
+"""An operation: it changes the draft and returns the caller's answer. It does no I/O, and may be run more than once."""
 
 
 class Remarks:
-    """What the journal can be told only once the operation has run."""
+    """What `undo` must know about a write, but is known only once the operation has run. The operation fills it in."""
 
     upkeep = 0
-    """How many of the draft's steps came before the caller's own."""
+    """How many of the draft's steps were upkeep, such as ending leases, and came before the caller's own."""
     undoes = 0
-    """The number of the write that it takes back."""
+    """For an undo, the number of the write that it takes back."""
 
 
 class Call(NamedTuple):
-    """Who is writing, for the journal."""
+    """Who makes a write, when, and with which verb."""
 
     at: datetime
     by: str
@@ -35,20 +36,24 @@ class Call(NamedTuple):
     remarks: Remarks | None = None
 
 
-def write_facts(draft: Draft, call: Call) -> dict[str, Any] | None:
-    """What `undo` must know of a write. None if the caller changed nothing but leases."""
+def undo_info_of(draft: Draft, call: Call) -> UndoInfo | None:
+    """What the journal records about this write. None if the caller changed nothing but leases."""
     remarks = call.remarks or Remarks()
-    first: dict[str, Record | None] = {}
+    originals: dict[str, Record | None] = {}  # By ID, each record as it was before the caller first changed it.
     for before, after in draft.steps[remarks.upkeep :]:
-        if not (before and after and before.history == after.history and before.lease != after.lease):
-            first.setdefault(Change(before, after).record.id, before)
-    if not first and draft.has_frame_of(draft.base) and draft.project_histories == draft.base.project_histories:
+        only_renews_lease = before and after and before.history == after.history and before.lease != after.lease
+        if not only_renews_lease:
+            originals.setdefault(Change(before, after).record.id, before)
+    if not originals and draft.has_frame_of(draft.base) and draft.project_histories == draft.base.project_histories:
         return None
-    facts: dict[str, Any] = {"at": write_time(call.at), "by": call.by, "verb": call.verb, "ids": list(first)}
-    kept_up = {step.record.id for step in draft.steps[: remarks.upkeep]}
-    if after_upkeep := {id: record.raw.decode() for id, record in first.items() if record and id in kept_up}:
-        facts["after_upkeep"] = after_upkeep
-    return facts | ({"undoes": remarks.undoes} if remarks.undoes else {})
+
+    info = UndoInfo(at=write_time(call.at), by=call.by, verb=call.verb, ids=list(originals))
+    upkeep_ids = {step.record.id for step in draft.steps[: remarks.upkeep]}
+    if after_upkeep := {id: record.raw.decode() for id, record in originals.items() if record and id in upkeep_ids}:
+        info["after_upkeep"] = after_upkeep
+    if remarks.undoes:
+        info["undoes"] = remarks.undoes
+    return info
 
 
 class Store(Protocol):
@@ -56,13 +61,13 @@ class Store(Protocol):
     def location(self) -> Location: ...
 
     def read(self) -> tuple[Ledger, Environment]:
-        """The present version, which may be damaged. Takes no lock, unless another program has changed the file."""
+        """The ledger, or the file if that is damaged. Takes no lock, unless another program has changed the file."""
 
     def present(self) -> Ledger:
-        """Like `read`, from what this clone knows: it asks no remote."""
+        """The ledger as this clone knows it. Unlike `read`, this never asks a remote."""
 
     def look(self) -> Ledger:
-        """The file as it is. It never writes anything."""
+        """The file as it is, which may differ from the ledger. This never writes anything."""
 
     def transact(self, decide: Decide[T], call: Call) -> T:
         """Run `decide` on the present version and make its changes durable, all or nothing."""
@@ -74,4 +79,4 @@ class Store(Protocol):
         """A cheap value that changes whenever the ledger does."""
 
     def announcements(self, *, for_person: bool = False) -> list[str]:
-        """What the store has done of its own accord since it was last asked, such as keeping what a save lacked."""
+        """Sentences about what the store has done unasked, such as merging an old save. Each is returned once."""

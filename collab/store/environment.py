@@ -1,4 +1,4 @@
-"""Gathering what operations may know beyond the file."""
+"""Building the `Environment`: what an operation may know about the world outside the ledger."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from collab.model.environment import Environment
 from collab.model.ledger import Ledger
 from collab.model.writes import RESTORE, Write
 from collab.store import worktrees
-from collab.store.journal.versions import DamagedJournal, Version
+from collab.store.journal.versions import DamagedJournal, JournalVersion
 from collab.store.live import LiveLedger
 from collab.store.local import name_locks
 from collab.store.local.clone_id import clone_id
@@ -17,24 +17,24 @@ from collab.store.location import Location
 from collab.store.notices import Notices
 
 
-class Survey:
-    """The surroundings of one ledger, as seen from the caller's checkout."""
+class EnvironmentBuilder:
+    """Builds the Environment of each call on one ledger, as seen from the caller's checkout."""
 
     def __init__(self, location: Location) -> None:
         self._location = location
 
-    def surroundings(self, live: LiveLedger, told: str) -> Environment:
-        """A notice that the caller has been `told` already is not repeated."""
+    def build(self, live: LiveLedger, announced_notice: str) -> Environment:
+        """`announced_notice` is the notice that the caller has had already, which `status` need not repeat."""
         location, checkout = self._location, self._location.checkout
         return Environment(
             clone=self._clone,
             branch=checkout.branch() if checkout else "",
             departure=partial(name_locks.departure, location),
             worktree_of=lambda branch: worktrees.worktree_of(checkout, branch) if checkout else None,
-            notices=Notices(live, told),
-            age=partial(_age, location),
-            arriving=partial(_arriving, live),
-            writes=lambda: list(_writes(live)),
+            notices=Notices(live, announced_notice),
+            age=partial(_age_of_file, location),
+            arriving=partial(_keys_arriving_from_git, live),
+            writes=lambda: list(_undoable_writes(live)),
             redactions=lambda: live.redactions,
         )
 
@@ -43,38 +43,45 @@ class Survey:
         return clone_id(self._location)
 
 
-def _arriving(live: LiveLedger) -> Iterable[str]:
-    return live.parse(live.file.data).records if live.file.is_behind and live.why_not_written() else ()
+def _keys_arriving_from_git(live: LiveLedger) -> Iterable[str]:
+    if live.file.is_behind and live.why_git_is_busy():
+        return live.parse(live.file.on_disk).records
+    return ()
 
 
-def _writes(live: LiveLedger) -> Iterator[Write]:
+def _undoable_writes(live: LiveLedger) -> Iterator[Write]:
     for version in live.file.versions.all:
-        if (facts := version.write) and (facts["verb"] != RESTORE or version.number == live.state.restore):
-            yield Write(
-                version.number,
-                datetime.fromisoformat(facts["at"]),
-                facts["by"],
-                facts["verb"],
-                facts["ids"],
-                facts.get("undoes", 0),
-                facts.get("after_upkeep", {}),
-                partial(_before_and_after, live, version),
-            )
+        info = version.write
+        if not info:
+            continue
+        if info["verb"] == RESTORE and version.number != live.state.restore_number:
+            continue  # The file has changed again since then.
+        yield Write(
+            number=version.number,
+            at=datetime.fromisoformat(info["at"]),
+            by=info["by"],
+            verb=info["verb"],
+            ids=info["ids"],
+            undoes=info.get("undoes", 0),
+            after_upkeep=info.get("after_upkeep", {}),
+            ledgers=partial(_before_and_after, live, version),
+        )
 
 
-def _before_and_after(live: LiveLedger, version: Version) -> tuple[Ledger, Ledger]:
+def _before_and_after(live: LiveLedger, version: JournalVersion) -> tuple[Ledger, Ledger]:
+    """The ledger before and after a write. What came before a RESTORE write is the file that lacked something."""
     versions = live.file.versions
     if version.write and version.write["verb"] == RESTORE:
-        lacking = next((each for each in versions.all if each.number == version.base), None)
-        if lacking is None:
+        in_file = next((each for each in versions.all if each.number == version.base), None)
+        if in_file is None:
             raise DamagedJournal
-        before = versions.text_of(lacking)
+        before = versions.text_of(in_file)
     else:
         before = versions.text_before(version)
     return live.parse(before), live.parse(versions.text_of(version))
 
 
-def _age(location: Location) -> timedelta:
+def _age_of_file(location: Location) -> timedelta:
     try:
         return timedelta(seconds=max(0, int(time.time() - location.path.stat().st_mtime)))
     except OSError:

@@ -1,7 +1,7 @@
-"""The one way to a ledger on this machine.
+"""The store for a ledger that is not shared. Every read and write of the ledger on this machine goes through it.
 
 While the file and git are as the last call left them, a call costs a checksum and a few `stat`s.
-Otherwise it takes the lock, and `settling` takes in what has happened.
+Otherwise it takes the lock, and `intake.catching_up` first takes in what has happened.
 """
 
 import time
@@ -16,8 +16,8 @@ from collab.git.ignore_lines import is_declared
 from collab.model.draft import Draft
 from collab.model.environment import Environment
 from collab.model.ledger import Ledger
-from collab.store.base import Call, Decide, write_facts
-from collab.store.environment import Survey
+from collab.store.base import Call, Decide, undo_info_of
+from collab.store.environment import EnvironmentBuilder
 from collab.store.files.lock import locked
 from collab.store.files.reading import read_files, signature_of
 from collab.store.joining import refuse_claims_if_unjoined
@@ -26,115 +26,60 @@ from collab.store.live import LiveLedger
 from collab.store.loading import Loader
 from collab.store.local.clone_state import CloneState, archive_stamp, git_stamp
 from collab.store.location import Location
-from collab.store.notices import suggest_move
+from collab.store.notices import suggest_own_branch
 from collab.store.worktrees import set_home
 
 T = TypeVar("T")
 
-_READER_PATIENCE = 2.0
+_READER_LOCK_TIMEOUT = 2.0
 _ATTEMPTS = 5
-"""To get a write into a file that an editor keeps saving. After that it waits for the next call."""
+"""How often to try while an editor or git keeps changing the file. What is left then waits for the next call."""
+_MOST_ANNOUNCEMENTS = 20
 
 
 class FileStore:
+    """Implements `Store`, whose methods are described there."""
+
     def __init__(self, location: Location) -> None:
-        self._settle_at(location)
-        self._news: list[str] = []
-        self._told = ""
+        self._use_location(location)
+        self._announcements: list[str] = []
+        self._announced_notice = ""
         self._latest: Ledger | None = None
         self._live: LiveLedger | None = None
 
     def read(self) -> tuple[Ledger, Environment]:
-        with self._reporting("read"):
+        with self._translating_os_errors("read"):
             try:
-                live = self._loader.unchanged()
+                live = self._loader.load_if_unchanged()
                 if live is None or (live.owed and live.may_write_file()):
-                    live = self._settled_for_reading()
+                    live = self._catch_up_for_reading()
             except Damaged:
                 if (file := self.look()).document.damage:
                     return file, Environment()
                 raise
-            return self.ledger_of(live), self.surroundings(live)
+            return self.ledger_of(live), self.environment(live)
 
     def present(self) -> Ledger:
         return self.read()[0]
 
     def look(self) -> Ledger:
-        with self._reporting("read"):
-            self._follow()
+        with self._translating_os_errors("read"):
+            self._refresh_location()
             return read_files(self.location)
 
     def transact(self, decide: Decide[T], call: Call) -> T:
-        if self._latest is None and (known := self._loader.unchanged()):
-            self.ledger_of(known)  # Most of the parsing is then done outside the lock.
+        if self._latest is None and (unlocked := self._loader.load_if_unchanged()):
+            self.ledger_of(unlocked)  # Most of the parsing is then done outside the lock.
         with self.opened(call.at) as live:
             draft = Draft(self.ledger_of(live))
-            answer = decide(draft, self.surroundings(live))
+            answer = decide(draft, self.environment(live))
             refuse_claims_if_unjoined(live, draft, call.by)
             if self.write(live, draft, draft.commit(), call):
                 live.save()
             else:
-                live.save_and_try_file()
+                live.save_even_if_file_fails()
             self.ledger_of(live)
             return answer
-
-    def write(self, live: LiveLedger, draft: Draft, ledger: Ledger, call: Call) -> bool:
-        """Make what the draft has made the ledger, which lasts once `live` is saved. False if nothing changed."""
-        if ledger is draft.base:
-            return False
-        archive = draft.archive() if draft.archive != draft.base.archive else None
-        live.write(ledger, archive, write_facts(draft, call))
-        self._loader.keep(live, ledger)
-        return True
-
-    def is_on_own_branch(self) -> bool:
-        try:
-            self.read()
-        except NotFound:  # The branch has not been fetched yet.
-            return is_declared(self.location.path)
-        return bool(self._live and self._live.state.own_branch)
-
-    def is_file_behind(self) -> bool:
-        self.read()
-        return bool(self._live and self._live.is_behind)
-
-    def change(self, act: Callable[[LiveLedger], T], now: datetime | None = None) -> T:
-        """Run `act` on the live ledger, and then bring the file up to date unless it must be left alone."""
-        with self.opened(now) as live:
-            answer = act(live)
-            live.save(show=False)
-        with self.opened(now) as live:  # What `act` did may have ended the reason for leaving the file alone.
-            live.owed = True
-            live.save()
-            self.ledger_of(live)
-        return answer
-
-    @contextmanager
-    def opened(self, now: datetime | None = None, patience: float | None = None) -> Iterator[LiveLedger]:
-        """Hold the lock on the live ledger, with all that has happened taken in and saved."""
-        now = (now or datetime.now(UTC)).replace(microsecond=0)
-        if not self.location.journal.exists() and not self.location.path.exists():
-            self._loaded(now, locked=False)  # Where there is no ledger, this raises before any local state is made.
-        with self._reporting("write"), locked(self.location.write_lock(), patience):
-            live = self._loader.unchanged(locked=True) or self._settled(now)
-            try:
-                yield live
-            finally:
-                self._note_news(live)
-            with suppress(OSError, CollabError):  # The call has succeeded, and the next one goes on from here.
-                for _ in range(_ATTEMPTS):
-                    if not live.file.was_outrun:
-                        break
-                    live = self._settled(now, live.file.displaced)
-                    live.save()
-
-    def ledger_of(self, live: LiveLedger) -> Ledger:
-        self._live = live
-        self._latest = ledger = self._loader.ledger(live)
-        return ledger
-
-    def surroundings(self, live: LiveLedger) -> Environment:
-        return self._survey.surroundings(live, self._told)
 
     def latest(self) -> Ledger | None:
         return self._latest
@@ -145,92 +90,166 @@ class FileStore:
         return signature_of(location.path), signature_of(location.journal), git
 
     def announcements(self, *, for_person: bool = False) -> list[str]:
-        told, self._news = self._news, []
-        return [*told, *suggest_move(self._live)] if for_person and self._live else told
+        announcements, self._announcements = self._announcements, []
+        if for_person and self._live:
+            announcements += suggest_own_branch(self._live)
+        return announcements
 
-    def _settled_for_reading(self) -> LiveLedger:
-        """A reader does not wait long for the lock, nor fail where it may not write."""
+    def is_on_own_branch(self) -> bool:
+        """Whether the ledger is committed on its own branch, and not with the code."""
+        try:
+            self.read()
+        except NotFound:  # The branch has not been fetched yet.
+            return is_declared(self.location.path)
+        return bool(self._live and self._live.state.own_branch)
+
+    def is_file_behind(self) -> bool:
+        self.read()
+        return bool(self._live and self._live.is_behind)
+
+    def write(self, live: LiveLedger, draft: Draft, ledger: Ledger, call: Call) -> bool:
+        """Put `ledger`, the result of committing `draft`, into `live`, without saving. False if nothing changed."""
+        if ledger is draft.base:
+            return False
+        archive = draft.archive() if draft.archive != draft.base.archive else None
+        live.write(ledger, archive, undo_info_of(draft, call))
+        self._loader.remember(live, ledger)
+        return True
+
+    def change(self, act: Callable[[LiveLedger], T], now: datetime | None = None) -> T:
+        """Run `act` on the live ledger, and then bring the file up to date unless it must be left alone."""
+        with self.opened(now) as live:
+            answer = act(live)
+            live.save(update_files=False)
+        with self.opened(now) as live:  # What `act` did may have ended the reason for leaving the file alone.
+            live.owed = True
+            live.save()
+            self.ledger_of(live)
+        return answer
+
+    @contextmanager
+    def opened(self, now: datetime | None = None, lock_timeout: float | None = None) -> Iterator[LiveLedger]:
+        """Hold the lock and yield the live ledger, with all that has happened taken in and saved."""
+        now = (now or datetime.now(UTC)).replace(microsecond=0)
+        if not self.location.journal.exists() and not self.location.path.exists():
+            self._catch_up(now, locked=False)  # Where there is no ledger, this raises before any local state is made.
+        with self._translating_os_errors("write"), locked(self.location.write_lock(), lock_timeout):
+            live = self._loader.load_if_unchanged(locked=True) or self._catch_up_and_save(now)
+            try:
+                yield live
+            finally:
+                self._collect_announcements(live)
+            if live.file.lost_race:
+                self._retry_file_update(live, now)
+
+    def ledger_of(self, live: LiveLedger) -> Ledger:
+        """Parse the present version of `live`, and remember both as the latest."""
+        self._live = live
+        self._latest = ledger = self._loader.parse(live)
+        return ledger
+
+    def environment(self, live: LiveLedger) -> Environment:
+        return self._environment_builder.build(live, self._announced_notice)
+
+    def _retry_file_update(self, live: LiveLedger, now: datetime) -> None:
+        """Take in the save that got to the file before our write did, and write the file again."""
+        with suppress(OSError, CollabError):  # The write is safe in the journal, and the next call goes on from here.
+            for _ in range(_ATTEMPTS):
+                live = self._catch_up_and_save(now, live.file.displaced_saves)
+                live.save()
+                if not live.file.lost_race:
+                    return
+
+    def _catch_up_for_reading(self) -> LiveLedger:
+        """Catch up and save if possible. A reader neither waits long for the lock, nor fails where it may not write."""
         now = datetime.now(UTC).replace(microsecond=0)
-        self._follow()
+        self._refresh_location()
         if not self.location.journal.exists():
-            live, is_provisional = self._loaded(now, locked=False)
-            if is_provisional:
+            live = self._catch_up(now, locked=False)
+            if live.is_provisional:
                 return live
-        with suppress(Unavailable, OSError), self.opened(now, _READER_PATIENCE) as live:
-            live.save_and_try_file()
+        with suppress(Unavailable, OSError), self.opened(now, _READER_LOCK_TIMEOUT) as live:
+            live.save_even_if_file_fails()
             return live
-        return self._loaded(now, locked=False)[0]
+        return self._catch_up(now, locked=False)
 
-    def _settled(self, now: datetime, displaced: Sequence[bytes] = ()) -> LiveLedger:
-        self._follow()
-        live = self._loaded(now, displaced, locked=True)[0]
-        if live.file.seal is None and self.location.home:
+    def _catch_up_and_save(self, now: datetime, displaced_saves: Sequence[bytes] = ()) -> LiveLedger:
+        """Catch up, and save the result in the journal only. The caller holds the lock."""
+        self._refresh_location()
+        live = self._catch_up(now, displaced_saves, locked=True)
+        if live.file.checkpoint is None and self.location.home:
             set_home(self.location.home, self.location.state)
-        live.save(show=False)
-        self._note_news(live)
+        live.save(update_files=False)
+        self._collect_announcements(live)
         return live
 
-    def _loaded(self, now: datetime, displaced: Sequence[bytes] = (), *, locked: bool) -> tuple[LiveLedger, bool]:
-        """The live ledger with all that has happened, not yet saved; and whether a read must leave it at that."""
-        # Without the lock, a journal that a writer has just compacted looks damaged.
+    def _catch_up(self, now: datetime, displaced_saves: Sequence[bytes] = (), *, locked: bool) -> LiveLedger:
+        """Load the ledger and take in all that has happened, without saving. A damaged journal is ignored."""
+        # Without the lock, a journal that a writer has just compacted looks damaged, so it is read once more.
         for _ in range(1 if locked else 2):
             with suppress(DamagedJournal):
-                return self._taken_in(partial(self._loader.load, locked=locked), now, displaced)
+                return self._load_and_take_in(partial(self._loader.load, locked=locked), now, displaced_saves)
         if locked:
-            self._loader.set_journals_aside()
-            self._news.append("The journal was damaged, so the file is the ledger, and no earlier write can be undone.")
-        return self._taken_in(self._loader.without_journal, now, ())
+            self._loader.set_damaged_journals_aside()
+            self._announcements.append(
+                "The journal was damaged, so the file is the ledger, and no earlier write can be undone."
+            )
+        return self._load_and_take_in(self._loader.load_without_journal, now, ())
 
-    def _taken_in(
-        self, load: Callable[[], LiveLedger], now: datetime, displaced: Sequence[bytes]
-    ) -> tuple[LiveLedger, bool]:
-        from collab.store.intake.catching_up import settle, wait_for_git
-        from collab.store.intake.first_call import begin
+    def _load_and_take_in(
+        self, load: Callable[[], LiveLedger], now: datetime, displaced_saves: Sequence[bytes]
+    ) -> LiveLedger:
+        """Start again if the file or git changes meanwhile: git's answers must be about the file that was read."""
+        from collab.store.intake.catching_up import catch_up, wait_for_git
+        from collab.store.intake.first_call import start_ledger
 
         for attempts_left in reversed(range(_ATTEMPTS)):
             if self.location.home:
                 wait_for_git(self.location.home)
-            archive_looked_at = archive_stamp(self.location)
+            archive_stamp_before = archive_stamp(self.location)
             live = load()
-            live.archive_stamp = archive_looked_at
-            looked_at = live.state
-            live.git_stamp = stamp = git_stamp(self.location, looked_at)
+            state_before = live.state
+            live.archive_stamp = archive_stamp_before
+            live.git_stamp = git_stamp_before = git_stamp(self.location, state_before)
             try:
-                is_provisional = live.file.seal is None and begin(live)
-                settle(live, now, displaced)
+                if live.file.checkpoint is None:
+                    start_ledger(live)
+                catch_up(live, now, displaced_saves)
             except CollabError:
-                if not attempts_left or self._is_as_read(live, looked_at, stamp):
+                if not attempts_left or self._is_still_as_loaded(live, state_before, git_stamp_before):
                     raise
             else:
-                # What git said must be about the file that was read.
-                if not attempts_left or self._is_as_read(live, looked_at, stamp):
+                if not attempts_left or self._is_still_as_loaded(live, state_before, git_stamp_before):
                     break
             time.sleep(0.005)
-        if (live.state.refs, bool(live.state.left_alone)) != (looked_at.refs, bool(looked_at.left_alone)):
-            live.look_again()  # Other files tell of git's next move, so the next call looks once more.
-        return live, is_provisional
+        if not live.state.stamps_same_files_as(state_before):
+            live.look_again()
+        return live
 
-    def _is_as_read(self, live: LiveLedger, state: CloneState, stamp: str) -> bool:
+    def _is_still_as_loaded(self, live: LiveLedger, state: CloneState, stamp: str) -> bool:
         if self.location.home is None:
             return True
-        return self._loader.file_bytes() == live.file.data and git_stamp(self.location, state) == stamp
+        return self._loader.read_file() == live.file.on_disk and git_stamp(self.location, state) == stamp
 
-    def _note_news(self, live: LiveLedger) -> None:
-        if live.news:
-            self._news, live.news = list(dict.fromkeys([*self._news, *live.news]))[-20:], []
-            self._told = live.state.notice[1]
+    def _collect_announcements(self, live: LiveLedger) -> None:
+        if live.announcements:
+            distinct = list(dict.fromkeys([*self._announcements, *live.announcements]))
+            self._announcements = distinct[-_MOST_ANNOUNCEMENTS:]
+            self._announced_notice = live.state.notice
+            live.announcements = []
 
-    def _settle_at(self, location: Location) -> None:
+    def _use_location(self, location: Location) -> None:
         self.location = location
-        self._loader, self._survey = Loader(location), Survey(location)
+        self._loader = Loader(location)
+        self._environment_builder = EnvironmentBuilder(location)
 
-    def _follow(self) -> None:
-        """Another process may have restored the ledger into another worktree."""
+    def _refresh_location(self) -> None:
+        """Follow the ledger if another process has restored it into another worktree."""
         if (location := self.location.refreshed()) != self.location:
-            self._settle_at(location)
+            self._use_location(location)
 
     @contextmanager
-    def _reporting(self, verb: str) -> Iterator[None]:
+    def _translating_os_errors(self, verb: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:

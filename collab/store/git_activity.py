@@ -1,4 +1,7 @@
-"""Whether git or its hooks are using a checkout. Changing a tracked file then would make them fail, or lose code."""
+"""Finding out whether git or its hooks are using a checkout.
+
+Changing a tracked file at such a time would make them fail, or lose the user's code.
+"""
 
 import os
 import sys
@@ -12,10 +15,12 @@ from collab.git.checkout import Checkout
 from collab.store.files.lock import acquire
 
 SYNC_LOCK = "collab-sync.lock"
-"""In git's folder. `collab sync` holds it between its git commands."""
+"""A file in git's folder. `collab sync` keeps it locked between its git commands."""
 
+# Groups of the commands that `running_command` can return.
 MERGING = ("merge", "pull", "rebase", "cherry-pick", "revert", "am", "stash")
-RUNNING_HOOKS = ("commit", "pre-commit", "pre_commit", "prek", "lefthook")
+_HOOK_RUNNERS = ("pre-commit", "pre_commit", "prek", "lefthook")
+RUNNING_HOOKS = ("commit", *_HOOK_RUNNERS)
 REPLACING_FILES = (*MERGING, "checkout", "switch", "reset", "restore", "bisect")
 _USING_FILES = (*REPLACING_FILES, "commit", "apply", "add", "clean")
 
@@ -24,39 +29,40 @@ _HOOKS_START_SECONDS = 0.05
 """Less than pre-commit needs to start and take its first look at the files."""
 
 
-class Activity:
-    """Looking through the processes takes milliseconds, so it is spared while git's folder has not changed.
+class GitActivity:
+    """Tells whether git is busy in one checkout.
 
-    Every git command that matters here takes a lock in that folder, and so changes its time stamp.
+    Looking through the processes takes milliseconds, so it is skipped while git's folder has not changed. Every git
+    command that matters here takes a lock in that folder, and so changes its modification time.
     """
 
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
-        self._found_idle = -_HOOKS_START_SECONDS
+        self._last_idle_at = -_HOOKS_START_SECONDS
 
     def idle_stamp(self, earlier: int) -> int | None:
-        """None while git is busy. Otherwise what to pass as `earlier` the next time."""
+        """None while git is busy. Otherwise a value to pass as `earlier` next time, which may spare the search."""
         stamp = self._checkout.git_dir.stat().st_mtime_ns
         if stamp == earlier and not self._hooks_may_have_started():
             return stamp
         began = time.monotonic()
-        if self.reason():
+        if self.describe():
             return None
-        self._found_idle = began
+        self._last_idle_at = began
         # A second change within the same tick of the file system's clock would go unnoticed.
         return stamp if time.time_ns() - stamp > _CLOCK_TICK_NS else 0
 
-    def reason(self) -> str:
-        """What git is doing, to follow "while". Empty if it is idle."""
+    def describe(self) -> str:
+        """What git is doing, worded to follow "while". Empty if it is idle."""
         if unfinished := self._checkout.unfinished():
             return f"git is in the middle of a {unfinished}"
         if command := running_command(self._checkout):
-            return f"`{'git ' * (command in _USING_FILES)}{command}` is running"
+            return f"`git {command}` is running" if command in _USING_FILES else f"`{command}` is running"
         return "`collab sync` is running" if self._is_syncing() else ""
 
     def _hooks_may_have_started(self) -> bool:
-        """`pre-commit run --all-files` leaves no trace in git's folder."""
-        is_due = time.monotonic() - self._found_idle >= _HOOKS_START_SECONDS
+        """Whether to search the processes anyway, because `pre-commit run` need not change git's folder."""
+        is_due = time.monotonic() - self._last_idle_at >= _HOOKS_START_SECONDS
         return is_due and (self._checkout.root / ".pre-commit-config.yaml").exists()
 
     def _is_syncing(self) -> bool:
@@ -69,21 +75,27 @@ class Activity:
 
 
 def running_command(checkout: Checkout) -> str:
-    """The git command or the hook runner that is at work in the checkout. Empty if there is none."""
+    """The git command or the hook runner that is running in the checkout, with hooks first. Empty if there is none."""
     commands = [command for words in _processes_in(checkout.root) if (command := _command(words))]
     return min(commands, key=lambda command: command not in RUNNING_HOOKS, default="")
 
 
 def _command(words: Sequence[str]) -> str:
+    """The git command or the hook runner that a command line runs, if it is one that uses the checkout's files."""
     programs = [PurePath(word).stem for word in words[:4]]
-    if programs[:1] == ["git"]:
-        verbs = (word for before, word in pairwise(words) if before not in ("-c", "-C"))
-        verb, action, *_ = (*(word for word in verbs if not word.startswith("-")), "", "")
-        only_looks = verb == "stash" and action in ("show", "list")  # Its pager may stay open for hours.
-        return verb if verb in _USING_FILES and not only_looks else ""
-    # A hook runner may be a script or a module of Python's.
-    named = (each.removeprefix("-m") for each in (programs if programs[0].startswith("python") else programs[:1]))
-    return next((name for name in named if name in RUNNING_HOOKS[1:]), "")
+    if programs[0] == "git":
+        return _git_command(words)
+    if not programs[0].startswith("python"):  # Python runs a hook runner as a script, or with -m.
+        programs = programs[:1]
+    names = (each.removeprefix("-m") for each in programs)
+    return next((name for name in names if name in _HOOK_RUNNERS), "")
+
+
+def _git_command(words: Sequence[str]) -> str:
+    arguments = [word for before, word in pairwise(words) if before not in ("-c", "-C") and not word.startswith("-")]
+    if arguments[:2] in (["stash", "show"], ["stash", "list"]):  # These only read, and a pager may stay open for hours.
+        return ""
+    return arguments[0] if arguments and arguments[0] in _USING_FILES else ""
 
 
 def _processes_in(folder: Path) -> Iterator[list[str]]:
@@ -99,6 +111,6 @@ def _processes_in(folder: Path) -> Iterator[list[str]]:
 
     for process in psutil.process_iter(["name"]):
         with suppress(psutil.Error, OSError):
-            is_likely = (process.info["name"] or "").lower().startswith(("git", "python", *RUNNING_HOOKS[1:]))
+            is_likely = (process.info["name"] or "").lower().startswith(("git", "python", *_HOOK_RUNNERS))
             if is_likely and Path(process.cwd()) == folder and (words := process.cmdline()):
                 yield words

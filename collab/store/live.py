@@ -1,123 +1,31 @@
-"""The live ledger during one call, and how its changes reach the journal and the file."""
+"""The live ledger during one call: the ledger, its archive and the clone's state, and the saving of all three."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 from collab.git.commits import Content
 from collab.git.ignore_lines import with_ignored
 from collab.model.ledger import Ledger
 from collab.model.redactions import Redactions
 from collab.model.writes import UNDO
-from collab.store.files.atomic import replace_if_unchanged, write_file
+from collab.store.files.atomic import write_file
 from collab.store.files.reading import check_whole
-from collab.store.git_activity import Activity
-from collab.store.journal.storage import Fingerprints, Journal, Seal
-from collab.store.journal.versions import WRITTEN, Versions
+from collab.store.git_activity import GitActivity
+from collab.store.journal.storage import Checkpoint
+from collab.store.journal.undo_info import UndoInfo
+from collab.store.live_file import LiveFile
 from collab.store.local.clone_state import CloneState, archive_stamp
 from collab.store.local.redactions import Copies, clean_copies, load_redactions, save_redactions
 from collab.store.location import Location
-from collab.store.parsing import Parser
+from collab.store.parsing import ParseCache
 
-
-class LiveFile:
-    """The ledger or its archive: its versions, and what its file holds."""
-
-    def __init__(
-        self, path: Path, journal: Journal, versions: Versions, data: bytes, seal: Seal | None, sums: Fingerprints
-    ) -> None:
-        self.path, self.journal, self.versions, self.sums = path, journal, versions, sums
-        self.data = data
-        """Empty if there is no file."""
-        self.seal = seal
-        """None until the journal has been begun."""
-        self.was_outrun = False
-        """Whether another program saved the file just as it was to be replaced."""
-        self.displaced: list[bytes] = []
-        """That save, if our version took its place for an instant."""
-
-    @property
-    def is_behind(self) -> bool:
-        return self.data != self.versions.text
-
-    @property
-    def has_changed(self) -> bool:
-        """Whether the file is not as the last call saw it."""
-        return self.seal is None or self.seal.file != self.sums.of(self.data)
-
-    def with_its_line_ends(self, committed: bytes) -> bytes:
-        """Git may convert line ends on the way to the file."""
-        model = self.data or self.versions.text
-        is_converted = model.endswith(b"\r\n", 0, model.find(b"\n") + 1) and b"\r" not in committed
-        return committed.replace(b"\n", b"\r\n") if is_converted else committed
-
-    def save(self, state: Mapping[str, Any] | None, *, show: bool, **facts: Any) -> None:
-        """Make the new versions durable. With `show`, put the ledger in the file too. `facts` go into the seal."""
-        if self.seal is None:
-            self._begin(state or {}, facts)
-        if not (show and self.is_behind and self._show(state, facts)):
-            assert self.seal
-            seal = self._sealed(self.seal, self.data, facts)
-            if self.versions.unsaved or state is not None or seal != self.seal:
-                self.seal = self.journal.append(self.versions.unsaved, seal, state)
-        self.versions.mark_saved()
-
-    def rewrite_journal(self, state: Mapping[str, Any]) -> None:
-        if self.seal:
-            self._begin(state, {}, self.seal)
-
-    def compact_if_full(self, state: Mapping[str, Any]) -> None:
-        with suppress(OSError):  # The write stands, and the next one tries again.
-            if self.seal and self.journal.is_full(self.seal):
-                self.seal = self.journal.compact(self.versions.text, self.seal, state)
-
-    def _begin(self, state: Mapping[str, Any], facts: Mapping[str, Any], earlier: Seal | None = None) -> None:
-        seal = self._sealed(earlier or Seal(0, 0, "", ""), self.data, facts)
-        self.seal = self.journal.rewrite(self.versions.text, self.versions.all, seal, state)
-        self.versions.mark_saved()
-
-    def _show(self, state: Mapping[str, Any] | None, facts: Mapping[str, Any]) -> bool:
-        """False if the file no longer holds what was read. It is then left as it is."""
-        assert self.seal
-        versions = self.versions
-        unshown = list(versions.unsaved)
-        if unshown and unshown[-1].number == versions.present:
-            versions.unsaved[-1] = unshown[-1]._replace(shown=WRITTEN)
-        else:
-            versions.note(versions.text, shown=WRITTEN)
-        was_ledger = self.seal.file == self.seal.ledger
-        seal = self._sealed(self.seal, versions.text, {**facts, "owed": False})
-        seal = seal._replace(replacing=self.seal.file if was_ledger else "")
-        shown, versions.unsaved = versions.unsaved, unshown
-        if written := self.journal.append(shown, seal, state, self._replace):
-            self.seal, self.data, versions.unsaved = written, versions.text, shown
-            return True
-
-        self.was_outrun = True
-        if self.displaced:  # An editor may have loaded our version in that instant.
-            versions.note(versions.text, shown=WRITTEN, foreign=True)
-        return False
-
-    def _replace(self) -> bool:
-        scratch = self.journal.path.parent
-        if self.data or self.path.exists():
-            return replace_if_unchanged(self.path, self.data, self.versions.text, self.displaced, scratch)
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        write_file(self.path, self.versions.text, like=self.journal.path, scratch=scratch)
-        return True
-
-    def _sealed(self, earlier: Seal, data: bytes, facts: Mapping[str, Any]) -> Seal:
-        versions = self.versions
-        file = self.sums.of(data)
-        ledger = file if data is versions.text else self.sums.of(versions.text)
-        return earlier._replace(present=versions.present, last=versions.last, ledger=ledger, file=file, **facts)
+_NO_CHECKPOINT = Checkpoint()
 
 
 class LiveLedger:
-    """The caller holds the lock. Nothing lasts until `save`."""
+    """Changes are made in memory, and last only once `save` is called. Whoever saves must hold the lock."""
 
     def __init__(
         self,
@@ -126,48 +34,55 @@ class LiveLedger:
         state: CloneState,
         *,
         open_archive: Callable[[], LiveFile],
-        parse: Parser,
-        activity: Activity | None,
+        parse: ParseCache,
+        git_activity: GitActivity | None,
     ) -> None:
         self.location, self.file, self.state, self.parse = location, file, state, parse
-        self.git_stamp = file.seal.git if file.seal else ""
-        self.owed = bool(file.seal and file.seal.owed)
-        """Whether a write waits for the file, so that even a read brings the file up to date."""
-        self.news: list[str] = []
-        self._open_archive, self._activity = open_archive, activity
-        self._saved_state = state if file.seal else None
+        checkpoint = file.checkpoint or _NO_CHECKPOINT
+        self.git_stamp, self.archive_stamp = checkpoint.git_stamp, checkpoint.archive_stamp
+        self.owed = checkpoint.write_pending
+        """Whether a write has yet to reach the file. If so, even a read brings the file up to date."""
+        self.is_provisional = False
+        """Whether this is a clone's first call, and the file has changes that a mere read must not make live."""
+        self.announcements: list[str] = []
+        """What to tell the caller about things that were done without being asked for."""
+        self._open_archive, self._git_activity = open_archive, git_activity
+        self._saved_state = state if file.checkpoint else None
         self._archive: LiveFile | None = None
         self._newly_redacted: list[str] = []
-        self.archive_stamp = file.seal.archive if file.seal else ""
 
     @property
     def archive(self) -> LiveFile:
+        """The archive, which is opened at first use."""
         if self._archive is None:
             self._archive = self._open_archive()
         return self._archive
 
     @property
     def files(self) -> tuple[LiveFile, LiveFile]:
-        """In the order in which they are merged."""
+        """The archive and the ledger, which is the order in which they are merged."""
         return self.archive, self.file
 
     @property
     def is_behind(self) -> bool:
-        return self.file.is_behind or self.state.archive != self.state.archive_file
+        """Whether either file differs from its present version."""
+        return self.file.is_behind or self.state.is_archive_behind
 
     @property
     def archive_fingerprint(self) -> str:
-        """Empty if there is no archive."""
+        """The fingerprint of the present archive. Empty if there is no archive."""
         text = self.archive_text_if_open()
-        return self.state.archive if text is None else self.archive.sums.of(text) if text else ""
+        if text is None:
+            return self.state.archive_fingerprint
+        return self.archive.fingerprints.of(text) if text else ""
 
     @cached_property
     def redactions(self) -> Redactions:
-        """No version holds these texts, so whatever comes in must be cleaned of them."""
+        """The texts that were redacted. They must be removed from whatever is taken in."""
         return load_redactions(self.location)
 
     def redact(self, lines: Sequence[str]) -> None:
-        """Take texts out of every version. Saving takes them out of the rest of local state."""
+        """Remove texts from every version. Saving then removes them from the rest of local state."""
         from collab.store.journal.redacted_versions import redact_versions
 
         self.redactions = self.redactions.including(lines)
@@ -177,19 +92,19 @@ class LiveLedger:
         self.owed = True
 
     def save_redactions(self) -> Copies:
-        """The ledger's journal comes last: after a crash before that, the redaction is taken in again."""
+        """Remove the newly redacted texts from local state, and return the other files that had them."""
         save_redactions(self.location, self.redactions)
         copies = clean_copies(self.location, self._newly_redacted)
-        notice_at, notice = self.state.notice
-        self.state = self.state._replace(notice=(notice_at, self.redactions.clean_text(notice)))
+        self.state = self.state._replace(notice=self.redactions.clean_text(self.state.notice))
         self.archive.rewrite_journal({})
-        self._save_archive(self.archive, show=False)
+        self._save_archive(self.archive, update_file=False)
+        # The ledger's journal comes last, so that after a crash before this line the redaction is taken in again.
         self.file.rewrite_journal(self.state.to_json())
         self._newly_redacted = []
         return copies
 
     def content(self) -> Content:
-        """The ledger and its archive as a commit holds them, with LF line ends."""
+        """The ledger and its archive as a commit stores them, with LF line ends."""
         archive = self.archive.versions.text if self.archive_fingerprint else b""
         return Content(*(text.replace(b"\r\n", b"\n") for text in (self.file.versions.text, archive)))
 
@@ -197,95 +112,118 @@ class LiveLedger:
         return self._archive.versions.text if self._archive else None
 
     def may_write_file(self) -> bool:
-        return self._idle_stamp() is not None
+        return self._git_idle_stamp() is not None
 
-    def why_not_written(self) -> str:
-        """What git is doing that keeps a write from the file, to follow "while"."""
-        return self._activity.reason() if self._activity and not self.state.own_branch else ""
+    def why_git_is_busy(self) -> str:
+        """What git is doing that keeps writes from the file, worded to follow "while". Empty if nothing does."""
+        if self._git_activity is None or self.state.own_branch:
+            return ""
+        return self._git_activity.describe()
 
     def look_again(self) -> None:
-        """Make the next call ask git, although nothing has moved."""
+        """Make the next call ask git what has happened, even if no ref has moved."""
         self.git_stamp = ""
 
     def set_layout(self, *, own_branch: bool) -> None:
-        """Git's own ignore file follows, so that older branches do not show the file as untracked either."""
+        """Record whether the ledger is committed on its own branch or with the code.
+
+        `.git/info/exclude` is changed to match, so that older branches do not show the file as untracked either.
+        """
         location = self.location
-        if own_branch != self.state.own_branch and location.home:
-            self.state = self.state._replace(own_branch=own_branch)
-            path, names = location.home.common_dir / "info" / "exclude", (location.relative, location.relative_archive)
-            with suppress(OSError):
-                path.parent.mkdir(exist_ok=True)
-                text = path.read_bytes() if path.exists() else b""
-                write_file(path.resolve(), with_ignored(text, names, location.branch, ignored=own_branch))
+        if own_branch == self.state.own_branch or location.home is None:
+            return
+        self.state = self.state._replace(own_branch=own_branch)
+        exclude = location.home.common_dir / "info" / "exclude"
+        names = location.relative, location.relative_archive
+        with suppress(OSError):
+            exclude.parent.mkdir(exist_ok=True)
+            text = exclude.read_bytes() if exclude.exists() else b""
+            write_file(exclude.resolve(), with_ignored(text, names, location.branch, ignored=own_branch))
 
-    def tell(self, notice: str) -> None:
-        """Tell the caller. `status` repeats it for a while, since the caller may not be whom it concerns."""
-        self.news.append(notice)
-        self.state = self.state._replace(notice=(time.time(), notice))
+    def post_notice(self, notice: str) -> None:
+        """Announce something, and have `status` repeat it for a while, because it may concern somebody else."""
+        self.announcements.append(notice)
+        self.state = self.state._replace(notice=notice, notice_at=time.time())
 
-    def write(self, ledger: Ledger, archive: Ledger | None, write: Mapping[str, Any] | None) -> None:
-        """Make this the ledger, and this the archive if one is given."""
-        if archive and self.archive.data:
-            check_whole(Ledger.parse(self.archive.data, archive), self.archive.path.name)
+    def write(self, ledger: Ledger, archive: Ledger | None, undo_info: UndoInfo | None) -> None:
+        """Make `ledger` the present version, and likewise `archive` if it is given."""
         if archive:
+            if self.archive.on_disk:
+                check_whole(Ledger.parse(self.archive.on_disk, archive), self.archive.path.name)
             self.archive.versions.advance(archive.to_bytes())
-        self.file.versions.advance(ledger.to_bytes(), self.file.sums.of, write=write)
-        if write and write["verb"] == UNDO:  # The notice may have offered this very undo.
-            self.state = self.state._replace(notice=(0, ""))
+        self.file.versions.advance(ledger.to_bytes(), self.file.fingerprints.of, write=undo_info)
+        if undo_info and undo_info["verb"] == UNDO:  # The notice may have offered this very undo.
+            self.state = self.state._replace(notice="", notice_at=0)
         self.owed = True
 
-    def save(self, *, show: bool = True) -> None:
-        """Make everything durable. With `show`, a write that waits goes into the file if git is not using it."""
+    def save(self, *, update_files: bool = True) -> None:
+        """Make everything durable. With `update_files`, pending writes go into the files, unless git is using them."""
         if self._newly_redacted:
             self.save_redactions()
-        idle_at = self._idle_stamp() if show and self.owed else None
-        show = idle_at is not None
-        archive = self.archive if self._archive or (show and self.state.archive != self.state.archive_file) else None
-        # The file that gains a record comes first, so that a crash leaves it in both.
-        archive_shrinks = archive and archive.versions.unsaved and len(archive.versions.text) < len(archive.data)
-        if archive and not archive_shrinks:
-            self._save_archive(archive, show)
-        self._save_ledger(show, idle_at)
-        if archive and archive_shrinks:
-            with suppress(OSError):  # The write stands.
-                self._save_archive(archive, show)
-                self._save_ledger(show, idle_at)
+        idle_stamp = self._git_idle_stamp() if update_files and self.owed else None
+        update_files = idle_stamp is not None
+        must_save_archive = self._archive is not None or (update_files and self.state.is_archive_behind)
+        if not must_save_archive:
+            self._save_ledger(idle_stamp)
+            return
 
-    def save_and_try_file(self) -> None:
-        """Like `save`, where a file that cannot be written is no reason to fail."""
-        self.save(show=False)
+        # When a record moves, the file that gains it is saved first, so that a crash leaves the record in both.
+        archive = self.archive
+        archive_shrinks = archive.versions.unsaved and len(archive.versions.text) < len(archive.on_disk)
+        if not archive_shrinks:
+            self._save_archive(archive, update_file=update_files)
+        self._save_ledger(idle_stamp)
+        if archive_shrinks:
+            with suppress(OSError):  # The write has succeeded already.
+                self._save_archive(archive, update_file=update_files)
+                self._save_ledger(idle_stamp)  # The clone's state now has the archive's new fingerprints.
+
+    def save_even_if_file_fails(self) -> None:
+        """Like `save`, but if only the file cannot be written, announce that and do not raise."""
+        self.save(update_files=False)
         try:
             self.save()
         except OSError as error:
-            self.news.append(f"{self.file.path} is out of date, and cannot be written: {error.strerror}.")
+            self.announcements.append(f"{self.file.path} is out of date, and cannot be written: {error.strerror}.")
 
-    def _idle_stamp(self) -> int | None:
-        """None while the file must be left alone."""
+    def _git_idle_stamp(self) -> int | None:
+        """None while the file must be left alone. Otherwise the value for `Checkpoint.git_idle_stamp`."""
         if self.state.left_alone:
             return None
-        if self._activity is None or self.state.own_branch:
+        if self._git_activity is None or self.state.own_branch:
             return 0
-        return self._activity.idle_stamp(self.file.seal.git_idle_at if self.file.seal else 0)
+        return self._git_activity.idle_stamp((self.file.checkpoint or _NO_CHECKPOINT).git_idle_stamp)
 
-    def _save_archive(self, archive: LiveFile, show: bool) -> None:
-        if not (archive.seal or archive.versions.text):
+    def _save_archive(self, archive: LiveFile, *, update_file: bool) -> None:
+        if not (archive.checkpoint or archive.versions.text):
             return
-        before = archive.data
-        is_damaged = bool(show and archive.is_behind and before and Ledger.parse(before).document.damage)
-        archive.save(None, show=show and bool(archive.versions.text) and not is_damaged)
+        before = archive.on_disk
+        if update_file and archive.is_behind and before:  # A damaged archive is left for a person to fix.
+            update_file = not Ledger.parse(before).document.damage
+        archive.save(None, update_file=update_file and bool(archive.versions.text))
         archive.compact_if_full({})
-        if archive.data is not before:
+        if archive.on_disk is not before:
             self.archive_stamp = archive_stamp(self.location)
-        assert archive.seal
-        self.state = self.state._replace(archive=archive.seal.ledger, archive_file=archive.seal.file)
+        assert archive.checkpoint
+        self.state = self.state._replace(
+            archive_fingerprint=archive.checkpoint.ledger, archive_file_fingerprint=archive.checkpoint.file
+        )
 
-    def _save_ledger(self, show: bool, idle_at: int | None) -> None:
-        facts: dict[str, Any] = {"git": self.git_stamp, "archive": self.archive_stamp}
-        facts["owed"] = self.owed and (self.file.is_behind or not show) and self.is_behind
-        if idle_at is not None:
-            facts["git_idle_at"] = idle_at
+    def _save_ledger(self, idle_stamp: int | None) -> None:
+        """Save the ledger and the clone's state. The file is updated only if there is an `idle_stamp`."""
+        update_file = idle_stamp is not None
+        # This applies if the file is not replaced after all. Replacing it clears the flag.
+        stays_behind = self.file.is_behind if update_file else self.is_behind
         state = self.state.to_json()
-        self.file.save(None if self.state == self._saved_state else state, show=show, **facts)
+        self.file.save(
+            state if self.state != self._saved_state else None,
+            update_file=update_file,
+            git_stamp=self.git_stamp,
+            archive_stamp=self.archive_stamp,
+            git_idle_stamp=idle_stamp if update_file else (self.file.checkpoint or _NO_CHECKPOINT).git_idle_stamp,
+            write_pending=self.owed and stays_behind,
+        )
         self.file.compact_if_full(state)
-        assert self.file.seal
-        self._saved_state, self.owed = self.state, self.file.seal.owed
+        assert self.file.checkpoint
+        self._saved_state = self.state
+        self.owed = self.file.checkpoint.write_pending

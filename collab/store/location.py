@@ -31,7 +31,7 @@ class Location(NamedTuple):
 
     @property
     def copy(self) -> Path | None:
-        """The place of the ledger in the caller's checkout, if that is not the live one."""
+        """The ledger's path in the caller's checkout, if the live ledger is in another worktree."""
         return self.checkout.root / self.relative if self.checkout and self.checkout != self.home else None
 
     @property
@@ -44,7 +44,7 @@ class Location(NamedTuple):
 
     @property
     def branch(self) -> str:
-        """The name of the ledger's own branch. Each ledger of a repository has another."""
+        """The name of the ledger's own branch. It differs for each ledger of a repository."""
         return BRANCH if self.relative == LEDGER_NAME else f"{BRANCH}-{self.state.name[-8:]}"
 
     @property
@@ -53,7 +53,7 @@ class Location(NamedTuple):
 
     @property
     def sharing(self) -> Path:
-        """Sharing is on for as long as this file exists."""
+        """The file with the state of sharing. The ledger is shared for as long as it exists."""
         return self.state / "shared.json"
 
     @property
@@ -61,25 +61,26 @@ class Location(NamedTuple):
         return self.state / "redactions.json"
 
     @property
-    def homeless(self) -> bool:
+    def has_lost_home(self) -> bool:
+        """Whether the worktree that held the live ledger has been removed."""
         return self.checkout is not None and self.home is None
 
-    def at_home(self, home: Checkout | None) -> "Location":
-        """With another worktree's copy as the live one; with None, a path at which no ledger is."""
+    def with_home(self, home: Checkout | None) -> "Location":
+        """The location with this worktree's copy as the live ledger. For None, its path is one that does not exist."""
         root = home.root if home else self.state / "removed"
         return self._replace(path=root / self.relative, home=home)
 
     def refreshed(self) -> "Location":
-        """As it is now: another process may have restored the ledger into another worktree."""
-        return self.at_home(find_home(self.checkout, self.relative, self.state)) if self.checkout else self
+        """The location as it is now, since another process may have restored the ledger into another worktree."""
+        return self.with_home(find_home(self.checkout, self.relative, self.state)) if self.checkout else self
 
-    def keep_private(self, quoting: Path) -> None:
-        """Create a file of the local state, or narrow its mode, so that nobody reads it who cannot read the ledger."""
+    def keep_private(self, file: Path) -> None:
+        """Create a file of local state, or restrict its mode, so that it is no more readable than the ledger."""
         with suppress(FileNotFoundError, PermissionError):  # It may be another user's, in a folder that is shared.
             allowed = self.path.stat().st_mode & 0o066 | 0o600
-            quoting.touch(allowed)
-            if (mode := quoting.stat().st_mode & 0o777) & ~allowed:
-                quoting.chmod(mode & allowed)
+            file.touch(allowed)
+            if (mode := file.stat().st_mode & 0o777) & ~allowed:
+                file.chmod(mode & allowed)
 
     def make_state(self) -> Path:
         if not self.state.is_dir():
@@ -94,39 +95,42 @@ class Location(NamedTuple):
 
 
 def locate(file: str | os.PathLike[str] | None = None) -> Location:
-    """The ledger `file`, else COLLAB_FILE, else the nearest COLLAB.md upward. Raises NotFound."""
+    """Find the ledger: `file`, else COLLAB_FILE, else the nearest COLLAB.md from here upward. Raises NotFound."""
     named = file or os.environ.get("COLLAB_FILE")
     if named:
         return location_of(Path(named))
-    with _reaching("the current folder"):
+    with _translating_path_errors("the current folder"):
         here = Path.cwd()
-        if found := nearest(here):
-            return found
+        if location := nearest(here):
+            return location
     hint = "run `collab init`, or name a ledger with --file or COLLAB_FILE"
     raise NotFound("no-ledger", f"there is no {LEDGER_NAME} in {here} or above it", hint)
 
 
 def nearest(start: Path) -> Location | None:
-    """The COLLAB.md in a folder or above it. One that has gone missing counts, lest work go on in one further up."""
+    """The nearest COLLAB.md in a folder or above it.
+
+    One that has gone missing counts too, so that work does not silently go on in another ledger further up.
+    """
     for folder in (start, *start.parents):
         if (folder / LEDGER_NAME).is_dir():
             continue
-        found = location_of(folder / LEDGER_NAME)
-        if any(path and path.is_file() for path in (found.path, found.copy, found.journal, found.sharing)):
-            return found
+        location = location_of(folder / LEDGER_NAME)
+        if any(path and path.is_file() for path in (location.path, location.copy, location.journal, location.sharing)):
+            return location
         if is_declared(folder / LEDGER_NAME):
-            return found
+            return location
     return None
 
 
 def location_of(path: Path) -> Location:
-    """The place of a ledger that need not exist yet. A folder stands for the COLLAB.md in it."""
-    with _reaching(str(path)[:300]):
+    """The location of a ledger that need not exist yet. A folder stands for the COLLAB.md in it."""
+    with _translating_path_errors(str(path)[:300]):
         return _location_of(path.expanduser())
 
 
 @contextmanager
-def _reaching(what: str) -> Iterator[None]:
+def _translating_path_errors(what: str) -> Iterator[None]:
     try:
         yield
     except (OSError, RuntimeError) as error:  # The second is how pathlib reports a loop of links or an unknown ~user.
@@ -142,34 +146,41 @@ def _location_of(path: Path) -> Location:
         path = as_spelt_on_disk(path.parent.resolve() / path.name)
     folder = path.parent.resolve()
     checkout = find_checkout(folder)
-    target = _followed(folder / path.name, checkout.root if checkout else folder)
+    target = _resolve_within(folder / path.name, checkout.root if checkout else folder)
     if checkout is None:
         return Location(target, target.parent / ".collab" / target.name, None)
     relative = target.relative_to(checkout.root).as_posix()
     name = LEDGER_NAME if relative == LEDGER_NAME else f"{target.name}-{zlib.crc32(os.fsencode(relative)):08x}"
-    found = Location(target, checkout.common_dir / "collab" / name, checkout, checkout, relative).refreshed()
-    if found.home and found.copy and (live := _followed(found.path, found.home.root)) != found.path:
-        return location_of(live)._replace(checkout=checkout)
-    return found
+    location = Location(target, checkout.common_dir / "collab" / name, checkout, checkout, relative).refreshed()
+    if location.home and location.copy:
+        # In the worktree that holds the live ledger, this path may be a link to another file.
+        live = _resolve_within(location.path, location.home.root)
+        if live != location.path:
+            return location_of(live)._replace(checkout=checkout)
+    return location
 
 
 def as_spelt_on_disk(path: Path) -> Path:
-    """macOS finds a file under any letter case and either form of an accent, and each would get a lock of its own."""
+    """The path with each name spelt as its folder lists it.
+
+    macOS finds a file under any letter case and either form of an accent, and each spelling would get its own lock.
+    """
     from unicodedata import normalize
 
     def folded(name: str) -> str:
         return normalize("NFD", name).casefold()
 
-    found = Path(path.anchor)
+    on_disk = Path(path.anchor)
     for part in path.parts[1:]:
         names = []
         with suppress(OSError):
-            names = [each.name for each in found.iterdir() if folded(each.name) == folded(part)]
-        found /= part if part in names or not names else names[0]
-    return found
+            names = [each.name for each in on_disk.iterdir() if folded(each.name) == folded(part)]
+        on_disk /= part if part in names or not names else names[0]
+    return on_disk
 
 
-def _followed(path: Path, project: Path) -> Path:
+def _resolve_within(path: Path, project: Path) -> Path:
+    """Resolve symbolic links. Raises Refused if they lead out of the project."""
     target = path.resolve()
     if not target.is_relative_to(project):
         message = f"{path} is a link to {target}, outside the project"

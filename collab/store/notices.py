@@ -1,4 +1,4 @@
-"""What `status` must say about the file and git."""
+"""The sentences with which `status` tells the user about the state of the file, git and the worktrees."""
 
 import time
 from collections.abc import Iterator
@@ -6,46 +6,49 @@ from contextlib import suppress
 from itertools import islice
 
 from collab.store import worktrees
-from collab.store.joining import JOIN, unjoined
+from collab.store.joining import HOW_TO_JOIN, unjoined
 from collab.store.live import LiveLedger
 from collab.store.local.clone_state import ABSENT, CONFLICTED, REMOVED_BY_GIT, STILL_TRACKED, STRANGER
 from collab.store.location import Location
 
 _REPEAT_SECONDS = 900
-_IN_THE_WAY = "in-the-way"
-"""In local state: a person has heard of the move."""
+"""For how long `status` repeats a posted notice."""
+_MOST_EDITED_COPIES = 3
+_MOVE_SUGGESTED = "in-the-way"
+"""A file in local state. It exists once `collab move` has been suggested to a person."""
 
 
 class Notices:
-    """Worked out only if `status` asks."""
+    """The notices for `status`. They are worked out only when they are iterated over, since some need git."""
 
-    def __init__(self, live: LiveLedger, told: str) -> None:
-        self._live, self._told = live, told
+    def __init__(self, live: LiveLedger, announced_notice: str) -> None:
+        self._live, self._announced_notice = live, announced_notice
 
     def __iter__(self) -> Iterator[str]:
-        live, location = self._live, self._live.location
+        live, location, state = self._live, self._live.location, self._live.state
         if branch := unjoined(live):
-            yield f"The live ledger is {branch}, and this file may be behind it: {JOIN}."
-        for copy in islice(worktrees.edited_copies(location.home, location.relative), 3) if location.home else ():
-            yield f"{copy} has edits that nobody sees, as it is not live. Make them in {location.path}."
-        at, notice = live.state.notice
-        if notice != self._told and time.time() - at < _REPEAT_SECONDS:
-            yield notice
+            yield f"The live ledger is {branch}, and this file may be behind it: {HOW_TO_JOIN}."
+        if location.home:
+            for copy in islice(worktrees.edited_copies(location.home, location.relative), _MOST_EDITED_COPIES):
+                yield f"{copy} has edits that nobody sees, as it is not live. Make them in {location.path}."
+        if state.notice != self._announced_notice and time.time() - state.notice_at < _REPEAT_SECONDS:
+            yield state.notice
         if about_file := about_the_file(live):
             yield about_file
-        if live.state.own_branch and not location.sharing.exists():
-            from collab.store.overdue import overdue_sync
+        if state.own_branch and not location.sharing.exists():
+            from collab.store.overdue import sync_reminders
 
-            yield from overdue_sync(live)
+            yield from sync_reminders(live)
 
 
 def about_the_file(live: LiveLedger) -> str:
-    name, state = live.file.path.name, live.state
+    """Why the file differs from the ledger, and what to do about it. Empty if there is nothing to say."""
+    name, state, main = live.file.path.name, live.state, live.state.main_branch
     if state.left_alone == STRANGER:
-        way = "Switch to another branch to leave them out, or run `collab resolve` to take them in now"
-        return f"This branch has edits to {name} that are not live until they are on {state.main}. {way}."
+        fix = "Switch to another branch to leave them out, or run `collab resolve` to take them in now"
+        return f"This branch has edits to {name} that are not live until they are on {main}. {fix}."
     if state.left_alone == STILL_TRACKED:
-        fix = f"Merge a {state.main} that has the move into this branch, or run `collab move --to branch` and commit"
+        fix = f"Merge a {main} that has the move into this branch, or run `collab move --to branch` and commit"
         cause = f"The ledger has moved to {live.location.branch}, but this branch still tracks {name}"
         return f"{cause}, so the file is not updated. {fix}."
     if state.left_alone == ABSENT:
@@ -57,13 +60,15 @@ def about_the_file(live: LiveLedger) -> str:
     if not live.is_behind:
         return ""
     if live.owed:
-        return f"{name} lacks the latest writes, which wait while {live.why_not_written() or 'it cannot be written'}."
-    take = f" To take the file as it is, a person runs `collab undo {state.restore}`." if state.restore else ""
-    return f"{name} is behind the ledger. The next write or `collab sync` brings it up to date.{take}"
+        return f"{name} lacks the latest writes, which wait while {live.why_git_is_busy() or 'it cannot be written'}."
+    notice = f"{name} is behind the ledger. The next write or `collab sync` brings it up to date."
+    if state.restore_number:
+        notice += f" To take the file as it is, a person runs `collab undo {state.restore_number}`."
+    return notice
 
 
 def whereabouts(location: Location, *, served: bool) -> Iterator[str]:
-    """Names the live ledger to a caller who may take another file for it."""
+    """Say where the live ledger is, if the caller may mistake another file for it. `served` means over MCP."""
     if location.sharing.exists():
         from collab.store.shared.state import load
 
@@ -76,12 +81,14 @@ def whereabouts(location: Location, *, served: bool) -> Iterator[str]:
         yield f"All worktrees work on {location.path}."
 
 
-def suggest_move(live: LiveLedger) -> Iterator[str]:
-    """For a person, once: when git has put an older version in a tracked file, or a write has had to wait."""
-    told = live.location.state / _IN_THE_WAY
-    is_in_the_way = live.is_behind and (live.owed or live.state.restore) and not live.state.own_branch
-    if live.location.home and is_in_the_way and not told.exists():
+def suggest_own_branch(live: LiveLedger) -> Iterator[str]:
+    """Suggest `collab move`, once in a clone, when git has put an older version in the file or a write has to wait."""
+    if live.location.home is None or live.state.own_branch:
+        return
+    marker = live.location.state / _MOVE_SUGGESTED
+    is_in_gits_way = live.is_behind and (live.owed or live.state.restore_number)
+    if is_in_gits_way and not marker.exists():
         with suppress(OSError):
-            told.touch()
+            marker.touch()
             name = live.file.path.name
             yield f"A tracked {name} can get in git's way. `collab move --to branch` keeps it off your code branches."

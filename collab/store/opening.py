@@ -1,4 +1,4 @@
-"""Choosing the store for a ledger."""
+"""Choosing between the local store and the shared one."""
 
 from functools import cached_property
 
@@ -8,14 +8,14 @@ from collab.store.location import Location
 
 
 class Stores:
-    """The choice is made at every call, so that a running server follows `collab share` and `--stop`."""
+    """Both stores of a ledger. It chooses at every call, so that a running server follows `collab share [--stop]`."""
 
     def __init__(self, location: Location) -> None:
         self.local = FileStore(location)
-        self._switch = location.sharing
+        self._sharing_file = location.sharing
 
     def current(self) -> Store:
-        return self._shared if self._switch.exists() else self.local
+        return self._shared if self._sharing_file.exists() else self.local
 
     @cached_property
     def _shared(self) -> Store:

@@ -1,4 +1,7 @@
-"""A ledger on its own branch shows in no `git status`, so Collab says when it has long gone unsynced."""
+"""Reminders to run `collab sync` when the ledger has gone uncommitted or unpushed for long.
+
+A ledger on its own branch shows in no `git status`, so nothing else would remind the user.
+"""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -10,25 +13,28 @@ from collab.store.location import LEDGER_NAME
 LONG = timedelta(days=1)
 
 
-def overdue_sync(live: LiveLedger) -> Iterator[str]:
+def sync_reminders(live: LiveLedger) -> Iterator[str]:
+    """At most one reminder: that the ledger is uncommitted, or else that its branch is unpushed."""
     location, now = live.location, datetime.now(UTC)
     assert location.home
-    git, branch = Commits(location.home), f"refs/heads/{location.branch}"
-    refs = git.lines("for-each-ref", "--format=%(committerdate:unix) %(refname)", *live.state.refs[2:])
-    committed = datetime.fromtimestamp(max((int(line.split()[0]) for line in refs), default=0), UTC)
+    git, local_ref = Commits(location.home), f"refs/heads/{location.branch}"
+    lines = git.lines("for-each-ref", "--format=%(refname) %(committerdate:unix)", *live.state.own_branch_refs)
+    commit_times = {ref: int(seconds or 0) for ref, _, seconds in (line.partition(" ") for line in lines)}
+    last_commit_at = datetime.fromtimestamp(max(commit_times.values(), default=0), UTC)
 
-    if now - committed > LONG:
-        times = (datetime.fromisoformat(each.write["at"]) for each in live.file.versions.all if each.write)
-        first = min((at for at in times if at > committed), default=now)
+    if now - last_commit_at > LONG:
+        write_times = (datetime.fromisoformat(each.write["at"]) for each in live.file.versions.all if each.write)
+        uncommitted_for = now - min((at for at in write_times if at > last_commit_at), default=now)
         text = live.file.versions.text.replace(b"\r\n", b"\n")
-        if now - first > LONG and text != git.file(branch, LEDGER_NAME):
-            yield f"The ledger has gone uncommitted for {_days(now - first)}. Run `collab sync --push`."
+        if uncommitted_for > LONG and text != git.file(local_ref, LEDGER_NAME):
+            yield f"The ledger has gone uncommitted for {_days(uncommitted_for)}. Run `collab sync --push`."
             return
-    if any(line.endswith(branch) for line in refs) and git.lines("remote"):
-        unpushed = git.lines("log", "--format=%ct", branch, "--not", "--remotes", "--")
-        age = now - datetime.fromtimestamp(int(unpushed[-1]), UTC) if unpushed else timedelta()
-        if unpushed and age > LONG:
-            yield f"{location.branch} has gone unpushed for {_days(age)}. Run `collab sync --push`."
+    if local_ref not in commit_times or not git.lines("remote"):
+        return
+    if unpushed_times := git.lines("log", "--format=%ct", local_ref, "--not", "--remotes", "--"):
+        unpushed_for = now - datetime.fromtimestamp(int(unpushed_times[-1]), UTC)
+        if unpushed_for > LONG:
+            yield f"{location.branch} has gone unpushed for {_days(unpushed_for)}. Run `collab sync --push`."
 
 
 def _days(age: timedelta) -> str:

@@ -1,7 +1,8 @@
-"""Putting a file where there is none, or none that can be read: the live ledger, or a new one."""
+"""Creating a new ledger, for `collab init`, and putting back a missing or damaged file, for `collab restore`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from collab.errors import NotFound, Refused, Unavailable
@@ -9,8 +10,8 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import counted
 from collab.store.files.atomic import write_file
 from collab.store.files.lock import locked
-from collab.store.files.reading import FileBytes
-from collab.store.journal.versions import WRITTEN, DamagedJournal
+from collab.store.files.reading import FileReader
+from collab.store.journal.versions import COLLAB, DamagedJournal
 from collab.store.live import LiveLedger
 from collab.store.loading import Loader
 from collab.store.location import Location
@@ -18,73 +19,74 @@ from collab.store.worktrees import set_home
 
 
 def found(location: Location, data: bytes, *, force: bool) -> Location:
-    """Start afresh with `data`. Whatever was there is kept beside it, as a `.bak` file."""
+    """Create a ledger with the text `data`, and return where. Any earlier one is kept as a `.bak` file."""
     from collab.git.ignore_lines import is_declared
-    from collab.store.intake.first_call import begin
+    from collab.store.intake.first_call import start_ledger
 
-    with _changing(location) as location:
+    with _locked(location) as location:
         if location.sharing.exists():
             hint = "`collab restore` brings back a file that is gone or damaged; `collab share --stop` leaves"
             raise Refused("shared", f"{location.path} is shared through a remote, which has the whole of it", hint)
-        place = _housed(location)
-        existing = FileBytes(place.path).now() or b""
-        if not existing.strip() and is_declared(place.path) and not force:
+        target = _with_usable_home(location)
+        existing = FileReader(target.path).read() or b""
+        if not existing.strip() and is_declared(target.path) and not force:
             hint = "`collab sync --pull` fetches it, once a clone has run `collab sync --push`; --force starts afresh"
-            raise Refused("exists", f"this project has a ledger already, on the branch {place.branch}", hint)
+            raise Refused("exists", f"this project has a ledger already, on the branch {target.branch}", hint)
         if existing.strip() and not force:
-            raise Refused("exists", f"{place.path} exists already", "use it as it is, or start afresh with --force")
-        live = _journalled(location)
+            raise Refused("exists", f"{target.path} exists already", "use it as it is, or start afresh with --force")
+        live = _load_from_journal(location)
         for old in dict.fromkeys([existing, live.file.versions.text if live else b""]):
             if old.strip():
-                write_file(_backup_name(place.path), old, like=_model(location))
-        if place.archive.exists():
-            place.archive.replace(_backup_name(place.archive))
-        write_file(place.path, data)
-        if place.home:
-            set_home(place.home, place.state)
-        live = Loader(place).without_journal()
-        begin(live, afresh=True)
+                write_file(_backup_name(target.path), old, like=_file_with_ledgers_mode(location))
+        if target.archive.exists():
+            target.archive.replace(_backup_name(target.archive))
+        write_file(target.path, data)
+        if target.home:
+            set_home(target.home, target.state)
+        live = Loader(target).load_without_journal()
+        start_ledger(live, afresh=True)
         live.save()
-    return place
+    return target
 
 
 def bring_back(location: Location, *, force: bool) -> str | None:
-    """Put the live ledger in the place of a file that is gone or empty; with `force`, of a damaged one.
+    """Write the live ledger to a file that is gone or empty or, with `force`, damaged.
 
-    Returns what was done; None if the file is there and whole.
+    Returns a sentence that says what was done, or None if the file is there and undamaged.
     """
-    with _changing(location) as location:
-        place = _housed(location)
-        data = FileBytes(place.path).now() or b""
+    with _locked(location) as location:
+        target = _with_usable_home(location)
+        data = FileReader(target.path).read() or b""
         damage = Ledger.parse(data).document.damage
-        if not damage and not location.homeless:
+        if not damage and not location.has_lost_home:
             return None
-        live = _journalled(place)
+        live = _load_from_journal(target)
         if live is None:
             hint = "take it from git, with `git checkout -- FILE`, or start afresh with `collab init --force`"
-            raise NotFound("no-journal", f"this clone has no record of {place.path}", hint)
-        if place.home:
-            set_home(place.home, place.state)
-        kept = ""
+            raise NotFound("no-journal", f"this clone has no record of {target.path}", hint)
+        if target.home:
+            set_home(target.home, target.state)
+        about_backup = ""
         if damage and data.strip():
             if not force:
-                message = f"{place.path.name}:{damage[0].line}: {damage[0].message}"
+                message = f"{target.path.name}:{damage[0].line}: {damage[0].message}"
                 raise Refused("damaged", message, f"{damage[0].hint}; or add --force, which keeps the file as a .bak")
-            write_file(backup := _backup_name(place.path), data, like=place.path)
-            kept = f" The damaged file is {backup.name}."
+            write_file(backup := _backup_name(target.path), data, like=target.path)
+            about_backup = f" The damaged file is {backup.name}."
         text = live.file.versions.text
         if damage:  # Otherwise it is the copy of another worktree, which the next call takes in.
-            place.path.parent.mkdir(parents=True, exist_ok=True)
-            write_file(place.path, text, like=place.journal)
-            live.file.data = text
-            live.file.versions.note(text, shown=WRITTEN)
+            target.path.parent.mkdir(parents=True, exist_ok=True)
+            write_file(target.path, text, like=target.journal)
+            live.file.on_disk = text
+            live.file.versions.add_side_version(text, placed_by=COLLAB)
             live.look_again()
-            live.save(show=False)
-    return f"Restored {place.path}, with {counted(len(Ledger.parse(text).records), 'record')}.{kept}"
+            live.save(update_files=False)
+    return f"Restored {target.path}, with {counted(len(Ledger.parse(text).records), 'record')}.{about_backup}"
 
 
 @contextmanager
-def _changing(location: Location) -> Iterator[Location]:
+def _locked(location: Location) -> Iterator[Location]:
+    """Hold the write lock, and yield the location as it is once the lock is held."""
     try:
         with locked(location.write_lock()):
             yield location.refreshed()
@@ -93,25 +95,26 @@ def _changing(location: Location) -> Iterator[Location]:
         raise Unavailable("write-failed", message, "fix that and try again") from error
 
 
-def _housed(location: Location) -> Location:
-    """A ledger whose worktree is gone moves to the main checkout, else to the caller's."""
+def _with_usable_home(location: Location) -> Location:
+    """The location itself or, if the ledger's worktree is gone, that in the main checkout or else in the caller's."""
     checkout = location.checkout
-    return location.at_home(checkout.main() or checkout) if checkout and location.homeless else location
+    return location.with_home(checkout.main() or checkout) if checkout and location.has_lost_home else location
 
 
-def _journalled(location: Location) -> LiveLedger | None:
+def _load_from_journal(location: Location) -> LiveLedger | None:
     """The ledger as the journal has it. None if there is no journal that can be read."""
     with suppress(DamagedJournal):
         live = Loader(location).load(locked=True) if location.journal.exists() else None
-        return live if live and live.file.seal else None
+        return live if live and live.file.checkpoint else None
     return None
 
 
-def _model(location: Location) -> Path:
-    """The file that tells how private the ledger is, or was."""
+def _file_with_ledgers_mode(location: Location) -> Path:
+    """The file whose owner and mode a backup should get: the ledger, or its journal if the ledger is gone."""
     return location.path if location.path.exists() else location.journal
 
 
 def _backup_name(path: Path) -> Path:
-    names = (path.with_name(f"{path.name}.{number or ''}bak") for number in range(1000))
+    """The first unused name among NAME.bak, NAME.1bak, NAME.2bak and so on."""
+    names = (path.with_name(f"{path.name}.{number or ''}bak") for number in count())
     return next(name for name in names if not name.exists())

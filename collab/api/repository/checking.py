@@ -53,4 +53,4 @@ def _committed(location: Location) -> Ledger | None:
 def own_copy(file: str | os.PathLike[str] | None = None) -> Location:
     """The ledger in the checkout where `file` is, or the caller: that is the one which git merges and commits there."""
     location = locate(ledger_of(Path(file)) if file else None)
-    return location.at_home(location.checkout) if location.copy and location.copy.exists() else location
+    return location.with_home(location.checkout) if location.copy and location.copy.exists() else location

@@ -77,6 +77,6 @@ def _live_ledger(path: Path) -> Ledger | None:
     location = location_of(ledger_of(path))
     journal = Journal(location.journal, location.keep_private)
     with suppress(OSError, CollabError):
-        if tip := journal.tip():
-            return Ledger.parse(journal.ledger(tip.seal))
+        if end := journal.read_end():
+            return Ledger.parse(journal.ledger(end.checkpoint))
     return None

@@ -14,24 +14,24 @@ from collab.store.files.contents import file_holds, open_to_read
 from collab.store.files.writers import is_open_for_writing
 from collab.store.location import Location
 
-_PAUSES = (0.002, 0.01, 0.04, 0.15)
-_SAVE_SECONDS = 2.0
+_REREAD_PAUSES = (0.002, 0.01, 0.04, 0.15)
+_LONGEST_SAVE_SECONDS = 2.0
 
 
-class FileBytes:
+class FileReader:
     """Reads a file at every call, but makes no new copy of bytes that have not changed."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._last_seen: bytes | None = None
-        self._last_whole = b""
+        self._last_complete = b""
 
-    def expect(self, data: bytes) -> None:
-        """Note what has just been written."""
-        self._last_seen = self._last_whole = data
+    def remember(self, data: bytes) -> None:
+        """Cache the bytes that we are writing to the file."""
+        self._last_seen = self._last_complete = data
 
-    def now(self) -> bytes | None:
-        """None if there is no file."""
+    def read(self) -> bytes | None:
+        """The bytes of the file. None if there is no file."""
         data = self._last_seen
         if data is None or not file_holds(self._path, data):
             try:
@@ -40,39 +40,50 @@ class FileBytes:
                 return None
         return data
 
-    def settled(self) -> bytes | None:
-        """Editors and git empty or remove a file before they write it, so what looks cut short is read again."""
-        earlier, data = self._last_whole, self.now()
+    def read_complete(self) -> bytes | None:
+        """Like `read`, but wait briefly while another program seems to be in the middle of saving the file.
+
+        Editors and git empty or remove a file before they write it, so what looks cut short is read again.
+        """
+        earlier, data = self._last_complete, self.read()
         if data and data == earlier:
             return data
-        pauses, deadline = iter(_PAUSES), time.monotonic() + _SAVE_SECONDS
+        pauses, deadline = iter(_REREAD_PAUSES), time.monotonic() + _LONGEST_SAVE_SECONDS
         while time.monotonic() < deadline:
             if _is_being_saved(self._path):
-                pause = _PAUSES[0]
+                pause = _REREAD_PAUSES[0]
+            elif _looks_cut_short(data, earlier):
+                pause = next(pauses, 0)
             else:
-                pause = next(pauses, 0) if _is_cut_short(data, earlier) else 0
+                pause = 0
             if pause:
                 time.sleep(pause)
-            previous, data = data, self.now()
+            previous, data = data, self.read()
             if not pause and data == previous:
                 break
-        self._last_whole = data or b""
+        self._last_complete = data or b""
         return data
 
 
 def read_files(location: Location) -> Ledger:
     """The file and its archive as they are, whatever local state knows. Raises NotFound."""
-    data = FileBytes(location.path).settled()
+    data = FileReader(location.path).read_complete()
     if data is None:
-        raise missing(location)
+        raise missing_ledger_error(location)
     ledger = Ledger.parse(data)
-    ledger.archive = cache(lambda: None if (text := FileBytes(location.archive).now()) is None else Ledger.parse(text))
+
+    def read_archive() -> Ledger | None:
+        text = FileReader(location.archive).read()
+        return None if text is None else Ledger.parse(text)
+
+    ledger.archive = cache(read_archive)
     return ledger
 
 
-def missing(location: Location) -> NotFound:
+def missing_ledger_error(location: Location) -> NotFound:
+    """The error for a missing file, with the likely cause and what to do about it."""
     hint = "`collab restore` brings it back, and `collab init` starts afresh"
-    if location.homeless:
+    if location.has_lost_home:
         return NotFound("no-ledger", f"the worktree that held the live {location.relative} is gone", hint)
     if location.journal.exists():
         if moved := moved_to(location):
@@ -89,10 +100,10 @@ def moved_to(location: Location) -> str | None:
     home, relative = location.home, location.relative
     if home is None:
         return None
-    last = home.ask("rev-list", "-1", "HEAD", "--", relative).decode().strip()
-    before = last if home.ask("ls-tree", "HEAD", "--", relative) else f"{last}^"
+    last_commit = home.ask("rev-list", "-1", "HEAD", "--", relative).decode().strip()
+    before = last_commit if home.ask("ls-tree", "HEAD", "--", relative) else f"{last_commit}^"
     renames = home.ask("diff", "--cached", "-M", "--diff-filter=R", "--name-status", "-z", before)
-    words = os.fsdecode(renames).split("\0")
+    words = os.fsdecode(renames).split("\0")  # For each rename: a status, the old path and the new path.
     return dict(zip(words[1::3], words[2::3], strict=True)).get(relative)
 
 
@@ -104,26 +115,30 @@ def check_whole(ledger: Ledger, name: str) -> None:
 
 
 def signature_of(path: Path) -> Hashable:
+    """A value that changes whenever the file does. None if there is no file."""
     try:
-        found = path.stat()
+        status = path.stat()
     except OSError:
         return None
-    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _read(path: Path) -> bytes:
+    """Read a file, but of an oversized one only enough for the parser to refuse it."""
     with open_to_read(path) as file:
         return file.read(MAX_LEDGER_BYTES + 1 if os.fstat(file.fileno()).st_size > MAX_LEDGER_BYTES else -1)
 
 
-def _is_cut_short(data: bytes | None, earlier: bytes) -> bool:
+def _looks_cut_short(data: bytes | None, earlier: bytes) -> bool:
     if not data:
         return True
-    return (len(data) < len(earlier) and earlier.startswith(data)) or (len(data) % 512 == 0 and data[-1:] != b"\n")
+    is_start_of_earlier = len(data) < len(earlier) and earlier.startswith(data)
+    ends_at_a_block_in_mid_line = len(data) % 512 == 0 and data[-1:] != b"\n"
+    return is_start_of_earlier or ends_at_a_block_in_mid_line
 
 
 def _is_being_saved(path: Path) -> bool:
-    """A program that merely keeps the file open has not touched it just now."""
+    """Whether a program has the file open for writing and has just changed it. Merely keeping it open is not enough."""
     with suppress(FileNotFoundError):
-        return abs(time.time() - path.stat().st_mtime) < _SAVE_SECONDS and is_open_for_writing(path)
+        return abs(time.time() - path.stat().st_mtime) < _LONGEST_SAVE_SECONDS and is_open_for_writing(path)
     return False

@@ -1,4 +1,8 @@
-"""Taking in what editors and git have done since the last call. A save is an edit, and a checkout is not."""
+"""Taking in what editors and git have done to one file since the last call.
+
+Each text that has been in the file is classed as a save or a checkout. A save is an edit, and is merged into the
+ledger. A checkout changes nothing, and is only remembered as a side version, because an editor may have opened it.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -16,283 +20,340 @@ from collab.model.phrases import listed
 from collab.model.writes import HAND_EDIT, RESTORE
 from collab.store.git_activity import MERGING, REPLACING_FILES, RUNNING_HOOKS, running_command
 from collab.store.intake.counted import changed_passages
-from collab.store.intake.driver_results import merged_with
+from collab.store.intake.driver_results import side_merged_by_driver
 from collab.store.intake.main_branch import MainBranch
-from collab.store.intake.merging import merge_news
+from collab.store.intake.merging import describe_merge
 from collab.store.intake.strangers import with_strangers_change
-from collab.store.journal.versions import CHECKED_OUT, SAVED, Version, has_same_history
-from collab.store.live import LiveFile, LiveLedger
+from collab.store.journal.undo_info import UndoInfo
+from collab.store.journal.versions import COLLAB, EDITOR, GIT, JournalVersion, has_same_history
+from collab.store.live import LiveLedger
+from collab.store.live_file import LiveFile
 
-_CHECKOUTS_NOTED = 4
-"""Of HEAD's moves between two commits, the last few. An editor may still show the file of one of them."""
+_CHECKOUTS_REMEMBERED = 4
+"""How many of the last checkouts between two commits are remembered."""
+_APPROVAL_HINT = b"pproved"
+"""A ledger without these bytes has no approval, in either letter case, and so need not be parsed to look for one."""
 
 
-class Intake:
-    """Takes in one file: the ledger or its archive. `main` and `git` are None outside git."""
+class FileIntake:
+    """Takes in the changes to one file: the ledger or its archive. `git` and `main` are None outside git."""
 
     def __init__(
         self, live: LiveLedger, file: LiveFile, git: Commits | None, main: MainBranch | None, now: datetime
     ) -> None:
         self._live, self._file, self._versions, self._now = live, file, file.versions, now
         self._git, self._main = git, main
+        self._parse = live.parse
         self._is_archive = file is not live.file
-        self._name = live.location.relative_archive if self._is_archive else live.location.relative
-        self._noted_before = self._versions.last
-        self._lacked: list[str] = []
+        self._path_in_git = live.location.relative_archive if self._is_archive else live.location.relative
+        self._last_number_at_start = self._versions.last
+        self._missing_from_save: list[str] = []
         """What the ledger has, and the latest save did not."""
-        self._passed_through_index = False
-        self._as_git_has_it: dict[bytes, bytes] = {}
-        """Each text from which something redacted was taken out, as it came."""
+        self._index_has_changed = False
+        self._unredacted: dict[bytes, bytes] = {}
+        """For each text from which something redacted was removed, the original. Git knows only that."""
+
+    @cached_property
+    def index_entry(self) -> IndexEntry | None:
+        """The file's entry in git's index. None if git does not track the file."""
+        return self._git.index_entry(self._path_in_git) if self._git else None
 
     def take_checkouts(self, moves: Sequence[Move]) -> None:
-        """Note the versions that these moves of HEAD have put in the file."""
+        """Remember the versions that these moves of HEAD have put in the file."""
         assert self._git and self._main
-        blobs = self._git.blob_ids([each for move in moves for each in (move.previous, move.commit)], self._name)
-        shown = [
-            (move, new)
+        commits = [commit for move in moves for commit in (move.previous, move.commit)]
+        blobs = self._git.blob_ids(commits, self._path_in_git)
+        checkouts = [
+            (move.commit, new)
             for move, old, new in zip(moves, blobs[::2], blobs[1::2], strict=True)
             if new and (new != old or move.kind == "reset")
         ]
-        for move, blob in shown[-_CHECKOUTS_NOTED:]:
-            self._note_checkout(self._text_of(blob), foreign=self._main.is_strangers(move.commit))
+        for commit, blob in checkouts[-_CHECKOUTS_REMEMBERED:]:
+            self._remember_checkout(self._text_of(blob), from_other_branch=self._main.is_strangers(commit))
 
-    def take_commit(self, move: Move, later: Sequence[Move]) -> None:
-        """A plain commit is a save of what it changed. A revert is not, even once it is on main."""
+    def take_commit(self, move: Move, later_moves: Sequence[Move]) -> None:
+        """Take in a commit that was made here. A plain commit is a save of what it changed, and a revert is not."""
         assert self._git
-        old, new = self._git.blob_ids([move.previous, move.commit], self._name)
+        old, new = self._git.blob_ids([move.previous, move.commit], self._path_in_git)
         if new == old or not new:
             return
         parent, text = self._text_of(old), self._text_of(new)
         if move.kind == "revert":
-            self._note_checkout(text)
+            self._remember_checkout(text)
         else:
-            self._take_staged(text, parent, apart_from=[each.commit for each in (move, *later)])
-        shown = self._versions.last_shown()
-        if shown and not shown.foreign:
-            self._versions.advance(
-                self._versions.text, commit=move.commit, passages=sorted(changed_passages(parent, text))
-            )
+            self._take_staged(text, parent, ignored_commits=[each.commit for each in (move, *later_moves)])
+        in_file = self._versions.last_in_file()
+        if in_file and not in_file.from_other_branch:
+            # Record what the commit changed, so that it does not count a second time when it reaches main.
+            passages = sorted(changed_passages(parent, text))
+            self._versions.advance(self._versions.text, commit=move.commit, passages=passages)
 
     def take_file(self) -> None:
-        """Take in the file as it is now. It may have passed through the version in git's index on its way."""
-        data, entry = self._data, self.index_entry
-        passed_through = self._passed_through_index = self._note_index()
-        if not self._file.has_changed and self._versions.last == self._noted_before:
+        """Take in the file as it is now, and before that the version in git's index if that is new too."""
+        text, entry = self._text_in_file, self.index_entry
+        self._index_has_changed = self._record_index_entry()
+        if not self._file.has_changed and self._versions.last == self._last_number_at_start:
             return
         if entry and entry.conflicted:
             return
-        if entry and passed_through and self._file.has_changed:
+        if entry and self._index_has_changed and self._file.has_changed:
             self._take_index(entry)
-        if not self._is_readable(data) or self._was_last_shown(data):
+        if not self._is_readable(text) or self._was_last_in_file(text):
             return
 
         if not self._file.has_changed:  # Git has moved HEAD and not the file, as a soft reset does.
-            known = self._versions.find(data)
-            self._versions.note(data, known, shown=SAVED, foreign=bool(known and known.foreign))
-        elif self._is_gits(data):
-            self._note_checkout(data, foreign=self._is_foreign(data))
+            known = self._versions.find(text)
+            from_other_branch = bool(known and known.from_other_branch)
+            self._versions.add_side_version(text, known, placed_by=EDITOR, from_other_branch=from_other_branch)
+        elif self._comes_from_git(text):
+            self._remember_checkout(text, from_other_branch=self._comes_from_stranger(text))
         else:
-            self.take_save(data)
+            self.take_save(text)
 
     def adopt_line_ends(self) -> None:
-        """Git may convert line ends at a checkout. A file that differs only in those is not behind."""
-        data, text = self._data, self._versions.text
-        if self._file.has_changed and data != text and data.replace(b"\r\n", b"\n") == text.replace(b"\r\n", b"\n"):
-            self._versions.advance(data, shown=CHECKED_OUT)
+        """If the file differs from the ledger only in its line ends, which git may convert, use the file's."""
+        in_file, ledger = self._text_in_file, self._versions.text
+        if not self._file.has_changed or in_file == ledger:
+            return
+        if in_file.replace(b"\r\n", b"\n") == ledger.replace(b"\r\n", b"\n"):
+            self._versions.advance(in_file, placed_by=GIT)
 
     def take_save(self, text: bytes, parent: bytes = b"") -> None:
-        """Merge in what a person has changed. Git may have put the `parent` version in the file before that."""
+        """Merge what a person has changed into the ledger.
+
+        `parent` is a committed version that git may have put in the file, unseen by us, before the person typed.
+        """
         if not self._is_readable(text):
             return
-        versions, live, text = self._versions, self._live, self._cleaned(text)
-        base = versions.base_of(text)
-        old, ledger, save = (self._parse(each) for each in (versions.text_of(base), versions.text, text))
-        meant, is_earlier_version = save, versions.find(text) is not None
-        if is_earlier_version:  # Some program may have put that version back.
-            if has_same_history(text, old.to_bytes()):
-                meant = with_gates_of(old, save, save)
-            old = saves.without_dropped_records(ledger, old, save)
+        versions, live = self._versions, self._live
+        text = self._redacted(text)
+        base_version = versions.base_of(text)
+        base, ledger, save = self._parse(versions.text_of(base_version)), self._parse(versions.text), self._parse(text)
+
+        # Adjust the base and the save, so that the difference between them is only what the person surely meant.
+        intended = save
+        is_earlier_version = versions.find(text) is not None
+        if is_earlier_version:  # Some program may have put it back, so it lifts no gate and drops no record.
+            if has_same_history(text, base.to_bytes()):
+                intended = with_gates_of(base, save, save)
+            base = saves.without_dropped_records(ledger, base, save)
         else:
-            if borrowed := self._with_strangers_change(old, save):
-                base, old = versions.note(borrowed.to_bytes(), base, shown=CHECKED_OUT, foreign=True), borrowed
-            if parent and has_same_history(parent, old.to_bytes()):
-                meant = with_gates_of(old, save, self._parse(parent))
-        if base.foreign:
-            old, meant = saves.without_unknown_records(ledger, old, meant)
+            if with_stranger := self._with_strangers_change(base, save):
+                base = with_stranger
+                base_version = versions.add_side_version(
+                    base.to_bytes(), base_version, placed_by=GIT, from_other_branch=True
+                )
+            if parent and has_same_history(parent, base.to_bytes()):  # The save may have been made from either.
+                intended = with_gates_of(base, save, self._parse(parent))
+        if base_version.from_other_branch:
+            base, intended = saves.without_unknown_records(ledger, base, intended)
+
         archive = None if self._is_archive else self._parse(live.archive.versions.text)
-        merged = saves.merge_save(old, ledger, meant, archive, self._now)
-        live.news += merge_news(merged)
-        self._lacked = [] if base.foreign else _changed(save, merged.ledger, with_tombstones=False)
-        self._record_save(text, base, ledger, merged.ledger)
-        if is_earlier_version and (taken_back := _changed(ledger, merged.ledger, with_tombstones=False)):
-            what = f"{self._file.path.name} is as it was earlier, which takes back edits to {listed(taken_back, 5)}"
-            live.tell(f"{what}. To have them again, a person runs `collab undo {versions.present}`.")
+        merged = saves.merge_save(base, ledger, intended, archive, self._now)
+        live.announcements += describe_merge(merged)
+        if base_version.from_other_branch:
+            self._missing_from_save = []
+        else:
+            self._missing_from_save = _what_differs(save, merged.ledger, with_tombstones=False)
+        self._record_save(text, base_version, ledger, merged.ledger)
+        if is_earlier_version:
+            self._warn_of_reverted_edits(ledger, merged.ledger)
 
     def end_typed_approvals(self) -> None:
-        """A typed approval ends when the file stops showing it, unless it is on main or hooks have it stashed."""
-        versions, data = self._versions, self._data
-        if not self._file.has_changed or b"pproved" not in versions.text or not self._is_readable(data):
+        """End each approval that was typed into the file and is no longer there.
+
+        It stays if it is on the main branch, or while commit hooks run, since those stash the file for a moment.
+        """
+        versions, text = self._versions, self._text_in_file
+        if not self._file.has_changed or _APPROVAL_HINT not in versions.text or not self._is_readable(text):
             return
-        seen = self._file.sums.of(data)
-        earlier = (each for each in reversed(versions.all) if each.shown not in ("", CHECKED_OUT))
-        shown = next((each for each in earlier if each.fingerprint != seen), None)
-        if shown is None:
+        fingerprint = self._file.fingerprints.of(text)
+        saved_or_written = (each for each in reversed(versions.all) if each.placed_by in (EDITOR, COLLAB))
+        previous = next((each for each in saved_or_written if each.fingerprint != fingerprint), None)
+        if previous is None:
             return
         ledger = self._parse(versions.text)
-        tasks = saves.vanished_approvals(ledger, self._parse(versions.text_of(shown)), self._parse(data))
+        tasks = saves.vanished_approvals(ledger, self._parse(versions.text_of(previous)), self._parse(text))
         if tasks and self._git and self._main:
             if running_command(self._git.checkout) in RUNNING_HOOKS:
                 return
             for tip in self._main.tips:
-                on_main = self._parse(self._git.file(tip, self._name)).records
+                on_main = self._parse(self._git.file(tip, self._path_in_git)).records
                 tasks = [task for task in tasks if not getattr(on_main.get(task.key), "approved_by", None)]
         if tasks:
             versions.advance(saves.without_approvals(ledger, tasks, self._now).to_bytes())
-            self._live.tell(f"The typed approval of {listed(tasks, 5)} has ended, as the file no longer shows it.")
+            notice = f"The typed approval of {listed(tasks, 5)} has ended, as the file no longer shows it."
+            self._live.post_notice(notice)
 
-    def offer_the_file(self) -> None:
-        """If the file lacks something, give `undo` a number by which to take the file as it is."""
+    def handle_outdated_file(self) -> None:
+        """Deal with a file that has just changed and lacks something that the ledger has.
+
+        After a save, the file is to be brought up to date. And what the ledger kept is recorded as a RESTORE write,
+        which a person can undo in order to take the file as it is.
+        """
         live, versions = self._live, self._versions
-        shown = versions.last_shown()
-        if shown is None or shown.number <= self._noted_before:
+        in_file = versions.last_in_file()
+        if in_file is None or in_file.number <= self._last_number_at_start:
             return
-        live.state = live.state._replace(restore=0)
-        live.owed = live.owed or (shown.shown == SAVED and self._file.is_behind and not self._was_just_staged())
-        if not self._file.is_behind or (shown.shown == SAVED and not self._lacked):
+        live.state = live.state._replace(restore_number=0)
+        if not self._file.is_behind:
             return
-        number = versions.advance(versions.text, base=shown.number, write=self._write(RESTORE, self._lacked)).number
-        live.state = live.state._replace(restore=number)
-        if shown.shown == SAVED:
-            what = f"The saved {self._file.path.name} lacked newer changes to {listed(self._lacked, 5)}. They are kept"
-            live.tell(f"{what}. To take the file as it was saved, a person runs `collab undo {number}`.")
+        is_save = in_file.placed_by == EDITOR
+        if is_save and not live.owed:  # A file that was just staged may be git's, and a read must leave the tree clean.
+            live.owed = not self._was_just_staged()
+        missing = self._missing_from_save
+        if is_save and not missing:
+            return
+        number = versions.advance(versions.text, base=in_file.number, write=self._undo_info(RESTORE, missing)).number
+        live.state = live.state._replace(restore_number=number)
+        if is_save:
+            live.post_notice(
+                f"The saved {self._file.path.name} lacked newer changes to {listed(missing, 5)}. They are kept. "
+                f"To take the file as it was saved, a person runs `collab undo {number}`."
+            )
 
-    @cached_property
-    def index_entry(self) -> IndexEntry | None:
-        return self._git.index_entry(self._name) if self._git else None
-
-    def _note_index(self) -> bool:
-        """Remember the file's entry in git's index. True if git has written or staged the file since the last look."""
+    def _record_index_entry(self) -> bool:
+        """Remember the file's entry in git's index. True if git has written or staged the file since the last call."""
         entry, live = self.index_entry, self._live
-        before = live.state.staged.get(self._name, "")
-        now = f"{entry.blob} {entry.written}" if entry else ""
-        if now != before:
-            live.state = live.state._replace(staged={**live.state.staged, self._name: now})
-        return bool(entry and entry.written) and now != before
+        state = live.state.with_index_entry(self._path_in_git, entry)
+        has_changed = state is not live.state
+        live.state = state
+        return has_changed and bool(entry and entry.written)
 
     def _take_index(self, entry: IndexEntry) -> None:
         assert self._git and self._main
         text = self._text_of(entry.blob)
-        if self._was_last_shown(text):
+        if self._was_last_in_file(text):
             return
-        committed = self._git.blob_ids([self._git.head], self._name)[0]
+        committed = self._git.blob_ids([self._git.head], self._path_in_git)[0]
         if entry.blob == committed:
-            self._note_checkout(text, foreign=self._main.is_strangers(self._git.head))
+            self._remember_checkout(text, from_other_branch=self._main.is_strangers(self._git.head))
         elif self._git.checkout.has_staged_merge() or running_command(self._git.checkout) in MERGING:
-            self._note_checkout(text, foreign=True)
+            self._remember_checkout(text, from_other_branch=True)
         else:
             self._take_staged(text, self._text_of(committed))
 
-    def _take_staged(self, text: bytes, parent: bytes, apart_from: Sequence[str] = ()) -> None:
-        """Staging hides whether git had put the `parent` version in the file before the person typed."""
-        if not self._is_readable(text) or self._was_last_shown(text):
+    def _take_staged(self, text: bytes, parent: bytes, ignored_commits: Sequence[str] = ()) -> None:
+        """Take in a text that was staged on top of the committed version `parent`, by a person or by git."""
+        if not self._is_readable(text) or self._was_last_in_file(text):
             return
-        if merged_with(self._live.location, self._uncleaned(text)):
-            self._note_checkout(text, foreign=True)
-        elif self._is_gits(text, apart_from):
-            self._note_checkout(text, foreign=self._is_foreign(text, apart_from))
+        if side_merged_by_driver(self._live.location, self._as_git_has_it(text)):
+            self._remember_checkout(text, from_other_branch=True)
+        elif self._comes_from_git(text, ignored_commits):
+            self._remember_checkout(text, from_other_branch=self._comes_from_stranger(text, ignored_commits))
         else:
             self.take_save(text, parent)
 
     def _with_strangers_change(self, base: Ledger, save: Ledger) -> Ledger | None:
+        """If the save contains the change of a stranger's branch: say so, and return the base with that change."""
         if self._is_archive or not (self._git and self._main):
             return None
-        borrowed = with_strangers_change(self._live, self._git, self._main, base, save)
-        if borrowed:
-            what = f"{self._file.path.name} has another branch's changes to {listed(_changed(base, borrowed), 5)}"
-            self._live.tell(f"{what}. They are not live until they are on {self._live.state.main}.")
-        return borrowed
+        with_stranger = with_strangers_change(self._live, self._git, self._main, base, save)
+        if with_stranger:
+            changed = listed(_what_differs(base, with_stranger), 5)
+            self._live.post_notice(
+                f"{self._file.path.name} has another branch's changes to {changed}. "
+                f"They are not live until they are on {self._live.state.main_branch}."
+            )
+        return with_stranger
 
-    def _is_gits(self, text: bytes, apart_from: Sequence[str] = ()) -> bool:
-        """Whether git is putting the text there now; or it is new, and from a commit or a merge of known versions."""
+    def _warn_of_reverted_edits(self, before: Ledger, after: Ledger) -> None:
+        if reverted := _what_differs(before, after, with_tombstones=False):
+            self._live.post_notice(
+                f"{self._file.path.name} is as it was earlier, which takes back edits to {listed(reverted, 5)}. "
+                f"To have them again, a person runs `collab undo {self._versions.present}`."
+            )
+
+    def _comes_from_git(self, text: bytes, ignored_commits: Sequence[str] = ()) -> bool:
+        """Whether git, and not an editor, has put this text in the file.
+
+        `ignored_commits` were made from the text, so it proves nothing that they have it.
+        """
         if self._git is None:
             return False
-        if self._versions.find(text):
-            return not apart_from and running_command(self._git.checkout) in REPLACING_FILES
-        other_side = merged_with(self._live.location, self._uncleaned(text))
-        if other_side and any(each.fingerprint == other_side for each in self._versions.all):
+        if self._versions.find(text):  # Any program can put back a known version, so git must be seen doing it.
+            return not ignored_commits and running_command(self._git.checkout) in REPLACING_FILES
+        merged_side = side_merged_by_driver(self._live.location, self._as_git_has_it(text))
+        if merged_side and any(each.fingerprint == merged_side for each in self._versions.all):
             return True
-        return bool(self._git.holder(self._uncleaned(text), self._name, apart_from))
+        return bool(self._commit_with(text, ignored_commits))
 
-    def _is_foreign(self, text: bytes, apart_from: Sequence[str] = ()) -> bool:
-        assert self._git and self._main
-        return self._main.is_strangers(self._git.holder(self._uncleaned(text), self._name, apart_from))
+    def _comes_from_stranger(self, text: bytes, ignored_commits: Sequence[str] = ()) -> bool:
+        assert self._main
+        return self._main.is_strangers(self._commit_with(text, ignored_commits))
 
-    def _note_checkout(self, text: bytes, *, foreign: bool = False) -> None:
+    def _commit_with(self, text: bytes, ignored_commits: Sequence[str]) -> str:
+        """A commit in which the file has exactly this text. Empty if there is none."""
+        assert self._git
+        return self._git.holder(self._as_git_has_it(text), self._path_in_git, ignored_commits)
+
+    def _remember_checkout(self, text: bytes, *, from_other_branch: bool = False) -> None:
         if self._is_readable(text):
             versions = self._versions
-            near = versions.find(text) or versions.most_alike(text, shown_only=False)[-1]
-            versions.note(text, near, shown=CHECKED_OUT, foreign=foreign)
+            near = versions.find(text) or versions.most_alike(text)[-1]
+            versions.add_side_version(text, near, placed_by=GIT, from_other_branch=from_other_branch)
 
-    def _record_save(self, text: bytes, base: Version, before: Ledger, after: Ledger) -> None:
+    def _record_save(self, text: bytes, base: JournalVersion, before: Ledger, after: Ledger) -> None:
+        """Add the saved `text` to the versions, and make `after`, the result of merging it, the ledger."""
         versions = self._versions
-        self._live.parse.keep(after)
-        changed = _changed(before, after)
+        self._parse.remember(after)
+        changed = _what_differs(before, after)
         if changed and not self._is_archive and self._live.location.sharing.exists():
             after = saves.with_hand_edits_noted(before, after, self._now)
-        write = self._write(HAND_EDIT, changed) if changed else None
+        undo_info = self._undo_info(HAND_EDIT, changed) if changed else None
+        from_other_branch = base.from_other_branch
         if after.to_bytes() == text:
-            versions.advance(text, shown=SAVED, base=base.number, foreign=base.foreign, write=write)
+            versions.advance(
+                text, placed_by=EDITOR, base=base.number, from_other_branch=from_other_branch, write=undo_info
+            )
             return
-        versions.note(text, base, shown=SAVED, base=base.number, foreign=base.foreign)
+        versions.add_side_version(text, base, placed_by=EDITOR, base=base.number, from_other_branch=from_other_branch)
         if after.to_bytes() != versions.text:
-            versions.advance(after.to_bytes(), write=write)
+            versions.advance(after.to_bytes(), write=undo_info)
 
-    def _write(self, verb: str, changed: Sequence[str]) -> dict[str, object]:
-        ids = [each for each in changed if not each.startswith("the ")]
-        return {"at": write_time(self._now), "by": SYSTEM, "verb": verb, "ids": ids}
+    def _undo_info(self, verb: str, changed: Sequence[str]) -> UndoInfo:
+        ids = [each for each in changed if not each.startswith("the ")]  # See `_what_differs`.
+        return UndoInfo(at=write_time(self._now), by=SYSTEM, verb=verb, ids=ids)
 
     def _was_just_staged(self) -> bool:
-        """Then git may have put it there, and a read must leave the tree clean."""
         entry = self.index_entry
-        return entry is not None and self._passed_through_index and self._text_of(entry.blob) == self._data
+        return entry is not None and self._index_has_changed and self._text_of(entry.blob) == self._text_in_file
 
-    def _was_last_shown(self, text: bytes) -> bool:
-        shown = self._versions.last_shown()
-        return shown is not None and shown.fingerprint == self._file.sums.of(text)
+    def _was_last_in_file(self, text: bytes) -> bool:
+        version = self._versions.last_in_file()
+        return version is not None and version.fingerprint == self._file.fingerprints.of(text)
 
     def _is_readable(self, text: bytes) -> bool:
         return bool(text) and not self._parse(text).document.damage
 
     def _text_of(self, blob: str) -> bytes:
         assert self._git
-        return self._cleaned(self._file.with_its_line_ends(self._git.blob(blob)))
+        return self._redacted(self._file.with_its_line_ends(self._git.blob(blob)))
 
     @property
-    def _data(self) -> bytes:
-        return self._cleaned(self._file.data)
+    def _text_in_file(self) -> bytes:
+        return self._redacted(self._file.on_disk)
 
-    def _cleaned(self, text: bytes) -> bytes:
-        """Every text that comes in passes through here."""
-        cleaned = self._live.redactions.clean(text)
-        if cleaned is not text:
-            self._as_git_has_it[cleaned] = text
-        return cleaned
+    def _redacted(self, text: bytes) -> bytes:
+        """The text without what this clone has redacted. Every text that is taken in must pass through here."""
+        redacted = self._live.redactions.clean(text)
+        if redacted is not text:
+            self._unredacted[redacted] = text
+        return redacted
 
-    def _uncleaned(self, text: bytes) -> bytes:
-        return self._as_git_has_it.get(text, text) if self._as_git_has_it else text
-
-    def _parse(self, text: bytes) -> Ledger:
-        return self._live.parse(text)
+    def _as_git_has_it(self, text: bytes) -> bytes:
+        """The reverse of `_redacted`."""
+        return self._unredacted.get(text, text) if self._unredacted else text  # Hashing a large text takes time.
 
 
-def _changed(before: Ledger, after: Ledger, *, with_tombstones: bool = True) -> list[str]:
-    """The IDs of the records that differ, and words for whatever else does."""
+def _what_differs(before: Ledger, after: Ledger, *, with_tombstones: bool = True) -> list[str]:
+    """The IDs of the records that differ, and a phrase that starts with "the" for each other part that does."""
     changes = diff(before, after)
     events = [each for each in changes.events if with_tombstones or not is_cut_by_hand(each)]
-    others = {
+    other_parts = {
         "the settings": changes.settings,
         "the agents": changes.agents,
         "the History": events or changes.dropped_events,
         "the text": changes.prose,
     }
-    return [each.record.id for each in changes.records] + [name for name, differs in others.items() if differs]
+    return [each.record.id for each in changes.records] + [name for name, differs in other_parts.items() if differs]

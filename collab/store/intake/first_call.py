@@ -1,72 +1,88 @@
-"""The first call in a clone that has no journal."""
+"""Choosing the ledger's first version, at the first call in a clone that has no journal."""
 
 from collab.errors import NotFound
 from collab.git.commits import Commits, Content
 from collab.git.ignore_lines import is_declared
-from collab.store.files.reading import check_whole, missing
+from collab.store.files.reading import check_whole, missing_ledger_error
 from collab.store.intake.main_branch import MainBranch
-from collab.store.journal.versions import CHECKED_OUT, SAVED, Versions
-from collab.store.live import LiveFile, LiveLedger
+from collab.store.journal.versions import EDITOR, Versions
+from collab.store.live import LiveLedger
 
 
-def begin(live: LiveLedger, *, afresh: bool = False) -> bool:
-    """The file is the ledger, unless the ledger lives on a branch. With `afresh`, no commit so far ever counts.
+def start_ledger(live: LiveLedger, *, afresh: bool = False) -> None:
+    """Start from the file or, if the ledger lives on its own branch, from that branch.
 
-    Returns whether the file has a branch's changes that are not on main. Merely reading must not make those last.
+    With `afresh`, always start from the file, and never take in any of the commits that exist so far.
     """
-    home = live.location.home
-    if home is None:
-        _start_from_files(live, Content(b""))
-        return False
+    location = live.location
+    if location.home is None:
+        _start_from_files(live, committed=Content(b""))
+        return
 
-    git = Commits(home)
+    git = Commits(location.home)
     main = MainBranch(live, git)
-    own_branch = is_declared(live.location.path) or any(map(main.declares_own_branch, main.tips))
+    own_branch = is_declared(location.path) or any(map(main.declares_own_branch, main.tips))
     live.set_layout(own_branch=own_branch)
-    live.state = live.state._replace(reflog=git.moves_since(())[1])
-    for tip in filter(None, [git.head, *(main.tips + main.own_branch_tips if afresh else ())]):
-        main.mark_taken(tip)
+    _, bookmark = git.moves_since(())
+    live.state = live.state._replace(reflog_bookmark=bookmark)
+    if git.head:
+        main.mark_taken(git.head)
 
-    if not afresh and (commit := _last_shared(live) or (own_branch and "".join(main.own_branch_tips[-1:]))):
+    if afresh:
+        for tip in main.tips + main.own_branch_tips:
+            main.mark_taken(tip)
+    elif commit := _last_commit_of_own_branch(live, main):
         main.mark_taken(commit)
-        for file, text in zip((live.file, live.archive), main.content(commit, own_branch=True), strict=True):
-            file.versions = Versions.starting_with(live.redactions.clean(file.with_its_line_ends(text)), CHECKED_OUT)
-        return False
+        _start_from_commit(live, main.content(commit, own_branch=True))
+        return
 
     if own_branch and not live.file.path.exists():
-        message = f"the ledger is on the branch {live.location.branch}, which this clone has not fetched"
+        message = f"the ledger is on the branch {location.branch}, which this clone has not fetched"
         hint = "run `collab sync --pull`; if that finds none, a clone that has it must run `collab sync --push` first"
         raise NotFound("no-ledger", message, hint)
     fork = git.fork_point(git.head, main.tips[:1]) if git.head and not afresh else ""
-    committed = main.content(fork)
-    _start_from_files(live, committed)
-    for name in (live.location.relative, live.location.relative_archive):
-        if entry := git.index_entry(name):
-            live.state = live.state._replace(staged={**live.state.staged, name: f"{entry.blob} {entry.written}"})
+    at_fork = main.content(fork)
+    _start_from_files(live, committed=at_fork)
+    for path in (location.relative, location.relative_archive):
+        live.state = live.state.with_index_entry(path, git.index_entry(path))
     is_off_main = bool(fork) and git.fork_point(git.head, main.tips) != git.head
-    return is_off_main and main.content(git.head) != committed
+    live.is_provisional = is_off_main and main.content(git.head) != at_fork
 
 
-def _last_shared(live: LiveLedger) -> str:
-    if not live.location.sharing.exists():
-        return ""
-    from collab.store.shared.state import last_commit
+def _last_commit_of_own_branch(live: LiveLedger, main: MainBranch) -> str:
+    """The commit to start from. Empty if the ledger has no branch of its own, or this clone has not fetched it."""
+    if live.location.sharing.exists():
+        from collab.store.shared.state import last_commit
 
-    return last_commit(live.location)
+        if commit := last_commit(live.location):
+            return commit
+    if live.state.own_branch and main.own_branch_tips:
+        return main.own_branch_tips[-1]
+    return ""
+
+
+def _start_from_commit(live: LiveLedger, content: Content) -> None:
+    for file, text in zip((live.file, live.archive), content, strict=True):
+        file.versions = Versions.starting_with(live.redactions.clean(file.with_its_line_ends(text)))
 
 
 def _start_from_files(live: LiveLedger, committed: Content) -> None:
+    """Make the files the ledger, with the `committed` texts as the version before.
+
+    That version serves as the base of an editor's older copy, and of a branch with no commit in common.
+    """
     if not live.file.path.exists():
-        raise missing(live.location)
-    check_whole(live.parse(live.file.data), live.file.path.name)
+        raise missing_ledger_error(live.location)
+    check_whole(live.parse(live.file.on_disk), live.file.path.name)
     for file, text in zip((live.file, live.archive), committed, strict=True):
-        _start(live, file, file.with_its_line_ends(text))
+        earlier = _usable_text(live, file.with_its_line_ends(text))
+        present = _usable_text(live, file.on_disk)
+        file.versions = Versions.starting_with(earlier or present)
+        if present and present != file.versions.text:
+            file.versions.advance(present, placed_by=EDITOR)
 
 
-def _start(live: LiveLedger, file: LiveFile, committed: bytes) -> None:
-    """The committed version is the base of an editor's older copy, and of a branch with no commit in common."""
-    texts = map(live.redactions.clean, (committed, file.data))
-    committed, data = (text if not live.parse(text).document.damage else b"" for text in texts)
-    file.versions = Versions.starting_with(committed or data, CHECKED_OUT)
-    if data and data != file.versions.text:
-        file.versions.advance(data, shown=SAVED)
+def _usable_text(live: LiveLedger, text: bytes) -> bytes:
+    """The text without what was redacted. Empty if it is damaged."""
+    text = live.redactions.clean(text)
+    return b"" if live.parse(text).document.damage else text

@@ -1,213 +1,272 @@
-"""Others' changes count once they are on the main branch, or on the ledger's own. This merges them in."""
+"""Finding the main branch and the ledger's own branch, and merging their new commits into the live ledger.
 
-from collections.abc import Iterator, Sequence
+Other people's changes count once they are on one of these two.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from collab.git.commits import Commits, Content
 from collab.git.ignore_lines import IGNORE_FILE, declaration
 from collab.merge import Side
 from collab.merge.passages import passages
 from collab.model.diff import diff
-from collab.store.intake.counted import Change, changed_passages
+from collab.store.intake.counted import CommitRange, changed_passages
 from collab.store.intake.merging import merge_file, take_content
 from collab.store.live import LiveLedger
 from collab.store.location import ARCHIVE_NAME, LEDGER_NAME
 
 SHARED_EVENT = b"Z @collab shared"
+"""Part of the history line that `collab share` writes."""
 
-_MOST_TAKEN = 20
-_PLACES = ("heads", "remotes/*")
+_PRUNE_TAKEN_ABOVE = 20
+"""When more commits than this are marked as taken in, those that are ancestors of others are dropped."""
+_MOST_TAKEN = 200
+
+
+class _Ref(NamedTuple):
+    name: str
+    commit: str
+    target: str
+    """For a symbolic ref, the ref that it points to."""
+    upstream_remote: str
 
 
 class MainBranch:
-    """A shared ledger hears from its remote before it `may_merge_code`.
+    """The main branch and the ledger's own branch, during one call.
 
-    A code branch mostly repeats what the remote has already, and only the remote's later version can show that.
+    A shared ledger takes in the commits of a code branch only with `may_merge_code`, which is passed after a fetch.
+    Those commits mostly repeat what the remote has already, and only the remote's latest version can show that.
     """
 
     def __init__(self, live: LiveLedger, git: Commits, *, may_merge_code: bool = False) -> None:
         self._may_merge_code = may_merge_code or not live.location.sharing.exists()
         self._live, self._git, self._location = live, git, live.location
-        self._strange: dict[str, bool] = {}
+        self._is_strangers: dict[str, bool] = {}
 
     @cached_property
     def tips(self) -> list[str]:
-        """Of the main branch: the remote's first, as its IDs are known to more people."""
-        name, remote = self._name_and_remote
-        return self._tips_of(name, remote)
+        """The last commits of the main branch. The remote's comes first, because more people know its IDs."""
+        return self._tips_of(self._name, self._remote)
 
     @cached_property
     def own_branch_tips(self) -> list[str]:
-        return self._tips_of(self._location.branch, self._name_and_remote[1])
+        """The last commits of the ledger's own branch: the remote's, then the local one."""
+        return self._tips_of(self._location.branch, self._remote)
 
     @property
-    def keeper(self) -> Side:
-        """Main keeps its IDs, but those of a shared ledger never change."""
+    def side_that_keeps_ids(self) -> Side:
+        """When two records have one ID, main's keeps it. But the IDs of a shared ledger never change."""
         return "ours" if self._location.sharing.exists() else "theirs"
 
-    def take_in(self) -> None:
-        """Merge whatever is new on the branches that count."""
+    def take_new_commits(self) -> None:
+        """Merge whatever is new on the two branches, and record which refs to watch from now on."""
         live = self._live
-        live.state = live.state._replace(main_waits=False)
-        name, remote = self._name_and_remote
-        for tip in self._latest(self.tips):
+        live.state = live.state._replace(main_awaits_fetch=False)
+        name, remote = self._name, self._remote
+        for tip in self._new_tips(self.tips):
             self.take_commit(tip)
-        # A shared ledger follows its branch by asking the remote.
-        for tip in self._latest(self.own_branch_tips) if self._follows_own_branch() else ():
-            self.take_commit(tip, own_branch=True)
-        branches = (name, self._location.branch)
-        refs = [f"refs/{place}/{each}" for each in branches for place in ("heads", f"remotes/{remote}")]
-        live.state = live.state._replace(main=name, refs=refs, unjoined=self._unjoined(remote))
+        if self._follows_own_branch():
+            for tip in self._new_tips(self.own_branch_tips):
+                self.take_commit(tip, own_branch=True)
+        live.state = live.state._replace(
+            main_branch=name,
+            main_refs=_ref_names(name, remote),
+            own_branch_refs=_ref_names(self._location.branch, remote),
+            unjoined_branch=self._unjoined_branch(remote),
+        )
 
     def take_in_up_to(self, commit: str) -> None:
         """Merge as much of the main branch as this commit contains."""
-        if on_main := commit and self._git.fork_point(commit, self.tips):
-            self.take_commit(on_main)
+        if commit and (last_on_main := self._git.fork_point(commit, self.tips)):
+            self.take_commit(last_on_main)
 
     def take_commit(self, commit: str, *, own_branch: bool = False) -> None:
-        """Merge what has changed since the last of its ancestors that was taken in."""
+        """Merge what a commit has changed since the last of its ancestors that was taken in."""
         fork = self._git.fork_point(commit, self._taken)
         if fork == commit:
             return
         if not own_branch:
             self._follow_layout(fork, commit)
-        names = self._names(own_branch)
-        old, new = ([self._git.blob_ids([each], name)[0] for name in names] for each in (fork, commit))
-        if new[0] and new != old:
+        paths = self._paths(own_branch)
+        old_blobs, new_blobs = self._blob_ids(fork, paths), self._blob_ids(commit, paths)
+        has_ledger = bool(new_blobs[0])
+        if has_ledger and new_blobs != old_blobs:
             if not (own_branch or self._may_merge_code):
-                self._live.state = self._live.state._replace(main_waits=True)
+                self._live.state = self._live.state._replace(main_awaits_fetch=True)
                 return
-            base, content = (Content(*map(self._git.blob, ids)) for ids in (old, new))
-            earlier = partial(self._earlier_texts, fork, commit, names)
-            if not take_content(self._live, base, content, self.keeper, Change(self._git, fork, commit), earlier):
-                return  # The commit that repairs it is then merged from the same base.
+            base = Content(*map(self._git.blob, old_blobs))
+            content = Content(*map(self._git.blob, new_blobs))
+            commits = CommitRange(self._git, fork, commit)
+            earlier = partial(self._earlier_texts, fork, commit, paths)
+            if not take_content(self._live, base, content, self.side_that_keeps_ids, commits, earlier):
+                return  # The commit is damaged. The one that fixes it is then merged from the same base.
         self.mark_taken(commit)
 
-    def has_new_setting(self) -> bool:
-        """Whether what was just taken in names another main branch."""
-        return self._setting != self._live.parse(self._live.file.versions.text).settings.main_branch
+    def has_setting_changed(self) -> bool:
+        """Whether what was just taken in has changed the setting that names the main branch."""
+        return self._setting != self._read_setting()
 
     def has_taken(self, commit: str) -> bool:
         return self._git.fork_point(commit, self._taken) == commit
 
     def mark_taken(self, commit: str) -> None:
+        """Record that the commit and all its ancestors have been taken in."""
         if commit in self._taken:
             return
         taken = [*self._taken, commit]
-        if len(taken) > _MOST_TAKEN:
+        if len(taken) > _PRUNE_TAKEN_ABOVE:
             needed = {*self._git.lines("merge-base", "--independent", *taken), *self.tips}
-            taken = [each for each in taken if each in needed][-10 * _MOST_TAKEN :]
+            taken = [each for each in taken if each in needed][-_MOST_TAKEN:]
         self._taken = taken
-        self._live.state = self._live.state._replace(taken=taken)
+        self._live.state = self._live.state._replace(taken_commits=taken)
 
     def content(self, commit: str, *, own_branch: bool = False) -> Content:
-        return Content(*(self._git.file(commit, name) for name in self._names(own_branch)))
+        """The ledger and the archive in a commit."""
+        return Content(*(self._git.file(commit, path) for path in self._paths(own_branch)))
 
     def is_strangers(self, commit: str) -> bool:
         """Whether the commit has changes to the ledger that were not made here, are not on main, and are not live."""
-        if commit not in self._strange:
-            self._strange[commit] = bool(commit) and self._has_news(commit)
-        return self._strange[commit]
+        if commit not in self._is_strangers:
+            self._is_strangers[commit] = bool(commit) and self._would_change_ledger(commit)
+        return self._is_strangers[commit]
 
     def declares_own_branch(self, commit: str) -> bool:
-        name = PurePosixPath(self._location.relative).with_name(IGNORE_FILE)
-        return declaration(self._location.path.name) in self._git.file(commit, str(name))
+        """Whether the commit's `.gitignore` says that the ledger lives on its own branch."""
+        ignore_file = PurePosixPath(self._location.relative).with_name(IGNORE_FILE)
+        return declaration(self._location.path.name) in self._git.file(commit, str(ignore_file))
 
-    def _earlier_texts(self, fork: str, commit: str, names: tuple[str, str], side: Side) -> Iterator[bytes]:
-        """Ours are the ledger's versions, and the commits that it had taken in. Theirs are the commits since."""
+    def _earlier_texts(self, fork: str, commit: str, paths: tuple[str, str], side: Side) -> Iterator[bytes]:
+        """The texts that one side of a merge has had before, in which the merge can recognise a squashed change."""
         if side == "theirs":
-            yield from self._git.texts_since(fork, commit, *names)
+            yield from self._git.texts_since(fork, commit, *paths)
             return
         yield from self._live.file.versions.earlier_texts()
         if fork:
-            yield from self._git.texts_since("", fork, *names)
+            yield from self._git.texts_since("", fork, *paths)
 
-    def _has_news(self, commit: str) -> bool:
-        fork = self._git.fork_point(commit, [*self.tips, *self._taken])
+    def _would_change_ledger(self, commit: str) -> bool:
+        """Whether merging the part of the commit that is neither on main nor taken in would change the ledger."""
+        live, git = self._live, self._git
+        fork = git.fork_point(commit, [*self.tips, *self._taken])
         if fork == commit:
             return False
-        old, new = self._git.blob_ids([fork, commit], self._location.relative)
+        old, new = git.blob_ids([fork, commit], self._location.relative)
         if old == new or not new:
             return False
-        file, base, text = self._live.file, self._git.blob(old), self._git.blob(new)
-        base, text = map(self._live.redactions.clean, (base, text))
+        base, text = live.redactions.clean(git.blob(old)), live.redactions.clean(git.blob(new))
+        versions = live.file.versions
         changed = changed_passages(base, text)
-        counted = Change(self._git, fork, commit).counted(file.versions, changed)
-        if changed - counted.surely <= passages(file.versions.text):
+        already_merged = CommitRange(git, fork, commit).already_merged(versions, changed)
+        if changed - already_merged.surely <= passages(versions.text):
             return False
-        result = merge_file(self._live, file, base, text, counted, "ours")
-        return result is None or bool(diff(self._live.parse(file.versions.text), result.merged.ledger))
+        result = merge_file(live, live.file, base, text, already_merged, "ours")
+        return result is None or bool(diff(live.parse(versions.text), result.merged.ledger))
 
     def _follow_layout(self, fork: str, commit: str) -> None:
-        """Somebody has moved the ledger to its own branch, or back."""
-        if (declared := self.declares_own_branch(commit)) != self.declares_own_branch(fork):
-            self._live.set_layout(own_branch=declared)
+        """If somebody has moved the ledger to its own branch since the fork, or back, do the same here."""
+        own_branch = self.declares_own_branch(commit)
+        if own_branch != self.declares_own_branch(fork):
+            self._live.set_layout(own_branch=own_branch)
 
     def _follows_own_branch(self) -> bool:
+        """Whether the own branch is read from this clone's refs. A shared ledger asks the remote instead."""
         return self._live.state.own_branch and not self._location.sharing.exists()
 
-    def _unjoined(self, remote: str) -> str:
+    def _unjoined_branch(self, remote: str) -> str:
+        """The branch through which the team shares the ledger, if there is one and this clone does not share."""
         if self._location.sharing.exists():
             return ""
         branch = f"{remote}/{self._location.branch}"
         text = self._live.file.versions.text
-        if tip := self._refs.get(f"refs/remotes/{branch}"):
-            is_shared = SHARED_EVENT in (text if self._follows_own_branch() else self._git.file(tip, LEDGER_NAME))
-        else:  # A shallow or single-branch clone does not fetch that branch.
-            fetched = self._git.lines("config", "--get-all", f"remote.{remote}.fetch") if SHARED_EVENT in text else []
-            is_shared = bool(fetched) and not any("*" in each for each in fetched)
+        if ref := self._refs.get(f"refs/remotes/{branch}"):
+            on_branch = text if self._follows_own_branch() else self._git.file(ref.commit, LEDGER_NAME)
+            is_shared = SHARED_EVENT in on_branch
+        else:
+            is_shared = SHARED_EVENT in text and self._fetches_only_some_branches(remote)
         return branch if is_shared else ""
 
-    def _names(self, own_branch: bool) -> tuple[str, str]:
-        return (LEDGER_NAME, ARCHIVE_NAME) if own_branch else (self._location.relative, self._location.relative_archive)
+    def _fetches_only_some_branches(self, remote: str) -> bool:
+        """Whether this is a shallow or single-branch clone, which does not see the ledger's branch."""
+        refspecs = self._git.lines("config", "--get-all", f"remote.{remote}.fetch")
+        return bool(refspecs) and not any("*" in each for each in refspecs)
 
-    def _latest(self, tips: Sequence[str]) -> list[str]:
-        """A tip that contains the other has the IDs and the resolved conflicts that people see."""
-        new = [tip for tip in tips if tip not in self._live.state.taken]
-        independent = self._git.lines("merge-base", "--independent", *new) if len(new) > 1 else new
+    def _paths(self, own_branch: bool) -> tuple[str, str]:
+        """The paths of the ledger and the archive in a commit."""
+        if own_branch:
+            return LEDGER_NAME, ARCHIVE_NAME
+        return self._location.relative, self._location.relative_archive
+
+    def _blob_ids(self, commit: str, paths: Sequence[str]) -> list[str]:
+        return [self._git.blob_ids([commit], path)[0] for path in paths]
+
+    def _new_tips(self, tips: Sequence[str]) -> list[str]:
+        """The tips to take in. If one contains the other, only that: it has the IDs and resolutions that people see."""
+        new = [tip for tip in tips if tip not in self._live.state.taken_commits]
+        if len(new) < 2:
+            return new
+        independent = self._git.lines("merge-base", "--independent", *new)
         return [tip for tip in new if tip in independent]
 
     def _tips_of(self, branch: str, remote: str) -> list[str]:
-        refs = f"refs/remotes/{remote}/{branch}", f"refs/heads/{branch}"
-        return list(dict.fromkeys(self._refs[ref] for ref in refs if ref in self._refs))
+        commits = (self._refs[name].commit for name in _ref_names(branch, remote) if name in self._refs)
+        return list(dict.fromkeys(commits))
 
     @cached_property
     def _taken(self) -> list[str]:
-        return self._git.existing(self._live.state.taken)
+        return self._git.existing(self._live.state.taken_commits)
 
     @cached_property
-    def _listing(self) -> list[list[str]]:
-        """Each candidate's name, its commit, the ref that it points to, and its remote."""
-        live = self._live
-        names = {self._setting, live.state.main, "main", "master", self._location.branch} - {""}
-        patterns = ["refs/remotes/*/HEAD", *(f"refs/{place}/{name}" for name in names for place in _PLACES)]
-        layout = "--format=%(refname) %(objectname) %(symref) %(upstream:remotename)"
-        listing = [line.split(" ") for line in self._git.lines("for-each-ref", layout, *patterns)]
-        # The remote's default branch may have any name.
-        defaults = {target.split("/", 3)[3] for _, _, target, _ in listing if target.startswith("refs/remotes/")}
-        others = {*defaults, *([] if live.state.main else [self._git.checkout.branch()])} - names - {""}
-        if others:
-            patterns = [f"refs/{place}/{name}" for name in others for place in _PLACES]
-            listing += [line.split(" ") for line in self._git.lines("for-each-ref", layout, *patterns)]
-        return listing
+    def _refs(self) -> dict[str, _Ref]:
+        """By name, the refs of the ledger's own branch and of every branch that may be the main one."""
+        known_main = self._live.state.main_branch
+        branches = {self._setting, known_main, "main", "master", self._location.branch} - {""}
+        refs = self._list_refs(branches, "refs/remotes/*/HEAD")
+        # The remote's default branch may have any name, and so may the first branch of a repository.
+        others = {ref.target.split("/", 3)[3] for ref in refs if ref.target.startswith("refs/remotes/")}
+        if not known_main:
+            others.add(self._git.checkout.branch())
+        if others := others - branches - {""}:
+            refs += self._list_refs(others)
+        return {ref.name: ref for ref in refs}
 
-    @cached_property
-    def _refs(self) -> dict[str, str]:
-        return {ref: commit for ref, commit, _, _ in self._listing}
+    def _list_refs(self, branches: Iterable[str], *other_patterns: str) -> list[_Ref]:
+        patterns = [pattern for branch in branches for pattern in _ref_names(branch, remote="*")]
+        fields = "--format=%(refname) %(objectname) %(symref) %(upstream:remotename)"
+        return [_Ref(*line.split(" ")) for line in self._git.lines("for-each-ref", fields, *other_patterns, *patterns)]
 
     @cached_property
     def _setting(self) -> str:
+        """The setting `main branch` as it was when the branch was chosen."""
+        return self._read_setting()
+
+    def _read_setting(self) -> str:
         return self._live.parse(self._live.file.versions.text).settings.main_branch
 
     @cached_property
-    def _name_and_remote(self) -> tuple[str, str]:
-        """Without a setting: the remote's default branch, else main or master, else the first that was seen."""
-        remotes = sorted({ref.split("/")[2] for ref in self._refs if ref.startswith("refs/remotes/")})
-        remote = "origin" if "origin" in remotes or not remotes else remotes[0]
-        targets = {ref: target for ref, _, target, _ in self._listing}
-        default = targets.get(f"refs/remotes/{remote}/HEAD", "").removeprefix(f"refs/remotes/{remote}/")
+    def _name(self) -> str:
+        """The main branch: the setting, else the remote's default, else main or master, else the first ever seen."""
+        remote = self._default_remote
+        remote_head = self._refs.get(f"refs/remotes/{remote}/HEAD")
+        default = remote_head.target.removeprefix(f"refs/remotes/{remote}/") if remote_head else ""
         usual = next((name for name in ("main", "master") if self._tips_of(name, remote)), "")
-        name = self._setting or default or usual or self._live.state.main or self._git.checkout.branch()
-        upstream = next((each for ref, _, _, each in self._listing if ref == f"refs/heads/{name}"), "")
-        return name, upstream if upstream not in ("", ".") else remote
+        return self._setting or default or usual or self._live.state.main_branch or self._git.checkout.branch()
+
+    @cached_property
+    def _remote(self) -> str:
+        """The remote that the main branch tracks, else the default one."""
+        local = self._refs.get(f"refs/heads/{self._name}")
+        if local and local.upstream_remote not in ("", "."):
+            return local.upstream_remote
+        return self._default_remote
+
+    @property
+    def _default_remote(self) -> str:
+        remotes = {name.split("/")[2] for name in self._refs if name.startswith("refs/remotes/")}
+        return "origin" if "origin" in remotes or not remotes else min(remotes)
+
+
+def _ref_names(branch: str, remote: str) -> list[str]:
+    return [f"refs/remotes/{remote}/{branch}", f"refs/heads/{branch}"]

@@ -1,8 +1,8 @@
-"""A person asks for a branch's changes to count now, before they are on the main branch."""
+"""Taking in the checked-out branch before it is on main, when a person asks with `collab resolve` or `sync --pull`."""
 
 from collab.git.commits import Commits, Content
 from collab.model.ledger import Ledger
-from collab.store.intake.counted import Change
+from collab.store.intake.counted import CommitRange
 from collab.store.intake.main_branch import MainBranch
 from collab.store.intake.merging import take_content
 from collab.store.live import LiveLedger
@@ -16,11 +16,11 @@ def take_checked_out(live: LiveLedger) -> bool:
     main = MainBranch(live, git, may_merge_code=True)
     if git.head:
         main.take_commit(git.head)
-    if live.state.own_branch:  # A branch from before the move has changed a file that the merge does not keep.
+    if live.state.own_branch:  # A branch from before the move may have changed the file, which the merge drops.
         for commit in git.lines("rev-parse", "--quiet", "--verify", "MERGE_HEAD"):
             main.take_commit(commit)
-    elif git.checkout.has_staged_merge() and not Ledger.parse(live.file.data).document.damage:
-        in_file = Content(live.file.data, live.archive.data)
-        take_content(live, main.content(git.head), in_file, main.keeper, Change(git, git.head))
+    elif git.checkout.has_staged_merge() and not Ledger.parse(live.file.on_disk).document.damage:
+        in_file = Content(live.file.on_disk, live.archive.on_disk)
+        take_content(live, main.content(git.head), in_file, main.side_that_keeps_ids, CommitRange(git, git.head))
     live.look_again()
     return live.content() != before

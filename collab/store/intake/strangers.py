@@ -18,22 +18,26 @@ def with_strangers_change(
     live: LiveLedger, git: Commits, main: MainBranch, base: Ledger, save: Ledger
 ) -> Ledger | None:
     """The base with the change of a stranger's branch, if the save has the whole of that change."""
-    if not _looks_borrowed(base, save):
+    if not _may_have_strangers_change(base, save):
         return None
+
+    def ledger_in(commit: str) -> Ledger:
+        return live.parse(live.redactions.clean(main.content(commit).ledger))
+
     for tip in filter(main.is_strangers, git.unmerged_tips(main.tips)):
-        commits = git.fork_point(tip, main.tips), tip
-        fork, theirs = (live.parse(live.redactions.clean(main.content(each).ledger)) for each in commits)
+        fork, theirs = ledger_in(git.fork_point(tip, main.tips)), ledger_in(tip)
         try:
-            in_save, in_base = (merge(fork, ours, theirs, winner="theirs").ledger for ours in (save, base))
+            save_with_theirs = merge(fork, save, theirs, winner="theirs").ledger
+            base_with_theirs = merge(fork, base, theirs, winner="theirs").ledger
         except Damaged:
             continue
-        if diff(base, in_base) and not diff(save, in_save):
-            return in_base
+        if diff(base, base_with_theirs) and not diff(save, save_with_theirs):  # Only the save has their change.
+            return base_with_theirs
     return None
 
 
-def _looks_borrowed(base: Ledger, save: Ledger) -> bool:
-    """People do not type history lines. They do lift gates, but a stranger's doing so must not count."""
+def _may_have_strangers_change(base: Ledger, save: Ledger) -> bool:
+    """A cheap first test: whether the save adds history lines, which people do not type, or lifts a gate."""
     changes = diff(base, save)
     has_new_history = changes.events or any(change.entries for change in changes.records)
     return bool(has_new_history) or lifts_a_gate(base, save)

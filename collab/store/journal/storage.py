@@ -1,12 +1,14 @@
-"""The journal: where local state keeps a file's versions. Only the holder of the lock changes it.
+"""Reading and writing the journal, the file in local state that keeps the versions of the ledger or of its archive.
 
-    head        a line of JSON with the format, and the lengths of the next two parts
+Only the holder of the lock changes it. It has four parts:
+
+    header      a line of JSON with the format, and the lengths of the next two parts
     snapshot    the whole ledger as it was when the journal was last rewritten
-    older       the versions up to the snapshot, a line each
-    newer       what has been appended since: versions, the clone's state, and a seal after each batch
+    older       the versions up to the snapshot, one on each line
+    newer       what has been appended since: versions, the clone's state, and a checkpoint after each batch
 
-A write appends only its change. That is not synced if the write also goes into the file, which is: after a
-power cut the file is then ahead of the journal, and is taken in like a save.
+A write appends only its change. If the write also goes into the ledger's file, only that file is synced to disk. After
+a power cut the file may then be ahead of the journal, and is taken in like a save.
 """
 
 import json
@@ -22,257 +24,297 @@ from typing import Any, NamedTuple
 from collab.store.files.atomic import sync_file, write_file
 from collab.store.files.contents import open_to_read
 from collab.store.journal.hunks import apply
-from collab.store.journal.versions import DamagedJournal, Version, fingerprint
+from collab.store.journal.versions import DamagedJournal, JournalVersion, fingerprint
 
 MOST_APPENDED_VERSIONS = 400
 MOST_APPENDED_BYTES = 1024 * 1024
+"""The journal is compacted once more than this has been appended."""
 MOST_KEPT_VERSIONS = 10_000
 MOST_KEPT_BYTES = 4 * 1024 * 1024
-"""Besides twice the ledger's size, which one change of every line takes."""
+"""What compacting keeps. Twice the ledger's size is allowed on top, because a change of every line takes that much."""
 
-_FORMAT = 3
-_VERSION, _STATE, _SEAL, _UNFINISHED_SEAL = b"[", b"{", b"=", b"?"
-"""The first byte of each kind of line."""
-_LONGEST_SEAL = 400
+_FORMAT = 4
+_RELEASED_FORMAT = b'"format":2,'
+"""In the header of a journal of version 0.1.0. Such a journal has nothing that the file lacks, so it is ignored."""
+_VERSION, _CHECKPOINT, _UNFINISHED_CHECKPOINT = b"[", b"=", b"?"
+"""The first byte of each kind of line. A line with the clone's state starts with "{"."""
+_LONGEST_CHECKPOINT = 400
 _CHUNK = 128 * 1024
-_BATCH = 200
+_VERSIONS_PER_BATCH = 200
 
 
-class Seal(NamedTuple):
-    """All that a call must know to tell that nothing has happened since the last one."""
+class Checkpoint(NamedTuple):
+    """The journal's last line. It has all that a call needs to tell that nothing has happened since the last call."""
 
-    present: int
-    last: int
-    """As in `Versions`."""
-    ledger: str
-    file: str
-    """The fingerprints of the ledger, and of the file as it was last seen."""
-    git: str = ""
-    archive: str = ""
-    """Stand for the positions of HEAD and the main branch, and for the archive's file."""
-    git_idle_at: int = 0
-    """The time stamp that git's folder had when git was last found idle."""
-    owed: bool = False
-    """Whether a write waits for the file."""
+    present: int = 0
+    """The number of the present ledger version."""
+    last: int = 0
+    """The highest number of any version."""
+    ledger: str = ""
+    """The fingerprint of the ledger."""
+    file: str = ""
+    """The fingerprint of the file, as it was last seen."""
+    git_stamp: str = ""
+    """Changes when HEAD or the main branch moves."""
+    archive_stamp: str = ""
+    """Changes when the archive's file does."""
+    git_idle_stamp: int = 0
+    """The modification time of git's folder when git was last found idle."""
+    write_pending: bool = False
+    """Whether a write has yet to reach the file."""
     replacing: str = ""
-    """While the file is being replaced, its old fingerprint."""
-    state_at: int = 0
-    """The offset of the latest state."""
-    epoch: str = ""
-    """Changes whenever the journal is rewritten."""
+    """While the file is being replaced, the fingerprint of its old text."""
+    state_offset: int = 0
+    """Where in the journal the latest line with the clone's state starts."""
+    generation: str = ""
+    """A random value that changes whenever the journal is rewritten."""
 
-    def to_line(self, kind: bytes = _SEAL) -> bytes:
-        return kind + _line(self)
+    def to_line(self, kind: bytes = _CHECKPOINT) -> bytes:
+        return kind + _json_line(self)
 
 
 class Fingerprints:
-    """Like `fingerprint`, for one version after another: the stretch before the first change is not summed again."""
+    """Computes `fingerprint` for one version after another, reusing the checksums up to the first change."""
 
     def __init__(self) -> None:
         self._last: tuple[bytes, list[int]] = b"", [0]
+        """The last text, and its running checksum after each chunk. They are one value, as threads share it."""
 
     def of(self, data: bytes) -> str:
-        known, sums = self._last
-        if data != known:
-            view, same = memoryview(data), 0
+        previous, checksums = self._last
+        if data != previous:
+            view, equal_chunks = memoryview(data), 0
             for start in range(0, len(data) - _CHUNK + 1, _CHUNK):
-                if not known.startswith(view[start : start + _CHUNK], start):
+                if not previous.startswith(view[start : start + _CHUNK], start):
                     break
-                same += 1
-            sums = sums[: same + 1]
-            for start in range(same * _CHUNK, len(data), _CHUNK):
-                sums.append(zlib.crc32(view[start : start + _CHUNK], sums[-1]))
-        self._last = data, sums
-        return f"{len(data)}:{sums[-1]:x}"
+                equal_chunks += 1
+            checksums = checksums[: equal_chunks + 1]
+            for start in range(equal_chunks * _CHUNK, len(data), _CHUNK):
+                checksums.append(zlib.crc32(view[start : start + _CHUNK], checksums[-1]))
+        self._last = data, checksums
+        return f"{len(data)}:{checksums[-1]:x}"
 
 
-class Tip(NamedTuple):
-    seal: Seal
+class JournalEnd(NamedTuple):
+    """The last checkpoint, and the clone's state at that point."""
+
+    checkpoint: Checkpoint
     state: Mapping[str, Any]
-    finished: bool
+    is_finished: bool
     """False while the file is being replaced, and after a crash at that moment."""
 
 
-class _Head(NamedTuple):
+class _Header(NamedTuple):
     format: int
-    number: int
-    """That of the last version before the appended ones."""
-    snapshot: int
-    older: int
+    last_number: int
+    """The number of the last version before the appended ones."""
+    snapshot_size: int
+    older_size: int
+
+
+class _Parts(NamedTuple):
+    header: _Header
+    snapshot: bytes
+    older: bytes
+    newer: bytes
 
 
 class Journal:
-    """`keep_private` makes a file no more readable than the ledger."""
+    """One journal file. `keep_private` is called with its path to make it no more readable than the ledger."""
 
     def __init__(self, path: Path, keep_private: Callable[[Path], None]) -> None:
         self.path, self._keep_private = path, keep_private
-        self._state: tuple[object, Mapping[str, Any]] = None, {}
+        self._cached_state: tuple[object, Mapping[str, Any]] = None, {}
+        """Where the clone's state was last read, and that state."""
 
-    def tip(self) -> Tip | None:
-        """The last seal, read without the rest. None if there is no journal, or it does not end in a seal."""
+    def read_end(self) -> JournalEnd | None:
+        """Read only the end of the journal. None if there is no journal, or its last line is not a checkpoint."""
         with suppress(OSError, ValueError, TypeError), open_to_read(self.path) as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _LONGEST_SEAL))
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(0, size - _LONGEST_CHECKPOINT))
             line = b"".join(file.readlines()[-1:])
-            if line.startswith((_SEAL + b"[", _UNFINISHED_SEAL + b"[")) and line.endswith(b"\n"):
-                seal = Seal(*json.loads(line[1:]))
-                known_at, state = self._state
-                if known_at != (seal.epoch, seal.state_at):
-                    file.seek(seal.state_at)
+            if line.startswith((_CHECKPOINT + b"[", _UNFINISHED_CHECKPOINT + b"[")) and line.endswith(b"\n"):
+                checkpoint = Checkpoint(*json.loads(line[1:]))
+                position = checkpoint.generation, checkpoint.state_offset
+                cached_position, state = self._cached_state
+                if cached_position != position:
+                    file.seek(checkpoint.state_offset)
                     state = dict(json.loads(file.readline()))
-                    self._state = (seal.epoch, seal.state_at), state
-                return Tip(seal, state, line.startswith(_SEAL))
+                    self._cached_state = position, state
+                return JournalEnd(checkpoint, state, is_finished=line.startswith(_CHECKPOINT))
         return None
 
-    def finished_tip(self, file: str) -> Tip | None:
-        """The last seal that stands, given the file's fingerprint. What a killed writer left after it is removed.
+    def recover_end(self, file_fingerprint: str) -> JournalEnd | None:
+        """Like `read_end`, but first clean up after a writer that was killed. Raises DamagedJournal.
 
-        None if there is no journal, or one of the released first version, which held nothing that the file lacked.
+        Its unfinished write is confirmed if it reached the file, and is otherwise removed.
         """
-        tip = self.tip()
-        if tip and tip.finished:
-            return tip
+        end = self.read_end()
+        if end and end.is_finished:
+            return end
         try:
             data = self.path.read_bytes()
         except FileNotFoundError:
             return None
-        if not data or b'"format":2,' in data.partition(b"\n")[0]:
+        if not data or _RELEASED_FORMAT in data.partition(b"\n")[0]:
             return None
         with self.path.open("r+b") as journal:
-            if tip and tip.seal.file == file:
-                journal.seek(data.rindex(b"\n", 0, -1) + 1)
-                journal.write(_SEAL)
+            if end and end.checkpoint.file == file_fingerprint:
+                start_of_last_line = data.rindex(b"\n", 0, -1) + 1
+                journal.seek(start_of_last_line)
+                journal.write(_CHECKPOINT)
             else:
-                last_seal = data.rfind(b"\n" + _SEAL + b"[", 0, data.rfind(b"\n"))
-                journal.truncate(data.find(b"\n", last_seal + 1) + 1 if last_seal > 0 else len(data))
-        tip = self.tip()
-        if not (tip and tip.finished):
+                last_finished = data.rfind(b"\n" + _CHECKPOINT + b"[", 0, data.rfind(b"\n"))
+                if last_finished > 0:
+                    journal.truncate(data.find(b"\n", last_finished + 1) + 1)
+        end = self.read_end()
+        if not (end and end.is_finished):
             raise DamagedJournal
-        return tip
+        return end
 
-    def ledger(self, seal: Seal) -> bytes:
-        """The version that a seal stands for."""
-        head, snapshot, _, newer = self._parts(with_older=False)
-        text = bytearray(snapshot)
-        for version in _versions_in(newer):
-            if not version.beside and head.number < version.number <= seal.present:
+    def ledger(self, checkpoint: Checkpoint) -> bytes:
+        """Rebuild the text of the ledger at a checkpoint. Raises DamagedJournal."""
+        parts = self._read_parts(with_older=False)
+        text = bytearray(parts.snapshot)
+        after_snapshot = range(parts.header.last_number + 1, checkpoint.present + 1)
+        for version in _versions_in(parts.newer):
+            if not version.side_of and version.number in after_snapshot:
                 apply(text, version.hunks)
-        if fingerprint(ledger := bytes(text)) != seal.ledger:
+        if fingerprint(text) != checkpoint.ledger:
             raise DamagedJournal
-        return ledger
+        return bytes(text)
 
-    def versions(self, seal: Seal) -> list[Version]:
-        """Those up to a seal, without side versions whose version of the ledger is no longer kept."""
-        _, _, older, newer = self._parts(with_snapshot=False)
-        versions = [each for part in (older, newer) for each in _versions_in(part) if each.number <= seal.last]
-        oldest = next((each.number for each in versions if not each.beside), 0)
+    def versions(self, checkpoint: Checkpoint) -> list[JournalVersion]:
+        """The versions up to a checkpoint, except side versions whose ledger version is no longer kept."""
+        parts = self._read_parts(with_snapshot=False)
+        stored = [*_versions_in(parts.older), *_versions_in(parts.newer)]
+        versions = [each for each in stored if each.number <= checkpoint.last]
+        oldest = next((each.number for each in versions if not each.side_of), 0)
         if not oldest:
             raise DamagedJournal
-        return [each for each in versions if (each.beside or each.number) >= oldest]
+        return [each for each in versions if (each.side_of or each.number) >= oldest]
 
     def append(
         self,
-        versions: Sequence[Version],
-        seal: Seal,
+        versions: Sequence[JournalVersion],
+        checkpoint: Checkpoint,
         state: Mapping[str, Any] | None,
         replace_file: Callable[[], bool] | None = None,
-    ) -> Seal | None:
-        """Add versions, with a new `state` if there is one. Returns the seal as it was written.
+    ) -> Checkpoint | None:
+        """Append versions, the clone's `state` if it has changed, and a checkpoint. Returns the checkpoint as written.
 
-        With `replace_file` they stand only if that succeeds. Appending comes first, so that a full disk
-        fails the call while nothing has changed.
+        `replace_file` is called after appending, so that a full disk fails the call while nothing has changed.
+        If it returns False or raises, what was appended is removed again, and nothing is returned.
         """
         self._keep_private(self.path)
         with self.path.open("r+b", buffering=0) as file:
             start = file.seek(0, os.SEEK_END)
             data = b"".join(map(_version_line, versions))
             if state is not None:
-                seal = seal._replace(state_at=start + len(data))
-                data += _line(state)
-            stands = False
+                checkpoint = checkpoint._replace(state_offset=start + len(data))
+                data += _json_line(state)
+            kind = _UNFINISHED_CHECKPOINT if replace_file else _CHECKPOINT
+            succeeded = False
             try:
-                rest = memoryview(data + seal.to_line(_UNFINISHED_SEAL if replace_file else _SEAL))
-                while rest:
-                    rest = rest[file.write(rest) :]
+                unwritten = memoryview(data + checkpoint.to_line(kind))
+                while unwritten:
+                    unwritten = unwritten[file.write(unwritten) :]
                 if not replace_file and versions:
                     sync_file(file.fileno())
-                stands = replace_file() if replace_file else True
+                succeeded = replace_file() if replace_file else True
             finally:
                 with suppress(OSError):  # The next call tells from the file how an unfinished write ended.
-                    if stands:
+                    if succeeded:
                         file.seek(start + len(data))
-                        file.write(_SEAL)
+                        file.write(_CHECKPOINT)
                     else:
                         file.truncate(start)
-        return seal if stands else None
+        return checkpoint if succeeded else None
 
-    def is_full(self, seal: Seal) -> bool:
+    def is_full(self, checkpoint: Checkpoint) -> bool:
+        """Whether so much has been appended that the journal should be compacted."""
         with self.path.open("rb") as file:
-            head = _read_head(file.readline())
-            appended = os.fstat(file.fileno()).st_size - file.tell() - head.snapshot - head.older
-        return seal.last - head.number > MOST_APPENDED_VERSIONS or appended > MOST_APPENDED_BYTES
+            header = _parse_header(file.readline())
+            appended_bytes = os.fstat(file.fileno()).st_size - file.tell() - header.snapshot_size - header.older_size
+        return checkpoint.last - header.last_number > MOST_APPENDED_VERSIONS or appended_bytes > MOST_APPENDED_BYTES
 
-    def compact(self, ledger: bytes, seal: Seal, state: Mapping[str, Any]) -> Seal:
+    def compact(self, ledger: bytes, checkpoint: Checkpoint, state: Mapping[str, Any]) -> Checkpoint:
         """Rewrite the journal with a new snapshot, and without its oldest versions."""
-        _, _, older, newer = self._parts(with_snapshot=False)
-        lines = [line for line in (older + newer).splitlines(keepends=True) if line.startswith(_VERSION)]
-        room, kept = MOST_KEPT_BYTES + 2 * len(ledger), []
+        parts = self._read_parts(with_snapshot=False)
+        lines = [line for line in (parts.older + parts.newer).splitlines(keepends=True) if line.startswith(_VERSION)]
+        room = MOST_KEPT_BYTES + 2 * len(ledger)
+        kept = []
         for line in reversed(lines[-MOST_KEPT_VERSIONS:]):
             room -= len(line)
-            if room < 0 and int(line[1 : line.index(b",")]) < seal.present:
+            if room < 0 and _version_number(line) < checkpoint.present:
                 break
             kept.append(line)
-        return self._write(ledger, reversed(kept), seal, state)
+        return self._write(ledger, reversed(kept), checkpoint, state)
 
-    def rewrite(self, ledger: bytes, versions: Iterable[Version], seal: Seal, state: Mapping[str, Any]) -> Seal:
-        """Begin a journal with these versions, in the place of any other."""
-        return self._write(ledger, map(_version_line, versions), seal, state)
+    def rewrite(
+        self, ledger: bytes, versions: Iterable[JournalVersion], checkpoint: Checkpoint, state: Mapping[str, Any]
+    ) -> Checkpoint:
+        """Create the journal with these versions, replacing any that exists."""
+        return self._write(ledger, map(_version_line, versions), checkpoint, state)
 
-    def _write(self, ledger: bytes, lines: Iterable[bytes], seal: Seal, state: Mapping[str, Any]) -> Seal:
-        older = b"\n" + b"".join(lines)
-        head = _line(_Head(_FORMAT, seal.last, len(ledger), len(older))._asdict())
-        seal = seal._replace(epoch=os.urandom(6).hex(), state_at=len(head) + len(ledger) + len(older), replacing="")
+    def _write(
+        self, ledger: bytes, version_lines: Iterable[bytes], checkpoint: Checkpoint, state: Mapping[str, Any]
+    ) -> Checkpoint:
+        older = b"\n" + b"".join(version_lines)
+        header = _json_line(_Header(_FORMAT, checkpoint.last, len(ledger), len(older))._asdict())
+        checkpoint = checkpoint._replace(
+            generation=os.urandom(6).hex(), state_offset=len(header) + len(ledger) + len(older), replacing=""
+        )
         self._keep_private(self.path)
-        write_file(self.path, b"".join([head, ledger, older, _line(state), seal.to_line()]))
-        return seal
+        write_file(self.path, b"".join([header, ledger, older, _json_line(state), checkpoint.to_line()]))
+        return checkpoint
 
-    def _parts(self, *, with_snapshot: bool = True, with_older: bool = True) -> tuple[_Head, bytes, bytes, bytes]:
-        """The head, the snapshot, and the older and the newer lines."""
+    def _read_parts(self, *, with_snapshot: bool = True, with_older: bool = True) -> _Parts:
+        """Read the journal. A part that is not wanted is skipped, and comes back empty."""
         with open_to_read(self.path) as file:
 
-            def take(length: int, wanted: bool) -> bytes:
-                if wanted:
-                    return file.read(length)
-                file.seek(length, os.SEEK_CUR)
+            def read_or_skip(size: int, is_wanted: bool) -> bytes:
+                if is_wanted:
+                    return file.read(size)
+                file.seek(size, os.SEEK_CUR)
                 return b""
 
-            head = _read_head(file.readline())
-            return head, take(head.snapshot, with_snapshot), take(head.older, with_older), file.read()
+            header = _parse_header(file.readline())
+            snapshot = read_or_skip(header.snapshot_size, with_snapshot)
+            older = read_or_skip(header.older_size, with_older)
+            return _Parts(header, snapshot, older, newer=file.read())
 
 
-def _read_head(line: bytes) -> _Head:
+def _parse_header(line: bytes) -> _Header:
     with suppress(ValueError, TypeError):
-        head = _Head(**json.loads(line))
-        if head.format == _FORMAT:
-            return head
+        header = _Header(**json.loads(line))
+        if header.format == _FORMAT:
+            return header
     raise DamagedJournal
 
 
-def _version_line(version: Version) -> bytes:
+def _version_line(version: JournalVersion) -> bytes:
+    """A JSON list of the version's fields, without the empty optional ones at its end."""
+    required = len(JournalVersion._fields) - len(JournalVersion._field_defaults)
     values = list(version)
-    while len(values) > len(Version._fields) - len(Version._field_defaults) and not values[-1]:
+    while len(values) > required and not values[-1]:
         values.pop()
-    return _line(values)
+    return _json_line(values)
 
 
-def _versions_in(data: bytes) -> Iterator[Version]:
-    """Parsed in batches: all at once would take twice the memory, and one by one twice the time."""
+def _version_number(line: bytes) -> int:
+    return int(line[1 : line.index(b",")])
+
+
+def _versions_in(data: bytes) -> Iterator[JournalVersion]:
+    """Parse the version lines in batches. All at once would take twice the memory, and one by one twice the time."""
     lines = (line for line in BytesIO(data) if line.startswith(_VERSION) and line.endswith(b"\n"))
     try:
-        while batch := list(islice(lines, _BATCH)):
-            yield from starmap(Version, json.loads(b"[%s]" % b",".join(batch)))
+        while batch := list(islice(lines, _VERSIONS_PER_BATCH)):
+            yield from starmap(JournalVersion, json.loads(b"[%s]" % b",".join(batch)))
     except (ValueError, TypeError):
         raise DamagedJournal from None
 
 
-def _line(value: object) -> bytes:
+def _json_line(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode() + b"\n"

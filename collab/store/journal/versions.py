@@ -1,4 +1,9 @@
-"""The present and the recent versions of one file, and which of them a save was made from."""
+"""The present and the recent versions of one file, and the search for the version that a save was made from.
+
+There are two kinds of version. *Ledger versions* form a chain that ends in the live ledger. A *side version* is a text
+that was in the file without becoming the ledger, such as a checkout of another branch. Side versions are kept because
+an editor may have opened one, and may save it later.
+"""
 
 import zlib
 from collections import Counter
@@ -8,14 +13,16 @@ from typing import Any, NamedTuple
 
 from collab.errors import Damaged
 from collab.store.journal.hunks import Hunk, apply, hunks_between, reverse
+from collab.store.journal.undo_info import UndoInfo
 from collab.text.patterns import lazy_pattern
 
-WRITTEN, SAVED, CHECKED_OUT = "written", "saved", "checked out"
-"""Who put a version in the file: Collab, an editor, or git."""
+COLLAB, EDITOR, GIT = "collab", "editor", "git"
+"""The programs that can put a version in the file."""
 
-# A history line is known by its time and action, so it stays the same line if somebody rewords its note or replaces
-# a name. Renewing a lease is the one write that adds no history line, so leases tell equal histories apart.
-_STAMP = lazy_pattern(
+# A history line is identified by its time and action, so it stays the same line if somebody rewords its note or
+# replaces a name. Renewing a lease is the one write that adds no history line, so leases are matched too, with an
+# empty action.
+_TIME_AND_ACTION = lazy_pattern(
     r"(?m)^ *[-*+] +(?:lease until: )?([0-9-]{10}T[0-9:]{8}Z)(?: @[^\s:]+ (created \([a-z2-7]{8}\)|[a-z]+))?"
 )
 
@@ -25,177 +32,201 @@ class DamagedJournal(Damaged):
         super().__init__("journal-damaged", "this clone's journal is damaged", "run the command again")
 
 
-class Version(NamedTuple):
-    """Either a version of the ledger itself, or a side version: another text that the file has shown."""
+class JournalVersion(NamedTuple):
+    """One ledger version or side version, stored as a difference from a ledger version."""
 
     number: int
     fingerprint: str
     hunks: Sequence[Hunk]
-    """From the ledger's previous version; for a side version, from the one that it is `beside`."""
-    beside: int = 0
-    shown: str = ""
-    """Who put it in the file. Empty if the file never showed it."""
+    """The difference from the previous ledger version or, for a side version, from the version `side_of`."""
+    side_of: int = 0
+    """For a side version, the number of the ledger version to which its hunks apply. Otherwise 0."""
+    placed_by: str = ""
+    """COLLAB, EDITOR or GIT. Empty if this version was never in the file."""
     base: int = 0
-    """For a save, the version that it was made from. For a restore, the version that lacked something."""
-    foreign: bool = False
-    """It differs from what the person is likely to have in front of them, as a stranger's branch does."""
-    write: Mapping[str, Any] | None = None
-    """What `undo` needs to know."""
+    """For a save, the version that it was made from. For a RESTORE write, the version that `undo` goes back to."""
+    from_other_branch: bool = False
+    """Whether it has changes that are not live, as a stranger's branch or an unfinished merge does."""
+    write: UndoInfo | None = None
+    """Set if `undo` can take this version back."""
     commit: str = ""
     """The commit that was taken in with this version."""
     passages: Sequence[int] = ()
-    """Checksums of the passages that this commit changed."""
+    """The checksums of the passages that this commit changed."""
 
 
-class _Score(NamedTuple):
-    """How a version differs from a text. The least is the most alike."""
+class _Difference(NamedTuple):
+    """How a version differs from a text. The smallest value means the most alike."""
 
-    lacking: int
-    """History lines that only the text has."""
-    others: int
-    """History lines that only the version has."""
+    missing: int
+    """The number of history lines that only the text has."""
+    extra: int
+    """The number of history lines that only the version has."""
     leases: int
+    """The number of lease times that only one of them has."""
 
 
-_SAME = _Score(0, 0, 0)
+_NO_DIFFERENCE = _Difference(0, 0, 0)
 
 
 def fingerprint(text: bytes | bytearray) -> str:
+    """A short value that identifies a text: its size and its checksum."""
     return f"{len(text)}:{zlib.crc32(text):x}"
 
 
-def size_only(size: int, number: int) -> str:
-    """In place of the fingerprint of an old version that a redaction has changed. It matches no other."""
+def size_only_fingerprint(size: int, number: int) -> str:
+    """A fingerprint that matches no other, for an old version whose checksum a redaction did not compute again."""
     return f"{size}:version {number}"
 
 
 def has_same_history(one: bytes, other: bytes) -> bool:
-    """Whether history lines cannot tell the two texts apart."""
-    return _Comparison(one, other).score[:2] == _SAME[:2]
+    """Whether the two texts have the same history lines."""
+    difference = _Comparison(one, other).difference
+    return not difference.missing and not difference.extra
 
 
 class Versions:
-    """`text` is the ledger now. Earlier versions are loaded only when they are needed."""
+    """The versions of one file during one call. Earlier ones are read from the journal only when they are needed."""
 
-    def __init__(self, text: bytes, present: int, last: int, load: Callable[[], list[Version]]) -> None:
+    def __init__(self, text: bytes, present: int, last: int, load: Callable[[], list[JournalVersion]]) -> None:
         self.text = text
+        """The text of the present ledger version."""
         self.present = present
-        """The number of the ledger's present version."""
+        """The number of the present ledger version."""
         self.last = last
-        """The highest number of any version."""
-        self.unsaved: list[Version] = []
-        self._saved_since: list[Version] = []
+        """The highest number of any version, side versions included."""
+        self.unsaved: list[JournalVersion] = []
+        """The versions that are not in the journal yet."""
+        self._saved_in_this_call: list[JournalVersion] = []
         self._load = load
 
     @classmethod
-    def starting_with(cls, text: bytes, shown: str) -> "Versions":
+    def starting_with(cls, text: bytes) -> "Versions":
+        """A new history with one version, which counts as checked out by git."""
         versions = cls(text, 0, 0, list)
-        versions.advance(text, shown=shown)
+        versions.advance(text, placed_by=GIT)
         return versions
 
     @cached_property
-    def _loaded(self) -> list[Version]:
+    def _loaded(self) -> list[JournalVersion]:
         return self._load()
 
     @property
-    def all(self) -> list[Version]:
-        """Oldest first."""
-        return self._loaded + self._saved_since + self.unsaved
+    def all(self) -> list[JournalVersion]:
+        """Every version that is kept, oldest first."""
+        return self._loaded + self._saved_in_this_call + self.unsaved
 
-    def replace_all(self, text: bytes, versions: list[Version]) -> None:
-        """The journal must then be rewritten."""
-        self.text, self._loaded, self._saved_since, self.unsaved = text, versions, [], []
+    def replace_all(self, text: bytes, versions: list[JournalVersion]) -> None:
+        """Replace the whole history. The caller must then rewrite the journal."""
+        self.text, self._loaded = text, versions
+        self._saved_in_this_call, self.unsaved = [], []
 
     def mark_saved(self) -> None:
-        self._saved_since += self.unsaved
+        self._saved_in_this_call += self.unsaved
         self.unsaved = []
 
-    def advance(self, text: bytes, fingerprint_of: Callable[[bytes], str] = fingerprint, **facts: Any) -> Version:
-        """Make `text` the ledger."""
+    def advance(
+        self, text: bytes, fingerprint_of: Callable[[bytes], str] = fingerprint, **fields: Any
+    ) -> JournalVersion:
+        """Add `text` as the new present ledger version, with these further fields of JournalVersion."""
         self.present = self.last = self.last + 1
-        version = Version(self.last, fingerprint_of(text), hunks_between(self.text, text), **facts)
+        version = JournalVersion(self.last, fingerprint_of(text), hunks_between(self.text, text), **fields)
         self.unsaved.append(version)
         self.text = text
         return version
 
-    def note(self, text: bytes, near: Version | None = None, **facts: Any) -> Version:
-        """Remember a text that the file has shown, as its difference from `near` or from the ledger."""
-        beside = (near.beside or near.number) if near else self.present
+    def add_side_version(self, text: bytes, near: JournalVersion | None = None, **fields: Any) -> JournalVersion:
+        """Remember a text that was in the file. It takes less room if `near` is a version that resembles it."""
+        side_of = (near.side_of or near.number) if near else self.present
+        hunks = hunks_between(self._ledger_at(side_of), text)
         self.last += 1
-        version = Version(self.last, fingerprint(text), hunks_between(self._ledger_at(beside), text), beside, **facts)
+        version = JournalVersion(self.last, fingerprint(text), hunks, side_of, **fields)
         self.unsaved.append(version)
         return version
 
-    def find(self, text: bytes) -> Version | None:
+    def find(self, text: bytes) -> JournalVersion | None:
         """The latest version with exactly this text."""
         wanted = fingerprint(text)
         return next((each for each in reversed(self.all) if each.fingerprint == wanted), None)
 
-    def last_shown(self) -> Version | None:
-        return next((each for each in reversed(self.all) if each.shown), None)
+    def last_in_file(self) -> JournalVersion | None:
+        """The version that was put in the file most recently."""
+        return next((each for each in reversed(self.all) if each.placed_by), None)
 
-    def text_of(self, version: Version) -> bytes:
-        text = bytearray(self._ledger_at(version.beside or version.number))
-        if version.beside:
+    def text_of(self, version: JournalVersion) -> bytes:
+        """Rebuild the text of a version. Raises DamagedJournal if it does not match its fingerprint."""
+        text = bytearray(self._ledger_at(version.side_of or version.number))
+        if version.side_of:
             apply(text, version.hunks)
-        if version.fingerprint not in (fingerprint(text), size_only(len(text), version.number)):
+        if version.fingerprint not in (fingerprint(text), size_only_fingerprint(len(text), version.number)):
             raise DamagedJournal
         return bytes(text)
 
-    def text_before(self, version: Version) -> bytes:
-        """The ledger before one of its versions."""
+    def text_before(self, version: JournalVersion) -> bytes:
+        """The text of the ledger just before this ledger version."""
         return self._ledger_at(version.number - 1)
 
     def earlier_texts(self) -> Iterator[bytes]:
-        """The ledger's earlier versions, the latest first."""
+        """The texts of the earlier ledger versions, latest first."""
         text = bytearray(self.text)
         for version in reversed(self.all):
-            if version.hunks and not version.beside:
+            if version.hunks and not version.side_of:
                 apply(text, reverse(version.hunks))
                 yield bytes(text)
 
-    def base_of(self, save: bytes) -> Version:
-        """The version that an editor had opened: of those with the save's history lines, the last shown."""
-        ties = self.most_alike(save, shown_only=True)
-        base = ties[-1]
-        if not base.foreign:
-            distinct = {each.fingerprint: each for each in ties}
-            rivals = [base, *(each for each in distinct.values() if each.foreign)]
-            if len(rivals) > 1:  # An editor can outlast a switch of branches.
-                base = min(rivals, key=lambda each: _distance(self.text_of(each), save))
+    def base_of(self, save: bytes) -> JournalVersion:
+        """The version that the editor had opened: of those most like the save, the last that was in the file."""
+        candidates = self.most_alike(save, was_in_file=True)
+        latest = candidates[-1]
 
-        # If the last save cut out history lines and this one has them again, it undoes that save.
-        saves = {each.number: each for each in self.all if each.shown == SAVED}
-        if (last := max(saves, default=0)) > ties[-1].number and _descends_from(saves[last], ties, saves):
-            return saves[last]
-        return base
+        # If the last save cut out history lines and this one has them again, this one undoes that save.
+        saves = {each.number: each for each in self.all if each.placed_by == EDITOR}
+        last_save = max(saves, default=0)
+        if last_save > latest.number and _descends_from(saves[last_save], candidates, saves):
+            return saves[last_save]
 
-    def most_alike(self, text: bytes, *, shown_only: bool) -> list[Version]:
-        """The versions that share most history lines with the text, and have fewest others. Oldest first."""
+        # An editor can stay open across a switch of branches, so it may still have had another branch's version.
+        distinct = {each.fingerprint: each for each in candidates}
+        of_other_branches = [each for each in distinct.values() if each.from_other_branch]
+        if latest.from_other_branch or not of_other_branches:
+            return latest
+        return min([latest, *of_other_branches], key=lambda each: _count_differing_lines(self.text_of(each), save))
+
+    def most_alike(self, text: bytes, *, was_in_file: bool = False) -> list[JournalVersion]:
+        """The versions that share most history lines with the text, and have fewest others. Oldest first.
+
+        With `was_in_file`, versions that were never in the file are left out, unless there are no others.
+        """
+        compared = self._compare_with(text)
+        if was_in_file:
+            compared = [(difference, each) for difference, each in compared if each.placed_by] or compared
+        best = min(difference for difference, _ in compared)
+        if best.missing and best.extra:
+            # The text was not made from that version. It comes from elsewhere, so look for an ancestor of both.
+            best = min((difference for difference, _ in compared if not difference.extra), default=best)
+        return sorted((each for difference, each in compared if difference == best), key=lambda each: each.number)
+
+    def _compare_with(self, text: bytes) -> list[tuple[_Difference, JournalVersion]]:
+        """Compare the versions with a text, from the present backwards, until no earlier one can be more alike."""
         comparison = _Comparison(text, self.text)
-        beside: dict[int, list[Version]] = {}
-        scores: list[tuple[_Score, Version]] = []
-        matched = False
+        waiting_sides: dict[int, list[JournalVersion]] = {}
+        compared: list[tuple[_Difference, JournalVersion]] = []
+        has_exact_match = False
         for version in reversed(self.all):
-            if version.beside:
-                beside.setdefault(version.beside, []).append(version)
+            if version.side_of:  # It is compared when the walk reaches its ledger version.
+                waiting_sides.setdefault(version.side_of, []).append(version)
                 continue
-            if matched and comparison.score != _SAME and not beside:
-                break  # Earlier versions have still fewer lines.
-            for side in beside.pop(version.number, ()):
+            if has_exact_match and comparison.difference != _NO_DIFFERENCE and not waiting_sides:
+                break  # Earlier versions have still fewer history lines.
+            for side in waiting_sides.pop(version.number, ()):
                 comparison.apply(side.hunks)
-                scores.append((comparison.score, side))
+                compared.append((comparison.difference, side))
                 comparison.apply(side.hunks, backwards=True)
-            scores.append((comparison.score, version))
-            matched = matched or (comparison.score == _SAME and bool(version.shown))
+            compared.append((comparison.difference, version))
+            if version.placed_by and comparison.difference == _NO_DIFFERENCE:
+                has_exact_match = True
             comparison.apply(version.hunks, backwards=True)
-
-        scores = [(score, each) for score, each in scores if each.shown or not shown_only] or scores
-        best = min(score for score, _ in scores)
-        if best.lacking and best.others:
-            # The text was not cut from that version: it comes from elsewhere, and shares an ancestor with it.
-            best = min((score for score, _ in scores if not score.others), default=best)
-        return sorted((each for score, each in scores if score == best), key=lambda each: each.number)
+        return compared
 
     def _ledger_at(self, number: int) -> bytes:
         if number >= self.present:
@@ -204,50 +235,56 @@ class Versions:
         for version in reversed(self.all):
             if version.number <= number:
                 break
-            if not version.beside:
+            if not version.side_of:
                 apply(text, reverse(version.hunks))
         return bytes(text)
 
 
 class _Comparison:
-    """The history lines of a version beside those that are wanted, kept up to date from version to version."""
+    """Compares the history lines of a version with those of a fixed text. Applying hunks moves to another version."""
 
-    def __init__(self, wanted: bytes, version: bytes) -> None:
+    def __init__(self, text: bytes, version: bytes) -> None:
         self._surplus: Counter[tuple[str, str]] = Counter()
-        self._lacking = self._others = self._leases = 0
-        self.apply(hunks_between(wanted, version))
+        """For each time and action, how many more such lines the version has than the text."""
+        self._missing = self._extra = self._leases = 0
+        self.apply(hunks_between(text, version))
 
     @property
-    def score(self) -> _Score:
-        return _Score(self._lacking, self._others, self._leases)
+    def difference(self) -> _Difference:
+        return _Difference(self._missing, self._extra, self._leases)
 
     def apply(self, hunks: Iterable[Hunk], *, backwards: bool = False) -> None:
+        step = -1 if backwards else 1
         for _, removed, added in hunks:
-            self._count(removed, 1 if backwards else -1)
-            self._count(added, -1 if backwards else 1)
+            self._count(removed, -step)
+            self._count(added, step)
 
-    def _count(self, text: str, step: int) -> None:
-        for stamp in _STAMP.findall(text):
-            before = self._surplus[stamp]
-            self._surplus[stamp] = before + step
-            if not stamp[1]:
-                self._leases += abs(before + step) - abs(before)
-            elif min(before, before + step) < 0:
-                self._lacking -= step
+    def _count(self, lines: str, step: int) -> None:
+        """Count these lines as added to the version (`step` is 1) or as removed from it (-1)."""
+        for key in _TIME_AND_ACTION.findall(lines):
+            before = self._surplus[key]
+            after = self._surplus[key] = before + step
+            is_lease = not key[1]
+            if is_lease:
+                self._leases += abs(after) - abs(before)
+            elif min(before, after) < 0:
+                self._missing -= step
             else:
-                self._others += step
+                self._extra += step
 
 
-def _descends_from(save: Version, ancestors: Sequence[Version], saves: Mapping[int, Version]) -> bool:
-    """Whether saves alone lead from one of the ancestors to this save."""
-    numbers, base = {each.number for each in ancestors}, save.base
+def _descends_from(
+    save: JournalVersion, ancestors: Sequence[JournalVersion], saves: Mapping[int, JournalVersion]
+) -> bool:
+    """Whether a chain of nothing but saves leads from one of the ancestors to this save."""
+    numbers = {each.number for each in ancestors}
+    base = save.base
     while base in saves and base not in numbers:
         base = saves[base].base
     return base in numbers
 
 
-def _distance(one: bytes, other: bytes) -> int:
-    """How many lines only one of the texts has."""
+def _count_differing_lines(one: bytes, other: bytes) -> int:
     lines = Counter(one.splitlines())
     lines.subtract(other.splitlines())
     return sum(map(abs, lines.values()))

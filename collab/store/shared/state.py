@@ -1,4 +1,4 @@
-"""What a clone remembers of the shared branch."""
+"""What a clone remembers about the shared branch between calls, in `shared.json`."""
 
 import json
 from typing import Any, NamedTuple
@@ -8,48 +8,65 @@ from collab.store.files.atomic import write_file
 from collab.store.location import Location
 
 
-class Doubt(NamedTuple):
-    """A push of which we never heard whether it landed."""
+class UnconfirmedPush(NamedTuple):
+    """A push whose answer was lost, so that the remote may or may not have it."""
 
     commit: str
-    what: str
+    description: str
 
 
 class State(NamedTuple):
     remote: str
     branch: str
     tip: str | None = None
-    """The remote's commit when we last heard, all of which is in the live ledger. None if it had no such branch."""
-    heard: float = 0
+    """The remote's commit when it last answered, all of which is in the live ledger. None if it had no such branch."""
+    answered_at: float = 0
     """When the remote last answered."""
     quiet: bool = False
-    """Whether nobody else had written by then."""
-    run: int = 0
-    """How many pushes in a row were this clone's."""
-    pace: float = 0
-    """How many seconds the last took."""
+    """Whether the last fetch found nothing new, and no push has failed since."""
+    pushes_in_a_row: int = 0
+    """How many of the branch's last commits this clone has pushed."""
+    push_seconds: float = 0
+    """How long the last push took."""
     failure: str = ""
-    """Why it has not answered since."""
-    rest_until: float = 0
-    """Reads do not ask again before this time, as a remote that is slow to fail would hold up each."""
-    doubt: Doubt | None = None
+    """Why the remote could not be reached, if it has not answered since."""
+    retry_at: float = 0
+    """Reads do not fetch before this time, because a remote that is slow to fail would hold up each of them."""
+    unconfirmed: UnconfirmedPush | None = None
+
+
+_STORED_AS = {
+    "answered_at": "heard",
+    "pushes_in_a_row": "run",
+    "push_seconds": "pace",
+    "retry_at": "rest_until",
+    "unconfirmed": "doubt",
+}
+"""The fields that have another key in the file, which version 0.1.0 wrote too."""
+_KEYS = {field: _STORED_AS.get(field, field) for field in State._fields}
 
 
 def load(location: Location) -> State | None:
-    stored = _stored(location)
+    """None if this clone does not share. Raises Damaged."""
+    stored = _read(location)
     if stored is None:
         return None
-    state = State(**{name: value for name, value in stored.items() if name in State._fields})
-    return state._replace(doubt=state.doubt and Doubt(*state.doubt))
+    state = State(**{field: stored[key] for field, key in _KEYS.items() if key in stored})
+    return state._replace(unconfirmed=UnconfirmedPush(*state.unconfirmed)) if state.unconfirmed else state
+
+
+def save(location: Location, state: State) -> None:
+    stored = {key: getattr(state, field) for field, key in _KEYS.items()}
+    write_file(location.sharing, json.dumps(stored).encode())
 
 
 def last_commit(location: Location) -> str:
-    """Where a clone without a journal starts from. The first version kept what waited to be sent in `work`."""
-    stored = _stored(location) or {}
+    """The commit from which a clone without a journal starts. Version 0.1.0 kept unsent changes in `work`."""
+    stored = _read(location) or {}
     return str(stored.get("work") or stored.get("tip") or "")
 
 
-def _stored(location: Location) -> dict[str, Any] | None:
+def _read(location: Location) -> dict[str, Any] | None:
     try:
         stored = dict(json.loads(location.sharing.read_bytes()))
     except FileNotFoundError:
@@ -59,7 +76,3 @@ def _stored(location: Location) -> dict[str, Any] | None:
     if not {"remote", "branch"} <= stored.keys():
         raise Damaged("bad-state", f"{location.sharing} cannot be read", "delete it, and run `collab share`")
     return stored
-
-
-def save(location: Location, state: State) -> None:
-    write_file(location.sharing, json.dumps(state._asdict()).encode())

@@ -277,7 +277,7 @@ def test_an_autostash_is_no_edit(tmp_path, repo, path, ann, claude):
 
 
 def test_a_call_between_the_file_and_head_of_a_switch_takes_nothing_back(repo, path, ann, claude, monkeypatch):
-    monkeypatch.setattr(catching_up, "_GIT_PATIENCE", 0.01)
+    monkeypatch.setattr(catching_up, "_GIT_WAIT_SECONDS", 0.01)
     git(repo, "branch", "old")
     hand_edit(path, *GATE)
     commit(repo)

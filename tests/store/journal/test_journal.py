@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collab.store import file_store, live
+from collab.store import file_store, live_file
 from collab.store.files.lock import locked
 from collab.store.journal import storage, versions
 from collab.store.journal.hunks import apply, hunks_between, reverse
@@ -107,9 +107,9 @@ def test_a_writer_killed_around_the_rename_leaves_a_journal_that_works(repo, pat
     claude.comment("1", "Before")
     script = f"""
 import os, collab
-from collab.store import live
-replace = live.replace_if_unchanged
-live.replace_if_unchanged = lambda *arguments: ({landed} and replace(*arguments), os._exit(9))
+from collab.store import live_file
+replace = live_file.replace_if_unchanged
+live_file.replace_if_unchanged = lambda *arguments: ({landed} and replace(*arguments), os._exit(9))
 collab.Project(agent="@codex").comment("1", "Killed")
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 9
@@ -124,7 +124,7 @@ def test_a_write_that_fails_leaves_no_trace_in_the_journal(repo, ann, claude, mo
 
     claude.comment("1", "Before")
     before = ann.location.journal.read_bytes()
-    monkeypatch.setattr(live, "replace_if_unchanged", fail)
+    monkeypatch.setattr(live_file, "replace_if_unchanged", fail)
     with refused("write-failed"):
         claude.claim("1")
     assert ann.location.journal.read_bytes() == before
@@ -146,6 +146,14 @@ def test_a_damaged_journal_never_stops_work_or_changes_the_ledger(path, ann, cla
     claude.done("1")
     editor.save()
     assert record(ann, "1").status == "done"
+
+
+def test_a_journal_whose_state_has_an_unknown_key_is_set_aside(ann, claude):
+    claude.done("1")
+    journal = ann.location.journal
+    journal.write_bytes(journal.read_bytes().replace(b'"own_branch":', b'"own_brunch":'))
+    assert record(project(ann.path.parent, "@ann"), "1").status == "done"
+    assert journal.with_suffix(".damaged").exists()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="modes are POSIX's")
@@ -185,7 +193,7 @@ def test_a_reader_without_the_lock_sees_the_ledger_while_the_journal_is_compacte
         return read(*arguments)
 
     monkeypatch.setattr(storage.Journal, "ledger", outrun)
-    monkeypatch.setattr(file_store, "_READER_PATIENCE", 0)
+    monkeypatch.setattr(file_store, "_READER_LOCK_TIMEOUT", 0)
     with ExitStack() as held:
         held.enter_context(locked(claude.location.write_lock()))
         seen = titles(project(path.parent, "@ann"))

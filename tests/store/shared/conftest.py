@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from collab.api.repository import sharing
-from collab.store.shared import replica, turns
+from collab.store.shared import push_timing, replica
 
 from support import git
 from support.shared_clones import GitFolder
@@ -22,7 +22,7 @@ def patient(monkeypatch):
 @pytest.fixture(autouse=True)
 def without_taking_turns(monkeypatch):
     """Clones in one process write one after another, so a pause to let the others push would only cost time."""
-    monkeypatch.setattr(turns, "time", SimpleNamespace(time=time.time, sleep=lambda seconds: None))
+    monkeypatch.setattr(push_timing, "time", SimpleNamespace(time=time.time, sleep=lambda seconds: None))
 
 
 @pytest.fixture
