@@ -189,7 +189,8 @@ def function_sections(name, node):
         signature = f"{name}: {ast.unparse(node.returns)}"
     else:
         signature = f"{'async ' * isinstance(node, ast.AsyncFunctionDef)}{name}({ast.unparse(node.args)}){returns}"
-    yield from (f"### `{name}`", f"`{signature.replace('builtins.', '')}`", ast.get_docstring(node) or "")
+    signature = signature.replace("builtins.", "").replace("=", " = ")
+    yield from (f"### `{name}`", f"`{signature}`", ast.get_docstring(node) or "")
 
 
 def class_sections(title, owner):

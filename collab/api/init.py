@@ -56,7 +56,10 @@ def init(
 
 
 def recommends_own_branch(file: str | os.PathLike[str] | None = None, *, force: bool = False) -> bool | None:
-    """True where there is a remote. None if there is nothing to choose, or no person to ask."""
+    """Whether to recommend `own_branch` for this `init`: True where the repository has a remote.
+
+    None if there is nothing to choose, or no person to ask.
+    """
     location = _place_of(file)
     is_taken = location.path.exists() and not force
     if location.checkout is None or is_taken or is_declared(location.path):
