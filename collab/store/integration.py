@@ -1,4 +1,4 @@
-"""Whether the branch that `collab run` merges into holds work that the user's own branch lacks."""
+"""The branch into which `collab run` merges finished work, and a notice when the user's branch lacks some of it."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,10 @@ INTEGRATION = "collab/integration"
 
 
 def unmerged_work(location: Location) -> Iterator[str]:
-    """A notice, if it does. Git is started only where `collab run` has been used, once for each move of a branch."""
+    """Yield a notice if the checked-out branch lacks work that the integration branch has.
+
+    Git is started only where `collab run` has been used, and only once after each move of either branch.
+    """
     checkout = location.checkout
     if checkout is None or not (location.state / "runner").is_dir():
         return

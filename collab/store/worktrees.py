@@ -1,7 +1,7 @@
-"""Which worktree of a repository holds the one live ledger.
+"""Which worktree of a repository holds the one live ledger. That worktree is called its *home*.
 
-It is the main checkout. Where there is none, or it never had the ledger, the first worktree that needs
-to know chooses another and leaves a note of that in the local state, which binds all of them.
+The home is the main checkout. Where there is none, or it never had the ledger, the first worktree that needs to know
+chooses another, and records the choice in local state for all the others.
 """
 
 import os
@@ -18,51 +18,59 @@ from collab.store.files.atomic import write_file
 from collab.store.files.lock import locked
 
 JOURNAL = "journal"
-_NOTE = "home"
+_HOME_FILE = "home"
+"""A file in local state with the name of the home, if that is a linked worktree."""
 
 
 def find_home(checkout: Checkout, relative: str, state: Path) -> Checkout | None:
     """The worktree whose copy of the ledger is live, or would be once created. None if it has been removed."""
-    if (state / _NOTE).exists():
-        git_dir = checkout.common_dir / "worktrees" / first_line(state / _NOTE)
-        # Git gives the name of a removed worktree to the next one, whose copy would be an old one.
-        home = None
-        if _token(git_dir, state).exists():
-            home = checkout if git_dir == checkout.git_dir else linked_checkout(git_dir)
+    if (state / _HOME_FILE).exists():
+        home = _recorded_home(checkout, state)
         if home or (state / JOURNAL).exists():
             return home
         with suppress(OSError):  # Nothing was ever written there, so nothing is lost by choosing again.
-            (state / _NOTE).unlink()
+            (state / _HOME_FILE).unlink()
     main = checkout.main()
-    if not checkout.is_linked or (state / JOURNAL).exists() or (main and _has_had(main, relative)):
+    if not checkout.is_linked or (state / JOURNAL).exists() or (main and _has_had_ledger(main, relative)):
         return main
-    holders = [each for each in checkout.worktrees() if (each.root / relative).is_file()]
-    if not holders:
+
+    with_a_copy = [each for each in checkout.worktrees() if (each.root / relative).is_file()]
+    if not with_a_copy:
         return checkout
-    usual = Checkout(checkout.common_dir, checkout.common_dir, checkout.common_dir).branch()
-    chosen = min(holders, key=lambda each: (each.branch() != usual, each != checkout))
+    default_branch = Checkout(checkout.common_dir, checkout.common_dir, checkout.common_dir).branch()
+    # Prefer the worktree that is on the default branch, and then the caller's.
+    chosen = min(with_a_copy, key=lambda each: (each.branch() != default_branch, each != checkout))
     try:
         state.mkdir(parents=True, exist_ok=True)
         with locked(state / "home.lock"):
-            if not (state / _NOTE).exists():
+            if not (state / _HOME_FILE).exists():
                 set_home(chosen, state)
     except OSError:  # Where local state cannot be written, the ledger cannot be either.
         return chosen
-    return find_home(checkout, relative, state)
+    return find_home(checkout, relative, state)  # Another process may have chosen first.
+
+
+def _recorded_home(checkout: Checkout, state: Path) -> Checkout | None:
+    """The linked worktree that local state names as the home. None if it has been removed."""
+    git_dir = checkout.common_dir / "worktrees" / first_line(state / _HOME_FILE)
+    if not _home_marker(git_dir, state).exists():
+        return None
+    return checkout if git_dir == checkout.git_dir else linked_checkout(git_dir)
 
 
 def set_home(home: Checkout, state: Path) -> None:
     """Make this worktree's copy the live one."""
     if home.is_linked:
-        _token(home.git_dir, state).touch()
-        write_file(state / _NOTE, os.fsencode(home.git_dir.name))
+        _home_marker(home.git_dir, state).touch()
+        write_file(state / _HOME_FILE, os.fsencode(home.git_dir.name))
         return
-    (state / _NOTE).unlink(missing_ok=True)
+    (state / _HOME_FILE).unlink(missing_ok=True)
     if home.git_dir != home.root / ".git":  # With --separate-git-dir, git keeps no way back to the checkout.
         write_file(state.parent / "main", os.fsencode(home.root))
 
 
 def worktree_of(checkout: Checkout, branch: str) -> str | None:
+    """The folder of the worktree that has this branch checked out."""
     return next((str(each.root) for each in checkout.worktrees() if each.branch() == branch), None)
 
 
@@ -75,7 +83,7 @@ def edited_copies(home: Checkout, relative: str) -> Iterator[Path]:
 
 
 def _is_edited(checkout: Checkout, relative: str) -> bool:
-    """Git is asked once after each change of the file, the index or HEAD."""
+    """Whether this copy has uncommitted edits. Git is asked once after each change of the file, the index or HEAD."""
 
     def ask() -> bool:
         return bool(checkout.git.run("status", "--porcelain", "--ignored", "--", relative))
@@ -86,10 +94,11 @@ def _is_edited(checkout: Checkout, relative: str) -> bool:
     return remembered(memo, stamp_of(files), ask)
 
 
-def _has_had(main: Checkout, relative: str) -> bool:
+def _has_had_ledger(main: Checkout, relative: str) -> bool:
     path = main.root / relative
     return path.is_file() or is_declared(path) or bool(main.ask("ls-files", "--", relative))
 
 
-def _token(git_dir: Path, state: Path) -> Path:
+def _home_marker(git_dir: Path, state: Path) -> Path:
+    """A file in the home's own git folder. The name alone is not enough, as git reuses that of a removed worktree."""
     return git_dir / f"collab-{state.name}"

@@ -10,42 +10,52 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-from collab.store.files.contents import file_holds, spare_of
+from collab.store.files.contents import file_holds, temporary_path
 from collab.store.files.writers import is_open_for_writing
 
 _RENAME_PAUSES = (0.002,) * 50 + (0.05,) * 60
 _WRITER_PAUSES = (0.001, 0.004, 0.015, 0.05)
 _CANNOT_SWAP = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM, errno.ENOENT)
+_AT_FDCWD = -100
+_EXCHANGE = 2
+"""RENAME_EXCHANGE on Linux, and RENAME_SWAP on macOS."""
 
 
 def replace_if_unchanged(
-    path: Path, expected: bytes, data: bytes, crossed: list[bytes] | None = None, scratch: Path | None = None
+    path: Path, expected: bytes, data: bytes, displaced_saves: list[bytes] | None = None, scratch: Path | None = None
 ) -> bool:
-    """Put `data` in the place of `expected`. False, with the other save in place, if the file holds anything else.
+    """Replace the file with `data`, if it has the bytes `expected`. Otherwise leave it, and return False.
 
-    The caller holds the lock. After an OSError or a crash the file is whole, old or new. If `data` was
-    in the file for an instant, the save that it displaced is added to `crossed`. The new version is prepared in
-    the folder `scratch`, where git does not come across it, unless that is on another file system.
+    The caller holds the lock. After an OSError or a crash the file is whole, old or new.
+
+    An editor may save at the last moment, so that `data` is in the file for an instant. That save is then put back,
+    and is also added to `displaced_saves`.
+
+    The new version is prepared in the folder `scratch`, where git does not come across it, unless that folder is on
+    another file system.
     """
     if not os.access(path, os.W_OK) and path.exists():
         raise PermissionError(errno.EACCES, "the file is read-only", str(path))
-    spare, crossed = spare_of(path, scratch), [] if crossed is None else crossed
+    temporary = temporary_path(path, scratch)
+    if displaced_saves is None:
+        displaced_saves = []
     _system_swap()  # Loading it takes milliseconds, which must not fall between the check and the swap.
     try:
-        _write(spare, data, like=path)
+        _write(temporary, data, like=path)
         if not file_holds(path, expected, replacing=True):
             return False
-        # Checking last narrows the window for losing a save. Only looking at the displaced file closes it.
-        if _swap(spare, path):
-            return _confirm(path, spare, expected, data, crossed)
-        return (_rename_over_link if sys.platform == "win32" else _rename_over)(spare, path, expected, crossed)
+        # An editor can save even after that check, so each way of replacing also looks at the file that it displaced.
+        if _swap(temporary, path):
+            return _confirm_swap(path, temporary, expected, data, displaced_saves)
+        rename_over = _rename_over_link if sys.platform == "win32" else _rename_over
+        return rename_over(temporary, path, expected, displaced_saves)
     except OSError as error:
         if not (scratch and error.errno == errno.EXDEV):
             raise
     finally:
         with suppress(OSError):
-            spare.unlink()
-    return replace_if_unchanged(path, expected, data, crossed)
+            temporary.unlink()
+    return replace_if_unchanged(path, expected, data, displaced_saves)  # `scratch` is on another file system.
 
 
 def write_file(path: Path, data: bytes, like: Path | None = None, scratch: Path | None = None) -> None:
@@ -54,132 +64,133 @@ def write_file(path: Path, data: bytes, like: Path | None = None, scratch: Path 
     It keeps its owner and mode. A new one gets those of `like`, so that a copy of a private file is private.
     `scratch` is as in `replace_if_unchanged`.
     """
-    spare = spare_of(path, scratch)
+    temporary = temporary_path(path, scratch)
     try:
-        _write(spare, data, like=like if like and not path.exists() else path)
-        _rename(spare, path)
-        _sync_name(path)
+        _write(temporary, data, like=like if like and not path.exists() else path)
+        _rename(temporary, path)
+        _sync_rename(path)
     except OSError as error:
         if not (scratch and error.errno == errno.EXDEV):
             raise
-        write_file(path, data, like)
+        write_file(path, data, like)  # `scratch` is on another file system.
     finally:
         with suppress(OSError):
-            spare.unlink()
+            temporary.unlink()
 
 
-def _content(path: Path) -> bytes | None:
+def _read_if_exists(path: Path) -> bytes | None:
     try:
         return path.read_bytes()
     except FileNotFoundError:
         return None
 
 
-def _write(spare: Path, data: bytes, like: Path) -> None:
-    spare.unlink(missing_ok=True)
-    with spare.open("xb") as file:
-        if sys.platform != "win32":  # There a mode says only "read-only", and such a spare could never be removed.
+def _write(temporary: Path, data: bytes, like: Path) -> None:
+    temporary.unlink(missing_ok=True)
+    with temporary.open("xb") as file:
+        if sys.platform != "win32":  # There a mode says only "read-only", and such a file could never be removed.
             with suppress(FileNotFoundError):
-                model = like.stat()
+                wanted = like.stat()
                 with suppress(PermissionError):
-                    os.fchown(file.fileno(), model.st_uid, model.st_gid)
-                spare.chmod(stat.S_IMODE(model.st_mode))
+                    os.fchown(file.fileno(), wanted.st_uid, wanted.st_gid)
+                temporary.chmod(stat.S_IMODE(wanted.st_mode))
         file.write(data)
         file.flush()
         sync_file(file.fileno())
 
 
-def _confirm(path: Path, spare: Path, expected: bytes, data: bytes, crossed: list[bytes]) -> bool:
-    """After the swap: make it durable, and take it back if what it displaced was not the expected file."""
+def _confirm_swap(path: Path, temporary: Path, expected: bytes, data: bytes, displaced_saves: list[bytes]) -> bool:
+    """Make a swap durable, or swap back if the displaced file, now at `temporary`, is not the expected one."""
     confirmed = False
     try:
         # The second look is for an editor that had the old file open, and had not yet written to it.
-        if file_holds(spare, expected):
-            _sync_name(path)
+        if file_holds(temporary, expected):
+            _sync_rename(path)
             for pause in _WRITER_PAUSES:
-                if is_open_for_writing(spare):
-                    time.sleep(pause)
-                else:
+                if not is_open_for_writing(temporary):
                     break
-            confirmed = file_holds(spare, expected)
+                time.sleep(pause)
+            confirmed = file_holds(temporary, expected)
     finally:
         if not confirmed:
-            crossed.append(_take_back(path, spare, data))
+            displaced_saves.append(_swap_back(path, temporary, data))
     return confirmed
 
 
-def _take_back(path: Path, spare: Path, data: bytes) -> bytes:
-    """Put the displaced file in its place again, and return what it holds."""
-    with spare.open("rb") as displaced:
+def _swap_back(path: Path, temporary: Path, data: bytes) -> bytes:
+    """Put the displaced file back in its place, and return its bytes."""
+    with temporary.open("rb") as displaced:
         first = displaced.read()
-        ours: bytes | None = data
+        should_come_out: bytes | None = data
         while True:
-            theirs = _content(spare)
-            if not _swap(spare, path) or _content(spare) == ours:
+            going_in = _read_if_exists(temporary)
+            if not _swap(temporary, path) or _read_if_exists(temporary) == should_come_out:
                 break
-            ours = theirs  # A still newer save came out, and must go back in.
+            should_come_out = going_in  # A still newer save came out, and must go back in.
         displaced.seek(0)
         return max(displaced.read(), first, key=len)  # An editor may have been writing to it.
 
 
-def _rename_over(spare: Path, path: Path, expected: bytes, crossed: list[bytes]) -> bool:
-    """Without an exchange: keep the old file open, and see afterwards whether an editor saved into it."""
+def _rename_over(temporary: Path, path: Path, expected: bytes, displaced_saves: list[bytes]) -> bool:
+    """Where the system cannot swap files: rename, keeping the old file open to see if an editor saved into it."""
     try:
         displaced = path.open("rb")
     except FileNotFoundError:  # Git and some editors remove a file before they write it.
         return False
     with displaced:
-        _rename(spare, path)
+        _rename(temporary, path)
         try:
-            _sync_name(path)
+            _sync_rename(path)
         except OSError:
             write_file(path, displaced.read())
             raise
-        return _stands(path, displaced.read(), expected, crossed)
+        return _keep_or_put_back(path, displaced.read(), expected, displaced_saves)
 
 
-def _rename_over_link(spare: Path, path: Path, expected: bytes, crossed: list[bytes]) -> bool:
-    """The same for Windows, which replaces no file that is open: a second name keeps the old file in reach."""
-    link, linked = spare.with_suffix(".old"), False
+def _rename_over_link(temporary: Path, path: Path, expected: bytes, displaced_saves: list[bytes]) -> bool:
+    """Like `_rename_over` for Windows, which cannot replace an open file. A hard link keeps the old file in reach."""
+    link, linked = temporary.with_suffix(".old"), False
     with suppress(OSError):  # FAT has no links.
         link.unlink(missing_ok=True)
         link.hardlink_to(path)
         linked = True
     unchanged = partial(file_holds, path, expected, replacing=True)
     try:
-        if not (unchanged() and _rename(spare, path, still=unchanged)):
+        if not (unchanged() and _rename(temporary, path, is_still_wanted=unchanged)):
             return False
         displaced = expected
         with suppress(OSError):  # The write has been made, and must not be reported as failed.
             displaced = link.read_bytes() if linked else expected
-            _sync_name(path)
-        return _stands(path, displaced, expected, crossed)
+            _sync_rename(path)
+        return _keep_or_put_back(path, displaced, expected, displaced_saves)
     finally:
         with suppress(OSError):
             link.unlink()
 
 
-def _stands(path: Path, displaced: bytes, expected: bytes, crossed: list[bytes]) -> bool:
-    """Whether a rename displaced what it was meant to. If not, that save goes back."""
+def _keep_or_put_back(path: Path, displaced: bytes, expected: bytes, displaced_saves: list[bytes]) -> bool:
+    """True if a rename displaced the expected bytes. Otherwise it displaced a save, which is put back."""
     if displaced != expected:
         write_file(path, displaced)
-        crossed.append(displaced)
+        displaced_saves.append(displaced)
     return displaced == expected
 
 
-def _rename(spare: Path, path: Path, still: Callable[[], bool] = lambda: True) -> bool:
+def _rename(temporary: Path, path: Path, is_still_wanted: Callable[[], bool] = lambda: True) -> bool:
+    """Rename, trying again for a few seconds if that is denied. False if it is no longer wanted by then."""
     for pause in _RENAME_PAUSES:
         try:
-            spare.replace(path)
+            temporary.replace(path)
             return True
         except PermissionError:  # On Windows, a reader or a virus scanner has the file open.
             time.sleep(pause)
-            if not still():
+            if not is_still_wanted():
                 return False
     raise PermissionError(errno.EACCES, "another program has it open, or it may not be replaced", str(path))
 
 
 def sync_file(handle: int) -> None:
+    """Flush an open file all the way to the disk."""
     if sys.platform == "darwin":
         import fcntl
 
@@ -189,7 +200,7 @@ def sync_file(handle: int) -> None:
     os.fsync(handle)
 
 
-def _sync_name(path: Path) -> None:
+def _sync_rename(path: Path) -> None:
     """Make the rename that gave a file this name durable."""
     if sys.platform == "win32":
         # No folder can be synced there. Syncing the file writes out the file system's log, with the rename.
@@ -217,13 +228,14 @@ def _swap(first: Path, second: Path) -> bool:
 
 @cache
 def _system_swap() -> Callable[[bytes, bytes], int] | None:
+    """The system's function that exchanges two files, wrapped to return 0 or an errno. None if there is none."""
     if sys.platform == "win32":
         return None
     import ctypes
 
-    library, here, exchange = ctypes.CDLL(None, use_errno=True), -100, 2
-    if hasattr(library, "renameat2"):
-        return lambda a, b: library.renameat2(here, a, here, b, exchange) and ctypes.get_errno()
-    if hasattr(library, "renamex_np"):
-        return lambda a, b: library.renamex_np(a, b, exchange) and ctypes.get_errno()
+    library = ctypes.CDLL(None, use_errno=True)
+    if hasattr(library, "renameat2"):  # Linux
+        return lambda a, b: library.renameat2(_AT_FDCWD, a, _AT_FDCWD, b, _EXCHANGE) and ctypes.get_errno()
+    if hasattr(library, "renamex_np"):  # macOS
+        return lambda a, b: library.renamex_np(a, b, _EXCHANGE) and ctypes.get_errno()
     return None

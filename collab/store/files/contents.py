@@ -1,4 +1,4 @@
-"""Reading a file that another process may be replacing."""
+"""Opening a file that another process may be replacing, and comparing it with known bytes."""
 
 import os
 import sys
@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-_PIECE = 128 * 1024
+_CHUNK = 128 * 1024
 _PAUSES = (0.002,) * 50
 _STALE_SECONDS = 5
 
 
-def spare_of(path: Path, scratch: Path | None = None) -> Path:
-    """Where a file's next version is written. One name, so that what a killed writer left is cleared by the next.
+def temporary_path(path: Path, scratch: Path | None = None) -> Path:
+    """Where a file's next version is written. It is always the same, so the next writer clears what a killed one left.
 
     On Windows it is always beside the file, which gets its permissions from the folder in which it was made.
     """
@@ -24,7 +24,7 @@ def spare_of(path: Path, scratch: Path | None = None) -> Path:
 def open_to_read(path: Path, *, replacing: bool = False) -> BinaryIO:
     """Open a file for a moment. `replacing` says that the caller is its writer.
 
-    Windows replaces no file that is open, and opens none that is being replaced. So there a reader lets
+    Windows cannot replace a file that is open, nor open one that is being replaced. So there a reader lets
     a writer go first, or a few busy readers would keep every write out.
     """
     if sys.platform == "win32":
@@ -41,7 +41,7 @@ def open_to_read(path: Path, *, replacing: bool = False) -> BinaryIO:
 
 def _is_being_replaced(path: Path) -> bool:
     with suppress(OSError):
-        return abs(time.time() - spare_of(path).stat().st_mtime) < _STALE_SECONDS
+        return abs(time.time() - temporary_path(path).stat().st_mtime) < _STALE_SECONDS
     return False
 
 
@@ -51,11 +51,11 @@ def file_holds(path: Path, data: bytes, *, replacing: bool = False) -> bool:
         with open_to_read(path, replacing=replacing) as file:
             if os.fstat(file.fileno()).st_size != len(data):
                 return False
-            at = 0
-            while piece := file.read(_PIECE):
-                if not data.startswith(piece, at):
+            offset = 0
+            while chunk := file.read(_CHUNK):
+                if not data.startswith(chunk, offset):
                     return False
-                at += len(piece)
-            return at == len(data)
+                offset += len(chunk)
+            return offset == len(data)
     except FileNotFoundError:
         return False

@@ -54,43 +54,46 @@ else:
         return lambda: os.close(handle)
 
     def _wait_for(handle: int, timeout: float) -> bool:
-        """Queue in the kernel, which has no time-out, on a thread that can be left behind."""
+        """Wait for the lock, or close `handle` and return False.
+
+        `flock` has no time-out, so it is called on a thread that can be left behind.
+        """
         taken = threading.Event()
 
         def wait(copy: int) -> None:
-            # The copy shares the lock with `handle`. If that was closed meanwhile, this frees it again.
+            # The copy shares the lock with `handle`. If that was closed meanwhile, closing the copy frees the lock.
             try:
                 fcntl.flock(copy, fcntl.LOCK_EX)
             finally:
                 os.close(copy)
             taken.set()
 
-        won = False
+        is_taken = False
         try:
             if timeout > 0:
                 threading.Thread(target=wait, args=(os.dup(handle),), daemon=True).start()
-                won = taken.wait(timeout)
+                is_taken = taken.wait(timeout)
         finally:
-            if not won:
+            if not is_taken:
                 os.close(handle)
-        return won
+        return is_taken
 
 
 @contextmanager
 def locked(path: Path, timeout: float | None = None) -> Iterator[None]:
     """Hold the lock against other processes and threads. Raises Unavailable, naming the holder, on a time-out."""
     timeout = LOCK_TIMEOUT if timeout is None else timeout
-    holder = path.with_suffix(".pid")
+    holder_file = path.with_suffix(".pid")
     release = acquire(path, timeout)
     if release is None:
         who = "another process"
         with suppress(OSError):
-            who = f"process {holder.read_text().strip()}"
+            who = f"process {holder_file.read_text().strip()}"
         raise Unavailable("locked", f"{who} has held the ledger's lock for {timeout:g} s", "try again, or end it")
     try:
         with suppress(OSError):
-            # Truncating the file would make the next fsync slower.
-            handle = os.open(holder, os.O_WRONLY | os.O_CREAT, 0o666)
+            # The ID is padded to overwrite the last one, because truncating would make the next fsync slower.
+            handle = os.open(holder_file, os.O_WRONLY | os.O_CREAT, 0o666)
             try:
                 os.write(handle, b"%10d" % os.getpid())
             finally:

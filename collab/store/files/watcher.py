@@ -10,7 +10,7 @@ class Watcher:
     """Notices any change since it was made or last noticed one.
 
     It polls: a `stat` every 25 ms costs a thousandth of a core, and works the same on every system,
-    through renames and on network drives. Make it before reading, so that no change falls between.
+    through renames and on network drives. Make it before reading, so that no change is missed.
     """
 
     def __init__(self, signature: Callable[[], Hashable]) -> None:
@@ -18,6 +18,7 @@ class Watcher:
         self._seen = signature()
 
     def changed(self) -> bool:
+        """Whether there has been a change since the last look."""
         seen, self._seen = self._seen, self._signature()
         return seen != self._seen
 

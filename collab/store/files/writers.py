@@ -1,11 +1,14 @@
-"""Whether another program is in the middle of writing a file."""
+"""Finding out whether another program is in the middle of writing a file."""
 
 import sys
 from pathlib import Path
 
 
 def is_open_for_writing(path: Path) -> bool:
-    """Only Linux can tell: it grants no read lease on such a file. On NFS it says so of every file."""
+    """Whether any process has the file open for writing. Always False except on Linux, and always True on NFS.
+
+    Linux refuses a read lease on such a file, so this takes one and gives it back at once.
+    """
     if sys.platform != "linux":
         return False
     import fcntl
@@ -13,7 +16,7 @@ def is_open_for_writing(path: Path) -> bool:
 
     try:
         with path.open("rb") as file:
-            # A writer that comes while we hold the lease has us signalled, by default fatally. This one is ignored.
+            # If a writer comes while we hold the lease, we get a signal. The default one kills, and SIGURG does not.
             fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
             fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
             fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)

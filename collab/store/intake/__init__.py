@@ -1,1 +1,4 @@
-"""Taking into the live ledger what editors and git have done. docs/recovery.md states the rules."""
+"""Taking into the live ledger what editors and git have done. Start reading at `catching_up.py`.
+
+The five rules that it follows are in docs/guarantees.md.
+"""

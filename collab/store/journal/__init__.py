@@ -1,1 +1,1 @@
-"""The versions of the ledger that local state keeps."""
+"""The journal: the present and the recent versions of the ledger, kept in local state."""

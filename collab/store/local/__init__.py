@@ -1,1 +1,1 @@
-"""The small files of local state, beside the journal. None of them is committed."""
+"""The files of local state other than the journal. None of them is committed."""

@@ -1,4 +1,4 @@
-"""What this clone keeps to recognise redacted texts, and taking those out of the files that quote the ledger."""
+"""Storing the traces by which redacted texts are recognised, and removing such texts from backups and logs."""
 
 import glob
 import json
@@ -17,7 +17,7 @@ _BATCH_BYTES = 4 * 1024 * 1024
 
 
 class Copies(NamedTuple):
-    """The files beside the ledger and its journal that held a redacted text."""
+    """The backups and logs that held a redacted text."""
 
     cleaned: list[Path]
     failed: list[Path]
@@ -35,15 +35,16 @@ def load_redactions(location: Location) -> Redactions:
 
 
 def save_redactions(location: Location, redactions: Redactions) -> None:
-    """The caller holds the lock."""
+    """Store the traces, no more readably than the ledger. The caller holds the lock."""
     write_file(location.redactions, json.dumps(redactions.traces).encode(), like=location.journal)
     location.keep_private(location.redactions)
 
 
 def clean_copies(location: Location, lines: Sequence[str], *, dry_run: bool = False) -> Copies:
+    """Remove these texts from the backups and logs, and return the files that had them."""
     redactions = Redactions().including(lines)
-    # A refusal quotes what was given as an ID in capitals, and a keyword in small letters.
-    in_any_case = redactions.including(change(line) for line in lines for change in (str.upper, str.lower))
+    # The log of refused calls quotes what was given as an ID in capitals, and as a keyword in small letters.
+    in_any_case = redactions.including(convert(line) for line in lines for convert in (str.upper, str.lower))
     copies = Copies([], [])
     for path in _backups(location):
         try:
@@ -57,9 +58,9 @@ def clean_copies(location: Location, lines: Sequence[str], *, dry_run: bool = Fa
     for path in _logs(location):
         try:
             is_refusals = path.parent == location.state
-            if found := list(_lines_to_clean(path, in_any_case if is_refusals else redactions)):
+            if to_clean := list(_lines_to_clean(path, in_any_case if is_refusals else redactions)):
                 if not dry_run:
-                    _overwrite(path, found)
+                    _overwrite(path, to_clean)
                 copies.cleaned.append(path)
         except FileNotFoundError:  # A run has removed its older logs.
             continue
@@ -70,8 +71,8 @@ def clean_copies(location: Location, lines: Sequence[str], *, dry_run: bool = Fa
 
 def _backups(location: Location) -> list[Path]:
     patterns = (f"{glob.escape(path.name)}.*bak" for path in (location.path, location.archive))
-    found = [path for pattern in patterns for path in location.path.parent.glob(pattern)]
-    return list(filter(_is_plain_file, [*found, *location.state.glob("*.damaged")]))
+    backups = [path for pattern in patterns for path in location.path.parent.glob(pattern)]
+    return list(filter(_is_plain_file, [*backups, *location.state.glob("*.damaged")]))
 
 
 def _logs(location: Location) -> list[Path]:
@@ -91,7 +92,7 @@ def _lines_to_clean(path: Path, redactions: Redactions) -> Iterator[CleanedLine]
 
 
 def _overwrite(path: Path, lines: list[CleanedLine]) -> None:
-    """In place and at the same size, since a running agent may be appending to the file."""
+    """Replace lines in place, padding or shortening the mask to keep their size, as an agent may be appending."""
     mask = MASK.encode()
     with path.open("r+b") as file:
         for offset, old, new in lines:

@@ -24,7 +24,10 @@ class Refusal(NamedTuple):
 
 
 def record_refusal(location: Location, at: datetime, by: str, verb: str, id: str, error: CollabError) -> None:
-    """Never fails: the caller must hear of the refusal, not of this record. Two full files are kept."""
+    """Append a refused call to the log. When that is full, it becomes `refusals.old` and a new one is started.
+
+    This never raises, because the caller must get the refusal itself, not an error about the log.
+    """
     with suppress(OSError, CollabError):
         if not location.path.exists():
             return
@@ -37,17 +40,18 @@ def record_refusal(location: Location, at: datetime, by: str, verb: str, id: str
         location.keep_private(path)
         with path.open("a", encoding="ascii") as file:
             file.write(line + "\n")
-            full = file.tell() > _MAX_BYTES
-        if full:
+            is_full = file.tell() > _MAX_BYTES
+        if is_full:
             path.replace(path.with_suffix(".old"))
 
 
 def read_refusals(location: Location) -> list[Refusal]:
-    found = []
+    """The refused calls that are still in the log, oldest first."""
+    calls = []
     for name in ("refusals.old", "refusals.jsonl"):
         with suppress(FileNotFoundError):
             for line in (location.state / name).read_bytes().splitlines():
                 with suppress(ValueError):  # The last line of a writer that was killed.
                     at, *rest = json.loads(line)
-                    found.append(Refusal(read_time(at), *rest))
-    return found
+                    calls.append(Refusal(read_time(at), *rest))
+    return calls

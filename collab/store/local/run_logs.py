@@ -17,23 +17,23 @@ def logs_home(location: Location) -> Path:
 
 
 def run_folders(location: Location) -> list[Path]:
-    """The oldest first."""
+    """The folder of each run, oldest first."""
     return sorted(logs_home(location).glob("[0-9]*"))
 
 
 def keep_output(log: Path, record: Record, entry: Entry, source: str, text: str) -> None:
-    """Keep the end of `log` beside it, under the name of the history line that it explains."""
-    kept = {"source": source, "text": text, "log": log.name}
+    """Store `text`, the end of `log`, in a file next to it that is named after the history line which it explains."""
+    stored = {"source": source, "text": text, "log": log.name}
     with suppress(OSError):  # A full disk must not keep the work from being given back.
-        log.with_name(_file_name(record, entry)).write_text(json.dumps(kept), encoding="utf-8")
+        log.with_name(_file_name(record, entry)).write_text(json.dumps(stored), encoding="utf-8")
 
 
 def program_output(
     location: Location, ledger: Ledger, record: Record, entry: Entry | None = None
 ) -> list[ProgramOutput]:
-    """The output behind one history line; without `entry`, behind the failures that the work has yet to get past.
+    """The program output that explains one history line or, without `entry`, each of the record's open failures.
 
-    An open question of `collab run` has the output of the work that it is about.
+    For an open question that `collab run` asked, it is the output of the work that the question is about.
     """
     if entry:
         return [_read(location, record, entry)] if has_output(entry) else []
@@ -51,15 +51,15 @@ def escalated_work(ledger: Ledger, question: Question) -> Record | None:
 
 def still_needed(folders: list[Path], ledger: Ledger) -> set[Path]:
     """The folders that hold the output of an unfinished record's failure."""
-    holding = {path.name: folder for folder in folders for path in folder.glob("output-*.json")}
-    if not holding:
+    folder_of = {path.name: folder for folder in folders for path in folder.glob("output-*.json")}
+    if not folder_of:
         return set()
     names = (_file_name(record, entry) for record in ledger.records.values() for entry in open_setbacks(record))
-    return {holding[name] for name in names if name in holding}
+    return {folder_of[name] for name in names if name in folder_of}
 
 
 def _file_name(record: Record, entry: Entry) -> str:
-    """By the record's uid, which outlasts a renumbering."""
+    """The name of the file with a history line's output. It has the record's uid, which outlasts a renumbering."""
     return f"output-{record.uid}-{entry.at:%Y%m%dT%H%M%S}-{entry.action}.json"
 
 
@@ -67,6 +67,6 @@ def _read(location: Location, record: Record, entry: Entry) -> ProgramOutput:
     name = _file_name(record, entry)
     for folder in reversed(run_folders(location)):
         with suppress(OSError, ValueError):
-            kept = json.loads((folder / name).read_bytes())
-            return ProgramOutput(entry, kept["source"], kept["text"], str(folder / kept["log"]))
+            stored = json.loads((folder / name).read_bytes())
+            return ProgramOutput(entry, stored["source"], stored["text"], str(folder / stored["log"]))
     return ProgramOutput(entry)

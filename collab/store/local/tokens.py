@@ -40,18 +40,18 @@ class NewToken(NamedTuple):
 
 def create(location: Location, agent: str, *, read_only: bool, created: datetime, expires: datetime | None) -> NewToken:
     secret = TOKEN_PREFIX + secrets.token_hex(32)
-    facts = {
+    fields = {
         "agent": agent,
         "read_only": read_only,
         "created": write_time(created),
         "expires": expires and write_time(expires),
     }
     path = _file(location, secret)
-    with _storing(location):
+    with _translating_os_errors(location):
         location.make_state()
         path.parent.mkdir(mode=0o700, exist_ok=True)
-        write_file(path, json.dumps(facts).encode())
-    return NewToken(_token(path, facts), secret)
+        write_file(path, json.dumps(fields).encode())
+    return NewToken(_token(path, fields), secret)
 
 
 def tokens(location: Location) -> list[Token]:
@@ -72,7 +72,7 @@ def revoke(location: Location, which: str) -> list[Token]:
     revoked = []
     for path in _folder(location).glob("*.json"):
         if (token := _read(path)) and (token.id == id or token.agent == "@" + which.removeprefix("@")):
-            with _storing(location):
+            with _translating_os_errors(location):
                 path.unlink(missing_ok=True)
             revoked.append(token)
     if not revoked:  # What was given may be a mistyped secret, so it is not repeated.
@@ -96,17 +96,17 @@ def _read(path: Path) -> Token | None:
         return None
 
 
-def _token(path: Path, facts: dict[str, object]) -> Token:
-    expires = read_time(str(facts["expires"])) if facts["expires"] else None
+def _token(path: Path, fields: dict[str, object]) -> Token:
+    expires = read_time(str(fields["expires"])) if fields["expires"] else None
     return Token(
-        path.stem[:8], str(facts["agent"]), bool(facts["read_only"]), read_time(str(facts["created"])), expires
+        path.stem[:8], str(fields["agent"]), bool(fields["read_only"]), read_time(str(fields["created"])), expires
     )
 
 
 @contextmanager
-def _storing(location: Location) -> Iterator[None]:
+def _translating_os_errors(location: Location) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         message = f"cannot write to {_folder(location)}: {error.strerror}"
-        raise Unavailable("write-failed", message, "mend that and try again") from error
+        raise Unavailable("write-failed", message, "fix that and try again") from error

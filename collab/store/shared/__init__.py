@@ -1,1 +1,1 @@
-"""The store whose live ledger is a branch on a git remote. docs/sharing.md states its rules."""
+"""The store whose live ledger is a branch on a git remote. See docs/guides/work-across-machines.md."""

@@ -1,4 +1,4 @@
-"""The ledger's own branch: its commits hold the ledger and the archive."""
+"""Making and reading the commits of the ledger's own branch, which hold the ledger and the archive."""
 
 import os
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class _MadeCommit(NamedTuple):
 
 
 class Branch(RemoteBranch):
-    """The caller of anything that writes holds the clone's lock."""
+    """The ledger's own branch on a remote. Whoever calls a method that writes must hold the clone's lock."""
 
     def __init__(self, checkout: Checkout, remote: str, name: str) -> None:
         super().__init__(checkout, remote, name)
@@ -53,7 +53,7 @@ class Branch(RemoteBranch):
         return self._read(commit)
 
     def _other_files(self, commit: str) -> list[str]:
-        """As `git ls-tree` lists them."""
+        """The commit's files other than the ledger and the archive, as `git ls-tree` lists them."""
         if self._last_made and self._last_made.id == commit:
             return self._last_made.other_files
         entries = self._git.paths("ls-tree", commit)

@@ -157,7 +157,7 @@ def test_without_an_exchange_a_save_in_place_at_the_last_moment_survives(either_
 
 
 def test_on_windows_a_reader_lets_a_writer_go_first(path, monkeypatch):
-    spare = contents.spare_of(path)
+    spare = contents.temporary_path(path)
     spare.write_bytes(b"new")
     monkeypatch.setattr(contents, "sys", SimpleNamespace(platform="win32"))
     clock = SimpleNamespace(time=lambda: spare.stat().st_mtime, sleep=lambda _: spare.replace(path))
