@@ -9,7 +9,7 @@ from collab.errors import Damaged, NotFound, Refused
 from collab.format.agents_table import Agent, Roster
 from collab.format.document import ChecklistTask, Document, parse
 from collab.format.events import Deleted
-from collab.format.frozen import FrozenDict
+from collab.format.frozen import Frozen, FrozenDict
 from collab.format.history import Entry
 from collab.format.ids import key_of
 from collab.format.project_history import ProjectHistory
@@ -67,7 +67,7 @@ class View(Generic[T]):
 ViewState = tuple[Any, tuple[Change, ...]]
 
 
-class Ledger:
+class Ledger(Frozen):
     """The records of one version of the file, in file order. It never changes, so threads can share it."""
 
     document: Document

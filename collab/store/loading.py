@@ -143,9 +143,9 @@ class Loader:
             return previous
         ledger = Ledger(live.parse.document(text))
         if previous is None:
-            ledger.archive = partial(self._parse_archive, archive_fingerprint, live.archive_text_if_open())
+            ledger.attach_archive(partial(self._parse_archive, archive_fingerprint, live.archive_text_if_open()))
         else:
-            ledger.archive = previous.archive
+            ledger.attach_archive(previous.archive)
             ledger.inherit_views(previous, list(changes_between(previous, ledger)))
         self._parsed_ledger = _Parsed(archive_fingerprint, ledger)
         return ledger

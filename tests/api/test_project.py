@@ -77,7 +77,7 @@ def busy(ann, claude, path):
 def test_records_and_ledgers_cannot_be_changed(busy):
     task = busy.list()[0]
     for ledger in (busy.ledger(), busy.list().ledger, busy.add("New").ledger):
-        for target, name in ((task, "status"), (task, "title"), (task, "anything")):
+        for target, name in ((task, "status"), (task, "title"), (task, "anything"), (ledger, "records")):
             with pytest.raises(AttributeError):
                 setattr(target, name, "done")
             with pytest.raises(AttributeError):

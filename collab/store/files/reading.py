@@ -76,7 +76,7 @@ def read_files(location: Location) -> Ledger:
         text = FileReader(location.archive).read()
         return None if text is None else Ledger.parse(text)
 
-    ledger.archive = cache(read_archive)
+    ledger.attach_archive(cache(read_archive))
     return ledger
 
 

@@ -165,11 +165,10 @@ def test_the_journal_is_as_private_as_the_ledger(repo, path, claude):
 
 
 def test_archived_records_are_not_taken_for_lost_and_outlive_a_clean(repo, path, ann, claude, clock):
-    from collab.api.archive import archive
 
     claude.done("1")
     claude.add("Four", depends_on=["1"])
-    archive(ann)
+    ann.archive()
     hand_edit(path, "· Two", "· Second")
     assert ("TASK-001" in ann.ledger().records, record(project(repo, "@ann"), "1").status) == (False, "done")
 
