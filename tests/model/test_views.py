@@ -109,7 +109,9 @@ def views():
     for module in pkgutil.walk_packages(collab.__path__, "collab."):
         if module.name.split(".")[1] in ("model", "rules", "operations", "render"):
             importlib.import_module(module.name)
+    gc.unfreeze()  # Or `get_objects` would leave out what was imported before the tests began.
     found = [each for each in gc.get_objects() if type(each) is View]
+    gc.freeze()
     assert sum(bool(view.update) for view in found) > 20
     return found
 
