@@ -25,7 +25,7 @@ from collab.store.intake.main_branch import MainBranch
 from collab.store.intake.merging import describe_merge
 from collab.store.intake.strangers import with_strangers_change
 from collab.store.journal.undo_info import UndoInfo
-from collab.store.journal.versions import COLLAB, EDITOR, GIT, JournalVersion, has_same_history
+from collab.store.journal.versions import COLLAB, EDITOR, GIT, JournalVersion, count_differing_lines, has_same_history
 from collab.store.live import LiveLedger
 from collab.store.live_file import LiveFile
 
@@ -50,6 +50,8 @@ class FileIntake:
         self._missing_from_save: list[str] = []
         """What the ledger has, and the latest save did not."""
         self._index_has_changed = False
+        self._own_commits: set[str] = set()
+        """The commits that were made here since the last call."""
         self._unredacted: dict[bytes, bytes] = {}
         """For each text from which something redacted was removed, the original. Git knows only that."""
 
@@ -74,6 +76,7 @@ class FileIntake:
     def take_commit(self, move: Move, later_moves: Sequence[Move]) -> None:
         """Take in a commit that was made here. A plain commit is a save of what it changed, and a revert is not."""
         assert self._git
+        self._own_commits.update(each.commit for each in (move, *later_moves) if each.kind == "commit")
         old, new = self._git.blob_ids([move.previous, move.commit], self._path_in_git)
         if new == old or not new:
             return
@@ -127,7 +130,7 @@ class FileIntake:
             return
         versions, live = self._versions, self._live
         text = self._redacted(text)
-        base_version = versions.base_of(text)
+        base_version = self._base_of(text, parent)
         base, ledger, save = self._parse(versions.text_of(base_version)), self._parse(versions.text), self._parse(text)
 
         # Adjust the base and the save, so that the difference between them is only what the person surely meant.
@@ -244,11 +247,25 @@ class FileIntake:
         else:
             self.take_save(text, parent)
 
+    def _base_of(self, save: bytes, parent: bytes) -> JournalVersion:
+        """The version that a save was made from.
+
+        If that is not the file's last version, the save is from an old buffer or from git's `parent`: the nearer one.
+        """
+        versions = self._versions
+        base = versions.base_of(save)
+        if not parent or base == versions.last_in_file():
+            return base
+        text = versions.text_of(base)
+        if has_same_history(parent, text) and count_differing_lines(parent, save) < count_differing_lines(text, save):
+            return versions.add_side_version(parent, base, placed_by=GIT, from_other_branch=base.from_other_branch)
+        return base
+
     def _with_strangers_change(self, base: Ledger, save: Ledger) -> Ledger | None:
         """If the save contains the change of a stranger's branch: say so, and return the base with that change."""
         if self._is_archive or not (self._git and self._main):
             return None
-        with_stranger = with_strangers_change(self._live, self._git, self._main, base, save)
+        with_stranger = with_strangers_change(self._live, self._git, self._main, base, save, self._own_commits)
         if with_stranger:
             changed = listed(_what_differs(base, with_stranger), 5)
             self._live.post_notice(

@@ -15,7 +15,7 @@ from collab.store.live import LiveLedger
 
 
 def with_strangers_change(
-    live: LiveLedger, git: Commits, main: MainBranch, base: Ledger, save: Ledger
+    live: LiveLedger, git: Commits, main: MainBranch, base: Ledger, save: Ledger, own_commits: set[str]
 ) -> Ledger | None:
     """The base with the change of a stranger's branch, if the save has the whole of that change."""
     if not _may_have_strangers_change(base, save):
@@ -25,6 +25,8 @@ def with_strangers_change(
         return live.parse(live.redactions.clean(main.content(commit).ledger))
 
     for tip in filter(main.is_strangers, git.unmerged_tips(main.tips)):
+        if git.contained_in(tip, own_commits):
+            continue  # It looks like a stranger's branch only until these commits have been taken in.
         fork, theirs = ledger_in(git.fork_point(tip, main.tips)), ledger_in(tip)
         try:
             save_with_theirs = merge(fork, save, theirs, winner="theirs").ledger
@@ -39,5 +41,5 @@ def with_strangers_change(
 def _may_have_strangers_change(base: Ledger, save: Ledger) -> bool:
     """A cheap first test: whether the save adds history lines, which people do not type, or lifts a gate."""
     changes = diff(base, save)
-    has_new_history = changes.events or any(change.entries for change in changes.records)
+    has_new_history = changes.events or any(len(change.entries) > len(change.dropped) for change in changes.records)
     return bool(has_new_history) or lifts_a_gate(base, save)

@@ -16,7 +16,6 @@ import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from io import BytesIO
 from itertools import islice, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -112,13 +111,6 @@ class _Header(NamedTuple):
     older_size: int
 
 
-class _Parts(NamedTuple):
-    header: _Header
-    snapshot: bytes
-    older: bytes
-    newer: bytes
-
-
 class Journal:
     """One journal file. `keep_private` is called with its path to make it no more readable than the ledger."""
 
@@ -174,21 +166,21 @@ class Journal:
 
     def ledger(self, checkpoint: Checkpoint) -> bytes:
         """Rebuild the text of the ledger at a checkpoint. Raises DamagedJournal."""
-        parts = self._read_parts(with_older=False)
-        text = bytearray(parts.snapshot)
-        after_snapshot = range(parts.header.last_number + 1, checkpoint.present + 1)
-        for version in _versions_in(parts.newer):
-            if not version.side_of and version.number in after_snapshot:
-                apply(text, version.hunks)
+        with open_to_read(self.path) as file:
+            header = _parse_header(file.readline())
+            text = bytearray(file.read(header.snapshot_size))
+            file.seek(header.older_size, os.SEEK_CUR)
+            after_snapshot = range(header.last_number + 1, checkpoint.present + 1)
+            for version in _versions_in(file):
+                if not version.side_of and version.number in after_snapshot:
+                    apply(text, version.hunks)
         if fingerprint(text) != checkpoint.ledger:
             raise DamagedJournal
         return bytes(text)
 
     def versions(self, checkpoint: Checkpoint) -> list[JournalVersion]:
         """The versions up to a checkpoint, except side versions whose ledger version is no longer kept."""
-        parts = self._read_parts(with_snapshot=False)
-        stored = [*_versions_in(parts.older), *_versions_in(parts.newer)]
-        versions = [each for each in stored if each.number <= checkpoint.last]
+        versions = [each for each in _versions_in(self._lines()) if each.number <= checkpoint.last]
         oldest = next((each.number for each in versions if not each.side_of), 0)
         if not oldest:
             raise DamagedJournal
@@ -240,8 +232,7 @@ class Journal:
 
     def compact(self, ledger: bytes, checkpoint: Checkpoint, state: Mapping[str, Any]) -> Checkpoint:
         """Rewrite the journal with a new snapshot, and without its oldest versions."""
-        parts = self._read_parts(with_snapshot=False)
-        lines = [line for line in (parts.older + parts.newer).splitlines(keepends=True) if line.startswith(_VERSION)]
+        lines = [line for line in self._lines() if line.startswith(_VERSION)]
         room = MOST_KEPT_BYTES + 2 * len(ledger)
         kept = []
         for line in reversed(lines[-MOST_KEPT_VERSIONS:]):
@@ -260,29 +251,21 @@ class Journal:
     def _write(
         self, ledger: bytes, version_lines: Iterable[bytes], checkpoint: Checkpoint, state: Mapping[str, Any]
     ) -> Checkpoint:
-        older = b"\n" + b"".join(version_lines)
-        header = _json_line(_Header(_FORMAT, checkpoint.last, len(ledger), len(older))._asdict())
+        older = [b"\n", *version_lines]
+        older_size = sum(map(len, older))
+        header = _json_line(_Header(_FORMAT, checkpoint.last, len(ledger), older_size)._asdict())
         checkpoint = checkpoint._replace(
-            generation=os.urandom(6).hex(), state_offset=len(header) + len(ledger) + len(older), replacing=""
+            generation=os.urandom(6).hex(), state_offset=len(header) + len(ledger) + older_size, replacing=""
         )
         self._keep_private(self.path)
-        write_file(self.path, b"".join([header, ledger, older, _json_line(state), checkpoint.to_line()]))
+        write_file(self.path, b"".join([header, ledger, *older, _json_line(state), checkpoint.to_line()]))
         return checkpoint
 
-    def _read_parts(self, *, with_snapshot: bool = True, with_older: bool = True) -> _Parts:
-        """Read the journal. A part that is not wanted is skipped, and comes back empty."""
+    def _lines(self) -> Iterator[bytes]:
+        """The lines after the snapshot, one by one. One large buffer would stay with each thread of a server."""
         with open_to_read(self.path) as file:
-
-            def read_or_skip(size: int, is_wanted: bool) -> bytes:
-                if is_wanted:
-                    return file.read(size)
-                file.seek(size, os.SEEK_CUR)
-                return b""
-
-            header = _parse_header(file.readline())
-            snapshot = read_or_skip(header.snapshot_size, with_snapshot)
-            older = read_or_skip(header.older_size, with_older)
-            return _Parts(header, snapshot, older, newer=file.read())
+            file.seek(_parse_header(file.readline()).snapshot_size, os.SEEK_CUR)
+            yield from file
 
 
 def _parse_header(line: bytes) -> _Header:
@@ -306,9 +289,9 @@ def _version_number(line: bytes) -> int:
     return int(line[1 : line.index(b",")])
 
 
-def _versions_in(data: bytes) -> Iterator[JournalVersion]:
+def _versions_in(all_lines: Iterable[bytes]) -> Iterator[JournalVersion]:
     """Parse the version lines in batches. All at once would take twice the memory, and one by one twice the time."""
-    lines = (line for line in BytesIO(data) if line.startswith(_VERSION) and line.endswith(b"\n"))
+    lines = (line for line in all_lines if line.startswith(_VERSION) and line.endswith(b"\n"))
     try:
         while batch := list(islice(lines, _VERSIONS_PER_BATCH)):
             yield from starmap(JournalVersion, json.loads(b"[%s]" % b",".join(batch)))

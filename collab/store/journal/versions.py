@@ -185,12 +185,20 @@ class Versions:
         if last_save > latest.number and _descends_from(saves[last_save], candidates, saves):
             return saves[last_save]
 
-        # An editor can stay open across a switch of branches, so it may still have had another branch's version.
-        distinct = {each.fingerprint: each for each in candidates}
-        of_other_branches = [each for each in distinct.values() if each.from_other_branch]
-        if latest.from_other_branch or not of_other_branches:
+        if latest.from_other_branch:
             return latest
-        return min([latest, *of_other_branches], key=lambda each: _count_differing_lines(self.text_of(each), save))
+        # An editor can stay open across a switch of branches, so it may still have had another branch's version.
+        rivals = [each for each in candidates if each.from_other_branch]
+        if latest != self.last_in_file():
+            # The buffer is old, so it may be any version since the editor's last save. Taking the nearest means that
+            # nothing counts as removed which the buffer never had.
+            own_save = max((each.number for each in candidates if each.placed_by == EDITOR), default=0)
+            rivals += [each for each in candidates if each.number >= own_save]
+        distinct = {each.fingerprint: each for each in rivals if each.fingerprint != latest.fingerprint}
+        if not distinct:
+            return latest
+        latest_first = [latest, *reversed(distinct.values())]
+        return min(latest_first, key=lambda each: count_differing_lines(self.text_of(each), save))
 
     def most_alike(self, text: bytes, *, was_in_file: bool = False) -> list[JournalVersion]:
         """The versions that share most history lines with the text, and have fewest others. Oldest first.
@@ -284,7 +292,7 @@ def _descends_from(
     return base in numbers
 
 
-def _count_differing_lines(one: bytes, other: bytes) -> int:
+def count_differing_lines(one: bytes, other: bytes) -> int:
     lines = Counter(one.splitlines())
     lines.subtract(other.splitlines())
     return sum(map(abs, lines.values()))

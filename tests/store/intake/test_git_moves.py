@@ -333,3 +333,23 @@ def test_status_tells_a_person_of_a_pause_that_the_file_does_not_show(repo, ann)
     ann.pause()
     git(repo, "stash")
     assert "The team is paused" in cli("status").out
+
+
+def test_an_edit_that_is_committed_after_a_restore_does_not_remove_what_was_typed_before(repo, path, ann, claude):
+    hand_edit(path, "· One", "· First")
+    claude.comment("3", "Now the file has a history line that git's version lacks")
+    git(repo, "restore", "COLLAB.md")
+    hand_edit(path, "· Two", "· Second")
+    commit(repo)
+    assert list(titles(ann).values()) == ["First", "Second", "Three"]
+
+
+def test_a_commit_on_our_own_branch_that_lifts_a_gate_is_no_strangers(repo, path, ann):
+    hand_edit(path, *GATE)
+    commit(repo)
+    git(repo, "switch", "-c", "side")
+    ann.list()
+    hand_edit(path, *reversed(GATE))
+    hand_edit(path, "· Two", "· Second")
+    commit(repo)
+    assert (record(ann, "1").needs_approval, titles(ann)["TASK-002"]) == ((), "Second")

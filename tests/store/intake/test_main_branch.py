@@ -450,3 +450,13 @@ def test_our_own_revert_takes_nothing_back_when_it_reaches_main_with_a_teammates
     publish(other)
     git(repo, "fetch")
     assert (titles(ann)["TASK-002"], notes(ann, "3")) == ("Second", ["Theirs"])
+
+
+def test_an_old_buffer_does_not_remove_what_a_teammate_has_typed_since(repo, path, other, ann, claude):
+    editor = Editor(path)
+    hand_edit(other / "COLLAB.md", "· Three", "· Third")
+    publish(other)
+    git(repo, "pull")
+    claude.comment("1", "So the buffer is known to be old")
+    editor.type("· Two", "· Second").save()
+    assert list(titles(ann).values()) == ["One", "Second", "Third"]

@@ -1,3 +1,5 @@
+"""The journal in local state: what it costs, what it survives, and how large it gets."""
+
 import shutil
 import stat
 import subprocess
