@@ -4,7 +4,7 @@ import random
 
 from collab.format.kinds import Mission, Task
 from collab.format.values import write_time
-from collab.store.files.contents import file_holds
+from collab.store.files.contents import has_contents
 
 LINES = [
     *("- status: todo", "- status: done", "- status: In Progress", "- status: soon", "- status:", "- Status: done"),
@@ -67,11 +67,11 @@ def test_the_first_and_the_latest_time_are_those_of_the_history_however_it_is_ty
 
 def test_a_file_is_compared_to_its_last_byte(tmp_path):
     path, data = tmp_path / "file", b"x" * 300_000
-    assert not file_holds(path, b"")
+    assert not has_contents(path, b"")
     path.write_bytes(data)
-    assert file_holds(path, data)
+    assert has_contents(path, data)
     for other in (data[:-1], data + b"x", data[:-1] + b"y", b"y" + data[1:], b""):
-        assert not file_holds(path, other)
+        assert not has_contents(path, other)
 
 
 def test_a_key_without_a_colon_is_text_whatever_was_read_before():

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-from collab.store.files.contents import file_holds, temporary_path
+from collab.store.files.contents import has_contents, temporary_path
 from collab.store.files.writers import is_open_for_writing
 
 _RENAME_PAUSES = (0.002,) * 50 + (0.05,) * 60
@@ -42,7 +42,7 @@ def replace_if_unchanged(
     _system_swap()  # Loading it takes milliseconds, which must not fall between the check and the swap.
     try:
         _write(temporary, data, like=path)
-        if not file_holds(path, expected, replacing=True):
+        if not has_contents(path, expected, replacing=True):
             return False
         # An editor can save even after that check, so each way of replacing also looks at the file that it displaced.
         if _swap(temporary, path):
@@ -104,13 +104,13 @@ def _confirm_swap(path: Path, temporary: Path, expected: bytes, data: bytes, dis
     confirmed = False
     try:
         # The second look is for an editor that had the old file open, and had not yet written to it.
-        if file_holds(temporary, expected):
+        if has_contents(temporary, expected):
             _sync_rename(path)
             for pause in _WRITER_PAUSES:
                 if not is_open_for_writing(temporary):
                     break
                 time.sleep(pause)
-            confirmed = file_holds(temporary, expected)
+            confirmed = has_contents(temporary, expected)
     finally:
         if not confirmed:
             displaced_saves.append(_swap_back(path, temporary, data))
@@ -154,7 +154,7 @@ def _rename_over_link(temporary: Path, path: Path, expected: bytes, displaced_sa
         link.unlink(missing_ok=True)
         link.hardlink_to(path)
         linked = True
-    unchanged = partial(file_holds, path, expected, replacing=True)
+    unchanged = partial(has_contents, path, expected, replacing=True)
     try:
         if not (unchanged() and _rename(temporary, path, is_still_wanted=unchanged)):
             return False

@@ -45,7 +45,7 @@ def _is_being_replaced(path: Path) -> bool:
     return False
 
 
-def file_holds(path: Path, data: bytes, *, replacing: bool = False) -> bool:
+def has_contents(path: Path, data: bytes, *, replacing: bool = False) -> bool:
     """Whether the file exists and has exactly these bytes. Several times faster than reading a large file whole."""
     try:
         with open_to_read(path, replacing=replacing) as file:

@@ -10,7 +10,7 @@ from pathlib import Path
 from collab.errors import Damaged, NotFound
 from collab.format.document import MAX_LEDGER_BYTES
 from collab.model.ledger import Ledger
-from collab.store.files.contents import file_holds, open_to_read
+from collab.store.files.contents import has_contents, open_to_read
 from collab.store.files.writers import is_open_for_writing
 from collab.store.location import Location
 
@@ -33,7 +33,7 @@ class FileReader:
     def read(self) -> bytes | None:
         """The bytes of the file. None if there is no file."""
         data = self._last_seen
-        if data is None or not file_holds(self._path, data):
+        if data is None or not has_contents(self._path, data):
             try:
                 data = self._last_seen = _read(self._path)
             except (FileNotFoundError, NotADirectoryError):

@@ -162,8 +162,8 @@ def test_on_windows_a_reader_lets_a_writer_go_first(path, monkeypatch):
     monkeypatch.setattr(contents, "sys", SimpleNamespace(platform="win32"))
     clock = SimpleNamespace(time=lambda: spare.stat().st_mtime, sleep=lambda _: spare.replace(path))
     monkeypatch.setattr(contents, "time", clock)
-    assert not contents.file_holds(path, b"new", replacing=True)
-    assert contents.file_holds(path, b"new")
+    assert not contents.has_contents(path, b"new", replacing=True)
+    assert contents.has_contents(path, b"new")
 
 
 @pytest.mark.parametrize("failures", [2, 1000])
