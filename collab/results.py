@@ -66,7 +66,7 @@ if TYPE_CHECKING:
     from collab.runner.run_log import RunEvent as RunEvent
     from collab.runner.run_log import RunLog as RunLog
     from collab.store.files.watcher import Watcher as Watcher
-    from collab.store.local.refusals import Refusal as Refusal
+    from collab.store.local.refusals import RefusedCall as RefusedCall
     from collab.store.local.tokens import NewToken as NewToken
     from collab.store.local.tokens import Token as Token
     from collab.store.location import Location as Location
@@ -115,7 +115,7 @@ MODULES = {
     "Record": "collab.format.record",
     "RecordDiff": "collab.model.diff",
     "Redaction": "collab.api.redaction",
-    "Refusal": "collab.store.local.refusals",
+    "RefusedCall": "collab.store.local.refusals",
     "Repair": "collab.operations.checks.repair",
     "Report": "collab.render.report",
     "Resolution": "collab.api.repository.resolving",

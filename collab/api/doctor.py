@@ -40,7 +40,7 @@ def examine(session: Session) -> list[Check]:
 
 def _ledger(session: Session) -> Iterator[Check]:
     ledger, env = session.store.read()
-    problems = validation.problems(session.store.look())
+    problems = validation.problems(session.store.read_file())
     if errors := [problem for problem in problems if problem.severity == "error"]:
         message = f"{counted(len(errors), 'error')}; the first: {errors[0].describe(session.path.name)}"
         yield Check("ledger", "error", message, errors[0].hint)

@@ -7,7 +7,7 @@ from collab.errors import CollabError
 from collab.format.kinds import Task
 from collab.model.ledger import Ledger
 from collab.render.events import LiveEvent, events_between
-from collab.store.files.reading import check_whole
+from collab.store.files.reading import require_undamaged
 
 
 class Follower:
@@ -27,7 +27,7 @@ class Follower:
         now, trouble = self._session.clock().replace(microsecond=0), self.trouble
         try:
             ledger = self._session.ledger()
-            check_whole(ledger, self._session.path.name)
+            require_undamaged(ledger, self._session.path.name)
         except CollabError as error:
             self.trouble = LiveEvent(now, None, "damaged", error.message)
             return [] if trouble and trouble.note == error.message else [self.trouble]

@@ -14,9 +14,9 @@ from collab.model.draft import Draft
 from collab.model.ledger import Ledger
 from collab.operations.team.agents import cast_team, read_team
 from collab.project import Project
+from collab.store.create_and_restore import create_ledger
 from collab.store.file_store import FileStore
 from collab.store.location import LEDGER_NAME, Location, location_of
-from collab.store.rescue import found
 
 
 def init(
@@ -41,7 +41,7 @@ def init(
     if own_branch and location.checkout is None:
         raise Invalid("no-repository", f"{path.parent} is not in a git repository", "run `git init` first")
     data = _first_version(path, " ".join(clean(name or path.parent.name or "Project", "the name").split()), team)
-    location = found(location, data, force=force)
+    location = create_ledger(location, data, force=force)
     if own_branch:
         from collab.api.repository.moving import set_layout
 

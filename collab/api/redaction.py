@@ -20,10 +20,10 @@ from collab.model.redactions import SHORTEST, Redactions
 from collab.model.writes import REDACT
 from collab.operations.team.approvals import require_own_shell
 from collab.rules.context import Context
-from collab.store.base import Call
-from collab.store.journal.versions import Versions
+from collab.store.interface import WriteCall
+from collab.store.journal.versions import VersionHistory
 from collab.store.live import LiveLedger
-from collab.store.local.redactions import Copies, clean_copies, load_redactions
+from collab.store.local.redactions import CleanedFiles, clean_copies, load_redactions
 from collab.store.location import ARCHIVE_NAME, LEDGER_NAME, Location
 from collab.text.secret_shapes import MASK
 
@@ -116,7 +116,9 @@ def _may_become_structure(line: str, ledger: Ledger) -> bool:
     return is_id or is_word or bool(_ACTION.fullmatch(line) or _PART_OF_TIME.fullmatch(line))
 
 
-def _carry_out(project: Session, lines: list[str], wanted: Redactions, *, is_new: bool) -> tuple[_InLedger, Copies]:
+def _carry_out(
+    project: Session, lines: list[str], wanted: Redactions, *, is_new: bool
+) -> tuple[_InLedger, CleanedFiles]:
     """The write comes first, so that nothing has changed if a shared ledger's remote refuses it."""
 
     def decide(draft: Draft, env: Environment) -> _InLedger:
@@ -127,11 +129,11 @@ def _carry_out(project: Session, lines: list[str], wanted: Redactions, *, is_new
             draft.log(ctx.entry(Redacted()))
         return in_ledger
 
-    def clean_local_state(live: LiveLedger) -> Copies:
+    def clean_local_state(live: LiveLedger) -> CleanedFiles:
         live.redact(lines)
         return live.save_redactions()
 
-    in_ledger = project.store.transact(decide, Call(project.clock(), project.caller.name, REDACT))
+    in_ledger = project.store.transact(decide, WriteCall(project.clock(), project.caller.name, REDACT))
     return in_ledger, project.local_store.change(clean_local_state)
 
 
@@ -175,7 +177,7 @@ def _part_of_structure() -> Refused:
     return Refused("structure", message, "give more of the text around it, or change that part with `collab edit`")
 
 
-def _journal_contains(versions: Versions, redactions: Redactions) -> bool:
+def _journal_contains(versions: VersionHistory, redactions: Redactions) -> bool:
     changes = "\n".join(f"{removed}\n{added}" for version in versions.all for _, removed, added in version.hunks)
     return any(map(redactions.cleaned_lines, (versions.text, changes.encode())))
 

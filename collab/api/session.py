@@ -27,17 +27,17 @@ from collab.rules.context import Context, Outcome
 from collab.rules.leases import is_holder
 from collab.rules.roles import Caller, actor_for
 from collab.rules.unread import UNREAD
-from collab.store.base import Call, Remarks, Store
 from collab.store.file_store import FileStore
-from collab.store.files.reading import check_whole
+from collab.store.files.reading import require_undamaged
 from collab.store.files.watcher import Watcher
-from collab.store.integration import unmerged_work
+from collab.store.integration_branch import unmerged_work
+from collab.store.interface import Store, UndoNotes, WriteCall
 from collab.store.local.name_locks import NameLocks, forget_exit
 from collab.store.local.refusals import record_refusal
 from collab.store.local.run_logs import program_output
 from collab.store.location import Location, locate
-from collab.store.notices import whereabouts
-from collab.store.opening import Stores
+from collab.store.notices import location_notices
+from collab.store.selection import StoreSelector
 
 T = TypeVar("T")
 
@@ -69,7 +69,7 @@ class Session:
         clock: Callable[[], datetime] = utc_now,
     ) -> None:
         """`file` defaults to COLLAB_FILE, else the nearest COLLAB.md upward; `agent` to whoever runs this shell."""
-        self._stores = Stores(locate(file))
+        self._stores = StoreSelector(locate(file))
         self.clock = clock
         self._agent = agent
         self._name_locks: NameLocks | None = None
@@ -110,7 +110,7 @@ class Session:
 
     def seated(self, seats: NameLocks, caller: Caller) -> Self:
         """For a server: act under the caller's name, or as its next window if another server holds that."""
-        ledger = self.store.latest() or self.ledger()
+        ledger = self.store.last_seen() or self.ledger()
         actor_for(ledger, caller)
         try:
             other = self.acting_as(caller._replace(name=seats.take(caller.name, ledger.agents)))
@@ -119,12 +119,14 @@ class Session:
         other._name_locks = seats
         return other
 
-    def transact(self, operation: Callable[[Context], T], verb: str, id: str = "", remarks: Remarks | None = None) -> T:
+    def transact(
+        self, operation: Callable[[Context], T], verb: str, id: str = "", undo_notes: UndoNotes | None = None
+    ) -> T:
         """Run an operation under the lock, and make its changes durable before returning. All or nothing.
 
         Every write of a caller passes through here. `verb` and `id` name it in the journal and among the refusals.
         """
-        remarks = remarks or Remarks()
+        undo_notes = undo_notes or UndoNotes()
         taken: list[str] = []
         notices: list[str] = []
         reader = self._reader()
@@ -139,7 +141,7 @@ class Session:
             if reader:
                 reader.guard(ctx, self._reply.room if self._reply else None)
             self._written = [step.record.key for step in draft.steps[ctx.unasked : ctx.unasked + 10]]
-            remarks.upkeep = ctx.unasked
+            undo_notes.upkeep = ctx.unasked
             if (notes := steps.settle(ctx)) and isinstance(answer, Outcome):
                 answer = cast(T, answer._replace(notes=(*answer.notes, *notes)))
             taken[:] = [step.record.key for step in draft.steps[ctx.unasked :] if is_holder(ctx, step.record)]
@@ -147,7 +149,7 @@ class Session:
 
         try:
             self._show_life()
-            answer = self.store.transact(decide, Call(self.clock(), self.caller.name, verb, remarks))
+            answer = self.store.transact(decide, WriteCall(self.clock(), self.caller.name, verb, undo_notes))
         except CollabError as error:
             self.note_refusal(verb, id, error)
             if reader and error.code == UNREAD:
@@ -180,7 +182,7 @@ class Session:
         It covers the failures that the work has yet to get past, or with `entry` that one history line.
         It comes from this clone's logs. A question that the run asked has the output of its task.
         """
-        ledger = self.ledger() if isinstance(record, str) else self.store.latest() or self.ledger()
+        ledger = self.ledger() if isinstance(record, str) else self.store.last_seen() or self.ledger()
         return program_output(self.location, ledger, ledger.find(record) if isinstance(record, str) else record, entry)
 
     def restore(self, *, force: bool = False) -> list[str]:
@@ -188,14 +190,14 @@ class Session:
 
         With `force` a damaged file is replaced too, and kept as a `.bak` file.
         """
-        from collab.store.rescue import bring_back
+        from collab.store.create_and_restore import restore_file
 
-        if rescued := bring_back(self.location, force=force):
+        if rescued := restore_file(self.location, force=force):
             return [rescued]
-        before = self.store.look().to_bytes()
+        before = self.store.read_file().to_bytes()
         self.update_file()
-        updated = [f"Brought {self.path} up to date."] if self.store.look().to_bytes() != before else []
-        return updated + self.store.announcements()
+        updated = [f"Brought {self.path} up to date."] if self.store.read_file().to_bytes() != before else []
+        return updated + self.store.take_announcements()
 
     def update_file(self) -> None:
         """Put the live ledger in the file, unless git is using that."""
@@ -206,14 +208,14 @@ class Session:
 
         Only a person can ask for that. For anybody else it does nothing.
         """
-        from collab.store.intake.on_request import take_checked_out
+        from collab.store.intake.checked_out_branch import take_checked_out
 
         is_person = actor_for(self.ledger(), self.caller).is_person and not self.caller.agent_shell
         return is_person and self.local_store.change(take_checked_out)
 
     def ledger(self) -> Ledger:
         """The live ledger, without asking a remote; or the file, if that is damaged."""
-        return self.store.present()
+        return self.store.read_local()
 
     def watch(self) -> Watcher:
         return Watcher(lambda: self.store.signature())
@@ -226,8 +228,8 @@ class Session:
         if self._reply is not None and shown is None:
             self._reply.records.append(record)
         elif reader := self._reader():
-            reader.read(self.store.latest(), record, shown)
-            if shown and (ledger := self.store.latest()):  # The text may have had news too, such as an answer.
+            reader.read(self.store.last_seen(), record, shown)
+            if shown and (ledger := self.store.last_seen()):  # The text may have had news too, such as an answer.
                 reader.news(ledger, self.clock(), (), shown, room=0)
             reader.save()
 
@@ -247,9 +249,9 @@ class Session:
         With `room`, as many as fit in so many characters; the rest waits for the next call.
         `reply` is the text that the news goes with. What that has shown is not told again.
         """
-        ledger, reader = self.store.latest(), self._reader()
+        ledger, reader = self.store.last_seen(), self._reader()
         is_person = bool(ledger and reader and not self.caller.bots_only and actor_for(ledger, self.caller).is_person)
-        told, self._notices = [*self._notices, *self.store.announcements(for_person=is_person)], ()
+        told, self._notices = [*self._notices, *self.store.take_announcements(for_person=is_person)], ()
         if ledger is None or reader is None:
             return told
         while self._reply and self._reply.records:
@@ -279,8 +281,8 @@ class Session:
 
     def _context(self) -> Context:
         ledger, around = self.store.read()
-        check_whole(ledger, self.path.name)
-        notices = chain(whereabouts(self.location, served=self.caller.bots_only), around.notices)
+        require_undamaged(ledger, self.path.name)
+        notices = chain(location_notices(self.location, served=self.caller.bots_only), around.notices)
         if actor_for(ledger, self.caller).is_person:
             notices = chain(notices, unmerged_work(self.location))
         return Context(Draft(ledger), self.caller, self.clock(), around._replace(notices=notices))

@@ -19,7 +19,7 @@ from collab.git.unattended import unattended
 from collab.git.worktree_links import git_dir_of, record_location, relink, set_aside
 from collab.render.plain import one_line
 from collab.runner.worktree import Worktree, marked_files
-from collab.store.integration import INTEGRATION
+from collab.store.integration_branch import INTEGRATION
 
 _HOME = ".collab/"
 

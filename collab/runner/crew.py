@@ -11,7 +11,7 @@ from collab.rules.roles import Caller
 from collab.runner import operations
 from collab.runner.options import AgentSpec
 from collab.runner.runs import Run
-from collab.store.local.name_locks import NameLocks, departure
+from collab.store.local.name_locks import NameLocks, server_exit
 
 _WAITS = {"rate limit": (1, 60), "outage": (1, 60), "quota": (20, 240)}
 """The first and the longest, in multiples of --backoff: 15 s to 15 min, and for a quota 5 min to an hour."""
@@ -22,7 +22,7 @@ class Worker:
     """With `seats`, it holds its name as a server does, so a window that opens later is another worker."""
 
     def __init__(self, project: Project, member: AgentSpec, seats: NameLocks | None = None) -> None:
-        left = departure(project.location, member.name)
+        left = server_exit(project.location, member.name)
         self.member = member
         self.abandoned = set(left.claims if left else ())
         """Claims of this name that nobody works on, such as those of a server that has died."""

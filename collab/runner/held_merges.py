@@ -19,7 +19,7 @@ from collab.rules import review_stages, unread
 from collab.rules.containers import last_task_of
 from collab.rules.context import Context
 from collab.rules.transitions import move
-from collab.store.integration import INTEGRATION
+from collab.store.integration_branch import INTEGRATION
 from collab.store.location import Location
 
 

@@ -7,7 +7,7 @@ from collab.format.events import MergeCause
 from collab.format.kinds import Task
 from collab.runner.branches import Branches, commit_subject
 from collab.runner.jobs import Job, Site
-from collab.store.integration import INTEGRATION
+from collab.store.integration_branch import INTEGRATION
 
 
 class Merging(Job):

@@ -29,7 +29,7 @@ from collab.rules.context import Context, Outcome
 from collab.rules.leases import is_holder
 from collab.rules.roles import Caller
 from collab.rules.transitions import move
-from collab.store.integration import INTEGRATION
+from collab.store.integration_branch import INTEGRATION
 from collab.store.local.run_logs import escalated_work
 
 SUPERVISOR = Caller(SYSTEM, person=True, passive=True)

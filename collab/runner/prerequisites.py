@@ -18,7 +18,7 @@ from collab.model.ledger import Ledger
 from collab.rules.group_blocks import phases_of
 from collab.rules.review_stages import merged_commit
 from collab.runner.branches import Branches
-from collab.store.integration import INTEGRATION
+from collab.store.integration_branch import INTEGRATION
 
 
 class _Moment(NamedTuple):

@@ -6,7 +6,7 @@ from collab.model.phrases import listed
 from collab.render.outcomes import outcome_text
 from collab.render.plain import one_line
 from collab.rules.context import Outcome
-from collab.store.integration import INTEGRATION
+from collab.store.integration_branch import INTEGRATION
 
 ROOM = 24_000
 BEGIN_AGAIN = (

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from collab.model.ledger import Ledger
 from collab.store.files.lock import Release, acquire
-from collab.store.local.run_logs import logs_home, run_folders, still_needed
+from collab.store.local.run_logs import logs_folder, run_folders, still_needed
 from collab.store.location import Location
 
 KEPT_RUNS = 20
@@ -81,7 +81,7 @@ def begin_run_log(location: Location, ledger: Ledger) -> RunLog:
     for folder in set(old) - still_needed(old, ledger):
         shutil.rmtree(folder, ignore_errors=True)
     number = int(earlier[-1].name.partition("-")[0]) + 1 if earlier else 1
-    folder = logs_home(location) / f"{number:06}-{datetime.now():%Y%m%d-%H%M}"
+    folder = logs_folder(location) / f"{number:06}-{datetime.now():%Y%m%d-%H%M}"
     folder.mkdir(mode=0o700, parents=True)
     return RunLog([], folder, live=True)
 
@@ -95,7 +95,7 @@ def record(story: RunLog, event: RunEvent) -> None:
 
 def last_run_log(location: Location) -> RunLog | None:
     """The latest run, which may still go on."""
-    if not (files := sorted(logs_home(location).glob("[0-9]*/events.jsonl"))):
+    if not (files := sorted(logs_folder(location).glob("[0-9]*/events.jsonl"))):
         return None
     if release := acquire(home(location) / "lock", 0):
         release()

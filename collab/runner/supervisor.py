@@ -31,7 +31,7 @@ from collab.runner.run_log import Kind, RunEvent, RunLog, State
 from collab.runner.runs import Run
 from collab.runner.standstill import standstill
 from collab.runner.startup import survey
-from collab.store.integration import INTEGRATION
+from collab.store.integration_branch import INTEGRATION
 from collab.store.local.name_locks import NameLocks, forget_exit
 from collab.store.local.run_logs import keep_output
 
@@ -137,7 +137,7 @@ class Supervisor:
 
     def _nap(self, stepped: float) -> float:
         """How long nothing can be due. Leases must be renewed in time, and can run out unseen."""
-        ledger = self.project.session.store.latest()
+        ledger = self.project.session.store.last_seen()
         naps = [worker.rests_until - time.time() for worker in self.workers if worker.rests_until > stepped]
         if self.jobs or naps or self._unusable_since:
             naps.append(min(1, ledger.settings.lease / 4) if ledger else 1)

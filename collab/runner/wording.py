@@ -11,7 +11,7 @@ from collab.runner.activity import Activity
 from collab.runner.control import RunPreview
 from collab.runner.jobs import duration
 from collab.runner.run_log import RunEvent, RunLog
-from collab.store.integration import INTEGRATION
+from collab.store.integration_branch import INTEGRATION
 
 
 def _spent(cost: float | None, tokens: int | None) -> str:

@@ -10,7 +10,7 @@ from collab.git.command import literal, nul_terminated
 from collab.git.unattended import unattended
 from collab.git.worktree_links import relink
 from collab.runner.leftovers import Leftovers
-from collab.store.integration import INTEGRATION
+from collab.store.integration_branch import INTEGRATION
 
 _BUILD_FOLDERS = frozenset(
     [

@@ -12,8 +12,8 @@ from collab.model.secrets import TOKEN, quoted_token
 from collab.project import Project
 from collab.rules.context import Context
 from collab.rules.roles import Caller
-from collab.store.base import Remarks
 from collab.store.files.watcher import Watcher
+from collab.store.interface import UndoNotes
 from collab.store.location import locate
 
 T = TypeVar("T")
@@ -41,7 +41,9 @@ class _RemoteSession(Session):
     writing: threading.Lock
     """Threads queue here, where it costs less than at the file's lock."""
 
-    def transact(self, operation: Callable[[Context], T], verb: str, id: str = "", remarks: Remarks | None = None) -> T:
+    def transact(
+        self, operation: Callable[[Context], T], verb: str, id: str = "", undo_notes: UndoNotes | None = None
+    ) -> T:
         if not self.permission.can_write:
             refusal = Refused("read-only", "your token is read-only", f"ask for one that can write ({WRITE})")
             self.note_refusal(verb, id, refusal)
@@ -53,7 +55,7 @@ class _RemoteSession(Session):
 
         with self.writing:
             self.permission.check()
-            return super().transact(without_branch, verb, id, remarks)
+            return super().transact(without_branch, verb, id, undo_notes)
 
     def query(self, operation: Callable[[Context], T]) -> T:
         self.permission.check()

@@ -29,7 +29,7 @@ class EnvironmentBuilder:
         return Environment(
             clone=self._clone,
             branch=checkout.branch() if checkout else "",
-            departure=partial(name_locks.departure, location),
+            departure=partial(name_locks.server_exit, location),
             worktree_of=lambda branch: worktrees.worktree_of(checkout, branch) if checkout else None,
             notices=Notices(live, announced_notice),
             age=partial(_age_of_file, location),

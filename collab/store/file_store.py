@@ -16,17 +16,17 @@ from collab.git.ignore_lines import is_declared
 from collab.model.draft import Draft
 from collab.model.environment import Environment
 from collab.model.ledger import Ledger
-from collab.store.base import Call, Decide, undo_info_of
 from collab.store.environment import EnvironmentBuilder
 from collab.store.files.lock import locked
 from collab.store.files.reading import read_files, signature_of
-from collab.store.joining import refuse_claims_if_unjoined
+from collab.store.interface import Decide, WriteCall, undo_info_of
 from collab.store.journal.versions import DamagedJournal
 from collab.store.live import LiveLedger
 from collab.store.loading import Loader
 from collab.store.local.clone_state import CloneState, archive_stamp, git_stamp
 from collab.store.location import Location
 from collab.store.notices import suggest_own_branch
+from collab.store.unjoined_clone import refuse_claims_if_unjoined
 from collab.store.worktrees import set_home
 
 T = TypeVar("T")
@@ -44,31 +44,31 @@ class FileStore:
         self._use_location(location)
         self._announcements: list[str] = []
         self._announced_notice = ""
-        self._latest: Ledger | None = None
+        self._last_seen: Ledger | None = None
         self._live: LiveLedger | None = None
 
     def read(self) -> tuple[Ledger, Environment]:
         with self._translating_os_errors("read"):
             try:
                 live = self._loader.load_if_unchanged()
-                if live is None or (live.owed and live.may_write_file()):
+                if live is None or (live.write_pending and live.may_write_file()):
                     live = self._catch_up_for_reading()
             except Damaged:
-                if (file := self.look()).document.damage:
+                if (file := self.read_file()).document.damage:
                     return file, Environment()
                 raise
             return self.ledger_of(live), self.environment(live)
 
-    def present(self) -> Ledger:
+    def read_local(self) -> Ledger:
         return self.read()[0]
 
-    def look(self) -> Ledger:
+    def read_file(self) -> Ledger:
         with self._translating_os_errors("read"):
             self._refresh_location()
             return read_files(self.location)
 
-    def transact(self, decide: Decide[T], call: Call) -> T:
-        if self._latest is None and (unlocked := self._loader.load_if_unchanged()):
+    def transact(self, decide: Decide[T], call: WriteCall) -> T:
+        if self._last_seen is None and (unlocked := self._loader.load_if_unchanged()):
             self.ledger_of(unlocked)  # Most of the parsing is then done outside the lock.
         with self.opened(call.at) as live:
             draft = Draft(self.ledger_of(live))
@@ -81,15 +81,15 @@ class FileStore:
             self.ledger_of(live)
             return answer
 
-    def latest(self) -> Ledger | None:
-        return self._latest
+    def last_seen(self) -> Ledger | None:
+        return self._last_seen
 
     def signature(self) -> Hashable:
         location = self.location
         git = git_stamp(location, self._live.state) if self._live else ""
         return signature_of(location.path), signature_of(location.journal), git
 
-    def announcements(self, *, for_person: bool = False) -> list[str]:
+    def take_announcements(self, *, for_person: bool = False) -> list[str]:
         announcements, self._announcements = self._announcements, []
         if for_person and self._live:
             announcements += suggest_own_branch(self._live)
@@ -107,7 +107,7 @@ class FileStore:
         self.read()
         return bool(self._live and self._live.is_behind)
 
-    def write(self, live: LiveLedger, draft: Draft, ledger: Ledger, call: Call) -> bool:
+    def write(self, live: LiveLedger, draft: Draft, ledger: Ledger, call: WriteCall) -> bool:
         """Put `ledger`, the result of committing `draft`, into `live`, without saving. False if nothing changed."""
         if ledger is draft.base:
             return False
@@ -122,7 +122,7 @@ class FileStore:
             answer = act(live)
             live.save(update_files=False)
         with self.opened(now) as live:  # What `act` did may have ended the reason for leaving the file alone.
-            live.owed = True
+            live.write_pending = True
             live.save()
             self.ledger_of(live)
         return answer
@@ -143,9 +143,9 @@ class FileStore:
                 self._retry_file_update(live, now)
 
     def ledger_of(self, live: LiveLedger) -> Ledger:
-        """Parse the present version of `live`, and remember both as the latest."""
+        """Parse the present version of `live`, and remember both as the last seen."""
         self._live = live
-        self._latest = ledger = self._loader.parse(live)
+        self._last_seen = ledger = self._loader.parse(live)
         return ledger
 
     def environment(self, live: LiveLedger) -> Environment:
@@ -223,7 +223,7 @@ class FileStore:
                     break
             time.sleep(0.005)
         if not live.state.stamps_same_files_as(state_before):
-            live.look_again()
+            live.recheck_git_at_next_call()
         return live
 
     def _is_still_as_loaded(self, live: LiveLedger, state: CloneState, stamp: str) -> bool:

@@ -11,15 +11,15 @@ from collab.model.ledger import Ledger
 from collab.model.redactions import Redactions
 from collab.model.writes import UNDO
 from collab.store.files.atomic import write_file
-from collab.store.files.reading import check_whole
+from collab.store.files.reading import require_undamaged
 from collab.store.git_activity import GitActivity
 from collab.store.journal.storage import Checkpoint
 from collab.store.journal.undo_info import UndoInfo
 from collab.store.live_file import LiveFile
 from collab.store.local.clone_state import CloneState, archive_stamp
-from collab.store.local.redactions import Copies, clean_copies, load_redactions, save_redactions
+from collab.store.local.redactions import CleanedFiles, clean_copies, load_redactions, save_redactions
 from collab.store.location import Location
-from collab.store.parsing import ParseCache
+from collab.store.parse_cache import ParseCache
 
 _NO_CHECKPOINT = Checkpoint()
 
@@ -40,7 +40,7 @@ class LiveLedger:
         self.location, self.file, self.state, self.parse = location, file, state, parse
         checkpoint = file.checkpoint or _NO_CHECKPOINT
         self.git_stamp, self.archive_stamp = checkpoint.git_stamp, checkpoint.archive_stamp
-        self.owed = checkpoint.write_pending
+        self.write_pending = checkpoint.write_pending
         """Whether a write has yet to reach the file. If so, even a read brings the file up to date."""
         self.is_provisional = False
         """Whether this is a clone's first call, and the file has changes that a mere read must not make live."""
@@ -89,9 +89,9 @@ class LiveLedger:
         for file in self.files:
             redact_versions(file.versions, self.redactions)
         self._newly_redacted += lines
-        self.owed = True
+        self.write_pending = True
 
-    def save_redactions(self) -> Copies:
+    def save_redactions(self) -> CleanedFiles:
         """Remove the newly redacted texts from local state, and return the other files that had them."""
         save_redactions(self.location, self.redactions)
         copies = clean_copies(self.location, self._newly_redacted)
@@ -120,7 +120,7 @@ class LiveLedger:
             return ""
         return self._git_activity.describe()
 
-    def look_again(self) -> None:
+    def recheck_git_at_next_call(self) -> None:
         """Make the next call ask git what has happened, even if no ref has moved."""
         self.git_stamp = ""
 
@@ -149,18 +149,18 @@ class LiveLedger:
         """Make `ledger` the present version, and likewise `archive` if it is given."""
         if archive:
             if self.archive.on_disk:
-                check_whole(Ledger.parse(self.archive.on_disk, archive), self.archive.path.name)
+                require_undamaged(Ledger.parse(self.archive.on_disk, archive), self.archive.path.name)
             self.archive.versions.advance(archive.to_bytes())
         self.file.versions.advance(ledger.to_bytes(), self.file.fingerprints.of, write=undo_info)
         if undo_info and undo_info["verb"] == UNDO:  # The notice may have offered this very undo.
             self.state = self.state._replace(notice="", notice_at=0)
-        self.owed = True
+        self.write_pending = True
 
     def save(self, *, update_files: bool = True) -> None:
         """Make everything durable. With `update_files`, pending writes go into the files, unless git is using them."""
         if self._newly_redacted:
             self.save_redactions()
-        idle_stamp = self._git_idle_stamp() if update_files and self.owed else None
+        idle_stamp = self._git_idle_stamp() if update_files and self.write_pending else None
         update_files = idle_stamp is not None
         must_save_archive = self._archive is not None or (update_files and self.state.is_archive_behind)
         if not must_save_archive:
@@ -221,9 +221,9 @@ class LiveLedger:
             git_stamp=self.git_stamp,
             archive_stamp=self.archive_stamp,
             git_idle_stamp=idle_stamp if update_file else (self.file.checkpoint or _NO_CHECKPOINT).git_idle_stamp,
-            write_pending=self.owed and stays_behind,
+            write_pending=self.write_pending and stays_behind,
         )
         self.file.compact_if_full(state)
         assert self.file.checkpoint
         self._saved_state = self.state
-        self.owed = self.file.checkpoint.write_pending
+        self.write_pending = self.file.checkpoint.write_pending

@@ -7,7 +7,7 @@ from typing import Any
 
 from collab.store.files.atomic import replace_if_unchanged, write_file
 from collab.store.journal.storage import Checkpoint, Fingerprints, Journal
-from collab.store.journal.versions import COLLAB, Versions
+from collab.store.journal.versions import COLLAB, VersionHistory
 
 
 class LiveFile:
@@ -17,7 +17,7 @@ class LiveFile:
         self,
         path: Path,
         journal: Journal,
-        versions: Versions,
+        versions: VersionHistory,
         on_disk: bytes,
         checkpoint: Checkpoint | None,
         fingerprints: Fingerprints,

@@ -9,12 +9,12 @@ from collab.model.ledger import Ledger, changes_between
 from collab.store.files.reading import FileReader
 from collab.store.git_activity import GitActivity
 from collab.store.journal.storage import Checkpoint, Fingerprints, Journal, JournalEnd
-from collab.store.journal.versions import DamagedJournal, Versions
+from collab.store.journal.versions import DamagedJournal, VersionHistory
 from collab.store.live import LiveLedger
 from collab.store.live_file import LiveFile
 from collab.store.local.clone_state import CloneState, archive_stamp, git_stamp
 from collab.store.location import Location
-from collab.store.parsing import ParseCache
+from collab.store.parse_cache import ParseCache
 
 ARCHIVE_JOURNAL = "journal-of-archive"
 
@@ -44,10 +44,12 @@ class _FileLoader:
 
     def live_file(self, on_disk: bytes, checkpoint: Checkpoint | None) -> LiveFile:
         if checkpoint is None:
-            versions = Versions.starting_with(b"")
+            versions = VersionHistory.starting_with(b"")
         else:
             text = self._text_at(checkpoint, on_disk)
-            versions = Versions(text, checkpoint.present, checkpoint.last, partial(self.journal.versions, checkpoint))
+            versions = VersionHistory(
+                text, checkpoint.present, checkpoint.last, partial(self.journal.versions, checkpoint)
+            )
         return LiveFile(self.path, self.journal, versions, on_disk, checkpoint, self.fingerprints)
 
     def remember(self, text: bytes) -> None:

@@ -6,10 +6,10 @@ from contextlib import suppress
 from itertools import islice
 
 from collab.store import worktrees
-from collab.store.joining import HOW_TO_JOIN, unjoined
 from collab.store.live import LiveLedger
 from collab.store.local.clone_state import ABSENT, CONFLICTED, REMOVED_BY_GIT, STILL_TRACKED, STRANGER
 from collab.store.location import Location
+from collab.store.unjoined_clone import HOW_TO_JOIN, unjoined_branch
 
 _REPEAT_SECONDS = 900
 """For how long `status` repeats a posted notice."""
@@ -26,22 +26,22 @@ class Notices:
 
     def __iter__(self) -> Iterator[str]:
         live, location, state = self._live, self._live.location, self._live.state
-        if branch := unjoined(live):
+        if branch := unjoined_branch(live):
             yield f"The live ledger is {branch}, and this file may be behind it: {HOW_TO_JOIN}."
         if location.home:
             for copy in islice(worktrees.edited_copies(location.home, location.relative), _MOST_EDITED_COPIES):
                 yield f"{copy} has edits that nobody sees, as it is not live. Make them in {location.path}."
         if state.notice != self._announced_notice and time.time() - state.notice_at < _REPEAT_SECONDS:
             yield state.notice
-        if about_file := about_the_file(live):
+        if about_file := file_notice(live):
             yield about_file
         if state.own_branch and not location.sharing.exists():
-            from collab.store.overdue import sync_reminders
+            from collab.store.sync_reminders import sync_reminders
 
             yield from sync_reminders(live)
 
 
-def about_the_file(live: LiveLedger) -> str:
+def file_notice(live: LiveLedger) -> str:
     """Why the file differs from the ledger, and what to do about it. Empty if there is nothing to say."""
     name, state, main = live.file.path.name, live.state, live.state.main_branch
     if state.left_alone == STRANGER:
@@ -59,7 +59,7 @@ def about_the_file(live: LiveLedger) -> str:
         return f"Git has removed {name} in the middle of its work. The ledger is still live."
     if not live.is_behind:
         return ""
-    if live.owed:
+    if live.write_pending:
         return f"{name} lacks the latest writes, which wait while {live.why_git_is_busy() or 'it cannot be written'}."
     notice = f"{name} is behind the ledger. The next write or `collab sync` brings it up to date."
     if state.restore_number:
@@ -67,7 +67,7 @@ def about_the_file(live: LiveLedger) -> str:
     return notice
 
 
-def whereabouts(location: Location, *, served: bool) -> Iterator[str]:
+def location_notices(location: Location, *, served: bool) -> Iterator[str]:
     """Say where the live ledger is, if the caller may mistake another file for it. `served` means over MCP."""
     if location.sharing.exists():
         from collab.store.shared.state import load
@@ -86,7 +86,7 @@ def suggest_own_branch(live: LiveLedger) -> Iterator[str]:
     if live.location.home is None or live.state.own_branch:
         return
     marker = live.location.state / _MOVE_SUGGESTED
-    is_in_gits_way = live.is_behind and (live.owed or live.state.restore_number)
+    is_in_gits_way = live.is_behind and (live.write_pending or live.state.restore_number)
     if is_in_gits_way and not marker.exists():
         with suppress(OSError):
             marker.touch()

@@ -9,7 +9,7 @@ import pytest
 import collab
 from collab.clients.probe import check_clients
 from collab.rules.roles import Caller
-from collab.store.local.name_locks import NameLocks, departure
+from collab.store.local.name_locks import NameLocks, server_exit
 
 from support import cli, git
 
@@ -119,7 +119,7 @@ def test_the_server_is_started_as_the_client_would(path):
     cli("setup", "claude-desktop", "--remove")
     assert finding.level == "ok", finding
     assert path.read_bytes() == before
-    assert departure(collab.Project(path).location, "@claude-desktop") is None
+    assert server_exit(collab.Project(path).location, "@claude-desktop") is None
 
 
 @pytest.mark.parametrize(

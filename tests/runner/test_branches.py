@@ -6,7 +6,7 @@ import pytest
 
 from collab.errors import Refused
 from collab.runner.branches import Branches
-from collab.store.integration import INTEGRATION
+from collab.store.integration_branch import INTEGRATION
 
 from support import git
 

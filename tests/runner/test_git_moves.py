@@ -4,7 +4,7 @@ import shlex
 
 from collab.runner.options import Options
 from collab.runner.supervisor import Supervisor
-from collab.store.integration import INTEGRATION
+from collab.store.integration_branch import INTEGRATION
 
 from support import git, needs_posix_shell
 

@@ -9,7 +9,7 @@ import pytest
 
 from collab.errors import Unavailable
 from collab.runner.branches import Branches
-from collab.store.integration import INTEGRATION, unmerged_work
+from collab.store.integration_branch import INTEGRATION, unmerged_work
 from collab.store.location import location_of
 
 from support import git

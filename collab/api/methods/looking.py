@@ -146,7 +146,7 @@ class Looking(ProjectBase):
 
     def unlisted(self) -> builtins.list[str]:
         """Warnings about lines that were typed as tasks but are in no list, in the ledger as the last call found it."""
-        return [*unlisted(self.session.store.latest() or self.ledger())]
+        return [*unlisted(self.session.store.last_seen() or self.ledger())]
 
     def board(
         self,

@@ -14,8 +14,8 @@ from collab.model.writes import UNDO
 from collab.operations.queries.listing import Listing, read_moment
 from collab.rules.context import Context, Outcome
 from collab.rules.roles import check_name
-from collab.store.base import Remarks
-from collab.store.local.refusals import Refusal, read_refusals
+from collab.store.interface import UndoNotes
+from collab.store.local.refusals import RefusedCall, read_refusals
 
 if TYPE_CHECKING:
     from collab.api.doctor import Check
@@ -39,13 +39,13 @@ class Upkeep(ProjectBase):
         if dry_run:
             outcome = self.session.query(lambda ctx: undo(ctx, number, force=force)[0])
             return outcome._replace(summary=outcome.summary.replace("Undid", "Would undo", 1))
-        remarks = Remarks()
+        undo_notes = UndoNotes()
 
         def operation(ctx: Context) -> Outcome:
-            outcome, remarks.undoes = undo(ctx, number, force=force)
+            outcome, undo_notes.undoes = undo(ctx, number, force=force)
             return outcome
 
-        return self.session.transact(operation, UNDO, "", remarks)
+        return self.session.transact(operation, UNDO, "", undo_notes)
 
     def undoable(self) -> list[Undoable]:
         """The caller's writes that `undo` can be asked for, the latest first."""
@@ -101,7 +101,7 @@ class Upkeep(ProjectBase):
         """Every problem, by line. It never writes, and works on a ledger too damaged for anything else."""
         from collab.operations.checks.validation import problems
 
-        return problems(self.session.store.look())
+        return problems(self.session.store.read_file())
 
     def repair(self, *, dry_run: bool = False) -> Repair:
         """Fix the problems that have one right answer. The result has the errors that are left for a person."""
@@ -125,7 +125,7 @@ class Upkeep(ProjectBase):
         agent: str | None = None,
         since: str | datetime | None = None,
         until: str | datetime | None = None,
-    ) -> list[Refusal]:
+    ) -> list[RefusedCall]:
         """The calls that were refused in this clone, oldest first."""
         ledger, name = self.ledger(), check_name(agent) if agent else None
         start, end = (read_moment(moment, self.clock()) for moment in (since, until))

@@ -11,7 +11,7 @@ from collab.errors import CollabError, Unavailable
 from collab.git.commits import Commits
 from collab.merge import Merged, Side, merge
 from collab.model.ledger import Ledger
-from collab.store.intake.driver_results import note_merge
+from collab.store.intake.merge_driver_results import record_driver_result
 from collab.store.journal.storage import Journal
 from collab.store.location import location_of
 
@@ -33,7 +33,7 @@ def merge_driver(base: Path, ours: Path, theirs: Path, path: Path) -> Merged:
         merged = merge_files(*sides, path=path, keep_ids=keep_ids, commits=("HEAD", other))
         ours.write_bytes(result := merged.ledger.to_bytes())
         if result not in sides:
-            note_merge(location_of(ledger_of(path)), result, other_side=sides[2])
+            record_driver_result(location_of(ledger_of(path)), result, other_side=sides[2])
     except OSError as error:
         raise Unavailable("merge-failed", f"cannot merge {error.filename}: {error.strerror}", "mend that") from error
     return merged

@@ -58,7 +58,7 @@ def set_layout(store: FileStore, *, own_branch: bool, stage: bool) -> None:
             repository.run("rm", "--cached", "--force", "--quiet", "--ignore-unmatch", "--", *files)
         live.set_layout(own_branch=own_branch)
         live.state = live.state._replace(left_alone="")
-        live.look_again()
+        live.recheck_git_at_next_call()
 
     store.change(declare)
     if stage and not own_branch:

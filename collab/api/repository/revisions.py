@@ -9,7 +9,7 @@ from collab.errors import Problem
 from collab.model.diff import Diff, diff
 from collab.model.ledger import Ledger
 from collab.operations.checks.regressions import problems_since
-from collab.store.files.reading import check_whole
+from collab.store.files.reading import require_undamaged
 
 
 class Comparison(NamedTuple):
@@ -22,13 +22,13 @@ class Comparison(NamedTuple):
 def changes_since(project: Session, revision: str = "HEAD") -> Comparison:
     """The file, and what it has changed since its branch left `revision`; or, for `A..B` or `A...B`, what B has."""
     repository = Repository(project.path)
-    ledger = project.ledger() if repository.own_branch else project.store.look()
+    ledger = project.ledger() if repository.own_branch else project.store.read_file()
     start, dots, end = revision.replace("...", "..").partition("..")
     head = repository.resolve(end or "HEAD") if dots else "HEAD"
     if dots:
         ledger = repository.ledger_at(head)
     if ledger.to_bytes() or not dots:
-        check_whole(ledger, project.path.name)
+        require_undamaged(ledger, project.path.name)
     earlier = repository.ledger_at(repository.fork_point(start or "HEAD", head), ledger)
     return Comparison(ledger, diff(earlier, ledger))
 

@@ -15,17 +15,17 @@ from collab.git.commits import Commits
 from collab.git.remote_branch import Unreachable
 from collab.model.draft import Draft
 from collab.model.environment import Environment
+from collab.store.create_and_restore import restore_file
 from collab.store.file_store import FileStore
 from collab.store.files.atomic import write_file
 from collab.store.files.lock import locked
 from collab.store.intake.main_branch import SHARED_EVENT, MainBranch
-from collab.store.joining import ALONE, unjoined
 from collab.store.live import LiveLedger
 from collab.store.location import Location, locate, location_of
-from collab.store.rescue import bring_back
 from collab.store.shared.branch import Branch
-from collab.store.shared.state import State, load, save
+from collab.store.shared.state import SharingState, load, save
 from collab.store.shared.store import FETCH_SECONDS, SharedStore
+from collab.store.unjoined_clone import ALONE, unjoined_branch
 
 _FIRST_FETCH_SECONDS = 600
 
@@ -48,7 +48,7 @@ def share(file: str | os.PathLike[str] | None = None, remote: str | None = None)
         state = _follow_remote(location, _remote(location, remote))
     if state and remote not in (None, state.remote):
         raise Refused("already-shared", f"this clone shares through {state.remote}", "run `collab share --stop` first")
-    first = state or State(_remote(location, remote), location.branch)
+    first = state or SharingState(_remote(location, remote), location.branch)
     store = SharedStore(files := FileStore(location))
     try:
         _fetch_missing_ledger(files, first)
@@ -71,14 +71,14 @@ def share(file: str | os.PathLike[str] | None = None, remote: str | None = None)
         with suppress(CollabError):  # Sharing works without it, and `collab doctor` names the cause.
             install_driver(location.path)
     summary = f"{'In sync with' if state else 'Sharing the ledger through'} {replica.branch}."
-    return Sharing(first.remote, first.branch, summary, (*store.announcements(), *notes))
+    return Sharing(first.remote, first.branch, summary, (*store.take_announcements(), *notes))
 
 
 def stop(file: str | os.PathLike[str] | None = None) -> Sharing:
     """Go on alone with the latest version that can be had. The branch stays, for the other clones."""
     location = locate(file)
     state, files = load(location), FileStore(location)
-    if state is None and (offered := files.change(unjoined)):
+    if state is None and (offered := files.change(unjoined_branch)):
         (location.make_state() / ALONE).touch()
         return Sharing(offered.partition("/")[0], location.branch, f"This clone works apart from {offered}.")
     if state is None:
@@ -97,7 +97,7 @@ def stop(file: str | os.PathLike[str] | None = None) -> Sharing:
         location.sharing.unlink(missing_ok=True)
         _open(location, state).forget()
     summary = f"This clone no longer shares its ledger. {state.remote}/{state.branch} stays for the others."
-    return Sharing(state.remote, state.branch, summary, (*store.announcements(), *notes))
+    return Sharing(state.remote, state.branch, summary, (*store.take_announcements(), *notes))
 
 
 def _locate(file: str | os.PathLike[str] | None) -> Location:
@@ -118,7 +118,7 @@ def _remotes(location: Location) -> list[str]:
     return _checkout(location).ask("remote").decode().split()
 
 
-def _follow_remote(location: Location, remote: str) -> State | None:
+def _follow_remote(location: Location, remote: str) -> SharingState | None:
     """Go on through another remote, as ours was renamed or removed."""
     with locked(location.write_lock()):
         if state := load(location):
@@ -143,15 +143,15 @@ def _require_one_place(branch: Branch) -> None:
         raise Invalid("bad-remote", message, "add a remote for the one that the team shares, and name that")
 
 
-def _open(location: Location, state: State) -> Branch:
+def _open(location: Location, state: SharingState) -> Branch:
     return Branch(_checkout(location), state.remote, state.branch)
 
 
-def _fetch_missing_ledger(files: FileStore, state: State) -> None:
+def _fetch_missing_ledger(files: FileStore, state: SharingState) -> None:
     """A clone that has no ledger starts from the branch's."""
     location = files.location
     if location.journal.exists() and not location.path.exists():
-        bring_back(location, force=False)
+        restore_file(location, force=False)
     try:
         files.read()
     except NotFound:

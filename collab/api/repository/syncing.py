@@ -20,9 +20,9 @@ from collab.model.ledger import Ledger
 from collab.render.changes import commit_message
 from collab.store.file_store import FileStore
 from collab.store.files.lock import acquire, locked
-from collab.store.files.reading import check_whole
+from collab.store.files.reading import require_undamaged
 from collab.store.git_activity import SYNC_LOCK
-from collab.store.notices import about_the_file
+from collab.store.notices import file_notice
 
 _PUSH_ATTEMPTS = 12
 _PUSH_HINT = "the ledger is committed here; fix that and push again"
@@ -151,7 +151,7 @@ def _file_held_still(store: FileStore, repository: Repository) -> Iterator[None]
         with ExitStack() as held:
             for pause in (*push_pull.INDEX_PAUSES, 0):
                 with store.opened() as live:
-                    live.owed = True
+                    live.write_pending = True
                     live.save()
                     if not live.is_behind:
                         marker.unlink(missing_ok=True)  # Making it anew tells other writers to look.
@@ -159,7 +159,7 @@ def _file_held_still(store: FileStore, repository: Repository) -> Iterator[None]
                         break
                     if live.state.left_alone or not pause:
                         raise Refused(
-                            "cannot-commit", f"{live.file.path.name} cannot be brought up to date", about_the_file(live)
+                            "cannot-commit", f"{live.file.path.name} cannot be brought up to date", file_notice(live)
                         )
                 time.sleep(pause)
             yield
@@ -175,8 +175,8 @@ def _commit(repository: Repository, store: FileStore, message: str | None) -> Co
         paths.append(literal(repository.archive))
     if not repository.run("--no-optional-locks", "status", "--porcelain", "--untracked-files=all", "--", *paths):
         return None
-    ledger = store.look()
-    check_whole(ledger, repository.path.name)
+    ledger = store.read_file()
+    require_undamaged(ledger, repository.path.name)
     text = (message or "").strip() or commit_message(diff(repository.ledger_at("HEAD", ledger), ledger))
     _patiently(repository, "add", "--intent-to-add", "--", *paths)
     _patiently(repository, "commit", "--only", "--cleanup=whitespace", "--file=-", "--", *paths, input=text.encode())

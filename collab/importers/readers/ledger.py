@@ -14,7 +14,7 @@ from collab.importers.exporting import ledger_json
 from collab.importers.items import Batch, SourceAgent, SourceEvent, SourceItem
 from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, as_words, unreadable
 from collab.model.ledger import Ledger
-from collab.store.files.reading import check_whole
+from collab.store.files.reading import require_undamaged
 from collab.text.markdown import split_front_matter
 from collab.text.secret_shapes import find_secrets
 
@@ -63,7 +63,7 @@ def read(data: Any, name: str) -> Batch:
 
 def _parse(text: str, name: str) -> Ledger:
     ledger = Ledger.parse(text.encode(errors="surrogatepass"))
-    check_whole(ledger, name)
+    require_undamaged(ledger, name)
     return ledger
 
 

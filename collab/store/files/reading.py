@@ -107,7 +107,7 @@ def moved_to(location: Location) -> str | None:
     return dict(zip(words[1::3], words[2::3], strict=True)).get(relative)
 
 
-def check_whole(ledger: Ledger, name: str) -> None:
+def require_undamaged(ledger: Ledger, name: str) -> None:
     """Raise Damaged if there is damage of unknown extent: an answer from such a file could be wrong."""
     if ledger.document.damage:
         problem = ledger.document.damage[0]

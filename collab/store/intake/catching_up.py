@@ -7,7 +7,7 @@ from itertools import groupby
 
 from collab.git.checkout import Checkout
 from collab.git.commits import Commits, Move
-from collab.store.files.reading import check_whole, missing_ledger_error, moved_to
+from collab.store.files.reading import missing_ledger_error, moved_to, require_undamaged
 from collab.store.git_activity import running_command
 from collab.store.intake.file_changes import FileIntake
 from collab.store.intake.main_branch import MainBranch
@@ -76,9 +76,9 @@ def catch_up(live: LiveLedger, now: datetime, displaced_saves: Sequence[bytes] =
         left_alone = STRANGER if git and main and main.is_strangers(git.head) else ""
     live.state = live.state._replace(left_alone=left_alone)
     if live.state.own_branch:  # Git ignores the file, so even a read may bring it up to date.
-        live.owed = True
+        live.write_pending = True
     if main and main.has_setting_changed():
-        live.look_again()
+        live.recheck_git_at_next_call()
 
 
 def _take_moves_of_head(moves: list[Move], intakes: list[FileIntake], main: MainBranch) -> None:
@@ -112,7 +112,7 @@ def _is_conflicted(live: LiveLedger, intake: FileIntake, git: Commits | None, ma
         is_committed = git.file(git.head, live.location.relative) == live.file.on_disk
         if (is_committed and git.head not in main.tips) or _is_busy(git.checkout):
             return True
-    check_whole(file, live.file.path.name)
+    require_undamaged(file, live.file.path.name)
     return False
 
 

@@ -19,10 +19,10 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.model.writes import HAND_EDIT, RESTORE
 from collab.store.git_activity import MERGING, REPLACING_FILES, RUNNING_HOOKS, running_command
-from collab.store.intake.counted import changed_passages
-from collab.store.intake.driver_results import side_merged_by_driver
+from collab.store.intake.commit_merging import describe_merge
 from collab.store.intake.main_branch import MainBranch
-from collab.store.intake.merging import describe_merge
+from collab.store.intake.merge_driver_results import side_merged_by_driver
+from collab.store.intake.repeated_changes import changed_passages
 from collab.store.intake.strangers import with_strangers_change
 from collab.store.journal.undo_info import UndoInfo
 from collab.store.journal.versions import COLLAB, EDITOR, GIT, JournalVersion, count_differing_lines, has_same_history
@@ -202,8 +202,10 @@ class FileIntake:
         if not self._file.is_behind:
             return
         is_save = in_file.placed_by == EDITOR
-        if is_save and not live.owed:  # A file that was just staged may be git's, and a read must leave the tree clean.
-            live.owed = not self._was_just_staged()
+        if (
+            is_save and not live.write_pending
+        ):  # A file that was just staged may be git's, and a read must leave the tree clean.
+            live.write_pending = not self._was_just_staged()
         missing = self._missing_from_save
         if is_save and not missing:
             return

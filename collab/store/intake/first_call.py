@@ -3,9 +3,9 @@
 from collab.errors import NotFound
 from collab.git.commits import Commits, Content
 from collab.git.ignore_lines import is_declared
-from collab.store.files.reading import check_whole, missing_ledger_error
+from collab.store.files.reading import missing_ledger_error, require_undamaged
 from collab.store.intake.main_branch import MainBranch
-from collab.store.journal.versions import EDITOR, Versions
+from collab.store.journal.versions import EDITOR, VersionHistory
 from collab.store.live import LiveLedger
 
 
@@ -63,7 +63,7 @@ def _last_commit_of_own_branch(live: LiveLedger, main: MainBranch) -> str:
 
 def _start_from_commit(live: LiveLedger, content: Content) -> None:
     for file, text in zip((live.file, live.archive), content, strict=True):
-        file.versions = Versions.starting_with(live.redactions.clean(file.with_its_line_ends(text)))
+        file.versions = VersionHistory.starting_with(live.redactions.clean(file.with_its_line_ends(text)))
 
 
 def _start_from_files(live: LiveLedger, committed: Content) -> None:
@@ -73,11 +73,11 @@ def _start_from_files(live: LiveLedger, committed: Content) -> None:
     """
     if not live.file.path.exists():
         raise missing_ledger_error(live.location)
-    check_whole(live.parse(live.file.on_disk), live.file.path.name)
+    require_undamaged(live.parse(live.file.on_disk), live.file.path.name)
     for file, text in zip((live.file, live.archive), committed, strict=True):
         earlier = _usable_text(live, file.with_its_line_ends(text))
         present = _usable_text(live, file.on_disk)
-        file.versions = Versions.starting_with(earlier or present)
+        file.versions = VersionHistory.starting_with(earlier or present)
         if present and present != file.versions.text:
             file.versions.advance(present, placed_by=EDITOR)
 

@@ -13,8 +13,8 @@ from collab.git.ignore_lines import IGNORE_FILE, declaration
 from collab.merge import Side
 from collab.merge.passages import passages
 from collab.model.diff import diff
-from collab.store.intake.counted import CommitRange, changed_passages
-from collab.store.intake.merging import merge_file, take_content
+from collab.store.intake.commit_merging import merge_file, take_content
+from collab.store.intake.repeated_changes import CommitRange, changed_passages
 from collab.store.live import LiveLedger
 from collab.store.location import ARCHIVE_NAME, LEDGER_NAME
 

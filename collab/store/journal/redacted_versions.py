@@ -7,13 +7,13 @@ from itertools import accumulate
 from collab.merge.passages import passages
 from collab.model.redactions import Redactions
 from collab.store.journal.hunks import Hunk, apply, reverse
-from collab.store.journal.versions import COLLAB, JournalVersion, Versions, fingerprint, size_only_fingerprint
+from collab.store.journal.versions import COLLAB, JournalVersion, VersionHistory, fingerprint, size_only_fingerprint
 
 _MOST_SUMMED_BYTES = 1024 * 1024 * 1024
 """After checksumming this much, older versions get only their size as a fingerprint. Doing all could take a minute."""
 
 
-def redact_versions(versions: Versions, redactions: Redactions) -> None:
+def redact_versions(versions: VersionHistory, redactions: Redactions) -> None:
     """Remove the redacted texts from every version. None is dropped, as it may be the base of an editor's buffer."""
     walker = _VersionWalker(versions.text, redactions)
     waiting_sides: dict[int, list[JournalVersion]] = {}

@@ -85,7 +85,7 @@ def has_same_history(one: bytes, other: bytes) -> bool:
     return not difference.missing and not difference.extra
 
 
-class Versions:
+class VersionHistory:
     """The versions of one file during one call. Earlier ones are read from the journal only when they are needed."""
 
     def __init__(self, text: bytes, present: int, last: int, load: Callable[[], list[JournalVersion]]) -> None:
@@ -101,7 +101,7 @@ class Versions:
         self._load = load
 
     @classmethod
-    def starting_with(cls, text: bytes) -> "Versions":
+    def starting_with(cls, text: bytes) -> "VersionHistory":
         """A new history with one version, which counts as checked out by git."""
         versions = cls(text, 0, 0, list)
         versions.advance(text, placed_by=GIT)

@@ -104,7 +104,7 @@ class NameLocks:
                 os.utime(_name_file(self._location, name))
 
 
-def departure(location: Location, name: str) -> ServerExit | None:
+def server_exit(location: Location, name: str) -> ServerExit | None:
     """When the server that last held `name` exited. None if it is running, or there never was one."""
     if (location.state, name) in _held_by_this_process:
         return None
@@ -122,7 +122,7 @@ def departure(location: Location, name: str) -> ServerExit | None:
 
 def forget_exit(location: Location, name: str) -> None:
     """Forget that this name's server has exited, because the agent has shown that it works on without it."""
-    if departure(location, name):
+    if server_exit(location, name):
         with suppress(OSError):
             _name_file(location, name).unlink()
 
@@ -130,7 +130,7 @@ def forget_exit(location: Location, name: str) -> None:
 def server_processes(location: Location) -> dict[str, int]:
     """The process ID of the running server that holds each name."""
     names = (path.stem for path in (location.state / _FOLDER).glob(f"*{_SUFFIX}"))
-    return {name: _read(_name_file(location, name)).process_id for name in names if not departure(location, name)}
+    return {name: _read(_name_file(location, name)).process_id for name in names if not server_exit(location, name)}
 
 
 def _name_file(location: Location, name: str) -> Path:

@@ -9,14 +9,14 @@ from typing import NamedTuple
 from collab.errors import Damaged
 from collab.model.redactions import SHORTEST, CleanedLine, Redactions, Trace
 from collab.store.files.atomic import sync_file, write_file
-from collab.store.local.run_logs import logs_home
+from collab.store.local.run_logs import logs_folder
 from collab.store.location import Location
 from collab.text.secret_shapes import MASK
 
 _BATCH_BYTES = 4 * 1024 * 1024
 
 
-class Copies(NamedTuple):
+class CleanedFiles(NamedTuple):
     """The backups and logs that held a redacted text."""
 
     cleaned: list[Path]
@@ -40,12 +40,12 @@ def save_redactions(location: Location, redactions: Redactions) -> None:
     location.keep_private(location.redactions)
 
 
-def clean_copies(location: Location, lines: Sequence[str], *, dry_run: bool = False) -> Copies:
+def clean_copies(location: Location, lines: Sequence[str], *, dry_run: bool = False) -> CleanedFiles:
     """Remove these texts from the backups and logs, and return the files that had them."""
     redactions = Redactions().including(lines)
     # The log of refused calls quotes what was given as an ID in capitals, and as a keyword in small letters.
     in_any_case = redactions.including(convert(line) for line in lines for convert in (str.upper, str.lower))
-    copies = Copies([], [])
+    copies = CleanedFiles([], [])
     for path in _backups(location):
         try:
             data = path.read_bytes()
@@ -76,7 +76,7 @@ def _backups(location: Location) -> list[Path]:
 
 
 def _logs(location: Location) -> list[Path]:
-    return list(filter(_is_plain_file, [*location.state.glob("refusals.*"), *logs_home(location).rglob("*")]))
+    return list(filter(_is_plain_file, [*location.state.glob("refusals.*"), *logs_folder(location).rglob("*")]))
 
 
 def _is_plain_file(path: Path) -> bool:

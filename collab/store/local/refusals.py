@@ -14,7 +14,7 @@ from collab.store.location import Location
 _MAX_BYTES = 512 * 1024
 
 
-class Refusal(NamedTuple):
+class RefusedCall(NamedTuple):
     at: datetime
     by: str
     verb: str
@@ -45,7 +45,7 @@ def record_refusal(location: Location, at: datetime, by: str, verb: str, id: str
             path.replace(path.with_suffix(".old"))
 
 
-def read_refusals(location: Location) -> list[Refusal]:
+def read_refusals(location: Location) -> list[RefusedCall]:
     """The refused calls that are still in the log, oldest first."""
     calls = []
     for name in ("refusals.old", "refusals.jsonl"):
@@ -53,5 +53,5 @@ def read_refusals(location: Location) -> list[Refusal]:
             for line in (location.state / name).read_bytes().splitlines():
                 with suppress(ValueError):  # The last line of a writer that was killed.
                     at, *rest = json.loads(line)
-                    calls.append(Refusal(read_time(at), *rest))
+                    calls.append(RefusedCall(read_time(at), *rest))
     return calls

@@ -12,13 +12,13 @@ from collab.model.run_failures import ProgramOutput, has_output, open_setbacks
 from collab.store.location import Location
 
 
-def logs_home(location: Location) -> Path:
+def logs_folder(location: Location) -> Path:
     return location.state / "runner" / "logs"
 
 
 def run_folders(location: Location) -> list[Path]:
     """The folder of each run, oldest first."""
-    return sorted(logs_home(location).glob("[0-9]*"))
+    return sorted(logs_folder(location).glob("[0-9]*"))
 
 
 def keep_output(log: Path, record: Record, entry: Entry, source: str, text: str) -> None:

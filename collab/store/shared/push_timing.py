@@ -7,7 +7,7 @@ clone leaves a gap after several pushes in a row, and the more races a clone has
 import random
 import time
 
-from collab.store.shared.state import State
+from collab.store.shared.state import SharingState
 
 _QUIET_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 5.0
@@ -18,7 +18,7 @@ _GAP_LENGTH, _LONGEST_BACK_OFF = 4, 24
 """In multiples of the time that a push takes."""
 
 
-def leave_gap_if_due(state: State) -> bool:
+def leave_gap_if_due(state: SharingState) -> bool:
     """Before a write, sleep if it is the other clones' turn. Returns whether it was."""
     gap = min(_GAP_LENGTH * state.push_seconds, _LONGEST_PAUSE_SECONDS)
     seconds_left = gap - abs(time.time() - state.answered_at)
@@ -28,7 +28,7 @@ def leave_gap_if_due(state: State) -> bool:
     return is_due
 
 
-def is_probably_unchanged(state: State) -> bool:
+def is_probably_unchanged(state: SharingState) -> bool:
     """Whether the remote's branch is likely to be where this clone last saw it."""
     return state.quiet and time.time() - state.answered_at < _QUIET_SECONDS
 

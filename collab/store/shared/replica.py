@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from collab.git.commits import Commits, Content
 from collab.git.remote_branch import Pushed, Unreachable
-from collab.store.files.reading import check_whole
+from collab.store.files.reading import require_undamaged
 from collab.store.live import LiveLedger
 from collab.store.shared.branch import Branch
-from collab.store.shared.state import State, UnconfirmedPush
+from collab.store.shared.state import SharingState, UnconfirmedPush
 
 _SLOW_SECONDS = 3
 _OFFLINE_SECONDS = 60
@@ -23,7 +23,7 @@ class Replica:
     The caller must save `live` before `state`, so that the state never names a commit that the ledger lacks.
     """
 
-    def __init__(self, state: State, branch: Branch, live: LiveLedger) -> None:
+    def __init__(self, state: SharingState, branch: Branch, live: LiveLedger) -> None:
         self.state, self.branch, self.live = state, branch, live
 
     @property
@@ -112,16 +112,16 @@ class Replica:
 
     def _merge(self, tip: str) -> None:
         """Merge the remote's commit. What a forced push has dropped stays in the ledger, and so is sent again."""
-        from collab.store.intake.merging import take_from_remote
+        from collab.store.intake.commit_merging import take_from_remote
 
         earlier, content = self.state.tip, self.branch.content(tip)
         common = self.branch.common(earlier, tip) if earlier else None
         if common != earlier:
             self.live.announcements.append(f"{self.branch} was rewritten. What it had lost is being sent again.")
         if common != tip:
-            check_whole(self.live.parse(content.ledger), str(self.branch))
+            require_undamaged(self.live.parse(content.ledger), str(self.branch))
             take_from_remote(self.live, self.branch.content(common) if common else Content(b""), content)
-            self.live.owed = True
+            self.live.write_pending = True
 
 
 def _timeout_for_one_command(deadline: float) -> float:

@@ -15,7 +15,7 @@ class UnconfirmedPush(NamedTuple):
     description: str
 
 
-class State(NamedTuple):
+class SharingState(NamedTuple):
     remote: str
     branch: str
     tip: str | None = None
@@ -43,19 +43,19 @@ _STORED_AS = {
     "unconfirmed": "doubt",
 }
 """The fields that have another key in the file, which version 0.1.0 wrote too."""
-_KEYS = {field: _STORED_AS.get(field, field) for field in State._fields}
+_KEYS = {field: _STORED_AS.get(field, field) for field in SharingState._fields}
 
 
-def load(location: Location) -> State | None:
+def load(location: Location) -> SharingState | None:
     """None if this clone does not share. Raises Damaged."""
     stored = _read(location)
     if stored is None:
         return None
-    state = State(**{field: stored[key] for field, key in _KEYS.items() if key in stored})
+    state = SharingState(**{field: stored[key] for field, key in _KEYS.items() if key in stored})
     return state._replace(unconfirmed=UnconfirmedPush(*state.unconfirmed)) if state.unconfirmed else state
 
 
-def save(location: Location, state: State) -> None:
+def save(location: Location, state: SharingState) -> None:
     stored = {key: getattr(state, field) for field, key in _KEYS.items()}
     write_file(location.sharing, json.dumps(stored).encode())
 

@@ -20,13 +20,13 @@ from collab.git.remote_branch import Pushed, Unreachable
 from collab.model.draft import Draft
 from collab.model.environment import Environment
 from collab.model.ledger import Ledger
-from collab.store.base import Call, Decide
 from collab.store.file_store import FileStore
+from collab.store.interface import Decide, WriteCall
 from collab.store.location import Location
 from collab.store.shared import push_timing
 from collab.store.shared.branch import Branch
 from collab.store.shared.replica import Replica
-from collab.store.shared.state import State, load, save
+from collab.store.shared.state import SharingState, load, save
 
 T = TypeVar("T")
 
@@ -65,13 +65,13 @@ class SharedStore:
         notices = chain(self._take_offline_notice(), env.notices)
         return self._files.ledger_of(replica.live), env._replace(notices=notices)
 
-    def present(self) -> Ledger:
-        return self._files.present()
+    def read_local(self) -> Ledger:
+        return self._files.read_local()
 
-    def look(self) -> Ledger:
-        return self._files.look()
+    def read_file(self) -> Ledger:
+        return self._files.read_file()
 
-    def transact(self, decide: Decide[T], call: Call) -> T:
+    def transact(self, decide: Decide[T], call: WriteCall) -> T:
         self._signature_polls = 0
         with self.replica() as replica:
             try:
@@ -81,8 +81,8 @@ class SharedStore:
             except Unreachable as error:
                 return self._write_offline(replica, decide, call, error.message)
 
-    def latest(self) -> Ledger | None:
-        return self._files.latest()
+    def last_seen(self) -> Ledger | None:
+        return self._files.last_seen()
 
     def signature(self) -> Hashable:
         """The signature of this clone's copy. While somebody is waiting, a thread pulls the remote's changes."""
@@ -95,11 +95,11 @@ class SharedStore:
             threading.Thread(target=self._poll, daemon=True).start()
         return self._files.signature()
 
-    def announcements(self, *, for_person: bool = False) -> list[str]:
-        return [*self._files.announcements(for_person=for_person), *self._take_offline_notice()]
+    def take_announcements(self, *, for_person: bool = False) -> list[str]:
+        return [*self._files.take_announcements(for_person=for_person), *self._take_offline_notice()]
 
     @contextmanager
-    def replica(self, first: State | None = None) -> Iterator[Replica]:
+    def replica(self, first: SharingState | None = None) -> Iterator[Replica]:
         """Hold the clone's lock and yield its replica. Afterwards, save the ledger and the state of sharing.
 
         `first` is the state with which to start sharing. It is not saved if the block raises.
@@ -119,7 +119,7 @@ class SharedStore:
 
     def send(self, replica: Replica, seconds: float, decide: Decide[None] | None = None) -> None:
         """Push the unsent changes, with any that `decide` makes. Call it after a pull. Raises Unavailable."""
-        call = Call(datetime.now(UTC), SYSTEM, "sync")
+        call = WriteCall(datetime.now(UTC), SYSTEM, "sync")
         self._decide_and_push(replica, decide or (lambda draft, env: None), call, time.monotonic() + seconds)
 
     def _take_offline_notice(self) -> Iterator[str]:
@@ -127,7 +127,7 @@ class SharedStore:
         notice, self._offline_notice = self._offline_notice, []
         yield from notice
 
-    def _save(self, replica: Replica, saved: State | None) -> None:
+    def _save(self, replica: Replica, saved: SharingState | None) -> None:
         state = replica.state
         try:
             replica.live.save_even_if_file_fails()
@@ -164,7 +164,7 @@ class SharedStore:
             self._next_poll = time.monotonic() + POLL_SECONDS
             self._polling.release()
 
-    def _write(self, replica: Replica, decide: Decide[T], call: Call) -> T:
+    def _write(self, replica: Replica, decide: Decide[T], call: WriteCall) -> T:
         deadline = time.monotonic() + DEADLINE_SECONDS
         left_gap = push_timing.leave_gap_if_due(replica.state)
         if (
@@ -185,7 +185,7 @@ class SharedStore:
         replica.pull(FETCH_SECONDS)
         return self._decide_and_push(replica, decide, call, deadline)
 
-    def _decide_and_push(self, replica: Replica, decide: Decide[T], call: Call, deadline: float) -> T:
+    def _decide_and_push(self, replica: Replica, decide: Decide[T], call: WriteCall, deadline: float) -> T:
         """Decide on the version that was just pulled, and push. Repeat whenever another clone's push lands first."""
         races_lost = rejections = 0
         while time.monotonic() < deadline or not races_lost:
@@ -205,7 +205,7 @@ class SharedStore:
                 raise Unavailable("push-refused", message, "you need the right to push to that branch")
         raise Unavailable("busy", f"others kept writing to {replica.branch} first", "nothing was changed; try again")
 
-    def _push(self, replica: Replica, draft: Draft, call: Call, deadline: float) -> Pushed:
+    def _push(self, replica: Replica, draft: Draft, call: WriteCall, deadline: float) -> Pushed:
         """Commit the draft and push it. If it lands, it becomes the live ledger."""
         ledger, archive = draft.commit(), replica.live.content().archive
         if draft.archive != draft.base.archive and (moved := draft.archive()):
@@ -225,7 +225,7 @@ class SharedStore:
             self._files.write(replica.live, draft, ledger, call)
         return pushed
 
-    def _write_offline(self, replica: Replica, decide: Decide[T], call: Call, reason: str) -> T:
+    def _write_offline(self, replica: Replica, decide: Decide[T], call: WriteCall, reason: str) -> T:
         """Keep a comment to be sent later, and refuse any other write.
 
         Only the caller's own history lines are kept. Whatever else the call concluded, such as that a lease is over,
@@ -245,7 +245,7 @@ class SharedStore:
                 if step.record.key not in comments_only.records:
                     raise refusal
                 comments_only.put(annotated(comments_only.records[step.record.key], {}, lines))
-        self._files.write(replica.live, comments_only, comments_only.commit(), call._replace(remarks=None))
+        self._files.write(replica.live, comments_only, comments_only.commit(), call._replace(undo_notes=None))
         replica.live.announcements.append(
             f"{replica.branch} is out of reach, so the comment waits here for the next sync."
         )
@@ -263,7 +263,7 @@ class SharedStore:
         return Branch(checkout, remote, name)
 
 
-def _offline_notice(state: State) -> list[str]:
+def _offline_notice(state: SharingState) -> list[str]:
     if not state.failure:
         return []
     as_of = write_time(datetime.fromtimestamp(int(state.answered_at), UTC))

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 import collab
-from collab.store import overdue
+from collab.store import sync_reminders
 
 from support import cli, errors, git, hand_edit, refused
 from support.ledger_in_git import Editor, commit, is_clean, notes, notices, project, record, titles
@@ -232,7 +232,7 @@ def test_status_says_when_the_ledger_has_long_gone_uncommitted_or_unpushed(repo,
     clock.advance(seconds=2)
     ann.add("Four")
     assert notices(ann) == ""
-    monkeypatch.setattr(overdue, "LONG", timedelta(seconds=-60))
+    monkeypatch.setattr(sync_reminders, "OVERDUE_AFTER", timedelta(seconds=-60))
     assert "has gone uncommitted" in notices(ann)
     run(repo, "sync")
     assert "has gone unpushed" in notices(ann)

@@ -18,7 +18,7 @@ from collab.store.location import Location
 from collab.store.worktrees import set_home
 
 
-def found(location: Location, data: bytes, *, force: bool) -> Location:
+def create_ledger(location: Location, data: bytes, *, force: bool) -> Location:
     """Create a ledger with the text `data`, and return where. Any earlier one is kept as a `.bak` file."""
     from collab.git.ignore_lines import is_declared
     from collab.store.intake.first_call import start_ledger
@@ -49,7 +49,7 @@ def found(location: Location, data: bytes, *, force: bool) -> Location:
     return target
 
 
-def bring_back(location: Location, *, force: bool) -> str | None:
+def restore_file(location: Location, *, force: bool) -> str | None:
     """Write the live ledger to a file that is gone or empty or, with `force`, damaged.
 
     Returns a sentence that says what was done, or None if the file is there and undamaged.
@@ -79,7 +79,7 @@ def bring_back(location: Location, *, force: bool) -> str | None:
             write_file(target.path, text, like=target.journal)
             live.file.on_disk = text
             live.file.versions.add_side_version(text, placed_by=COLLAB)
-            live.look_again()
+            live.recheck_git_at_next_call()
             live.save(update_files=False)
     return f"Restored {target.path}, with {counted(len(Ledger.parse(text).records), 'record')}.{about_backup}"
 

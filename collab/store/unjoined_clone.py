@@ -13,7 +13,7 @@ ALONE = "alone"
 HOW_TO_JOIN = "run `collab share` to join, or `collab share --stop` to work alone"
 
 
-def unjoined(live: LiveLedger) -> str:
+def unjoined_branch(live: LiveLedger) -> str:
     """The team's shared branch. Empty if there is none, or this clone has joined it or has chosen to work alone."""
     branch = live.state.unjoined_branch
     return branch if branch and not (live.location.state / ALONE).exists() else ""
@@ -21,7 +21,7 @@ def unjoined(live: LiveLedger) -> str:
 
 def refuse_claims_if_unjoined(live: LiveLedger, draft: Draft, name: str) -> None:
     """Raise Refused if the clone has not joined, and the draft makes `name` the holder of anything."""
-    branch = unjoined(live)
+    branch = unjoined_branch(live)
     if not branch:
         return
     for old, new in draft.steps:

@@ -2,9 +2,9 @@
 
 from collab.git.commits import Commits, Content
 from collab.model.ledger import Ledger
-from collab.store.intake.counted import CommitRange
+from collab.store.intake.commit_merging import take_content
 from collab.store.intake.main_branch import MainBranch
-from collab.store.intake.merging import take_content
+from collab.store.intake.repeated_changes import CommitRange
 from collab.store.live import LiveLedger
 
 
@@ -22,7 +22,7 @@ def take_checked_out(live: LiveLedger) -> bool:
     elif _has_other_changes(live, git) and not Ledger.parse(live.file.on_disk).document.damage:
         in_file = Content(live.file.on_disk, live.archive.on_disk)
         take_content(live, main.content(git.head), in_file, main.side_that_keeps_ids, CommitRange(git, git.head))
-    live.look_again()
+    live.recheck_git_at_next_call()
     return live.content() != before
 
 

@@ -9,7 +9,7 @@ from collab.merge.squashed import Earlier
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.model.redacting import REDACTED, has_new_redaction, redacted_between
-from collab.store.intake.counted import CommitRange, changed_passages
+from collab.store.intake.repeated_changes import CommitRange, changed_passages
 from collab.store.live import LiveLedger
 from collab.store.live_file import LiveFile
 

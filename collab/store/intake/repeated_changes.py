@@ -9,7 +9,7 @@ from collections import defaultdict
 from collab.git.commits import Commits
 from collab.merge.commits import Counted
 from collab.merge.passages import passages
-from collab.store.journal.versions import Versions
+from collab.store.journal.versions import VersionHistory
 
 
 class CommitRange:
@@ -18,7 +18,7 @@ class CommitRange:
     def __init__(self, git: Commits, fork: str, commit: str = "") -> None:
         self._git, self._fork, self.commit = git, fork, commit
 
-    def already_merged(self, versions: Versions, changed: set[int]) -> Counted:
+    def already_merged(self, versions: VersionHistory, changed: set[int]) -> Counted:
         """Which of the passages that this range has `changed` were merged into the ledger before."""
         last_brought_by = {
             passage: version.commit for version in versions.all for passage in version.passages if passage in changed

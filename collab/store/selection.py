@@ -2,12 +2,12 @@
 
 from functools import cached_property
 
-from collab.store.base import Store
 from collab.store.file_store import FileStore
+from collab.store.interface import Store
 from collab.store.location import Location
 
 
-class Stores:
+class StoreSelector:
     """Both stores of a ledger. It chooses at every call, so that a running server follows `collab share [--stop]`."""
 
     def __init__(self, location: Location) -> None:

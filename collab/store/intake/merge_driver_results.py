@@ -12,7 +12,7 @@ _FILE_NAME = "merged"
 _MOST_KEPT = 50
 
 
-def note_merge(location: Location, result: bytes, other_side: bytes) -> None:
+def record_driver_result(location: Location, result: bytes, other_side: bytes) -> None:
     """Record that the driver produced `result` by merging in `other_side`."""
     with suppress(OSError):  # Without local state the file is the ledger anyway.
         lines = [*_lines(location)[-_MOST_KEPT:], f"{_fingerprint_with_lf(result)} {fingerprint(other_side)}"]
