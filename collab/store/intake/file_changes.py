@@ -293,7 +293,7 @@ class FileIntake:
         if self._versions.find(text):  # Any program can put back a known version, so git must be seen doing it.
             return not ignored_commits and running_command(self._git.checkout) in REPLACING_FILES
         merged_side = side_merged_by_driver(self._live.location, self._as_git_has_it(text))
-        if merged_side and any(each.fingerprint == merged_side for each in self._versions.all):
+        if merged_side and any(each.fingerprint in merged_side for each in self._versions.all):
             return True
         return bool(self._commit_with(text, ignored_commits))
 

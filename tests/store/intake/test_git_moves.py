@@ -184,7 +184,11 @@ def test_a_stale_save_right_after_a_switch(repo, path, ann, claude):
     assert list(titles(ann).values()) == ["One", "Two", "Third", "Four"]
 
 
-def test_a_stash_that_is_popped_late_brings_back_nothing_that_was_undone(repo, path, ann, claude):
+@pytest.mark.parametrize("autocrlf", ["false", "true"])
+def test_a_stash_that_is_popped_late_brings_back_nothing_that_was_undone(repo, path, ann, claude, autocrlf):
+    git(repo, "config", "core.autocrlf", autocrlf)
+    path.unlink()
+    git(repo, "checkout", "--", "COLLAB.md")
     claude.comment("1", "Mistake")
     git(repo, "stash")
     claude.undo()
