@@ -96,7 +96,7 @@ def _serve_stdio(arguments: argparse.Namespace) -> None:
         else Host(arguments.file, arguments.agent)
     )
     tools = toolset(arguments.tools)
-    gc.freeze()
+    gc.freeze()  # The SDK's objects stay, and walking them would stall a call.
     try:
         anyio.run(serve, build_server(tools, host))
     finally:
@@ -108,5 +108,5 @@ def _serve_http(arguments: argparse.Namespace, options: dict[str, Any]) -> None:
     from .http.app import Options, serve
 
     tools = toolset(arguments.tools)
-    gc.freeze()
+    gc.freeze()  # The SDK's objects stay, and walking them would stall a call.
     serve(tools, arguments.file, Options(**options))

@@ -45,7 +45,7 @@ def init(
     if own_branch:
         from collab.api.repository.moving import set_layout
 
-        was_tracked = bool(location.home and location.home.ask("ls-files", "--", location.relative))
+        was_tracked = bool(location.home and location.home.git_output("ls-files", "--", location.relative))
         set_layout(FileStore(location), own_branch=True, stage=was_tracked)
     if location.home:
         from collab.api.repository.driver_setup import install_driver
@@ -64,7 +64,9 @@ def recommends_own_branch(file: str | os.PathLike[str] | None = None, *, force: 
     is_taken = location.path.exists() and not force
     if location.checkout is None or is_taken or is_declared(location.path):
         return None
-    return None if shell_caller(None, location.checkout.root).agent_shell else bool(location.checkout.ask("remote"))
+    return (
+        None if shell_caller(None, location.checkout.root).agent_shell else bool(location.checkout.git_output("remote"))
+    )
 
 
 def _place_of(file: str | os.PathLike[str] | None) -> Location:

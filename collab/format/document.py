@@ -259,7 +259,9 @@ class _Reader:
         They are then part of that record again, and the section that it stands in is returned.
         """
         blocks = self.blocks
-        if not re.search(_OWN_HISTORY, blocks[-1].raw) or kind_for("", "")(blocks[-1].raw, "").has_fields:
+        raw = blocks[-1].raw
+        has_history = b"**History**" in raw and re.search(_OWN_HISTORY, raw)
+        if not has_history or kind_for("", "")(raw, "").has_fields:
             return None
         start = len(blocks) - 1
         while start > 0 and type(blocks[start]) is Prose and len(blocks) - start <= _MOST_HEADINGS:
@@ -304,7 +306,8 @@ class _Reader:
 
     def _add_boxes(self, raw: bytes, gap: bytes) -> None:
         pieces: list[tuple[type[Block], int]] = [(Prose, 0)]
-        for found in re.finditer(_CHECKLIST_TASK, raw):
+        candidates = re.finditer(_CHECKLIST_TASK, raw) if b"]" in raw else ()
+        for found in candidates:
             if b"]" not in found[0]:
                 break  # From a fence or a comment on, boxes may be examples.
             pieces.append((ChecklistTask, found.start()))

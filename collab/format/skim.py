@@ -11,9 +11,8 @@ from collab.format.events import Commented, Created, Edited, Forced, Left, Postp
 from collab.format.history import SYSTEM, read_entry
 from collab.format.ids import ID_PATTERN
 from collab.format.record import Block, Record
-from collab.text.patterns import lazy_pattern
 
-_CLAIM = lazy_pattern(rb"- ([0-9]{4}-\S+) @[^\s:]+ claimed\b")
+_CLAIM = re.compile(rb"- ([0-9]{4}-\S+) @[^\s:]+ claimed\b")
 _ROUTINE = (
     rb"\*\*(?:History|Acceptance)\*\*|- [0-9T:-]+Z @\S+ (?:created \([a-z2-7]{8}\)"
     rb"|expired lease of \S+(?: on branch \S+)?|(?:renumbered|unlinked) from %(id)s(?:, %(id)s)*)"

@@ -100,7 +100,7 @@ class Checkout(NamedTuple):
         # In a partial clone git would fetch what it lacks, and nothing may use the network unless asked.
         return Git(self.root, "--no-optional-locks", "--literal-pathspecs", env={"GIT_NO_LAZY_FETCH": "1"})
 
-    def ask(self, *arguments: str, input: bytes = b"") -> bytes:
+    def git_output(self, *arguments: str, input: bytes = b"") -> bytes:
         """The output of a git command that only reads. Never raises: without git, the output is empty."""
         with suppress(Unavailable):
             return self.git.attempt(*arguments, input=input).stdout

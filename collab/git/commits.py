@@ -49,7 +49,7 @@ class Commits:
         self._blobs: dict[str, bytes] = {"": b""}
 
     def lines(self, *arguments: str, input: str = "") -> list[str]:
-        return os.fsdecode(self.checkout.ask(*arguments, input=os.fsencode(input))).splitlines()
+        return os.fsdecode(self.checkout.git_output(*arguments, input=os.fsencode(input))).splitlines()
 
     def blob_ids(self, commits: Sequence[str], name: str) -> list[str]:
         """The file's blob in each commit. Empty where there is none."""
@@ -59,7 +59,7 @@ class Commits:
 
     def blob(self, id: str) -> bytes:
         if id not in self._blobs:
-            self._blobs[id] = self.checkout.ask("cat-file", "blob", id)
+            self._blobs[id] = self.checkout.git_output("cat-file", "blob", id)
         return self._blobs[id]
 
     def file(self, commit: str, name: str) -> bytes:
@@ -71,7 +71,7 @@ class Commits:
         yield self.file(commit, archive)
         commits = self.lines("rev-list", f"-n{_MOST_VERSIONS}", f"{fork}..{commit}" if fork else commit, "--", ledger)
         for id in filter(None, dict.fromkeys(self.blob_ids(commits, ledger))):
-            yield self.checkout.ask("cat-file", "blob", id)  # Too many to remember.
+            yield self.checkout.git_output("cat-file", "blob", id)  # Too many to remember.
 
     def existing(self, commits: Sequence[str]) -> list[str]:
         """Without those that git has thrown away."""
@@ -116,7 +116,7 @@ class Commits:
 
     def holder(self, text: bytes, name: str, apart_from: Sequence[str] = ()) -> str:
         """A recent commit on any branch whose file has exactly this text. Empty if there is none."""
-        id = self.checkout.ask("hash-object", "--stdin", f"--path={name}", input=text).decode().strip()
+        id = self.checkout.git_output("hash-object", "--stdin", f"--path={name}", input=text).decode().strip()
         if not self.existing([id]):
             return ""
         everywhere = "--branches", "--remotes", "--tags", "HEAD", "FETCH_HEAD"

@@ -47,7 +47,7 @@ def search_commits(checkout: Checkout, paths: Sequence[str], matches: Callable[[
 
 
 def _all_messages(checkout: Checkout) -> dict[LoggedCommit, bytes]:
-    log = checkout.ask("log", "--all", "--reflog", "--format=%H %S%n%B", "--no-show-signature", "-z")
+    log = checkout.git_output("log", "--all", "--reflog", "--format=%H %S%n%B", "--no-show-signature", "-z")
     messages = {}
     for entry in log.split(b"\0")[:-1]:
         header, _, message = entry.partition(b"\n")

@@ -8,6 +8,8 @@ _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\u
 
 def safe(text: str) -> str:
     """With control characters spelt out, so that the text cannot steer a terminal."""
+    if text.replace("\n", "").isprintable():
+        return text
     return re.sub(_CONTROL, lambda found: ascii(found[0])[1:-1], text)
 
 

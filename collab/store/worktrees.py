@@ -96,7 +96,7 @@ def _is_edited(checkout: Checkout, relative: str) -> bool:
 
 def _has_had_ledger(main: Checkout, relative: str) -> bool:
     path = main.root / relative
-    return path.is_file() or is_declared(path) or bool(main.ask("ls-files", "--", relative))
+    return path.is_file() or is_declared(path) or bool(main.git_output("ls-files", "--", relative))
 
 
 def _home_marker(git_dir: Path, state: Path) -> Path:

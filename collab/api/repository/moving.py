@@ -4,9 +4,10 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from collab.api.repository.own_branch import commit_on_own_branch
-from collab.api.repository.repository import Repository, literal
+from collab.api.repository.repository import Repository
 from collab.api.session import Session
 from collab.errors import Invalid, Refused
+from collab.git.command import literal
 from collab.git.ignore_lines import IGNORE_FILE, with_ignored
 from collab.store.file_store import FileStore
 from collab.store.files.atomic import write_file
@@ -77,8 +78,8 @@ def _declare(live: LiveLedger, repository: Repository, *, own_branch: bool, stag
     if not stage:
         return
     name = str(PurePosixPath(location.relative).with_name(IGNORE_FILE))
-    if staged := with_ignored(repository.content(":0", name) or b"", names, location.branch, ignored=own_branch):
-        blob = repository.run("hash-object", "-w", "--stdin", input=staged)
+    if staged := with_ignored(repository.file_at(":0", name) or b"", names, location.branch, ignored=own_branch):
+        blob = repository.write_blob(staged)
         repository.run("update-index", "--add", "--cacheinfo", f"100644,{blob},{name}")
     else:
         repository.run("update-index", "--force-remove", "--", name)

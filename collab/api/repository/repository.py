@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from collab.errors import Invalid, NotFound
 from collab.git.checkout import find_checkout
-from collab.git.command import Git
-from collab.git.command import literal as literal
+from collab.git.command import Git, literal
 from collab.git.ignore_lines import is_declared
 from collab.model.ledger import Ledger
 from collab.model.redacting import has_new_redaction, redacted_since
@@ -59,10 +58,6 @@ class Repository(Git):
             return ""
         commit = self.resolve(revision)
         return self.merge_base(commit, (self.own_branch or head) if head == "HEAD" else head) or commit
-
-    def content(self, revision: str, name: str) -> bytes | None:
-        """A file in a commit, or with a revision such as `:2` in a stage of the index. None if it is not there."""
-        return self.file_at(revision, name)
 
     def ledger_at(self, commit: str, like: Ledger | None = None) -> Ledger:
         """With its archive; empty if the commit has none.

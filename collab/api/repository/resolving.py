@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from collab.api.repository.merge_driver import keeper, merge_files
-from collab.api.repository.repository import Repository, archive_of, literal
+from collab.api.repository.repository import Repository, archive_of
 from collab.errors import NotFound, Refused, Unavailable
 from collab.git import conflict_markers
+from collab.git.command import literal
 from collab.git.ignore_lines import is_declared
 from collab.merge import Merged, Side, merge
 from collab.merge.duplicate_ids import taken_apart
@@ -160,7 +161,7 @@ class _File:
         return merged
 
     def _content(self, repository: Repository, revision: str) -> bytes | None:
-        data = repository.content(revision, self.name)
+        data = repository.file_at(revision, self.name)
         return data and data.replace(b"\r\n", b"\n")
 
     def _staged(self, repository: Repository) -> _Sources:
@@ -176,7 +177,7 @@ class _File:
     def _between(self, repository: Repository, one: str, other: str) -> _Sources | None:
         """None unless both commits changed the file."""
         base, ours, theirs = (
-            self._content(repository, each) for each in (repository.ask("merge-base", one, other), one, other)
+            self._content(repository, each) for each in (repository.merge_base(one, other), one, other)
         )
         if ours is None or theirs is None or len({base, ours, theirs}) < 3:
             return None

@@ -115,7 +115,7 @@ def _checkout(location: Location) -> Checkout:
 
 
 def _remotes(location: Location) -> list[str]:
-    return _checkout(location).ask("remote").decode().split()
+    return _checkout(location).git_output("remote").decode().split()
 
 
 def _follow_remote(location: Location, remote: str) -> SharingState | None:
@@ -132,7 +132,7 @@ def _remote(location: Location, given: str | None) -> str:
     if remote not in known:
         hint = f"name one of {', '.join(known)}" if known else "add one with `git remote add origin URL`"
         raise NotFound("no-remote", "this clone has no remote of that name" if given else "there is no origin", hint)
-    if len(checkout.ask("remote", "get-url", "--push", "--all", "--", remote).splitlines()) > 1:
+    if len(checkout.git_output("remote", "get-url", "--push", "--all", "--", remote).splitlines()) > 1:
         raise Invalid("bad-remote", f"{remote} pushes to several places, and only one can decide", "use another remote")
     return remote
 

@@ -100,9 +100,9 @@ def moved_to(location: Location) -> str | None:
     home, relative = location.home, location.relative
     if home is None:
         return None
-    last_commit = home.ask("rev-list", "-1", "HEAD", "--", relative).decode().strip()
-    before = last_commit if home.ask("ls-tree", "HEAD", "--", relative) else f"{last_commit}^"
-    renames = home.ask("diff", "--cached", "-M", "--diff-filter=R", "--name-status", "-z", before)
+    last_commit = home.git_output("rev-list", "-1", "HEAD", "--", relative).decode().strip()
+    before = last_commit if home.git_output("ls-tree", "HEAD", "--", relative) else f"{last_commit}^"
+    renames = home.git_output("diff", "--cached", "-M", "--diff-filter=R", "--name-status", "-z", before)
     words = os.fsdecode(renames).split("\0")  # For each rename: a status, the old path and the new path.
     return dict(zip(words[1::3], words[2::3], strict=True)).get(relative)
 

@@ -5,6 +5,7 @@ that was in the file without becoming the ledger, such as a checkout of another 
 an editor may have opened one, and may save it later.
 """
 
+import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,7 +15,6 @@ from typing import Any, NamedTuple
 from collab.errors import Damaged
 from collab.store.journal.hunks import Hunk, apply, hunks_between, reverse
 from collab.store.journal.undo_info import UndoInfo
-from collab.text.patterns import lazy_pattern
 
 COLLAB, EDITOR, GIT = "collab", "editor", "git"
 """The programs that can put a version in the file."""
@@ -22,7 +22,7 @@ COLLAB, EDITOR, GIT = "collab", "editor", "git"
 # A history line is identified by its time and action, so it stays the same line if somebody rewords its note or
 # replaces a name. Renewing a lease is the one write that adds no history line, so leases are matched too, with an
 # empty action.
-_TIME_AND_ACTION = lazy_pattern(
+_TIME_AND_ACTION = (
     r"(?m)^ *[-*+] +(?:lease until: )?([0-9-]{10}T[0-9:]{8}Z)(?: @[^\s:]+ (created \([a-z2-7]{8}\)|[a-z]+))?"
 )
 
@@ -269,7 +269,7 @@ class _Comparison:
 
     def _count(self, lines: str, step: int) -> None:
         """Count these lines as added to the version (`step` is 1) or as removed from it (-1)."""
-        for key in _TIME_AND_ACTION.findall(lines):
+        for key in re.findall(_TIME_AND_ACTION, lines):
             before = self._surplus[key]
             after = self._surplus[key] = before + step
             is_lease = not key[1]

@@ -1,12 +1,12 @@
 """What a clone remembers between calls, which is kept in the journal, and a cheap test of whether git has moved."""
 
 import os
-import zlib
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from collab.git.commits import IndexEntry
+from collab.git.memo import stamp_of
 from collab.store.location import Location
 
 # The reasons for leaving the file alone. Each lasts until git moves.
@@ -84,27 +84,13 @@ def git_stamp(location: Location, state: CloneState) -> str:
     home = location.home
     if home is None:
         return ""
-    of_worktree = ["HEAD", "logs/HEAD", "reftable/tables.list"]
+    files = home.ref_files(["refs/remotes", *state.main_refs, *state.own_branch_refs])
     if state.left_alone:  # Staging the file can end the reason for leaving it alone.
-        of_worktree.append("index")
-    common = ["packed-refs", "reftable/tables.list", "refs/remotes", *state.main_refs, *state.own_branch_refs]
-    paths = [f"{home.git_dir}/{name}" for name in of_worktree] + [f"{home.common_dir}/{name}" for name in common]
+        files.append(f"{home.git_dir}/index")
     is_shared = os.access(location.sharing, os.F_OK)
-    return _checksum([*map(_status, paths), is_shared])
+    return stamp_of(files) + ("+shared" if is_shared else "")
 
 
 def archive_stamp(location: Location) -> str:
     """A value that changes whenever the archive's file does."""
-    return _checksum(_status(str(location.archive)))
-
-
-def _status(path: str) -> tuple[int, ...]:
-    try:
-        status = os.stat(path)  # noqa: PTH116  Every call asks this of ten files, and pathlib would triple the time.
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _checksum(value: object) -> str:
-    return f"{zlib.crc32(repr(value).encode()):x}"
+    return stamp_of([location.archive])

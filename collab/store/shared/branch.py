@@ -10,9 +10,7 @@ from collab.git.blobs import read_blobs
 from collab.git.checkout import Checkout
 from collab.git.command import nul_terminated
 from collab.git.commits import Content
-from collab.git.remote_branch import Pushed as Pushed
 from collab.git.remote_branch import RemoteBranch
-from collab.git.remote_branch import Unreachable as Unreachable
 from collab.store.location import ARCHIVE_NAME, LEDGER_NAME
 
 
