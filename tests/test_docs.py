@@ -107,3 +107,10 @@ def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text("utf-8")
     pages = [page.relative_to(ROOT).as_posix() for page in PAGES if page != ROOT / "README.md"]
     assert [page for page in pages if f"]({page})" not in readme] == []
+
+
+def test_pages_that_the_source_names_exist():
+    sources = [file for folder in ("collab", "cli", "mcp_server") for file in (ROOT / folder).rglob("*.py")]
+    for file in [*sources, ROOT / "COLLAB.md"]:
+        for page in re.findall(r"\b(?:docs|benchmarks)/[\w/-]+\.md\b", file.read_text("utf-8")):
+            assert (ROOT / page).exists(), f"{file} names {page}"
