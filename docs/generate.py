@@ -12,7 +12,7 @@ import collab
 from collab.api import values
 from collab.api.methods.base import ProjectBase
 from collab.cli import app
-from collab.format.history import EVENTS
+from collab.format.events import ALL_EVENTS
 from collab.format.kinds import KINDS
 from collab.mcp_server.host import Host
 from collab.mcp_server.main import parser
@@ -158,7 +158,7 @@ def fields_page():
         yield table(["In the file", "In Python and JSON", "Value", "Default"], rows)
         yield table(["Status", "Category", "Collab can change it to"], list(status_rows(kind.lifecycle)))
     yield from ("## History events", EVENTS_INTRO)
-    yield table(["Action", "Meaning", "What can follow the action"], list(map(event_row, EVENTS.values())))
+    yield table(["Action", "Meaning", "What can follow the action"], list(map(event_row, ALL_EVENTS.values())))
 
 
 def event_row(event):

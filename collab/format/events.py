@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, cast
 
 from collab.format.event_forms import Form, HistoryEvent, Value, count, text, texts
-from collab.format.history import Entry
+from collab.format.history import EVENTS, Entry
 from collab.format.ids import ID_PATTERN, key_of
 
 _UID = "[a-z2-7]{8}"
@@ -622,6 +622,10 @@ class Redacted(HistoryEvent):
 
 class Shared(HistoryEvent):
     """The ledger is shared through a remote from now on, so every clone must join."""
+
+
+ALL_EVENTS: Mapping[str, type[Entry]] = EVENTS
+"""The classes above, by their actions."""
 
 
 def is_near_verdict(entry: Entry) -> bool:

@@ -28,4 +28,4 @@ class ProjectHistory(Block):
 
 def is_cut_by_hand(event: Entry) -> bool:
     """Whether it is the tombstone of a record that a person took out of the file. Collab signs no other."""
-    return event.action == "deleted" and event.by == SYSTEM
+    return isinstance(event, Deleted) and event.by == SYSTEM

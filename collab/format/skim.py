@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from collab.format.event_forms import HistoryEvent
-from collab.format.events import Commented, Created, Edited, Forced, Left, Postponed, Released
+from collab.format.events import Commented, Created, Edited, Forced, Left, Postponed, Released, Shared
 from collab.format.history import SYSTEM, read_entry
 from collab.format.ids import ID_PATTERN
 from collab.format.record import Block, Record
@@ -49,6 +49,15 @@ def may_have_handover(record: Record) -> bool:
 def may_have_revoked_claim(record: Record) -> bool:
     """A `forced` line that names a holder."""
     return record.raw.find(_REVOKED_CLAIM) >= 0
+
+
+def file_may_have(data: bytes, event: type[HistoryEvent]) -> bool:
+    return event.marker in data
+
+
+def says_it_is_shared(data: bytes) -> bool:
+    """Whether a file has the `shared` line that Collab signs."""
+    return f"Z {SYSTEM}".encode() + Shared.marker in data
 
 
 def file_may_have_revoked_claim(data: bytes) -> bool:

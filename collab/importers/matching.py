@@ -11,6 +11,7 @@ from unicodedata import normalize
 from collab.format.events import Deleted, Undid
 from collab.format.ids import is_id, key_of, number_of, prefix_of, uid_from
 from collab.format.kinds import Task
+from collab.format.project_history import is_cut_by_hand
 from collab.format.record import Record
 from collab.importers.exporting import all_records
 from collab.importers.items import SourceItem
@@ -18,7 +19,6 @@ from collab.importers.provenance import source_of
 from collab.importers.sources import Source
 from collab.importers.translation import status_of
 from collab.model.ledger import Ledger
-from collab.model.tombstones import is_cut_by_hand
 from collab.rules.context import Context
 from collab.rules.duplicates import plain_title
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from collab.format.events import Authorised, Deleted, Edited, Sealed, Voided
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Task
+from collab.format.project_history import is_cut_by_hand
 from collab.format.record import Block, Record
 from collab.merge.adjustments import with_blocks, with_ids_of
 from collab.merge.ledgers import Merged, merge
@@ -15,7 +16,7 @@ from collab.merge.records import annotated
 from collab.model.diff import RecordDiff, diff
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger, changes_between
-from collab.model.tombstones import departures, is_cut_by_hand, named_in
+from collab.model.tombstones import departures, named_in
 
 _BY_HAND = "by hand"
 

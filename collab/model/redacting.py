@@ -13,8 +13,6 @@ from collab.model.redactions import SHORTEST, Redactions
 from collab.model.references import links_of
 from collab.text.secret_shapes import MASK
 
-REDACTED = Redacted.word
-
 _FIELD_NAME = re.compile(rb"(?m)^[-*+] +([A-Za-z][\w -]*):")
 
 

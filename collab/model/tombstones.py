@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from collab.format.events import Archived, Deleted, RecordName
-from collab.format.history import SYSTEM, Entry
+from collab.format.history import Entry
 from collab.format.ids import key_of
 from collab.model.ledger import Ledger
 
@@ -30,8 +30,3 @@ def departures(ledger: Ledger) -> Iterator[Departed]:
 def named_in(event: Entry) -> Sequence[RecordName]:
     """The records that left with this event."""
     return event.records if isinstance(event, (Deleted, Archived)) else ()
-
-
-def is_cut_by_hand(event: Entry) -> bool:
-    """Whether it is the tombstone of a record that a person took out of the file."""
-    return isinstance(event, Deleted) and event.by == SYSTEM

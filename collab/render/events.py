@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 from collab.format.events import detail_without_uids
 from collab.format.history import Entry
 from collab.format.local_time import show_time
+from collab.format.project_history import is_cut_by_hand
 from collab.format.record import Record
 from collab.format.values import write_time
 from collab.model.diff import Diff, RecordDiff, diff
 from collab.model.ledger import Ledger
-from collab.model.tombstones import departures, is_cut_by_hand
+from collab.model.tombstones import departures
 from collab.render.data import to_json
 from collab.render.plain import one_line
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from collab.errors import NotFound, Refused, Unavailable
+from collab.format.events import Submitted
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.format.values import write_time
@@ -141,7 +142,7 @@ class Branches:
         if self._git.commit_named(commit) and not lacks_work(self._git, tip, commit, ignoring=self._ledger):
             return True
         # After a squash or a rebase the commit itself may never arrive, but a later one names it or the task.
-        submitted = task.last("submitted")
+        submitted = task.last(Submitted)
         since = [f"--since={write_time(submitted.at)}"] if submitted else []
         names = [f"--grep={commit}", f"--grep={commit_subject(task)}"]
         return bool(self._git.ask("log", "-1", "--format=%H", "--fixed-strings", *names, *since, tip, "--"))

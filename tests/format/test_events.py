@@ -9,7 +9,8 @@ import pytest
 
 from collab.format import events
 from collab.format.event_forms import HistoryEvent
-from collab.format.history import EVENTS, Entry, read_entry
+from collab.format.events import ALL_EVENTS
+from collab.format.history import Entry, read_entry
 
 AT = datetime(2027, 1, 2, 3, 4, 5, tzinfo=UTC)
 WORDS = ["TASK-001", "@ann", "feature/x_y", "é€日本", "a:b", "`code`", "*.py", "<div>", "&amp;", "(x)", "{y}", "…", "7"]
@@ -66,7 +67,7 @@ def reread(entry):
     return read_entry(entry.to_text().encode())
 
 
-@pytest.mark.parametrize("event", EVENTS.values(), ids=EVENTS)
+@pytest.mark.parametrize("event", ALL_EVENTS.values(), ids=ALL_EVENTS)
 def test_an_event_reads_back_with_the_values_that_it_was_given(event):
     rng = random.Random(event.word)
     for detail in [None, *(form for form in event.details if form.is_written)]:
@@ -80,7 +81,7 @@ def test_an_event_reads_back_with_the_values_that_it_was_given(event):
                 assert {name: getattr(read, name) for name in event.declared} == expected, written
 
 
-@pytest.mark.parametrize("event", EVENTS.values(), ids=EVENTS)
+@pytest.mark.parametrize("event", ALL_EVENTS.values(), ids=ALL_EVENTS)
 def test_an_event_is_documented_and_every_value_has_a_form(event):
     assert event.__doc__
     assert {name for form in (*event.details, *event.notes) for name in form.names} == set(event.declared)

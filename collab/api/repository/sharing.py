@@ -9,7 +9,9 @@ from typing import NamedTuple
 from collab.api.repository.driver_setup import install_driver
 from collab.api.repository.moving import COMMIT_STAGED, set_layout
 from collab.errors import CollabError, Invalid, NotFound, Refused, Unavailable
-from collab.format.history import SYSTEM, Entry
+from collab.format import skim
+from collab.format.events import Shared
+from collab.format.history import SYSTEM
 from collab.git.checkout import Checkout, find_checkout
 from collab.git.commits import Commits
 from collab.git.remote_branch import Unreachable
@@ -19,7 +21,7 @@ from collab.store.create_and_restore import restore_file
 from collab.store.file_store import FileStore
 from collab.store.files.atomic import write_file
 from collab.store.files.lock import locked
-from collab.store.intake.main_branch import SHARED_EVENT, MainBranch
+from collab.store.intake.main_branch import MainBranch
 from collab.store.live import LiveLedger
 from collab.store.location import Location, locate, location_of
 from collab.store.shared.branch import Branch
@@ -56,7 +58,7 @@ def share(file: str | os.PathLike[str] | None = None, remote: str | None = None)
             _require_one_place(replica.branch)
             replica.pull(_FIRST_FETCH_SECONDS)
             tip = replica.state.tip
-            founding = not state and not (tip and SHARED_EVENT in replica.branch.content(tip).ledger)
+            founding = not state and not (tip and skim.says_it_is_shared(replica.branch.content(tip).ledger))
             store.send(replica, _FIRST_FETCH_SECONDS / 10, _announce if founding else None)
             if founding:
                 _require_one_place(replica.branch)
@@ -167,7 +169,7 @@ def _fetch_missing_ledger(files: FileStore, state: SharingState) -> None:
 
 def _announce(draft: Draft, env: Environment) -> None:
     """This History line tells every other clone that it must join."""
-    draft.log(Entry(datetime.now(UTC).replace(microsecond=0), SYSTEM, "shared"))
+    draft.log(Shared().signed(datetime.now(UTC).replace(microsecond=0), SYSTEM))
 
 
 def _remember_branch(live: LiveLedger) -> None:

@@ -1,5 +1,7 @@
 """Merging a commit's two files, the ledger and its archive, into the live ledger."""
 
+from collab.format import skim
+from collab.format.events import Redacted
 from collab.git.commits import Content
 from collab.merge import Merged, Side
 from collab.merge.archived import with_archived_work
@@ -8,7 +10,7 @@ from collab.merge.options import Clash
 from collab.merge.squashed import Earlier
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
-from collab.model.redacting import REDACTED, has_new_redaction, redacted_between
+from collab.model.redacting import has_new_redaction, redacted_between
 from collab.store.intake.repeated_changes import CommitRange, changed_passages
 from collab.store.live import LiveLedger
 from collab.store.live_file import LiveFile
@@ -137,8 +139,7 @@ def _announce(live: LiveLedger, result: MergedCommit) -> None:
 
 def _without_redacted(live: LiveLedger, base: Content, content: Content) -> tuple[Content, Content]:
     """The base and the content without any text that was redacted, whether in this clone or by the commit."""
-    action = f" {REDACTED} ".encode()
-    if action in content.ledger:
+    if skim.file_may_have(content.ledger, Redacted):
         _follow_redaction(live, base, content)
     base, content = (Content(*map(live.redactions.clean, each)) for each in (base, content))
     return base, content

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from collab.format import skim
 from collab.git.commits import Commits, Content
 from collab.git.ignore_lines import IGNORE_FILE, declaration
 from collab.merge import Side
@@ -17,9 +18,6 @@ from collab.store.intake.commit_merging import merge_file, take_content
 from collab.store.intake.repeated_changes import CommitRange, changed_passages
 from collab.store.live import LiveLedger
 from collab.store.location import ARCHIVE_NAME, LEDGER_NAME
-
-SHARED_EVENT = b"Z @collab shared"
-"""Part of the history line that `collab share` writes."""
 
 _PRUNE_TAKEN_ABOVE = 20
 """When more commits than this are marked as taken in, those that are ancestors of others are dropped."""
@@ -183,9 +181,9 @@ class MainBranch:
         text = self._live.file.versions.text
         if ref := self._refs.get(f"refs/remotes/{branch}"):
             on_branch = text if self._follows_own_branch() else self._git.file(ref.commit, LEDGER_NAME)
-            is_shared = SHARED_EVENT in on_branch
+            is_shared = skim.says_it_is_shared(on_branch)
         else:
-            is_shared = SHARED_EVENT in text and self._fetches_only_some_branches(remote)
+            is_shared = skim.says_it_is_shared(text) and self._fetches_only_some_branches(remote)
         return branch if is_shared else ""
 
     def _fetches_only_some_branches(self, remote: str) -> bool:

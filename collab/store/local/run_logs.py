@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from collab.format.events import Asked
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Question
 from collab.format.record import Record
@@ -45,8 +46,8 @@ def program_output(
 def escalated_work(ledger: Ledger, question: Question) -> Record | None:
     """The work that has failed too often, if this is the open question that `collab run` asked about it."""
     work = ledger.get(question.about) if question.about and not question.finished else None
-    asked = (entry for entry in work.history if entry.action == "asked" and entry.by == SYSTEM) if work else ()
-    return work if any(ledger.key(entry.detail) == question.key for entry in asked) else None
+    asked = (entry for entry in work.history if isinstance(entry, Asked) and entry.by == SYSTEM) if work else ()
+    return work if any(ledger.key(entry.question) == question.key for entry in asked) else None
 
 
 def still_needed(folders: list[Path], ledger: Ledger) -> set[Path]:
