@@ -33,7 +33,7 @@ def validate(file: str | os.PathLike[str] | None = None, *, base: str | None = N
     try:
         ledger = _committed(location) or read_files(location)
     except OSError as error:
-        raise Unavailable("read-failed", f"cannot read {location.path}: {error.strerror}", "mend that") from error
+        raise Unavailable("read-failed", f"cannot read {location.path}: {error.strerror}", "fix that") from error
     found = problems(ledger)
     if base is not None:
         from collab.api.repository.revisions import check_against

@@ -35,7 +35,7 @@ def merge_driver(base: Path, ours: Path, theirs: Path, path: Path) -> Merged:
         if result not in sides:
             record_driver_result(location_of(ledger_of(path)), result, other_side=sides[2])
     except OSError as error:
-        raise Unavailable("merge-failed", f"cannot merge {error.filename}: {error.strerror}", "mend that") from error
+        raise Unavailable("merge-failed", f"cannot merge {error.filename}: {error.strerror}", "fix that") from error
     return merged
 
 

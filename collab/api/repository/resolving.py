@@ -96,7 +96,7 @@ def _resolve(path: Path, *, force: bool, dry_run: bool) -> list[Resolution]:
             if new != data or name in waiting or merged.conflicts:
                 done.append(Resolution(file, merged, staged))
     except OSError as error:
-        raise Unavailable("write-failed", f"cannot resolve {path}: {error.strerror}", "mend that") from error
+        raise Unavailable("write-failed", f"cannot resolve {path}: {error.strerror}", "fix that") from error
     return done
 
 

@@ -45,9 +45,13 @@ def program_output(
 
 def escalated_work(ledger: Ledger, question: Question) -> Record | None:
     """The work that has failed too often, if this is the open question that `collab run` asked about it."""
-    work = ledger.get(question.about) if question.about and not question.finished else None
-    asked = (entry for entry in work.history if isinstance(entry, Asked) and entry.by == SYSTEM) if work else ()
-    return work if any(ledger.key(entry.question) == question.key for entry in asked) else None
+    if question.finished or not question.about:
+        return None
+    work = ledger.get(question.about)
+    if work is None:
+        return None
+    asked_by_run = (entry for entry in work.history if isinstance(entry, Asked) and entry.by == SYSTEM)
+    return work if any(ledger.key(entry.question) == question.key for entry in asked_by_run) else None
 
 
 def still_needed(folders: list[Path], ledger: Ledger) -> set[Path]:
