@@ -114,3 +114,10 @@ def test_pages_that_the_source_names_exist():
     for file in [*sources, ROOT / "COLLAB.md"]:
         for page in re.findall(r"\b(?:docs|benchmarks)/[\w/-]+\.md\b", file.read_text("utf-8")):
             assert (ROOT / page).exists(), f"{file} names {page}"
+
+
+def test_every_path_in_the_architecture_page_exists():
+    text = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    paths = re.findall(r"`((?:collab|cli|mcp_server|tests)/[^`]*)`", text)
+    assert len(paths) > 30
+    assert [path for path in paths if not (ROOT / path).exists()] == []
