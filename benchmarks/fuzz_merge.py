@@ -11,7 +11,7 @@ from collab import Ledger
 from collab.errors import Damaged
 from collab.merge import merge
 from collab.model.diff import diff
-from collab.model.tombstones import departures
+from collab.model.tombstones import removed_records
 
 from support.edits import Copy, errors_in, work_at_random
 
@@ -62,7 +62,7 @@ def typed_in(ledger, dice):
 def deleted_without_a_base(base, shared, *sides):
     """The words in records that both sides got after the base and one has deleted. No merge can tell which are new."""
     marks = {each.uid for each in shared.records.values()} - {each.uid for each in base.records.values()}
-    marks &= {each.uid for side in sides for each in departures(side)}
+    marks &= {each.uid for side in sides for each in removed_records(side)}
     blocks = (block for side in sides for block in side.document.layout.blocks)
     return {word for each in blocks if getattr(each, "mark", "") in marks for word in WORD.findall(each.raw)}
 

@@ -17,7 +17,7 @@ BYTE_WORK = (
     "collab/merge/",
     "collab/store/",
     "collab/model/draft.py",  # It splices the changed blocks into the file.
-    "collab/model/redacting.py",  # Redaction masks a text wherever it stands.
+    "collab/model/redaction_checks.py",  # Redaction masks a text wherever it stands.
     "collab/api/redaction.py",
     "collab/render/patch.py",  # A patch of the file.
 )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from collab.api.session import Session
 from collab.errors import Damaged, Invalid
 from collab.format.events import Archived, RecordName
-from collab.format.formatter_comments import guarded
+from collab.format.formatter_comments import with_formatter_comments
 from collab.format.kinds import KINDS, Phase, Plan, Question
 from collab.format.record import Record
 from collab.format.relocating import for_document
@@ -100,7 +100,7 @@ def _select(ctx: Context, cutoff: datetime | None, endings: set[str]) -> Selecti
 def _move(ctx: Context, records: Sequence[Record]) -> None:
     ledger = ctx.ledger
     newline = ledger.document.newline
-    old = ledger.archive() or Ledger.parse(guarded(_NEW_ARCHIVE).replace(b"\n", newline))
+    old = ledger.archive() or Ledger.parse(with_formatter_comments(_NEW_ARCHIVE).replace(b"\n", newline))
     shelf = editable(old)
     if ledger.settings.prefix != old.settings.prefix:
         shelf.set_setting("prefix", ledger.settings.prefix)

@@ -7,7 +7,7 @@ from pathlib import Path
 from collab.api.identity import shell_caller, user_name
 from collab.errors import CollabError, Invalid
 from collab.format.agents_table import Agent
-from collab.format.template import first_text
+from collab.format.template import initial_text
 from collab.format.text import clean
 from collab.git.ignore_lines import is_declared
 from collab.model.draft import Draft
@@ -74,7 +74,7 @@ def _place_of(file: str | os.PathLike[str] | None) -> Location:
 
 
 def _first_version(path: Path, name: str, team: str | None) -> bytes:
-    draft = Draft(Ledger.parse(first_text(name).encode()))
+    draft = Draft(Ledger.parse(initial_text(name).encode()))
     draft.set_setting("project", name)
     members = read_team(team or "")
     owner = user_name(path.parent)

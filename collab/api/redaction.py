@@ -15,8 +15,8 @@ from collab.model.draft import Draft
 from collab.model.environment import Environment
 from collab.model.ledger import Ledger, changes_between
 from collab.model.phrases import counted, listed
-from collab.model.redacting import can_be_redacted, has_same_structure
-from collab.model.redactions import SHORTEST, Redactions
+from collab.model.redaction_checks import can_be_redacted, has_same_structure
+from collab.model.redactions import MIN_REDACTED_LENGTH, Redactions
 from collab.model.writes import REDACT
 from collab.operations.team.approvals import require_own_shell
 from collab.rules.context import Context
@@ -98,11 +98,11 @@ def _checked(given: Sequence[str]) -> list[str]:
         raise Invalid("too-large", "the text is larger than 64 KB", "give only the secret")
     if any(re.search("[\ud800-\udfff]", line) for line in given):
         raise Invalid("bad-text", "the text is not valid Unicode", "send it as UTF-8")
-    if any(len(line) >= SHORTEST and not can_be_redacted(line) for line in given):
+    if any(len(line) >= MIN_REDACTED_LENGTH and not can_be_redacted(line) for line in given):
         raise Invalid("bad-text", f"{MASK} is what takes a text's place", "give the text without it")
     lines = list(filter(can_be_redacted, given))
     if not lines:
-        message = f"a text of fewer than {SHORTEST} characters would match too much else"
+        message = f"a text of fewer than {MIN_REDACTED_LENGTH} characters would match too much else"
         raise Invalid("too-short", message, "give it together with the words around it")
     return lines
 
@@ -156,7 +156,7 @@ def _take_out(ctx: Context, redactions: Redactions) -> _InLedger:
     ledger, archive = draft.commit(), draft.archive()
     new_ledger, new_archive = cleaned(ledger), archive and cleaned(archive)
     if new_ledger is not ledger:
-        draft.become(new_ledger)
+        draft.replace_with(new_ledger)
     if new_archive is not archive:
         draft.attach_archive(lambda: new_archive)
     return _InLedger(new_ledger is not ledger or new_archive is not archive, ids)

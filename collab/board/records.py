@@ -127,7 +127,7 @@ def in_full(ctx: Context, record: Record) -> Json:
 
 def fault_of(ledger: Ledger, record: Record) -> Json | None:
     try:
-        ledger.check_sound(record)
+        ledger.check_not_broken(record)
     except Damaged as error:
         return error.to_json()["error"]
     return None

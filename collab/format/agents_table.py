@@ -36,7 +36,7 @@ class Agent(NamedTuple):
     status: str = "idle"
 
 
-class Roster(Block):
+class AgentsTable(Block):
     """The section's text. Columns come in any order, and unknown ones are kept."""
 
     def __init__(self, raw: bytes) -> None:
@@ -80,11 +80,11 @@ class Roster(Block):
         """Whether the section has no text besides its heading and its table."""
         return all(line[:1] in b"|#" for line in self.raw.splitlines())
 
-    def with_agent(self, agent: Agent) -> "Roster":
+    def with_agent(self, agent: Agent) -> "AgentsTable":
         """With the agent's row added or brought up to date, and a column added only if it is needed."""
         if not self._columns:
             table = "\n\n| Agent | Type | Roles | Capabilities |\n| --- | --- | --- | --- |"
-            return Roster(self.raw + self._in_style(table)).with_agent(agent)
+            return AgentsTable(self.raw + self._in_style(table)).with_agent(agent)
         lines, columns = [line.removesuffix("\r") for line in self._lines], list(self._columns)
         for name, default in Agent._field_defaults.items():
             if name not in columns and getattr(agent, name) != default:
@@ -99,11 +99,11 @@ class Roster(Block):
             if name and (before is None or getattr(before, name) != getattr(agent, name)):
                 cells[place] = f" {_CODECS[name].write(getattr(agent, name))} ".replace("  ", " ")
         lines[number : number + bool(before)] = [_row(cells)]
-        return Roster(self._in_style("\n".join(lines)))
+        return AgentsTable(self._in_style("\n".join(lines)))
 
-    def without(self, name: str) -> "Roster":
+    def without(self, name: str) -> "AgentsTable":
         kept = [line for number, line in enumerate(self._lines) if number != self._rows.get(name)]
-        return Roster("\n".join(kept).rstrip("\r").encode())
+        return AgentsTable("\n".join(kept).rstrip("\r").encode())
 
     def _in_style(self, text: str) -> bytes:
         return (text.replace("\n", "\r\n") if b"\r\n" in self.raw else text).encode()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from collab.format.fences import OPENER, opaque_end
+from collab.format.fences import OPENER, fence_or_comment_end
 from collab.format.fields import FIELD_LINE, FieldTable
 from collab.format.text import escape, quote, unescape, unquote
 from collab.format.values import word
@@ -55,7 +55,7 @@ def find_parts(raw: bytes, start: int, labels: Mapping[str, Part]) -> dict[str, 
     while found := _LANDMARK.search(raw, at):
         at = found.end()
         if found[3]:
-            at = opaque_end(raw, found[3], at)
+            at = fence_or_comment_end(raw, found[3], at)
             if at < 0:
                 break
         elif (part := labels.get(word(found[2].decode()))) and part.name not in marks:

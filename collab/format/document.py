@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from collab.errors import Problem
-from collab.format.agents_table import Roster
+from collab.format.agents_table import AgentsTable
 from collab.format.flattened_front_matter import FLATTENED, FLATTENED_STARTS
 from collab.format.formatter_comments import cut_closing
 from collab.format.history import last_entry_end
@@ -218,7 +218,7 @@ class _Reader:
             if named == "tasks":
                 self._add_checklist_tasks(raw, gap)
             else:
-                shape = Roster if named == "agents" else ProjectHistory if named == "history" else Prose
+                shape = AgentsTable if named == "agents" else ProjectHistory if named == "history" else Prose
                 block = known.get(raw)
                 self.add(block if type(block) is shape else shape(raw), gap)
                 if shape is Prose and (home := self._rejoin()) is not None:

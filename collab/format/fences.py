@@ -15,7 +15,7 @@ _OUR_COMMENTS = tuple(comment.encode() for comment in (ADDED, *CLOSING_LINES))
 """They do not close a comment that a person opened."""
 
 
-def opaque_end(data: bytes, opener: bytes, start: int) -> int:
+def fence_or_comment_end(data: bytes, opener: bytes, start: int) -> int:
     """Where the stretch that `opener` began, just before `start`, ends; -1 if it never does."""
     if opener == b"<!--":
         end = data.find(b"-->", start - 2)

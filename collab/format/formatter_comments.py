@@ -20,7 +20,7 @@ def cut_closing(text: bytes) -> tuple[bytes, bytes, bytes]:
     return above, text[len(above) : found.end()], text[found.end() :]
 
 
-def guarded(data: bytes, body: int = 0, newline: bytes = b"\n") -> bytes:
+def with_formatter_comments(data: bytes, body: int = 0, newline: bytes = b"\n") -> bytes:
     """The file with the comments that it lacks. `body` is the offset of the text below its front matter."""
     if OPENING.encode() not in data:
         data = data[:body] + OPENING.encode() + newline * 2 + data[body:]

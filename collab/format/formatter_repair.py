@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from collab.format.document import Document
-from collab.format.formatter_comments import guarded
+from collab.format.formatter_comments import with_formatter_comments
 
 
 class Repaired(NamedTuple):
@@ -22,4 +22,6 @@ def repaired(document: Document) -> Repaired:
         return Repaired(document.data, document.data)
     head = lead + document.front.restored().raw + gaps[0]
     restored = head + document.data[len(lead + document.front.raw + gaps[0]) :]
-    return Repaired(restored, restored if document.scan.unclosed else guarded(restored, len(head), document.newline))
+    return Repaired(
+        restored, restored if document.scan.unclosed else with_formatter_comments(restored, len(head), document.newline)
+    )

@@ -61,7 +61,7 @@ class Entry(_Line):
         """This event as somebody's line. Without `note`, it keeps the one that it has."""
         return tuple.__new__(type(self), (at, by, self.action, note or self.note, self.detail))
 
-    def recast(self, event: "Entry") -> "Entry":
+    def with_action_of(self, event: "Entry") -> "Entry":
         """The same line, with the action of another event."""
         return self._replace(action=event.action)
 
@@ -76,7 +76,7 @@ class Entry(_Line):
         return self.at, self.action
 
     @property
-    def after_action(self) -> tuple[str, str]:
+    def detail_and_note(self) -> tuple[str, str]:
         """The detail and the note."""
         return self.detail, self.note
 

@@ -9,8 +9,8 @@ PREFIX_PATTERN = r"[A-Za-z][A-Za-z0-9_]{0,31}"
 ID_PATTERN = rf"{PREFIX_PATTERN}-[A-Za-z0-9](?:[A-Za-z0-9_.-]{{0,62}}[A-Za-z0-9])?"
 USUAL_ID_PATTERN = r"([A-Z]{1,32}+)-(?:[1-9][0-9]{3,8}|[0-9]{3})"
 """IDs as Collab makes them. Each is its own key."""
-MARK_ALPHABET = "abcdefghijklmnopqrstuvwxyz234567"
-MARK_LENGTH = 8
+UID_ALPHABET = "abcdefghijklmnopqrstuvwxyz234567"
+UID_LENGTH = 8
 
 _ID = re.compile(ID_PATTERN)
 _NUMBERED = r"(.*?-)0*([0-9]{1,9})((?:[.-].*)?)"
@@ -47,7 +47,7 @@ def number_of(key: str) -> int:
 
 
 def uid_from(number: int) -> str:
-    return "".join(MARK_ALPHABET[number >> 5 * place & 31] for place in range(MARK_LENGTH))
+    return "".join(UID_ALPHABET[number >> 5 * place & 31] for place in range(UID_LENGTH))
 
 
 def derived_uid(text: str) -> str:

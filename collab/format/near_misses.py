@@ -81,12 +81,12 @@ def unreadable_history_lines(record: Record) -> Iterator[int]:
                 yield lines.at(item.start())
 
 
-def ends_in_box(record: Record) -> bool:
+def ends_in_checkbox(record: Record) -> bool:
     """Whether a `- [ ] line` follows its history. The last bullet rules that out for nearly all records."""
     return record.raw.startswith(b"\n- [", record.raw.rfind(b"\n- ")) and first_box_below_history(record) is not None
 
 
-def line_of_box(block: Block) -> int | None:
+def line_of_checkbox(block: Block) -> int | None:
     """Of the first `- [ ] line` in the project's History, or below a record's."""
     at = first_box_below_history(block) if isinstance(block, Record) else first_box(block.raw)
     return None if at is None else _LineCounter(block).at(at)

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from collab.errors import Problem
-from collab.format.fences import OPENER, opaque_end
+from collab.format.fences import OPENER, fence_or_comment_end
 from collab.format.ids import ID_PATTERN
 
 # The look-ahead lets most lines fail at their first byte.
@@ -48,7 +48,7 @@ def scan(data: bytes, start: int) -> Scan:
             if found[3].startswith(b"<") or not damage:
                 damage.append(_conflict(line))
             continue
-        skip_to = opaque_end(text, found[2], found.end())
+        skip_to = fence_or_comment_end(text, found[2], found.end())
         what = "comment" if found[2] == b"<!--" else "code fence"
         if skip_to < 0:
             problem = Problem(line, "open-fence", f"the {what} that opens here is never closed", f"close the {what}")

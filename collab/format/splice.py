@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
 from collab.errors import Damaged, Invalid
-from collab.format.agents_table import Roster
+from collab.format.agents_table import AgentsTable
 from collab.format.document import MAX_LEDGER_BYTES, Document, Layout, Prose, parse, section_of
 from collab.format.formatter_comments import cut_closing
 from collab.format.kinds import SECTIONS
@@ -70,7 +70,7 @@ def _check_readings(meant: list[Block], read: list[Block]) -> None:
 def _section_for(block: Block) -> str:
     if isinstance(block, Record):
         return block.section
-    return "Agents" if isinstance(block, Roster) else "History" if isinstance(block, ProjectHistory) else ""
+    return "Agents" if isinstance(block, AgentsTable) else "History" if isinstance(block, ProjectHistory) else ""
 
 
 def _open_fence(document: Document) -> Damaged:

@@ -1,6 +1,6 @@
 """The prose of a new ledger."""
 
-from collab.format.formatter_comments import OPENING, guarded
+from collab.format.formatter_comments import OPENING, with_formatter_comments
 from collab.format.text import escape_title, unescape
 
 _TEMPLATE = """\
@@ -12,9 +12,9 @@ People and agents run this project from this file. Edit it freely, or use `colla
 """
 
 
-def first_text(name: str) -> str:
-    return guarded(_TEMPLATE.format(name=escape_title(name)).encode()).decode()
+def initial_text(name: str) -> str:
+    return with_formatter_comments(_TEMPLATE.format(name=escape_title(name)).encode()).decode()
 
 
-def is_first_text(prose: str, name: str) -> bool:
+def is_initial_text(prose: str, name: str) -> bool:
     return unescape(prose.replace(OPENING, "")).split() == _TEMPLATE.format(name=name).split()

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 
 from collab.errors import Invalid
-from collab.format.literals import content_start, heading_mark, misread_words
+from collab.format.accidental_markup import content_start, heading_mark, misread_words
 from collab.text.markdown import FenceTracker, plain_fence_in
 
 MAX_TEXT_BYTES = 256 * 1024

@@ -40,7 +40,7 @@ def all_records(ledger: Ledger) -> list[Record]:
 def _checked_records(ledger: Ledger) -> list[Record]:
     records = all_records(ledger)
     for record in records:
-        ledger.check_sound(record)
+        ledger.check_not_broken(record)
     return records
 
 

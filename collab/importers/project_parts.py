@@ -3,7 +3,7 @@
 from collab.errors import CollabError
 from collab.format.document import Prose
 from collab.format.events import Commented, Deleted
-from collab.format.template import is_first_text
+from collab.format.template import is_initial_text
 from collab.importers.items import Batch
 from collab.importers.people import name_of
 from collab.importers.translation import entry_of
@@ -25,7 +25,7 @@ def add_prose_and_settings(ctx: Context, batch: Batch, ids: set[str]) -> list[st
         note = "The source's prose and settings were left out: only a person can bring them, and into a new ledger."
         return [note] if ids else []
     agents, review = list(ledger.agents.values()), ledger.settings.review
-    ledger.become(other)
+    ledger.replace_with(other)
     for record in other.records.values():
         if record.id not in ids:
             ledger.remove(record)
@@ -44,8 +44,8 @@ def _is_untouched(ledger: Ledger) -> bool:
     return (
         not (ledger.records or ledger.unnamed or ledger.project_histories or ledger.archive())
         and ledger.front.has_only("collab", "project", "review")
-        and all(roster.is_only_table for roster in ledger.rosters)
-        and is_first_text(prose, settings.project)
+        and all(roster.is_only_table for roster in ledger.agent_tables)
+        and is_initial_text(prose, settings.project)
     )
 
 
@@ -68,16 +68,16 @@ def add_project_history(ctx: Context, batch: Batch) -> None:
     """Add the events that the project's History lacks."""
     if not batch.log:
         return
-    known = {(at, entry.by, entry.after_action) for entry in ctx.ledger.events for at in (entry.at, None)}
+    known = {(at, entry.by, entry.detail_and_note) for entry in ctx.ledger.events for at in (entry.at, None)}
     uids = {record.uid for record in ctx.ledger.records.values()}
     new = []
     for event in batch.log:
         entry = entry_of(event, ctx.now)
         # A tombstone from elsewhere must not name a record that exists here.
         names_live_record = isinstance(entry, Deleted) and (ctx.ledger.get(entry.id) or entry.uid in uids)
-        if not names_live_record and (event.at, entry.by, entry.after_action) not in known:
+        if not names_live_record and (event.at, entry.by, entry.detail_and_note) not in known:
             # Agents act on some events, such as broadcasts, which a bot must not send in another's name.
             trusted = ctx.actor.is_person or isinstance(entry, Deleted)
-            new.append(entry if trusted else entry.recast(Commented()))
+            new.append(entry if trusted else entry.with_action_of(Commented()))
     if new:
         ctx.ledger.log(*new)

@@ -6,9 +6,9 @@ from collab.format.record import Block, Record
 from collab.format.rewrite import history_end
 from collab.merge.adjustments import with_blocks
 from collab.merge.records import merge_record
-from collab.model.diff import RecordDiff, beyond
+from collab.model.diff import RecordDiff, entries_not_in
 from collab.model.ledger import Ledger
-from collab.model.tombstones import departures
+from collab.model.tombstones import removed_records
 
 
 def with_archived_work(
@@ -21,7 +21,7 @@ def with_archived_work(
     """
     in_base: dict[Block, Block | None] = {}
     in_holder: dict[Block, Block | None] = {}
-    for gone in departures(archiver):
+    for gone in removed_records(archiver):
         old, held = base.records.get(gone.key), holder.records.get(gone.key)
         if not (gone.archived and old and held) or held.raw == old.raw or gone.key in archiver.records:
             continue
@@ -37,6 +37,6 @@ def with_archived_work(
 
 
 def _adds_nothing(held: Record, merged: Record, archived: Record) -> bool:
-    if beyond(held.history, archived.history) or RecordDiff(archived, merged).values:
+    if entries_not_in(held.history, archived.history) or RecordDiff(archived, merged).values:
         return False
     return held.raw[history_end(held) :].strip() in archived.raw

@@ -6,25 +6,25 @@ from functools import partial
 from typing import NamedTuple
 
 from collab.format import skim
-from collab.format.agents_table import Roster
+from collab.format.agents_table import AgentsTable
 from collab.format.events import Paused, Resumed, Undid
 from collab.format.history import Entry
 from collab.format.project_history import ProjectHistory
 from collab.format.record import Block, Record
 from collab.format.settings import FrontMatter
 from collab.merge.adjustments import with_blocks, with_ids_of
+from collab.merge.context import Side
 from collab.merge.gates import settings_are_stricter, task_is_stricter
 from collab.merge.ledgers import Merged, merge
-from collab.merge.matching import Identity, Version
-from collab.merge.options import Side
-from collab.merge.passages import passages
+from collab.merge.matching import BlockIndex, Identity
+from collab.merge.passages import passage_checksums
 from collab.merge.records import merge_record
-from collab.merge.squashed import Earlier, stale_copies
+from collab.merge.squashed import EarlierTexts, stale_copies
 from collab.model.diff import diff
 from collab.model.ledger import Ledger
 
 
-class Counted(NamedTuple):
+class AlreadyMerged(NamedTuple):
     """Checksums of the passages that have counted already, or that are not meant to, as those of a revert."""
 
     surely: Set[int] = frozenset()
@@ -37,7 +37,7 @@ class MergedCommit(NamedTuple):
     merged: Merged
     kept: Sequence[str] = ()
     """The IDs of the records that the branch has dropped without a tombstone."""
-    gated: Sequence[str] = ()
+    restored_gates: Sequence[str] = ()
     """What has a gate again that was lifted here, because the branch may have set it anew."""
 
 
@@ -45,11 +45,11 @@ def merge_commit(
     base: Ledger,
     ledger: Ledger,
     commit: Ledger,
-    counted: Counted,
+    counted: AlreadyMerged,
     *,
     keep_ids: Side,
     archive_of: Ledger | None = None,
-    earlier: Earlier | None = None,
+    earlier: EarlierTexts | None = None,
 ) -> MergedCommit:
     """The ledger with what `commit` has changed since `base`, apart from what merely goes back in time.
 
@@ -61,19 +61,19 @@ def merge_commit(
         sifted.in_commit |= dict.fromkeys(stale_copies(sifted.returned, earlier))
     base, commit = with_blocks(base, sifted.in_base), with_blocks(commit, sifted.in_commit)
     if commit.to_bytes() in (base.to_bytes(), ledger.to_bytes()):
-        return MergedCommit(Merged(ledger, [], [], 0), sifted.kept, sifted.gated)
+        return MergedCommit(Merged(ledger, [], [], 0), sifted.kept, sifted.restored_gates)
     if base.to_bytes() == ledger.to_bytes():
-        return MergedCommit(Merged(commit, [], [], 0), sifted.kept, sifted.gated)
+        return MergedCommit(Merged(commit, [], [], 0), sifted.kept, sifted.restored_gates)
     merge_sides = partial(
         merge, base, ledger, commit, keep_ids=keep_ids, archive=archive_of is not None, earlier=earlier
     )
     merged = merge_sides()
     if merged.conflicts:  # With a winner, both sides' prose stays and no markers are left.
         merged = merge_sides(winner="ours")
-    return MergedCommit(merged, sifted.kept, sifted.gated)
+    return MergedCommit(merged, sifted.kept, sifted.restored_gates)
 
 
-def only_goes_on(base: Ledger, commit: Ledger) -> bool:
+def only_adds(base: Ledger, commit: Ledger) -> bool:
     """Whether the commit has every record and every history line of `base`, and so needs no sifting."""
     changes = diff(base, commit)
     has_lost = changes.dropped_events or any(each.after is None or each.dropped for each in changes.records)
@@ -84,16 +84,16 @@ class _Sifted:
     """What to replace in the base and in the commit, so that only news differs between them."""
 
     def __init__(
-        self, base: Ledger, ledger: Ledger, commit: Ledger, counted: Counted, archive_of: Ledger | None
+        self, base: Ledger, ledger: Ledger, commit: Ledger, counted: AlreadyMerged, archive_of: Ledger | None
     ) -> None:
         self.in_base: dict[Block, Block | None] = {}
         self.in_commit: dict[Block, Block | None] = {}
         self.kept: list[str] = []
-        self.gated: list[str] = []
+        self.restored_gates: list[str] = []
         self.returned: dict[str, Record] = {}
         """By uid: the records that the commit has again, although the base had removed them."""
-        self._base = Version(base)
-        self._ledger, self._commit = Version(ledger, self._base), Version(commit, self._base)
+        self._base = BlockIndex(base)
+        self._ledger, self._commit = BlockIndex(ledger, self._base), BlockIndex(commit, self._base)
         self._counted, self._noted_edits = counted, _noted_edits(ledger)
         self._frames_went_back = _only_lost(base.events, commit.events)
         for name, new in self._commit.blocks.items():
@@ -108,7 +108,7 @@ class _Sifted:
         moved_on = self._ledger.raw(name) != self._base.raw(name)
         if self._ledger.raw(name) == new.raw:
             return
-        if isinstance(new, Record) and old is None and not moved_on and new.uid in self._base.departed:
+        if isinstance(new, Record) and old is None and not moved_on and new.uid in self._base.removed:
             self.returned[new.uid] = new
         if self._is_repeated(name, old, new, moved_on=moved_on):
             self.in_commit[new] = old
@@ -117,12 +117,12 @@ class _Sifted:
                 self.in_commit[new] = old
             elif _lost(old.history, new.history) and not _undoes(old.history, new.history):
                 self.in_base[old] = None  # It was made from an older copy, so only the histories can tell.
-        elif isinstance(new, FrontMatter | Roster | ProjectHistory) and self._frames_went_back:
+        elif isinstance(new, FrontMatter | AgentsTable | ProjectHistory) and self._frames_went_back:
             self.in_commit[new] = old
 
     def _is_repeated(self, name: Identity, old: Block | None, new: Block, *, moved_on: bool) -> bool:
         """Whether this change has counted already. Where the bytes cannot tell, a gate counts again."""
-        changed = passages(new.raw) - passages(self._base.raw(name))
+        changed = passage_checksums(new.raw) - passage_checksums(self._base.raw(name))
         unsure = changed - self._counted.surely
         if not unsure:
             return bool(changed)
@@ -139,13 +139,13 @@ class _Sifted:
         else:  # A new history line has its time, so nobody else has typed the same.
             sets_gate = False
         if sets_gate:
-            self.gated.append(new.id if isinstance(new, Record) else "the project")
+            self.restored_gates.append(new.id if isinstance(new, Record) else "the project")
         return not sets_gate
 
     def _has_left(self, record: Record, archive_of: Ledger | None) -> bool:
         if archive_of:
             return record.key in archive_of.records or record.key in archive_of.tombstones
-        return self._commit.departed.get(record.uid) not in (None, self._base.departed.get(record.uid))
+        return self._commit.removed.get(record.uid) not in (None, self._base.removed.get(record.uid))
 
 
 def _lost(old: Sequence[Entry], new: Sequence[Entry]) -> bool:

@@ -7,7 +7,7 @@ from collab.model.ledger import Ledger
 from collab.model.references import links_of, relinked
 
 
-def taken_apart(ledger: Ledger, earlier: Ledger) -> tuple[bytes, bytes, bytes]:
+def split_into_sides(ledger: Ledger, earlier: Ledger) -> tuple[bytes, bytes, bytes]:
     """A base, ours and theirs, whose merge is `ledger` with an ID for each record.
 
     Of the records that share an ID, and of the links to it, ours has those that `earlier` had, and theirs the rest.

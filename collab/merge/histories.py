@@ -6,14 +6,14 @@ from itertools import pairwise
 
 from collab.format.events import Created, Renumbered
 from collab.format.history import BULLET, Entry, read_entry
-from collab.merge.options import Rules, Side
+from collab.merge.context import MergeContext, Side
 from collab.merge.sequences import numbered
 
 Line = tuple[Entry, int]
 """An entry, and the count of its occurrence."""
 
 
-class Log:
+class HistoryText:
     """A history's text, cut into what stands above its lines, the lines, and what stands below."""
 
     def __init__(self, raw: bytes) -> None:
@@ -30,7 +30,9 @@ class Log:
         """Each with any text that a person put between it and the next."""
 
 
-def merge_logs(base: Log, ours: Log, theirs: Log, rules: Rules, last: Side | None = None) -> bytes:
+def merge_histories(
+    base: HistoryText, ours: HistoryText, theirs: HistoryText, context: MergeContext, last: Side | None = None
+) -> bytes:
     """The lines of both, by time, without those that a side removed.
 
     With `last`, that side's own lines follow the other's whatever their times, since verdicts count
@@ -49,22 +51,22 @@ def merge_logs(base: Log, ours: Log, theirs: Log, rules: Rules, last: Side | Non
     else:
         order = list(heapq.merge(mine, new, key=lambda line: line[0].at))
     once = _once(order, ours.lines)
-    typed = [(line, _text(line, base, ours, theirs, rules)) for line in order]
+    typed = [(line, _text(line, base, ours, theirs, context)) for line in order]
     texts = [text for line, text in typed if line in once or b"\n" in text.strip()]
     heads = [log.head.rstrip(b"\n") for log in (base, ours, theirs)]
     # Without a common version only the label is common; whatever stands below it was typed by that side.
     common = heads[0] or next(filter(None, heads)).partition(b"\n")[0]
-    head = rules.prose(common, *(each or common for each in heads[1:]))
+    head = context.prose(common, *(each or common for each in heads[1:]))
     framing = ours if ours.lines else theirs
     gap = framing.head[len(framing.head.rstrip(b"\n")) :] if texts else b""
-    return (head or max(heads)) + gap + b"\n".join(texts) + _tail(base, ours, theirs, rules)
+    return (head or max(heads)) + gap + b"\n".join(texts) + _tail(base, ours, theirs, context)
 
 
-def _text(line: Line, base: Log, ours: Log, theirs: Log, rules: Rules) -> bytes:
+def _text(line: Line, base: HistoryText, ours: HistoryText, theirs: HistoryText, context: MergeContext) -> bytes:
     mine, other = ours.lines.get(line), theirs.lines.get(line)
     if mine is None or other is None or mine == other:
         return mine or other or b""
-    return rules.prose(base.lines.get(line) or _entry_alone(min(mine, other, key=len)), mine, other)
+    return context.prose(base.lines.get(line) or _entry_alone(min(mine, other, key=len)), mine, other)
 
 
 def _entry_alone(text: bytes) -> bytes:
@@ -72,9 +74,9 @@ def _entry_alone(text: bytes) -> bytes:
     return next(BULLET.finditer(text))[0]
 
 
-def _tail(base: Log, ours: Log, theirs: Log, rules: Rules) -> bytes:
+def _tail(base: HistoryText, ours: HistoryText, theirs: HistoryText, context: MergeContext) -> bytes:
     """A tail begins with a line end. The dash stands for the line that this ends."""
-    return rules.prose(*(b"-" + log.tail for log in (base, ours, theirs))).removeprefix(b"-")
+    return context.prose(*(b"-" + log.tail for log in (base, ours, theirs))).removeprefix(b"-")
 
 
 def _once(order: list[Line], ours: Collection[Line]) -> set[Line]:

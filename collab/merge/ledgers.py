@@ -13,17 +13,17 @@ from collab.format.record import Record
 from collab.format.rewrite import spliced
 from collab.merge import references
 from collab.merge.adjustments import with_ids_of
-from collab.merge.histories import Log, merge_logs
-from collab.merge.matching import Identity, Version
+from collab.merge.context import Clash, MergeContext, Side
+from collab.merge.histories import HistoryText, merge_histories
+from collab.merge.matching import BlockIndex, Identity
 from collab.merge.numbering import Numbering, Renumbering
-from collab.merge.options import Clash, Rules, Side
-from collab.merge.records import annotated, combine, with_remains
+from collab.merge.records import combine, spliced_with_uid, with_unmerged_text
 from collab.merge.removals import Removals
 from collab.merge.sequences import changed, merge_order
-from collab.merge.settings_and_agents import merge_rosters, merge_settings
-from collab.merge.squashed import Earlier
-from collab.merge.unmerged_text import keeping, remains
-from collab.model.diff import beyond
+from collab.merge.settings_and_agents import merge_agent_tables, merge_settings
+from collab.merge.squashed import EarlierTexts
+from collab.merge.unmerged_text import entries_to_keep, find_unmerged_text
+from collab.model.diff import entries_not_in
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
 
@@ -48,7 +48,7 @@ def merge(
     live: Ledger | None = None,
     archive: bool = False,
     now: datetime | None = None,
-    earlier: Earlier | None = None,
+    earlier: EarlierTexts | None = None,
 ) -> Merged:
     """Both sides' changes since `base`, which is None if they have no common version.
 
@@ -69,15 +69,15 @@ def merge(
     base = base and with_ids_of(ours, with_ids_of(theirs, base))
     ours, theirs = with_ids_of(theirs, ours), with_ids_of(ours, theirs)
     documents = [side.document for side in (base or ours, ours, theirs)]
-    old = Version(_with_lf(base or Ledger.parse(b"")))
-    mine, other = (Version(_with_lf(side), old) for side in (ours, theirs))
-    rules = Rules(winner, now or _last_change(old, mine, other))
-    work = _Merge(old, mine, other, rules, keep_ids, earlier)
+    old = BlockIndex(_with_lf(base or Ledger.parse(b"")))
+    mine, other = (BlockIndex(_with_lf(side), old) for side in (ours, theirs))
+    context = MergeContext(winner, now or _last_change(old, mine, other))
+    work = _Merge(old, mine, other, context, keep_ids, earlier)
     ledger = work.result(live, archive)
     if changed(*(document.newline for document in documents)) == b"\r\n":
         ledger = Ledger.parse(ledger.to_bytes().replace(b"\n", b"\r\n"), ours)
     ledger.attach_archive(ours.archive)
-    return Merged(ledger, rules.clashes, work.renumbered, rules.conflicts)
+    return Merged(ledger, context.clashes, work.renumbered, context.conflicts)
 
 
 def _with_lf(ledger: Ledger) -> Ledger:
@@ -85,7 +85,7 @@ def _with_lf(ledger: Ledger) -> Ledger:
     return Ledger.parse(data.replace(b"\r\n", b"\n"), ledger) if b"\r" in data else ledger
 
 
-def _last_change(base: Version, *sides: Version) -> datetime | None:
+def _last_change(base: BlockIndex, *sides: BlockIndex) -> datetime | None:
     times = [event.at for side in sides for event in side.ledger.events[-1:]]
     for side in sides:
         touched = (record for name, record in side.records.items() if record.raw != base.raw(name))
@@ -105,18 +105,24 @@ def _leads(name: Identity) -> bool:
 
 class _Merge:
     def __init__(
-        self, base: Version, ours: Version, theirs: Version, rules: Rules, keep_ids: Side, earlier: Earlier | None
+        self,
+        base: BlockIndex,
+        ours: BlockIndex,
+        theirs: BlockIndex,
+        context: MergeContext,
+        keep_ids: Side,
+        earlier: EarlierTexts | None,
     ) -> None:
-        self.base, self.ours, self.theirs, self.rules = base, ours, theirs, rules
+        self.base, self.ours, self.theirs, self.context = base, ours, theirs, context
         self.sides = base, ours, theirs
-        self.keeper, self.other = (ours, theirs) if keep_ids == "ours" else (theirs, ours)
+        self.id_owner, self.other = (ours, theirs) if keep_ids == "ours" else (theirs, ours)
         self.events: list[Entry] = []
         self.renumbered: list[Renumbering] = []
         self.removals = Removals(base, ours, theirs, earlier)
 
     def result(self, live: Ledger | None, archive: bool) -> Ledger:
-        rules, surviving = self.rules, self.removals.surviving
-        numbering = Numbering(self.base, self.keeper, self.other, surviving, live=live, archive=archive)
+        context, surviving = self.context, self.removals.surviving
+        numbering = Numbering(self.base, self.id_owner, self.other, surviving, live=live, archive=archive)
         versions = {side: numbering.applied(side) for side in self.sides}
         old, mine, other = (versions[side] for side in self.sides)
         untouched = {name: each for name, each in old.items() if mine.get(name) is each is other.get(name)}
@@ -126,29 +132,33 @@ class _Merge:
                 texts[name] = same.raw
             elif name in surviving:
                 record = self._record(name, numbering, *(versions[side].get(name) for side in self.sides))
-                texts[name] = with_remains(record, self._remains(name, record.raw, numbering), rules).raw
+                texts[name] = with_unmerged_text(record, self._unmerged_text(name, record.raw, numbering), context).raw
             elif text := (self._left_behind if name[0] == "record" else self._frame_or_prose)(name, numbering):
                 texts[name] = text
         ledger = Ledger.parse(self._joined(texts), self.ours.ledger)
-        if not rules.conflicts:
+        if not context.conflicts:
             self._check_for_damage(ledger)
 
         draft = Draft(ledger)
         if not archive:
-            references.drop_dangling(draft, self.removals.deleted, [self.ours.ledger, self.theirs.ledger], rules)
+            references.drop_dangling(draft, self.removals.deleted, [self.ours.ledger, self.theirs.ledger], context)
             kept, others = (
                 [record for name, record in versions[side].items() if name not in untouched]
-                for side in (self.keeper, self.other)
+                for side in (self.id_owner, self.other)
             )
-            references.break_cycles(draft, kept, others, untouched.values(), rules)
-        self.events += [rules.entry(Renumbered(former_id=key, new_id=id)) for key, id in numbering.archived.items()]
-        told = {event.undated for event in beyond(ledger.events, self.base.ledger.events)} if self.events else set()
+            references.break_cycles(draft, kept, others, untouched.values(), context)
+        self.events += [context.entry(Renumbered(former_id=key, new_id=id)) for key, id in numbering.archived.items()]
+        told = (
+            {event.undated for event in entries_not_in(ledger.events, self.base.ledger.events)}
+            if self.events
+            else set()
+        )
         if events := [event for event in self.events if event.undated not in told and (event.note or not archive)]:
             draft.log(*events)
         return draft.commit()
 
     def _order(self) -> list[Identity]:
-        names = (list(side.blocks) for side in (self.base, self.keeper, self.other))
+        names = (list(side.blocks) for side in (self.base, self.id_owner, self.other))
         order = merge_order(*names, divides=_divides)
         sections = accumulate(map(_divides, order))
         # Below a record, text without a heading would be read as a part of it.
@@ -158,22 +168,24 @@ class _Merge:
     def _record(
         self, name: Identity, numbering: Numbering, base: Record | None, ours: Record | None, theirs: Record | None
     ) -> Record:
-        rules = self.rules
-        record = combine(base, ours, theirs, rules) if ours and theirs else ours or theirs
+        context = self.context
+        record = combine(base, ours, theirs, context) if ours and theirs else ours or theirs
         assert record
         log: list[Entry] = []
         if name in self.removals.rescued:
-            rules.clashes.append(Clash(record.id, "deletion", "the record, which was also changed", "its deletion"))
-            entry = rules.entry(Overruled(field="deletion"), "it was also changed, so it stays")
-            fresh = beyond(record.history, base.history if base else ())
+            context.clashes.append(Clash(record.id, "deletion", "the record, which was also changed", "its deletion"))
+            entry = context.entry(Overruled(field="deletion"), "it was also changed, so it stays")
+            fresh = entries_not_in(record.history, base.history if base else ())
             log += [] if any(each.undated == entry.undated for each in fresh) else [entry]
         if former := numbering.former.get(name):
             self.renumbered.append(Renumbering(former, record.id, record.holder))
-            self.events.append(rules.entry(Renumbered(former_id=former, new_id=record.id, holder=record.holder or "")))
-            log.append(rules.entry(Renumbered(former_id=former)))
+            self.events.append(
+                context.entry(Renumbered(former_id=former, new_id=record.id, holder=record.holder or ""))
+            )
+            log.append(context.entry(Renumbered(former_id=former)))
             if not record.written_uid:
-                return spliced(record, {}, [rules.entry(Created(uid=str(name[1]))), *log])
-        return annotated(record, {}, log) if log else record
+                return spliced(record, {}, [context.entry(Created(uid=str(name[1]))), *log])
+        return spliced_with_uid(record, {}, log) if log else record
 
     def _left_behind(self, name: Identity, numbering: Numbering) -> bytes:
         """The prose below a removed record, unless the side that removed it has added it too."""
@@ -193,11 +205,11 @@ class _Merge:
         return text
 
     def _keep_in_events(self, name: Identity, merged: bytes, numbering: Numbering) -> None:
-        self.events += keeping(self._remains(name, merged, numbering), "", self.events, self.rules)
+        self.events += entries_to_keep(self._unmerged_text(name, merged, numbering), "", self.events, self.context)
 
-    def _remains(self, name: Identity, merged: bytes, numbering: Numbering) -> str:
+    def _unmerged_text(self, name: Identity, merged: bytes, numbering: Numbering) -> str:
         sides = self.ours.blocks.get(name), self.theirs.blocks.get(name)
-        return remains(self.base.raw(name), sides, merged, numbering.respelt.get(name, ()))
+        return find_unmerged_text(self.base.raw(name), sides, merged, numbering.replaced_ids.get(name, ()))
 
     def _check_for_damage(self, merged: Ledger) -> None:
         """Each side may have typed one end of a fence, or of front matter."""
@@ -212,21 +224,21 @@ class _Merge:
             raise Damaged("merge-damage", message, "merge them by hand")
 
     def _text(self, name: Identity) -> bytes:
-        rules = self.rules
+        context = self.context
         base, ours, theirs = texts = [side.raw(name) for side in self.sides]
         if ours == theirs:
             return ours
         if name[0] == "history" and base not in (ours, theirs):
-            return merge_logs(Log(base), Log(ours), Log(theirs), rules)
+            return merge_histories(HistoryText(base), HistoryText(ours), HistoryText(theirs), context)
         if name[0] == "agents" and ours and theirs and base not in (ours, theirs):
-            return merge_rosters(base, ours, theirs, rules, self.events)
+            return merge_agent_tables(base, ours, theirs, context, self.events)
         if base in (ours, theirs):
             return changed(*texts) or self._needed_heading(name)
         if name[0] == "settings":
-            return merge_settings(base, ours, theirs, rules, self.events)
+            return merge_settings(base, ours, theirs, context, self.events)
         if name[0] in ("jotting", "agents") and not (ours and theirs):
             return ours or theirs
-        return rules.prose(base or ours.partition(b"\n")[0], ours, theirs)
+        return context.prose(base or ours.partition(b"\n")[0], ours, theirs)
 
     def _needed_heading(self, name: Identity) -> bytes:
         """A section that one side removed stays if the other put a new record in it."""

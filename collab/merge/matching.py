@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cached_property
 
-from collab.format.agents_table import Roster
+from collab.format.agents_table import AgentsTable
 from collab.format.document import ChecklistTask, Prose, section_of
 from collab.format.ids import derived_uid
 from collab.format.project_history import ProjectHistory
@@ -11,17 +11,17 @@ from collab.format.record import Block, Record
 from collab.format.settings import FrontMatter
 from collab.model.diff import is_same_record
 from collab.model.ledger import Ledger
-from collab.model.tombstones import Departed, departures
+from collab.model.tombstones import RemovedRecord, removed_records
 
 Identity = tuple[str, ...]
 
-_FRAMES: dict[type[Block], str] = {FrontMatter: "settings", Roster: "agents", ProjectHistory: "history"}
+_FRAMES: dict[type[Block], str] = {FrontMatter: "settings", AgentsTable: "agents", ProjectHistory: "history"}
 
 
-class Version:
+class BlockIndex:
     """A ledger's blocks, in order, under names that the same blocks have in other versions too."""
 
-    def __init__(self, ledger: Ledger, base: "Version | None" = None) -> None:
+    def __init__(self, ledger: Ledger, base: "BlockIndex | None" = None) -> None:
         self.ledger = ledger
         _, blocks, gaps = ledger.document.layout
         names = _distinct(_names(blocks), blocks, base)
@@ -33,9 +33,9 @@ class Version:
         self.records = {name: block for name, block in self.blocks.items() if isinstance(block, Record)}
 
     @cached_property
-    def departed(self) -> dict[str, Departed]:
+    def removed(self) -> dict[str, RemovedRecord]:
         """By uid."""
-        return {each.uid: each for each in departures(self.ledger)}
+        return {each.uid: each for each in removed_records(self.ledger)}
 
     def raw(self, name: Identity) -> bytes:
         block = self.blocks.get(name)
@@ -64,7 +64,7 @@ def _names(blocks: list[Block]) -> list[Identity]:
     return names
 
 
-def _distinct(names: list[Identity], blocks: list[Block], base: Version | None) -> list[Identity]:
+def _distinct(names: list[Identity], blocks: list[Block], base: BlockIndex | None) -> list[Identity]:
     """A record that a person copied shares its uid. The original is the one with the ID that it had."""
     counts = Counter(names)
     if len(counts) == len(names):
@@ -85,7 +85,7 @@ def _key(block: Block) -> str:
     return block.key if isinstance(block, Record) else ""
 
 
-def _traced(names: list[Identity], blocks: list[Block], base: Version) -> list[Identity]:
+def _traced(names: list[Identity], blocks: list[Block], base: BlockIndex) -> list[Identity]:
     """Give a block whose heading was edited the name that it has in the base."""
     present = set(names)
     missing = {name: block for name, block in base.blocks.items() if name not in present}

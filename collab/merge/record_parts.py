@@ -7,11 +7,11 @@ from typing import Any
 from collab.format.fields import FieldLine
 from collab.format.record import Record
 from collab.format.values import word
-from collab.merge.histories import Log
+from collab.merge.histories import HistoryText
 from collab.merge.sequences import merge_order
 
 
-class Pieces:
+class RecordParts:
     """Names are those of `Record.values()`, `+key` for an unknown field, and `history`. Lines end in LF."""
 
     def __init__(self, record: Record) -> None:
@@ -36,7 +36,7 @@ class Pieces:
         self.parts = list(self.gaps)[len(self.fields) :]
         self.rest = raw[self._end :]
         """A rule that a person drew below the record."""
-        self.log = Log(self.texts.get("history", b""))
+        self.log = HistoryText(self.texts.get("history", b""))
 
     def _cut(self, name: str, start: int, end: int) -> None:
         raw = self.record.raw
@@ -68,7 +68,7 @@ class Pieces:
         return known.key if known else name.removeprefix("+")
 
 
-def assemble(sides: Sequence[Pieces], texts: Mapping[str, bytes], rest: bytes) -> bytes:
+def assemble(sides: Sequence[RecordParts], texts: Mapping[str, bytes], rest: bytes) -> bytes:
     """A record of these `texts`, laid out like ours. `sides` are the base, ours and theirs."""
     base, ours, theirs = sides
     fields = merge_order(base.fields, ours.fields, theirs.fields)

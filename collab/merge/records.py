@@ -13,12 +13,12 @@ from collab.format.record import Record
 from collab.format.rewrite import spliced
 from collab.format.scanner import scan
 from collab.merge import status_and_claim
-from collab.merge.histories import merge_logs
-from collab.merge.options import Clash, Rules, Side
-from collab.merge.record_parts import Pieces, assemble
+from collab.merge.context import Clash, MergeContext, Side
+from collab.merge.histories import merge_histories
+from collab.merge.record_parts import RecordParts, assemble
 from collab.merge.sequences import changed, merge_cleanly, merge_members, numbered
-from collab.merge.unmerged_text import keeping, remains
-from collab.model.diff import beyond
+from collab.merge.unmerged_text import entries_to_keep, find_unmerged_text
+from collab.model.diff import entries_not_in
 
 R = TypeVar("R", bound=Record)
 
@@ -45,55 +45,55 @@ def merge_record(
 
     `base` is None if the sides have no common version. The options are those of `merge`.
     """
-    rules = Rules(winner, now or max(filter(None, (ours.updated, theirs.updated)), default=None))
+    context = MergeContext(winner, now or max(filter(None, (ours.updated, theirs.updated)), default=None))
 
     def plain(record: R) -> R:
         record = ours.reread(record.raw.replace(b"\r\n", b"\n"), record.id)
         return spliced(record, {}, id=ours.id) if ours.id and record.id != ours.id else record
 
     old, sides = base and plain(base), (plain(ours), plain(theirs))
-    merged = combine(old, *sides, rules)
-    merged = with_remains(merged, remains(old.raw if old else b"", sides, merged.raw), rules)
-    return (merged.reread(merged.raw.replace(b"\n", b"\r\n")) if b"\r\n" in ours.raw else merged), rules.clashes
+    merged = combine(old, *sides, context)
+    merged = with_unmerged_text(merged, find_unmerged_text(old.raw if old else b"", sides, merged.raw), context)
+    return (merged.reread(merged.raw.replace(b"\n", b"\r\n")) if b"\r\n" in ours.raw else merged), context.clashes
 
 
-def combine(base: R | None, ours: R, theirs: R, rules: Rules) -> R:
-    """Like `merge_record`, for versions that have one ID and LF line ends. `with_remains` must follow."""
+def combine(base: R | None, ours: R, theirs: R, context: MergeContext) -> R:
+    """Like `merge_record`, for versions that have one ID and LF line ends. `with_unmerged_text` must follow."""
     if ours.raw == theirs.raw:
         return ours
     if base and base.raw in (ours.raw, theirs.raw):
         return theirs if ours.raw == base.raw else ours
-    return cast(R, _Merge(base, ours, theirs, rules).result())
+    return cast(R, _Merge(base, ours, theirs, context).result())
 
 
-def annotated(record: R, values: dict[str, Any], log: Sequence[Entry]) -> R:
+def spliced_with_uid(record: R, values: dict[str, Any], log: Sequence[Entry]) -> R:
     """Like `spliced`. A record that was typed by hand gets its uid first, so that it keeps its identity."""
     if log and not record.written_uid:
         log = [events.Created(uid=record.uid).signed(log[0].at, SYSTEM), *log]
     return spliced(record, values, log)
 
 
-def with_remains(record: R, text: str, rules: Rules) -> R:
-    return annotated(record, {}, keeping(text, record.id, record.history, rules)) if text else record
+def with_unmerged_text(record: R, text: str, context: MergeContext) -> R:
+    return spliced_with_uid(record, {}, entries_to_keep(text, record.id, record.history, context)) if text else record
 
 
 class _Merge:
-    def __init__(self, base: Record | None, ours: Record, theirs: Record, rules: Rules) -> None:
-        self.rules = rules
+    def __init__(self, base: Record | None, ours: Record, theirs: Record, context: MergeContext) -> None:
+        self.context = context
         self.copied = base is None and ours.created == theirs.created
         """Whether one side got the record from the other, at a moment that only the histories tell."""
         # All are read as our kind, which depends on the section that a record stands in.
         self.base, self.ours, self.theirs = (
-            Pieces(each if type(each) is type(ours) else ours.reread(each.raw, each.id))
+            RecordParts(each if type(each) is type(ours) else ours.reread(each.raw, each.id))
             for each in (base or ours.reread(b"###"), ours, theirs)
         )
         self.sides = self.base, self.ours, self.theirs
         self.own = {
-            self.ours: beyond(ours.history, theirs.history),
-            self.theirs: beyond(theirs.history, ours.history),
+            self.ours: entries_not_in(ours.history, theirs.history),
+            self.theirs: entries_not_in(theirs.history, ours.history),
         }
         """The history lines that only one side has."""
-        self.fresh = {side: beyond(lines, self.base.record.history) for side, lines in self.own.items()}
+        self.fresh = {side: entries_not_in(lines, self.base.record.history) for side, lines in self.own.items()}
         """The same, less those that the other side has removed."""
         self.texts: dict[str, bytes] = {}
         self.values: dict[str, Any] = {}
@@ -106,65 +106,67 @@ class _Merge:
         for name in {**ours.texts, **theirs.texts}:
             if name != "history" and ours.text(name) == theirs.text(name):
                 self.texts[name] = ours.text(name)
-            elif name in status_and_claim.STANDING:
+            elif name in status_and_claim.STATUS_AND_CLAIM_FIELDS:
                 self.texts[name] = self._standing_text(name, mover)
             elif name != "history":
                 self.texts[name] = self._piece(name)
         if "history" in ours.texts or "history" in theirs.texts:
-            self.texts["history"] = merge_logs(self.base.log, ours.log, theirs.log, self.rules, last)
+            self.texts["history"] = merge_histories(self.base.log, ours.log, theirs.log, self.context, last)
         raw = assemble(self.sides, self.texts, changed(*(side.rest for side in self.sides)))
         record = spliced(ours.record.reread(raw), self.values)
         gates = self._gates(record, mover.record) if isinstance(record, Task) else {}
-        return annotated(record, gates, self.notes)
+        return spliced_with_uid(record, gates, self.notes)
 
-    def _other(self, side: Pieces) -> Pieces:
+    def _other(self, side: RecordParts) -> RecordParts:
         return self.theirs if side is self.ours else self.ours
 
-    def _lines(self, side: Pieces, concerns: Callable[[Entry], bool]) -> list[Entry]:
+    def _lines(self, side: RecordParts, concerns: Callable[[Entry], bool]) -> list[Entry]:
         """The side's own lines about something."""
         return list(filter(concerns, self.fresh[side]))
 
-    def _successor(self, concerns: Callable[[Entry], bool]) -> Pieces | None:
+    def _successor(self, concerns: Callable[[Entry], bool]) -> RecordParts | None:
         """The side whose history shows that it has seen all that the other did to something, and has gone on."""
         for side in (self.ours, self.theirs):
             other = self._other(side)
             if self._lines(side, concerns) and not self._lines(other, concerns):
                 before, after = (list(filter(concerns, each.record.history)) for each in (self.base, other))
-                if self.copied or beyond(after, before):
+                if self.copied or entries_not_in(after, before):
                     return side
         return None
 
-    def _settle(self, label: str, show: Callable[[Pieces], str], rank: Callable[[Pieces], tuple[Any, ...]]) -> Pieces:
+    def _settle(
+        self, label: str, show: Callable[[RecordParts], str], rank: Callable[[RecordParts], tuple[Any, ...]]
+    ) -> RecordParts:
         """Pick the winner of a clash, and keep the loser's value in the history."""
         for side in (self.ours, self.theirs):
-            lost, lines = show(self._other(side)), beyond(self.own[side], self.base.record.history)
+            lost, lines = show(self._other(side)), entries_not_in(self.own[side], self.base.record.history)
             if any(isinstance(each, events.Overruled) and (each.field, each.note) == (label, lost) for each in lines):
                 return side
-        if self.rules.winner:
-            winner = self.ours if self.rules.winner == "ours" else self.theirs
+        if self.context.winner:
+            winner = self.ours if self.context.winner == "ours" else self.theirs
         else:
             winner = max(self.ours, self.theirs, key=lambda side: (*rank(side), show(side)))
         kept, lost = show(winner), show(self._other(winner))
         if kept != lost:
-            self.notes.append(self.rules.overrule(winner.record.id, label, kept, lost))
+            self.notes.append(self.context.overrule(winner.record.id, label, kept, lost))
         return winner
 
-    def _mover(self) -> tuple[Pieces, Side | None]:
+    def _mover(self) -> tuple[RecordParts, Side | None]:
         """The side whose status and claim stand; and its name, if the other has moves of its own."""
 
         def is_move(entry: Entry) -> bool:
-            return isinstance(entry, status_and_claim.MOVES)
+            return isinstance(entry, status_and_claim.STATUS_EVENTS)
 
-        def state(side: Pieces) -> tuple[Any, ...]:
+        def state(side: RecordParts) -> tuple[Any, ...]:
             return *status_and_claim.standing(side.record), side.text("status") if side.record.faults else None
 
-        def has_moved(side: Pieces) -> bool:
+        def has_moved(side: RecordParts) -> bool:
             renewed = side.record.lease != self.base.record.lease
             outlived = renewed and status_and_claim.outlived(side.record, moves[self._other(side)])
             yields = moves[self._other(side)] and status_and_claim.has_only_changed_place(self.base.record, side.record)
             return bool(moves[side]) or (state(side) != state(self.base) and not yields) or outlived
 
-        def rank(side: Pieces) -> tuple[Any, ...]:
+        def rank(side: RecordParts) -> tuple[Any, ...]:
             by_hand = not moves[side] and state(side) != state(self.base)
             return *status_and_claim.precedence(side.record, moves[side], by_hand), side.record.claimed_in or ""
 
@@ -176,7 +178,7 @@ class _Merge:
         winner = self._settle("status", lambda side: status_and_claim.describe(side.record), rank)
         return winner, ("ours" if winner is self.ours else "theirs") if all(moves.values()) else None
 
-    def _standing_text(self, name: str, mover: Pieces) -> bytes:
+    def _standing_text(self, name: str, mover: RecordParts) -> bytes:
         ours, theirs = self.ours, self.theirs
         if ours.record.faults or theirs.record.faults:
             return changed(*(side.text(name) for side in (self.base, mover, self._other(mover))))
@@ -208,7 +210,7 @@ class _Merge:
                 return ("fields" if name.startswith("+") else label) in entry.fields
             return isinstance(entry, _SET_BY.get(name, ())) or entry in claims
 
-        def rank(side: Pieces) -> tuple[Any, ...]:
+        def rank(side: RecordParts) -> tuple[Any, ...]:
             lines = self._lines(side, concerns)
             return status_and_claim.strictness(name, side.value(name)), not lines, [entry.at for entry in lines[-1:]]
 
@@ -259,12 +261,12 @@ class _Merge:
         sides = [side.record for side in (self.ours, self.theirs) if isinstance(side.record, Task)]
         if status_and_claim.approves_other_text(task, sides):
             values["approved_by"] = None
-            self.notes.append(self.rules.entry(events.Voided(), task.approved_by or ""))
+            self.notes.append(self.context.entry(events.Voided(), task.approved_by or ""))
         passing = task.is_done or (task.is_in_review and task.last(events.Tested, events.Approved) is not None)
         moved = not self.base.record.is_done or mover.last(events.Completed) != self.base.record.last(events.Completed)
         if passing and moved and isinstance(mover, Task) and (gates := status_and_claim.unmet_gates(task, mover)):
             values["status"] = statuses.REVIEW
-            self.notes.append(self.rules.entry(events.Reopened(needs=" and ".join(gates))))
+            self.notes.append(self.context.entry(events.Reopened(needs=" and ".join(gates))))
         return values
 
 

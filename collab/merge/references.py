@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from collab.format.events import UnlinkCause, Unlinked
 from collab.format.record import Record
-from collab.merge.options import Clash, Rules
-from collab.merge.records import annotated
+from collab.merge.context import Clash, MergeContext
+from collab.merge.records import spliced_with_uid
 from collab.model.cycles import cycles
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
@@ -20,18 +20,18 @@ def links_in_all(ledger: Ledger, records: Iterable[Record]) -> set[Link]:
     return {(record.key, name, ledger.key(ref)) for record in records for name, ref, _ in links_of(record)}
 
 
-def drop_dangling(draft: Draft, deleted: set[str], sides: Sequence[Ledger], rules: Rules) -> None:
+def drop_dangling(draft: Draft, deleted: set[str], sides: Sequence[Ledger], context: MergeContext) -> None:
     """A link that already dangles on one of the `sides` stays for `repair`, as does one in a broken record."""
     for key, name, target in sorted(links_in_all(draft, list(draft.records.values())) if deleted else ()):
         if target not in deleted or target in draft.records or draft.records[key].faults:
             continue
         theirs = (side.records[key] for side in sides if key in side.records and target not in side.records)
         if (key, name, target) not in links_in_all(draft, list(theirs)):
-            _unlink(draft, (key, name, target), "deletion", rules)
+            _unlink(draft, (key, name, target), "deletion", context)
 
 
 def break_cycles(
-    draft: Draft, keepers: Iterable[Record], theirs: Iterable[Record], common: Iterable[Record], rules: Rules
+    draft: Draft, keepers: Iterable[Record], theirs: Iterable[Record], common: Iterable[Record], context: MergeContext
 ) -> None:
     """Each circle that only the merge closes loses a link that the side with the records `keepers` does not have."""
     kept, others = links_in_all(draft, keepers), links_in_all(draft, theirs)
@@ -46,7 +46,7 @@ def break_cycles(
         for circle in list(cycles(draft, starts)):
             links = list(_links_along(draft, circle))
             if not others.issuperset(links) and (new := [link for link in links if link not in kept]):
-                _unlink(draft, new[0], "cycle", rules)
+                _unlink(draft, new[0], "cycle", context)
                 broken = True
 
 
@@ -57,14 +57,14 @@ def _links_along(ledger: Ledger, circle: list[str]) -> Iterator[Link]:
         yield from (link for link in candidates if link in present)
 
 
-def _unlink(draft: Draft, link: Link, cause: UnlinkCause, rules: Rules) -> None:
+def _unlink(draft: Draft, link: Link, cause: UnlinkCause, context: MergeContext) -> None:
     reason = "which was deleted" if cause == "deletion" else "as they would wait for each other"
     key, name, target = link
     record = draft.records[key]
     refs = [ref for field, ref, _ in links_of(record) if field == name and draft.key(ref) == target]
     values = relinked(type(record), {name: getattr(record, name)}, dict.fromkeys(refs, ""))
-    rules.clashes.append(Clash(record.id, record.table.by_name[name].key, f"no link, {reason}", refs[0]))
-    entry = rules.entry(Unlinked(ids=(refs[0],), cause=cause))
+    context.clashes.append(Clash(record.id, record.table.by_name[name].key, f"no link, {reason}", refs[0]))
+    entry = context.entry(Unlinked(ids=(refs[0],), cause=cause))
     # A link that an earlier merge dropped comes again when the same change is merged twice.
     told = any(each.undated == entry.undated for each in record.history)
-    draft.put(annotated(record, values, [] if told else [entry]))
+    draft.put(spliced_with_uid(record, values, [] if told else [entry]))

@@ -10,13 +10,13 @@ from collab.format.project_history import is_cut_by_hand
 from collab.format.record import Block, Record
 from collab.merge.adjustments import with_blocks, with_ids_of
 from collab.merge.ledgers import Merged, merge
-from collab.merge.matching import Version
-from collab.merge.passages import passages
-from collab.merge.records import annotated
+from collab.merge.matching import BlockIndex
+from collab.merge.passages import passage_checksums
+from collab.merge.records import spliced_with_uid
 from collab.model.diff import RecordDiff, diff
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger, changes_between
-from collab.model.tombstones import departures, named_in
+from collab.model.tombstones import records_removed_by, removed_records
 
 _BY_HAND = "by hand"
 
@@ -75,7 +75,7 @@ def without_approvals(ledger: Ledger, tasks: Sequence[Task], now: datetime) -> L
     draft = Draft(ledger)
     for task in tasks:
         entry = Voided(vanished=True).signed(now, SYSTEM, task.approved_by or "")
-        draft.put(annotated(task, {"approved_by": None}, [entry]))
+        draft.put(spliced_with_uid(task, {"approved_by": None}, [entry]))
     return draft.commit()
 
 
@@ -85,9 +85,9 @@ def with_hand_edits_noted(before: Ledger, after: Ledger, now: datetime) -> Ledge
     Other clones need that line to tell their editors' older copies from a removal of the change. Its checksums
     let them recognise the same edit when a code branch brings it again.
     """
-    old = Version(before)
+    old = BlockIndex(before)
     draft, others = Draft(after), []
-    for name, block in Version(after, old).blocks.items():
+    for name, block in BlockIndex(after, old).blocks.items():
         was = old.blocks.get(name)
         if was and was.raw == block.raw:
             continue
@@ -98,7 +98,7 @@ def with_hand_edits_noted(before: Ledger, after: Ledger, now: datetime) -> Ledge
             known = block.table.by_name
             fields = tuple(known[each].key if each in known else each for each in changed)
             draft.put(
-                annotated(
+                spliced_with_uid(
                     block, {}, [Edited(fields=fields, by_hand=True, checksums=_checksums([block])).signed(now, SYSTEM)]
                 )
             )
@@ -108,7 +108,7 @@ def with_hand_edits_noted(before: Ledger, after: Ledger, now: datetime) -> Ledge
 
 
 def _checksums(blocks: Sequence[Block]) -> tuple[int, ...]:
-    return tuple(each for block in blocks[:20] for each in sorted(passages(block.raw)))
+    return tuple(each for block in blocks[:20] for each in sorted(passage_checksums(block.raw)))
 
 
 def _without_later_writes(base: Ledger, save: Ledger) -> Ledger:
@@ -127,7 +127,7 @@ def _without_later_writes(base: Ledger, save: Ledger) -> Ledger:
     if changes.dropped_events and all(line.at > newest for line in changes.dropped_events):
         frames = (
             ([base.front], [save.front]),
-            (base.rosters, save.rosters),
+            (base.agent_tables, save.agent_tables),
             (base.project_histories, save.project_histories),
         )
         for old, new in frames:
@@ -140,7 +140,7 @@ def _cut_out(before: Ledger, after: Ledger, archive: Ledger) -> list[Record]:
     gone = [each.record for each in diff(before, after).records if each.after is None]
     if not gone:
         return []
-    accounted_for = {each.uid for each in set(departures(after)) - set(departures(before))}
+    accounted_for = {each.uid for each in set(removed_records(after)) - set(removed_records(before))}
     accounted_for |= {record.uid for record in after.unnamed if isinstance(record, Record)}
     return [
         record
@@ -153,7 +153,9 @@ def _pasted_back(base: Ledger, ledger: Ledger, save: Ledger) -> list[Entry]:
     """The tombstones of records that an earlier save cut out and this one has again, from the same buffer."""
     added = {new.uid for old, new in changes_between(base, save) if new and not old}
     cut = filter(is_cut_by_hand, ledger.events) if added else ()
-    return [event for event in cut if event not in save.events and any(uid in added for _, uid in named_in(event))]
+    return [
+        event for event in cut if event not in save.events and any(uid in added for _, uid in records_removed_by(event))
+    ]
 
 
 def _logged(ledger: Ledger, events: Sequence[Entry]) -> Ledger:

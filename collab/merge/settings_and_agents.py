@@ -2,14 +2,14 @@
 
 import re
 
-from collab.format.agents_table import Agent, Roster
+from collab.format.agents_table import Agent, AgentsTable
 from collab.format.history import Entry
 from collab.format.record import Block
 from collab.format.settings import FrontMatter
 from collab.format.values import word
-from collab.merge.options import Rules
+from collab.merge.context import MergeContext
 from collab.merge.sequences import changed, merge_cleanly, merge_members, merge_order, numbered
-from collab.merge.unmerged_text import keeping, remains
+from collab.merge.unmerged_text import entries_to_keep, find_unmerged_text
 from collab.text.markdown import table_cells
 
 _SETTING = re.compile(rb"(?m)^(?=[^\s-])")
@@ -17,7 +17,7 @@ _TABLE = re.compile(rb"(?m)^[^\n]*\|[^\n]*(?:\n[^\n]*\|[^\n]*)*")
 _STRICTNESS = ("optional", "required", "qa")
 
 
-def merge_settings(base: bytes, ours: bytes, theirs: bytes, rules: Rules, events: list[Entry]) -> bytes:
+def merge_settings(base: bytes, ours: bytes, theirs: bytes, context: MergeContext, events: list[Entry]) -> bytes:
     """Setting by setting. A value that loses a clash is added to `events`."""
     sides = [_settings(raw) for raw in (base, ours, theirs)]
     lines = []
@@ -25,11 +25,11 @@ def merge_settings(base: bytes, ours: bytes, theirs: bytes, rules: Rules, events
         old, mine, other = (side.get(key, b"") for side in sides)
         text = changed(old, mine, other) if len({old, mine, other}) < 3 else merge_cleanly(old, mine, other)
         if text is None or _front(text).faults:
-            text, lost = (other, mine) if rules.winner == "theirs" else (mine, other)
-            if not rules.winner and _strictness(lost) > _strictness(text):
+            text, lost = (other, mine) if context.winner == "theirs" else (mine, other)
+            if not context.winner and _strictness(lost) > _strictness(text):
                 text, lost = lost, text
             shown = (each.decode().partition(":")[2].strip() or "none" for each in (text, lost))
-            events.append(rules.overrule("", f"setting {key[0]}", *shown))
+            events.append(context.overrule("", f"setting {key[0]}", *shown))
         lines += [text] if text else []
     return _front(b"\n".join(lines)).raw
 
@@ -55,17 +55,17 @@ class _Table:
         start, end = found.span() if found else (len(raw), len(raw))
         lines = raw[start:end].splitlines()
         self.above, self.header, self.below = raw[:start].rstrip(b"\n"), lines[:2], raw[end:].lstrip(b"\n")
-        self.agents = Roster(raw).agents
+        self.agents = AgentsTable(raw).agents
         self.is_regular = not lines or ("agent" in _columns(lines) and len(lines) > 1 and not lines[1].strip(b"|-: "))
-        names = (next(iter(Roster(b"\n".join([*self.header, row])).agents), row.decode()) for row in lines[2:])
+        names = (next(iter(AgentsTable(b"\n".join([*self.header, row])).agents), row.decode()) for row in lines[2:])
         self.rows = dict(zip(numbered(names), lines[2:], strict=True))
 
 
-def merge_rosters(base: bytes, ours: bytes, theirs: bytes, rules: Rules, events: list[Entry]) -> bytes:
+def merge_agent_tables(base: bytes, ours: bytes, theirs: bytes, context: MergeContext, events: list[Entry]) -> bytes:
     """Agent by agent. Of two types for one name `bot` wins, as a person can do more."""
     old, mine, other = tables = [_Table(raw) for raw in (base, ours, theirs)]
     if not all(table.is_regular for table in tables):
-        return rules.prose(base or ours.partition(b"\n")[0], ours, theirs)
+        return context.prose(base or ours.partition(b"\n")[0], ours, theirs)
     header = changed(old.header, mine.header, other.header)
     keys = merge_members(*(list(table.rows) for table in tables))
     if keys and not header:
@@ -79,16 +79,16 @@ def merge_rosters(base: bytes, ours: bytes, theirs: bytes, rules: Rules, events:
         cells = cells if cells[-1].strip() else cells[:-1]
         typed = (row for row in present if _split(row) == cells)
         rows.append(next(typed, b"|%s|" % b"|".join(cells)))
-    above = rules.prose(old.above or mine.above.partition(b"\n")[0], mine.above, other.above)
-    texts = above, b"\n".join([*header, *rows]), rules.prose(old.below, mine.below, other.below)
-    roster = Roster(b"\n\n".join(filter(None, texts)))
+    above = context.prose(old.above or mine.above.partition(b"\n")[0], mine.above, other.above)
+    texts = above, b"\n".join([*header, *rows]), context.prose(old.below, mine.below, other.below)
+    roster = AgentsTable(b"\n\n".join(filter(None, texts)))
     for name in list(roster.agents):
         agents = [table.agents.get(name) for table in tables]
-        agent = _agent(agents[0] or Agent(name), agents[1], agents[2], rules, events)
+        agent = _agent(agents[0] or Agent(name), agents[1], agents[2], context, events)
         if agent and agent != roster.agents[name]:
             roster = roster.with_agent(agent)
     # Such as a change to an agent that the other side removed, who must not get its rights back by it.
-    events += keeping(remains(base, [Block(ours), Block(theirs)], roster.raw), "", events, rules)
+    events += entries_to_keep(find_unmerged_text(base, [Block(ours), Block(theirs)], roster.raw), "", events, context)
     return roster.raw
 
 
@@ -110,14 +110,16 @@ def _columns(header: list[bytes]) -> list[str]:
     return [{"name": "agent", "role": "roles"}.get(title, title) for title in titles]
 
 
-def _agent(base: Agent, ours: Agent | None, theirs: Agent | None, rules: Rules, events: list[Entry]) -> Agent | None:
+def _agent(
+    base: Agent, ours: Agent | None, theirs: Agent | None, context: MergeContext, events: list[Entry]
+) -> Agent | None:
     if ours is None or theirs is None:
         return ours or theirs
-    mine, other = (theirs, ours) if rules.winner == "theirs" else (ours, theirs)
+    mine, other = (theirs, ours) if context.winner == "theirs" else (ours, theirs)
     kind = changed(base.type, mine.type, other.type)
     if mine.type != other.type and base == Agent(base.name):
-        kind = mine.type if rules.winner else "bot"
-        events.append(rules.overrule("", f"type of {base.name}", kind, "human" if kind == "bot" else "bot"))
+        kind = mine.type if context.winner else "bot"
+        events.append(context.overrule("", f"type of {base.name}", kind, "human" if kind == "bot" else "bot"))
     return Agent(
         base.name,
         kind,

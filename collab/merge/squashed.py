@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable, Mapping
 from collab.format import skim
 from collab.format.events import Renumbered
 from collab.format.record import Record
-from collab.merge.options import Side
+from collab.merge.context import Side
 from collab.model.ledger import Ledger
 
-Earlier = Callable[[Side], Iterable[bytes]]
+EarlierTexts = Callable[[Side], Iterable[bytes]]
 """Gives the texts in which one side may have had records that it has removed, the latest first."""
 
 _MENTION = re.compile(rb"\(([a-z2-7]{8})\)")
@@ -45,7 +45,7 @@ def likeliest_bases(records: Mapping[str, Record], texts: Iterable[bytes]) -> di
     return bases
 
 
-def stale_copies(returned: Mapping[str, Record], earlier: Earlier) -> list[Record]:
+def stale_copies(returned: Mapping[str, Record], earlier: EarlierTexts) -> list[Record]:
     """Of the records that we have removed and their side has again, those that a merge by lines has brought back.
 
     Such a record is just as we had it, and comes from a branch that never heard of its removal.

@@ -11,7 +11,7 @@ from collab.format.record import CLAIM_FIELDS, Record
 from collab.format.statuses import Category
 from collab.model.approval import covered
 
-STANDING = ("status", *CLAIM_FIELDS, "outcome", "returns_to")
+STATUS_AND_CLAIM_FIELDS = ("status", *CLAIM_FIELDS, "outcome", "returns_to")
 
 _TAKING_OVER = (
     events.Reserved,
@@ -23,7 +23,7 @@ _TAKING_OVER = (
     events.Checking,
 )
 _TAKING = (events.Claimed, *_TAKING_OVER)
-MOVES = (
+STATUS_EVENTS = (
     *_TAKING,
     *(
         events.Started,
@@ -70,12 +70,12 @@ _NEVER = datetime.max.replace(tzinfo=UTC)
 
 def standing(record: Record) -> tuple[Any, ...]:
     """The lease is left out: renewing one moves nothing."""
-    return tuple(getattr(record, name, None) for name in STANDING if name != "lease")
+    return tuple(getattr(record, name, None) for name in STATUS_AND_CLAIM_FIELDS if name != "lease")
 
 
 def has_only_changed_place(base: Record, record: Record) -> bool:
     """As when its holder has claimed it again on another branch, which leaves no line."""
-    names = set(STANDING) - {"lease", "claimed_in"}
+    names = set(STATUS_AND_CLAIM_FIELDS) - {"lease", "claimed_in"}
     return not record.faults and all(getattr(base, name, None) == getattr(record, name, None) for name in names)
 
 

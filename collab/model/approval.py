@@ -7,7 +7,7 @@ from collab.format.kinds import Task
 from collab.format.values import word
 from collab.format.wording import title_wording, wording
 from collab.model.action_items import action_items
-from collab.model.first_approvals import is_first_digest_of
+from collab.model.old_approval_digests import is_old_digest_of
 
 
 class Covered(NamedTuple):
@@ -31,7 +31,7 @@ def covered(task: Task) -> Covered:
     return Covered(task.title, task.description, tuple(actions), tuple(criteria), task.files, tuple(fields))
 
 
-def is_sealed(task: Task) -> bool:
+def has_current_digest(task: Task) -> bool:
     """Whether its approval has the digest of all that it covers now."""
     return _written_digest(task) == approval_digest(task)
 
@@ -39,7 +39,7 @@ def is_sealed(task: Task) -> bool:
 def approval_fits(task: Task) -> bool:
     """Whether its approval is for the task as it is. One typed by hand has no digest until the next write."""
     written = _written_digest(task)
-    return written is None or written == approval_digest(task) or is_first_digest_of(task, written)
+    return written is None or written == approval_digest(task) or is_old_digest_of(task, written)
 
 
 def _written_digest(task: Task) -> str | None:

@@ -32,12 +32,12 @@ class RecordDiff(Change):
     @property
     def entries(self) -> list[Entry]:
         """The history lines that it gained."""
-        return beyond(self.after.history, self.before.history if self.before else ()) if self.after else []
+        return entries_not_in(self.after.history, self.before.history if self.before else ()) if self.after else []
 
     @property
     def dropped(self) -> list[Entry]:
         """The history lines that it lost, which no write of ours does."""
-        return beyond(self.before.history, self.after.history) if self.before and self.after else []
+        return entries_not_in(self.before.history, self.after.history) if self.before and self.after else []
 
 
 class Diff(NamedTuple):
@@ -64,8 +64,8 @@ def diff(a: Ledger, b: Ledger) -> Diff:
     tails = any(_tail(each.before) != _tail(each.after) for each in records if each.change == "changed")
     return Diff(
         records,
-        beyond(new, old),
-        beyond(old, new),
+        entries_not_in(new, old),
+        entries_not_in(old, new),
         differences(a.agents, b.agents),
         differences(a.settings._asdict(), b.settings._asdict()),
         tails or _prose(a) != _prose(b),
@@ -79,7 +79,7 @@ def is_same_record(one: Record, other: Record) -> bool:
     return any(entry.uid == one.uid for entry in other.history if isinstance(entry, Created))
 
 
-def beyond(entries: Sequence[Entry], known: Sequence[Entry]) -> list[Entry]:
+def entries_not_in(entries: Sequence[Entry], known: Sequence[Entry]) -> list[Entry]:
     """The entries that are not among those `known`. The same line can be there twice."""
     shared = 0
     for entry, other in zip(entries, known, strict=False):

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar, cast
 
-from collab.format.agents_table import Agent, Roster
+from collab.format.agents_table import Agent, AgentsTable
 from collab.format.document import ChecklistTask, Prose
 from collab.format.frozen import FrozenDict
 from collab.format.history import Entry
+from collab.format.history_removal import without_entries
 from collab.format.project_history import ProjectHistory
 from collab.format.record import Block, Record
-from collab.format.retraction import without_entries
 from collab.format.rewrite import history_end
 from collab.format.settings import FrontMatter
 from collab.format.splice import splice
@@ -45,11 +45,11 @@ class Draft(Ledger):
                 earlier = set(old.raw.split(b"\n"))
                 yield b"\n".join(line for line in new.raw.split(b"\n") if line not in earlier)
 
-    def lent_view(self, view: View[Any]) -> ViewState | None:
+    def view_to_start_from(self, view: View[Any]) -> ViewState | None:
         if self._committed:
             # Asked for while the answer is worded. The next call starts from the committed version.
             return view(self._committed), ()
-        if len(self.steps) > (MAX_PENDING if view.update else 0) or not self.has_frame_of(self.base):
+        if len(self.steps) > (MAX_PENDING if view.update else 0) or not self.has_same_view_inputs(self.base):
             return None
         # Built on the base, so that it outlives a draft that is only read.
         return view(self.base), tuple(self.steps)
@@ -73,13 +73,13 @@ class Draft(Ledger):
             self._step(block, None)
 
     def put_agent(self, agent: Agent) -> None:
-        listing = [roster for roster in self.rosters if agent.name in roster.agents] or self.rosters
+        listing = [roster for roster in self.agent_tables if agent.name in roster.agents] or self.agent_tables
         old = listing[0] if listing else None
-        self._set_roster(old, (old or Roster(b"## Agents")).with_agent(agent))
+        self._set_agents_table(old, (old or AgentsTable(b"## Agents")).with_agent(agent))
 
     def remove_agent(self, name: str) -> None:
-        for roster in [roster for roster in self.rosters if name in roster.agents]:
-            self._set_roster(roster, roster.without(name))
+        for roster in [roster for roster in self.agent_tables if name in roster.agents]:
+            self._set_agents_table(roster, roster.without(name))
 
     def log(self, *entries: Entry) -> None:
         """Add events to the project's History."""
@@ -88,7 +88,7 @@ class Draft(Ledger):
         self._swap(old, new)
         self._set(project_histories=(*self.project_histories[:-1], new))
 
-    def unlog(self, entries: Sequence[Entry]) -> None:
+    def remove_events(self, entries: Sequence[Entry]) -> None:
         """Take events out of the project's History, the latest of equal ones first."""
         if self.project_histories and entries:
             new = ProjectHistory(without_entries(self.project_histories[-1].raw, entries))
@@ -100,7 +100,7 @@ class Draft(Ledger):
         self._swap(self.front if self.front.raw else None, new)
         self._set(front=new, views={})
 
-    def become(self, other: Ledger) -> None:
+    def replace_with(self, other: Ledger) -> None:
         """Start again from another text, which takes the place of the whole file."""
         base, archive, steps = self.base, self.archive, [*self.steps, *changes_between(self, other)]
         vars(self).clear()
@@ -119,11 +119,11 @@ class Draft(Ledger):
             ledger.inherit_views(self.base, self.steps)
         return ledger
 
-    def _set_roster(self, old: Roster | None, new: Roster) -> None:
+    def _set_agents_table(self, old: AgentsTable | None, new: AgentsTable) -> None:
         new = self._in_style(new)
         self._swap(old, new)
-        rosters = tuple(new if roster is old else roster for roster in self.rosters)
-        self._set(rosters=rosters or (new,), views={})
+        agent_tables = tuple(new if roster is old else roster for roster in self.agent_tables)
+        self._set(agent_tables=agent_tables or (new,), views={})
         vars(self).pop("agents", None)
 
     def _in_style(self, block: B) -> B:

@@ -20,7 +20,7 @@ class Environment(NamedTuple):
     clone: str = ""
     """Tells this clone from others; empty outside git."""
     branch: str = ""
-    departure: Callable[[str], ServerExit | None] = lambda name: None
+    server_exit: Callable[[str], ServerExit | None] = lambda name: None
     worktree_of: Callable[[str], str | None] = lambda branch: None
     skew: int = 0
     """Seconds by which another machine's clock may differ, and so a lease is given longer."""
@@ -32,5 +32,5 @@ class Environment(NamedTuple):
     """The recent writes in this clone, oldest first. It reads the journal."""
     redactions: Callable[[], Redactions] = Redactions
     """The texts that must stay out of the ledger."""
-    arriving: Callable[[], Iterable[str]] = tuple
+    incoming_keys: Callable[[], Iterable[str]] = tuple
     """The keys of the records in the file while git is merging it. They are about to be the ledger's."""

@@ -135,7 +135,7 @@ places: View[dict[str, int]] = View(_find_places, _update_places)
 """Numbers that sort keys in file order."""
 
 
-def highest_of(keys: Iterable[str], start: Mapping[str, int] | None = None) -> dict[str, int]:
+def highest_by_prefix(keys: Iterable[str], start: Mapping[str, int] | None = None) -> dict[str, int]:
     """The highest number that each prefix has reached."""
     highest = dict(start or {})
     for key in keys:
@@ -147,6 +147,6 @@ def highest_of(keys: Iterable[str], start: Mapping[str, int] | None = None) -> d
 
 
 highest_numbers: View[dict[str, int]] = View(
-    lambda ledger: highest_of(ledger.records),
-    lambda _, highest, changes: highest_of((change.record.key for change in changes), highest),
+    lambda ledger: highest_by_prefix(ledger.records),
+    lambda _, highest, changes: highest_by_prefix((change.record.key for change in changes), highest),
 )

@@ -25,17 +25,17 @@ class Inherited(NamedTuple):
     """The number of the circle that those subtasks are in, if any. They inherit nothing from inside it."""
 
 
-class Opening(NamedTuple):
+class PhaseStart(NamedTuple):
     """The start of a phase, which waits for the tasks of the phases before it."""
 
     phase: str
 
 
-Node = str | Inherited | Opening
+Node = str | Inherited | PhaseStart
 """Something that waits. A string is a task's key."""
 
 
-class Exceptions(NamedTuple):
+class NotInherited(NamedTuple):
     """What is not inherited. It follows from the links alone, so it stays the same while the work goes on."""
 
     orphans: set[str]
@@ -46,15 +46,15 @@ class Exceptions(NamedTuple):
     """The nodes that would wait for each other if all were inherited, under the number of their circle."""
 
 
-class Families(NamedTuple):
+class TaskTree(NamedTuple):
     """Who inherits what from whom, in one version of the ledger."""
 
     parents: dict[str, str]
-    exceptions: Exceptions
+    not_inherited: NotInherited
 
     def of_task(self, key: str) -> Inherited | None:
         """What a task inherits; None if it has no parent."""
-        return self._from_parent(key, self.exceptions.circles.get(key, 0))
+        return self._from_parent(key, self.not_inherited.circles.get(key, 0))
 
     def above(self, node: Inherited) -> Inherited | None:
         """What the node's parent inherits, and passes on."""
@@ -64,14 +64,14 @@ class Families(NamedTuple):
         parent = self.parents.get(key)
         if parent is None:
             return None
-        inside = circle and self.exceptions.circles.get(Inherited(parent)) == circle
+        inside = circle and self.not_inherited.circles.get(Inherited(parent)) == circle
         return Inherited(parent, circle if inside else 0)
 
     def passes(self, node: Inherited, awaited: Node) -> bool:
         """Whether the subtasks wait for something that the node's parent waits for."""
-        if (node.parent, awaited) in self.exceptions.own_descendants:
+        if (node.parent, awaited) in self.not_inherited.own_descendants:
             return False
-        return not node.circle or self.exceptions.circles.get(awaited) != node.circle
+        return not node.circle or self.not_inherited.circles.get(awaited) != node.circle
 
     def before(self, ledger: Ledger, node: Inherited) -> list[Node]:
         """What the node waits for. A finished parent passes on only what it inherits."""
@@ -83,7 +83,7 @@ class Families(NamedTuple):
 
 def _awaited_by(ledger: Ledger, task: Task) -> list[Node]:
     found: list[Node] = [ledger.key(ref) for ref in indexes.prerequisites(task)]
-    return [*found, Opening(ledger.key(task.phase))] if task.phase else found
+    return [*found, PhaseStart(ledger.key(task.phase))] if task.phase else found
 
 
 def _find_previous_phases(ledger: Ledger) -> dict[str, str]:
@@ -94,16 +94,16 @@ def _find_previous_phases(ledger: Ledger) -> dict[str, str]:
 _previous_phases = View(_find_previous_phases)
 
 
-def before_opening(ledger: Ledger, node: Opening) -> list[Node]:
+def before_phase_start(ledger: Ledger, node: PhaseStart) -> list[Node]:
     """The tasks of the phase before, unless somebody has closed that, and its own opening."""
     previous = ledger.records.get(_previous_phases(ledger).get(node.phase, ""))
     if previous is None:
         return []
     tasks = () if previous.finished else indexes.members.groups(ledger).get(previous.key, ())
-    return [*tasks, Opening(previous.key)]
+    return [*tasks, PhaseStart(previous.key)]
 
 
-def _find_families(ledger: Ledger) -> Families:
+def _build_task_tree(ledger: Ledger) -> TaskTree:
     records = ledger.records
     children = {key: group for key, group in indexes.subtasks.groups(ledger).items() if key in records}
     parents = {child: key for key, group in children.items() for child in group}
@@ -117,8 +117,8 @@ def _find_families(ledger: Ledger) -> Families:
     own_descendants = _leading_down(parents, links)
 
     def before(node: Node) -> list[Node]:
-        if isinstance(node, Opening):
-            return before_opening(ledger, node)
+        if isinstance(node, PhaseStart):
+            return before_phase_start(ledger, node)
         key = node if isinstance(node, str) else node.parent
         task = records.get(key)
         if not isinstance(task, Task):
@@ -133,7 +133,7 @@ def _find_families(ledger: Ledger) -> Families:
     # Inheriting can close a circle only at a parent that waits for more than its subtask does by itself.
     starts = [key for key, _ in links]
     starts += [key for child, key in parents.items() if _phase(records[key]) not in (None, _phase(records[child]))]
-    return Families(parents, Exceptions(orphans, own_descendants, cyclic_components(map(Inherited, starts), before)))
+    return TaskTree(parents, NotInherited(orphans, own_descendants, cyclic_components(map(Inherited, starts), before)))
 
 
 def _phase(record: Record) -> str | None:
@@ -185,20 +185,20 @@ def changes_links(change: Change) -> bool:
     return _links(change.before) != _links(change.after)
 
 
-def _update_families(ledger: Ledger, earlier: Families, changes: Sequence[Change]) -> Families:
+def _update_task_tree(ledger: Ledger, earlier: TaskTree, changes: Sequence[Change]) -> TaskTree:
     parents = indexes.subtasks.groups(ledger)
     outdated = any(changes_links(each) or (each.record.key in parents and not all(each)) for each in changes)
-    return _find_families(ledger) if outdated else earlier
+    return _build_task_tree(ledger) if outdated else earlier
 
 
-families: View[Families] = View(_find_families, _update_families)
+task_tree: View[TaskTree] = View(_build_task_tree, _update_task_tree)
 
 
 def with_ancestors(ledger: Ledger, keys: Iterable[str]) -> list[str]:
     """These keys, each followed by those of its parent and so on upwards, each once."""
     found: dict[str, None] = {}
     for key in keys:
-        parents = families(ledger).parents
+        parents = task_tree(ledger).parents
         while key and key not in found:
             found[key] = None
             key = parents.get(key, "")
@@ -220,19 +220,19 @@ def with_descendants(ledger: Ledger, keys: Iterable[str]) -> list[str]:
 def all_prerequisites(ledger: Ledger, task: Task, generations: int = sys.maxsize) -> list[str]:
     """The keys of the task's own prerequisites, and then of those that it inherits from so many generations."""
     found: list[Node] = list(map(ledger.key, indexes.prerequisites(task)))
-    node = families(ledger).of_task(task.key) if task.parent else None
+    node = task_tree(ledger).of_task(task.key) if task.parent else None
     while node and generations:
-        found += families(ledger).before(ledger, node)
-        node, generations = families(ledger).above(node), generations - 1
+        found += task_tree(ledger).before(ledger, node)
+        node, generations = task_tree(ledger).above(node), generations - 1
     return [key for key in dict.fromkeys(found) if isinstance(key, str)]
 
 
 def directly_before(ledger: Ledger, node: str | Inherited) -> list[str | Inherited]:
     """What a task or an `Inherited` node waits for, apart from phases."""
     if isinstance(node, Inherited):
-        return [each for each in families(ledger).before(ledger, node) if not isinstance(each, Opening)]
+        return [each for each in task_tree(ledger).before(ledger, node) if not isinstance(each, PhaseStart)]
     task = ledger.records.get(node)
     if not isinstance(task, Task):
         return []
-    inherited = families(ledger).of_task(node) if task.parent else None
+    inherited = task_tree(ledger).of_task(node) if task.parent else None
     return [*waits_for(ledger, task), inherited] if inherited else [*waits_for(ledger, task)]

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from collab.errors import Damaged, NotFound, Refused
-from collab.format.agents_table import Agent, Roster
+from collab.format.agents_table import Agent, AgentsTable
 from collab.format.document import ChecklistTask, Document, parse
 from collab.format.events import Deleted
 from collab.format.frozen import Frozen, FrozenDict
@@ -55,7 +55,7 @@ class View(Generic[T]):
         if state and not state[1]:
             value: T = state[0]
             return value
-        state = state or ledger.lent_view(self)
+        state = state or ledger.view_to_start_from(self)
         if state and not state[1]:
             value = state[0]
         else:
@@ -77,7 +77,7 @@ class Ledger(Frozen):
     """Keys that several records have. Such a record is broken."""
     unnamed: tuple[Record | ChecklistTask, ...]
     """What was typed by hand without an ID."""
-    rosters: tuple[Roster, ...]
+    agent_tables: tuple[AgentsTable, ...]
     project_histories: tuple[ProjectHistory, ...]
     archive: "Callable[[], Ledger | None]"
     """Loads the finished records that were moved out of the file."""
@@ -100,7 +100,7 @@ class Ledger(Frozen):
             records=FrozenDict(records),
             duplicates=frozenset(duplicates),
             unnamed=tuple(block for block in others if isinstance(block, Record | ChecklistTask)),
-            rosters=tuple(block for block in others if isinstance(block, Roster)),
+            agent_tables=tuple(block for block in others if isinstance(block, AgentsTable)),
             project_histories=tuple(block for block in others if isinstance(block, ProjectHistory)),
             archive=_no_archive,
             views={},
@@ -131,7 +131,9 @@ class Ledger(Frozen):
 
     @cached_property
     def agents(self) -> Mapping[str, Agent]:
-        return FrozenDict({name: agent for roster in reversed(self.rosters) for name, agent in roster.agents.items()})
+        return FrozenDict(
+            {name: agent for roster in reversed(self.agent_tables) for name, agent in roster.agents.items()}
+        )
 
     @property
     def events(self) -> tuple[Entry, ...]:
@@ -176,7 +178,7 @@ class Ledger(Frozen):
     def is_broken(self, record: Record) -> bool:
         return bool(record.faults) or record.key in self.duplicates
 
-    def check_sound(self, record: Record) -> None:
+    def check_not_broken(self, record: Record) -> None:
         """Raise Damaged, naming the line, if the record is broken."""
         if not self.is_broken(record):
             return
@@ -188,18 +190,18 @@ class Ledger(Frozen):
         where = f" on line {lines[0] + fault.line}" if lines else ""
         raise Damaged(fault.code, f"{record.id} is broken{where}: {fault.message}", fault.hint)
 
-    def lent_view(self, view: View[Any]) -> ViewState | None:
+    def view_to_start_from(self, view: View[Any]) -> ViewState | None:
         """Where to start from for a view that this version has not met."""
         return None
 
-    def has_frame_of(self, other: "Ledger") -> bool:
+    def has_same_view_inputs(self, other: "Ledger") -> bool:
         """Whether all that views depend on, besides the records, is the same."""
-        return (self.front, self.rosters, self.duplicates) == (other.front, other.rosters, other.duplicates)
+        return (self.front, self.agent_tables, self.duplicates) == (other.front, other.agent_tables, other.duplicates)
 
     def inherit_views(self, earlier: "Ledger", changes: Sequence[Change]) -> None:
         """Take over the earlier version's views. Each is updated with the changes when it is next asked for."""
         # Moving a record changes none, but some views depend on the order.
-        if not earlier.views or not self.has_frame_of(earlier) or not _is_in_same_order(earlier, self):
+        if not earlier.views or not self.has_same_view_inputs(earlier) or not _is_in_same_order(earlier, self):
             return
         for view, (value, pending) in earlier.views.copy().items():
             if len(pending) + len(changes) <= (MAX_PENDING if view.update else 0):

@@ -30,7 +30,7 @@ def bullets(texts: str | Sequence[str]) -> list[str]:
     return [f"- {text.strip()}" for text in ([texts] if isinstance(texts, str) else texts) if text.strip()]
 
 
-def titled(text: str) -> dict[str, str]:
+def title_and_description(text: str) -> dict[str, str]:
     """The title and description of a record that is one text. The description has it whole, if it is long."""
     title = headline(text, 100)
     return {"title": title, "description": "" if title == text else text}

@@ -12,11 +12,11 @@ from typing import NamedTuple
 from collab.format.text import ADDED, unescape
 from collab.text.secret_shapes import MASK
 
-SHORTEST = 6
+MIN_REDACTED_LENGTH = 6
 """A shorter text would match too much else."""
 
 
-class Trace(NamedTuple):
+class LineFingerprint(NamedTuple):
     """What is kept of one redacted line. The first three values spare hashing the text at every offset."""
 
     initial: str
@@ -26,7 +26,7 @@ class Trace(NamedTuple):
     digest: str
 
     @classmethod
-    def of(cls, line: str) -> "Trace":
+    def of(cls, line: str) -> "LineFingerprint":
         salt = os.urandom(16).hex()
         return cls(line[0], len(line.split()[0]), len(line), salt, _digest(salt, line))
 
@@ -62,9 +62,9 @@ _Span = tuple[int, int]
 class Redactions:
     """False while nothing has been redacted."""
 
-    def __init__(self, traces: Sequence[Trace] = ()) -> None:
+    def __init__(self, traces: Sequence[LineFingerprint] = ()) -> None:
         self.traces = traces
-        self._by_initial: dict[str, list[Trace]] = {}
+        self._by_initial: dict[str, list[LineFingerprint]] = {}
         for trace in traces:
             self._by_initial.setdefault(trace.initial, []).append(trace)
         starts = {rf"{re.escape(each.initial)}(?=\S{{{each.first_word_length - 1}}})" for each in traces}
@@ -75,7 +75,7 @@ class Redactions:
 
     def including(self, lines: Iterable[str]) -> "Redactions":
         new = (line for line in dict.fromkeys(lines) if (0, len(line)) not in self._spans(line))
-        return Redactions([*self.traces, *map(Trace.of, new)])
+        return Redactions([*self.traces, *map(LineFingerprint.of, new)])
 
     def clean_text(self, text: str) -> str:
         return _decoded(self.clean(_encoded(text))) if self else text

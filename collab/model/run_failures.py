@@ -68,7 +68,7 @@ def has_output(entry: Entry) -> bool:
     return merge_cause(entry) not in (None, "other")
 
 
-def open_setbacks(record: Record) -> list[Entry]:
+def unresolved_failures(record: Record) -> list[Entry]:
     """The lines whose output the work still needs: the merge that sent it back, and the latest run since.
 
     A failed start comes on top of that run, whose output it does not replace.

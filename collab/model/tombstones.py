@@ -9,7 +9,7 @@ from collab.format.ids import key_of
 from collab.model.ledger import Ledger
 
 
-class Departed(NamedTuple):
+class RemovedRecord(NamedTuple):
     id: str
     key: str
     uid: str
@@ -20,13 +20,13 @@ class Departed(NamedTuple):
         return isinstance(self.event, Archived)
 
 
-def departures(ledger: Ledger) -> Iterator[Departed]:
+def removed_records(ledger: Ledger) -> Iterator[RemovedRecord]:
     """Oldest first. A record may have come back since."""
     for event in ledger.events:
         if isinstance(event, (Deleted, Archived)):
-            yield from (Departed(id, key_of(id), uid, event) for id, uid in event.records)
+            yield from (RemovedRecord(id, key_of(id), uid, event) for id, uid in event.records)
 
 
-def named_in(event: Entry) -> Sequence[RecordName]:
+def records_removed_by(event: Entry) -> Sequence[RecordName]:
     """The records that left with this event."""
     return event.records if isinstance(event, (Deleted, Archived)) else ()

@@ -12,7 +12,7 @@ from collab.merge import Merged
 from collab.model.diff import Diff, RecordDiff
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, listed
-from collab.model.tombstones import named_in
+from collab.model.tombstones import records_removed_by
 from collab.render.data import to_json
 from collab.render.plain import first_of, fitting, one_line
 
@@ -40,7 +40,7 @@ def items(changes: Diff) -> list[Item]:
     left = {
         uid: "archived" if isinstance(event, Archived) else "deleted"
         for event in changes.events
-        for _, uid in named_in(event)
+        for _, uid in records_removed_by(event)
     }
     found = []
     for change in changes.records:
@@ -110,7 +110,9 @@ def _project_lines(changes: Diff) -> list[str]:
     for name, (old, new) in changes.agents.items():
         role = f" as {', '.join((new.type, *new.roles))}" if new else ""
         lines.append(f"{name} {_fate(old, new, 'joined', 'is listed', 'left')}{role}")
-    lines += [_said(event) for event in changes.events if not named_in(event) and not isinstance(event, Registered)]
+    lines += [
+        _said(event) for event in changes.events if not records_removed_by(event) and not isinstance(event, Registered)
+    ]
     if changes.dropped_events:
         lines.append(f"{counted(len(changes.dropped_events), 'history line')} removed or rewritten")
     if changes.prose:

@@ -13,7 +13,7 @@ from collab.format.record import Record
 from collab.format.values import write_time
 from collab.model.diff import Diff, RecordDiff, diff
 from collab.model.ledger import Ledger
-from collab.model.tombstones import departures
+from collab.model.tombstones import removed_records
 from collab.render.data import to_json
 from collab.render.plain import one_line
 
@@ -46,7 +46,7 @@ def events_between(before: Ledger, after: Ledger, now: datetime) -> list[LiveEve
     """Oldest first. What has no time of its own gets `now`. The renewal of a lease is no event."""
     changed = diff(before, after)
     removed = any(each.after is None for each in changed.records)
-    accounted = {each.key for each in departures(after) if not is_cut_by_hand(each.event)} if removed else set()
+    accounted = {each.key for each in removed_records(after) if not is_cut_by_hand(each.event)} if removed else set()
     events = [_logged(entry) for entry in changed.events if not is_cut_by_hand(entry)]
     for each in changed.records:
         if each.after or each.record.key not in accounted:

@@ -52,7 +52,7 @@ def unarchive(ctx: Context, id: str) -> list[Record]:
             queue += tied.get(key, ())
     others = []
     for record in (record for key, record in old.records.items() if key in coming):
-        old.check_sound(record)
+        old.check_not_broken(record)
         shelf.remove(record)
         back = ctx.change(for_document(record, ledger.document), {}, ctx.entry(Unarchived()))
         others += [] if record is task else [back]

@@ -81,7 +81,7 @@ class Context:
 
     def __init__(self, ledger: Draft, caller: Caller, now: datetime, env: Environment) -> None:
         self.ledger, self.caller = ledger, caller
-        self.env = env._replace(departure=cache(env.departure))
+        self.env = env._replace(server_exit=cache(env.server_exit))
         self.now = now.replace(microsecond=0)
         self.actor = actor_for(ledger, caller)
         self.unasked = 0
@@ -106,7 +106,7 @@ class Context:
         record = self.ledger.find(id)
         if record.key not in self.ledger.records:
             raise Refused("archived", f"{record.id} is in the archive", "`reopen` brings a task back")
-        self.ledger.check_sound(record)
+        self.ledger.check_not_broken(record)
         return record
 
     def writable_as(self, kind: type[R], id: str) -> R:
@@ -120,7 +120,7 @@ class Context:
 
     def _rewrite(self, record: R, values: Mapping[str, Any], *log: Entry) -> R:
         """A record that was typed by hand gets its status and its uid on the way."""
-        self.ledger.check_sound(record)
+        self.ledger.check_not_broken(record)
         if log and not record.written_uid:
             log = (self.entry(Created(uid=record.uid), by=SYSTEM), *log)
         return self.ledger.put(rewrite(record, {"status": record.status, **values}, log))
@@ -131,7 +131,7 @@ class Context:
         It must be one that the record's lifecycle allows. It ends the claim on the record, unless `values` has a new
         one. Whether the caller may ask for the change is decided before: for a task, by `transitions.move`.
         """
-        self.ledger.check_sound(record)
+        self.ledger.check_not_broken(record)
         lifecycle, to = record.lifecycle, record.table.by_name["status"].accept(to)
         if not lifecycle.allows(record.status, to):
             others = ", ".join(lifecycle.by_name[record.status].leads_to)
@@ -157,15 +157,15 @@ class Context:
         key = key_of(id := check_id(id))
         if self.ledger.get(key) or key in self.ledger.tombstones:
             raise Invalid("id-taken", f"the ID {id} has been used", "leave the ID out to get a new one")
-        self._numbers = indexes.highest_of([key], self._numbers)
+        self._numbers = indexes.highest_by_prefix([key], self._numbers)
         return id
 
     @cached_property
     def _spent(self) -> dict[str, int]:
         archive = self.ledger.archive()
         hidden = (key_of(id) for _, id in self.ledger.document.scan.hidden)
-        keys = (*self.ledger.tombstones, *hidden, *self.env.arriving(), *(archive.records if archive else ()))
-        return indexes.highest_of(keys)
+        keys = (*self.ledger.tombstones, *hidden, *self.env.incoming_keys(), *(archive.records if archive else ()))
+        return indexes.highest_by_prefix(keys)
 
     def repeats(self, record: Record, *events: type[Entry], note: str | None = None) -> bool:
         """Whether the caller's last line in the record is this one, and fresh: clients retry their calls."""
@@ -205,7 +205,7 @@ class Context:
         """Whether an agent is said to be offline, or its server died and it has not come back."""
         if name == self.actor.name:
             return False
-        agent, left = self.ledger.agents.get(name), self.env.departure(name)
+        agent, left = self.ledger.agents.get(name), self.env.server_exit(name)
         return bool((agent and agent.status == "offline") or (left and left.at + GRACE <= self.now))
 
     @cached_property

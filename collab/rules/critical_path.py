@@ -6,12 +6,12 @@ from typing import NamedTuple, cast
 from collab.format.kinds import Task
 from collab.model import indexes
 from collab.model.graphs import topological_order
-from collab.model.inheritance import Node, Opening, before_opening, changes_links
+from collab.model.inheritance import Node, PhaseStart, before_phase_start, changes_links
 from collab.model.ledger import Change, Ledger, View
 from collab.rules.dependencies import open_links
 from collab.rules.group_blocks import group_blocks, phases_of
 
-_AFTER_URGENT_WORK = Opening("")
+_AFTER_URGENT_WORK = PhaseStart("")
 
 
 def _links(ledger: Ledger) -> dict[Node, list[Node]]:
@@ -22,8 +22,8 @@ def _links(ledger: Ledger) -> dict[Node, list[Node]]:
     before, held, records = open_links(ledger).copy(), group_blocks(ledger), ledger.records
     before[_AFTER_URGENT_WORK] = [*sorted(held.urgently_needed)] if held.urgent else []
     for phase in (phase for plan in plans for phase in phases_of(ledger, plan)):
-        opening = Opening(phase.key)
-        awaited = before_opening(ledger, opening)
+        opening = PhaseStart(phase.key)
+        awaited = before_phase_start(ledger, opening)
         before[opening] = [each for each in awaited if not (isinstance(each, str) and records[each].finished)]
         for key in indexes.open_members.groups(ledger).get(phase.key, ()):
             urgent = [_AFTER_URGENT_WORK] if held.urgent and key not in held.urgently_needed else []

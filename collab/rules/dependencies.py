@@ -8,7 +8,7 @@ from collab.format.record import Record
 from collab.model import indexes
 from collab.model.cycles import cycles
 from collab.model.graphs import topological_order
-from collab.model.inheritance import Inherited, Node, changes_links, directly_before, families
+from collab.model.inheritance import Inherited, Node, changes_links, directly_before, task_tree
 from collab.model.ledger import Change, Ledger, View
 
 EXACT_UP_TO = 100
@@ -50,7 +50,7 @@ def _find_open_links(ledger: Ledger) -> dict[Node, list[Node]]:
         if _is_open_task(records.get(key)):
             for follower in group:
                 before.setdefault(follower, []).append(key)
-    family = families(ledger)
+    family = task_tree(ledger)
     parents = (records[key] for key in set(family.parents.values()))
     passing_down = {
         each.key

@@ -136,7 +136,7 @@ def lease_end(ctx: Context, record: Record) -> datetime | None:
         return None
     if record.claimed_in and record.claimed_in.partition(" ")[0] != ctx.env.clone:
         return record.lease.until + timedelta(seconds=ctx.env.skew)
-    left, until = ctx.env.departure(record.holder), record.lease.until
+    left, until = ctx.env.server_exit(record.holder), record.lease.until
     return min(until, left.at + GRACE) if left and record.key in left.claims else until
 
 

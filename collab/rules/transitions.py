@@ -32,7 +32,7 @@ def move(
     Asking for `done` gives `review` while the task has stages to pass. With `force` a person overrides
     a holder, an assignment or a dependency, on the record; never an approval or a review.
     """
-    ctx.ledger.check_sound(task)
+    ctx.ledger.check_not_broken(task)
     if force:
         ctx.require_person("force a change")
     values = dict(values or {})
@@ -45,7 +45,7 @@ def move(
     if category is Category.DONE:
         values |= _criteria_gate(ctx, rewrite(task, values))
         if review_stages.required_stages(ctx.ledger, rewrite(task, values)):
-            to, log = statuses.REVIEW, [entry.recast(Submitted())]
+            to, log = statuses.REVIEW, [entry.with_action_of(Submitted())]
         if not is_holder(ctx, task):
             log.insert(0, ctx.entry(Claimed()))
     if task.finished:

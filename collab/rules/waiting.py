@@ -8,7 +8,7 @@ from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.format.statuses import Category
 from collab.model import indexes
-from collab.model.inheritance import Exceptions, Inherited, Opening, families, with_descendants
+from collab.model.inheritance import Inherited, NotInherited, PhaseStart, task_tree, with_descendants
 from collab.model.ledger import Change, Ledger, View
 from collab.rules import reasons
 from collab.rules.endings import condition_is_met, outcome_of
@@ -95,7 +95,7 @@ class Waits:
 
     def inherited(self, task: Task) -> tuple[Blocker, ...]:
         """Of what the task's ancestors wait for, the nearest of each sort."""
-        family, known = families(self._ledger), _passed_down(self._ledger)
+        family, known = task_tree(self._ledger), _passed_down(self._ledger)
         node, unknown = family.of_task(task.key), []
         while node and node not in known:
             unknown.append(node)
@@ -118,7 +118,7 @@ class Waits:
 
     def _of_parent(self, parent: Task, node: Inherited) -> Iterator[Blocker]:
         """What a parent adds to the waiting of its subtasks."""
-        ledger, family = self._ledger, families(self._ledger)
+        ledger, family = self._ledger, task_tree(self._ledger)
         if ledger.is_broken(parent):
             yield Blocker(reasons.BROKEN_PARENT, parent.id)
         elif reason := _PASSED_DOWN_AS.get(parent.category):
@@ -126,7 +126,7 @@ class Waits:
         if parent.finished:
             return
         found = list(self._for_prerequisites(parent, lambda ref: family.passes(node, ledger.key(ref))))
-        in_turn = not parent.phase or family.passes(node, Opening(ledger.key(parent.phase)))
+        in_turn = not parent.phase or family.passes(node, PhaseStart(ledger.key(parent.phase)))
         found += [
             each for each in self._for_answers_and_groups(parent) if in_turn or each.reason is not reasons.LATER_PHASE
         ]
@@ -186,16 +186,16 @@ def _find_ready(ledger: Ledger) -> dict[str, Task]:
     return {task.key: task for task in indexes.tasks_in(ledger, Category.TODO) if next(waits(task), None) is None}
 
 
-_Ready = tuple[tuple[GroupBlocks, Exceptions], dict[str, Task]]
+_Ready = tuple[tuple[GroupBlocks, NotInherited], dict[str, Task]]
 """What concerns many tasks at once, and the ready tasks. When the first changes, they are all found anew."""
 
 
 def _build_ready(ledger: Ledger) -> _Ready:
-    return (group_blocks(ledger), families(ledger).exceptions), _find_ready(ledger)
+    return (group_blocks(ledger), task_tree(ledger).not_inherited), _find_ready(ledger)
 
 
 def _update_ready(ledger: Ledger, earlier: _Ready, changes: Sequence[Change]) -> _Ready:
-    if earlier[0] != (group_blocks(ledger), families(ledger).exceptions):
+    if earlier[0] != (group_blocks(ledger), task_tree(ledger).not_inherited):
         return _build_ready(ledger)
     concerned: list[str] = []
     parents: list[str] = []

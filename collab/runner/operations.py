@@ -12,7 +12,7 @@ from collab.format.kinds import Memory, Question, Task
 from collab.format.record import Record
 from collab.format.statuses import Category
 from collab.model import indexes
-from collab.model.diff import beyond
+from collab.model.diff import entries_not_in
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, headline
 from collab.model.run_failures import (
@@ -81,7 +81,7 @@ def take(ctx: Context, key: str, branch: str | None) -> Outcome:
 
 
 def _since(before: Record, now: Record) -> Sequence[Entry]:
-    return beyond(now.history, before.history)
+    return entries_not_in(now.history, before.history)
 
 
 def still_holds(ledger: Ledger, agent: str, before: Record) -> bool:

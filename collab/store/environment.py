@@ -29,11 +29,11 @@ class EnvironmentBuilder:
         return Environment(
             clone=self._clone,
             branch=checkout.branch() if checkout else "",
-            departure=partial(name_locks.server_exit, location),
+            server_exit=partial(name_locks.server_exit, location),
             worktree_of=lambda branch: worktrees.worktree_of(checkout, branch) if checkout else None,
             notices=Notices(live, announced_notice),
             age=partial(_age_of_file, location),
-            arriving=partial(_keys_arriving_from_git, live),
+            incoming_keys=partial(_keys_arriving_from_git, live),
             writes=lambda: list(_undoable_writes(live)),
             redactions=lambda: live.redactions,
         )

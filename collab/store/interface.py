@@ -44,7 +44,11 @@ def undo_info_of(draft: Draft, call: WriteCall) -> UndoInfo | None:
         only_renews_lease = before and after and before.history == after.history and before.lease != after.lease
         if not only_renews_lease:
             originals.setdefault(Change(before, after).record.id, before)
-    if not originals and draft.has_frame_of(draft.base) and draft.project_histories == draft.base.project_histories:
+    if (
+        not originals
+        and draft.has_same_view_inputs(draft.base)
+        and draft.project_histories == draft.base.project_histories
+    ):
         return None
 
     info = UndoInfo(at=write_time(call.at), by=call.by, verb=call.verb, ids=list(originals))

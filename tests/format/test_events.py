@@ -175,7 +175,7 @@ def test_a_line_has_the_class_of_its_action_however_it_is_made():
     assert entry == (AT, "@ann", "expired", "", "lease of @bob")
     for each in (entry, entry._replace(by="@bob"), copy.deepcopy(entry), pickle.loads(pickle.dumps(entry))):
         assert isinstance(each, events.Expired) and each.holder == "@bob"
-    assert type(entry.recast(events.Commented())) is events.Commented
+    assert type(entry.with_action_of(events.Commented())) is events.Commented
 
 
 def test_a_line_cannot_be_changed():

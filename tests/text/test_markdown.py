@@ -4,7 +4,7 @@ import re
 import mistune
 import pytest
 
-from collab.format.fences import OPENER, opaque_end
+from collab.format.fences import OPENER, fence_or_comment_end
 from collab.text.markdown import FenceTracker, fence_in, split_front_matter, table_cells
 
 LINES = ["```", "````", "~~~", "~~~~", "```py", "~~~ a`b", "```a`b", "``` ", "  ```", "  ~~~", "``", "Text"]
@@ -37,7 +37,7 @@ def test_the_ledgers_scanner_ends_a_block_of_code_where_the_tracker_does():
     for lines in random_texts():
         data = "\n".join(lines).encode()
         opener = re.match(OPENER, data)
-        end = opaque_end(data, opener[0], opener.end())
+        end = fence_or_comment_end(data, opener[0], opener.end())
         assert lines_of_first_block(lines) == (data.count(b"\n", 0, end) + 1 if end >= 0 else None), lines
 
 

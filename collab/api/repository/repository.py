@@ -10,7 +10,7 @@ from collab.git.checkout import find_checkout
 from collab.git.command import Git, literal
 from collab.git.ignore_lines import is_declared
 from collab.model.ledger import Ledger
-from collab.model.redacting import has_new_redaction, redacted_since
+from collab.model.redaction_checks import has_new_redaction, redacted_since
 from collab.store.local.redactions import load_redactions
 from collab.store.location import ARCHIVE_NAME, LEDGER_NAME, location_of
 

@@ -14,7 +14,7 @@ from collab.git import conflict_markers
 from collab.git.command import literal
 from collab.git.ignore_lines import is_declared
 from collab.merge import Merged, Side, merge
-from collab.merge.duplicate_ids import taken_apart
+from collab.merge.duplicate_ids import split_into_sides
 from collab.model.diff import diff
 from collab.model.ledger import Ledger
 from collab.operations.checks.validation import problems
@@ -202,7 +202,7 @@ class _File:
         for commit in repository.ask("rev-list", f"-n{_LOOK_BACK}", "HEAD", "--", literal(self.name)).split():
             earlier = Ledger.parse(self._content(repository, commit) or b"", self.present)
             if not earlier.duplicates:
-                merged = self._merge(_Sources(*taken_apart(self.present, earlier), "ours"))
+                merged = self._merge(_Sources(*split_into_sides(self.present, earlier), "ours"))
                 return None if _has_merge_errors(merged.ledger) else merged
         return None
 

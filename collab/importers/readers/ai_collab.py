@@ -12,7 +12,7 @@ from collab.importers.items import Batch, SourceEvent, SourceItem
 from collab.importers.loading import load_json, read_text
 from collab.importers.loose_values import as_list, as_record, as_records, as_text, as_time, as_words, label
 from collab.importers.ticket_fields import PRIORITIES, TICKET_KEYS
-from collab.model.phrases import titled
+from collab.model.phrases import title_and_description
 
 _Data = dict[str, Any]
 
@@ -116,7 +116,7 @@ def _question(record: _Data, task: SourceItem) -> SourceItem:
     item = SourceItem(
         f"{task.where}, question", Question, as_text(record.pop("questionId", None)), links={"about": [task]}
     )
-    item.title, item.description = titled(as_text(record.pop("question", None))).values()
+    item.title, item.description = title_and_description(as_text(record.pop("question", None))).values()
     item.created_at = _pop_time(record, "askedAt")
     item.add_section("Context", record.pop("context", None))
     answered_at, answer = as_time(record.pop("answeredAt", None)), as_text(record.pop("answer", None))
@@ -212,5 +212,5 @@ def _memories(state: _Data) -> Iterator[SourceItem]:
 
 def _memory(text: str, type: str) -> SourceItem:
     item = SourceItem("project-state.json", Memory, values={"type": type})
-    item.title, item.description = titled(text).values()
+    item.title, item.description = title_and_description(text).values()
     return item

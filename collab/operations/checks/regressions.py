@@ -14,7 +14,7 @@ from collab.model.approval import approval_fits
 from collab.model.diff import RecordDiff, diff
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, headline
-from collab.model.tombstones import departures
+from collab.model.tombstones import removed_records
 from collab.rules.group_blocks import seal
 from collab.rules.review_stages import is_lower
 
@@ -45,7 +45,7 @@ class _Comparison:
         empty = Ledger.parse(b"")
         archive = self.ledger.archive() or empty
         shelved = diff(self.base.archive() or empty, archive).records
-        deleted = {each.uid for each in departures(self.ledger) if not each.archived}
+        deleted = {each.uid for each in removed_records(self.ledger) if not each.archived}
         changes = [*self.changes.records, *(each for each in shelved if each.before)]
         present: dict[str, Record] = {}
         if any(change.after is None for change in changes):
@@ -92,7 +92,9 @@ class _Comparison:
         for name, (old, new) in changes.agents.items() if self.base.to_bytes() else ():
             if new and new.type == "human" and not (old and old.type == "human"):
                 message = f"{name} is newly listed as a person, and so can approve"
-                yield Problem(self._line(ledger.rosters[0]), "new-person", message, "check that they are one", "notice")
+                yield Problem(
+                    self._line(ledger.agent_tables[0]), "new-person", message, "check that they are one", "notice"
+                )
         if is_lower(ledger.settings.review, self.base.settings.review):
             message = f"the project's review is now {ledger.settings.review}, and was {self.base.settings.review}"
             yield Problem(1, "review-lifted", message, _DECIDED, "notice")

@@ -52,7 +52,7 @@ def _formatting(ctx: Context) -> Iterator[str]:
     if data != restored:
         yield "Added the comments that keep Prettier and markdownlint off the file."
     if data != document.data:
-        ctx.ledger.become(Ledger.parse(data))
+        ctx.ledger.replace_with(Ledger.parse(data))
 
 
 def _duplicates(ctx: Context) -> Iterator[str]:
@@ -74,7 +74,7 @@ def _duplicates(ctx: Context) -> Iterator[str]:
             _replace_duplicate(ledger, first, record, rewrite(record, {}, log, id))
             ledger.log(ctx.entry(Renumbered(former_id=record.id, new_id=id, holder=record.holder or "")))
             yield f"Renumbered the second {record.id} to {id}."
-    ledger.become(ledger.commit())  # What is no longer a duplicate can be mended further.
+    ledger.replace_with(ledger.commit())  # What is no longer a duplicate can be mended further.
 
 
 def _replace_duplicate(ledger: Draft, first: Record, duplicate: Record, new: Record | None) -> None:

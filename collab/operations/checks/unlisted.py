@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from collab.format.kinds import Task
-from collab.format.near_misses import ends_in_box, line_of_box
+from collab.format.near_misses import ends_in_checkbox, line_of_checkbox
 from collab.format.record import Block, Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
@@ -12,13 +12,13 @@ from collab.model.phrases import headline
 _MOST = 3
 
 
-_with_box_below = indexes.Index(Task, lambda _, task: ("",) if ends_in_box(task) else ())
+_with_box_below = indexes.Index(Task, lambda _, task: ("",) if ends_in_checkbox(task) else ())
 
 
 def unlisted(ledger: Ledger) -> Iterator[str]:
     """A sentence on each of the first few, with its line."""
     suspects: set[Block] = {block for block in ledger.unnamed if isinstance(block, Record) and block.faults}
-    suspects.update(each for each in ledger.project_histories if line_of_box(each) is not None)
+    suspects.update(each for each in ledger.project_histories if line_of_checkbox(each) is not None)
     keys = _with_box_below.groups(ledger).get("", ())
     if not (suspects or keys):
         return
@@ -26,7 +26,7 @@ def unlisted(ledger: Ledger) -> Iterator[str]:
     found = [
         (line, block)
         for line, block in ledger.document.numbered()
-        if block in suspects or (isinstance(block, Task) and block.key in keys and ends_in_box(block))
+        if block in suspects or (isinstance(block, Task) and block.key in keys and ends_in_checkbox(block))
     ]
     yield from (_sentence(line, block) for line, block in found[:_MOST])
     if len(found) > _MOST:
@@ -38,5 +38,5 @@ def _sentence(line: int, block: Block) -> str:
         fault = block.faults[0]
         title = headline(block.title, 60)
         return f"Line {line + fault.line}: {title!r} is not listed, as {fault.message}; {fault.hint}."
-    line += line_of_box(block) or 0
+    line += line_of_checkbox(block) or 0
     return f"Line {line}: this box is not listed, as it stands in a history; move it to the start or the end of Tasks."

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from collab.errors import Problem
 from collab.format import near_misses, skim
-from collab.format.agents_table import Roster
+from collab.format.agents_table import AgentsTable
 from collab.format.document import ChecklistTask, Prose, section_of
 from collab.format.events import Archived, Created, is_near_verdict
 from collab.format.history import SYSTEM
@@ -19,7 +19,7 @@ from collab.model.cycles import cycles
 from collab.model.diff import is_same_record
 from collab.model.ledger import Ledger
 from collab.model.references import links_of
-from collab.model.tombstones import departures
+from collab.model.tombstones import removed_records
 from collab.rules.dependencies import describe_cycle
 from collab.rules.endings import outcome_of
 from collab.rules.group_blocks import approver
@@ -67,7 +67,7 @@ def problems(ledger: Ledger) -> list[Problem]:
             if block.id and (first := places.setdefault(block.key, place)) is not place:
                 found.append(place.error("duplicate-id", f"already appears on line {first.line}", _TWICE))
             found += [problem for rule in _RULES for problem in rule(ledger, place)]
-        elif isinstance(block, Roster):
+        elif isinstance(block, AgentsTable):
             found += [Problem(line + fault.line, *fault[1:]) for fault in block.faults]
             found += _mistyped_roles(ledger, block, line)
         elif isinstance(block, FrontMatter):
@@ -94,7 +94,7 @@ def _hidden(ledger: Ledger) -> Iterator[Problem]:
         yield Problem(line, "hidden-record", message, "move it out, unless it is an example", "warning")
 
 
-def _mistyped_roles(ledger: Ledger, roster: Roster, line: int) -> Iterator[Problem]:
+def _mistyped_roles(ledger: Ledger, roster: AgentsTable, line: int) -> Iterator[Problem]:
     for agent in roster.agents.values():
         for name in agent.roles:
             if meant := role_meant(ledger, name):
@@ -126,7 +126,7 @@ def _archive(ledger: Ledger) -> Iterator[Problem]:
     archive = ledger.archive()
     if archive is None:
         if any(skim.may_have(each, Archived) for each in ledger.project_histories) and any(
-            each.archived and each.key not in ledger.records for each in departures(ledger)
+            each.archived and each.key not in ledger.records for each in removed_records(ledger)
         ):
             yield Problem(1, "no-archive", "records were archived, but the archive is gone", "bring it back from git")
         return

@@ -10,7 +10,7 @@ from collab.format.history import SYSTEM
 from collab.format.kinds import Mission, Phase, Task
 from collab.format.rewrite import accept
 from collab.model import indexes
-from collab.model.phrases import bullets, listed, required, titled
+from collab.model.phrases import bullets, listed, required, title_and_description
 from collab.rules import reasons
 from collab.rules.arguments import id_of
 from collab.rules.blockers import Purpose, first_blocker
@@ -49,7 +49,7 @@ def start(
     """
     objective = required(objective, "objective")
     values = {
-        **titled(objective),
+        **title_and_description(objective),
         "criteria": criteria,
         "constraints": "\n".join(bullets(constraints)),
         "max_iterations": max_iterations,

@@ -30,7 +30,7 @@ def put_back(ledger: Draft, record: Record, tombstone: Deleted | None) -> Record
     result = Ledger.parse(inserted_below(now.document, above, record), now)
     if type(result.records.get(record.key)) is not type(record):  # The place is now in a fence, or another section.
         return ledger.put(record)
-    ledger.become(result)
+    ledger.replace_with(result)
     return ledger.records[record.key]
 
 

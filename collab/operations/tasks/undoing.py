@@ -20,15 +20,15 @@ from collab.format.events import (
     Voided,
 )
 from collab.format.history import Entry
+from collab.format.history_removal import with_history_of
 from collab.format.ids import key_of
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.format.relocating import with_line_ends_of
-from collab.format.retraction import with_history_of
 from collab.format.settings import FrontMatter
 from collab.merge import merge_record
 from collab.model import indexes
-from collab.model.diff import RecordDiff, beyond, differences
+from collab.model.diff import RecordDiff, differences, entries_not_in
 from collab.model.ledger import Change, Ledger
 from collab.model.phrases import headline, listed
 from collab.model.references import links_of
@@ -159,7 +159,7 @@ class _Undo:
             if present or (after and not self._force):
                 raise self._built_on(f"{id} is {'in use again' if present else 'no longer in the file'}")
             return Change(None, None if after else before)
-        ctx.ledger.check_sound(present)
+        ctx.ledger.check_not_broken(present)
         if present.uid != after.uid and after.written_uid:
             raise self._built_on(f"{present.id} is another record now, as after a merge that renumbered", _BY_HAND)
         since = RecordDiff(after, present)
@@ -240,10 +240,10 @@ class _Undo:
         return found[0].refusal(target) if found else None
 
     def _revert_events(self, before: Ledger, after: Ledger) -> None:
-        added = beyond(after.events, before.events)
+        added = entries_not_in(after.events, before.events)
         if any(isinstance(entry, _VERDICTS) for entry in added):
             require_own_shell(self._ctx, "undo a pause or its end")
-        self._ctx.ledger.unlog([entry for entry in added if not isinstance(entry, _KEPT)])
+        self._ctx.ledger.remove_events([entry for entry in added if not isinstance(entry, _KEPT)])
 
     def _revert_settings(self, before: FrontMatter, after: FrontMatter) -> None:
         self._ctx.require_person("undo a change of the settings")

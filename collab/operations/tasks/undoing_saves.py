@@ -8,7 +8,7 @@ from collab.format.events import Deleted, Undid
 from collab.format.history import SYSTEM
 from collab.merge import merge
 from collab.merge.adjustments import with_ids_of
-from collab.model.diff import beyond, diff
+from collab.model.diff import diff, entries_not_in
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
 from collab.model.phrases import headline
@@ -25,12 +25,12 @@ def undo_in_file(ctx: Context, write: Write, what: str, undid: Undid, *, force: 
         _refuse_if_built_on(before, after, present, what)
 
     # A tombstone would keep its record from coming back.
-    events = beyond(after.events, before.events)
+    events = entries_not_in(after.events, before.events)
     base, ledger = Draft(after), Draft(present)
-    base.unlog(events)
-    ledger.unlog(events)
+    base.remove_events(events)
+    ledger.remove_events(events)
     reverted = merge(base.commit(), ledger.commit(), before, winner="ours", now=ctx.now).ledger
-    ctx.ledger.become(reverted)
+    ctx.ledger.replace_with(reverted)
 
     records, tombstones = [], []
     for old, new in diff(present, reverted).records:

@@ -100,7 +100,7 @@ def agents(ctx: Context, *, status: str | None = None, type: str | None = None) 
         actor, row = ctx.named(name), ctx.ledger.agents.get(name)
         holding = tuple(indexes.held_by(ctx.ledger, name))
         stated = row.status if row else "idle"
-        if name != ctx.actor.name and ctx.env.departure(name):
+        if name != ctx.actor.name and ctx.env.server_exit(name):
             stated = "offline"
         kind = "human" if actor.is_person else "bot"
         members.append(Member(name, kind, actor.roles, actor.capabilities, "working" if holding else stated, holding))

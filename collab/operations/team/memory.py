@@ -14,7 +14,7 @@ from collab.format.record import Record
 from collab.format.rewrite import accept
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.model.phrases import listed, required, titled
+from collab.model.phrases import listed, required, title_and_description
 from collab.operations.tasks.claims import handover_text
 from collab.rules import leases
 from collab.rules.context import Context, Outcome
@@ -50,7 +50,7 @@ def text_of(memory: Memory) -> str:
 
 def _stored(text: str) -> dict[str, str]:
     """The reverse of `text_of`. A first line that is the whole title is not said twice, where no line end is lost."""
-    values = titled(text)
+    values = title_and_description(text)
     rest = text.removeprefix(values["title"] + "\n")
     apart = rest != text and rest == rest.lstrip() and not rest.startswith(values["title"].removesuffix("…"))
     return values | {"description": rest} if apart else values

@@ -8,7 +8,7 @@ from collab.format.events import Answered, Asked, Broadcast, Waiting
 from collab.format.kinds import Mission, Question, Task
 from collab.format.values import word
 from collab.model import indexes
-from collab.model.phrases import listed, required, titled
+from collab.model.phrases import listed, required, title_and_description
 from collab.operations.tasks.adding import add
 from collab.operations.upkeep import steps
 from collab.operations.upkeep.cancellations import asked_after_the_end
@@ -30,7 +30,11 @@ def ask(ctx: Context, text: str, *, task: str | None = None, to: str | None = No
 
     The task, which is the one that the asker holds unless named, returns to the asker with the answer.
     """
-    values: dict[str, Any] = {**titled(required(text, "question")), "blocking": blocking, **_addressee(ctx, to)}
+    values: dict[str, Any] = {
+        **title_and_description(required(text, "question")),
+        "blocking": blocking,
+        **_addressee(ctx, to),
+    }
     about = ctx.writable(task) if task else None
     for earlier in _open_by_title(ctx.ledger, values["title"]):
         # Asked again without naming the task, which the first call has taken out of the asker's hands.
@@ -66,7 +70,7 @@ def ask_help(
     priority: str | int | None = None,
 ) -> Outcome:
     """Make a subtask for a capability, an agent or a role. The task waits for it, and then returns to the asker."""
-    values = titled(required(text, "request"))
+    values = title_and_description(required(text, "request"))
     for earlier in () if task or held(ctx) else _helpers(ctx.ledger, values["title"]):
         if earlier.created and earlier.created.by == ctx.actor.name:
             task = earlier.parent

@@ -5,12 +5,12 @@ from collab.format.events import Redacted
 from collab.git.commits import Content
 from collab.merge import Merged, Side
 from collab.merge.archived import with_archived_work
-from collab.merge.commits import Counted, MergedCommit, merge_commit, only_goes_on
-from collab.merge.options import Clash
-from collab.merge.squashed import Earlier
+from collab.merge.commits import AlreadyMerged, MergedCommit, merge_commit, only_adds
+from collab.merge.context import Clash
+from collab.merge.squashed import EarlierTexts
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
-from collab.model.redacting import has_new_redaction, redacted_between
+from collab.model.redaction_checks import has_new_redaction, redacted_between
 from collab.store.intake.repeated_changes import CommitRange, changed_passages
 from collab.store.live import LiveLedger
 from collab.store.live_file import LiveFile
@@ -22,7 +22,7 @@ def take_from_remote(live: LiveLedger, base: Content, content: Content) -> None:
     base, content = _without_redacted(live, base, content)
     if live.content() == base and content.archive == base.archive:
         text = file.with_its_line_ends(content.ledger)
-        if only_goes_on(live.parse(file.versions.text), live.parse(text)):
+        if only_adds(live.parse(file.versions.text), live.parse(text)):
             file.versions.advance(text, file.fingerprints.of)
             return
     take_content(live, base, content, "theirs")
@@ -34,7 +34,7 @@ def take_content(
     content: Content,
     keep_ids: Side,
     commits: CommitRange | None = None,
-    earlier: Earlier | None = None,
+    earlier: EarlierTexts | None = None,
 ) -> bool:
     """Merge the change from `base` to `content` into the ledger and its archive. False if `content` is damaged.
 
@@ -43,8 +43,8 @@ def take_content(
     """
     base, content = _without_redacted(live, base, content)
 
-    def already_merged(file: LiveFile, changed: set[int]) -> Counted:
-        return commits.already_merged(file.versions, changed) if commits else Counted()
+    def already_merged(file: LiveFile, changed: set[int]) -> AlreadyMerged:
+        return commits.already_merged(file.versions, changed) if commits else AlreadyMerged()
 
     def advance(file: LiveFile, result: MergedCommit, changed: set[int]) -> None:
         text = result.merged.ledger.to_bytes()
@@ -79,11 +79,11 @@ def merge_file(
     file: LiveFile,
     base: bytes,
     text: bytes,
-    already_merged: Counted,
+    already_merged: AlreadyMerged,
     keep_ids: Side,
     *,
     archive_of: Ledger | None = None,
-    earlier: Earlier | None = None,
+    earlier: EarlierTexts | None = None,
     its_archive: bytes = b"",
 ) -> MergedCommit | None:
     """Merge the change from `base` to `text` into one file, without applying the result. None if `text` is damaged.
@@ -131,9 +131,9 @@ def _announce(live: LiveLedger, result: MergedCommit) -> None:
     if kept := result.kept:
         hint = f"If that was meant, run `collab delete {kept[0]}`."
         live.post_notice(f"A commit dropped {listed(kept, 5)} without a tombstone, so the ledger keeps that. {hint}")
-    if result.gated:
+    if result.restored_gates:
         hint = "If the commit only repeats an old edit, remove the gate again."
-        gated = listed(result.gated, 5)
+        gated = listed(result.restored_gates, 5)
         live.post_notice(f"A commit sets a gate on {gated} that was lifted here, so it holds again. {hint}")
 
 

@@ -12,7 +12,7 @@ from collab.format import skim
 from collab.git.commits import Commits, Content
 from collab.git.ignore_lines import IGNORE_FILE, declaration
 from collab.merge import Side
-from collab.merge.passages import passages
+from collab.merge.passages import passage_checksums
 from collab.model.diff import diff
 from collab.store.intake.commit_merging import merge_file, take_content
 from collab.store.intake.repeated_changes import CommitRange, changed_passages
@@ -158,7 +158,7 @@ class MainBranch:
         versions = live.file.versions
         changed = changed_passages(base, text)
         already_merged = CommitRange(git, fork, commit).already_merged(versions, changed)
-        if changed - already_merged.surely <= passages(versions.text):
+        if changed - already_merged.surely <= passage_checksums(versions.text):
             return False
         result = merge_file(live, live.file, base, text, already_merged, "ours")
         return result is None or bool(diff(live.parse(versions.text), result.merged.ledger))

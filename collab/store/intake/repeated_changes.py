@@ -7,8 +7,8 @@ So for each commit that is taken in, the journal keeps the checksums of the pass
 from collections import defaultdict
 
 from collab.git.commits import Commits
-from collab.merge.commits import Counted
-from collab.merge.passages import passages
+from collab.merge.commits import AlreadyMerged
+from collab.merge.passages import passage_checksums
 from collab.store.journal.versions import VersionHistory
 
 
@@ -18,7 +18,7 @@ class CommitRange:
     def __init__(self, git: Commits, fork: str, commit: str = "") -> None:
         self._git, self._fork, self.commit = git, fork, commit
 
-    def already_merged(self, versions: VersionHistory, changed: set[int]) -> Counted:
+    def already_merged(self, versions: VersionHistory, changed: set[int]) -> AlreadyMerged:
         """Which of the passages that this range has `changed` were merged into the ledger before."""
         last_brought_by = {
             passage: version.commit for version in versions.all for passage in version.passages if passage in changed
@@ -34,9 +34,9 @@ class CommitRange:
         elsewhere = by_commit.keys() - before_fork - in_range
         surely = {passage for commit in in_range for passage in by_commit[commit]}
         probably = {passage for commit in elsewhere for passage in by_commit[commit]}
-        return Counted(surely, probably)
+        return AlreadyMerged(surely, probably)
 
 
 def changed_passages(base: bytes, text: bytes) -> set[int]:
     """The checksums of the passages that `text` has and `base` does not."""
-    return passages(text) - passages(base)
+    return passage_checksums(text) - passage_checksums(base)

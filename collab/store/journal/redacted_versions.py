@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
-from collab.merge.passages import passages
+from collab.merge.passages import passage_checksums
 from collab.model.redactions import Redactions
 from collab.store.journal.hunks import Hunk, apply, reverse
 from collab.store.journal.versions import COLLAB, JournalVersion, VersionHistory, fingerprint, size_only_fingerprint
@@ -86,7 +86,7 @@ class _VersionWalker:
         for offset, _ in self._growths:
             start, end = text.rfind(b"\n#", 0, offset + 1), text.find(b"\n#", offset)
             passage = bytes(text[start + 1 : end + 1 if end >= 0 else len(text)])
-            self.checksums[passages(passage).pop()] = passages(self._redactions.clean(passage)).pop()
+            self.checksums[passage_checksums(passage).pop()] = passage_checksums(self._redactions.clean(passage)).pop()
 
     def _growths_in(self, text: bytes, offset: int) -> Iterator[tuple[int, int]]:
         return ((offset + at, len(new) - len(old)) for at, old, new in self._redactions.cleaned_lines(text))

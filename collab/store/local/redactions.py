@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from collab.errors import Damaged
-from collab.model.redactions import SHORTEST, CleanedLine, Redactions, Trace
+from collab.model.redactions import MIN_REDACTED_LENGTH, CleanedLine, LineFingerprint, Redactions
 from collab.store.files.atomic import sync_file, write_file
 from collab.store.local.run_logs import logs_folder
 from collab.store.location import Location
@@ -27,7 +27,7 @@ class CleanedFiles(NamedTuple):
 def load_redactions(location: Location) -> Redactions:
     path = location.redactions
     try:
-        return Redactions([Trace(*each) for each in json.loads(path.read_bytes())])
+        return Redactions([LineFingerprint(*each) for each in json.loads(path.read_bytes())])
     except FileNotFoundError:
         return Redactions()
     except (ValueError, TypeError):
@@ -96,7 +96,7 @@ def _overwrite(path: Path, lines: list[CleanedLine]) -> None:
     mask = MASK.encode()
     with path.open("r+b") as file:
         for offset, old, new in lines:
-            fitting = mask if len(new) <= len(old) else mask[:SHORTEST]
+            fitting = mask if len(new) <= len(old) else mask[:MIN_REDACTED_LENGTH]
             line = new.replace(mask, fitting)
             file.seek(offset)
             file.write(line.replace(fitting, fitting + b"*" * (len(old) - len(line)), 1))

@@ -9,7 +9,7 @@ from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Question
 from collab.format.record import Record
 from collab.model.ledger import Ledger
-from collab.model.run_failures import ProgramOutput, has_output, open_setbacks
+from collab.model.run_failures import ProgramOutput, has_output, unresolved_failures
 from collab.store.location import Location
 
 
@@ -40,7 +40,7 @@ def program_output(
         return [_read(location, record, entry)] if has_output(entry) else []
     if isinstance(record, Question) and (work := escalated_work(ledger, record)):
         record = work
-    return [_read(location, record, each) for each in open_setbacks(record)]
+    return [_read(location, record, each) for each in unresolved_failures(record)]
 
 
 def escalated_work(ledger: Ledger, question: Question) -> Record | None:
@@ -59,7 +59,7 @@ def still_needed(folders: list[Path], ledger: Ledger) -> set[Path]:
     folder_of = {path.name: folder for folder in folders for path in folder.glob("output-*.json")}
     if not folder_of:
         return set()
-    names = (_file_name(record, entry) for record in ledger.records.values() for entry in open_setbacks(record))
+    names = (_file_name(record, entry) for record in ledger.records.values() for entry in unresolved_failures(record))
     return {folder_of[name] for name in names if name in folder_of}
 
 

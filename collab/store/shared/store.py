@@ -235,7 +235,7 @@ class SharedStore:
         refusal = Unavailable("offline", f"`{call.verb}` needs {replica.branch}, which is out of reach: {reason}", hint)
         if call.verb != "comment":
             raise refusal
-        from collab.merge.records import annotated
+        from collab.merge.records import spliced_with_uid
         from collab.model.diff import RecordDiff
 
         draft, comments_only = self._draft(replica), self._draft(replica)
@@ -244,7 +244,7 @@ class SharedStore:
             if lines := [line for line in RecordDiff(*step).entries if line.by == call.by]:
                 if step.record.key not in comments_only.records:
                     raise refusal
-                comments_only.put(annotated(comments_only.records[step.record.key], {}, lines))
+                comments_only.put(spliced_with_uid(comments_only.records[step.record.key], {}, lines))
         self._files.write(replica.live, comments_only, comments_only.commit(), call._replace(undo_notes=None))
         replica.live.announcements.append(
             f"{replica.branch} is out of reach, so the comment waits here for the next sync."

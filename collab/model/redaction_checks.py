@@ -9,7 +9,7 @@ from collab.format.events import Edited, Redacted, Undid
 from collab.format.record import Record
 from collab.format.text import unescape
 from collab.model.ledger import Ledger, changes_between
-from collab.model.redactions import SHORTEST, Redactions
+from collab.model.redactions import MIN_REDACTED_LENGTH, Redactions
 from collab.model.references import links_of
 from collab.text.secret_shapes import MASK
 
@@ -17,7 +17,7 @@ _FIELD_NAME = re.compile(rb"(?m)^[-*+] +([A-Za-z][\w -]*):")
 
 
 def can_be_redacted(line: str) -> bool:
-    return len(line) >= SHORTEST and MASK not in line and line not in MASK
+    return len(line) >= MIN_REDACTED_LENGTH and MASK not in line and line not in MASK
 
 
 def has_same_structure(before: Ledger, after: Ledger) -> bool:
@@ -59,7 +59,7 @@ def _frame(ledger: Ledger) -> object:
     events = [each.identity for each in ledger.events]
     agents = {name: (agent.type, agent.roles, agent.status) for name, agent in ledger.agents.items()}
     settings = ledger.settings._replace(project=""), re.findall(rb"(?m)^[\w -]+:", ledger.front.raw)
-    sections = len(ledger.document.damage), len(ledger.unnamed), len(ledger.rosters), len(ledger.project_histories)
+    sections = len(ledger.document.damage), len(ledger.unnamed), len(ledger.agent_tables), len(ledger.project_histories)
     headings = re.findall(rb"(?m)^#+ ", ledger.to_bytes())
     return sections, headings, list(ledger.records), list(ledger.tombstones), events, agents, settings
 
@@ -115,7 +115,7 @@ def _in_place_of_masks(old: str, new: str) -> list[str]:
         return []
     texts, at = [], len(first)
     for part in parts[:-1]:
-        end = old.find(part, at + SHORTEST)
+        end = old.find(part, at + MIN_REDACTED_LENGTH)
         if end < 0:
             return []
         texts.append(old[at:end])

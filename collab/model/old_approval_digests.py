@@ -17,7 +17,7 @@ _LIST_ITEM = r"(?: *(?:[-*+]|[0-9]+[.)]) )"
 
 
 @lru_cache(maxsize=1024)
-def is_first_digest_of(task: Task, digest: str) -> bool:
+def is_old_digest_of(task: Task, digest: str) -> bool:
     import hashlib
 
     for title, description in _spellings(task.title, task.description):

@@ -21,7 +21,7 @@ class Clash(NamedTuple):
     lost: str
 
 
-class Rules:
+class MergeContext:
     """The choices that `merge` documents, and the findings so far."""
 
     def __init__(self, winner: Side | None, now: datetime | None) -> None:
