@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from collab.operations.checks.repair import Repair as Repair
     from collab.operations.plans.creating import Planned as Planned
     from collab.operations.plans.phases import PlanView as PlanView
-    from collab.operations.queries.listing import Event as Event
+    from collab.operations.queries.history import Event as Event
     from collab.operations.queries.listing import Listing as Listing
     from collab.operations.queries.status import Status as Status
     from collab.operations.tasks.undoing import Undoable as Undoable
@@ -85,7 +85,7 @@ MODULES = {
     "Diff": "collab.model.diff",
     "Enhancement": "collab.format.kinds",
     "Entry": "collab.format.history",
-    "Event": "collab.operations.queries.listing",
+    "Event": "collab.operations.queries.history",
     "FileChange": "collab.clients.setup",
     "Follower": "collab.api.following",
     "Graph": "collab.render.graphs",

@@ -7,7 +7,7 @@ import mistune
 import pytest
 
 import collab
-from collab.operations.queries.project_state import outlook
+from collab.operations.queries.project_state import project_state
 
 from support import ROOT
 
@@ -20,5 +20,5 @@ def test_the_demo_plays_to_its_end_and_leaves_a_sound_ledger(tmp_path, monkeypat
     project = collab.Project()
     story = {(event.by, event.action) for event in project.log()}
     assert story >= {("@gemini", "declined"), ("@owner", "answered"), ("@collab", "expired"), ("@owner", "authorised")}
-    assert (project.session.query(outlook)[0], project.validate()) == ("finished", [])
+    assert (project.session.query(project_state)[0], project.validate()) == ("finished", [])
     assert mistune.html(project.path.read_text("utf-8")).count("<h3>") == len(project.ledger().records)

@@ -23,7 +23,7 @@ def command(
     name = project.path.name
     may_ask = not (dry_run or force) and output.on_terminal() and sys.stdin.isatty()
     result = project.repair(dry_run=dry_run or may_ask)
-    asking = may_ask and result.mended
+    asking = may_ask and result.fixed
     if asking:
         output.text(safe(patch(result.before, result.after, name)))
         typer.confirm("Make these changes?", default=True, abort=True)
@@ -33,16 +33,16 @@ def command(
 
     def text() -> str:
         lines = [] if asking else [safe(difference)]
-        lines += result.mended or ["Nothing that has one right answer needs mending."]
-        if dry_run and result.mended:
+        lines += result.fixed or ["Nothing that has one right answer needs fixing."]
+        if dry_run and result.fixed:
             lines.append("That was a dry run: nothing was changed.")
         if errors:
             lines.append(errors_left_text(errors, name))
         return "\n".join(filter(None, lines))
 
-    written = bool(result.mended) and not dry_run
+    written = bool(result.fixed) and not dry_run
     output.answer(
-        lambda: {"mended": result.mended, "written": written, "diff": difference, "left": findings_json(errors, name)},
+        lambda: {"mended": result.fixed, "written": written, "diff": difference, "left": findings_json(errors, name)},
         text,
     )
     if errors:

@@ -15,9 +15,9 @@ from collab.format.values import word
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, listed
 from collab.model.writes import ARCHIVE
-from collab.operations.queries.listing import read_moment
+from collab.operations.queries.history import read_moment
 from collab.operations.team.news import is_fresh_answer
-from collab.rules.archive import editable, ties
+from collab.rules.archive import archive_draft, kept_together
 from collab.rules.context import Context, Outcome
 
 _NEW_ARCHIVE = b"# Archive\n\nFinished records, which `collab archive` moved here. `collab show` still finds them.\n"
@@ -85,7 +85,7 @@ def _select(ctx: Context, cutoff: datetime | None, endings: set[str]) -> Selecti
     # A phase is over when its tasks are, whatever its status says.
     phases = {ledger.key(ref) for plan in ledger.of_kind(Plan) for ref in plan.phases}
     going = {key for key in due | phases if key in ledger.records and can_go(ledger.records[key])}
-    tied = ties(ledger, ledger.records.values())
+    tied = kept_together(ledger, ledger.records.values())
     queue = [key for key in tied if key in ledger.records and key not in going]
     for key in queue:
         queue += (newly := going.intersection(tied.get(key, ())))
@@ -101,7 +101,7 @@ def _move(ctx: Context, records: Sequence[Record]) -> None:
     ledger = ctx.ledger
     newline = ledger.document.newline
     old = ledger.archive() or Ledger.parse(with_formatter_comments(_NEW_ARCHIVE).replace(b"\n", newline))
-    shelf = editable(old)
+    shelf = archive_draft(old)
     if ledger.settings.prefix != old.settings.prefix:
         shelf.set_setting("prefix", ledger.settings.prefix)
     for record in records:

@@ -12,7 +12,7 @@ from collab.format.text import clean
 from collab.git.ignore_lines import is_declared
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger
-from collab.operations.team.agents import cast_team, read_team
+from collab.operations.team.agents import assign_roles, read_team
 from collab.project import Project
 from collab.store.create_and_restore import create_ledger
 from collab.store.file_store import FileStore
@@ -82,5 +82,5 @@ def _first_version(path: Path, name: str, team: str | None) -> bytes:
         draft.put_agent(Agent(owner, "human", ("owner",)))
     if members:
         draft.set_setting("review", "required")
-        cast_team(draft, members)
+        assign_roles(draft, members)
     return draft.commit().to_bytes()

@@ -134,17 +134,17 @@ class Session:
         def decide(draft: Draft, env: Environment) -> T:
             ctx = Context(draft, self.caller, self.clock(), env)
             steps.prepare(ctx, renewing=not self.caller.passive)
-            ctx.unasked = len(draft.steps)
+            ctx.upkeep_steps = len(draft.steps)
             guard = SecretGuard(draft, env.redactions(), masking=_masks_secrets(ctx, verb))
             answer = guard.run(lambda: operation(ctx))
             notices[:] = guard.notices()
             if reader:
                 reader.guard(ctx, self._reply.room if self._reply else None)
-            self._written = [step.record.key for step in draft.steps[ctx.unasked : ctx.unasked + 10]]
-            undo_notes.upkeep = ctx.unasked
-            if (notes := steps.settle(ctx)) and isinstance(answer, Outcome):
+            self._written = [step.record.key for step in draft.steps[ctx.upkeep_steps : ctx.upkeep_steps + 10]]
+            undo_notes.upkeep = ctx.upkeep_steps
+            if (notes := steps.apply_consequences(ctx)) and isinstance(answer, Outcome):
                 answer = cast(T, answer._replace(notes=(*answer.notes, *notes)))
-            taken[:] = [step.record.key for step in draft.steps[ctx.unasked :] if is_holder(ctx, step.record)]
+            taken[:] = [step.record.key for step in draft.steps[ctx.upkeep_steps :] if is_holder(ctx, step.record)]
             return answer
 
         try:

@@ -8,7 +8,7 @@ from functools import partial
 from collab.errors import CollabError, Unavailable
 from collab.format.record import Record
 from collab.model.ledger import Ledger
-from collab.operations.team import decisions
+from collab.operations.team import decision_receipts
 from collab.operations.team.news import news
 from collab.render.plain import indented
 from collab.rules import unread
@@ -55,9 +55,9 @@ class Reader:
 
         shown = None if reply is None else partial(lines_in, reply)
         self._add(record, unread.receipt_for_record(record, self._name, self.receipt_of(record), shown))
-        self._add(record, decisions.receipt_for_submission(record, self._name))
+        self._add(record, decision_receipts.receipt_for_submission(record, self._name))
         if ledger:
-            self._add(record, decisions.receipt_for_scope(ledger, record, self.receipt_of(record), shown))
+            self._add(record, decision_receipts.receipt_for_scope(ledger, record, self.receipt_of(record), shown))
 
     def guard(self, ctx: Context, room: int | None) -> None:
         """Refuse the operation that has run on `ctx` if the caller must read something first.
@@ -68,15 +68,15 @@ class Reader:
         for record, receipt in ctx.seen:
             self._add(record, receipt)
         changes = unread.changes_of(ctx)
-        found = unread.in_the_way(ctx, changes, self.receipt_of)
-        found += decisions.in_the_way(ctx, changes, self.receipt_of)
+        found = unread.must_read_first(ctx, changes, self.receipt_of)
+        found += decision_receipts.must_read_first(ctx, changes, self.receipt_of)
         if found:
             raise self._refusal(found, room)
         for change in changes:
             if change.after and (len(changes) <= _MOST_WRITTEN or change.after.key in ctx.replaced):
                 self._add(change.after, unread.receipt_for_write(ctx, change, self.receipt_of(change.after)))
-                self._add(change.after, decisions.receipt_for_write(change))
-        for record, receipt in decisions.receipts_for_own_scopes(ctx, changes, self.receipt_of):
+                self._add(change.after, decision_receipts.receipt_for_write(change))
+        for record, receipt in decision_receipts.receipts_for_own_scopes(ctx, changes, self.receipt_of):
             self._add(record, receipt)
 
     def _refusal(self, found: Sequence[Unread], room: int | None) -> CollabError:

@@ -12,7 +12,7 @@ from collab.format.kinds import Task
 from collab.format.statuses import Category
 from collab.operations.tasks import adding, editing, finishing, tickets
 from collab.operations.team import agents, approvals, questions
-from collab.operations.team.decisions import require_version, version_of
+from collab.operations.team.decision_receipts import require_version, version_of
 from collab.project import Project
 from collab.rules import review_stages
 from collab.rules.context import Context, Outcome

@@ -6,11 +6,11 @@ from collab.format.events import Blocked, Paused, Submitted
 from collab.format.history import Entry
 from collab.format.kinds import Memory, Question, Task
 from collab.model.run_failures import failed_start
-from collab.operations.queries.project_state import Need
 from collab.render.plain import safe
 from collab.rules import review_stages
 from collab.rules.blockers import Purpose, blockers
 from collab.rules.context import Context
+from collab.rules.stalls import Need
 
 _BROUGHT_BY: dict[str, type[Entry]] = {"review": Submitted, "blocked": Blocked, "paused": Paused}
 """The history action that gives each status."""

@@ -21,7 +21,8 @@ from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.operations.checks.unlisted import unlisted
 from collab.operations.queries import listing
-from collab.operations.queries.project_state import Need, inbox
+from collab.operations.queries.history import Event, log
+from collab.operations.queries.inbox import inbox
 from collab.operations.team import agents
 from collab.project import Project
 from collab.render import graphs
@@ -29,9 +30,10 @@ from collab.render.columns import COLUMNS, Filters, columns
 from collab.render.events import LiveEvent
 from collab.render.plain import one_line, safe
 from collab.rules.context import Context
-from collab.rules.group_blocks import phases_of
+from collab.rules.phase_order import phases_of
 from collab.rules.progress import task_counts
-from collab.rules.queue import RANK
+from collab.rules.queue import PRIORITY_RANK
+from collab.rules.stalls import Need
 
 PAGE = 30
 """How many of a list come at first. `more=NAME` in the address, once for each time, doubles that list."""
@@ -109,7 +111,7 @@ class _Page:
         found = listing.list_records(self.ctx, kind="ticket", status=status, query=query).records
         tickets = [each for each in found if isinstance(each, Ticket)]
         if not query:
-            tickets.sort(key=lambda each: (each.finished, not each.critical, RANK[each.priority]))
+            tickets.sort(key=lambda each: (each.finished, not each.critical, PRIORITY_RANK[each.priority]))
         return {"tickets": [card(self.ctx, each) for each in tickets[: self.room("tickets")]], "total": len(tickets)}
 
     def progress(self) -> Json:
@@ -192,11 +194,11 @@ class _Page:
 
     def _events(self, count: int, who: str | None = None) -> list[Json]:
         """The newest first."""
-        logged = listing.log(self.ctx, agent=who, limit=count)
-        events: list[listing.Event | LiveEvent] = [*logged, *(() if who else self.hand_edits)]
+        logged = log(self.ctx, agent=who, limit=count)
+        events: list[Event | LiveEvent] = [*logged, *(() if who else self.hand_edits)]
         return [self._event(each) for each in reversed(sorted(events, key=lambda each: each.at)[-count:])]
 
-    def _event(self, event: listing.Event | LiveEvent) -> Json:
+    def _event(self, event: Event | LiveEvent) -> Json:
         record = self.ledger.records.get(self.ledger.key(event.id)) if event.id else None
         entry = Entry(event.at, event.by or "", event.action, event.note, event.detail)
         return {

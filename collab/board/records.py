@@ -16,14 +16,15 @@ from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.operations.team.approvals import approval_scope
-from collab.operations.team.decisions import version_of
+from collab.operations.team.decision_receipts import version_of
 from collab.render.columns import COLUMNS
 from collab.render.plain import one_line, safe
 from collab.render.records import facts, state_of, texts
 from collab.rules import leases, review_stages
 from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import Context
-from collab.rules.group_blocks import approver, group_blocks, phases_of
+from collab.rules.group_blocks import approver, group_blocks
+from collab.rules.phase_order import phases_of
 from collab.rules.progress import progress
 from collab.rules.unread import notes_for
 

@@ -12,15 +12,15 @@ from collab.importers.ticket_fields import ticket_values
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.operations.plans.phases import PlanView
-from collab.operations.queries.listing import Event
-from collab.operations.queries.project_state import outlook
+from collab.operations.queries.history import Event
+from collab.operations.queries.project_state import project_state
 from collab.operations.tasks.tickets import TICKET_TYPE
 from collab.operations.team.memory import text_of
 from collab.project import Project
 from collab.render.records import state_of
 from collab.rules.planning import iterations
 from collab.rules.progress import progress
-from collab.rules.queue import in_order
+from collab.rules.queue import ready_in_order
 from collab.rules.roles import known_roles, role
 
 _Data = dict[str, Any]
@@ -111,7 +111,7 @@ def current_tasks(view: PlanView) -> list[Task]:
 
 def state_json(project: Project) -> _Data:
     """Whether the project can move, and why or why not."""
-    state, why = project.session.query(outlook)
+    state, why = project.session.query(project_state)
     return {"state": state, "why": why}
 
 
@@ -135,7 +135,7 @@ def component_state(memory: Memory) -> str:
 
 def queue_head(ledger: Ledger) -> list[str]:
     """The next five tasks, each with its priority."""
-    return [f"{task.id} ({task.priority})" for task in islice(in_order(ledger), 5)]
+    return [f"{task.id} ({task.priority})" for task in islice(ready_in_order(ledger), 5)]
 
 
 def new_ticket_values(type: str, data: _Data) -> _Data:

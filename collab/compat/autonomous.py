@@ -13,12 +13,12 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import required
 from collab.operations.plans import phases
 from collab.operations.plans.creating import Planned, create_plan
-from collab.operations.plans.outline import Outline, standard_stages
+from collab.operations.plans.outline import Outline, standard_phases
 from collab.operations.tasks import adding, editing
 from collab.operations.team import agents
 from collab.project import Project
 from collab.rules.context import Context, Outcome
-from collab.rules.group_blocks import all_plans
+from collab.rules.phase_order import all_plans
 from collab.rules.roles import role
 
 USUAL_TEAM = {"cto": "@gemini", "developer": "@claude"}
@@ -84,7 +84,7 @@ def titled_plan(project: Project, title: str, description: str, *, file: str | N
         return read
 
     def create(ctx: Context) -> Planned:
-        made = create_plan(ctx, Outline(title, standard_stages("the description of the plan")))
+        made = create_plan(ctx, Outline(title, standard_phases("the description of the plan")))
         editing.edit(ctx, made.plan.key, description=description or title)
         return made
 

@@ -16,7 +16,7 @@ from collab.project import Project
 from collab.render.data import record_json
 from collab.rules import leases
 from collab.rules.group_blocks import group_blocks
-from collab.rules.queue import RANK
+from collab.rules.queue import PRIORITY_RANK
 
 _Data = dict[str, Any]
 
@@ -55,7 +55,7 @@ class Place(NamedTuple):
             "id": self.id(task.id),
             "project_id": self.name,
             "parent_id": self.id(task.parent),
-            "priority": RANK[task.priority] + 1,
+            "priority": PRIORITY_RANK[task.priority] + 1,
             "required_capability": task.capability,
             "sensitive_actions": task.needs_approval,
             "status": self.status(task),

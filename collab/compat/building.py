@@ -23,7 +23,7 @@ from collab.rules.context import Context, Outcome
 from collab.rules.criteria import Picks
 from collab.rules.leases import is_holder
 from collab.rules.planning import to_plan
-from collab.rules.queue import RANK
+from collab.rules.queue import PRIORITY_RANK
 from collab.rules.roles import check_name
 
 _LAST_WORDS: dict[str, tuple[type[Entry], ...]] = {
@@ -82,7 +82,9 @@ def _offer(ctx: Context, capabilities: Sequence[str] | None, lease: int | None) 
 
 def reserve_best(offers: Mapping[str, tuple[Project, Offer]], wanted: Wanted) -> tuple[str, Offer] | None:
     """Of what several named projects offer, take the task that is held already, else the most urgent that is left."""
-    ranks = {name: (not each.resumed, RANK[each.task.priority]) for name, (_, each) in offers.items() if each.task}
+    ranks = {
+        name: (not each.resumed, PRIORITY_RANK[each.task.priority]) for name, (_, each) in offers.items() if each.task
+    }
     for name in sorted(ranks, key=ranks.__getitem__):
         project, _ = offers[name]
         if (taken := project.session.transact(lambda ctx: _offer(ctx, *wanted), "next")).task:

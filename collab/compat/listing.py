@@ -3,12 +3,12 @@
 from collab.format.kinds import Task
 from collab.model.ledger import Ledger
 from collab.project import Project
-from collab.rules.queue import RANK
+from collab.rules.queue import PRIORITY_RANK
 
 
 def urgency(task: Task) -> tuple[bool, int]:
     """The order of lists of tasks: by priority, finished ones last."""
-    return task.finished, RANK[task.priority]
+    return task.finished, PRIORITY_RANK[task.priority]
 
 
 def present_ledger(project: Project) -> Ledger:

@@ -14,7 +14,7 @@ from collab.model.phrases import listed
 from collab.operations.queries.listing import list_records
 from collab.rules.context import Context
 from collab.rules.progress import shortfalls_among
-from collab.rules.queue import RANK, in_order
+from collab.rules.queue import PRIORITY_RANK, ready_in_order
 from collab.rules.roles import check_name
 from collab.rules.stalls import Need
 from collab.rules.waiting import ready
@@ -99,10 +99,11 @@ def _ordered(ledger: Ledger, column: str, keys: list[str]) -> Iterable[Task]:
     tasks = cast(list[Task], [ledger.records[key] for key in keys])
     if column == statuses.DONE:
         return sorted(tasks, key=attrgetter("last_stamp"))[::-1]
-    tasks.sort(key=lambda task: RANK[task.priority])
+    tasks.sort(key=lambda task: PRIORITY_RANK[task.priority])
     if column != statuses.TODO:
         return tasks
     shown, startable = set(keys), ready(ledger)
     return chain(
-        (task for task in in_order(ledger) if task.key in shown), (task for task in tasks if task.key not in startable)
+        (task for task in ready_in_order(ledger) if task.key in shown),
+        (task for task in tasks if task.key not in startable),
     )

@@ -15,7 +15,7 @@ from collab.render.records import state_of
 from collab.rules import reasons
 from collab.rules.blockers import Purpose, blockers
 from collab.rules.critical_path import longest_path
-from collab.rules.group_blocks import phases_of
+from collab.rules.phase_order import phases_of
 
 _SHOWN_BY_EDGES = (reasons.DEPENDENCY, reasons.CANCELLED_DEPENDENCY, reasons.SUBTASK, reasons.CONDITION)
 

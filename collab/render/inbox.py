@@ -2,10 +2,10 @@
 
 from collab.format.kinds import Task
 from collab.model.ledger import Ledger
-from collab.operations.queries.project_state import Need
 from collab.operations.team.approvals import approval_text
 from collab.render.plain import indented, one_line
 from collab.rules.eligibility import addressee
+from collab.rules.stalls import Need
 
 _COMMANDS = {
     "approval": "collab approve {0}, or collab reject {0}",

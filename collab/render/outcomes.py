@@ -10,8 +10,8 @@ from collab.model import indexes
 from collab.model.inheritance import all_prerequisites
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
-from collab.operations.team.memory import concerning, text_of
-from collab.operations.team.news import answered_for, comments_around
+from collab.operations.team.memory import related_memories, text_of
+from collab.operations.team.news import answered_questions, comments_on_containers
 from collab.render.plain import fitting, indented, one_line, safe
 from collab.render.program_output import output_lines
 from collab.render.records import brief, line
@@ -98,9 +98,9 @@ def _was_sent_back(record: Record) -> bool:
 
 def _context(ledger: Ledger, record: Record, width: int | None) -> Iterator[str]:
     """What surrounds a piece of work: answers, comments, its mission, what came before, and memories."""
-    for question in (each for group in answered_for(ledger, record) for each in group[-3:]):
+    for question in (each for group in answered_questions(ledger, record) for each in group[-3:]):
         yield f"{question.id} {one_line(question.title, width)} Answer: {indented(question.answer, width)}"
-    yield from (indented(comment, width) for group in comments_around(ledger, record) for comment in group[-3:])
+    yield from (indented(comment, width) for group in comments_on_containers(ledger, record) for comment in group[-3:])
     above = [record.about] if isinstance(record, Question) else []
     if isinstance(record, Task):
         above = [record.mission, record.phase, record.parent]
@@ -120,7 +120,7 @@ def _context(ledger: Ledger, record: Record, width: int | None) -> Iterator[str]
             yield f"{other.id} ({one_line(other.title, 60)}) {shortfall}{said or '.'}"
         elif said:
             yield f"From {other.id}{said}"
-    for memory in concerning(ledger, record):
+    for memory in related_memories(ledger, record):
         yield f"Remember ({memory.id}, {memory.type}): {indented(text_of(memory), width)}"
 
 

@@ -12,7 +12,6 @@ from collab.format.local_time import show_time
 from collab.format.record import Record
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, listed
-from collab.operations.queries.project_state import Need
 from collab.operations.queries.status import Status
 from collab.operations.team.agents import Member
 from collab.operations.team.memory import text_of
@@ -22,6 +21,7 @@ from collab.render.records import entry_line, line, notes_of
 from collab.rules.dependencies import EXACT_UP_TO
 from collab.rules.group_blocks import group_blocks
 from collab.rules.planning import planning_need
+from collab.rules.stalls import Need
 
 T = TypeVar("T")
 

@@ -13,7 +13,7 @@ from collab.render.data import record_json
 from collab.render.overview import group_line
 from collab.render.plain import first_of, fitting, one_line
 from collab.render.records import detail, line, state_of
-from collab.rules.group_blocks import phases_of
+from collab.rules.phase_order import phases_of
 
 
 def mission_text(ledger: Ledger, mission: Mission) -> str:

@@ -12,11 +12,12 @@ from collab.format.values import Lease
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
-from collab.operations.queries.listing import Event
+from collab.operations.queries.history import Event
 from collab.render.plain import first_of, fitting, indented, one_line
 from collab.rules import leases, review_stages
 from collab.rules.blockers import Purpose, blockers
-from collab.rules.group_blocks import group_blocks, phases_of
+from collab.rules.group_blocks import group_blocks
+from collab.rules.phase_order import phases_of
 from collab.rules.planning import iterations
 from collab.rules.progress import phase_ending, progress
 from collab.rules.waiting import is_ready

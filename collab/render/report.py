@@ -28,15 +28,17 @@ from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, headline
-from collab.operations.queries.listing import read_moment
-from collab.operations.queries.project_state import Need, inbox, outlook
+from collab.operations.queries.history import read_moment
+from collab.operations.queries.inbox import inbox
+from collab.operations.queries.project_state import project_state
 from collab.operations.queries.status import open_groups
 from collab.operations.team.memory import text_of
 from collab.render.plain import one_line
 from collab.rules.context import Context
-from collab.rules.group_blocks import has_tasks
+from collab.rules.phase_order import has_tasks
 from collab.rules.progress import Progress, phase_ending, progress
 from collab.rules.review_stages import author
+from collab.rules.stalls import Need
 
 _ENDINGS = (Completed, Approved, Merged, Advanced, Skipped, Cancelled)
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~]")
@@ -96,7 +98,7 @@ def report(ctx: Context, *, since: str | datetime = "7d", until: str | datetime 
     decisions = (each for each in recent if isinstance(each, Memory) and each.type == "decision")
     send_backs = (entry for record in recent for entry in record.history if isinstance(entry, Declined))
     causes = Counter(entry.merge_failure for entry in send_backs if within(entry) and not entry.held_code)
-    state, why = outlook(ctx)
+    state, why = project_state(ctx)
     return Report(
         ledger=ledger,
         project=ledger.settings.project,

@@ -14,7 +14,7 @@ from collab.rules.context import Context
 from collab.rules.endings import outcome_of
 
 
-def ties(ledger: Ledger, records: Iterable[Record]) -> dict[str, list[str]]:
+def kept_together(ledger: Ledger, records: Iterable[Record]) -> dict[str, list[str]]:
     """For each key, the keys of the records that must be in the file as long as that one is."""
     tied: dict[str, list[str]] = {}
     for record in records:
@@ -26,7 +26,7 @@ def ties(ledger: Ledger, records: Iterable[Record]) -> dict[str, list[str]]:
     return tied
 
 
-def editable(shelf: Ledger) -> Draft:
+def archive_draft(shelf: Ledger) -> Draft:
     for problem in shelf.document.damage:
         raise Damaged(problem.code, f"the archive is damaged on line {problem.line}: {problem.message}", problem.hint)
     return Draft(shelf)
@@ -40,8 +40,8 @@ def unarchive(ctx: Context, id: str) -> list[Record]:
     ledger = ctx.ledger
     if ledger.key(id) in ledger.records or not (old := ledger.archive()):
         return []
-    task, shelf = ledger.find_as(Task, id), editable(old)
-    tied = ties(ledger, old.records.values())
+    task, shelf = ledger.find_as(Task, id), archive_draft(old)
+    tied = kept_together(ledger, old.records.values())
     for each in old.of_kind(Task):
         if each.when and outcome_of(each) == "skipped":
             tied.setdefault(ledger.key(each.when.task), []).append(each.key)
@@ -58,5 +58,5 @@ def unarchive(ctx: Context, id: str) -> list[Record]:
         others += [] if record is task else [back]
     new = shelf.commit()
     ledger.attach_archive(lambda: new)
-    ctx.unasked = len(ledger.steps)
+    ctx.upkeep_steps = len(ledger.steps)
     return others

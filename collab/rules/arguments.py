@@ -12,12 +12,12 @@ def id_of(kind: type[Record], given: str) -> str:
     return f"{kind.prefix}-{given}" if given.isdecimal() else given
 
 
-def stated(values: Mapping[str, Any]) -> dict[str, Any]:
+def without_none(values: Mapping[str, Any]) -> dict[str, Any]:
     """Without the values that are None, which stands for one that was left out."""
     return {name: value for name, value in values.items() if value is not None}
 
 
-def combined(mapping: Mapping[str, Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+def merge_arguments(mapping: Mapping[str, Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
     """Values that may come in a mapping or as keywords. Raises Invalid rather than drop one of two."""
     for name in mapping:
         if keywords.get(name, mapping[name]) != mapping[name]:

@@ -4,7 +4,7 @@ from collab.format.kinds import Mission, Phase, Plan, Task
 from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.rules.group_blocks import all_plans, phase_is_over, phases_of
+from collab.rules.phase_order import all_plans, phase_is_over, phases_of
 
 
 def with_ancestors(ledger: Ledger, record: Record) -> list[Task]:

@@ -43,7 +43,7 @@ else:
 
 MAX_RECORDS_PER_CALL = 20_000
 RETRY_WINDOW = timedelta(seconds=60)
-GRACE = timedelta(seconds=600)
+GRACE_PERIOD = timedelta(seconds=600)
 """How long after its server's death an agent may come back before it counts as gone."""
 
 
@@ -84,7 +84,7 @@ class Context:
         self.env = env._replace(server_exit=cache(env.server_exit))
         self.now = now.replace(microsecond=0)
         self.actor = actor_for(ledger, caller)
-        self.unasked = 0
+        self.upkeep_steps = 0
         """How many of the draft's steps came before what the caller asked for. An undo leaves those."""
         self.replaced: dict[str, set[str]] = {}
         """By a record's key, the names of the values that the caller gives anew, whatever they were."""
@@ -206,7 +206,7 @@ class Context:
         if name == self.actor.name:
             return False
         agent, left = self.ledger.agents.get(name), self.env.server_exit(name)
-        return bool((agent and agent.status == "offline") or (left and left.at + GRACE <= self.now))
+        return bool((agent and agent.status == "offline") or (left and left.at + GRACE_PERIOD <= self.now))
 
     @cached_property
     def bots(self) -> list[Actor]:

@@ -12,17 +12,19 @@ Picks = str | int | Sequence[str | int]
 """Criteria by their number from 1, by their text or a part that only one has, or `all`."""
 
 
-def extended(criteria: Sequence[Criterion], added: str | Sequence[str | Criterion]) -> tuple[Criterion, ...]:
+def with_added_criteria(criteria: Sequence[Criterion], added: str | Sequence[str | Criterion]) -> tuple[Criterion, ...]:
     """The criteria, and after them those of `added` that are new."""
     known = {each.text for each in criteria}
     return (*criteria, *(each for each in accept(Record, {"criteria": added})["criteria"] if each.text not in known))
 
 
-def ticked(record: Record, criteria: Sequence[Criterion], check: Picks = (), uncheck: Picks = ()) -> list[Criterion]:
+def with_ticks(
+    record: Record, criteria: Sequence[Criterion], check: Picks = (), uncheck: Picks = ()
+) -> list[Criterion]:
     result = list(criteria)
     for picks, done in ((check, True), (uncheck, False)):
         for pick in [picks] if isinstance(picks, str | int) else picks:
-            for place in _places(record, result, str(pick).strip()):
+            for place in _positions(record, result, str(pick).strip()):
                 result[place] = result[place]._replace(done=done)
     return result
 
@@ -33,7 +35,7 @@ def require_ticked(record: Record, criteria: Sequence[Criterion], hint: str) -> 
         raise Refused("criteria-unmet", f"{record.id} has criteria that are not ticked: {listed(missing, 5)}", hint)
 
 
-def _places(record: Record, criteria: Sequence[Criterion], pick: str) -> Sequence[int]:
+def _positions(record: Record, criteria: Sequence[Criterion], pick: str) -> Sequence[int]:
     if pick.lower() == "all":
         return range(len(criteria))
     numbers = pick.replace(",", " ").split()

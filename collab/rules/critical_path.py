@@ -9,7 +9,8 @@ from collab.model.graphs import topological_order
 from collab.model.inheritance import Node, PhaseStart, before_phase_start, changes_links
 from collab.model.ledger import Change, Ledger, View
 from collab.rules.dependencies import open_links
-from collab.rules.group_blocks import group_blocks, phases_of
+from collab.rules.group_blocks import group_blocks
+from collab.rules.phase_order import phases_of
 
 _AFTER_URGENT_WORK = PhaseStart("")
 

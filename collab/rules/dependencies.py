@@ -27,7 +27,7 @@ def refuse_cycles(ledger: Ledger, keys: Iterable[str]) -> None:
             raise Invalid("cycle", f"these would wait for each other: {describe_cycle(circle)}", hint)
 
 
-def all_before(ledger: Ledger, tasks: Iterable[Task]) -> set[str]:
+def with_prerequisites(ledger: Ledger, tasks: Iterable[Task]) -> set[str]:
     """The keys of these tasks and of every unfinished one that they wait for, however indirectly."""
     queue: list[str | Inherited] = [task.key for task in tasks]
     found = set(queue)
@@ -76,7 +76,7 @@ open_links = View(_find_open_links)
 """What each unfinished task that waits, and each `Inherited` node, still waits for. A task's own phase is left out."""
 
 
-def _weigh(ledger: Ledger) -> dict[str, int]:
+def _count_dependants(ledger: Ledger) -> dict[str, int]:
     before = open_links(ledger)
     unblocks: dict[Node, int] = {}
     reach: dict[Node, set[str]] = {}
@@ -97,25 +97,25 @@ def _weigh(ledger: Ledger) -> dict[str, int]:
     return {key: count for key, count in unblocks.items() if isinstance(key, str)}
 
 
-def _reweigh(ledger: Ledger, earlier: dict[str, int], changes: Sequence[Change]) -> dict[str, int]:
+def _update_counts(ledger: Ledger, earlier: dict[str, int], changes: Sequence[Change]) -> dict[str, int]:
     """Claims and notes change no weight. Nor does finishing a task that waited for nothing."""
     if indexes.subtasks.groups(ledger) and any(map(changes_links, changes)):
-        return _weigh(ledger)
+        return _count_dependants(ledger)
     ended = set()
     for before, after in changes:
         if not isinstance(after or before, Task):
             continue
         if not isinstance(after, Task) or not isinstance(before, Task | None):
-            return _weigh(ledger)
+            return _count_dependants(ledger)
         links = (indexes.prerequisites(after), after.parent)
         if before is None:
             if any(links) or indexes.dependants.count(ledger, after.key):
-                return _weigh(ledger)
+                return _count_dependants(ledger)
         elif links != (indexes.prerequisites(before), before.parent):
-            return _weigh(ledger)
+            return _count_dependants(ledger)
         elif before.finished != after.finished:
-            if before.finished or len(all_before(ledger, [after])) > 1:
-                return _weigh(ledger)
+            if before.finished or len(with_prerequisites(ledger, [after])) > 1:
+                return _count_dependants(ledger)
             ended.add(after.key)
     if not ended:
         return earlier
@@ -125,7 +125,7 @@ def _reweigh(ledger: Ledger, earlier: dict[str, int], changes: Sequence[Change])
     return kept
 
 
-weights: View[dict[str, int]] = View(_weigh, _reweigh)
+dependant_counts: View[dict[str, int]] = View(_count_dependants, _update_counts)
 """How many tasks wait for each unfinished one, directly or not.
 
 It is exact up to 100. Beyond, it is a lower bound that keeps the cost linear.

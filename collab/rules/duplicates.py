@@ -10,9 +10,9 @@ from collab.format.text import unescape
 from collab.model.ledger import Change, Ledger, View
 from collab.text.words import fold, stems
 
-_FEW = 20
+_SMALL_BATCH = 20
 _SCOPE = ("parent", "mission", "phase")
-_MAKING = frozenset(stems("add build create implement make write"))
+_GENERIC_VERBS = frozenset(stems("add build create implement make write"))
 """Adding a login page is building one."""
 
 
@@ -38,7 +38,7 @@ def plain_title(title: str) -> str:
     return " ".join(unicodedata.normalize("NFC", title).casefold().split()).rstrip(".")
 
 
-class Lookalikes:
+class DuplicateFinder:
     """Finds the tasks that resemble those of one call. Near matches are looked for only in a small call."""
 
     def __init__(self, ledger: Ledger, count: int) -> None:
@@ -46,7 +46,7 @@ class Lookalikes:
         self._ledgers = [each for each in (ledger, ledger.archive()) if each]
         self._by_title: dict[str, list[Task]] | None = None
         self._close: dict[str, list[Task]] = {}
-        if count > _FEW:
+        if count > _SMALL_BATCH:
             self._by_title = {}
             for task in (task for each in self._ledgers for task in each.of_kind(Task)):
                 self._by_title.setdefault(plain_title(task.title), []).append(task)
@@ -67,15 +67,15 @@ class Lookalikes:
 
     def near(self, title: str) -> Task | None:
         """A task, open if there is one, whose title has nearly the same words, and the same numbers."""
-        mine = _telling(title)
+        mine = _significant_words(title)
         tasks = self._candidates(title)[:200] if self._by_title is None and mine else []
-        alike = [task for task in tasks if not task.is_cancelled and _alike(mine, _telling(task.title))]
+        alike = [task for task in tasks if not task.is_cancelled and _alike(mine, _significant_words(task.title))]
         return min(alike, key=lambda task: task.finished, default=None)
 
     def _candidates(self, title: str) -> list[Task]:
         """Tasks whose heading lacks at most one of the words, and none of the numbers."""
         if title not in self._close:
-            words = sorted(_telling(title), key=lambda word: (not word.isdigit(), -len(word), word))[:8]
+            words = sorted(_significant_words(title), key=lambda word: (not word.isdigit(), -len(word), word))[:8]
             whole = [each for ledger in self._ledgers for each in _with_either(_headings(ledger), words[:2])]
             short_of_one: list[tuple[str, str]] = []
             for word in words:
@@ -97,8 +97,8 @@ def _with_either(headings: dict[str, str], words: Sequence[str]) -> list[tuple[s
     return [(key, text) for key, text in headings.items() if first in text or second in text]
 
 
-def _telling(title: str) -> set[str]:
-    return set(stems(title[:1000])) - _MAKING
+def _significant_words(title: str) -> set[str]:
+    return set(stems(title[:1000])) - _GENERIC_VERBS
 
 
 def _alike(mine: set[str], theirs: set[str]) -> bool:
@@ -116,7 +116,7 @@ def _alike(mine: set[str], theirs: set[str]) -> bool:
     return SequenceMatcher(None, first, second).ratio() >= 0.8
 
 
-def check_repeat(ledger: Ledger, existing: Task, values: Mapping[str, Any]) -> None:
+def require_same_task(ledger: Ledger, existing: Task, values: Mapping[str, Any]) -> None:
     """Raise Refused unless `values` only say again what an open task says already."""
     hint = "change the title, or allow a duplicate"
     if existing.finished:

@@ -12,8 +12,8 @@ from collab.model import indexes
 from collab.model.inheritance import all_prerequisites
 from collab.model.ledger import Ledger
 from collab.rules import reasons, review_stages
-from collab.rules.context import GRACE, Context
-from collab.rules.group_blocks import all_plans, phases_of, turns
+from collab.rules.context import GRACE_PERIOD, Context
+from collab.rules.phase_order import all_plans, phase_states, phases_of
 from collab.rules.planning import planning_need
 from collab.rules.reasons import Blocker
 from collab.rules.roles import Actor, actor_named
@@ -54,7 +54,7 @@ def takes_work(ctx: Context, actor: Actor, work: str) -> bool:
 def why_ineligible(ctx: Context, actor: Actor, record: Record) -> Blocker | None:
     """Why the work that the record stands for is not this actor's, were it free. Ask through `blockers`."""
     if isinstance(record, Task):
-        return _cannot_judge(ctx, actor, record) if record.is_in_review else _cannot_build(ctx, actor, record)
+        return _cannot_review(ctx, actor, record) if record.is_in_review else _cannot_build(ctx, actor, record)
     if isinstance(record, Question):
         return _cannot_answer(ctx, actor, record)
     if isinstance(record, Mission | Phase):
@@ -72,12 +72,12 @@ def _cannot_build(ctx: Context, actor: Actor, task: Task) -> Blocker | None:
         return Blocker(reasons.CAPABILITY, task.capability)
     if task.role:
         return None if task.role in actor.roles else Blocker(reasons.ROLE, task.role)
-    if takes_work(ctx, actor, task.work) or _stands_in(ctx, actor, task.work, leading_up_to(ctx.ledger, task)):
+    if takes_work(ctx, actor, task.work) or _stands_in(ctx, actor, task.work, task_and_prerequisites(ctx.ledger, task)):
         return None
     return Blocker(reasons.KIND_OF_WORK, task.work)
 
 
-def _cannot_judge(ctx: Context, actor: Actor, task: Task) -> Blocker | None:
+def _cannot_review(ctx: Context, actor: Actor, task: Task) -> Blocker | None:
     """Why this actor may not give the verdict that the task waits for."""
     waiting = review_stages.stage(ctx.ledger, task)
     if waiting not in ("test", "review"):
@@ -111,7 +111,7 @@ def _cannot_plan(ctx: Context, actor: Actor, group: Record) -> Blocker | None:
         return Blocker(reasons.NOTHING_TO_PLAN)
     if takes_work(ctx, actor, "plan") or group.holder == actor.name:
         return None
-    if _stands_in(ctx, actor, "plan", _leading_up_to_planning(ctx.ledger, group)):
+    if _stands_in(ctx, actor, "plan", _group_and_previous_phase(ctx.ledger, group)):
         return None
     return Blocker(reasons.KIND_OF_WORK, "plan")
 
@@ -123,10 +123,10 @@ def _stands_in(ctx: Context, actor: Actor, work: str, concerned: Iterable[Record
     held = (each for bot in ctx.bots if work in bot.takes for each in indexes.held_by(ctx.ledger, bot.name))
     if not all(map(ctx.ledger.is_broken, held)):
         return False
-    return max(each.last_stamp for each in concerned) <= write_time(ctx.now - GRACE).encode()
+    return max(each.last_stamp for each in concerned) <= write_time(ctx.now - GRACE_PERIOD).encode()
 
 
-def leading_up_to(ledger: Ledger, task: Task) -> Iterator[Record]:
+def task_and_prerequisites(ledger: Ledger, task: Task) -> Iterator[Record]:
     """The records whose last change may have made the task ready: itself, and its own and inherited prerequisites.
 
     It is asked of many tasks, and only tells how long one has waited, so it need not climb the deepest trees.
@@ -135,11 +135,11 @@ def leading_up_to(ledger: Ledger, task: Task) -> Iterator[Record]:
     yield from filter(None, map(ledger.get, all_prerequisites(ledger, task, generations=10)))
 
 
-def _leading_up_to_planning(ledger: Ledger, group: Record) -> Iterator[Record]:
+def _group_and_previous_phase(ledger: Ledger, group: Record) -> Iterator[Record]:
     """The records whose last change made the group need a planner: itself, the phase before, and their tasks."""
     groups = [group]
     for plan in all_plans(ledger):
-        if turns(ledger).current.get(plan.key) == group.key:
+        if phase_states(ledger).current.get(plan.key) == group.key:
             groups += [plan, *list(takewhile(lambda phase: phase.key != group.key, phases_of(ledger, plan)))[-1:]]
     for each in groups:
         yield each

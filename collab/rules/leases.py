@@ -32,13 +32,13 @@ from collab.format.settings import MAX_LEASE_SECONDS
 from collab.format.values import Lease
 from collab.model import indexes
 from collab.model.phrases import headline, listed
-from collab.rules.context import GRACE, Context
-from collab.rules.revoked_claims import overruled, revoked_claims
+from collab.rules.context import GRACE_PERIOD, Context
+from collab.rules.revoked_claims import overwritten_claims, revoked_claims
 from collab.rules.roles import CLIENT_NAMES, Actor, actor_named
 
 UNCLAIMED: dict[str, Any] = dict.fromkeys(CLAIM_FIELDS)
 
-TAKING: dict[str, type[HistoryEvent]] = {
+TAKING_EVENTS: dict[str, type[HistoryEvent]] = {
     "review": Reviewing,
     "test": Testing,
     "answer": Answering,
@@ -46,7 +46,7 @@ TAKING: dict[str, type[HistoryEvent]] = {
     "check": Checking,
 }
 """The event for taking each kind of work but building."""
-_TAKINGS = (Claimed, Reserved, Returned)
+_BUILD_TAKING_EVENTS = (Claimed, Reserved, Returned)
 
 
 def claim_for(ctx: Context, actor: Actor, seconds: int | None = None) -> dict[str, Any]:
@@ -84,16 +84,16 @@ def only_held(ctx: Context, what: str, fits: Callable[[Record], bool] = bool) ->
         titled = [f"{each.id} ({headline(each.title, 40)})" for each in found]
         raise Invalid("no-id", f"{ctx.actor.name} holds {listed(titled)}", f"name the {what}")
     hint = next((f"you hold {each.id}, which ends with `{_verb_for(each)}`" for each in held(ctx)), f"name the {what}")
-    raise Invalid("no-id", "; ".join([f"{ctx.actor.name} holds no {what}", *islice(_lost(ctx), 3)]), hint)
+    raise Invalid("no-id", "; ".join([f"{ctx.actor.name} holds no {what}", *islice(_lost_claims(ctx), 3)]), hint)
 
 
 def _verb_for(record: Record) -> str:
     return "answer" if isinstance(record, Question) else "review" if record.is_in_review else "done"
 
 
-def _lost(ctx: Context) -> Iterator[str]:
+def _lost_claims(ctx: Context) -> Iterator[str]:
     """What became of claims that the caller may believe it still has."""
-    for task in overruled(ctx.ledger, ctx.actor.name):
+    for task in overwritten_claims(ctx.ledger, ctx.actor.name):
         yield f"{task.id} was set to {task.status} by hand"
     yield from (each.text for each in revoked_claims(ctx.ledger, ctx.actor.name) if each.is_recent(ctx.now))
 
@@ -106,28 +106,28 @@ def holder_of(ctx: Context, record: Record) -> Actor:
     return actor if known or record.lease else actor_named(ctx.ledger, record.holder, person=True)
 
 
-def is_a_strangers(ctx: Context, record: Record) -> bool:
+def is_held_by_unknown_name(ctx: Context, record: Record) -> bool:
     """Whether the claim was typed for a name that may be anybody's, so that it never ends."""
     unknown = not record.lease and record.holder not in (*ctx.ledger.agents, ctx.actor.name)
     return unknown and all(entry.by != record.holder for entry in record.history)
 
 
-def _end_if_typed(ctx: Context) -> datetime:
+def _end_of_typed_lease(ctx: Context) -> datetime:
     """When a lease ends that a hand edit began. It runs from the save, or reads would begin it anew for ever."""
     return ctx.now - ctx.env.age() + timedelta(seconds=ctx.ledger.settings.lease)
 
 
 def has_stayed_away(ctx: Context, actor: Actor) -> bool:
     """Whether a bot has let a whole lease pass since a hand edit gave it back its task."""
-    return not actor.is_person and actor != ctx.actor and _end_if_typed(ctx) < ctx.now
+    return not actor.is_person and actor != ctx.actor and _end_of_typed_lease(ctx) < ctx.now
 
 
-def fit_typed_claims(ctx: Context) -> None:
+def fix_leases_of_typed_claims(ctx: Context) -> None:
     """Give a bot's claim that was typed by hand its lease, and take that off a claim which is now a person's."""
     for record in indexes.held_by(ctx.ledger):
         is_person = holder_of(ctx, record).is_person
         if is_person == bool(record.lease) and not ctx.ledger.is_broken(record):
-            ctx.change(record, {"lease": None if is_person else Lease(_end_if_typed(ctx), None)})
+            ctx.change(record, {"lease": None if is_person else Lease(_end_of_typed_lease(ctx), None)})
 
 
 def lease_end(ctx: Context, record: Record) -> datetime | None:
@@ -137,7 +137,7 @@ def lease_end(ctx: Context, record: Record) -> datetime | None:
     if record.claimed_in and record.claimed_in.partition(" ")[0] != ctx.env.clone:
         return record.lease.until + timedelta(seconds=ctx.env.skew)
     left, until = ctx.env.server_exit(record.holder), record.lease.until
-    return min(until, left.at + GRACE) if left and record.key in left.claims else until
+    return min(until, left.at + GRACE_PERIOD) if left and record.key in left.claims else until
 
 
 def due_for_renewal(ctx: Context, worn: float = 0.1) -> list[Record]:
@@ -176,19 +176,19 @@ def attempts(record: Record) -> int:
     return events.count(Claimed) + events.count(Reserved) - events.count(Postponed)
 
 
-def came_back(record: Record) -> bool:
+def was_handed_back(record: Record) -> bool:
     """Whether its holder did not take it, but was handed it when a wait ended."""
-    last = record.last(*_TAKINGS)
+    last = record.last(*_BUILD_TAKING_EVENTS)
     return isinstance(last, Returned)
 
 
 def since_taken(record: Record) -> list[Entry]:
     """The history since its present holder got it."""
-    takings: tuple[type[Entry], ...] = (*_TAKINGS, *TAKING.values())
+    takings: tuple[type[Entry], ...] = (*_BUILD_TAKING_EVENTS, *TAKING_EVENTS.values())
     return list(takewhile(lambda entry: not isinstance(entry, takings), reversed(record.history)))[::-1]
 
 
-def lapse(record: Record) -> Expired | None:
+def last_expiry(record: Record) -> Expired | None:
     """The line that says whose lease ran out, if that is how the last claim ended."""
-    entry = record.last(Expired, *_TAKINGS, Released, Postponed, Submitted, Declined, Completed, Reopened)
+    entry = record.last(Expired, *_BUILD_TAKING_EVENTS, Released, Postponed, Submitted, Declined, Completed, Reopened)
     return entry if isinstance(entry, Expired) else None

@@ -12,10 +12,10 @@ from collab.model.ledger import Ledger, View
 from collab.model.phrases import listed
 from collab.model.references import links_in, relinked
 from collab.rules.arguments import id_of
-from collab.rules.group_blocks import phases_of
+from collab.rules.phase_order import phases_of
 
 _LINK_NAMES = {"depends_on": "dependency", "when": "tested task"}
-_WAYS_BACK = {
+_REOPENING_HINTS = {
     "task": "reopen it",
     "mission": "start another mission",
     "plan": "add a phase to it, or create another plan",
@@ -47,21 +47,21 @@ def resolve_links(
     return {**values, **relinked(kind, values, spelling)}
 
 
-def check_open_home(ledger: Ledger, values: Mapping[str, Any]) -> None:
+def require_open_containers(ledger: Ledger, values: Mapping[str, Any]) -> None:
     """New work cannot go into something that is over: nobody would ever see it through."""
     for name in ("parent", "mission", "phase"):
         home = ledger.get(values[name]) if values.get(name) else None
         if home and (home.finished or home.is_in_review):
             state = "in review" if home.is_in_review else home.status
-            raise Refused("closed", f"the {name} {home.id} is {state}", f"{way_back(home)}, or leave it out")
+            raise Refused("closed", f"the {name} {home.id} is {state}", f"{reopening_hint(home)}, or leave it out")
 
 
-def way_back(record: Record) -> str:
+def reopening_hint(record: Record) -> str:
     """How to go on with a record that is finished."""
-    return _WAYS_BACK.get(record.kind, "set its status to open, with `edit`").format(record.id)
+    return _REOPENING_HINTS.get(record.kind, "set its status to open, with `edit`").format(record.id)
 
 
-def left_behind(ledger: Ledger, cancelled: Sequence[Task]) -> list[str]:
+def stuck_task_notes(ledger: Ledger, cancelled: Sequence[Task]) -> list[str]:
     """Notes on what cancelling these leaves open. A task that only tests their outcome is not stuck."""
     stuck = [ledger.find(key) for key in sorted({key for task in cancelled for key in blocked_by(ledger, task)})]
     below = map(ledger.find, with_descendants(ledger, (task.key for task in cancelled)))

@@ -10,7 +10,7 @@ from collab.rules.leases import is_holder
 from collab.text.globs import first_overlap
 
 
-def occupied(ctx: Context) -> list[Task]:
+def others_tasks(ctx: Context) -> list[Task]:
     """The tasks with files on which others are working. One that waits must not hold up what it waits for."""
     tasks = (each for each in indexes.held_by(ctx.ledger) if isinstance(each, Task) and each.files)
     others = (task for task in tasks if not task.is_in_review and not is_holder(ctx, task))

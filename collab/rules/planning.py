@@ -11,8 +11,9 @@ from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted
 from collab.rules.context import Context
-from collab.rules.group_blocks import all_plans, group_blocks, has_tasks, turns
+from collab.rules.group_blocks import group_blocks
 from collab.rules.leases import UNCLAIMED, is_holder
+from collab.rules.phase_order import all_plans, has_tasks, phase_states
 
 
 def planning_need(ledger: Ledger, record: Record) -> str | None:
@@ -36,19 +37,19 @@ def iterations(group: Record) -> int:
     return sum(isinstance(entry, Iterated) for entry in group.history)
 
 
-def planned(ctx: Context, tasks: int) -> Entry:
+def planned_entry(ctx: Context, tasks: int) -> Entry:
     """The history line by which a mission or phase is known to have been broken down."""
     return ctx.entry(Planned(tasks=tasks))
 
 
-def note_breakdown(ctx: Context, group: Record, need: str | None, added: int) -> list[str]:
+def record_breakdown(ctx: Context, group: Record, need: str | None, added: int) -> list[str]:
     """Record that tasks were added to a mission or phase that had this `need`. Returns what to tell the caller."""
     was_held = is_holder(ctx, group)
     if need is None and not was_held:
         return []
-    entry = ctx.entry(Iterated(tasks=added)) if need == "check" else planned(ctx, added)
+    entry = ctx.entry(Iterated(tasks=added)) if need == "check" else planned_entry(ctx, added)
     group = ctx.change(group, UNCLAIMED, entry)
-    if need != "check" or ctx.actor.is_person or _iterations_unasked(group) < _limit(group):
+    if need != "check" or ctx.actor.is_person or _iterations_since_pause(group) < _limit(group):
         return [f"{group.id} is planned, and needs no `done`. Go on with `next`."] if was_held else []
     question = _ask_whether_to_go_on(ctx, group)
     return [f"{group.id} is at its iteration limit; {question.id} asks a person whether it should go on."]
@@ -88,7 +89,7 @@ def _limit(group: Record) -> int:
     return group.max_iterations if isinstance(group, Mission) else Mission.max_iterations
 
 
-def _iterations_unasked(group: Record) -> int:
+def _iterations_since_pause(group: Record) -> int:
     """The iterations since the limit last made a person decide."""
     count = 0
     for entry in group.history:
@@ -99,14 +100,14 @@ def _iterations_unasked(group: Record) -> int:
     return count
 
 
-def settle_planning(ctx: Context) -> None:
+def update_planning(ctx: Context) -> None:
     """End the claims on planning that is no longer needed. A plan is done while none of its phases is open."""
     ledger = ctx.ledger
     for group in indexes.held_by(ledger):
         if isinstance(group, Mission | Phase) and not planning_need(ledger, group) and not ledger.is_broken(group):
             ctx.change(group, UNCLAIMED, ctx.entry(Freed(reason="it needs no planning now"), by=SYSTEM))
     for plan in all_plans(ledger):
-        has_open_phase = plan.key in turns(ledger).current
+        has_open_phase = plan.key in phase_states(ledger).current
         if ledger.is_broken(plan):
             continue
         if plan.is_open and plan.phases and not has_open_phase:

@@ -11,7 +11,7 @@ from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.rules.endings import outcome_of
-from collab.rules.group_blocks import phase_is_over, phases_of
+from collab.rules.phase_order import phase_is_over, phases_of
 
 SHORTFALLS = ("failed", "cancelled", "skipped")
 """The ways to end without success."""
@@ -42,7 +42,7 @@ def _shortfall_labels(ledger: Ledger, task: Task) -> list[str]:
     return [outcome, *(f"{outcome} {ledger.key(ref)}" for ref in (task.mission, task.phase) if ref)]
 
 
-_fell_short = indexes.Index(Task, _shortfall_labels)
+_unsuccessful = indexes.Index(Task, _shortfall_labels)
 """The tasks by shortfall, and by shortfall and the key of their mission or phase."""
 _cancelled_plans = indexes.Index(Plan, lambda ledger, plan: map(ledger.key, plan.phases) if plan.is_cancelled else ())
 
@@ -51,7 +51,7 @@ def task_counts(ledger: Ledger) -> dict[str, int]:
     """The number of tasks in each category that has any. Those that failed count as `failed`, not as `done`."""
     counts = {each.value: indexes.tasks_in.count(ledger, each) for each in Task.lifecycle.categories.values()}
     counts["broken"] = indexes.tasks_in.count(ledger, indexes.BROKEN)
-    counts["failed"] = _fell_short.count(ledger, "failed")
+    counts["failed"] = _unsuccessful.count(ledger, "failed")
     counts[statuses.DONE] -= counts["failed"]
     last = ("failed", statuses.CANCELLED, "broken")
     order = (*(name for name in counts if name not in last), *last)
@@ -60,7 +60,7 @@ def task_counts(ledger: Ledger) -> dict[str, int]:
 
 def shortfalls_among(ledger: Ledger, keys: Iterable[str]) -> list[str]:
     """How many of these tasks ended without success, as `Progress.shortfalls` says it."""
-    wanted, groups = set(keys), _fell_short.groups(ledger)
+    wanted, groups = set(keys), _unsuccessful.groups(ledger)
     counts = {name: len(wanted.intersection(groups.get(name, ()))) for name in SHORTFALLS}
     return [f"{count:,} {name}" for name, count in counts.items() if count]
 
@@ -72,7 +72,7 @@ def progress(ledger: Ledger, record: Mission | Phase | Plan) -> Progress:
         failed, cancelled, skipped = (endings[name] for name in SHORTFALLS)
     else:
         left, everything = indexes.open_members.count(ledger, record.key), indexes.members.count(ledger, record.key)
-        failed, cancelled, skipped = (_fell_short.count(ledger, f"{name} {record.key}") for name in SHORTFALLS)
+        failed, cancelled, skipped = (_unsuccessful.count(ledger, f"{name} {record.key}") for name in SHORTFALLS)
     total = everything - cancelled - skipped
     return Progress(record, total - left - failed, total, failed, cancelled, skipped)
 
@@ -83,7 +83,7 @@ def phase_ending(ledger: Ledger, phase: Phase) -> str | None:
         return phase.status
     is_over = phase_is_over(ledger, phase)
     for plan in _cancelled_plans(ledger, phase.key):
-        endings = (task.last(Skipped) for task in _fell_short(ledger, f"skipped {phase.key}"))
+        endings = (task.last(Skipped) for task in _unsuccessful(ledger, f"skipped {phase.key}"))
         if not is_over or any(entry and entry.along_with == plan.id for entry in endings):
             return statuses.CANCELLED
     if not is_over:

@@ -14,7 +14,7 @@ from collab.model.ledger import Change, Ledger, View
 
 _RECENT = timedelta(days=7)
 
-overruled = indexes.Index(
+overwritten_claims = indexes.Index(
     Task, lambda _, task: (task.claimed_by,) if task.claimed_by and not task.holder else (), "claimed_by"
 )
 """For each agent, the tasks whose status somebody typed over its claim."""
@@ -38,19 +38,19 @@ class RevokedClaim(NamedTuple):
         return f"{self.forced.by} ended your claim on {self.id}, which is now {state}"
 
 
-def _among(records: Iterable[Record | None]) -> frozenset[str]:
+def _candidate_keys(records: Iterable[Record | None]) -> frozenset[str]:
     return frozenset(each.key for each in records if each and skim.may_have_revoked_claim(each))
 
 
 def _find(ledger: Ledger) -> frozenset[str]:
-    return _among(ledger.records.values() if skim.file_may_have_revoked_claim(ledger.to_bytes()) else ())
+    return _candidate_keys(ledger.records.values() if skim.file_may_have_revoked_claim(ledger.to_bytes()) else ())
 
 
 def _find_more(_: Ledger, known: frozenset[str], changes: Sequence[Change]) -> frozenset[str]:
-    return known | _among(change.after for change in changes)
+    return known | _candidate_keys(change.after for change in changes)
 
 
-_forced = View(_find, _find_more)
+_candidates = View(_find, _find_more)
 
 
 def _revoked_claim(record: Record, name: str) -> RevokedClaim | None:
@@ -69,7 +69,7 @@ def _revoked_claim(record: Record, name: str) -> RevokedClaim | None:
 
 def revoked_claims(ledger: Ledger, name: str) -> Iterator[RevokedClaim]:
     """All the claims that `name` has lost by force and not had back."""
-    records = (ledger.records[key] for key in sorted(_forced(ledger)) if key in ledger.records)
+    records = (ledger.records[key] for key in sorted(_candidates(ledger)) if key in ledger.records)
     yield from filter(None, (_revoked_claim(record, name) for record in records if record.holder != name))
     if any(map(skim.may_have_deleted_claim, ledger.project_histories)):
         for entry in ledger.events:

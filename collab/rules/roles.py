@@ -82,7 +82,7 @@ def role(ledger: Ledger, name: str) -> Role:
     return Role(stated.takes or usual.takes, stated.guidance or usual.guidance) if stated else usual
 
 
-def role_meant(ledger: Ledger, name: str) -> str | None:
+def closest_role(ledger: Ledger, name: str) -> str | None:
     """The defined role of which an undefined one looks like a misspelling."""
     defined = [*BUILT_IN_ROLES, *_OTHER_NAMES, *ledger.settings.roles]
     if name in defined:
@@ -116,7 +116,7 @@ def is_known(ledger: Ledger, name: str) -> bool:
     return name in ledger.agents or name[1:] in CLIENT_NAMES or f"Z {name} ".encode() in ledger.to_bytes()
 
 
-def strangers(ledger: Ledger, *names: str | None) -> list[str]:
+def unknown_name_notes(ledger: Ledger, *names: str | None) -> list[str]:
     """A note for each of the first few names that nobody is known by. It may be a slip, or an agent yet to come."""
     notes = []
     for name in list(dict.fromkeys(filter(None, names)))[:5]:

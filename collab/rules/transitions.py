@@ -14,8 +14,8 @@ from collab.rules import review_stages
 from collab.rules.blockers import Purpose, refuse_unless_forced
 from collab.rules.context import Context
 from collab.rules.criteria import require_ticked
-from collab.rules.group_blocks import conditional_on
 from collab.rules.leases import UNCLAIMED, is_holder
+from collab.rules.phase_order import conditional_on
 
 
 def move(

@@ -14,22 +14,22 @@ from collab.format.record import Record
 from collab.format.values import write_time
 from collab.model import indexes
 from collab.rules.blockers import Purpose, first_blocker
-from collab.rules.context import GRACE, Context
-from collab.rules.eligibility import leading_up_to
+from collab.rules.context import GRACE_PERIOD, Context
+from collab.rules.eligibility import task_and_prerequisites
 from collab.rules.roles import Actor
 
 
-class Attendance:
+class RecentActivity:
     """Who has been at work in the last ten minutes, going by claims and history lines."""
 
     def __init__(self, ctx: Context) -> None:
-        self._ctx, self._since = ctx, ctx.now - GRACE
+        self._ctx, self._since = ctx, ctx.now - GRACE_PERIOD
         self._floor = write_time(self._since).encode()
 
     def is_neglected(self, work: Record) -> bool:
         """Whether the work has lain for that long, and no bot that could take it has done anything else."""
         ledger = self._ctx.ledger
-        causes = leading_up_to(ledger, work) if isinstance(work, Task) else [work]
+        causes = task_and_prerequisites(ledger, work) if isinstance(work, Task) else [work]
         if work.holder or self._any_can(self._holders, work) or any(map(self._has_moved, causes)):
             return False
         return not self._any_can(self._signers, work)
@@ -52,7 +52,7 @@ class Attendance:
         """Until a write gives it an ID and a date, a record that a person typed is as old as the file's last save."""
         saved = self._ctx.ledger.base.records.get(record.key)
         if saved is None:
-            return self._ctx.env.age() < GRACE
+            return self._ctx.env.age() < GRACE_PERIOD
         first = saved.created if saved.last_stamp > self._floor else None
         return first is not None and first.by == SYSTEM and first.at > self._since
 

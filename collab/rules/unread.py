@@ -40,7 +40,7 @@ _SET_BY_VERBS = ("status", *CLAIM_FIELDS, "returns_to", "approved_by", "outcome"
 """These change as work goes on, and have gates of their own."""
 _BOOKKEEPING = (events.Created, events.Replanned, events.Imported, events.Forced, events.Replaced)
 """Events whose notes are not addressed to anybody."""
-_REMARKS = (
+_COMMENT_EVENTS = (
     events.Commented,
     events.Edited,
     events.Declined,
@@ -176,7 +176,7 @@ def unread_notes(record: Record, reader: str, receipt: Receipt) -> list[Passage]
 
 def is_persons_comment(ledger: Ledger, entry: Entry) -> bool:
     """A person who works from a terminal need not be listed, so the comment of an unknown name counts too."""
-    if entry.by == SYSTEM or not isinstance(entry, _REMARKS) or merge_cause(entry):
+    if entry.by == SYSTEM or not isinstance(entry, _COMMENT_EVENTS) or merge_cause(entry):
         return False
     author = actor_named(ledger, entry.by)
     if author.base in ledger.agents:
@@ -199,10 +199,10 @@ def editor_of(record: Record, value: Passage, receipt: Receipt) -> str | None:
     """Who last edited the value since the record was shown, if the history says."""
     label = "fields" if value.name.startswith(_CUSTOM) else value.label
     lines_read = int(count) if (count := receipt.get(_OPENED, "")).isdecimal() else 0
-    return next((entry.by for entry in reversed(record.history[lines_read:]) if label in edited_by(entry)), None)
+    return next((entry.by for entry in reversed(record.history[lines_read:]) if label in edited_labels(entry)), None)
 
 
-def edited_by(entry: Entry) -> Sequence[str]:
+def edited_labels(entry: Entry) -> Sequence[str]:
     """The labels of the values that were changed with this history line."""
     match entry:
         case events.Edited():
@@ -285,32 +285,32 @@ def receipt_for_write(ctx: Context, change: Change, receipt: Receipt) -> dict[st
 def changes_of(ctx: Context) -> list[Change]:
     """Each record that the caller's operation has changed, as it was before and as it is now."""
     changes: dict[str, Change] = {}
-    for step in ctx.ledger.steps[ctx.unasked :]:
+    for step in ctx.ledger.steps[ctx.upkeep_steps :]:
         earlier = changes.get(step.record.key, step)
         changes[step.record.key] = Change(earlier.before, step.after)
     return list(changes.values())
 
 
-def in_the_way(ctx: Context, changes: Iterable[Change], receipt_of: ReceiptOf) -> list[Unread]:
+def must_read_first(ctx: Context, changes: Iterable[Change], receipt_of: ReceiptOf) -> list[Unread]:
     """What the caller must read before it may make these changes."""
     found: list[Unread] = []
     checked: set[str] = set()
     for before, after in changes:
         if before is None:
             continue
-        for record in _ended(ctx, before, after):
+        for record in _records_left(ctx, before, after):
             if record.key not in checked:
                 checked.add(record.key)
                 comments = unread_comments(ctx.ledger, record, ctx.actor.name, receipt_of(record))
                 found += [Unread(record, note, "has a comment that you have not read") for note in comments]
-        if after and (before.key in ctx.replaced or _ticks(before, after)):
+        if after and (before.key in ctx.replaced or _ticks_criteria(before, after)):
             found += _stale_values(ctx, before, after, receipt_of(before))
     return found
 
 
-def _ended(ctx: Context, before: Record, after: Record | None) -> list[Record]:
+def _records_left(ctx: Context, before: Record, after: Record | None) -> list[Record]:
     """The record, if the caller ends its part in it; and with a task's finish, what that was the last task of."""
-    if not _ends(ctx, before, after):
+    if not _ends_part_in(ctx, before, after):
         return []
     if not (isinstance(before, Task) and _finishes(ctx, before, after)):
         return [before]
@@ -332,7 +332,7 @@ def own_events(ctx: Context, before: Record, after: Record) -> set[type[Entry]]:
     return {type(entry) for entry in new if entry.by == ctx.actor.name or isinstance(entry, DECISIONS)}
 
 
-def _ends(ctx: Context, before: Record, after: Record | None) -> bool:
+def _ends_part_in(ctx: Context, before: Record, after: Record | None) -> bool:
     if after is None:
         return before.key in ctx.deleted and not before.finished
     mine = own_events(ctx, before, after)
@@ -353,7 +353,11 @@ def _stale_values(ctx: Context, before: Record, after: Record, receipt: Receipt)
             stale[old.name] = old
     criteria = values_of(before)["criteria"]
     # `all` or a number would tick a criterion that the caller has not seen.
-    if _ticks(before, after) and was_opened(receipt) and has_changed(before, criteria, ctx.actor.name, receipt):
+    if (
+        _ticks_criteria(before, after)
+        and was_opened(receipt)
+        and has_changed(before, criteria, ctx.actor.name, receipt)
+    ):
         stale[criteria.name] = criteria
     for value in stale.values():
         if not has_changed(before, value, ctx.actor.name, receipt):
@@ -369,7 +373,7 @@ def _is_single_value(record: Record, value: Passage) -> bool:
     return value.name in record.table.by_name and not value.is_prose
 
 
-def _ticks(before: Record, after: Record) -> bool:
+def _ticks_criteria(before: Record, after: Record) -> bool:
     met = {text for text, done in after.criteria if done}
     return bool(met) and any(text in met for text, done in before.criteria if not done)
 

@@ -136,7 +136,7 @@ class Waits:
 
     def _unless_helping(self, task: Task, inherited: tuple[Blocker, ...]) -> tuple[Blocker, ...]:
         """Help that was asked for a task after it was blocked is there to end the block."""
-        if inherited and inherited[0].reason is reasons.BLOCKED_PARENT and task.key in _helpers(self._ledger):
+        if inherited and inherited[0].reason is reasons.BLOCKED_PARENT and task.key in _help_requests(self._ledger):
             return inherited[1:]
         return inherited
 
@@ -157,7 +157,7 @@ def is_parked(ledger: Ledger, record: Record) -> bool:
     return record.is_in_backlog or parked_parent(ledger, record) is not None
 
 
-def _find_helpers(ledger: Ledger) -> set[str]:
+def _find_help_requests(ledger: Ledger) -> set[str]:
     found = set()
     for task in indexes.tasks_in(ledger, Category.BLOCKED):
         since = takewhile(lambda entry: not isinstance(entry, Blocked), reversed(task.history))
@@ -166,7 +166,7 @@ def _find_helpers(ledger: Ledger) -> set[str]:
     return found
 
 
-_helpers = View(_find_helpers)
+_help_requests = View(_find_help_requests)
 """The keys of the subtasks with which help was asked for a blocked task."""
 
 

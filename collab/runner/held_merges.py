@@ -47,7 +47,7 @@ def _new_demands(ctx: Context, task: Task) -> list[Entry]:
     """A person's edits of what the task asks for, since its last verdict. They count as comments."""
     since = takewhile(lambda entry: not isinstance(entry, (Submitted, Tested, Approved)), reversed(task.history))
     demands = {"description"} if all(each.done for each in task.criteria) else {"description", "criteria"}
-    return [entry for entry in since if demands & set(unread.edited_by(entry)) and ctx.named(entry.by).is_person]
+    return [entry for entry in since if demands & set(unread.edited_labels(entry)) and ctx.named(entry.by).is_person]
 
 
 def _hands_in(ctx: Context, entry: Entry) -> bool:

@@ -15,7 +15,7 @@ from collab.format.record import Record
 from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.rules.group_blocks import phases_of
+from collab.rules.phase_order import phases_of
 from collab.rules.review_stages import merged_commit
 from collab.runner.branches import Branches
 from collab.store.integration_branch import INTEGRATION

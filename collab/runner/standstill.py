@@ -7,7 +7,7 @@ from collab.format.record import Record
 from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.phrases import listed
-from collab.operations.queries.project_state import outlook
+from collab.operations.queries.project_state import project_state
 from collab.project import Project
 from collab.rules.blockers import qualified_bots
 from collab.rules.context import Context
@@ -35,9 +35,9 @@ def standstill(
     def decide(ctx: Context) -> Standstill:
         ledger = ctx.ledger
         if paused := ledger.settings.paused:
-            said = outlook(ctx)[1]
+            said = project_state(ctx)[1]
             ledger.set_setting("paused", None)  # On a draft, to see whether anything is held up at all.
-        state, why = outlook(ctx)
+        state, why = project_state(ctx)
         if state == "finished":
             return "finished", why
         if paused:

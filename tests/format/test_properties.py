@@ -18,7 +18,7 @@ from collab.format.rewrite import compose, rewrite
 from collab.format.settings import FrontMatter
 from collab.model import indexes
 from collab.model.draft import Draft
-from collab.rules.dependencies import weights
+from collab.rules.dependencies import dependant_counts
 from collab.rules.waiting import ready
 
 from support import errors
@@ -138,7 +138,7 @@ def test_any_sequence_of_operations_leaves_a_valid_ledger(seed, path, clock, ann
         # What a server carries over from version to version is what a fresh reader works out.
         kept, fresh = ann.ledger(), Ledger.parse(path.read_bytes())
         assert [each.raw for each in kept.records.values()] == [each.raw for each in fresh.records.values()]
-        assert (ready(kept).keys(), weights(kept)) == (ready(fresh).keys(), weights(fresh))
+        assert (ready(kept).keys(), dependant_counts(kept)) == (ready(fresh).keys(), dependant_counts(fresh))
         for index in (indexes.tasks_in, indexes.dependants, indexes.subtasks, indexes.held_by):
             assert index.groups(kept) == index.groups(fresh)
 

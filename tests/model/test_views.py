@@ -87,15 +87,15 @@ def is_as_heavy(ledger, updated, rebuilt):
 LOOSER_COMPARISONS = {
     # Lists in no particular order.
     dependencies.open_links: has_same_links,
-    queue._classes: has_same_groups,
+    queue._urgency_groups: has_same_groups,
     # Of several that tie, any is right.
     critical_path._path: is_as_long,
-    status._shape: is_as_heavy,
+    status._path_and_bottlenecks: is_as_heavy,
     # A cache, which its users fill.
     waiting._passed_down: agrees_where_both_know,
     # Filters, which may keep a candidate that has gone.
     indexes._classes: is_superset,
-    revoked_claims._forced: is_superset,
+    revoked_claims._candidates: is_superset,
     mentions._by_name: has_every_mention,
     # A deleted record may leave a gap.
     indexes.places: sorts_alike,

@@ -11,7 +11,7 @@ from collab.model.draft import Draft
 from collab.model.environment import Environment
 from collab.model.ledger import Ledger
 from collab.operations.plans import missions, phases
-from collab.operations.queries import project_state
+from collab.operations.queries import inbox, project_state
 from collab.operations.tasks import adding, claims, editing, finishing, next_work
 from collab.operations.team import agents, approvals, questions
 from collab.operations.upkeep import steps
@@ -43,7 +43,7 @@ class Team:
         ctx = Context(Draft(self.ledger), Caller(name), self.clock(), Environment())
         steps.prepare(ctx, renewing=True)
         answer = operation(ctx, *arguments, **more)
-        steps.settle(ctx)
+        steps.apply_consequences(ctx)
         self.ledger = ctx.ledger.commit()
         return answer
 
@@ -124,7 +124,7 @@ def work_until_idle(team, names):
     for round in range(100):
         team.clock.advance(minutes=11)
         if not [name for name in names if obey(team, name, f"Work {name} {team.clock.now} {round}")]:
-            return team.call("@codex", project_state.outlook)
+            return team.call("@codex", project_state.project_state)
     pytest.fail(f"the work does not end:\n{team.ledger.to_bytes().decode()}")
 
 
@@ -166,4 +166,4 @@ def test_whatever_is_left_when_some_bots_never_come_is_in_a_persons_inbox(seed):
 
     if not any(task.holder == "@ann" for task in team.ledger.records.values()):
         assert state != "waiting", why
-        assert state == "finished" or team.call("@ann", project_state.inbox), why
+        assert state == "finished" or team.call("@ann", inbox.inbox), why

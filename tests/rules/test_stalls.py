@@ -2,7 +2,7 @@
 
 import pytest
 
-from collab.operations.queries.project_state import outlook
+from collab.operations.queries.project_state import project_state
 from collab.operations.tasks.claims import require_merge
 
 from support import hand_edit, refused
@@ -176,7 +176,7 @@ def test_a_task_that_only_waits_to_be_merged_names_the_command(ann, claude):
     claude.next()
     claude.session.transact(lambda ctx: require_merge(ctx, "1", into="main"), "require_merge")
     claude.done()
-    assert ann.session.query(outlook) == ("waiting", "Waiting for `collab run` to merge TASK-001.")
+    assert ann.session.query(project_state) == ("waiting", "Waiting for `collab run` to merge TASK-001.")
     assert [need.reason for need in ann.inbox(personal=True)] == ["waits for `collab run` to merge it"]
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from collab.format.kinds import KINDS, Task
 from collab.format.rewrite import compose
-from collab.operations.queries import project_state
+from collab.operations.queries import inbox
 from collab.operations.tasks import claims, editing, finishing, next_work
 from collab.rules.progress import task_counts
 
@@ -85,7 +85,7 @@ def test_a_new_status_behaves_as_its_category():
     copy.do("@claude", finishing.done, "TASK-001", review=True)
     copy.type("status: review", "status: in_qa")
     assert task_counts(copy.ledger) == {"review": 1}
-    assert copy.do("@ann", project_state.inbox) == []
+    assert copy.do("@ann", inbox.inbox) == []
     with refused("own-work"):
         copy.do("@claude", claims.claim, "TASK-001")
     with refused("in-review"):

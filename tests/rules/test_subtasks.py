@@ -11,7 +11,7 @@ from collab import Ledger
 from collab.operations.plans.phases import add_phase
 from collab.render.outcomes import outcome_text
 from collab.rules.critical_path import longest_path
-from collab.rules.dependencies import weights
+from collab.rules.dependencies import dependant_counts
 from collab.rules.waiting import ready
 
 from support import LONG, cli, errors, hand_edit, refused
@@ -231,7 +231,7 @@ def test_what_is_kept_from_write_to_write_is_what_a_fresh_reader_finds(ann, path
             random_change(dice, ann)
         kept, fresh = ann.ledger(), Ledger.parse(path.read_bytes())
         assert ready(kept).keys() == ready(fresh).keys()
-        assert weights(kept) == weights(fresh)
+        assert dependant_counts(kept) == dependant_counts(fresh)
         assert len(longest_path(kept)) == len(longest_path(fresh))
 
 

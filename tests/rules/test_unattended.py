@@ -3,7 +3,7 @@
 import pytest
 
 import collab
-from collab.operations.queries.project_state import outlook
+from collab.operations.queries.project_state import project_state
 from collab.rules.roles import Caller
 
 from support import cli, git, hand_edit
@@ -35,14 +35,14 @@ def test_the_bot_still_gets_it_when_it_comes_or_is_started(in_review, ann, gemin
     clock.advance(days=3)
     assert ann.acting_as(Caller("@gemini", passive=True)).next(peek=True).work == "review"
     assert gemini.next().work == "review"
-    assert (ann.session.query(outlook)[0], waiting(ann)) == ("waiting", [])
+    assert (ann.session.query(project_state)[0], waiting(ann)) == ("waiting", [])
 
 
 def test_the_owner_hears_while_others_go_on_working(in_review, ann, claude, clock):
     ann.add("Routes")
     claude.next()
     clock.advance(minutes=10)
-    assert (ann.session.query(outlook)[0], waiting(ann)) == ("waiting", [("review", "TASK-001", "@gemini")])
+    assert (ann.session.query(project_state)[0], waiting(ann)) == ("waiting", [("review", "TASK-001", "@gemini")])
 
 
 def test_a_reviewer_that_is_busy_or_has_just_been_is_not_absent(in_review, ann, claude, gemini, clock):
@@ -76,7 +76,7 @@ def test_so_does_work_of_every_kind(make, need, ann, gemini, clock):
     make(ann)
     assert waiting(ann) == []
     clock.advance(minutes=10)
-    assert (ann.session.query(outlook)[0], waiting(ann)) == ("needs_person", [need])
+    assert (ann.session.query(project_state)[0], waiting(ann)) == ("needs_person", [need])
 
 
 def test_without_a_team_ready_tasks_wait_for_nobody(ann, clock):
@@ -121,9 +121,9 @@ def test_status_tells_a_person_of_work_on_the_integration_branch(repo, monkeypat
 def test_work_that_was_just_typed_has_not_lain_for_ten_minutes(ann, gemini, clock):
     with ann.path.open("a") as file:
         file.write("\n## Missions\n\n### Make it fast\n\n- status: active\n")
-    assert (ann.session.query(outlook)[0], waiting(ann)) == ("waiting", [])
+    assert (ann.session.query(project_state)[0], waiting(ann)) == ("waiting", [])
     ann.remember("Any write gives it an ID")
-    assert (ann.session.query(outlook)[0], waiting(ann)) == ("waiting", [])
+    assert (ann.session.query(project_state)[0], waiting(ann)) == ("waiting", [])
     clock.advance(minutes=10)
     assert waiting(ann) == [("plan", "MISSION-001", "@gemini")]
 

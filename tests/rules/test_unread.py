@@ -7,7 +7,7 @@ import pytest
 import collab
 from collab.mcp_server.compat import toolset
 from collab.operations.plans import phases
-from collab.operations.team.decisions import require_version, version_of
+from collab.operations.team.decision_receipts import require_version, version_of
 from collab.rules.roles import Caller
 
 from support import cli, connect, hand_edit, refused

@@ -51,7 +51,7 @@ class Copy:
         ctx = Context(Draft(self.ledger), Caller(name), self.now, Environment(self.clone, "main"))
         steps.prepare(ctx, True)
         outcome = operation(ctx, *arguments, **options)
-        steps.settle(ctx)
+        steps.apply_consequences(ctx)
         self.ledger = ctx.ledger.commit()
         return outcome
 

@@ -13,8 +13,9 @@ from collab.format.kinds import Memory, Mission, Phase, Plan, Question, Task, Ti
 from collab.format.record import Record
 from collab.model.run_failures import ProgramOutput
 from collab.operations.checks.unlisted import unlisted
-from collab.operations.queries import listing, project_state, status
-from collab.operations.queries.listing import Event, Listing
+from collab.operations.queries import history, inbox, listing, status
+from collab.operations.queries.history import Event
+from collab.operations.queries.listing import Listing
 from collab.operations.queries.status import Status
 from collab.rules.context import Outcome
 from collab.rules.stalls import Need
@@ -134,7 +135,7 @@ class Looking(ProjectBase):
     ) -> builtins.list[Event]:
         """What happened, oldest first. With `limit`, the latest so many."""
         return self._read(
-            "log", lambda ctx: listing.log(ctx, id=id, agent=agent, since=since, until=until, limit=limit)
+            "log", lambda ctx: history.log(ctx, id=id, agent=agent, since=since, until=until, limit=limit)
         )
 
     def inbox(self, *, personal: bool = False) -> builtins.list[Need]:
@@ -142,7 +143,7 @@ class Looking(ProjectBase):
 
         With `personal`, what is for another person is left out, and the caller's own work and handovers are added.
         """
-        return self._read("inbox", lambda ctx: project_state.inbox(ctx, personal=personal))
+        return self._read("inbox", lambda ctx: inbox.inbox(ctx, personal=personal))
 
     def unlisted(self) -> builtins.list[str]:
         """Warnings about lines that were typed as tasks but are in no list, in the ledger as the last call found it."""

@@ -9,7 +9,7 @@ from collab.errors import NotFound
 from collab.format.kinds import Memory, Question, Task
 from collab.operations.team import agents, approvals, memory
 from collab.operations.team.agents import Member
-from collab.rules.arguments import combined, stated
+from collab.rules.arguments import merge_arguments, without_none
 from collab.rules.context import Outcome
 from collab.rules.roles import actor_named, check_name
 
@@ -108,7 +108,9 @@ class Team(ProjectBase):
         A bot can register only bots, and cannot change a listed agent's roles or another's row.
         """
         if "capabilities" in clear:
-            capabilities = combined({"capabilities": []}, stated({"capabilities": capabilities}))["capabilities"]
+            capabilities = merge_arguments({"capabilities": []}, without_none({"capabilities": capabilities}))[
+                "capabilities"
+            ]
         return self._write(
             "register",
             lambda ctx: agents.register(

@@ -11,7 +11,8 @@ from collab.api.methods.base import ProjectBase
 from collab.errors import Problem
 from collab.format.record import Record
 from collab.model.writes import UNDO
-from collab.operations.queries.listing import Listing, read_moment
+from collab.operations.queries.history import read_moment
+from collab.operations.queries.listing import Listing
 from collab.rules.context import Context, Outcome
 from collab.rules.roles import check_name
 from collab.store.interface import UndoNotes
@@ -108,7 +109,7 @@ class Upkeep(ProjectBase):
         from collab.operations.checks.repair import repair
 
         trial = self.session.query(repair)
-        if dry_run or not trial.mended:
+        if dry_run or not trial.fixed:
             return trial
         return self.session.transact(repair, "repair")
 

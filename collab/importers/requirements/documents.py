@@ -10,7 +10,7 @@ from collab.git.checkout import find_checkout
 from collab.git.command import Git
 from collab.operations.plans.creating import Planned, create_plan
 from collab.operations.plans.outline import Outline
-from collab.rules.group_blocks import all_plans
+from collab.rules.phase_order import all_plans
 
 DEFAULT_DOCUMENT = "PROJECT_REQUIREMENTS.md"
 MAX_DOCUMENT_BYTES = 2 * 1024 * 1024

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from collab.format.body import Criterion
 from collab.importers.requirements.sections import CAPTION, Section, Token, markdown, plain_text, rows, section_text
 from collab.model.phrases import headline
-from collab.operations.plans.outline import Item
+from collab.operations.plans.outline import OutlineItem
 from collab.text import requirement_words as words
 from collab.text.requirement_languages import DEPENDS_ON
 
@@ -144,7 +144,7 @@ class Details:
         self.take(f"Depends on: {after.rstrip('.')}" if after else f"Priority: {found['priority']}")
         return ""
 
-    def item(self, title: str, done: bool, section: str, source: str) -> Iterator[Item]:
+    def item(self, title: str, done: bool, section: str, source: str) -> Iterator[OutlineItem]:
         """`source` is all that was typed for it. Titles and criteria are plain text, so links go in the description."""
         if not title or words.says_cancelled(self.status):
             return
@@ -155,7 +155,7 @@ class Details:
             self.texts.insert(0, title)
         done = done or words.says_done(self.status)
         label = words.LABEL.match(title)
-        yield Item(
+        yield OutlineItem(
             title=headline(title, _MAX_TITLE_LENGTH),
             description=self.description,
             criteria=[Criterion(text, met or done) for text, met in dict(self.criteria).items()],
@@ -171,7 +171,7 @@ class Details:
         return bool(self.criteria) and all(each.done for each in self.criteria)
 
 
-def from_bullet(bullet: Bullet, section: str) -> Iterator[Item]:
+def from_bullet(bullet: Bullet, section: str) -> Iterator[OutlineItem]:
     lines = bullet.source.split("\n")
     details = Details()
     steps = []
@@ -206,7 +206,7 @@ def task_column(names: list[str]) -> int | None:
     return next(iter(named + vague if is_tracked else named), None)
 
 
-def from_table(table: Token, section: str) -> Iterator[Item]:
+def from_table(table: Token, section: str) -> Iterator[OutlineItem]:
     names, cells = rows(table)
     column = task_column(names) or 0
     for row in cells:
@@ -243,7 +243,7 @@ def is_task_heading(section: Section) -> bool:
     return len(others) < len(section.parts) and not lists_tasks and not has_boxes
 
 
-def from_heading(heading: Section, section: str) -> Iterator[Item]:
+def from_heading(heading: Section, section: str) -> Iterator[OutlineItem]:
     details = Details()
     for part in (heading, *heading.parts):
         below = [each for inner in (part.walk() if part is not heading else [part]) for each in bullets(inner.blocks)]

@@ -16,7 +16,7 @@ from collab.importers.requirements.items import (
     task_column,
 )
 from collab.importers.requirements.sections import CAPTION, Section, markdown, plain_text, rows, section_text
-from collab.operations.plans.outline import Item, Stage
+from collab.operations.plans.outline import OutlineItem, OutlinePhase
 from collab.text import requirement_words as words
 
 
@@ -31,11 +31,11 @@ class StageReader:
         self._top, self._only_marked = top, only_marked
         self._only_boxes = only_marked or _has_work_boxes(top)
         self._details = Details()
-        self._items: list[Item] = []
+        self._items: list[OutlineItem] = []
         self._deliverables: list[Section] = []
         self._read(top, (), False)
 
-    def stage(self) -> Stage:
+    def stage(self) -> OutlinePhase:
         details, items = self._details, self._items
         for section in self._deliverables:
             if self._items:
@@ -47,7 +47,7 @@ class StageReader:
             items = [_ticked(item) for item in items]
         met = done or (bool(items) and all(item.done for item in items))
         criteria = [Criterion(text, ticked or met) for text, ticked in dict(details.criteria).items()]
-        return Stage(self._top.title, "" if self._only_marked else details.description, criteria, items, done)
+        return OutlinePhase(self._top.title, "" if self._only_marked else details.description, criteria, items, done)
 
     def _read(self, section: Section, path: tuple[str, ...], done: bool) -> None:
         where, start = " / ".join(path), len(self._items)
@@ -98,7 +98,7 @@ class StageReader:
             self._details.texts.append(f"{where}:\n{as_list(prose)}" if where else as_list(prose))
 
 
-def _ticked(item: Item) -> Item:
+def _ticked(item: OutlineItem) -> OutlineItem:
     return item._replace(done=True, criteria=[Criterion(text, True) for text, _ in item.criteria])
 
 

@@ -8,7 +8,7 @@ from collab.importers.requirements.items import Bullet, bullets, criteria_in, st
 from collab.importers.requirements.phases import StageReader
 from collab.importers.requirements.sections import CAPTION, Section, Token, plain_text, read_sections, rows
 from collab.model.phrases import headline, listed
-from collab.operations.plans.outline import Outline, Stage, standard_stages
+from collab.operations.plans.outline import Outline, OutlinePhase, standard_phases
 from collab.text import requirement_words as words
 
 
@@ -52,7 +52,7 @@ def read_outline(text: str, source: str | None = None) -> Outline:
     if cancelled:
         notes.append(f"Left out, as the document cancels them: {listed(cancelled, 12)}.")
     if not stages:
-        stages = standard_stages(source or "the requirements")
+        stages = standard_phases(source or "the requirements")
         stages[-1] = stages[-1]._replace(criteria=[each for part in _criteria(root) for each in criteria_in(part)])
         notes.append("The document has no phases or checklists, so a planner breaks down six standard phases in turn.")
     return Outline(root.title or source or "Plan", stages, source, notes)
@@ -212,9 +212,9 @@ def _without(row: Token, column: int) -> Token:
     return {"children": [cell for place, cell in enumerate(row["children"]) if place != column]}
 
 
-def _merged(found: list[_PhaseSection]) -> list[Stage]:
+def _merged(found: list[_PhaseSection]) -> list[OutlinePhase]:
     """A phase that is named again in another chapter, in a summary or with its criteria, is one phase."""
-    stages: list[Stage] = []
+    stages: list[OutlinePhase] = []
     seen: dict[str, tuple[int, Section]] = {}
     for section, parent, is_criteria in sorted(found, key=lambda each: each.is_criteria):
         label = words.phase_label(section.title)
@@ -233,7 +233,7 @@ def _merged(found: list[_PhaseSection]) -> list[Stage]:
     return stages
 
 
-def _joined(first: Stage, more: Stage) -> Stage:
+def _joined(first: OutlinePhase, more: OutlinePhase) -> OutlinePhase:
     titles = {item.title.casefold() for item in first.items}
     return first._replace(
         description="\n\n".join(filter(None, (first.description, more.description))),
@@ -242,7 +242,7 @@ def _joined(first: Stage, more: Stage) -> Stage:
     )
 
 
-def _in_order_of_release(stages: list[Stage], sequences: int) -> list[Stage]:
+def _in_order_of_release(stages: list[OutlinePhase], sequences: int) -> list[OutlinePhase]:
     """Interleave several roadmaps, such as priorities and release checklists, if each phase names its release."""
     releases = [words.release_in(stage.title) for stage in stages]
     if sequences < 2 or None in releases or any(words.names_phase(stage.title) for stage in stages):

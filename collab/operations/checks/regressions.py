@@ -15,7 +15,7 @@ from collab.model.diff import RecordDiff, diff
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, headline
 from collab.model.tombstones import removed_records
-from collab.rules.group_blocks import seal
+from collab.rules.group_blocks import sealed_approval
 from collab.rules.review_stages import is_lower
 
 _PUT_BACK = "put it back from git"
@@ -107,7 +107,7 @@ def _is_same_approval(before: Task, after: Task) -> bool:
     if "(" in after.approved_by and after.approved_by == before.approved_by:
         return True
     signer, next_signer = (text.partition("(")[0].strip() for text in (before.approved_by, after.approved_by))
-    return approval_fits(before) and seal(signer, before) == seal(next_signer, after)
+    return approval_fits(before) and sealed_approval(signer, before) == sealed_approval(next_signer, after)
 
 
 def _not_respelled(dropped: Sequence[Entry], gained: Sequence[Entry]) -> list[Entry]:

@@ -21,8 +21,8 @@ from collab.rules.leases import UNCLAIMED
 class Repair(NamedTuple):
     before: Ledger
     after: Ledger
-    mended: list[str]
-    """A sentence for each thing that was mended."""
+    fixed: list[str]
+    """A sentence for each thing that was fixed."""
 
     @property
     def errors(self) -> list[Problem]:
@@ -37,11 +37,11 @@ def repair(ctx: Context) -> Repair:
     has flattened is restored, and a ledger with front matter gets the comments that keep formatters off it.
     """
     ledger = ctx.ledger
-    mended = [*_duplicates(ctx), *_leftover_claims(ctx), *_dead_links(ctx), *_formatting(ctx)]
+    fixed = [*_duplicates(ctx), *_leftover_claims(ctx), *_dead_links(ctx), *_formatting(ctx)]
     after = ledger.commit()
     if adopted := len(ledger.base.unnamed) - len(after.unnamed):
-        mended.append(f"Gave an ID to {counted(adopted, 'record')} typed without one.")
-    return Repair(ledger.base, after if mended else ledger.base, mended)
+        fixed.append(f"Gave an ID to {counted(adopted, 'record')} typed without one.")
+    return Repair(ledger.base, after if fixed else ledger.base, fixed)
 
 
 def _formatting(ctx: Context) -> Iterator[str]:
@@ -74,7 +74,7 @@ def _duplicates(ctx: Context) -> Iterator[str]:
             _replace_duplicate(ledger, first, record, rewrite(record, {}, log, id))
             ledger.log(ctx.entry(Renumbered(former_id=record.id, new_id=id, holder=record.holder or "")))
             yield f"Renumbered the second {record.id} to {id}."
-    ledger.replace_with(ledger.commit())  # What is no longer a duplicate can be mended further.
+    ledger.replace_with(ledger.commit())  # What is no longer a duplicate can be fixed further.
 
 
 def _replace_duplicate(ledger: Draft, first: Record, duplicate: Record, new: Record | None) -> None:
@@ -86,12 +86,12 @@ def _replace_duplicate(ledger: Draft, first: Record, duplicate: Record, new: Rec
     ledger.put(first, replacing=first)
 
 
-def _sound(ledger: Ledger) -> list[Record]:
+def _unbroken_records(ledger: Ledger) -> list[Record]:
     return [record for record in ledger.records.values() if not ledger.is_broken(record)]
 
 
 def _leftover_claims(ctx: Context) -> Iterator[str]:
-    for record in _sound(ctx.ledger):
+    for record in _unbroken_records(ctx.ledger):
         if record.claimed_by and not record.holder:
             ctx.change(record, UNCLAIMED, ctx.entry(Repaired(holder=record.claimed_by)))
             yield f"Removed the claim of {record.claimed_by} from {record.id}, which is {record.status}."
@@ -100,7 +100,7 @@ def _leftover_claims(ctx: Context) -> Iterator[str]:
 def _dead_links(ctx: Context) -> Iterator[str]:
     """A link to an ID that never existed may be a typing error, and stays."""
     ledger, deleted = ctx.ledger, ctx.ledger.tombstones
-    for record in _sound(ledger) if deleted else ():
+    for record in _unbroken_records(ledger) if deleted else ():
         if refs := [ref for _, ref, _ in links_of(record) if ledger.key(ref) in deleted and not ledger.get(ref)]:
             values = relinked(type(record), vars(record), dict.fromkeys(refs, ""))
             ctx.change(record, values, ctx.entry(Unlinked(ids=tuple(refs))))

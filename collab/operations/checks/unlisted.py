@@ -9,7 +9,7 @@ from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import headline
 
-_MOST = 3
+_MAX_SHOWN = 3
 
 
 _with_box_below = indexes.Index(Task, lambda _, task: ("",) if ends_in_checkbox(task) else ())
@@ -28,9 +28,9 @@ def unlisted(ledger: Ledger) -> Iterator[str]:
         for line, block in ledger.document.numbered()
         if block in suspects or (isinstance(block, Task) and block.key in keys and ends_in_checkbox(block))
     ]
-    yield from (_sentence(line, block) for line, block in found[:_MOST])
-    if len(found) > _MOST:
-        yield f"{len(found) - _MOST:,} more are not listed either."
+    yield from (_sentence(line, block) for line, block in found[:_MAX_SHOWN])
+    if len(found) > _MAX_SHOWN:
+        yield f"{len(found) - _MAX_SHOWN:,} more are not listed either."
 
 
 def _sentence(line: int, block: Block) -> str:

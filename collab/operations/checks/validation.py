@@ -25,7 +25,7 @@ from collab.rules.endings import outcome_of
 from collab.rules.group_blocks import approver
 from collab.rules.links import waits_for_later_phase
 from collab.rules.review_stages import since_submission
-from collab.rules.roles import actor_named, role_meant
+from collab.rules.roles import actor_named, closest_role
 
 _NEAR_ANSWER = re.compile(r"(?im)^(?:[-*+] +)?answer:")
 _BOLD_WORD = re.compile(r"\*\*(\w+)\*\*")
@@ -34,10 +34,10 @@ _FLATTENED = (
     "but it may also have put backslashes into texts and respelled their lists"
 )
 _UNFLATTEN = "run `collab repair`, and keep the formatter off this file; `collab diff` shows what else it changed"
-_TWICE = "after a merge, run `collab resolve`; otherwise give it an unused ID"
+_DUPLICATE_HINT = "after a merge, run `collab resolve`; otherwise give it an unused ID"
 
 
-class _Place:
+class _RecordAtLine:
     """A record and its line, for wording findings about it."""
 
     def __init__(self, record: Record, line: int) -> None:
@@ -59,13 +59,13 @@ class _Place:
 def problems(ledger: Ledger) -> list[Problem]:
     """All findings, by line. Only errors make a ledger invalid."""
     found = list(ledger.document.damage)
-    places: dict[str, _Place] = {}
+    places: dict[str, _RecordAtLine] = {}
     prefixes = {ledger.settings.prefix, *map(prefix_of, ledger.records)}
     for line, block in ledger.document.numbered():
         if isinstance(block, Record):
-            place = _Place(block, line)
+            place = _RecordAtLine(block, line)
             if block.id and (first := places.setdefault(block.key, place)) is not place:
-                found.append(place.error("duplicate-id", f"already appears on line {first.line}", _TWICE))
+                found.append(place.error("duplicate-id", f"already appears on line {first.line}", _DUPLICATE_HINT))
             found += [problem for rule in _RULES for problem in rule(ledger, place)]
         elif isinstance(block, AgentsTable):
             found += [Problem(line + fault.line, *fault[1:]) for fault in block.faults]
@@ -97,7 +97,7 @@ def _hidden(ledger: Ledger) -> Iterator[Problem]:
 def _mistyped_roles(ledger: Ledger, roster: AgentsTable, line: int) -> Iterator[Problem]:
     for agent in roster.agents.values():
         for name in agent.roles:
-            if meant := role_meant(ledger, name):
+            if meant := closest_role(ledger, name):
                 message = f"{agent.name} has the unknown role {name!r}, and so builds"
                 yield Problem(line, "near-miss", message, f"did you mean {meant!r}?", "warning")
 
@@ -151,7 +151,7 @@ def _near_misses(ledger: Ledger, block: Block, line: int, prefixes: set[str]) ->
         yield Problem(line, "near-miss", "this heading has no ID", f"write it as {meant}", "warning")
 
 
-def _broken(_: Ledger, place: _Place) -> Iterator[Problem]:
+def _broken(_: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
     record = place.record
     for fault in record.faults:
         yield place.error(fault.code, f"is broken: {fault.message}", fault.hint, fault.line)
@@ -161,7 +161,7 @@ def _broken(_: Ledger, place: _Place) -> Iterator[Problem]:
         yield place.warning("no-id", "has no ID yet", "the next write gives it one")
 
 
-def _fields(_: Ledger, place: _Place) -> Iterator[Problem]:
+def _fields(_: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
     table = place.record.table
     for line, _end, item in place.record.field_lines:
         if item.field and item.expected and item.field.lenient:
@@ -171,7 +171,7 @@ def _fields(_: Ledger, place: _Place) -> Iterator[Problem]:
             yield place.warning("near-miss", f"has the unknown field {item.key!r}", f"did you mean {meant!r}?", line)
 
 
-def _stray_fields(_: Ledger, place: _Place) -> Iterator[Problem]:
+def _stray_fields(_: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
     if place.record.faults:
         return
     for line, key in near_misses.fields_in_text(place.record):
@@ -179,7 +179,7 @@ def _stray_fields(_: Ledger, place: _Place) -> Iterator[Problem]:
         yield place.warning("misplaced-field", message, "move it up to the fields", line)
 
 
-def _respelled_paths(_: Ledger, place: _Place) -> Iterator[Problem]:
+def _respelled_paths(_: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
     for path in place.record.files if isinstance(place.record, Task) else ():
         if (meant := _BOLD_WORD.sub(r"__\1__", path)) != path:
             message = f"has the path {path[:60]!r}, which a formatter may have respelled"
@@ -187,13 +187,13 @@ def _respelled_paths(_: Ledger, place: _Place) -> Iterator[Problem]:
             yield place.error("respelled-path", message, hint, "files")._replace(severity="notice")
 
 
-def _history(_: Ledger, place: _Place) -> Iterator[Problem]:
+def _history(_: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
     for line in near_misses.unreadable_history_lines(place.record):
         hint = "write `- 2027-01-02 @name commented: text`"
         yield place.warning("bad-history", "has a history line that is only text", hint, line)
 
 
-def _verdicts(_: Ledger, place: _Place) -> Iterator[Problem]:
+def _verdicts(_: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
     """A verdict in other words leaves the task in review, while its reviewer believes that it is settled."""
     record = place.record
     for entry in since_submission(record) if isinstance(record, Task) and record.is_in_review else ():
@@ -202,14 +202,14 @@ def _verdicts(_: Ledger, place: _Place) -> Iterator[Problem]:
             yield place.warning("near-miss", message, "write `approved`, or `declined: why`")
 
 
-def _answers(_: Ledger, place: _Place) -> Iterator[Problem]:
+def _answers(_: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
     record = place.record
     is_open = isinstance(record, Question) and not record.finished and not record.answer
     if is_open and _NEAR_ANSWER.search(record.description):
         yield place.warning("near-miss", "is still open, as its answer is only text", "write `**Answer:** text`")
 
 
-def _mixed(_: Ledger, place: _Place) -> Iterator[Problem]:
+def _mixed_records(_: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
     """Keeping both sides of a conflict weaves two new records into one, as their middle lines are the same."""
     record = place.record
     if skim.may_have_two_uids(record):
@@ -219,7 +219,7 @@ def _mixed(_: Ledger, place: _Place) -> Iterator[Problem]:
             yield place.error("mixed-records", message, "run `collab resolve`")
 
 
-def _links(ledger: Ledger, place: _Place) -> Iterator[Problem]:
+def _links(ledger: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
     record = place.record
     for name, ref, kind in links_of(record):
         other = ledger.get(ref)
@@ -238,7 +238,7 @@ def _links(ledger: Ledger, place: _Place) -> Iterator[Problem]:
 _listing_plans = indexes.Index(Plan, lambda ledger, plan: map(ledger.key, plan.phases))
 
 
-def _phases(ledger: Ledger, place: _Place) -> Iterator[Problem]:
+def _phases(ledger: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
     record = place.record
     if isinstance(record, Phase) and not _listing_plans.count(ledger, record.key):
         yield place.warning("orphan-phase", "belongs to no plan", "add it to the `phases` of one")
@@ -246,7 +246,7 @@ def _phases(ledger: Ledger, place: _Place) -> Iterator[Problem]:
         yield place.error("cycle", f"waits for {other.id}, which is in a later phase", "move one of them", "depends_on")
 
 
-def _claims(ledger: Ledger, place: _Place) -> Iterator[Problem]:
+def _claims(ledger: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
     record = place.record
     if record.claimed_by and not record.holder and not record.faults:
         message = f"is {record.status}, so the claim of {record.claimed_by} does not count"
@@ -265,7 +265,7 @@ def _claims(ledger: Ledger, place: _Place) -> Iterator[Problem]:
         yield place.warning("void-approval", message, "a person runs `collab approve`", "approved_by")
 
 
-_RULES: tuple[Callable[[Ledger, _Place], Iterator[Problem]], ...] = (
+_RULES: tuple[Callable[[Ledger, _RecordAtLine], Iterator[Problem]], ...] = (
     _broken,
     _fields,
     _stray_fields,
@@ -273,7 +273,7 @@ _RULES: tuple[Callable[[Ledger, _Place], Iterator[Problem]], ...] = (
     _history,
     _verdicts,
     _answers,
-    _mixed,
+    _mixed_records,
     _links,
     _phases,
     _claims,

@@ -30,16 +30,17 @@ from collab.model.cycles import cycles
 from collab.model.ledger import Ledger
 from collab.model.phrases import headline, listed
 from collab.operations.plans.dependencies import resolve_dependencies
-from collab.operations.plans.matching import Matching, Wanted, plain, same_titles
+from collab.operations.plans.matching import Matching, MatchKey, normalised, same_titles
 from collab.operations.plans.origins import digest, origin_of, present_values, was_given
-from collab.operations.plans.outline import Item, Outline, Stage
+from collab.operations.plans.outline import Outline, OutlineItem, OutlinePhase
 from collab.operations.plans.phases import refuse_deadlock
-from collab.operations.plans.revising import revised
-from collab.operations.plans.steering import skip_task, was_skipped
+from collab.operations.plans.revising import revised_values
+from collab.operations.plans.status_changes import skip_task, was_skipped
 from collab.rules.context import MAX_RECORDS_PER_CALL, Context
-from collab.rules.group_blocks import all_plans, awaits_verdict, phase_is_over, phases_of
+from collab.rules.group_blocks import awaits_verdict
 from collab.rules.leases import UNCLAIMED
-from collab.rules.planning import planned, settle_planning
+from collab.rules.phase_order import all_plans, phase_is_over, phases_of
+from collab.rules.planning import planned_entry, update_planning
 from collab.rules.transitions import move
 from collab.text.requirement_words import phase_label
 
@@ -69,7 +70,7 @@ def create_plan(ctx: Context, outline: Outline, *, formerly: str | None = None) 
     Without a source, a plan is known by its title. `formerly` is the source that the plan had before
     its document was moved. Cycles, and tasks that wait for a later phase, are refused.
     """
-    size = sum(1 + len(stage.items) for stage in outline.stages)
+    size = sum(1 + len(stage.items) for stage in outline.phases)
     if not 0 < size <= MAX_RECORDS_PER_CALL:
         raise Invalid("bad-batch", f"a plan has from 1 to 20,000 phases and tasks, not {size:,}", "split it")
     known = (
@@ -91,10 +92,10 @@ def _fulfilled_by(archive: Ledger | None, outline: Outline) -> Plan | None:
     ours = [
         each for each in archive.records.values() if (origin := origin_of(each)) and origin.source == outline.source
     ]
-    titles = {plain(each.title) for each in ours}
+    titles = {normalised(each.title) for each in ours}
     plans = [each for each in ours if isinstance(each, Plan) and each.is_done]
-    wanted = {plain(stage.title) for stage in outline.stages}
-    wanted |= {plain(item.title) for stage in outline.stages for item in stage.items}
+    wanted = {normalised(stage.title) for stage in outline.phases}
+    wanted |= {normalised(item.title) for stage in outline.phases for item in stage.items}
     return plans[-1] if plans and wanted <= titles else None
 
 
@@ -114,8 +115,8 @@ class _Planner:
         self._remarks: dict[str, list[str]] = {}
 
     def run(self) -> Planned:
-        ctx, stages = self._ctx, self._outline.stages
-        wanted = [Wanted(stage.title, self._uid(stage.title)) for stage in stages]
+        ctx, stages = self._ctx, self._outline.phases
+        wanted = [MatchKey(stage.title, self._uid(stage.title)) for stage in stages]
         matching = Matching(wanted, self._old_phases, lambda _: ("", ""))
         matching.pair_reworded(lambda phase: bool(origin_of(phase)) and not phase.is_cancelled, known_as=phase_label)
         phases = [matching.found.get(place) for place in range(len(stages))]
@@ -127,7 +128,7 @@ class _Planner:
         for phase in matching.unmatched:
             self._drop_phase(phase)
 
-        settle_planning(ctx)
+        update_planning(ctx)
         plan = self._ledger.find_as(Plan, self._id)
         if circle := next(cycles(self._ledger, keys), None):
             titles = " → ".join(repr(headline(self._ledger.find(id).title, 40)) for id in circle[:12])
@@ -140,7 +141,7 @@ class _Planner:
 
     def _uid(self, *path: str) -> str:
         """The same in every clone, so that a merge sees one plan where two people made it from one document."""
-        name = "\n".join([self._id, self._outline.source or self._outline.title, *map(plain, path)])
+        name = "\n".join([self._id, self._outline.source or self._outline.title, *map(normalised, path)])
         self._wishes[name] += 1
         return derived_uid(f"{name}\n{self._wishes[name]}")
 
@@ -189,10 +190,10 @@ class _Planner:
                 order.insert(order.index(ids[place - 1]) + 1 if place else 0, id)
         return order
 
-    def _put_phase(self, stage: Stage, phase: Phase | None, id: str, uid: str) -> None:
+    def _put_phase(self, stage: OutlinePhase, phase: Phase | None, id: str, uid: str) -> None:
         values = accept(Phase, {"title": stage.title, "description": stage.description, "criteria": stage.criteria})
         if phase is None:
-            log = [planned(self._ctx, len(stage.items))] if stage.items else []
+            log = [planned_entry(self._ctx, len(stage.items))] if stage.items else []
             self._create(Phase, id, uid, values, stage.done and not stage.items, *log)
         elif self._is_writable(phase):
             if was_skipped(phase, _DROPPED):
@@ -209,7 +210,7 @@ class _Planner:
         return record.key in self._ledger.records and not self._ledger.is_broken(record)
 
     def _update(self, record: R, values: dict[str, Any]) -> R:
-        present, new = present_values(record, values), revised(self._ctx, record, values)
+        present, new = present_values(record, values), revised_values(self._ctx, record, values)
         is_news, differs = not was_given(record, values), present | new != present
         if is_news and origin_of(record) and digest(present | new) != digest(values):
             self._remark("Kept as the ledger has them, apart from what the document adds", record.id)
@@ -219,10 +220,10 @@ class _Planner:
             self._changed.append(record)
         return record
 
-    def _put_tasks(self, stages: Sequence[tuple[Record, Stage]]) -> list[str]:
+    def _put_tasks(self, stages: Sequence[tuple[Record, OutlinePhase]]) -> list[str]:
         entries = [(phase, stage, item) for phase, stage in stages for item in stage.items]
         wanted = [
-            Wanted(item.title, self._uid(stage.title, item.section, item.title), phase.key, item.section)
+            MatchKey(item.title, self._uid(stage.title, item.section, item.title), phase.key, item.section)
             for phase, stage, item in entries
         ]
         found, unmatched = self._match_tasks(wanted)
@@ -255,7 +256,7 @@ class _Planner:
                 self._ctx.set_status(phase, statuses.TODO, {}, self._ctx.entry(Reopened(reason="it has new work")))
         return [self._ledger.key(id) for id in ids if id]
 
-    def _task_ids(self, entries: Sequence[tuple[Record, Wanted]], found: Mapping[int, Task]) -> list[str | None]:
+    def _task_ids(self, entries: Sequence[tuple[Record, MatchKey]], found: Mapping[int, Task]) -> list[str | None]:
         """The ID of each item's task; None for an item that gets no task."""
         deleted = self._was_deleted()
         ids: list[str | None] = []
@@ -270,7 +271,7 @@ class _Planner:
                 ids.append(self._ctx.new_id(Task))
         return ids
 
-    def _match_tasks(self, wanted: list[Wanted]) -> tuple[dict[int, Task], list[Task]]:
+    def _match_tasks(self, wanted: list[MatchKey]) -> tuple[dict[int, Task], list[Task]]:
         """The task for each item that has one, and the plan's tasks that are left over."""
         ledger, archive, homes = self._ledger, self._ledger.archive(), {phase.key for phase in self._old_phases}
         own: list[Task] = []
@@ -296,7 +297,7 @@ class _Planner:
         origin = origin_of(task) if _is_settled(task) else None
         return origin is not None and origin.source == self._outline.source
 
-    def _was_deleted(self) -> Callable[[Wanted], bool]:
+    def _was_deleted(self) -> Callable[[MatchKey], bool]:
         """A deleted task is known by its uid; if its item has moved since, by its whole title."""
         since, prefix = self._plan and self._plan.created, f"{self._ledger.settings.prefix}-"
         uids: set[str] = set()
@@ -344,7 +345,7 @@ def _is_settled(task: Task) -> bool:
     return not (last.dropped_by_document or last.along_with.startswith(f"{Plan.prefix}-"))
 
 
-def _task_values(item: Item, phase: str, depends_on: list[str]) -> dict[str, Any]:
+def _task_values(item: OutlineItem, phase: str, depends_on: list[str]) -> dict[str, Any]:
     values = {
         "title": item.title,
         "description": item.description,

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 from collab.errors import Invalid
 from collab.model.phrases import headline, listed
-from collab.operations.plans.matching import plain
-from collab.operations.plans.outline import Stage
+from collab.operations.plans.matching import normalised
+from collab.operations.plans.outline import OutlinePhase
 from collab.text.requirement_words import label_key, phase_label
 
-_APART = re.compile(r"\s*(?:[,;&+、，]|\b(?:and|und|et)\b|(?<= )[ye](?= ))\s*")
+_SEPARATOR = re.compile(r"\s*(?:[,;&+、，]|\b(?:and|und|et)\b|(?<= )[ye](?= ))\s*")
 _RANGE = re.compile(r"(.+?)\s*(?:–|\.\.|\bto\b|\bthrough\b|(?<=\d)-)\s*(.+)")
-_ASIDE = re.compile(r"\s*\([^()]*\)")
+_PARENTHESES = re.compile(r"\s*\([^()]*\)")
 
 
-def resolve_dependencies(stages: Sequence[Stage], notes: list[str]) -> list[list[int]]:
+def resolve_dependencies(stages: Sequence[OutlinePhase], notes: list[str]) -> list[list[int]]:
     """For each item, counted through all stages, the places of those that it depends on.
 
     A name that fits no item, or several, goes into `notes`. Raises Invalid for an open item of a later phase.
@@ -24,18 +24,18 @@ def resolve_dependencies(stages: Sequence[Stage], notes: list[str]) -> list[list
     names: dict[str, list[int]] = {}
     numbers: dict[tuple[int, str], list[int]] = {}
     for place, item in enumerate(items):
-        title = plain(item.title)
-        bare = title.removeprefix(plain(item.label)).lstrip(" :.)–—-")
+        title = normalised(item.title)
+        bare = title.removeprefix(normalised(item.label)).lstrip(" :.)–—-")
         for name in {title, bare, label_key(item.label)} - {""}:
             names.setdefault(name, []).append(place)
         if item.number is not None:
             numbers.setdefault((homes[place], str(item.number)), []).append(place)
-    phases = {name for stage in stages for name in (plain(stage.title), phase_label(stage.title)) if name}
+    phases = {name for stage in stages for name in (normalised(stage.title), phase_label(stage.title)) if name}
     unknown: list[str] = []
 
     def one(text: str, place: int) -> list[int]:
         label = label_key(text)
-        found = names.get(label) or names.get(plain(text)) or numbers.get((homes[place], label), [])
+        found = names.get(label) or names.get(normalised(text)) or numbers.get((homes[place], label), [])
         if len(found) > 1:
             found = [each for each in found if homes[each] == homes[place] and each != place]
         return found if len(found) == 1 else []
@@ -43,14 +43,14 @@ def resolve_dependencies(stages: Sequence[Stage], notes: list[str]) -> list[list
     def find(text: str, place: int) -> list[int]:
         if found := one(text, place):
             return found
-        pieces = [piece for piece in _APART.split(_ASIDE.sub("", text)) if piece]
+        pieces = [piece for piece in _SEPARATOR.split(_PARENTHESES.sub("", text)) if piece]
         if pieces != [text]:
             return [each for piece in pieces for each in find(piece, place)]
         ends = _RANGE.fullmatch(text)
         if ends and (first := one(ends[1], place)) and (last := one(ends[2], place)):
             return list(range(first[0], last[0] + 1))
         # The order of the phases sees to a dependency on a whole phase.
-        if plain(text) not in phases and phase_label(text) not in phases:
+        if normalised(text) not in phases and phase_label(text) not in phases:
             unknown.append(repr(headline(text, 40)))
         return []
 

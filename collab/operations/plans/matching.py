@@ -15,7 +15,7 @@ _REMARK = re.compile(r" (?:[—–]|--?) .*| \(.*")
 _MOST_COMPARISONS = 2500
 
 
-class Wanted(NamedTuple):
+class MatchKey(NamedTuple):
     """A heading or an item. `home` is its phase's key, and `uid` the one that it would be created with."""
 
     title: str
@@ -24,12 +24,12 @@ class Wanted(NamedTuple):
     section: str = ""
 
 
-def plain(title: str) -> str:
+def normalised(title: str) -> str:
     return " ".join(title.casefold().split()).rstrip(".")
 
 
 def _unnumbered(title: str) -> str:
-    text = plain(title)
+    text = normalised(title)
     found = _NUMBERING.match(text)
     return text[found.end() :] if found else text
 
@@ -37,11 +37,11 @@ def _unnumbered(title: str) -> str:
 class Matching(Generic[R]):
     """Pairs what is wanted with records, by the surest sign first. No record is used twice."""
 
-    def __init__(self, wanted: Sequence[Wanted], records: Sequence[R], place: Callable[[R], tuple[str, str]]) -> None:
+    def __init__(self, wanted: Sequence[MatchKey], records: Sequence[R], place: Callable[[R], tuple[str, str]]) -> None:
         self.found: dict[int, R] = {}
         self._wanted = dict(enumerate(wanted))
-        self._left = {record: Wanted(record.title, record.uid, *place(record)) for record in records}
-        self._pair(lambda each: (each.home, each.section, plain(each.title)))
+        self._left = {record: MatchKey(record.title, record.uid, *place(record)) for record in records}
+        self._pair(lambda each: (each.home, each.section, normalised(each.title)))
         self._pair(lambda each: each.uid)
         self._pair(lambda each: (each.home, _unnumbered(each.section), _unnumbered(each.title)))
         self._pair(lambda each: (each.home, _unnumbered(each.title)), only_unique=True)
@@ -64,13 +64,13 @@ class Matching(Generic[R]):
         for places, records in homes.values():
             pairs = ((at, each) for at in places for each in records)
             if len(places) * len(records) <= _MOST_COMPARISONS:
-                scored = [(_likeness(self._wanted[at].title, each.title), at, each) for at, each in pairs]
+                scored = [(_similarity(self._wanted[at].title, each.title), at, each) for at, each in pairs]
                 for likeness, place, record in sorted(scored, key=lambda each: -each[0]):
                     if likeness and place in self._wanted and record in self._left:
                         self._take(place, record)
 
     def _pair(
-        self, sign: Callable[[Wanted], Hashable], only_unique: bool = False, among: Callable[[R], bool] = bool
+        self, sign: Callable[[MatchKey], Hashable], only_unique: bool = False, among: Callable[[R], bool] = bool
     ) -> None:
         groups: dict[Hashable, tuple[list[int], list[R]]] = {}
         for record, each in self._left.items() if self._wanted else ():
@@ -89,22 +89,22 @@ class Matching(Generic[R]):
         del self._wanted[place], self._left[record]
 
 
-def same_titles(wanted: Sequence[Wanted], records: Sequence[R]) -> dict[int, R]:
+def same_titles(wanted: Sequence[MatchKey], records: Sequence[R]) -> dict[int, R]:
     """Records from elsewhere, by the place of what they equal: in title and section, or in a title that is unique."""
     pools: dict[tuple[str, str | None], list[R]] = {}
     for record in records:
         section = record.fields.get("section", "") if getattr(record, "phase", None) else None
-        pools.setdefault((plain(record.title), section), []).append(record)
-    counts = Counter(plain(each.title) for each in wanted) if pools else Counter()
+        pools.setdefault((normalised(record.title), section), []).append(record)
+    counts = Counter(normalised(each.title) for each in wanted) if pools else Counter()
     found = {}
     for place, each in enumerate(wanted) if pools else ():
-        title = plain(each.title)
+        title = normalised(each.title)
         if pool := pools.get((title, each.section)) or (counts[title] == 1 and pools.get((title, None))):
             found[place] = pool.pop(0)
     return found
 
 
-def _likeness(one: str, other: str) -> float:
+def _similarity(one: str, other: str) -> float:
     """Above 0 if one title only adds a remark to the other, or mends a slip or a small word.
 
     Any other word makes another task: "Import users" is not "Export users".

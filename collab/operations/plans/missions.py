@@ -15,12 +15,13 @@ from collab.rules import reasons
 from collab.rules.arguments import id_of
 from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import Context, Outcome
-from collab.rules.criteria import Picks, extended, require_ticked, ticked
+from collab.rules.criteria import Picks, require_ticked, with_added_criteria, with_ticks
 from collab.rules.eligibility import takes_work
-from collab.rules.group_blocks import GroupBlocks, group_blocks, has_tasks
+from collab.rules.group_blocks import GroupBlocks, group_blocks
 from collab.rules.leases import UNCLAIMED
-from collab.rules.links import left_behind
-from collab.rules.planning import limit_questions, planned
+from collab.rules.links import stuck_task_notes
+from collab.rules.phase_order import has_tasks
+from collab.rules.planning import limit_questions, planned_entry
 from collab.rules.reasons import Blocker
 from collab.rules.transitions import move
 
@@ -73,7 +74,7 @@ def start(
             "depends_on": [tasks[-1].id] if tasks else [],
         }
         tasks.append(ctx.create(Task, task | (_review_of_design(ctx) if step == "Design" else {})))
-    mission = ctx.change(mission, {}, planned(ctx, len(tasks)))
+    mission = ctx.change(mission, {}, planned_entry(ctx, len(tasks)))
     return ctx.outcome(f"Started {mission.id}.", mission, *tasks, notes=notes)
 
 
@@ -81,7 +82,7 @@ def _start_again(ctx: Context, mission: Mission, values: Mapping[str, Any]) -> O
     """A repeat adds nothing. One that asks for more, such as urgency, gives that to the open mission."""
     limits = [line for line in values["constraints"].split("\n") if line not in mission.constraints.split("\n")]
     wanted = {
-        "criteria": extended(mission.criteria, values["criteria"]),
+        "criteria": with_added_criteria(mission.criteria, values["criteria"]),
         "constraints": "\n".join([mission.constraints, *limits]).strip(),
         "urgent": values["urgent"] or mission.urgent,
     }
@@ -112,7 +113,7 @@ def close_group(ctx: Context, group: Mission | Phase, note: str, check: Picks) -
         raise Blocker(reasons.FINISHED, group.status).refusal(group)
     if left := indexes.open_members(ctx.ledger, group.key):
         raise Refused("unfinished", f"{group.id} has unfinished tasks: {listed(left)}", "finish or cancel them")
-    criteria = ticked(group, group.criteria, check)
+    criteria = with_ticks(group, group.criteria, check)
     if blocker := first_blocker(ctx, group, Purpose.FINISH):
         raise blocker.refusal(group)
     if not ctx.actor.is_person:
@@ -125,10 +126,10 @@ def close_group(ctx: Context, group: Mission | Phase, note: str, check: Picks) -
     before = group_blocks(ctx.ledger)
     withdraw_questions(ctx, group)
     group = ctx.set_status(group, statuses.DONE, UNCLAIMED | {"criteria": criteria}, ctx.entry(Completed(), note))
-    return ctx.outcome(f"{group.id} is done.", group, notes=what_opened(ctx, before))
+    return ctx.outcome(f"{group.id} is done.", group, notes=opened_work_notes(ctx, before))
 
 
-def what_opened(ctx: Context, before: GroupBlocks) -> list[str]:
+def opened_work_notes(ctx: Context, before: GroupBlocks) -> list[str]:
     """Notes on the work that is no longer held back."""
     now = group_blocks(ctx.ledger)
     notes = [f"{ctx.ledger.find(key).id} is open now." for key in now.current if key not in before.current]
@@ -139,7 +140,7 @@ def what_opened(ctx: Context, before: GroupBlocks) -> list[str]:
 
 def pause_mission(ctx: Context, id: str, *, note: str = "") -> Outcome:
     """Start no more of a mission's tasks. Those that have begun can be finished."""
-    mission = _steerable(ctx, id)
+    mission = _mission_to_change(ctx, id)
     if not mission.is_paused:
         mission = ctx.set_status(mission, statuses.PAUSED, {}, ctx.entry(Paused(), note))
     return ctx.outcome(f"{mission.id} is paused.", mission)
@@ -147,7 +148,7 @@ def pause_mission(ctx: Context, id: str, *, note: str = "") -> Outcome:
 
 def resume_mission(ctx: Context, id: str, *, note: str = "") -> Outcome:
     """Go on with a paused mission. After the iteration limit, that grants as many iterations again."""
-    mission = _steerable(ctx, id)
+    mission = _mission_to_change(ctx, id)
     if mission.is_paused:
         paused = mission.last(Paused)
         if not paused or paused.by != ctx.actor.name:
@@ -162,13 +163,13 @@ def cancel_mission(ctx: Context, id: str, *, note: str = "") -> Outcome:
     mission = ctx.writable_as(Mission, mission_id(id))
     if mission.is_cancelled:
         return ctx.outcome(f"{mission.id} is already cancelled.", mission)
-    mission = _steerable(ctx, id)
+    mission = _mission_to_change(ctx, id)
     tasks = [task for task in indexes.open_members(ctx.ledger, mission.key) if not ctx.ledger.is_broken(task)]
     for task in tasks:
         move(ctx, task, statuses.CANCELLED, ctx.entry(Cancelled(along_with=mission.id)), force=ctx.actor.is_person)
     withdraw_questions(ctx, mission)
     mission = ctx.set_status(mission, statuses.CANCELLED, UNCLAIMED, ctx.entry(Cancelled(), note))
-    notes = left_behind(ctx.ledger, tasks)
+    notes = stuck_task_notes(ctx.ledger, tasks)
     return ctx.outcome(f"Cancelled {mission.id}{f' and {listed(tasks)}' if tasks else ''}.", mission, notes=notes)
 
 
@@ -177,7 +178,7 @@ def mission_id(id: str) -> str:
     return id_of(Mission, id)
 
 
-def _steerable(ctx: Context, id: str) -> Mission:
+def _mission_to_change(ctx: Context, id: str) -> Mission:
     mission = ctx.writable_as(Mission, mission_id(id))
     if mission.finished:
         raise Refused("finished", f"{mission.id} is already {mission.status}", "start another mission")

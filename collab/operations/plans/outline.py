@@ -6,7 +6,7 @@ from typing import NamedTuple
 from collab.format.body import Criterion
 
 
-class Item(NamedTuple):
+class OutlineItem(NamedTuple):
     """A piece of work, which becomes a task."""
 
     title: str
@@ -24,26 +24,26 @@ class Item(NamedTuple):
     """Its place in a numbered list, by which only the items of its own phase know it."""
 
 
-class Stage(NamedTuple):
+class OutlinePhase(NamedTuple):
     """A phase. Without items, a planner breaks it down when it is reached."""
 
     title: str
     description: str = ""
     criteria: Sequence[Criterion] = ()
-    items: Sequence[Item] = ()
+    items: Sequence[OutlineItem] = ()
     done: bool = False
 
 
 class Outline(NamedTuple):
     title: str
-    stages: Sequence[Stage]
+    phases: Sequence[OutlinePhase]
     source: str | None = None
     """The document's path, from the ledger's folder."""
     notes: Sequence[str] = ()
     """What its reader wants a person to know."""
 
 
-_STANDARD_STAGES = {
+_STANDARD_PHASES = {
     "Foundation": "the project's layout, its build, and a first test that runs",
     "Core features": "what users cannot do without",
     "User experience": "the interface, its messages and its accessibility",
@@ -53,7 +53,9 @@ _STANDARD_STAGES = {
 }
 
 
-def standard_stages(requirements: str) -> list[Stage]:
+def standard_phases(requirements: str) -> list[OutlinePhase]:
     """Six phases for requirements that have no order of their own. `requirements` says where they stand."""
     advice = "Add tasks for what it asks and is not yet built. If there is nothing, close the phase with `done`."
-    return [Stage(title, f"Read {requirements} for {scope}. {advice}") for title, scope in _STANDARD_STAGES.items()]
+    return [
+        OutlinePhase(title, f"Read {requirements} for {scope}. {advice}") for title, scope in _STANDARD_PHASES.items()
+    ]

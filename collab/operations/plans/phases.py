@@ -10,18 +10,19 @@ from collab.format.kinds import Phase, Plan, Task
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, listed, required
-from collab.operations.plans.missions import what_opened
-from collab.operations.plans.steering import close_phase, find_plan, require_planner
-from collab.operations.plans.steering import reopen_phase as reopen_phase
-from collab.operations.plans.steering import set_plan_status as set_plan_status
-from collab.operations.plans.steering import skip_phase as skip_phase
+from collab.operations.plans.missions import opened_work_notes
+from collab.operations.plans.status_changes import close_phase, find_plan, require_planner
+from collab.operations.plans.status_changes import reopen_phase as reopen_phase
+from collab.operations.plans.status_changes import set_plan_status as set_plan_status
+from collab.operations.plans.status_changes import skip_phase as skip_phase
 from collab.operations.tasks import editing
-from collab.rules.arguments import id_of, stated
+from collab.rules.arguments import id_of, without_none
 from collab.rules.context import Context, Outcome
 from collab.rules.criteria import require_ticked
-from collab.rules.group_blocks import all_plans, group_blocks, has_tasks, phase_is_over, phases_of, turns
+from collab.rules.group_blocks import group_blocks
 from collab.rules.links import refuse_later_phase
-from collab.rules.planning import settle_planning
+from collab.rules.phase_order import all_plans, has_tasks, phase_is_over, phase_states, phases_of
+from collab.rules.planning import update_planning
 
 
 class PlanView(NamedTuple):
@@ -43,7 +44,7 @@ def show_plans(ctx: Context) -> list[PlanView]:
 
 
 def _view(ledger: Ledger, plan: Plan) -> PlanView:
-    key = turns(ledger).current.get(plan.key)
+    key = phase_states(ledger).current.get(plan.key)
     return PlanView(ledger, plan, list(phases_of(ledger, plan)), ledger.find_as(Phase, key) if key else None)
 
 
@@ -83,7 +84,7 @@ def advance(ctx: Context, id: str | None = None, *, skip: bool = False, note: st
             ctx.change(task, {"phase": heir.id}, ctx.entry(Carried(phase=current.id)))
         notes.append(f"{counted(len(left), 'unfinished task')} went along to {heir.id}: {listed(left)}.")
     closed = close_phase(ctx, current, statuses.DONE, Advanced(), note)
-    return ctx.outcome(f"{closed.id} is closed.", closed, notes=notes + what_opened(ctx, before))
+    return ctx.outcome(f"{closed.id} is closed.", closed, notes=notes + opened_work_notes(ctx, before))
 
 
 def _breakdown(phase: Phase) -> dict[str, str]:
@@ -139,13 +140,13 @@ def edit_phase(
     """Reword a phase, give it more criteria, or move it before or after another of its plan."""
     require_planner(ctx)
     phase, holding, said = ctx.writable_as(Phase, id_of(Phase, id)), group_blocks(ctx.ledger), []
-    values = stated({"title": title, "description": description})
+    values = without_none({"title": title, "description": description})
     if values or criteria or note or not (before or after):
         said.append(editing.edit(ctx, phase.key, values, add_criteria=criteria, note=note).summary)
     if before or after:
         plan = ctx.writable_as(Plan, find_plan(ctx.ledger, phase.key).key)
         said.append(f"{phase.id} is phase {_place(ctx, plan, phase, before, after)} of {plan.id}.")
-    return ctx.outcome(" ".join(said), ctx.ledger.find(phase.key), notes=what_opened(ctx, holding))
+    return ctx.outcome(" ".join(said), ctx.ledger.find(phase.key), notes=opened_work_notes(ctx, holding))
 
 
 def _place(ctx: Context, plan: Plan, phase: Phase, before: str | None, after: str | None) -> int:
@@ -163,7 +164,7 @@ def _place(ctx: Context, plan: Plan, phase: Phase, before: str | None, after: st
     order.insert(place, phase.id)
     if tuple(order) != plan.phases:
         plan = ctx.change(plan, {"phases": order}, ctx.entry(Placed(phase=phase.id, number=place + 1)))
-        settle_planning(ctx)
+        update_planning(ctx)
         refuse_deadlock(ledger, plan)
     return place + 1
 

@@ -10,7 +10,7 @@ from collab.rules.context import Context
 from collab.rules.group_blocks import awaits_verdict
 
 
-def revised(ctx: Context, record: Record, values: dict[str, Any]) -> dict[str, Any]:
+def revised_values(ctx: Context, record: Record, values: dict[str, Any]) -> dict[str, Any]:
     """The values that the record should get from these of the outline.
 
     Where the ledger has changed the record too, the outline only adds criteria and dependencies.
@@ -19,7 +19,7 @@ def revised(ctx: Context, record: Record, values: dict[str, Any]) -> dict[str, A
     if not was_given(record, values):
         in_use = getattr(record, "needs_approval", ()) or (not record.is_todo and not ctx.actor.is_person)
         if was_given(record, present_values(record, values)) and not in_use:
-            new = values | ({} if ctx.actor.is_person else _beyond_a_bot(ctx, record, values))
+            new = values | ({} if ctx.actor.is_person else _kept_from_bots(ctx, record, values))
         else:
             new = {"criteria": (*record.criteria, *values["criteria"])}
             if isinstance(record, Task):
@@ -31,7 +31,7 @@ def revised(ctx: Context, record: Record, values: dict[str, Any]) -> dict[str, A
     return new | {"criteria": tuple(Criterion(text, text in met) for text in texts)}
 
 
-def _beyond_a_bot(ctx: Context, record: Record, values: dict[str, Any]) -> dict[str, Any]:
+def _kept_from_bots(ctx: Context, record: Record, values: dict[str, Any]) -> dict[str, Any]:
     """Through the document, a bot must not lower a bar that it could not lower with `edit`."""
     kept: dict[str, Any] = {}
     if "plan" not in ctx.actor.takes or not isinstance(record, Task):

@@ -1,194 +1,26 @@
-"""What waits for a person, and whether the project can move."""
+"""Whether the project is finished, is moving, or needs a person."""
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Sequence
 
-from collab.format.kinds import Question, Task
-from collab.format.record import Record
 from collab.format.statuses import BEGUN, Category
 from collab.model import indexes
-from collab.model.ledger import Ledger
 from collab.model.phrases import counted, listed
-from collab.model.run_failures import failed_start
-from collab.operations.team.approvals import approvals
-from collab.rules import leases, review_stages
-from collab.rules.blockers import Purpose, first_blocker, qualified_bots
+from collab.operations.queries.inbox import (
+    awaits_merge,
+    needs_no_bot_can_meet,
+    neglected_work,
+    non_building_work,
+    pressing_needs,
+    work_for_bots,
+    work_under_way,
+)
 from collab.rules.context import Context
-from collab.rules.eligibility import addressee, work_on
-from collab.rules.group_blocks import group_blocks
-from collab.rules.overlap import occupied, overlaps
-from collab.rules.planning import to_plan
-from collab.rules.roles import is_known
-from collab.rules.stalls import Need as Need
-from collab.rules.stalls import deadlock, stuck
-from collab.rules.unattended import Attendance
-from collab.rules.waiting import is_parked, ready
-
-_NEWCOMER = "@any.developer"
+from collab.rules.stalls import Need, deadlock
+from collab.rules.unattended import RecentActivity
+from collab.rules.waiting import is_parked
 
 
-def _is_set_apart(task: Task) -> bool:
-    return bool(task.assigned_to or task.role or task.capability or task.work != "build") and task.is_todo
-
-
-set_apart = indexes.Index(Task, lambda _, task: ("",) if _is_set_apart(task) else ())
-"""The tasks to do that are not simply for any developer."""
-
-
-def _no_bot_can(ctx: Context, record: Record) -> bool:
-    return not any(_takers(ctx, record))
-
-
-def _takers(ctx: Context, record: Record) -> Iterator[str]:
-    """A developer can join at any time for a task, as can the bot that it names. A question needs one who is known."""
-    named = addressee(record)
-    if isinstance(record, Question):
-        names = [named] if named and is_known(ctx.ledger, ctx.named(named).base) else []
-    else:
-        names = [_NEWCOMER, named] if named else [_NEWCOMER]
-    expected = [ctx.named(name) for name in names if not ctx.is_gone(name)]
-    return (
-        bot.name
-        for bot in (*ctx.bots, *expected)
-        if not bot.is_person and not first_blocker(ctx, record, Purpose.QUALIFY, bot)
-    )
-
-
-def inbox(ctx: Context, *, personal: bool = False) -> list[Need]:
-    """What waits for a person: approvals, questions, reviews, work that no bot can take or comes for, and stuck work.
-
-    With `personal`, what is for another person is left out, and the caller's own work and handovers are added.
-    """
-    needs = [*_beyond_bots(ctx), *_neglected(ctx, Attendance(ctx))]
-    if not (_pressing(ctx.ledger, needs) or _under_way(ctx.ledger) or any(_for_bots(ctx, needs))):
-        needs += deadlock(ctx)
-    needs += _failed_starts(ctx.ledger, {need.record.key for need in needs})
-    if personal:
-        needs = [*(_as_for_caller(ctx, need) for need in needs if not _is_anothers(ctx, need)), *_own(ctx)]
-    return [_with_failure(need) for need in needs]
-
-
-def _failed_starts(ledger: Ledger, listed_already: Collection[str]) -> Iterator[Need]:
-    """Any agent may still take such work, so it does not stop the project. But `collab run` needs a person."""
-    for record in chain(indexes.tasks_in(ledger, Category.TODO), _offered(ledger)):
-        if record.key not in listed_already and failed_start(record):
-            step = "merged" if _awaits_merge(ledger, record) else "started"
-            yield Need("stuck", record, f"could not be {step} by `collab run`")
-
-
-def _with_failure(need: Need) -> Need:
-    return need._replace(reason=f"failed, and {need.reason}") if review_stages.reports_failure(need.record) else need
-
-
-def _beyond_bots(ctx: Context) -> list[Need]:
-    needs = [Need("approval", task, f"needs approval: {', '.join(task.needs_approval)}") for task in approvals(ctx)]
-    return [*needs, *_questions(ctx), *_verdicts(ctx), *_other_work(ctx), *stuck(ctx)]
-
-
-def _questions(ctx: Context) -> Iterator[Need]:
-    for question in indexes.open_questions(ctx.ledger):
-        if not ctx.ledger.is_broken(question) and _no_bot_can(ctx, question):
-            parked = ctx.ledger.get(question.about) if question.blocking and question.about else None
-            reason = f"blocks {parked.id}" if parked and not parked.finished else "needs an answer"
-            yield Need("answer", question, f"{reason}, and is for {question.to}" if question.to else reason)
-
-
-def _verdicts(ctx: Context) -> Iterator[Need]:
-    ledger = ctx.ledger
-    for task in indexes.tasks_in(ledger, Category.REVIEW):
-        waiting = review_stages.stage(ledger, task)
-        if (
-            waiting in ("test", "review")
-            and not first_blocker(ledger, task, Purpose.CONTINUE)
-            and not qualified_bots(ctx, task)
-        ):
-            reason = (
-                "was sent back too often" if review_stages.is_escalated(ledger, task) else f"has no bot to {waiting} it"
-            )
-            yield Need(waiting, task, reason)
-
-
-def _other_work(ctx: Context) -> Iterator[Need]:
-    ledger = ctx.ledger
-    for group in to_plan(ledger):
-        if _no_bot_can(ctx, group):
-            work = work_on(ctx, group)
-            yield Need(work, group, f"has no bot to {work} it")
-    for task in set_apart(ledger):
-        if task.key in ready(ledger) and _no_bot_can(ctx, task):
-            why = first_blocker(ctx, task, Purpose.QUALIFY, ctx.named(_NEWCOMER))
-            yield Need("build", task, why.text if why else "has no bot to do it")
-
-
-def _neglected(ctx: Context, attendance: Attendance) -> Iterator[Need]:
-    """Work that no bot comes for. One ready task stands for all that are for the same bots."""
-    ledger = ctx.ledger
-    if ledger.settings.paused:
-        return
-    for record in chain(_offered(ledger), _samples(ctx)):
-        is_free = not _awaits_merge(ledger, record) and not first_blocker(ledger, record, Purpose.CONTINUE)
-        if is_free and attendance.is_neglected(record) and (takers := dict.fromkeys(_takers(ctx, record))):
-            absent = tuple(name for name in takers if name != _NEWCOMER)
-            who = listed(absent, 3) or "a developer"
-            yield Need(work_on(ctx, record), record, f"waits for {who}, not seen for over ten minutes", absent)
-
-
-def _offered(ledger: Ledger) -> list[Record]:
-    """The work that is not building."""
-    return [*indexes.open_questions(ledger), *indexes.tasks_in(ledger, Category.REVIEW), *to_plan(ledger)]
-
-
-def _samples(ctx: Context) -> Iterator[Task]:
-    """A ready task for each way of saying whose work it is. With no bot listed, a plain one waits for nobody."""
-    ledger, taken, seen = ctx.ledger, occupied(ctx), set()
-    plain = (task for task in ready(ledger).values() if not _is_set_apart(task)) if ctx.bots else ()
-    free = (task for task in plain if not overlaps(task, taken))
-    for task in chain(set_apart(ledger), islice(free, 1)):
-        routing = task.assigned_to or (task.role, task.capability, task.work)
-        if routing not in seen and task.key in ready(ledger) and not overlaps(task, taken):
-            seen.add(routing)
-            yield task
-
-
-def _is_anothers(ctx: Context, need: Need) -> bool:
-    """Whether another person holds it or is named for it. Any person can give an approval."""
-    named = addressee(need.record) if need.kind in ("answer", "build") else None
-    name = need.record.holder or named
-    return need.kind != "approval" and name is not None and name != ctx.actor.name and ctx.named(name).is_person
-
-
-def _as_for_caller(ctx: Context, need: Need) -> Need:
-    kind, record = need.kind, need.record
-    if (
-        kind in ("test", "review")
-        and isinstance(record, Task)
-        and review_stages.is_author(ctx.ledger, record, ctx.actor.name)
-    ):
-        reason = need.reason if need.absent else f"needs somebody else to {kind} it"
-        return Need("stuck", record, f"is your own work, and {reason}", need.absent)
-    return need
-
-
-def _own(ctx: Context) -> Iterator[Need]:
-    """What a person wants to see, though the team does not wait for it."""
-    for record in filter(leases.came_back, leases.held(ctx)):
-        yield Need("resume", record, "has come back to you")
-    for record in indexes.held_by(ctx.ledger):
-        if leases.is_a_strangers(ctx, record):
-            yield Need("stuck", record, f"is claimed without a lease by {record.holder}, who is not listed")
-    for task in indexes.tasks_in(ctx.ledger, Category.REVIEW):
-        if _awaits_merge(ctx.ledger, task) and not failed_start(task):
-            yield Need("stuck", task, "waits for `collab run` to merge it")
-    for handover in indexes.current_memories(ctx.ledger, "handover"):
-        if ctx.actor.answers_to(handover.to):
-            yield Need("read", handover, "is a handover for you")
-
-
-def _awaits_merge(ledger: Ledger, record: Record) -> bool:
-    return isinstance(record, Task) and record.is_in_review and review_stages.stage(ledger, record) == "merge"
-
-
-def outlook(ctx: Context) -> tuple[str, str]:
+def project_state(ctx: Context) -> tuple[str, str]:
     """The state of the whole project, and a sentence on it: finished, waiting, needs_person or stuck.
 
     `waiting` means that work is under way, or is ready for some bot and has not lain for ten minutes.
@@ -196,22 +28,22 @@ def outlook(ctx: Context) -> tuple[str, str]:
     ledger = ctx.ledger
     if ledger.settings.paused:
         return "needs_person", "The team is paused until a person runs `collab resume`."
-    needs = _pressing(ledger, _beyond_bots(ctx))
+    needs = pressing_needs(ledger, needs_no_bot_can_meet(ctx))
     begun = any(indexes.tasks_in.count(ledger, category) for category in BEGUN)
     tasks_left = begun or not all(is_parked(ledger, task) for task in indexes.tasks_in(ledger, Category.TODO))
     groups = filter(None, map(ledger.get, indexes.open_members.groups(ledger)))
-    if not (tasks_left or _offered(ledger) or needs or not all(group.finished for group in groups)):
+    if not (tasks_left or non_building_work(ledger) or needs or not all(group.finished for group in groups)):
         parked = indexes.tasks_in.count(ledger, Category.BACKLOG) + indexes.tasks_in.count(ledger, Category.TODO)
         done = "All work is finished" if indexes.tasks_in.groups(ledger) else "There are no tasks yet"
         return "finished", f"{done}; {counted(parked, 'task')} in the backlog." if parked else f"{done}."
-    if busy := [f"{each.id} ({each.holder})" for each in _under_way(ledger)]:
+    if busy := [f"{each.id} ({each.holder})" for each in work_under_way(ledger)]:
         return "waiting", f"Under way: {listed(busy, 4)}."
-    if others := list(_for_bots(ctx, needs)):
-        if all(_awaits_merge(ledger, each) for each in others):
+    if others := list(work_for_bots(ctx, needs)):
+        if all(awaits_merge(ledger, each) for each in others):
             return "waiting", f"Waiting for `collab run` to merge {listed(others, 4)}."
         # Agents stop when a person is needed, so not while a bot may be about to come for what was just freed.
-        attendance = Attendance(ctx)
-        if not (attendance.is_quiet() and (neglected := list(_neglected(ctx, attendance)))):
+        attendance = RecentActivity(ctx)
+        if not (attendance.is_quiet() and (neglected := list(neglected_work(ctx, attendance)))):
             return "waiting", f"Waiting for other agents: {listed(others, 4)}."
         needs += neglected
     if needs:
@@ -222,28 +54,3 @@ def outlook(ctx: Context) -> tuple[str, str]:
 
 def _in_words(needs: Sequence[Need]) -> str:
     return listed([f"{need.record.id} {need.reason}" for need in needs], 3)
-
-
-def _under_way(ledger: Ledger) -> list[Record]:
-    return [each for each in indexes.held_by(ledger) if not first_blocker(ledger, each, Purpose.CONTINUE)]
-
-
-def _for_bots(ctx: Context, needs: Sequence[Need]) -> Iterator[Record]:
-    """The work that waits only for a bot to take it."""
-    ledger, others = ctx.ledger, {need.record.key for need in needs}
-    free = chain(
-        (each for each in _offered(ledger) if not first_blocker(ledger, each, Purpose.CONTINUE)), ready(ledger).values()
-    )
-    return (each for each in free if each.key not in others)
-
-
-def _pressing(ledger: Ledger, needs: Sequence[Need]) -> list[Need]:
-    return [need for need in needs if not _is_parked(ledger, need)]
-
-
-def _is_parked(ledger: Ledger, need: Need) -> bool:
-    """What a parked task needs can wait, unless it is an approval for which a subtask under way waits too."""
-    if not is_parked(ledger, need.record):
-        return False
-    waiting = (ledger.records[key] for key, id in group_blocks(ledger).unapproved.items() if id == need.record.id)
-    return all(task.finished or is_parked(ledger, task) for task in waiting)

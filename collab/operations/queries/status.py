@@ -8,16 +8,17 @@ from collab.format.record import Record
 from collab.model import indexes
 from collab.model.ledger import Ledger, View
 from collab.operations.checks.unlisted import unlisted
-from collab.operations.queries.project_state import Need, inbox
+from collab.operations.queries.inbox import inbox
 from collab.operations.tasks.next_work import peek
 from collab.operations.team.agents import Member, agents
 from collab.rules import leases
 from collab.rules.context import Context, Outcome
 from collab.rules.critical_path import longest_path
-from collab.rules.dependencies import weights
-from collab.rules.group_blocks import turns
+from collab.rules.dependencies import dependant_counts
+from collab.rules.phase_order import phase_states
 from collab.rules.progress import Progress, progress, task_counts
 from collab.rules.roles import Actor, role
+from collab.rules.stalls import Need
 from collab.rules.waiting import ready
 
 
@@ -47,25 +48,25 @@ def open_groups(ledger: Ledger) -> list[Mission | Phase | Plan]:
     """The unfinished missions, urgent ones first, and each unfinished plan with its open phase."""
     groups: list[Mission | Phase | Plan] = [*sorted(indexes.open_missions(ledger), key=lambda each: not each.urgent)]
     for plan in indexes.open_plans(ledger):
-        phase = turns(ledger).current.get(plan.key)
+        phase = phase_states(ledger).current.get(plan.key)
         groups += [plan, ledger.find_as(Phase, phase)] if phase else [plan]
     return groups
 
 
-def _heaviest(ledger: Ledger) -> tuple[list[Task], list[tuple[Task, int]]]:
-    unblocks = weights(ledger)
+def _find_path_and_bottlenecks(ledger: Ledger) -> tuple[list[Task], list[tuple[Task, int]]]:
+    unblocks = dependant_counts(ledger)
     top = [(ledger.records[key], unblocks[key]) for key in nlargest(3, unblocks, key=unblocks.__getitem__)]
     return longest_path(ledger), [(task, count) for task, count in top if isinstance(task, Task)]
 
 
-_shape = View(_heaviest)
+_path_and_bottlenecks = View(_find_path_and_bottlenecks)
 
 
 def status(ctx: Context) -> Status:
     """Who the caller is, what it holds and should do next, and how the project stands."""
     ledger, places = ctx.ledger, indexes.places(ctx.ledger)
     memories = indexes.current_memories(ledger, "decision") + indexes.current_memories(ledger, "context")
-    path, bottlenecks = _shape(ledger)
+    path, bottlenecks = _path_and_bottlenecks(ledger)
     return Status(
         ledger=ledger,
         project=ledger.settings.project,

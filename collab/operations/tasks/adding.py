@@ -19,16 +19,17 @@ from collab.operations.tasks.edit_gates import refuse_managed_fields
 from collab.operations.tasks.editing import set_blocked_tasks
 from collab.operations.upkeep.voided_approvals import void_changed_approvals
 from collab.rules import leases
-from collab.rules.arguments import stated
+from collab.rules.arguments import without_none
 from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import MAX_RECORDS_PER_CALL, Context, Outcome
-from collab.rules.criteria import extended
+from collab.rules.criteria import with_added_criteria
 from collab.rules.dependencies import refuse_cycles
-from collab.rules.duplicates import Lookalikes, check_repeat, plain_title
-from collab.rules.group_blocks import group_blocks, phase_is_over
-from collab.rules.links import blocked_by, check_open_home, refuse_later_phase, resolve_links
-from collab.rules.planning import note_breakdown, planning_need
-from collab.rules.roles import strangers
+from collab.rules.duplicates import DuplicateFinder, plain_title, require_same_task
+from collab.rules.group_blocks import group_blocks
+from collab.rules.links import blocked_by, refuse_later_phase, require_open_containers, resolve_links
+from collab.rules.phase_order import phase_is_over
+from collab.rules.planning import planning_need, record_breakdown
+from collab.rules.roles import unknown_name_notes
 
 _LINKS = ("id", "ref", "blocks", "depends_on", "when", "parent")
 
@@ -63,11 +64,11 @@ def add(
     refuse_cycles(ctx.ledger, [task.key for task in created if _may_close_circle(ctx.ledger, task)])
     for task in created:
         refuse_later_phase(ctx.ledger, task)
-    notes = [*strangers(ctx.ledger, *(task.assigned_to for task in created)), *batch.notes]
+    notes = [*unknown_name_notes(ctx.ledger, *(task.assigned_to for task in created)), *batch.notes]
     if mission_criteria and created:
         _add_mission_criteria(ctx, list(homes), mission_criteria)
     for id, count in homes.items():
-        notes += note_breakdown(ctx, ctx.writable(id), needs[id], count)
+        notes += record_breakdown(ctx, ctx.writable(id), needs[id], count)
     notes += void_changed_approvals(ctx)
     if waiting := [task for task in created if task.key in group_blocks(ctx.ledger).unapproved]:
         notes.append(f"{listed(waiting)} cannot start until a person runs `collab approve`.")
@@ -82,7 +83,7 @@ def add(
 def _given(values: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(values, Mapping):
         raise Invalid("bad-batch", "each task of a batch is an object with a title", 'write {"title": "..."}')
-    return {name: _link_text(name, value) if name in _LINKS else value for name, value in stated(values).items()}
+    return {name: _link_text(name, value) if name in _LINKS else value for name, value in without_none(values).items()}
 
 
 def _link_text(name: str, value: object) -> str | list[str]:
@@ -106,7 +107,7 @@ def _add_mission_criteria(ctx: Context, homes: list[str], texts: Sequence[str]) 
     missions = [home for home in map(ctx.writable, homes) if isinstance(home, Mission)]
     if len(missions) != 1:
         raise Invalid("no-mission", "criteria for a mission need tasks of exactly one", "name the mission")
-    criteria = extended(missions[0].criteria, texts)
+    criteria = with_added_criteria(missions[0].criteria, texts)
     ctx.change(missions[0], {"criteria": criteria}, ctx.entry(Edited(fields=("criteria",))))
 
 
@@ -132,7 +133,7 @@ class _Batch:
 
     def __init__(self, ctx: Context, given: list[dict[str, Any]], allow_duplicate: bool) -> None:
         self._ctx, self._given = ctx, given
-        self._lookalikes = Lookalikes(ctx.ledger, len(given))
+        self._lookalikes = DuplicateFinder(ctx.ledger, len(given))
         self._labels = self._label()
         self._planning = self._being_planned() or self._being_extended()
         self._typed: dict[int, dict[str, Any]] = {}
@@ -267,14 +268,14 @@ class _Batch:
         if repeats:
             if key_of(id) not in unborn:
                 existing = ledger.find_as(Task, id)
-                check_repeat(ledger, existing, values)
+                require_same_task(ledger, existing, values)
                 blocks = set(map(ledger.key, self._resolved(given.get("blocks"))))
                 if blocks and not blocks <= blocked_by(ledger, existing):
                     message = f"{id} has this title, but differs in what it blocks"
                     raise Refused("duplicate", message, "edit that task, change the title, or allow a duplicate")
                 self.notes += [f"{id} exists already."] if len(self._given) > 1 else []
             return
-        check_open_home(ledger, values)
+        require_open_containers(ledger, values)
         self.new[id] = values
         if given.get("blocks"):
             self.blocks[id] = self._resolved(given["blocks"])

@@ -12,8 +12,8 @@ from collab.rules.blockers import Purpose, first_blocker, refuse_unless_forced
 from collab.rules.context import Context, Outcome
 from collab.rules.eligibility import work_on
 from collab.rules.leases import is_holder
-from collab.rules.overlap import occupied, overlaps
-from collab.rules.roles import check_name, strangers
+from collab.rules.overlap import others_tasks, overlaps
+from collab.rules.roles import check_name, unknown_name_notes
 from collab.rules.transitions import move
 
 
@@ -45,8 +45,8 @@ def claim(
             record = ctx.change(record, leases.UNCLAIMED, *forced)
         if blocker := first_blocker(ctx, record, Purpose.CLAIM):
             raise blocker.refusal(record)
-        record = ctx.change(record, taken, ctx.entry(leases.TAKING[work](), note))
-        return ctx.outcome(f"{ctx.actor.name} is {leases.TAKING[work].word} {record.id}.", record, work=work)
+        record = ctx.change(record, taken, ctx.entry(leases.TAKING_EVENTS[work](), note))
+        return ctx.outcome(f"{ctx.actor.name} is {leases.TAKING_EVENTS[work].word} {record.id}.", record, work=work)
 
     notes = [*_takeover(ctx, record), *_overlap_notes(ctx, record)]
     entry: Entry
@@ -60,7 +60,7 @@ def claim(
 
 
 def _takeover(ctx: Context, task: Task) -> list[str]:
-    if task.holder or (lapse := leases.lapse(task)) is None:
+    if task.holder or (lapse := leases.last_expiry(task)) is None:
         return []
     name, branch = lapse.holder, lapse.branch
     worktree = ctx.env.worktree_of(branch) if branch else None
@@ -69,7 +69,7 @@ def _takeover(ctx: Context, task: Task) -> list[str]:
 
 
 def _overlap_notes(ctx: Context, task: Task) -> list[str]:
-    found = overlaps(task, occupied(ctx))[:5]
+    found = overlaps(task, others_tasks(ctx))[:5]
     return [f"{other.holder} is working on {path[:120]} too, for {other.id}." for other, path in found]
 
 
@@ -105,7 +105,7 @@ def release(
     if recipient is None:
         notes = ["It may come back to you, unless `to` names another."] if isinstance(record, Question) else []
         return ctx.outcome(f"{ctx.actor.name} released {record.id}.", record, notes=notes)
-    notes = strangers(ctx.ledger, recipient)
+    notes = unknown_name_notes(ctx.ledger, recipient)
     return ctx.outcome(f"{ctx.actor.name} released {record.id} to {recipient}.", record, notes=notes)
 
 
@@ -113,7 +113,7 @@ def _is_taken(ctx: Context, record: Record) -> bool:
     """An agent whose lease ran out may still leave its handover, as long as nobody else has had the task."""
     if record.holder or record.is_begun:
         return True
-    lapse = leases.lapse(record) if record.is_todo else None
+    lapse = leases.last_expiry(record) if record.is_todo else None
     return lapse is not None and lapse.holder == ctx.actor.name
 
 

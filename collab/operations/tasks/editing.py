@@ -14,22 +14,22 @@ from collab.format.statuses import BEGUN, Category
 from collab.model import indexes
 from collab.model.phrases import headline, listed
 from collab.model.references import links_of, relinked
-from collab.operations.plans import missions, steering
+from collab.operations.plans import missions, status_changes
 from collab.operations.tasks import claims, finishing
 from collab.operations.tasks.clearing import with_cleared
 from collab.operations.tasks.edit_gates import check_bot_deletion, check_edit, refuse_managed_fields
-from collab.operations.tasks.placing import unusual_place
+from collab.operations.tasks.record_position import position_for_tombstone
 from collab.operations.upkeep import cancellations
 from collab.operations.upkeep.voided_approvals import void_changed_approvals
 from collab.rules.archive import unarchive
-from collab.rules.arguments import combined
+from collab.rules.arguments import merge_arguments
 from collab.rules.blockers import Purpose, refuse_unless_forced
 from collab.rules.context import Context, Outcome
-from collab.rules.criteria import Picks, extended, ticked
+from collab.rules.criteria import Picks, with_added_criteria, with_ticks
 from collab.rules.dependencies import refuse_cycles
 from collab.rules.leases import is_holder, only_held
-from collab.rules.links import blocked_by, check_open_home, left_behind, refuse_later_phase, resolve_links
-from collab.rules.roles import strangers
+from collab.rules.links import blocked_by, refuse_later_phase, require_open_containers, resolve_links, stuck_task_notes
+from collab.rules.roles import unknown_name_notes
 from collab.rules.transitions import move
 
 
@@ -55,7 +55,7 @@ def edit(
     `add_tags`, `remove_tags` and the like change any list, and leave the rest of it as it is.
     A `status` goes through the same gates as the verb that gives it.
     """
-    values = combined(changes or {}, values)
+    values = merge_arguments(changes or {}, values)
     if values.get("status") and ctx.ledger.key(id) not in ctx.ledger.records and _reopens(ctx, id, values["status"]):
         unarchive(ctx, id)
     record = ctx.writable(id)
@@ -74,7 +74,7 @@ def edit(
     is_claim = isinstance(record, Task) and record.lifecycle.categories.get(status) in BEGUN and not ctx.actor.is_person
     moves = status not in (None, record.status) or (is_claim and not is_holder(ctx, record))
     if check or uncheck or add_criteria or "criteria" in values:
-        values["criteria"] = ticked(record, _criteria(record, values.get("criteria"), add_criteria), check, uncheck)
+        values["criteria"] = with_ticks(record, _criteria(record, values.get("criteria"), add_criteria), check, uncheck)
 
     record, names, notes = _apply(ctx, record, values, "" if moves else note)
     if blocks is not None and set_blocked_tasks(ctx, ctx.writable_as(Task, id), blocks):
@@ -117,7 +117,7 @@ def _criteria(record: Record, replacing: Sequence[Criterion] | None, added: Sequ
     if replacing is not None:
         met = {each.text for each in criteria if each.done}
         criteria = [Criterion(text, done or text in met) for text, done in replacing]
-    return extended(criteria, added)
+    return with_added_criteria(criteria, added)
 
 
 def _apply(ctx: Context, record: Record, values: dict[str, Any], note: str) -> tuple[Record, list[str], list[str]]:
@@ -129,10 +129,10 @@ def _apply(ctx: Context, record: Record, values: dict[str, Any], note: str) -> t
     values = {name: values[name] for name in changed}
     check_edit(ctx, record, after, changed)
     if isinstance(record, Task) and not record.finished:
-        check_open_home(ctx.ledger, values)
+        require_open_containers(ctx.ledger, values)
     names = [known.key if (known := record.table.by_name.get(name)) else name for name in changed]
     entry = ctx.entry(Edited(fields=tuple(names)), note)
-    notes = strangers(ctx.ledger, values.get("assigned_to"))
+    notes = unknown_name_notes(ctx.ledger, values.get("assigned_to"))
     ctx.change(record, values, entry)
     notes += void_changed_approvals(ctx)
     record = ctx.ledger.records[record.key]
@@ -166,9 +166,11 @@ def _set_status(ctx: Context, record: Record, status: str, note: str, force: boo
         verbs = {Category.OPEN: missions.resume_mission, Category.PAUSED: missions.pause_mission}
         return verbs.get(to, missions.cancel_mission)(ctx, record.key, note=note)
     if isinstance(record, Plan):
-        return steering.set_plan_status(ctx, record.key, status, note=note)
+        return status_changes.set_plan_status(ctx, record.key, status, note=note)
     if isinstance(record, Phase):
-        return (steering.skip_phase if to is Category.CANCELLED else steering.reopen_phase)(ctx, record.key, note=note)
+        return (status_changes.skip_phase if to is Category.CANCELLED else status_changes.reopen_phase)(
+            ctx, record.key, note=note
+        )
     if isinstance(record, Question) and to is Category.DONE:
         raise Refused("managed-field", "a question is answered with an answer", "use `answer`")
     asker = isinstance(record, Question) and record.created and record.created.by == ctx.actor.name
@@ -195,7 +197,7 @@ def _set_task_status(ctx: Context, task: Task, status: str, note: str, force: bo
     worker = None if task.is_in_review else task.holder
     returns_to = (worker or task.returns_to) if to in (Category.BLOCKED, Category.TODO) else None
     task = move(ctx, task, status, entry, {"returns_to": returns_to}, force=force)
-    notes = left_behind(ctx.ledger, [task]) if to is Category.CANCELLED else []
+    notes = stuck_task_notes(ctx.ledger, [task]) if to is Category.CANCELLED else []
     return ctx.outcome(f"{task.id} is {status}.", task, notes=notes)
 
 
@@ -234,7 +236,7 @@ def delete(ctx: Context, id: str, *, force: bool = False) -> Outcome:
         each = ledger.records[each.key]
         dropped = relinked(type(each), vars(each), dict.fromkeys(refs, ""))
         ctx.change(each, dropped, ctx.entry(Unlinked(ids=(record.id,))))
-    tombstone = Deleted(id=record.id, uid=record.uid, below=unusual_place(ledger, record))
+    tombstone = Deleted(id=record.id, uid=record.uid, below=position_for_tombstone(ledger, record))
     ledger.remove(record)
     ctx.deleted.add(record.key)
     ledger.log(*forced, ctx.entry(tombstone, headline(record.title)))

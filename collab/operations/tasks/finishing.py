@@ -33,12 +33,13 @@ from collab.rules import leases, reasons, review_stages
 from collab.rules.archive import unarchive
 from collab.rules.blockers import Purpose, first_blocker, qualified_bots, refuse_unless_forced
 from collab.rules.context import Context, Outcome
-from collab.rules.criteria import Picks, require_ticked, ticked
+from collab.rules.criteria import Picks, require_ticked, with_ticks
 from collab.rules.endings import condition_is_met, outcome_of
-from collab.rules.group_blocks import conditional_on, group_blocks
+from collab.rules.group_blocks import group_blocks
 from collab.rules.leases import is_holder
-from collab.rules.links import way_back
-from collab.rules.planning import note_breakdown, planning_need
+from collab.rules.links import reopening_hint
+from collab.rules.phase_order import conditional_on
+from collab.rules.planning import planning_need, record_breakdown
 from collab.rules.reasons import Blocker
 from collab.rules.transitions import move
 from collab.rules.waiting import is_ready
@@ -75,7 +76,7 @@ def done(
     _refuse_former_id(ctx, record)
     is_done = record.is_done and isinstance(record, Task | Mission | Plan | Phase)
     if is_done or (record.is_in_review and ctx.repeats(record, Submitted, note=note)):
-        return _already(ctx, record, note)
+        return _already_finished(ctx, record, note)
     failed = _has_failed(outcome)
     if isinstance(record, Mission | Phase):
         if failed or review or actual_hours is not None:
@@ -83,16 +84,19 @@ def done(
             raise Invalid("task-only", message, "`add` the tasks that it still needs, or give it up with `plan`")
         return close_group(ctx, record, note, check)
     task = ctx.writable_as(Task, record.key)
-    values: dict[str, Any] = {"criteria": ticked(task, task.criteria, check), "outcome": "failed" if failed else None}
+    values: dict[str, Any] = {
+        "criteria": with_ticks(task, task.criteria, check),
+        "outcome": "failed" if failed else None,
+    }
     if review:
         values["review"] = task.review or "required"
     if actual_hours is not None:
         values["actual_hours"] = actual_hours
-    before = _Before(ctx, task)
+    before = _FinishReport(ctx, task)
     entry = ctx.entry(Completed(failed=failed), note)
     task = move(ctx, task, statuses.DONE, entry, values, force=force)
     if task.is_in_review:
-        return ctx.outcome(f"{task.id} is in review.", task, notes=[_who_judges(ctx, task)])
+        return ctx.outcome(f"{task.id} is in review.", task, notes=[_next_stage_note(ctx, task)])
     return before.outcome(f"{task.id} is done, and failed." if failed else f"{task.id} is done.")
 
 
@@ -119,13 +123,13 @@ def _repeat_without_id(ctx: Context, note: str, takes_next: bool) -> Outcome | N
     Two calls without a summary cannot be told apart, so the second must name its task.
     """
     held = list(filter(_is_finishable, leases.held(ctx)))
-    if held and not (takes_next or all(map(leases.came_back, held))):
+    if held and not (takes_next or all(map(leases.was_handed_back, held))):
         return None
     for record in ctx.just_changed(ctx.ledger.records.values()):
         if record.is_submitted and ctx.repeats(record, Completed, Submitted, note=note):
             how = "with the same summary" if note else "without a summary"
             notes = (f"To finish {listed(held)} {how}, name it.",) if held else ()
-            return _already(ctx, record, note)._replace(notes=notes)
+            return _already_finished(ctx, record, note)._replace(notes=notes)
     return None
 
 
@@ -137,7 +141,7 @@ def _refuse_former_id(ctx: Context, record: Record) -> None:
             raise Refused("renumbered", f"a merge renumbered your {record.id} to {mine.id}", hint)
 
 
-def _already(ctx: Context, record: Record, note: str) -> Outcome:
+def _already_finished(ctx: Context, record: Record, note: str) -> Outcome:
     """A retry is told so. Anybody else must not believe that their own work was recorded."""
     if ctx.repeats(record, Completed, Submitted, note=note) or not note.strip():
         finishers = [
@@ -149,7 +153,7 @@ def _already(ctx: Context, record: Record, note: str) -> Outcome:
     raise Blocker(reasons.FINISHED, record.status).refusal(record)
 
 
-def _who_judges(ctx: Context, task: Task) -> str:
+def _next_stage_note(ctx: Context, task: Task) -> str:
     waiting = review_stages.stage(ctx.ledger, task)
     if waiting == "merge":
         return f"It is done once it is merged into {task.merge_into}."
@@ -159,7 +163,7 @@ def _who_judges(ctx: Context, task: Task) -> str:
     return f"{why}, so it waits in the owner's inbox."
 
 
-class _Before:
+class _FinishReport:
     """Remembers enough of the moment before a task ends to tell what its end has freed."""
 
     def __init__(self, ctx: Context, task: Task) -> None:
@@ -169,7 +173,7 @@ class _Before:
 
     def outcome(self, summary: str) -> Outcome:
         ctx, ledger = self._ctx, self._ctx.ledger
-        steps.settle(ctx)
+        steps.apply_consequences(ctx)
         touched = list(
             {step.record.key: ledger.records[step.record.key] for step in ledger.steps[self._step :]}.values()
         )
@@ -214,7 +218,7 @@ def review(
         ctx.require_person("force a change")
     if forced := refuse_unless_forced(ctx, task, Purpose.REVIEW, force):
         task = ctx.change(task, leases.UNCLAIMED, *forced)
-    return _pass(ctx, task, note) if approve else _send_back(ctx, task, request)
+    return _pass_stage(ctx, task, note) if approve else _send_back(ctx, task, request)
 
 
 def _in_this_round(ctx: Context, task: Task) -> bool:
@@ -239,7 +243,7 @@ def report_merge(
     if (waiting := review_stages.stage(ctx.ledger, task)) != "merge":
         raise Refused("in-review", f"{task.id} waits for its {waiting}, not for a merge", "have it reviewed first")
     if merged:
-        return _pass(ctx, task, note, commit)
+        return _pass_stage(ctx, task, note, commit)
     return _send_back(ctx, task, Request(Declined(merge_failure=cause), note, task.criteria))
 
 
@@ -248,17 +252,17 @@ def _check_in_review(task: Task) -> None:
         raise Blocker(reasons.NOT_IN_REVIEW, task.status).refusal(task)
 
 
-def _pass(ctx: Context, task: Task, note: str, commit: str = "") -> Outcome:
+def _pass_stage(ctx: Context, task: Task, note: str, commit: str = "") -> Outcome:
     if blocker := first_blocker(ctx.ledger, task, Purpose.CONTINUE):
         raise blocker.refusal(task)
     stage = review_stages.stage(ctx.ledger, task) or "review"
     verdict = Merged(commit=commit) if stage == "merge" else review_stages.VERDICTS[stage]()
     if stage == "review":
         _refuse_unmet_criteria(ctx, task)
-    before = _Before(ctx, task)
+    before = _FinishReport(ctx, task)
     task = ctx.change(task, leases.UNCLAIMED, ctx.entry(verdict, note))
     if review_stages.stage(ctx.ledger, task):
-        return ctx.outcome(f"{ctx.actor.name} {verdict.action} {task.id}.", task, notes=[_who_judges(ctx, task)])
+        return ctx.outcome(f"{ctx.actor.name} {verdict.action} {task.id}.", task, notes=[_next_stage_note(ctx, task)])
     ctx.set_status(task, statuses.DONE, {})
     ended = "done, and failed" if task.outcome == "failed" else "done"
     return before.outcome(f"{ctx.actor.name} {verdict.action} {task.id}; it is {ended}.")
@@ -285,7 +289,9 @@ def _send_back(ctx: Context, task: Task, request: Request) -> Outcome:
 def reopen(ctx: Context, id: str, *, note: str = "", status: str = statuses.TODO) -> Outcome:
     """Open a finished task again, from the archive too, as `todo` or `backlog`. Its dependants wait for it again."""
     if not isinstance(record := ctx.ledger.find(id), Task):
-        raise Invalid("wrong-kind", f"{record.id} is a {record.kind}, and `reopen` is for tasks", way_back(record))
+        raise Invalid(
+            "wrong-kind", f"{record.id} is a {record.kind}, and `reopen` is for tasks", reopening_hint(record)
+        )
     company = unarchive(ctx, id)
     task = ctx.writable_as(Task, id)
     status = accept(Task, {"status": status})["status"]
@@ -309,7 +315,7 @@ def reopen(ctx: Context, id: str, *, note: str = "", status: str = statuses.TODO
     waiting = indexes.dependants(ctx.ledger, task.key)
     notes = [f"Waiting for it again: {listed(waiting)}."] if waiting else []
     # Like adding a task, this is an iteration; or a planner could go round for ever.
-    notes += [said for home in checked for said in note_breakdown(ctx, home, "check", 1)]
+    notes += [said for home in checked for said in record_breakdown(ctx, home, "check", 1)]
     notes += [f"Back from the archive with it: {listed(company)}."] if company else []
     if not task.is_todo:
         return ctx.outcome(f"Reopened {task.id}.", task, notes=notes)

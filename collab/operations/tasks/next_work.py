@@ -11,23 +11,24 @@ from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
+from collab.operations.queries.inbox import restricted_tasks
 from collab.operations.queries.listing import Listing
-from collab.operations.queries.project_state import outlook, set_apart
+from collab.operations.queries.project_state import project_state
 from collab.operations.tasks.claims import claim
 from collab.rules import leases
 from collab.rules.blockers import Purpose, first_blocker
-from collab.rules.context import GRACE, Context, Outcome
+from collab.rules.context import GRACE_PERIOD, Context, Outcome
 from collab.rules.eligibility import addressee, work_on
 from collab.rules.leases import is_holder
-from collab.rules.overlap import occupied, overlaps
+from collab.rules.overlap import others_tasks, overlaps
 from collab.rules.planning import to_plan
-from collab.rules.queue import RANK, in_order
+from collab.rules.queue import PRIORITY_RANK, ready_in_order
 
 
 def _lapsed_holder(_: Ledger, task: Task) -> Sequence[str]:
     if task.finished or not skim.may_have(task, Expired):
         return []
-    lapse = leases.lapse(task) if task.is_todo else None
+    lapse = leases.last_expiry(task) if task.is_todo else None
     return [lapse.holder] if lapse else []
 
 
@@ -63,7 +64,7 @@ def peek(ctx: Context, *, skip: Collection[str] = ()) -> Outcome:
 
 def candidates(ctx: Context) -> Listing[Task]:
     """The first ten tasks that the caller could claim."""
-    fitting = (task for task in in_order(ctx.ledger) if not first_blocker(ctx, task, Purpose.NEXT))
+    fitting = (task for task in ready_in_order(ctx.ledger) if not first_blocker(ctx, task, Purpose.NEXT))
     return Listing(ctx.ledger, list(islice(fitting, 10)))
 
 
@@ -106,7 +107,7 @@ def _new_work(ctx: Context) -> Iterator[Record]:
             return False
         return not first_blocker(ctx, record, Purpose.NEXT) and (not actor.is_person or _is_for_person(ctx, record))
 
-    taken = occupied(ctx)
+    taken = others_tasks(ctx)
     yield from (task for task in filter(for_caller, _expired(ledger, actor.name)) if not overlaps(task, taken))
     questions = sorted(indexes.open_questions(ledger), key=lambda each: (not each.blocking, each.age))
     yield from filter(for_caller, questions)
@@ -118,8 +119,8 @@ def _new_work(ctx: Context) -> Iterator[Record]:
     yield from _handovers(ctx)
     yield from filter(for_caller, unplanned)
     # One who does not build can have only tasks that are set apart, so need not go through the whole queue.
-    if actor.is_person or "build" in actor.takes or any(map(for_caller, set_apart(ledger))):
-        yield from (task for task in filter(for_caller, in_order(ledger)) if not overlaps(task, taken))
+    if actor.is_person or "build" in actor.takes or any(map(for_caller, restricted_tasks(ledger))):
+        yield from (task for task in filter(for_caller, ready_in_order(ledger)) if not overlaps(task, taken))
 
 
 def _given_up_last(ctx: Context, offers: Iterator[Record]) -> Iterator[Record]:
@@ -134,19 +135,19 @@ def _given_up_last(ctx: Context, offers: Iterator[Record]) -> Iterator[Record]:
 
 
 def _review_order(task: Task) -> tuple[int, bytes]:
-    return RANK[task.priority], task.last_stamp
+    return PRIORITY_RANK[task.priority], task.last_stamp
 
 
 def _resuming_order(record: Record) -> tuple[bool, bool, int]:
-    rank = RANK[record.priority] if isinstance(record, Task) else 0
-    return not leases.came_back(record), record.is_reserved, rank
+    rank = PRIORITY_RANK[record.priority] if isinstance(record, Task) else 0
+    return not leases.was_handed_back(record), record.is_reserved, rank
 
 
 def _handovers(ctx: Context) -> Iterator[Memory]:
     """One for nobody in particular goes to another bot, or to its own author in a later session."""
     for memory in indexes.current_memories(ctx.ledger, "handover"):
         left = memory.created
-        just_left = left is not None and left.by == ctx.actor.name and ctx.now - left.at < GRACE
+        just_left = left is not None and left.by == ctx.actor.name and ctx.now - left.at < GRACE_PERIOD
         addressed = ctx.actor.answers_to(memory.to) if memory.to else not just_left and not ctx.actor.is_person
         if addressed and not ctx.ledger.is_broken(memory) and not first_blocker(ctx, memory, Purpose.HOLD):
             yield memory
@@ -162,10 +163,10 @@ def _is_for_person(ctx: Context, record: Record) -> bool:
 def _nothing(ctx: Context) -> Outcome:
     if ctx.caller.only:
         return ctx.outcome(f"Your part in {ctx.caller.only} is over. Stop now.", state="finished")
-    state, why = outlook(ctx)
+    state, why = project_state(ctx)
     notes = []
-    if state == "waiting" and (task := next(in_order(ctx.ledger), None)):
-        shared = overlaps(task, occupied(ctx))
+    if state == "waiting" and (task := next(ready_in_order(ctx.ledger), None)):
+        shared = overlaps(task, others_tasks(ctx))
         blocker = first_blocker(ctx, task, Purpose.NEXT)
         if blocker or shared:
             notes.append(f"{task.id} {blocker.text if blocker else f'shares files with {shared[0][0].id}'}.")

@@ -13,7 +13,7 @@ from collab.format.statuses import Category
 from collab.format.values import choice
 from collab.model import indexes
 from collab.operations.tasks.adding import add
-from collab.rules.arguments import combined, stated
+from collab.rules.arguments import merge_arguments, without_none
 from collab.rules.context import Context, Outcome
 from collab.rules.duplicates import plain_title
 
@@ -27,7 +27,7 @@ _open_by_title = indexes.Index(Ticket, lambda _, each: () if each.finished else 
 
 def ticket(ctx: Context, /, type: str, title: str, details: Mapping[str, Any] | None = None, **values: Any) -> Outcome:
     """Report a bug, an enhancement, tech_debt or an implementation_plan, with the fields of its type."""
-    values = combined(stated(details or {}), stated({"title": title or None, **values}))
+    values = merge_arguments(without_none(details or {}), without_none({"title": title or None, **values}))
     kind = TICKETS[TICKET_TYPE.accept(type or "?")]
     values = accept(kind, {"title": "", **values})
     for earlier in _open_by_title(ctx.ledger, plain_title(values["title"])):
@@ -43,7 +43,7 @@ def ticket(ctx: Context, /, type: str, title: str, details: Mapping[str, Any] | 
 
 def promote(ctx: Context, /, id: str, details: Mapping[str, Any] | None = None, **values: Any) -> Outcome:
     """Make a task from a ticket. `values` are those of `add`, and override what the ticket gives."""
-    source, values = ctx.writable_as(Ticket, id), combined(stated(details or {}), stated(values))
+    source, values = ctx.writable_as(Ticket, id), merge_arguments(without_none(details or {}), without_none(values))
     if source.finished:
         raise Refused("finished", f"{source.id} is already {source.status}", "set its status to open first")
     if open_tasks := [task for task in indexes.members(ctx.ledger, source.key) if not task.finished]:

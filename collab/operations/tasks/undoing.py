@@ -34,8 +34,8 @@ from collab.model.phrases import headline, listed
 from collab.model.references import links_of
 from collab.model.writes import ARCHIVE, HAND_EDIT, REDACT, RESTORE, UNDO, Write
 from collab.operations.tasks.edit_gates import check_bot_deletion, check_edit
-from collab.operations.tasks.placing import put_back
-from collab.operations.tasks.undoing_saves import undo_in_file
+from collab.operations.tasks.record_position import put_back
+from collab.operations.tasks.undoing_hand_edits import undo_hand_edit
 from collab.operations.team.approvals import require_own_shell
 from collab.rules import leases
 from collab.rules.blockers import Purpose, blockers, first_blocker
@@ -90,7 +90,7 @@ def undo(ctx: Context, number: int | None = None, *, force: bool = False) -> tup
         raise NotFound("nothing-to-undo", f"{ctx.actor.name} has {which} to undo", hint)
     summary = _summary(write)
     if write.verb in (HAND_EDIT, RESTORE):
-        return undo_in_file(ctx, write, summary.what, summary.undid, force=force), write.number
+        return undo_hand_edit(ctx, write, summary.what, summary.undid, force=force), write.number
     later = {key_of(id) for each in writes if each.number > write.number for id in each.ids}
     return _Undo(ctx, write, force).run(later), write.number
 

@@ -15,11 +15,11 @@ from collab.model import indexes
 from collab.model.draft import Draft
 from collab.model.ledger import Change, Ledger, View
 from collab.rules.context import Context, Outcome
-from collab.rules.roles import CLIENT_NAMES, actor_named, check_name, is_known, role_meant
+from collab.rules.roles import CLIENT_NAMES, actor_named, check_name, closest_role, is_known
 
 _SWAPPED = {"cto": "developer", "developer": "cto"}
 
-Cast = dict[str, tuple[str, ...]]
+Team = dict[str, tuple[str, ...]]
 """The agents in each role."""
 
 
@@ -68,7 +68,7 @@ def register(
         _check_bot_registration(ctx, known, agent)
     ctx.ledger.put_agent(agent)
     ctx.ledger.log(ctx.entry(Registered(name=name, type=agent.type, roles=agent.roles)))
-    slips = ((each, role_meant(ctx.ledger, each)) for each in agent.roles)
+    slips = ((each, closest_role(ctx.ledger, each)) for each in agent.roles)
     notes = [f"{typed} is no known role, and so builds. Did you mean {meant}?" for typed, meant in slips if meant]
     return ctx.outcome(f"Registered {name}: {agent.type}, {', '.join(agent.roles)}.", notes=notes)
 
@@ -135,9 +135,9 @@ def last_seen(ctx: Context) -> dict[str, datetime]:
     return _seen_in([ctx.ledger.events], _seen(ctx.ledger))
 
 
-def read_team(text: str) -> Cast:
+def read_team(text: str) -> Team:
     """`cto=@gemini,developer=@claude` as the agents in each role. A name without a role joins the last one."""
-    members: Cast = {}
+    members: Team = {}
     role = ""
     for piece in filter(None, map(str.strip, text.split(","))):
         named, _, name = piece.rpartition("=")
@@ -148,11 +148,11 @@ def read_team(text: str) -> Cast:
     return members
 
 
-def write_team(cast: Cast) -> str:
+def write_team(cast: Team) -> str:
     return ", ".join(f"{role}={name}" for role, names in cast.items() for name in names)
 
 
-def cast_team(ledger: Draft, members: Mapping[str, Sequence[str]]) -> None:
+def assign_roles(ledger: Draft, members: Mapping[str, Sequence[str]]) -> None:
     """Give each named agent exactly the roles under which it stands. Others keep theirs."""
     for name in dict.fromkeys(name for names in members.values() for name in names):
         roles = tuple(role for role, names in members.items() if name in names)
@@ -174,44 +174,44 @@ def team(ctx: Context, name: str) -> Outcome:
     if name not in team_names(ledger):
         hint = f"give one of {', '.join(team_names(ledger))}, or define it under teams in the front matter"
         raise NotFound("unknown-team", f"there is no team {name[:60]!r}", hint)
-    before, default = _bot_cast(ledger), _default_cast(ledger)
+    before, default = _present_team(ledger), _default_team(ledger)
     if name in ledger.settings.teams:
-        cast_team(ledger, ledger.settings.teams[name])
+        assign_roles(ledger, ledger.settings.teams[name])
     elif name != ledger.settings.team:
         if name == "reversed" and not _SWAPPED.keys() <= default.keys():
             hint = "give one the role: `collab agent register @NAME --type bot --roles cto`"
             raise Refused("no-swap", "the team needs a CTO and a developer to swap", hint)
-        cast_team(ledger, _swapped(default) if name == "reversed" else default)
-    if name != ledger.settings.team or _bot_cast(ledger) != before:
+        assign_roles(ledger, _swapped(default) if name == "reversed" else default)
+    if name != ledger.settings.team or _present_team(ledger) != before:
         kept = write_team(default) if name != "default" and name in ledger.settings.teams else ""
         ledger.set_setting("team", None if name == "default" else name)
         ledger.log(ctx.entry(Switched(team=name, default_team=kept if default else "")))
-    return ctx.outcome(f"The team is {name}: {write_team(_bot_cast(ledger)) or 'no bots are listed'}.")
+    return ctx.outcome(f"The team is {name}: {write_team(_present_team(ledger)) or 'no bots are listed'}.")
 
 
-def _bot_cast(ledger: Ledger) -> Cast:
-    cast: Cast = {}
+def _present_team(ledger: Ledger) -> Team:
+    cast: Team = {}
     for agent in ledger.agents.values():
         for role in actor_named(ledger, agent.name).roles if agent.type == "bot" else ():
             cast[role] = (*cast.get(role, ()), agent.name)
     return cast
 
 
-def _swapped(cast: Cast) -> Cast:
+def _swapped(cast: Team) -> Team:
     return {_SWAPPED.get(role, role): names for role, names in cast.items()}
 
 
-def _default_cast(ledger: Ledger) -> Cast:
+def _default_team(ledger: Ledger) -> Team:
     settings = ledger.settings
     if "default" in settings.teams:
         return dict(settings.teams["default"])
     if settings.team == "default":
-        return _bot_cast(ledger)
+        return _present_team(ledger)
     if settings.team not in settings.teams:
-        return _swapped(_bot_cast(ledger))
+        return _swapped(_present_team(ledger))
     switches = (each for each in reversed(ledger.events) if isinstance(each, Switched))
     kept = next((each.default_team for each in switches if each.default_team), None)
-    return read_team(kept) if kept else _bot_cast(ledger)
+    return read_team(kept) if kept else _present_team(ledger)
 
 
 def pause(ctx: Context, *, note: str = "") -> Outcome:

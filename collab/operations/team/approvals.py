@@ -12,9 +12,9 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.rules import reasons
 from collab.rules.context import Context, Outcome
-from collab.rules.group_blocks import approver, group_blocks, seal, sensitive
+from collab.rules.group_blocks import approver, group_blocks, needing_approval, sealed_approval
 from collab.rules.leases import holder_of
-from collab.rules.links import left_behind
+from collab.rules.links import stuck_task_notes
 from collab.rules.reasons import Blocker
 from collab.rules.roles import actor_named, check_name, is_known
 from collab.rules.transitions import move
@@ -22,7 +22,7 @@ from collab.rules.transitions import move
 
 def approvals(ctx: Context) -> list[Task]:
     """The tasks that wait for a person's approval."""
-    return [task for task in sensitive(ctx.ledger) if not task.finished and not approver(ctx.ledger, task)]
+    return [task for task in needing_approval(ctx.ledger) if not task.finished and not approver(ctx.ledger, task)]
 
 
 def approval_text(ledger: Ledger, task: Task) -> list[str]:
@@ -62,7 +62,7 @@ def approve(ctx: Context, id: str, *, by: str | None = None, note: str = "", wit
     The caller must be a person. `by` names another person who decided, never a bot.
     `withdraw` takes an approval back: the task waits for a new one, and bots that work on it are stopped.
     """
-    (person, behalf), task = _signer(ctx, by), _awaiting(ctx, id)
+    (person, behalf), task = _signer(ctx, by), _task_to_decide(ctx, id)
     if withdraw:
         return _withdraw(ctx, task, person, behalf, note)
     if name := approver(ctx.ledger, task):
@@ -70,7 +70,7 @@ def approve(ctx: Context, id: str, *, by: str | None = None, note: str = "", wit
     if person not in ctx.ledger.agents:  # An approval counts only from a listed person.
         ctx.ledger.put_agent(Agent(person, "human", ("owner",)))
     actions = ", ".join(task.needs_approval)
-    sealed = {"approved_by": seal(person, task)}
+    sealed = {"approved_by": sealed_approval(person, task)}
     task = ctx.change(
         task, sealed, ctx.entry(Authorised(actions=task.needs_approval, on_behalf_of=behalf), note, by=person)
     )
@@ -118,7 +118,7 @@ def reject(ctx: Context, id: str, *, by: str | None = None, note: str = "") -> O
     if task.is_cancelled and (last := task.last(Rejected, Cancelled)) and isinstance(last, Rejected):
         return ctx.outcome(f"{last.by} has already rejected {task.id}.", task)
     entry = ctx.entry(Rejected(on_behalf_of=behalf), note, by=person)
-    task = move(ctx, _awaiting(ctx, id), statuses.CANCELLED, entry, {"approved_by": None}, force=True)
+    task = move(ctx, _task_to_decide(ctx, id), statuses.CANCELLED, entry, {"approved_by": None}, force=True)
     family = [task]
     for each in family:
         for subtask in indexes.subtasks(ctx.ledger, each.key):
@@ -126,7 +126,7 @@ def reject(ctx: Context, id: str, *, by: str | None = None, note: str = "") -> O
                 cancelled = ctx.entry(Cancelled(along_with=task.id), by=person)
                 family.append(move(ctx, subtask, statuses.CANCELLED, cancelled, force=True))
     notes = [f"Cancelled with it: {listed(family[1:])}."] if family[1:] else []
-    notes += left_behind(ctx.ledger, family)
+    notes += stuck_task_notes(ctx.ledger, family)
     return ctx.outcome(f"{person} rejected {task.id}; it is cancelled.", task, notes=notes)
 
 
@@ -157,7 +157,7 @@ def _on_behalf(name: str) -> str:
     return f" on behalf of {name}" if name else ""
 
 
-def _awaiting(ctx: Context, id: str) -> Task:
+def _task_to_decide(ctx: Context, id: str) -> Task:
     task = ctx.writable_as(Task, id)
     if not task.needs_approval:
         above = group_blocks(ctx.ledger).unapproved.get(task.key)

@@ -21,9 +21,9 @@ from collab.rules.context import Context, Outcome
 from collab.rules.roles import check_name
 from collab.text.words import fold, stem, stems
 
-_READ = 2000
+_COMPARED_LENGTH = 2000
 """How much of a text is compared."""
-_NAME = r"\w+(?:[-./]\w+)+"
+_ID_OR_PATH = r"\w+(?:[-./]\w+)+"
 
 _by_title = indexes.Index(Memory, lambda _, memory: () if memory.finished else (memory.title,))
 _by_topic = indexes.Index(Memory, lambda _, each: (each.topic.casefold(),) if each.topic and not each.finished else ())
@@ -33,8 +33,8 @@ def _labels(_: Ledger, memory: Memory) -> set[str]:
     """The stems of a memory's words, its tags after `#`, and the IDs and paths that it names after `=`."""
     if memory.finished or memory.type == "handover":
         return set()
-    text = f"{memory.topic or ''} {text_of(memory)[:_READ]}"
-    named = (key_of(found) if is_id(found) else fold(found) for found in re.findall(_NAME, text))
+    text = f"{memory.topic or ''} {text_of(memory)[:_COMPARED_LENGTH]}"
+    named = (key_of(found) if is_id(found) else fold(found) for found in re.findall(_ID_OR_PATH, text))
     return {*stems(text), *(f"#{stem(fold(tag))}" for tag in memory.tags), *(f"={name}" for name in named)}
 
 
@@ -105,7 +105,7 @@ def handover(ctx: Context, summary: str, *, next_steps: str = "", to: str | None
     return ctx.outcome(f"Left {memory.id} for {recipient or 'whoever comes next'}.", memory, notes=notes)
 
 
-def concerning(ledger: Ledger, record: Record, most: int = 5) -> list[Memory]:
+def related_memories(ledger: Ledger, record: Record, most: int = 5) -> list[Memory]:
     """The memories that concern a record, the closest first.
 
     They name it, its parent, its mission or one of its files; have one of its tags, or a word of its title
@@ -114,7 +114,7 @@ def concerning(ledger: Ledger, record: Record, most: int = 5) -> list[Memory]:
     groups = _by_label.groups(ledger)
     if not groups:
         return []
-    weights = dict.fromkeys(stems(record.description[:_READ]), 0.5)
+    weights = dict.fromkeys(stems(record.description[:_COMPARED_LENGTH]), 0.5)
     for word in stems(record.title):
         weights |= {word: 1.5 if len(word) > 5 else 1, f"#{word}": 1.5}
     if isinstance(record, Task):

@@ -16,15 +16,15 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import headline
 from collab.rules import review_stages, unread
 from collab.rules.containers import part_of, with_ancestors
-from collab.rules.leases import TAKING
+from collab.rules.leases import TAKING_EVENTS
 from collab.rules.mentions import is_mentioned, may_mention
-from collab.rules.revoked_claims import overruled, revoked_claims
+from collab.rules.revoked_claims import overwritten_claims, revoked_claims
 from collab.rules.unread import Passage, Receipt, ReceiptOf, digest
 
 # Who has been told what is local state, so without these a fresh clone would hear the project's whole past.
-_ANSWERS_FRESH = timedelta(days=30)
-_EVENTS_FRESH = timedelta(days=7)
-_MOST_NOTES = 10
+_MAX_ANSWER_AGE = timedelta(days=30)
+_MAX_EVENT_AGE = timedelta(days=7)
+_MAX_NOTES = 10
 """Of bots' unread notes on one record, so many of the latest are news."""
 
 # An answer that was typed by hand counts at once, before any write has set the status.
@@ -66,14 +66,14 @@ def news(
     """The news for `name` by its token, oldest first. `written` has the keys of what it has just changed."""
     held = indexes.held_by(ledger, name)
     found = [*_answers_about_work(ledger, name, now, held), *_answers(ledger, name, now)]
-    lost = list(_lost(ledger, name, now))
+    lost = list(_lost_claims(ledger, name, now))
     found += [*_events(ledger, name, now), *lost, *_mentions(ledger, name, now, receipt_of)]
     found += _comments_on_questions(ledger, name, receipt_of)
     for task in _noted_in_review(ledger, name):
         found += _notes(ledger, task, name, receipt_of(task))
     for whole in dict.fromkeys(whole for record in held for whole in part_of(ledger, record)):
         comments = unread.unread_comments(ledger, whole, name, receipt_of(whole))
-        found += [_quoting(whole, note) for note in comments[-_MOST_NOTES:]]
+        found += [_quoting(whole, note) for note in comments[-_MAX_NOTES:]]
     for record in dict.fromkeys([*held, *filter(None, map(ledger.records.get, written))]):
         receipt = receipt_of(record)
         if record.holder != name and (not unread.was_opened(receipt) or any(item.record is record for item in lost)):
@@ -91,7 +91,7 @@ def is_fresh_answer(question: Question, now: datetime) -> bool:
     return _answer_for(question.created.by, question, now) is not None
 
 
-def answered_for(ledger: Ledger, record: Record) -> Iterator[list[Question]]:
+def answered_questions(ledger: Ledger, record: Record) -> Iterator[list[Question]]:
     """The answered questions about a record, and then those about its mission, phase, ticket and ancestors."""
     keys = {record.key: None}
     for task in with_ancestors(ledger, record):
@@ -99,7 +99,7 @@ def answered_for(ledger: Ledger, record: Record) -> Iterator[list[Question]]:
     return (_answered_about(ledger, key) for key in keys)
 
 
-def comments_around(ledger: Ledger, record: Record) -> Iterator[list[str]]:
+def comments_on_containers(ledger: Ledger, record: Record) -> Iterator[list[str]]:
     """People's comments on each record that a task is part of, oldest first, worded as their news is."""
     for whole in part_of(ledger, record):
         yield [_quoting(whole, note).text for note in unread.unread_comments(ledger, whole, reader="", receipt={})]
@@ -112,14 +112,14 @@ def _answers(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
 def _answers_about_work(ledger: Ledger, name: str, now: datetime, held: Iterable[Record]) -> Iterator[News]:
     """Answers to others' questions. The brief of a piece of work has the latest ones."""
     for record in held:
-        for question in (each for group in answered_for(ledger, record) for each in group):
+        for question in (each for group in answered_questions(ledger, record) for each in group):
             if item := _answer_for(name, question, now):
                 yield item._replace(text=f"About {question.about}: {item.text}", also_as=f"Answer: {question.answer}\n")
 
 
 def _answer_for(name: str, question: Question, now: datetime) -> News | None:
     at, by, token, text = _answer(question)
-    return News(at or now, token, text) if by != name and now - (at or now) < _ANSWERS_FRESH else None
+    return News(at or now, token, text) if by != name and now - (at or now) < _MAX_ANSWER_AGE else None
 
 
 @lru_cache(maxsize=4096)  # A server asks with every reply.
@@ -143,12 +143,12 @@ def _events(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
                 text = f"A merge renumbered {entry.former_id} to {entry.new_id}."
             case _:
                 continue
-        if now - entry.at < _EVENTS_FRESH:
+        if now - entry.at < _MAX_EVENT_AGE:
             yield News(entry.at, digest(entry.to_text()), text)
 
 
-def _lost(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
-    for task in overruled(ledger, name):
+def _lost_claims(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
+    for task in overwritten_claims(ledger, name):
         if task.lease and task.lease.until > now and not task.faults:
             text = f"{task.id} was set to {task.status} by hand, so you no longer hold it. Stop working on it."
             yield News(now, f"{task.key}-{digest(f'{task.status} {task.lease.until}')}", text, task)
@@ -168,7 +168,7 @@ def _notes(ledger: Ledger, record: Record, name: str, receipt: Receipt) -> Itera
     taken = max((place for place, entry in enumerate(history) if _is_taking(entry, name)), default=None)
     since = set(history[taken or 0 :])
     notes = [note for note in notes if note.entry in since]
-    latest = notes[-_MOST_NOTES:] if taken is not None or record.holder == name else []
+    latest = notes[-_MAX_NOTES:] if taken is not None or record.holder == name else []
     for note in notes:
         if note in latest or (note.entry and unread.is_persons_comment(ledger, note.entry)):
             yield _quoting(record, note)
@@ -179,19 +179,19 @@ def _comments_on_questions(ledger: Ledger, name: str, receipt_of: ReceiptOf) -> 
     for question in _unanswered(ledger, name):
         comments = [note for note in unread.notes_for(question, name) if isinstance(note.entry, Commented)]
         receipt = receipt_of(question) if comments else {}
-        yield from (_quoting(question, note) for note in comments[-_MOST_NOTES:] if note.name not in receipt)
+        yield from (_quoting(question, note) for note in comments[-_MAX_NOTES:] if note.name not in receipt)
 
 
 def _is_taking(entry: Entry, name: str) -> bool:
-    return entry.by == name and isinstance(entry, (Claimed, Reserved, *TAKING.values()))
+    return entry.by == name and isinstance(entry, (Claimed, Reserved, *TAKING_EVENTS.values()))
 
 
 def _mentions(ledger: Ledger, name: str, now: datetime, receipt_of: ReceiptOf) -> Iterator[News]:
-    floor = write_time(now - _EVENTS_FRESH).encode()
+    floor = write_time(now - _MAX_EVENT_AGE).encode()
     for record in may_mention(ledger, name):
         if record.last_stamp < floor:
             continue
-        notes = [note for note in _mentioning(record, name) if note.entry and now - note.entry.at < _EVENTS_FRESH]
+        notes = [note for note in _mentioning(record, name) if note.entry and now - note.entry.at < _MAX_EVENT_AGE]
         receipt = receipt_of(record) if notes else {}
         yield from (_quoting(record, note) for note in notes if note.name not in receipt)
 

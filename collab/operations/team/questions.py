@@ -11,12 +11,12 @@ from collab.model import indexes
 from collab.model.phrases import listed, required, title_and_description
 from collab.operations.tasks.adding import add
 from collab.operations.upkeep import steps
-from collab.operations.upkeep.cancellations import asked_after_the_end
+from collab.operations.upkeep.cancellations import late_question_entry
 from collab.rules.arguments import id_of
 from collab.rules.blockers import Purpose, first_blocker, qualified_bots
 from collab.rules.context import Context, Outcome
 from collab.rules.leases import UNCLAIMED, held, is_holder, only_held
-from collab.rules.roles import check_name, known_roles, strangers
+from collab.rules.roles import check_name, known_roles, unknown_name_notes
 from collab.rules.transitions import move
 
 _ANYONE = ("anyone", "anybody", "everyone", "everybody", "all")
@@ -53,8 +53,8 @@ def ask(ctx: Context, text: str, *, task: str | None = None, to: str | None = No
     elif about:
         ctx.change(about, {}, ctx.entry(Asked(question=question.id), question.title))
         if about.is_cancelled:
-            question = ctx.change(question, {}, asked_after_the_end(ctx, about))
-    notes += strangers(ctx.ledger, question.to)
+            question = ctx.change(question, {}, late_question_entry(ctx, about))
+    notes += unknown_name_notes(ctx.ledger, question.to)
     bots = [bot.name for bot in qualified_bots(ctx, question)]
     waits_for = question.to if question.to and not ctx.is_gone(question.to) else listed(bots) or "a person"
     return ctx.outcome(f"Asked {question.id}; it waits for {waits_for}.", question, notes=notes)
@@ -115,7 +115,7 @@ def answer(ctx: Context, id: str | None, text: str) -> Outcome:
     if blocker := first_blocker(ctx, question, Purpose.ANSWER):
         raise blocker.refusal(question)
     question = ctx.set_status(question, statuses.ANSWERED, {"answer": text}, ctx.entry(Answered()))
-    steps.settle(ctx)
+    steps.apply_consequences(ctx)
     about, notes = ctx.ledger.get(question.about) if question.about else None, []
     if about and about.holder and question.blocking:
         notes.append(f"{about.id} is back with {about.holder}.")

@@ -15,26 +15,26 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.rules import reasons
 from collab.rules.context import Context
-from collab.rules.group_blocks import phases_of
 from collab.rules.leases import UNCLAIMED
+from collab.rules.phase_order import phases_of
 from collab.rules.reasons import Blocker
 from collab.rules.roles import Actor, actor_named
 
 _ENDINGS = (events.Cancelled, events.Skipped, events.Rejected)
 _STATUS_CHANGES = (*_ENDINGS, events.Moved, events.Reopened, events.Resumed, events.Paused)
-_CALLING_OFF: dict[str, type[events.Cancelled | events.Skipped]] = {
+_CANCELLING_EVENTS: dict[str, type[events.Cancelled | events.Skipped]] = {
     statuses.CANCELLED: events.Cancelled,
     statuses.SKIPPED: events.Skipped,
 }
 """The event that gives a group each status."""
 
 
-def _is_called_off_by_hand(group: Record) -> bool:
+def _is_cancelled_by_hand(group: Record) -> bool:
     """The commands that end a group deal with its tasks, and leave a line that says so."""
     if not group.is_cancelled or group.faults:
         return False
     last = group.last(*_STATUS_CHANGES)
-    return last is None or type(last) is not _CALLING_OFF.get(group.status)
+    return last is None or type(last) is not _CANCELLING_EVENTS.get(group.status)
 
 
 def _withdrawn_with(question: Question) -> str | None:
@@ -45,8 +45,8 @@ def _withdrawn_with(question: Question) -> str | None:
     return None
 
 
-_by_hand = [
-    indexes.Index(kind, lambda _, group: ("",) if _is_called_off_by_hand(group) else ())
+_cancelled_by_hand = [
+    indexes.Index(kind, lambda _, group: ("",) if _is_cancelled_by_hand(group) else ())
     for kind in (Mission, Plan, Phase)
 ]
 _ended_tickets = indexes.Index(Ticket, lambda _, ticket: ("",) if ticket.finished else ())
@@ -62,14 +62,14 @@ _withdrawn_questions = indexes.Index(
 
 def withdraw_tasks(ctx: Context) -> list[str]:
     """End the tasks of groups that were called off by hand, and of closed tickets. Returns what to tell the caller."""
-    for index in _by_hand:
+    for index in _cancelled_by_hand:
         for group in index(ctx.ledger):
             _end_group(ctx, group)
     ledger, notes = ctx.ledger, []
     for key in sorted(_waiting_for_ticket.groups(ledger).keys() & _ended_tickets.groups(ledger).get("", {}).keys()):
         ticket = ledger.records[key]
-        tasks = [task for task in _waiting_for_ticket(ledger, key) if _was_there_for(ticket, task)]
-        closing = _closing(ticket)
+        tasks = [task for task in _waiting_for_ticket(ledger, key) if _ends_with_ticket(ticket, task)]
+        closing = _closing_entry(ticket)
         notes += _withdraw_tasks_of(ctx, ticket, tasks, closing.by if closing else None)
     return notes
 
@@ -87,7 +87,9 @@ def _end_group(ctx: Context, group: Record) -> None:
         values = UNCLAIMED | {"outcome": outcome, "returns_to": None}
         ctx.set_status(task, statuses.CANCELLED, values, *forced, ctx.entry(ending(along_with=group.id), by=SYSTEM))
     ctx.change(
-        group, UNCLAIMED if group.claimed_by else {}, ctx.entry(_CALLING_OFF[group.status](by_hand=True), by=SYSTEM)
+        group,
+        UNCLAIMED if group.claimed_by else {},
+        ctx.entry(_CANCELLING_EVENTS[group.status](by_hand=True), by=SYSTEM),
     )
 
 
@@ -95,15 +97,15 @@ def _moved_to(entry: Entry | None, status: str) -> bool:
     return isinstance(entry, events.Moved) and entry.status == status
 
 
-def _closing(ticket: Record) -> Entry | None:
+def _closing_entry(ticket: Record) -> Entry | None:
     """The line of the command that gave the ticket its status. None if somebody typed that."""
     last = ticket.last(events.Moved, events.Resolved, events.Promoted, events.Reopened)
     return last if isinstance(last, events.Resolved) or _moved_to(last, ticket.status) else None
 
 
-def _was_there_for(ticket: Record, task: Task) -> bool:
+def _ends_with_ticket(ticket: Record, task: Task) -> bool:
     """Whether the task was open for the ticket when that was closed, and nobody has wanted it since."""
-    closing, promotion = _closing(ticket), ticket.last(events.Promoted)
+    closing, promotion = _closing_entry(ticket), ticket.last(events.Promoted)
     if closing:
         since, belongs = closing.at, closing.by != SYSTEM and (not task.created or task.created.at <= closing.at)
     elif promotion:
@@ -126,7 +128,7 @@ def _withdraw_tasks_of(ctx: Context, ticket: Record, tasks: list[Task], by: str 
         else:
             kept.append(task)
     notes = [f"Withdrawn with {ticket.id}: {listed(withdrawn)}."] if withdrawn else []
-    if kept and any(step.record.key == ticket.key for step in ctx.ledger.steps[ctx.unasked :]):
+    if kept and any(step.record.key == ticket.key for step in ctx.ledger.steps[ctx.upkeep_steps :]):
         notes.append(f"Still open for {ticket.id}, as somebody has it: {listed(kept)}.")
     return notes
 
@@ -135,12 +137,12 @@ def _may_cancel(actor: Actor, task: Task) -> bool:
     return not task.assigned_to or actor.is_person or "plan" in actor.takes or actor.answers_to(task.assigned_to)
 
 
-def asked_after_the_end(ctx: Context, about: Record) -> Entry:
+def late_question_entry(ctx: Context, about: Record) -> Entry:
     """The line by which a question about a record that is already called off stays open."""
     return ctx.entry(events.Asked(about=about.id, status=about.status))
 
 
-def settle_questions(ctx: Context) -> list[str]:
+def update_questions(ctx: Context) -> list[str]:
     """Withdraw the open questions about what was called off, and ask them again if that is reopened."""
     ledger, notes = ctx.ledger, []
     for question in _withdrawn_questions(ledger):

@@ -14,7 +14,7 @@ from collab.format.rewrite import compose, rewrite
 from collab.rules.context import Context
 
 
-def adopt(ctx: Context) -> None:
+def assign_missing_ids(ctx: Context) -> None:
     """Readers see the IDs that the next write will give. The uid follows from the title, so clones agree."""
     seen: Counter[str] = Counter()
     for block in ctx.ledger.unnamed:

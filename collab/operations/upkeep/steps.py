@@ -29,17 +29,17 @@ from collab.model.approval import has_current_digest
 from collab.model.ledger import Ledger
 from collab.operations.team.approvals import stop_unapproved_work
 from collab.operations.upkeep import cancellations
-from collab.operations.upkeep.new_ids import adopt
+from collab.operations.upkeep.new_ids import assign_missing_ids
 from collab.operations.upkeep.voided_approvals import void_changed_approvals
 from collab.rules import leases, review_stages
 from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import Context
 from collab.rules.eligibility import answer_among_fields
 from collab.rules.endings import condition_is_met, outcome_of
-from collab.rules.group_blocks import approver, group_blocks, seal, sensitive
-from collab.rules.planning import settle_planning
+from collab.rules.group_blocks import approver, group_blocks, needing_approval, sealed_approval
+from collab.rules.planning import update_planning
 
-_MOST_NOTES = 8
+_MAX_NOTES = 8
 
 
 def _pending(_: Ledger, task: Task) -> tuple[str, ...]:
@@ -55,7 +55,7 @@ def _pending(_: Ledger, task: Task) -> tuple[str, ...]:
     return tuple(reason for reason, applies in reasons.items() if applies)
 
 
-_to_settle = indexes.Index(Task, _pending)
+_pending_tasks = indexes.Index(Task, _pending)
 _skipped = indexes.Index(Task, lambda _, task: ("",) if outcome_of(task) == "skipped" else (), "outcome")
 
 
@@ -73,17 +73,17 @@ _skipped_with_parent = indexes.Index(
 
 def prepare(ctx: Context, renewing: bool) -> None:
     """Before an operation: take in what people typed, and what time has done."""
-    adopt(ctx)
+    assign_missing_ids(ctx)
     if renewing:
         leases.renew(ctx)
-    leases.fit_typed_claims(ctx)
+    leases.fix_leases_of_typed_claims(ctx)
     leases.expire(ctx)
     _seal_approvals(ctx)
     _close_answered_questions(ctx)
-    settle(ctx, typed=True)
+    apply_consequences(ctx, typed=True)
 
 
-def settle(ctx: Context, *, typed: bool = False) -> list[str]:
+def apply_consequences(ctx: Context, *, typed: bool = False) -> list[str]:
     """After a change, which may have been `typed` some time ago: draw its consequences.
 
     Returns notes on what was voided or withdrawn, for the caller.
@@ -93,23 +93,23 @@ def settle(ctx: Context, *, typed: bool = False) -> list[str]:
     notes += cancellations.withdraw_tasks(ctx)
     _reopen_with_parents(ctx)
     _skip_what_will_not_run(ctx)
-    notes += cancellations.settle_questions(ctx)
+    notes += cancellations.update_questions(ctx)
     _resolve_tickets(ctx)
-    settle_planning(ctx)
+    update_planning(ctx)
     _send_back_what_was_declined(ctx)
     _free_what_the_holder_may_not_do(ctx)
     stop_unapproved_work(ctx)
     _hand_back(ctx, typed)
-    return notes if len(notes) <= _MOST_NOTES else [*notes[:_MOST_NOTES], "And more: `log` shows all."]
+    return notes if len(notes) <= _MAX_NOTES else [*notes[:_MAX_NOTES], "And more: `log` shows all."]
 
 
-def _conclude(ctx: Context, record: Record, status: str, values: Mapping[str, object], event: Entry) -> None:
+def _set_status(ctx: Context, record: Record, status: str, values: Mapping[str, object], event: Entry) -> None:
     """Give a record another status in Collab's name, unless it is broken."""
     if not ctx.ledger.is_broken(record):
         ctx.set_status(record, status, values, ctx.entry(event, by=SYSTEM))
 
 
-def _amend(ctx: Context, record: Record, values: Mapping[str, object], event: Entry) -> None:
+def _change(ctx: Context, record: Record, values: Mapping[str, object], event: Entry) -> None:
     """Like `_conclude`, but the status stays."""
     if not ctx.ledger.is_broken(record):
         ctx.change(record, values, ctx.entry(event, by=SYSTEM))
@@ -117,29 +117,29 @@ def _amend(ctx: Context, record: Record, values: Mapping[str, object], event: En
 
 def _seal_approvals(ctx: Context) -> None:
     """Tie an approval that was typed by hand, or sealed by an older version, to the task as it is now."""
-    for task in sensitive(ctx.ledger):
+    for task in needing_approval(ctx.ledger):
         if task.approved_by and not has_current_digest(task) and (name := approver(ctx.ledger, task)):
-            _amend(ctx, task, {"approved_by": seal(name, task)}, Sealed(approver=name))
+            _change(ctx, task, {"approved_by": sealed_approval(name, task)}, Sealed(approver=name))
 
 
 def _close_answered_questions(ctx: Context) -> None:
     for question in indexes.open_questions(ctx.ledger):
         if answer := question.answer or answer_among_fields(question):
             values = {} if question.answer else {"answer": answer}
-            _conclude(ctx, question, statuses.ANSWERED, values, Answered(by_hand=True))
+            _set_status(ctx, question, statuses.ANSWERED, values, Answered(by_hand=True))
 
 
 def _finish_what_has_passed(ctx: Context) -> None:
-    for task in _to_settle(ctx.ledger, "judged"):
+    for task in _pending_tasks(ctx.ledger, "judged"):
         if review_stages.stage(ctx.ledger, task) is None and task.key not in group_blocks(ctx.ledger).unapproved:
-            _conclude(ctx, task, statuses.DONE, {}, Completed())
+            _set_status(ctx, task, statuses.DONE, {}, Completed())
 
 
 def _skip_what_will_not_run(ctx: Context) -> None:
     """A task whose condition has failed, and the subtasks of a skipped one."""
     ledger = ctx.ledger
     skipped_parents = _skipped.groups(ledger).get("", {}).keys() & indexes.subtasks.groups(ledger).keys()
-    queue = _to_settle(ledger, "conditional")
+    queue = _pending_tasks(ledger, "conditional")
     queue += [task for key in sorted(skipped_parents) for task in indexes.subtasks(ledger, key)]
     for task in queue:
         if ledger.records[task.key] is not task or task.holder or task.category not in NOT_BEGUN:
@@ -151,7 +151,7 @@ def _skip_what_will_not_run(ctx: Context) -> None:
             skipped = Skipped(along_with=parent.id)
         else:
             continue
-        _conclude(ctx, task, statuses.CANCELLED, {"outcome": "skipped"}, skipped)
+        _set_status(ctx, task, statuses.CANCELLED, {"outcome": "skipped"}, skipped)
         if not ledger.is_broken(task):
             queue += [each for each in indexes.dependants(ledger, task.key) if "conditional" in _pending(ledger, each)]
             queue += indexes.subtasks(ledger, task.key)
@@ -174,7 +174,7 @@ def _reopen_with_parents(ctx: Context) -> None:
     for task in queue:
         parent = ledger.get(task.parent or "")
         if parent and not (parent.finished or parent.faults) and ledger.records[task.key] is task:
-            _conclude(ctx, task, statuses.TODO, {"outcome": None}, Reopened(along_with=parent.id))
+            _set_status(ctx, task, statuses.TODO, {"outcome": None}, Reopened(along_with=parent.id))
             queue += [each for each in indexes.subtasks(ledger, task.key) if _was_skipped_with_parent(ledger, each)]
 
 
@@ -183,14 +183,14 @@ def _resolve_tickets(ctx: Context) -> None:
         ticket, tasks = ctx.ledger.records[key], indexes.members(ctx.ledger, key)
         if not all(task.finished for task in tasks):
             continue
-        tried = _found_wanting(ticket)
+        tried = _rejected_fixes(ticket)
         if fixes := [task.id for task in tasks if outcome_of(task) == "succeeded" and task.id not in tried]:
-            _conclude(ctx, ticket, statuses.RESOLVED, {}, Resolved(tasks=tuple(fixes)))
+            _set_status(ctx, ticket, statuses.RESOLVED, {}, Resolved(tasks=tuple(fixes)))
         elif ticket.is_in_progress:
-            _conclude(ctx, ticket, statuses.OPEN, {}, Reopened(reason=f"{tasks[-1].id} did not succeed"))
+            _set_status(ctx, ticket, statuses.OPEN, {}, Reopened(reason=f"{tasks[-1].id} did not succeed"))
 
 
-def _found_wanting(ticket: Record) -> set[str]:
+def _rejected_fixes(ticket: Record) -> set[str]:
     """The tasks that had resolved a ticket which is open again, unless they were reopened with it."""
     ids: set[str] = set()
     for entry in ticket.history:
@@ -203,9 +203,9 @@ def _found_wanting(ticket: Record) -> set[str]:
 
 def _send_back_what_was_declined(ctx: Context) -> None:
     """A verdict that a person typed by hand."""
-    for task in _to_settle(ctx.ledger, "declined"):
+    for task in _pending_tasks(ctx.ledger, "declined"):
         values = {"returns_to": review_stages.author(task), "outcome": None}
-        _conclude(ctx, task, statuses.TODO, values, Moved(status=statuses.TODO))
+        _set_status(ctx, task, statuses.TODO, values, Moved(status=statuses.TODO))
 
 
 def _free_what_the_holder_may_not_do(ctx: Context) -> None:
@@ -213,19 +213,19 @@ def _free_what_the_holder_may_not_do(ctx: Context) -> None:
     for record in indexes.held_by(ctx.ledger):
         judging = record.is_in_review or isinstance(record, Question)
         if judging and first_blocker(ctx, record, Purpose.QUALIFY, leases.holder_of(ctx, record)):
-            _amend(ctx, record, leases.UNCLAIMED, Freed(reason=f"it is no longer for {record.holder}"))
+            _change(ctx, record, leases.UNCLAIMED, Freed(reason=f"it is no longer for {record.holder}"))
 
 
 def _hand_back(ctx: Context, typed: bool) -> None:
     """A task that has what it waited for goes back to its agent, on a lease, unless that is gone or replaced."""
-    for task in _to_settle(ctx.ledger, "set aside"):
+    for task in _pending_tasks(ctx.ledger, "set aside"):
         if task.returns_to is None or first_blocker(ctx.ledger, task, Purpose.CONTINUE):
             continue
         actor = ctx.named(task.returns_to)
         if ctx.is_gone(actor.name) or (typed and leases.has_stayed_away(ctx, actor)):
-            _amend(ctx, task, {"returns_to": None}, Freed(reason=f"{actor.name} is gone"))
+            _change(ctx, task, {"returns_to": None}, Freed(reason=f"{actor.name} is gone"))
         elif task.assigned_to and not actor.answers_to(task.assigned_to):
-            _amend(ctx, task, {"returns_to": None}, Freed(reason=f"it is assigned to {task.assigned_to}"))
+            _change(ctx, task, {"returns_to": None}, Freed(reason=f"it is assigned to {task.assigned_to}"))
         else:
             taken = leases.claim_for(ctx, actor) | {"returns_to": None}
-            _conclude(ctx, task, statuses.IN_PROGRESS, taken, Returned(to=actor.name))
+            _set_status(ctx, task, statuses.IN_PROGRESS, taken, Returned(to=actor.name))

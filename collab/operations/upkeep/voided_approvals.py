@@ -18,7 +18,7 @@ def void_changed_approvals(ctx: Context) -> list[str]:
     """
     ledger = ctx.ledger
     earlier: dict[str, Record | None] = {}
-    for step in ledger.steps[ctx.unasked :]:
+    for step in ledger.steps[ctx.upkeep_steps :]:
         earlier.setdefault(step.record.key, step.before)
     notes = []
     for key, before in earlier.items():

@@ -105,7 +105,7 @@ JAPANESE = """\
 
 
 def shape(text):
-    return {stage.title: [item.title for item in stage.items] for stage in read_outline(text).stages}
+    return {stage.title: [item.title for item in stage.items] for stage in read_outline(text).phases}
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def shape(text):
     ids=["de", "es", "ja"],
 )
 def test_numbered_chapters_with_lists_of_work_are_phases(text, phases, first, criterion):
-    stages = read_outline(text).stages
+    stages = read_outline(text).phases
     assert [(stage.title, len(stage.items)) for stage in stages] == [(title, 2) for title in phases]
     assert (stages[0].items[0].title, stages[1].criteria[0].text) == (first, criterion)
 
@@ -129,7 +129,7 @@ def test_numbered_chapters_with_lists_of_work_are_phases(text, phases, first, cr
 )
 def test_structure_alone_is_enough(heading):
     text = f"# T\n## Sisällys\n- [a](#a)\n## {heading.format(1)}\n- a\n- b\n## {heading.format(2)}\n- [x] c\n- prose"
-    assert [[item.title for item in stage.items] for stage in read_outline(text).stages] == [["a", "b"], ["c"]]
+    assert [[item.title for item in stage.items] for stage in read_outline(text).phases] == [["a", "b"], ["c"]]
 
 
 def test_task_headings_are_no_phases():

@@ -16,7 +16,7 @@ def read(text):
 
 def shape(text):
     """Each phase's items, with an x in front of those that are done."""
-    return {stage.title: ["x " * item.done + item.title for item in stage.items] for stage in read(text).stages}
+    return {stage.title: ["x " * item.done + item.title for item in stage.items] for stage in read(text).phases}
 
 
 def texts(criteria):
@@ -76,8 +76,8 @@ def test_phases_items_and_ticks_are_read_and_the_rest_is_not():
     }
     outline = read(PRD)
     assert outline.title == "Notes app"
-    assert texts(outline.stages[0].items[1].criteria) == ["survive a restart", "keep `created_at`"]
-    assert outline.stages[0].description.startswith("The least that is of use.")
+    assert texts(outline.phases[0].items[1].criteria) == ["survive a restart", "keep `created_at`"]
+    assert outline.phases[0].description.startswith("The least that is of use.")
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_captions_group_items_and_deliverables_are_criteria_of_the_phase():
         - A schema diagram
         ## 5. Security
         - Hash passwords
-        """).stages
+        """).phases
     assert [(item.section, item.title) for item in stage.items] == [("Database", "Design the schema")]
     assert texts(stage.criteria) == ["A schema diagram"]
     assert "Nobody knows SQL" in stage.description
@@ -135,7 +135,7 @@ def test_a_caption_needs_no_blank_line_before_it():
         - Design the schema
         **Exit criteria:**
         - It migrates
-        """).stages
+        """).phases
     assert [item.title for item in stage.items] == ["Design the schema"]
     assert texts(stage.criteria) == ["It migrates"]
 
@@ -157,7 +157,7 @@ def test_task_headings_bring_their_criteria_dependencies_and_priority():
         - [ ] five failures lock the account
         ### Reset a password
         By a link that expires.
-        """).stages
+        """).phases
     first, second, third = stage.items
     assert (first.done, second.done, third.title) == (True, False, "Reset a password")
     assert (second.priority, second.after, second.label) == ("high", ["1.1"], "Task 1.2")
@@ -178,7 +178,7 @@ def test_tables_of_tasks_are_read_by_their_columns():
         | Metric | Target |
         |--------|--------|
         | Load | 2 s |
-        """).stages
+        """).phases
     assert [(item.label, item.title, item.done) for item in stage.items] == [
         ("T1", "Schema", True),
         ("T2", "Queries", False),
@@ -213,7 +213,7 @@ def test_criteria_that_stand_in_a_chapter_of_their_own_go_to_their_phase():
         ## Success criteria by phase
         ### Phase 1 Success:
         - [ ] It runs
-        """).stages
+        """).phases
     assert (texts(first.criteria), len(first.items), second.items) == (["It runs"], 1, [])
 
 
@@ -299,9 +299,9 @@ def test_checklists_without_phases_make_a_phase_for_each_chapter():
 
 def test_a_document_without_structure_gets_six_standard_phases():
     outline = read("# X\nBuild a shop.\n## Features\n- A cart\n## Acceptance criteria\n- [ ] One can pay")
-    assert [len(stage.items) for stage in outline.stages] == [0] * 6
-    assert "PRD.md" in outline.stages[0].description
-    assert texts(outline.stages[-1].criteria) == ["One can pay"]
+    assert [len(stage.items) for stage in outline.phases] == [0] * 6
+    assert "PRD.md" in outline.phases[0].description
+    assert texts(outline.phases[-1].criteria) == ["One can pay"]
 
 
 _PIECES = [
@@ -314,7 +314,7 @@ _PIECES = [
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from(_PIECES), max_size=40).map("".join))
 def test_any_text_gives_phases_and_items_that_have_titles(text):
-    stages = read_outline(text).stages
+    stages = read_outline(text).phases
     assert stages
     assert all(each.title.strip() for stage in stages for each in (stage, *stage.items))
 
@@ -333,7 +333,7 @@ def test_a_status_line_is_no_caption_and_check_marks_on_criteria_are_decoration(
 
         **Success criteria:**
         - ✅ It is fast
-        """).stages
+        """).phases
     assert [(item.title, item.done) for item in (*first.items, *second.items)] == [
         ("a", True),
         ("Table of contents", False),
@@ -367,7 +367,7 @@ def test_the_chapters_of_an_implementation_plan_are_not_its_phases():
 
 
 def test_a_story_that_lists_numbered_tasks_is_their_section_and_file_names_keep_their_underscores():
-    (stage,) = read("## Phase 1\n### User Story 1\n- [ ] T001 Write src/__init__.py\n- [ ] T002 Test it").stages
+    (stage,) = read("## Phase 1\n### User Story 1\n- [ ] T001 Write src/__init__.py\n- [ ] T002 Test it").phases
     assert [(item.section, item.title) for item in stage.items] == [
         ("User Story 1", "T001 Write src/__init__.py"),
         ("User Story 1", "T002 Test it"),
@@ -431,7 +431,7 @@ def test_the_status_of_a_subheading_is_not_that_of_its_phase():
     ],
 )
 def test_a_dependency_may_stand_in_the_title(typed, title):
-    stages = read(f"## Phase 1\n1. Lexer\n## Phase 2\n1. Parser\n2. {typed}\n").stages
+    stages = read(f"## Phase 1\n1. Lexer\n## Phase 2\n1. Parser\n2. {typed}\n").phases
 
     assert stages[1].items[1].title == title
     assert resolve_dependencies(stages, []) == [[], [], [1]]
@@ -447,7 +447,7 @@ def test_a_dependency_may_stand_in_the_title(typed, title):
     ],
 )
 def test_no_link_is_lost(typed):
-    assert read(f"## Phase 1\n{typed}\n").stages[0].items[0].description.count("docs/spec.md") == 1
+    assert read(f"## Phase 1\n{typed}\n").phases[0].items[0].description.count("docs/spec.md") == 1
 
 
 @pytest.mark.parametrize("values", ["cancelled | paid", "`done`/`open`", "rejected or accepted", "done, open, late"])

@@ -9,7 +9,7 @@ from collab.format.body import Criterion
 from collab.model.ledger import Ledger
 from collab.operations.plans import phases
 from collab.operations.plans.creating import create_plan
-from collab.operations.plans.outline import Item, Outline, Stage, standard_stages
+from collab.operations.plans.outline import Outline, OutlineItem, OutlinePhase, standard_phases
 from collab.render.outcomes import outcome_text
 from collab.render.overview import status_text
 from collab.render.records import state_of
@@ -33,8 +33,13 @@ def startable(project):
 
 
 def three_phases(project):
-    last = Stage("Three", items=[Item("d", after=["c"])])
-    return make(project, Stage("One", items=[Item("a"), Item("b")]), Stage("Two", items=[Item("c")]), last)
+    last = OutlinePhase("Three", items=[OutlineItem("d", after=["c"])])
+    return make(
+        project,
+        OutlinePhase("One", items=[OutlineItem("a"), OutlineItem("b")]),
+        OutlinePhase("Two", items=[OutlineItem("c")]),
+        last,
+    )
 
 
 @pytest.fixture
@@ -53,7 +58,7 @@ def test_a_phase_opens_when_the_one_before_finishes(ann, claude, plan):
 
 
 def test_a_lone_agent_breaks_down_each_standard_phase_when_it_is_reached(ann, claude):
-    make(ann, *standard_stages("PRD.md"))
+    make(ann, *standard_phases("PRD.md"))
     for number in range(1, 7):
         found = claude.next()
         assert (found.work, found.record.id) == ("plan", f"PHASE-00{number}")
@@ -70,7 +75,11 @@ def test_a_lone_agent_breaks_down_each_standard_phase_when_it_is_reached(ann, cl
 
 
 def test_the_criteria_of_a_phase_are_checked_before_the_next_opens(ann, claude):
-    make(ann, Stage("One", criteria=[Criterion("it runs")], items=[Item("a")]), Stage("Two", items=[Item("b")]))
+    make(
+        ann,
+        OutlinePhase("One", criteria=[Criterion("it runs")], items=[OutlineItem("a")]),
+        OutlinePhase("Two", items=[OutlineItem("b")]),
+    )
     claude.done("TASK-001")
     assert (claude.next().work, startable(ann)) == ("check", [])
     for closing in (lambda: claude.done("PHASE-001"), lambda: steer(claude, phases.advance)):
@@ -80,7 +89,7 @@ def test_the_criteria_of_a_phase_are_checked_before_the_next_opens(ann, claude):
 
 
 def test_a_phase_that_never_passes_its_check_asks_a_person(ann, claude):
-    make(ann, Stage("One", criteria=[Criterion("it runs")], items=[Item("a")]))
+    make(ann, OutlinePhase("One", criteria=[Criterion("it runs")], items=[OutlineItem("a")]))
     while (found := claude.next()).record:
         claude.add(f"Try {len(found.record.history)}") if found.work == "check" else claude.done()
     assert (found.state, "after 50 iterations" in ann.inbox()[0].record.title) == ("needs_person", True)
@@ -100,7 +109,7 @@ def test_advancing_takes_unfinished_tasks_along_and_a_retry_does_not_advance_twi
 
 
 def test_tasks_that_go_along_do_not_pass_for_the_next_phases_breakdown(ann):
-    make(ann, Stage("One", items=[Item("a")]), Stage("Two"))
+    make(ann, OutlinePhase("One", items=[OutlineItem("a")]), OutlinePhase("Two"))
     steer(ann, phases.advance)
     assert startable(ann) == ["a", "Break down Two"]
 
@@ -205,7 +214,11 @@ def test_what_is_carried_from_version_to_version_is_what_a_fresh_read_gives(tmp_
 
 
 def test_a_failure_that_nobody_can_review_is_checked_with_its_phase(ann, claude):
-    make(ann, Stage("One", items=[Item("a", criteria=[Criterion("it works")])]), Stage("Two", items=[Item("b")]))
+    make(
+        ann,
+        OutlinePhase("One", items=[OutlineItem("a", criteria=[Criterion("it works")])]),
+        OutlinePhase("Two", items=[OutlineItem("b")]),
+    )
     claude.done("TASK-001", outcome="failed", note="The library is too old.")
     assert (claude.next().work, startable(ann)) == ("check", [])
     claude.add("Upgrade the library")

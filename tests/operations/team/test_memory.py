@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import collab
-from collab.operations.team.memory import concerning, text_of
+from collab.operations.team.memory import related_memories, text_of
 
 from support import cli, connect, errors, refused
 
@@ -71,7 +71,7 @@ def test_bad_input_is_refused(ann):
 def test_a_memory_is_brought_only_if_it_concerns_the_task(ann, text, tags, brought):
     task = ann.add("Add the invoice table 连续编号", tags=["db"], files=["src/billing.py"]).record
     ann.remember(text, tags=tags)
-    assert bool(concerning(ann.ledger(), task)) == brought
+    assert bool(related_memories(ann.ledger(), task)) == brought
 
 
 @pytest.mark.anyio

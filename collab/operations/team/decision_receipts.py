@@ -55,7 +55,7 @@ def _scope(ledger: Ledger, record: Record) -> list[Passage]:
     return [Passage(_SCOPE, "scope", "\n".join(approval_scope(ledger, record)))]
 
 
-def _grounds(ledger: Ledger, record: Record, reader: str) -> list[Passage]:
+def _decision_passages(ledger: Ledger, record: Record, reader: str) -> list[Passage]:
     found = [*_wording(record), *_submission(record, reader)]
     if not isinstance(record, Task):
         return found
@@ -71,7 +71,7 @@ def _grounds(ledger: Ledger, record: Record, reader: str) -> list[Passage]:
 
 def version_of(ledger: Ledger, record: Record, reader: str) -> dict[str, str]:
     """The receipt for all that a decision on the record rests on."""
-    return {each.name: each.digest for each in _grounds(ledger, record, reader)}
+    return {each.name: each.digest for each in _decision_passages(ledger, record, reader)}
 
 
 def require_version(ctx: Context, id: str, version: Receipt) -> Record:
@@ -80,7 +80,9 @@ def require_version(ctx: Context, id: str, version: Receipt) -> Record:
     What the caller has read elsewhere under the same name, as in another window, does not make up for that.
     """
     record, reader = ctx.writable(id), ctx.actor.name
-    present = {each.name: each for each in _grounds(ctx.ledger, record, reader)} | dict(unread.values_of(record))
+    present = {each.name: each for each in _decision_passages(ctx.ledger, record, reader)} | dict(
+        unread.values_of(record)
+    )
     named = [each for each in present.values() if each.name in version]
     if changed := [each.label for each in named if each.digest != version[each.name]]:
         raise Refused(UNREAD, f"the {listed(changed)} of {record.id} changed after you saw it", "read it again")
@@ -129,7 +131,7 @@ def receipt_for_write(change: Change) -> dict[str, str]:
     return {_SUBMISSION: ""} if ended else {}
 
 
-def in_the_way(ctx: Context, changes: Iterable[Change], receipt_of: ReceiptOf) -> Iterator[Unread]:
+def must_read_first(ctx: Context, changes: Iterable[Change], receipt_of: ReceiptOf) -> Iterator[Unread]:
     """What has changed under a verdict or an answer since the caller read it."""
     reader = ctx.actor.name
     for before, after in changes:

@@ -17,7 +17,7 @@ from collab.operations.team.approvals import require_own_shell
 from collab.rules.context import Context, Outcome
 
 
-def undo_in_file(ctx: Context, write: Write, what: str, undid: Undid, *, force: bool) -> Outcome:
+def undo_hand_edit(ctx: Context, write: Write, what: str, undid: Undid, *, force: bool) -> Outcome:
     require_own_shell(ctx, f"undo a {write.verb}")
     present = ctx.ledger.commit()
     before, after = (with_ids_of(present, each) for each in write.ledgers())

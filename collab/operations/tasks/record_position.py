@@ -12,7 +12,7 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import headline
 
 
-def unusual_place(ledger: Ledger, record: Record) -> str:
+def position_for_tombstone(ledger: Ledger, record: Record) -> str:
     """The name of what the record stands below, for its tombstone. Empty if it stands in the order of IDs."""
     blocks = ledger.document.layout.blocks
     above = next((each for each, below in pairwise(blocks) if _name(below) == record.id), None)

@@ -11,13 +11,14 @@ from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
-from collab.operations.plans.missions import what_opened, withdraw_questions
+from collab.operations.plans.missions import opened_work_notes, withdraw_questions
 from collab.rules.arguments import id_of
 from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import Context, Outcome
 from collab.rules.eligibility import takes_work
-from collab.rules.group_blocks import all_plans, awaits_verdict, group_blocks, phase_is_over, phases_of
-from collab.rules.planning import settle_planning
+from collab.rules.group_blocks import awaits_verdict, group_blocks
+from collab.rules.phase_order import all_plans, phase_is_over, phases_of
+from collab.rules.planning import update_planning
 from collab.rules.transitions import move
 
 
@@ -57,7 +58,7 @@ def skip_phase(ctx: Context, id: str, *, note: str = "") -> Outcome:
         skip_task(ctx, task, Skipped(along_with=phase.id))
     phase = close_phase(ctx, phase, statuses.SKIPPED, Skipped(), note)
     summary = f"Skipped {phase.id}{f' and {listed(left)}' if left else ''}."
-    return ctx.outcome(summary, phase, notes=what_opened(ctx, before))
+    return ctx.outcome(summary, phase, notes=opened_work_notes(ctx, before))
 
 
 def skip_task(ctx: Context, task: Task, why: Skipped) -> None:
@@ -77,7 +78,7 @@ def close_phase(ctx: Context, phase: Phase, status: str, event: Entry, note: str
         raise other.refusal(phase)
     withdraw_questions(ctx, phase)
     phase = ctx.set_status(phase, status, {}, ctx.entry(event, note))
-    settle_planning(ctx)
+    update_planning(ctx)
     return phase
 
 
