@@ -1,4 +1,4 @@
-"""`collab run`, for a program."""
+"""`Runner`, the public class with which a program does what `collab run` does."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypedDict, Unpack
@@ -7,7 +7,7 @@ from collab.format.record import Record
 from collab.project import Project
 from collab.runner import startup
 from collab.runner.activity import Activity
-from collab.runner.options import Options, save_options, saved_options
+from collab.runner.options import RunSettings, save_options, saved_options
 from collab.runner.run_log import RunEvent, RunLog, last_run_log
 from collab.runner.supervisor import Supervisor
 
@@ -33,14 +33,14 @@ class RunPreview(NamedTuple):
     starts: list[startup.Start]
     """For each agent, its command and the work that it would get."""
     merges: list[Record]
-    options: Options
+    options: RunSettings
 
 
 class Runner:
     """Starts agents whenever there is work for them."""
 
     def __init__(self, project: Project, *, watch: bool = False, **options: Unpack[RunOptions]) -> None:
-        """`options` are those of `collab run`, and override the saved ones. With `watch`, a run waits for new work."""
+        """Prepare a run. The `options` override the saved ones. With `watch`, the run waits for new work."""
         self._project = project
         self._watch = watch
         self._given = options
@@ -54,7 +54,7 @@ class Runner:
     ) -> RunLog:
         """Supervise the agents until the work is finished, needs a person, or meets a limit.
 
-        `on_event` hears each event as it happens, and `on_activity` what the agents are doing, about once a second.
+        `on_event` is called with each event, and `on_activity` about once a second with what the agents are doing.
         """
         self._supervisor = Supervisor(self._project, self._options(), on_event, on_activity)
         if self._interrupted:
@@ -74,12 +74,12 @@ class Runner:
         return RunPreview(starts, merges, options)
 
     def save_options(self) -> None:
-        """Keep the options that were given as this clone's defaults, in the place of the saved ones."""
+        """Save the given options as this clone's defaults, replacing those saved before."""
         save_options(self._project.location, self._given)
 
     def last_log(self) -> RunLog | None:
         """What the latest run in this clone did, or is doing."""
         return last_run_log(self._project.location)
 
-    def _options(self) -> Options:
+    def _options(self) -> RunSettings:
         return saved_options(self._project.location)._replace(**self._given, watch=self._watch)

@@ -1,4 +1,4 @@
-"""The slow work, each piece on a thread of its own: one agent's run, or one merge. Neither writes the ledger."""
+"""The base class for slow work on a thread of its own: an agent's run, or a merge. Jobs never write the ledger."""
 
 import json
 import os
@@ -20,24 +20,24 @@ from collab.format.record import Record
 from collab.git.command import git_environment
 from collab.render.plain import one_line
 from collab.runner.branches import Branches
-from collab.runner.options import Options
+from collab.runner.options import RunSettings
 
 MAX_LOG_BYTES = 256 << 20
 
 
-class Site(NamedTuple):
+class JobContext(NamedTuple):
     """What all jobs of one supervisor share."""
 
     ledger: Path
     repository: Branches | None
-    options: Options
+    options: RunSettings
     logs: Path
     markers: Path
-    """Holds a `Marker` for each job that is not settled yet."""
+    """The folder with a `Marker` for each job whose result is not yet recorded."""
 
 
 class Marker(NamedTuple):
-    """What a later supervisor needs to clear up after one that was killed."""
+    """A note on disk of a running job, so that a later supervisor can clean up if this one is killed."""
 
     task: str
     agent: str = ""
@@ -64,16 +64,16 @@ def duration(seconds: float) -> str:
 
 
 class Job(ABC):
-    """Once its thread has ended, `failure` says what went wrong, if anything.
+    """Work on a thread of its own. Once the thread has ended, `failure` says what went wrong, if anything.
 
-    That is in Collab's own words, and fit for the ledger. What a program said is in `output`.
+    `failure` is in Collab's own words, so it may go into the ledger. What a program printed is in `output`.
     """
 
-    def __init__(self, site: Site, record: Record, name: str, agent: str = "") -> None:
-        self.site, self.record, self.agent = site, record, agent
-        self.log = site.logs / f"{name}.log"
-        self.marker = site.markers / f"{name}.json"
-        self.output = ClientOutput(self.log, _private_text(site))
+    def __init__(self, context: JobContext, record: Record, name: str, agent: str = "") -> None:
+        self.context, self.record, self.agent = context, record, agent
+        self.log = context.logs / f"{name}.log"
+        self.marker = context.markers / f"{name}.json"
+        self.output = ClientOutput(self.log, _private_text(context))
         self.began = time.time()
         self.ended: float | None = None
         self.failure = ""
@@ -115,7 +115,7 @@ class Job(ABC):
     def _work(self) -> None: ...
 
     def _log_text(self, source: str, text: str) -> None:
-        """Add to the log what was not printed into it, such as the words of git."""
+        """Append text that no child process printed to the log, such as a message from git."""
         with suppress(OSError):
             self.output.read(ended=True)
             self.output.begin(source)
@@ -126,7 +126,7 @@ class Job(ABC):
     def _execute(
         self, command: str | list[str], folder: Path, variables: Mapping[str, str], stdin: Path | None = None
     ) -> int | str:
-        """Run a command to its end, and end whatever it left running. Returns its exit code, or why it has none."""
+        """Run a command and end any process that it leaves behind. Returns its exit code, or why it has none."""
         if self.stopped:
             return "was not started"
         environment = _environment(folder, variables)
@@ -151,7 +151,7 @@ class Job(ABC):
         self._wake.set()
 
     def _watch(self, child: subprocess.Popen[bytes]) -> int | str:
-        limit = self.site.options.timeout
+        limit = self.context.options.timeout
         deadline = time.monotonic() + limit
         while child.returncode is None:
             if self.stopped:
@@ -166,19 +166,22 @@ class Job(ABC):
         return child.returncode
 
     def _step(self, option: str, command: str | None, folder: Path) -> str:
-        """Run --prepare or --check, which get no ledger to write to. Returns how it failed."""
+        """Run the command of --prepare or --check, without access to the ledger. Returns how it failed, if it did."""
         if not command:
             return ""
-        variables = {"COLLAB_TASK": self.record.id, "COLLAB_PROJECT": str(self.site.ledger.parent)}
+        variables = {"COLLAB_TASK": self.record.id, "COLLAB_PROJECT": str(self.context.ledger.parent)}
         self.output.begin(self.output.concealed(f"{option} `{one_line(command, 200)}`"))
         how = how_it_failed(self._execute(command, folder, variables))
         return how and f"{option} {how}"
 
 
 def how_it_failed(end: int | str) -> str:
+    """Describe how a command ended, or return an empty string if it succeeded."""
     if isinstance(end, str):
         return end
-    return "" if end == 0 else f"exited with code {end}" if end > 0 else f"was killed by signal {-end}"
+    if end < 0:
+        return f"was killed by signal {-end}"
+    return f"exited with code {end}" if end else ""
 
 
 def _environment(folder: Path, variables: Mapping[str, str]) -> dict[str, str]:
@@ -188,12 +191,12 @@ def _environment(folder: Path, variables: Mapping[str, str]) -> dict[str, str]:
     return {**inherited, "PATH": path, "PWD": str(folder), **variables}
 
 
-def _private_text(site: Site) -> dict[str, str]:
-    """What an agent is not shown of a log, lest it quote that in a note, and what stands in its place."""
+def _private_text(context: JobContext) -> dict[str, str]:
+    """Map the secrets and local paths in a log to their replacements, so that no agent quotes them in a note."""
     words = ("KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL")
     secrets = {
         value: f"${name}"
         for name, value in os.environ.items()
         if len(value) >= 8 and any(word in name.upper() for word in words)
     }
-    return secrets | {f"{site.ledger.parent}{os.sep}": "", f"{Path.home()}{os.sep}": f"~{os.sep}"}
+    return secrets | {f"{context.ledger.parent}{os.sep}": "", f"{Path.home()}{os.sep}": f"~{os.sep}"}

@@ -12,9 +12,9 @@ from collab.git.unattended import unattended
 Stamps = dict[str, int]
 """For each path, a number that changes when it does."""
 
-# Never work, and a new project often has no .gitignore to say so. Committed, they would conflict in every merge.
-_LITTER = ("--exclude=__pycache__/", "--exclude=.DS_Store")
-_UNSENT = (
+# These are never work, and would conflict in every merge. A new project often has no .gitignore for them.
+_EXCLUDE_JUNK = ("--exclude=__pycache__/", "--exclude=.DS_Store")
+_UNPUSHED_WORK_QUERIES = (
     ("status", "--porcelain"),
     ("diff-index", "--patch", "HEAD"),
     ("rev-list", "HEAD", "--branches", "--not", "--remotes", "--tags"),
@@ -23,15 +23,18 @@ _UNSENT = (
 
 
 class Leftovers:
-    """Those of the worktree at `top`. What was prepared is noted in `private`, git's own folder for it."""
+    """The uncommitted changes in the worktree at `top`. What --prepare made is recorded in `git_dir`."""
 
-    def __init__(self, top: Path, private: Path) -> None:
+    def __init__(self, top: Path, git_dir: Path) -> None:
         self._top, self._git = top, unattended(top)
-        self._readied, self._partly = private / "collab-prepared.json", private / "collab-prepared.partly"
+        self._finished_record, self._partial_record = (
+            git_dir / "collab-prepared.json",
+            git_dir / "collab-prepared.partly",
+        )
 
     def prepare(self, command: Callable[[], bool]) -> bool:
-        """Run `command` unless it has succeeded here before. What it makes or changes is not work."""
-        if self._readied.exists():
+        """Run `command` unless it has succeeded here before. The files that it makes or changes are not work."""
+        if self._finished_record.exists():
             return True
         before = self.work()
         succeeded = False
@@ -39,17 +42,17 @@ class Leftovers:
             succeeded = command()
         finally:
             made = {path: stamp for path, stamp in self.work().items() if path not in before}
-            self._partly.write_text(json.dumps(self._prepared() | made), encoding="utf-8")
+            self._partial_record.write_text(json.dumps(self._prepared() | made), encoding="utf-8")
             if succeeded:
-                self._partly.replace(self._readied)
+                self._partial_record.replace(self._finished_record)
         return succeeded
 
     def prepare_again(self) -> None:
-        if self._readied.exists():
-            self._readied.replace(self._partly)
+        if self._finished_record.exists():
+            self._finished_record.replace(self._partial_record)
 
     def revert_prepared(self) -> None:
-        """Take its changes out of tracked files, where they would stand in the way of a merge."""
+        """Undo what --prepare changed in tracked files, because those changes would block a merge."""
         edited = self._edited_files() if self._prepared() else {}
         if paths := edited.keys() - self._unprepared(edited):
             self.prepare_again()
@@ -59,26 +62,26 @@ class Leftovers:
         return self.new_files() | self._unprepared(self._edited_files()) | self.changed_submodules()
 
     def new_files(self) -> Stamps:
-        """A nested repository is named with a slash at the end."""
-        paths = self._git.paths("ls-files", "--others", "--exclude-standard", *_LITTER)
+        """The untracked files that are work. The path of a nested repository ends with a slash."""
+        paths = self._git.paths("ls-files", "--others", "--exclude-standard", *_EXCLUDE_JUNK)
         return self._unprepared({path: (self._top / path).lstat().st_mtime_ns for path in paths})
 
     def changed_submodules(self) -> Stamps:
-        """Those with edits or commits that no remote has, and that would go with the worktree."""
+        """The submodules with edits or commits that no remote has, which would be lost with the worktree."""
         stamps = {}
         for folder in _submodules(self._top):
-            if unsent := "".join(unattended(folder).ask(*question) for question in _UNSENT):
-                stamps[folder.relative_to(self._top).as_posix()] = zlib.crc32(os.fsencode(unsent))
+            if unpushed := "".join(unattended(folder).ask(*question) for question in _UNPUSHED_WORK_QUERIES):
+                stamps[folder.relative_to(self._top).as_posix()] = zlib.crc32(os.fsencode(unpushed))
         return self._unprepared(stamps)
 
     def _edited_files(self) -> Stamps:
-        """Some file systems keep the time in whole seconds, and an edit that went unnoticed would be reverted."""
+        """The modified tracked files. Stamps include the content, as some file systems keep only whole seconds."""
         names = self._git.paths("diff", "--name-only", "--diff-filter=M", "--ignore-submodules")
         files = {name: self._top / name for name in names if not (self._top / name).is_symlink()}
         return {name: file.stat().st_mtime_ns ^ zlib.crc32(file.read_bytes()) for name, file in files.items()}
 
     def _prepared(self) -> Stamps:
-        records = [path for path in (self._readied, self._partly) if path.exists()]
+        records = [path for path in (self._finished_record, self._partial_record) if path.exists()]
         return dict(json.loads(records[0].read_bytes())) if records else {}
 
     def _unprepared(self, stamps: Stamps) -> Stamps:
@@ -87,7 +90,7 @@ class Leftovers:
 
 
 def _submodules(top: Path) -> Iterator[Path]:
-    """Those that are checked out, at any depth, also if no .gitmodules lists them."""
+    """The submodules that are checked out, at any depth, even if no .gitmodules lists them."""
     for entry in unattended(top).paths("ls-files", "--stage"):
         if entry.startswith("160000 ") and ((path := top / entry.partition("\t")[2]) / ".git").exists():
             yield from (path, *_submodules(path))

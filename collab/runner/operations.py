@@ -33,21 +33,23 @@ from collab.store.integration_branch import INTEGRATION
 from collab.store.local.run_logs import escalated_work
 
 SUPERVISOR = Caller(SYSTEM, person=True, passive=True)
-"""It stands in for the person who started it, and signs as Collab."""
+"""The supervisor has the rights of the person who started it, and signs history lines as Collab."""
 
 _SET_ASIDE = (events.Waiting, events.Blocked, events.Cancelled, events.Moved)
 _NO_ATTEMPT = ("untried", "failed start")
 
-_LESSER = 3
-"""So many runs with progress, or merge conflicts, weigh as much as one failure."""
+_MINOR_PER_FAILURE = 3
+"""This many minor setbacks (runs that made progress, or merge conflicts) count as one failure."""
 
 
 class Verdict(NamedTuple):
+    """How an agent's run ended, judged by what it changed in the ledger."""
+
     kind: Literal["passed", "failed", "postponed"]
     text: str
     still_held: bool = False
     reported: bool = False
-    """The agent said how the work ended, be it that it failed."""
+    """True if the agent reported how the work ended, even if it reported a failure."""
     given_back: Entry | None = None
     """The history line with which the work was released, if the run's output explains it."""
 
@@ -59,21 +61,21 @@ def is_untouched(record: Record) -> bool:
 
 
 def offer(ctx: Context, skip: Collection[str], abandoned: Collection[str]) -> Outcome | None:
-    """The caller's next piece of work, other than `skip` and what another worker of that name has begun.
+    """Find the caller's next piece of work, leaving out `skip` and what another worker of that name has begun.
 
-    `abandoned` are claims that nobody works on any more.
+    The claims in `abandoned` may be offered again, because nobody works on them any more.
     """
     begun = [each.key for each in leases.held(ctx) if not is_untouched(each) and each.key not in abandoned]
-    passed = {*skip, *begun, *(ctx.ledger.key(each.about or "") for each in own_questions(ctx.ledger))}
-    while (found := next_work.peek(ctx, skip=passed)).record:
+    skipped = {*skip, *begun, *(ctx.ledger.key(each.about or "") for each in own_questions(ctx.ledger))}
+    while (found := next_work.peek(ctx, skip=skipped)).record:
         if not isinstance(found.record, Memory):
             return found
-        passed.add(found.record.key)  # A handover is for an agent that will remember it.
+        skipped.add(found.record.key)  # A handover is for an agent that will remember it.
     return None
 
 
 def take(ctx: Context, key: str, branch: str | None) -> Outcome:
-    """Claim work. What is built on a `branch` is done only once that is merged."""
+    """Claim work. A task that is built on a `branch` is done only once that branch is merged."""
     taken = claims.claim(ctx, key)
     if branch and taken.work == "build":
         claims.require_merge(ctx, key, into=INTEGRATION, branch=branch)
@@ -92,8 +94,8 @@ def still_holds(ledger: Ledger, agent: str, before: Record) -> bool:
     return not any(isinstance(entry, events.Returned) for entry in _since(before, now))
 
 
-def last_word(ledger: Ledger, agent: str, before: Record) -> Entry | None:
-    """How the agent itself let go of the work, if it did."""
+def closing_entry(ledger: Ledger, agent: str, before: Record) -> Entry | None:
+    """The history entry with which the agent itself reported on the work or gave it up, if there is one."""
     now = ledger.get(before.key)
     entries = reversed(_since(before, now)) if now else ()
     ends = (*REPORTS, *_SET_ASIDE, *GIVEN_BACK)
@@ -101,19 +103,21 @@ def last_word(ledger: Ledger, agent: str, before: Record) -> Entry | None:
 
 
 def judge(ctx: Context, before: Record, *, failure: str, excuse: str, started: bool = True) -> Verdict:
-    """Settle a run that has ended, as its agent, by what it changed in the ledger.
+    """Judge a run that has ended by what it changed in the ledger, and release its work. The caller is its agent.
 
-    `failure` says how it crashed or hung, and `excuse` why that is not the task's fault. Either may be empty.
-    Both go into the ledger, and so quote no program. `started` is false if the excuse is a failed start.
+    `failure` says how it crashed or hung, and `excuse` why that is not the task's fault. Either may be empty. Both go
+    into the ledger, so they never quote a program. `started` is false if the excuse is a failed start.
     """
     ledger, agent = ctx.ledger, ctx.actor.name
-    said = last_word(ledger, agent, before)
-    if said and not isinstance(said, GIVEN_BACK):
-        return _reported(ledger.find(before.key), said)
+    closing = closing_entry(ledger, agent, before)
+    if closing and not isinstance(closing, GIVEN_BACK):
+        return _reported(ledger.find(before.key), closing)
     if not still_holds(ledger, agent, before):
-        return Verdict("failed" if said else "postponed", f"{'released' if said else 'no longer holds'} {before.id}")
+        return Verdict(
+            "failed" if closing else "postponed", f"{'released' if closing else 'no longer holds'} {before.id}"
+        )
     if ledger.is_broken(ledger.find(before.key)):
-        return Verdict("postponed", f"keeps {before.id}, which must be mended first", still_held=True)
+        return Verdict("postponed", f"keeps {before.id}, which must be fixed first", still_held=True)
     if excuse and not started:
         entry = _give_back(ctx, ledger.find(before.key), "failed start", f"Put back: {excuse}.")
         return Verdict("postponed", f"put back {before.id}: {excuse}", given_back=entry)
@@ -130,11 +134,11 @@ def judge(ctx: Context, before: Record, *, failure: str, excuse: str, started: b
     return Verdict("failed", f"failed {before.id}: {failure}", given_back=entry)
 
 
-def _reported(record: Record, said: Entry) -> Verdict:
+def _reported(record: Record, closing: Entry) -> Verdict:
     if not has_failed(record):
-        text = f"set aside {record.id}" if isinstance(said, _SET_ASIDE) else f"{said.action} {record.id}"
+        text = f"set aside {record.id}" if isinstance(closing, _SET_ASIDE) else f"{closing.action} {record.id}"
         return Verdict("passed", text, reported=True)
-    did = "reported" if isinstance(said, (events.Submitted, events.Completed)) else "accepted"
+    did = "reported" if isinstance(closing, (events.Submitted, events.Completed)) else "accepted"
     return Verdict("failed", f"{did} that the work on {record.id} failed", reported=True)
 
 
@@ -163,7 +167,7 @@ def _give_back(ctx: Context, record: Record, run: events.RunEnd, note: str) -> E
 
 
 def _setbacks(record: Record) -> tuple[list[Entry], float]:
-    """Runs that failed since the last report, or else merges that failed, and what they weigh together."""
+    """The failed runs since the last report, or else the failed merges, and how many failures they count as."""
     runs: list[Entry] = []
     merges: list[Entry] = []
     for entry in record.history:
@@ -178,18 +182,18 @@ def _setbacks(record: Record) -> tuple[list[Entry], float]:
         elif isinstance(entry, GIVEN_BACK) and entry.run not in _NO_ATTEMPT:
             runs.append(entry)
     found = runs or merges
-    lesser = sum(map(_is_lesser, found))
-    return found, len(found) - lesser + lesser / _LESSER
+    minor = sum(map(_is_minor, found))
+    return found, len(found) - minor + minor / _MINOR_PER_FAILURE
 
 
-def _is_lesser(setback: Entry) -> bool:
+def _is_minor(setback: Entry) -> bool:
     if isinstance(setback, GIVEN_BACK):
         return setback.run == "unfinished"
     return merge_cause(setback) in ("conflict", "missing work")
 
 
 def escalate(ctx: Context, key: str, attempts: int) -> Outcome | None:
-    """Block work that has failed too often, and ask a person. A review or a plan waits as it is."""
+    """Ask a person about work that has failed too often. A task is also blocked, unless it is in review."""
     record = ctx.ledger.records.get(key)
     if record is None or record.finished or ctx.ledger.is_broken(record):
         return None
@@ -217,7 +221,7 @@ def conclude_merge(ctx: Context, task: Task, *, merged: bool, note: str, commit:
 
 
 def note_failed_start(ctx: Context, task: Task, failure: str) -> Entry | None:
-    """Say, once, that a task waits because the program that would check it cannot be run. Returns that line."""
+    """Record once that a task waits because its check cannot be started. Returns that history entry."""
     if not awaits_merge(ctx, task):
         return None
     now = ctx.ledger.find(task.key)
@@ -245,12 +249,12 @@ def awaits_merge(ctx: Context, task: Task) -> bool:
 
 
 def own_questions(ledger: Ledger) -> list[Question]:
-    """The open questions of `escalate`."""
+    """The open questions that `escalate` has asked."""
     return [question for question in indexes.open_questions(ledger) if escalated_work(ledger, question)]
 
 
 def follow_up(ctx: Context) -> list[str]:
-    """Start a blocked task again once its question is answered, and withdraw a question that is overtaken."""
+    """Unblock the tasks whose questions are answered, and withdraw the questions that no longer matter."""
     ledger, done = ctx.ledger, []
     for task in indexes.tasks_in(ledger, Category.BLOCKED):
         last = task.last(events.Blocked, events.Asked)
@@ -259,13 +263,14 @@ def follow_up(ctx: Context) -> list[str]:
             editing.edit(ctx, task.key, status=statuses.TODO, note=f"{question.id} is answered.")
             done.append(f"{task.id} goes on, as {question.id} is answered.")
     for question in own_questions(ledger):
-        if _overtaken(ledger.get(question.about or "")) and not ledger.is_broken(question):
+        if _has_moved_on(ledger.get(question.about or "")) and not ledger.is_broken(question):
             editing.edit(ctx, question.key, status=statuses.CANCELLED, note=f"{question.about} has moved on.")
             done.append(f"{question.id} is withdrawn, as {question.about} has moved on.")
     return done
 
 
-def _overtaken(record: Record | None) -> bool:
+def _has_moved_on(record: Record | None) -> bool:
+    """Whether the record has changed so that the supervisor's question about it no longer matters."""
     if record is None or record.finished:
         return True
     if isinstance(record, Task) and not (record.is_blocked or record.is_in_review):

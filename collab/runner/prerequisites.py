@@ -22,7 +22,7 @@ from collab.store.integration_branch import INTEGRATION
 
 
 class _Moment(NamedTuple):
-    """The start or the end of a record's work. An end has all the code of the start, and more."""
+    """The start or the end of the work on a record. The end needs all the code that the start needs."""
 
     key: str
     when: Literal["start", "end"]
@@ -37,23 +37,23 @@ _by_commit = indexes.Index(Task, _commit_of, "merge_into")
 
 
 class Prerequisites:
-    """A file in `folder` lists the merges that this clone has made, or has been found to have."""
+    """Finds the work whose earlier code is missing here. A file in `folder` lists the merges known to be here."""
 
     def __init__(self, repository: Branches | None, folder: Path) -> None:
-        memo = folder / "merges.txt"
-        self._repository, self._memo = repository, memo
-        self._present = set(memo.read_text("ascii", "replace").split()) if memo.exists() else set()
+        merges_file = folder / "merges.txt"
+        self._repository, self._merges_file = repository, merges_file
+        self._present = set(merges_file.read_text("ascii", "replace").split()) if merges_file.exists() else set()
         self._absent_from: dict[str, str] = {}
         """For a merge that is not here, the tip of the integration branch at which it was last looked for."""
 
     def note_merge(self, commit: str) -> None:
-        """This clone has the commit's code, in whatever form the user takes it later."""
+        """Remember that this clone has the commit's code, even if the user later squashes or rebases it."""
         self._present.add(commit)
-        with suppress(OSError), self._memo.open("a", encoding="ascii") as memo:
-            memo.write(f"{commit}\n")
+        with suppress(OSError), self._merges_file.open("a", encoding="ascii") as file:
+            file.write(f"{commit}\n")
 
     def waiting(self, ledger: Ledger) -> dict[str, str]:
-        """By the key of each unfinished record that cannot be worked on here: why, in a sentence."""
+        """Map the key of each record that cannot be worked on in this clone to a sentence that says why."""
         if self._repository is None:
             return {}
         return self._without_earlier_code(ledger, self._repository) | _without_own_code(ledger, self._repository)
@@ -95,7 +95,7 @@ class Prerequisites:
 
 
 def _without_own_code(ledger: Ledger, repository: Branches) -> dict[str, str]:
-    """Nobody can review a branch that is not here."""
+    """The tasks that cannot be reviewed here, because their branches are in another clone."""
     submitted = [task for task in indexes.tasks_in(ledger, Category.REVIEW) if task.merge_into]
     here = repository.task_branches() if submitted else set()
     return {
@@ -106,7 +106,7 @@ def _without_own_code(ledger: Ledger, repository: Branches) -> dict[str, str]:
 
 
 def _needed_by(ledger: Ledger, records: list[Record]) -> dict[_Moment, list[_Moment]]:
-    """Every moment whose code these records build on, with the moments that need it directly."""
+    """Map every moment whose code these records build on to the moments that need it directly."""
     previous_phase = {
         later.key: earlier.key
         for plan in indexes.of_class(ledger, Plan)

@@ -8,7 +8,7 @@ from collab.render.plain import one_line
 from collab.rules.context import Outcome
 from collab.store.integration_branch import INTEGRATION
 
-ROOM = 24_000
+MAX_WORK_CHARACTERS = 24_000
 BEGIN_AGAIN = (
     "This worktree holds no earlier work on the task, which may have been done in another clone. "
     "Do the whole task, and not only what the notes ask for."
@@ -25,13 +25,13 @@ _COMMANDS = {
 
 
 def briefing(agent: str, guidance: str, taken: Outcome, *, has_tools: bool) -> str:
-    """The work and its context."""
+    """The main part of the prompt: who the agent is, its work, and how to report."""
     record = taken.record
     assert record
     lines = [
         f"You are {agent}, on a team that works from a Collab ledger. {guidance}".strip(),
         "",
-        outcome_text(taken, ROOM).strip(),
+        outcome_text(taken, MAX_WORK_CHARACTERS).strip(),
         "",
         f"You were started for {record.id} alone, and hold it already. Nobody reads what you print: only what "
         "you record in the ledger counts. If you cannot go on, `ask` a blocking question, or `release` the work "
@@ -44,13 +44,15 @@ def briefing(agent: str, guidance: str, taken: Outcome, *, has_tools: bool) -> s
 
 
 def permissions(allowed: Sequence[str]) -> str:
-    """Saves an agent the turns that it would spend on finding out."""
+    """Say which shell commands are allowed, so that the agent wastes no turns finding out."""
     commands = ", ".join(f"`{command}`" for command in ("git status", "git diff", "git log", *allowed))
     return f"Shell commands are refused unless they begin with {commands}."
 
 
-def whereabouts(work: str, branch: str, changed: Sequence[str], conflicts: Sequence[str], check: str | None) -> str:
-    """What there is to know about the worktree."""
+def describe_worktree(
+    work: str, branch: str, changed: Sequence[str], conflicts: Sequence[str], check: str | None
+) -> str:
+    """Describe the worktree: its branch, what the branch changes, and any conflicts to resolve."""
     lines = [f"This folder is a git worktree on the branch {branch}. Stay in it, and do not push."]
     if changed:
         lines.append(f"The branch changes {_files(changed)}. `git diff {INTEGRATION}...HEAD` shows how.")

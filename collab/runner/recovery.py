@@ -15,33 +15,33 @@ from collab.project import Project
 from collab.rules.context import Context
 from collab.rules.roles import Caller, actor_named
 from collab.runner import operations, run_log
-from collab.runner.crew import Worker
-from collab.runner.jobs import Marker, Site
+from collab.runner.jobs import JobContext, Marker
+from collab.runner.workers import Worker
 from collab.store.local.name_locks import server_processes
 from collab.store.location import Location
 
 _WAIT_SECONDS = 60
-"""How long work that came back waits for a resting agent."""
+"""How long returned work waits for an agent that is backing off, before another agent may take it."""
 
 
 def markers(location: Location) -> Path:
     return run_log.home(location) / "active"
 
 
-def recover(project: Project, site: Site) -> list[str]:
-    """End the orphans of a supervisor that was killed, save their work, and release it. Returns what to tell."""
-    site.markers.mkdir(exist_ok=True)
+def recover(project: Project, context: JobContext) -> list[str]:
+    """End the processes that a killed supervisor left, and save and release their work. Returns notes for the user."""
+    context.markers.mkdir(exist_ok=True)
     found = {}
-    for path in sorted(site.markers.glob("*.json")):
+    for path in sorted(context.markers.glob("*.json")):
         try:
             found[path] = Marker.read(path)
-        except ValueError:  # Cut short by a power failure, which no process has survived.
+        except ValueError:  # A power failure cut the file short, so its process is gone too.
             path.unlink()
     ended = {path for path, marker in found.items() if marker.process and processes.end_orphan(marker.process)}
     notes = []
     for path, (task, agent, _) in found.items():
         if agent:
-            if worktree := site.repository and site.repository.existing(task):
+            if worktree := context.repository and context.repository.existing(task):
                 with suppress(Unavailable):  # The task's next run tries again, and reports it.
                     worktree.save(agent[1:], f"{task}: work of a run that was cut short")
             _postpone(project, agent, task, "its supervisor was killed")
@@ -64,8 +64,13 @@ def free_returned(project: Project, workers: Sequence[Worker], busy: Collection[
 
 
 def _stranded(ctx: Context, workers: Sequence[Worker], busy: Collection[str]) -> list[Record]:
-    able = {worker.name for worker in workers if not worker.out and worker.rests_until < time.time() + _WAIT_SECONDS}
-    names = {name for worker in workers for name in (worker.name, worker.member.name)}
+    """The tasks that were returned to an agent which will not be started soon."""
+    able = {
+        worker.name
+        for worker in workers
+        if not worker.disabled_reason and worker.retry_at < time.time() + _WAIT_SECONDS
+    }
+    names = {name for worker in workers for name in (worker.name, worker.spec.name)}
     found: list[Record] = []
     for task in indexes.held_by(ctx.ledger):
         if isinstance(task, Task) and task.holder and task.holder not in able and task.key not in busy:

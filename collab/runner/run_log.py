@@ -63,8 +63,8 @@ def home(location: Location) -> Path:
     return location.state / "runner"
 
 
-def take_turn(location: Location) -> Release | None:
-    """The lock that lets one supervisor at a time work on a ledger; None if another has it."""
+def take_lock(location: Location) -> Release | None:
+    """Take the lock that allows one supervisor per ledger. Returns None if another supervisor has it."""
     location.make_state()
     home(location).mkdir(exist_ok=True)
     for _ in range(5):  # `--status` holds it for an instant.
@@ -75,7 +75,7 @@ def take_turn(location: Location) -> Release | None:
 
 
 def begin_run_log(location: Location, ledger: Ledger) -> RunLog:
-    """Make the folder of a new run, which only its owner can read. Old ones go, unless open work needs their logs."""
+    """Create a new run's folder, readable only by its owner. Delete old ones, unless open work needs their logs."""
     earlier = run_folders(location)
     old = earlier[: 1 - KEPT_RUNS]
     for folder in set(old) - still_needed(old, ledger):
@@ -86,15 +86,15 @@ def begin_run_log(location: Location, ledger: Ledger) -> RunLog:
     return RunLog([], folder, live=True)
 
 
-def record(story: RunLog, event: RunEvent) -> None:
-    story.events.append(event)
+def record(log: RunLog, event: RunEvent) -> None:
+    log.events.append(event)
     # A full disk must not keep the supervisor from ending its children.
-    with suppress(OSError), (story.folder / "events.jsonl").open("a", encoding="utf-8") as file:
+    with suppress(OSError), (log.folder / "events.jsonl").open("a", encoding="utf-8") as file:
         file.write(json.dumps(event._asdict()) + "\n")
 
 
 def last_run_log(location: Location) -> RunLog | None:
-    """The latest run, which may still go on."""
+    """Read the log of the latest run, which may still be going on."""
     if not (files := sorted(logs_folder(location).glob("[0-9]*/events.jsonl"))):
         return None
     if release := acquire(home(location) / "lock", 0):

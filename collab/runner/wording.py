@@ -15,7 +15,9 @@ from collab.store.integration_branch import INTEGRATION
 
 
 def _spent(cost: float | None, tokens: int | None) -> str:
-    return f"${cost:.2f}" if cost is not None else f"{tokens:,} tokens" if tokens else ""
+    if cost is not None:
+        return f"${cost:.2f}"
+    return f"{tokens:,} tokens" if tokens else ""
 
 
 def event_line(event: RunEvent) -> str:

@@ -46,7 +46,7 @@ _MOST_IGNORED_BYTES = 1 << 20
 _REVIEWED = "refs/worktree/collab-reviewed"
 
 
-def _is_output(path: Path) -> bool:
+def _is_build_output(path: Path) -> bool:
     if path.name == "__pycache__" or (path / "CACHEDIR.TAG").exists():
         return True
     if path.name not in _BUILD_FOLDERS:
@@ -58,26 +58,28 @@ def _is_output(path: Path) -> bool:
 class Worktree:
     """A checkout that belongs to the runner. `folder` is the project's folder within it."""
 
-    def __init__(self, top: Path, private: Path, ledger: str, branch: str) -> None:
+    def __init__(self, top: Path, git_dir: Path, ledger: str, branch: str) -> None:
         self.top = top
         self.folder = (top / ledger).parent
         self.branch = branch
         self._git, self._ledger = unattended(top), ledger
-        self._private, self._wiped = private, private / "collab-wiped"
-        self._leftovers = Leftovers(top, private)
+        self._git_dir, self._deleted_marker = git_dir, git_dir / "collab-wiped"
+        self._leftovers = Leftovers(top, git_dir)
         self._repair()
 
     def _repair(self) -> None:
-        """Without its `.git` the folder may have been deleted whole, so what it lacks is not taken for deletions."""
+        """Reconnect the worktree to git. If its `.git` was deleted, restore missing files instead of committing their
+        loss.
+        """
         if not self.top.exists():
-            self._wiped.touch()
+            self._deleted_marker.touch()
             self._leftovers.prepare_again()
-        if relink(self.top, self._private):
+        if relink(self.top, self._git_dir):
             self._git.attempt("checkout-index", "--all", "--quiet")
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def prepare(self, command: Callable[[], bool]) -> bool:
-        """Run `command` unless it has succeeded here before. What it makes or changes is not work."""
+        """Run `command` unless it has succeeded here before. The files that it makes or changes are not work."""
         return self._leftovers.prepare(command)
 
     def lend(self, name: str, source: Path) -> None:
@@ -86,7 +88,7 @@ class Worktree:
         if target.is_symlink() or not target.resolve().is_relative_to(self.top.resolve()):
             return
         if not target.exists() or target.read_bytes() != source.read_bytes():
-            kept = self._private / "collab-lent" / name
+            kept = self._git_dir / "collab-lent" / name
             kept.parent.mkdir(parents=True, exist_ok=True)
             kept.write_bytes(target.read_bytes() if target.exists() else b"")
             shutil.copyfile(source, f"{kept}.copy")
@@ -94,7 +96,8 @@ class Worktree:
             shutil.copyfile(source, target)
 
     def _take_back(self) -> None:
-        lent = self._private / "collab-lent"
+        """Restore the files that `lend` replaced, unless the agent has changed them."""
+        lent = self._git_dir / "collab-lent"
         for copy in list(lent.rglob("*.copy")):
             kept = copy.with_suffix("")
             target = self.folder / kept.relative_to(lent)
@@ -109,13 +112,13 @@ class Worktree:
 
         The copy of the ledger is left out, and so is a nested repository. Returns whether there was anything.
         """
-        (self._private / "index.lock").unlink(missing_ok=True)  # Left by a git that was ended.
+        (self._git_dir / "index.lock").unlink(missing_ok=True)  # Left by a git that was ended.
         self._repair()
         self._take_back()
         self._leftovers.revert_prepared()
-        strayed = self._leave_other_branch()
+        had_switched = self._leave_other_branch()
         saved = self._commit(author, message)
-        if strayed:
+        if had_switched:
             self._rejoin(author)
         self._set_review_aside()
         return saved
@@ -135,13 +138,13 @@ class Worktree:
         return True
 
     def _unstage_ledger(self) -> None:
-        """An agent may have committed its copy of the ledger. The edit stays in the folder, and leaves the branch."""
+        """Take any change to the ledger off the branch, in case an agent committed it. The file keeps the edit."""
         ledger = ("--", literal(self._ledger))
         if self._git.attempt("diff", "--cached", "--quiet", "--merge-base", INTEGRATION, *ledger).returncode == 1:
             self._git.run("reset", "--quiet", self._git.run("merge-base", "HEAD", INTEGRATION), *ledger)
 
     def _leave_other_branch(self) -> bool:
-        """An agent may have switched to another branch, which must not move. Returns whether it had."""
+        """Detach HEAD if an agent switched to another branch, which must not move. Returns whether it had."""
         ours = f"refs/heads/{self.branch}"
         if self._git.ask("symbolic-ref", "-q", "HEAD") == ours:
             return False
@@ -149,7 +152,7 @@ class Worktree:
         return True
 
     def _rejoin(self, author: str) -> None:
-        """Bring work from another branch to ours. That may have begun at older code, which must not undo ours."""
+        """Bring work from another branch onto the task's. It is merged, as it may have begun at older code."""
         ours = f"refs/heads/{self.branch}"
         if self._git.commit_named(ours):
             unattended(self.top, author).attempt("merge", "--quiet", "--ff", "--no-edit", self.branch)
@@ -159,7 +162,7 @@ class Worktree:
         self._git.run("symbolic-ref", "HEAD", ours)
 
     def begin_review(self) -> None:
-        """Nobody reviews a reviewer. What the next `save` finds goes to a branch of its own, and is not merged."""
+        """Mark the start of a review. The reviewer's own changes go to a separate branch, and are never merged."""
         self._git.run("update-ref", _REVIEWED, "HEAD")
 
     def _set_review_aside(self) -> None:
@@ -174,7 +177,7 @@ class Worktree:
 
         Agents in a sandbox cannot run `git merge`, so it is begun for them; the next `save` ends it.
         """
-        self._wiped.unlink(missing_ok=True)  # The work is about to be done again.
+        self._deleted_marker.unlink(missing_ok=True)  # The work is about to be done again.
         if self._git.contains("HEAD", INTEGRATION):
             return self.unresolved()
         self._git.attempt("merge", "--quiet", "--ff", "--no-edit", INTEGRATION)
@@ -190,10 +193,10 @@ class Worktree:
         return self._git.paths("diff", "--name-only", f"{INTEGRATION}...HEAD")
 
     def move_ignored_files(self, place: Path) -> None:
-        """A .gitignore can hide real work, such as a new lib/. Only caches and large build folders go."""
+        """Move ignored files to `place`, as a .gitignore can hide real work. Caches and large build folders stay."""
         for path in self._git.paths("ls-files", "--others", "--ignored", "--exclude-standard", "--directory"):
             source, target = self.top / path, place / path
-            if os.path.lexists(source) and not _is_output(source):
+            if os.path.lexists(source) and not _is_build_output(source):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 while os.path.lexists(target):  # From an earlier time that the task was done.
                     target = target.with_name(f"{target.name}~")
@@ -204,7 +207,7 @@ class Worktree:
 
         A stash or a nested repository may be scratch, and counts only if the branch is `empty`.
         """
-        if self._wiped.exists():
+        if self._deleted_marker.exists():
             return "Its worktree was deleted, with all that was not committed. Do that work again."
         if submodules := self._leftovers.changed_submodules():
             return "Work in a submodule can be merged only once its own remote has it:\n" + "\n".join(submodules)

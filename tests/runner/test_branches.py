@@ -18,7 +18,7 @@ def repository(tmp_path):
     git(tmp_path, "init", "-q", "-b", "main")
     git(tmp_path, "add", ".")
     git(tmp_path, "commit", "-qm", "Begin")
-    repository = Branches.around(tmp_path / "COLLAB.md")
+    repository = Branches.for_ledger(tmp_path / "COLLAB.md")
     assert repository.begin(repository.top) == []
     return repository
 
@@ -176,7 +176,7 @@ def test_a_later_run_starts_from_the_users_new_commits(repository):
 
 def test_ledgers_of_one_repository_keep_their_branches_apart(repository):
     (repository.top / "web").mkdir()
-    other = Branches.around(repository.top / "web" / "COLLAB.md")
+    other = Branches.for_ledger(repository.top / "web" / "COLLAB.md")
     other.begin(other.top)
     work(other, "TASK-001", {"page.txt": "p"})
     assert "web/page.txt" in tracked(other, "collab/web/TASK-001")

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from collab.runner import jobs
-from collab.runner.options import Options
+from collab.runner.options import RunSettings
 from collab.runner.supervisor import Supervisor
 
 from support import calculator_team, errors, git, shell_line
@@ -49,10 +49,12 @@ def test_a_team_builds_a_program_through_every_mishap(owner, repo, tmp_path, mon
     hung = {}
     monkeypatch.setattr(jobs, "time", SimpleNamespace(time=time.time, monotonic=monotonic))
     agent = shell_line(sys.executable, calculator_team.__file__)
-    options = Options([f"@{name}={agent}" for name in ("ada", "bob", "lead")], check=TESTS, parallel=4, max_time=600)
-    story = Supervisor(owner, options).run()
+    options = RunSettings(
+        [f"@{name}={agent}" for name in ("ada", "bob", "lead")], check=TESTS, parallel=4, max_time=600
+    )
+    log = Supervisor(owner, options).run()
 
-    assert story.state == "finished", [event.text for event in story.events]
+    assert log.state == "finished", [event.text for event in log.events]
     notes = {name: "\n".join(entry.note for entry in owner.ledger().find(id).history) for name, id in ids.items()}
     assert "MemoryError: the agent crashed" in printed(owner, ids["lexer"])
     assert "timed out" in notes["nodes"]

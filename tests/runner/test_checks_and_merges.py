@@ -11,8 +11,8 @@ def test_the_reviewer_sees_all_the_work_and_the_author_gets_it_back(owner, repo)
     add(owner, review="required")
     author = "collab done; sleep 0.2; echo round >> work.txt"
     lead = """test "$(git show HEAD:work.txt | wc -l)" -eq 2 && V=--approve; collab review 1 ${V:---changes} -n "$$" """
-    story = run(owner, f"@bot={author}", f"@lead={lead}", prepare="echo $COLLAB_TASK >> ready.txt")
-    assert (story.state, story.runs) == ("finished", 4)
+    log = run(owner, f"@bot={author}", f"@lead={lead}", prepare="echo $COLLAB_TASK >> ready.txt")
+    assert (log.state, log.runs) == ("finished", 4)
     assert git(repo, "diff", "--name-only", "main", "collab/integration") == "work.txt"
 
 
@@ -26,8 +26,8 @@ def test_work_sent_back_to_an_agent_that_is_not_there_goes_to_another(owner):
 
 def test_a_check_that_never_passes_blocks_the_task_and_keeps_the_work(owner, repo):
     add(owner)
-    story = run(owner, f"@bot={BUILD} -n $$", check="echo 2 tests failed; false", attempts=2)
-    assert (story.state, story.runs, task(owner).status) == ("needs_person", 2, "blocked")
+    log = run(owner, f"@bot={BUILD} -n $$", check="echo 2 tests failed; false", attempts=2)
+    assert (log.state, log.runs, task(owner).status) == ("needs_person", 2, "blocked")
     assert printed(owner, "Q-1") == "2 tests failed"
     assert git(repo, "rev-parse", "collab/integration") == git(repo, "rev-parse", "main")
     assert git(repo, "show", "collab/TASK-001:TASK-001.txt") == "@bot"
@@ -35,9 +35,9 @@ def test_a_check_that_never_passes_blocks_the_task_and_keeps_the_work(owner, rep
 
 def test_a_failed_preparation_starts_no_agent_and_blocks_no_task(owner, tmp_path):
     add(owner)
-    story = run(owner, f"@bot=touch {tmp_path}/started", prepare="echo no network; exit 1", attempts=2)
-    assert (story.state, story.runs, task(owner).status) == ("needs_person", 2, "todo")
-    assert "no network" in story.events[-1].text
+    log = run(owner, f"@bot=touch {tmp_path}/started", prepare="echo no network; exit 1", attempts=2)
+    assert (log.state, log.runs, task(owner).status) == ("needs_person", 2, "todo")
+    assert "no network" in log.events[-1].text
     assert not (tmp_path / "started").exists()
 
 
@@ -50,11 +50,11 @@ def test_an_author_who_broke_the_preparation_can_mend_it(owner):
 
 def test_a_mistyped_check_is_not_blamed_on_the_agent(owner):
     add(owner)
-    story = run(owner, f"@bot={BUILD}", check="npmm test")
-    assert (story.state, story.runs) == ("needs_person", 1)
-    assert "npmm" in story.events[-1].text
-    story = run(owner, f"@bot={BUILD}", check="true")
-    assert (story.state, story.runs) == ("finished", 0)
+    log = run(owner, f"@bot={BUILD}", check="npmm test")
+    assert (log.state, log.runs) == ("needs_person", 1)
+    assert "npmm" in log.events[-1].text
+    log = run(owner, f"@bot={BUILD}", check="true")
+    assert (log.state, log.runs) == ("finished", 0)
 
 
 def test_it_names_the_reviewer_who_is_not_in_the_run(ann, gemini):
@@ -83,19 +83,19 @@ def test_the_users_checkout_is_left_as_it_was(owner, repo):
 
 def test_nothing_is_merged_while_the_user_is_on_the_integration_branch(owner, repo):
     add(owner)
-    story = run(owner, f"@bot=git -C {repo} switch -q collab/integration; {BUILD}")
-    assert (story.state, task(owner).status) == ("needs_person", "review")
+    log = run(owner, f"@bot=git -C {repo} switch -q collab/integration; {BUILD}")
+    assert (log.state, task(owner).status) == ("needs_person", "review")
     git(repo, "switch", "main")
     assert run(owner, "@bot=false").state == "finished"
 
 
 def test_work_that_is_reported_as_failed_is_kept_apart(owner, repo):
     add(owner)
-    story = run(owner, f"@bot={BUILD} --outcome failed", check="false")
-    assert (story.state, task(owner).outcome, task(owner).last("merged")) == ("finished", "failed", None)
-    assert told(story, "failed") == ["@bot reported that the work on TASK-001 failed"]
-    assert story.events[-1].text.endswith("TASK-001 failed.")
-    assert told(story, "merged") == told(story, "passed") == []
+    log = run(owner, f"@bot={BUILD} --outcome failed", check="false")
+    assert (log.state, task(owner).outcome, task(owner).last("merged")) == ("finished", "failed", None)
+    assert told(log, "failed") == ["@bot reported that the work on TASK-001 failed"]
+    assert log.events[-1].text.endswith("TASK-001 failed.")
+    assert told(log, "merged") == told(log, "passed") == []
     assert "merged" not in cli("run", "--status").out
     assert git(repo, "diff", "--name-only", "collab/integration", "collab/TASK-001") == "TASK-001.txt"
 
@@ -103,9 +103,9 @@ def test_work_that_is_reported_as_failed_is_kept_apart(owner, repo):
 def test_failed_work_that_a_reviewer_accepts_is_not_merged(owner, repo):
     owner.register("@rev", roles=["reviewer"])
     add(owner, review="required")
-    story = run(owner, "@bot=collab done --outcome failed", "@rev=collab review 1 --approve")
-    assert (story.state, task(owner).status, task(owner).last("merged")) == ("finished", "done", None)
-    assert told(story, "failed")[-1] == "@rev accepted that the work on TASK-001 failed"
+    log = run(owner, "@bot=collab done --outcome failed", "@rev=collab review 1 --approve")
+    assert (log.state, task(owner).status, task(owner).last("merged")) == ("finished", "done", None)
+    assert told(log, "failed")[-1] == "@rev accepted that the work on TASK-001 failed"
     assert not list(repo.glob(".collab/worktrees/*"))
 
 
@@ -126,9 +126,9 @@ def test_work_whose_branch_is_missing_is_not_called_done(owner, repo):
     run(owner, f"@bot={BUILD}")
     git(repo, "branch", "--move", "collab/TASK-001", "elsewhere")
     owner.review("1", approve=True)
-    story = run(owner, "@bot=false")
-    assert (story.state, task(owner).status) == ("needs_person", "review")
-    assert "collab/TASK-001 is not in this clone" in story.events[-1].text
+    log = run(owner, "@bot=false")
+    assert (log.state, task(owner).status) == ("needs_person", "review")
+    assert "collab/TASK-001 is not in this clone" in log.events[-1].text
 
 
 def test_a_mission_is_planned_built_and_closed_on_the_merged_code(owner, repo):
@@ -136,7 +136,7 @@ def test_a_mission_is_planned_built_and_closed_on_the_merged_code(owner, repo):
     owner.start("Ship it", criteria=["the file exists"])
     plan = 'collab add Login --mission "$COLLAB_TASK"'
     lead = f'if [ "$COLLAB_WORK" = plan ]; then {plan}; else test -f TASK-001.txt && collab done --check all; fi'
-    story = run(owner, f"@bot=mkdir __pycache__; touch __pycache__/a.pyc; {BUILD}", f"@lead={lead}")
-    assert (story.state, story.runs) == ("finished", 3)
+    log = run(owner, f"@bot=mkdir __pycache__; touch __pycache__/a.pyc; {BUILD}", f"@lead={lead}")
+    assert (log.state, log.runs) == ("finished", 3)
     assert git(repo, "diff", "--name-only", "main", "collab/integration") == "TASK-001.txt"
     assert not list(repo.glob(".collab/worktrees/*"))

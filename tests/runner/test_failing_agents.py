@@ -38,8 +38,8 @@ def test_the_ledger_decides_and_not_the_exit_code(ann):
 def test_repeated_failure_asks_a_person_whose_answer_starts_it_again(ann, monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", "sk-very-secret")
     add(ann)
-    story = run(ann, "@bot=echo cannot use $SOME_API_KEY")
-    assert (story.state, story.runs, task(ann).status) == ("needs_person", 3, "blocked")
+    log = run(ann, "@bot=echo cannot use $SOME_API_KEY")
+    assert (log.state, log.runs, task(ann).status) == ("needs_person", 3, "blocked")
     assert "cannot use $SOME_API_KEY" in printed(ann, "Q-1")
     assert b"very-secret" not in ann.path.read_bytes()
     assert run(ann, "@bot=false").runs == 0
@@ -75,35 +75,35 @@ def test_a_review_that_keeps_failing_leaves_the_work_in_review(ann, claude, gemi
 
 def test_an_agent_that_fails_at_everything_does_not_block_everything(ann):
     add(ann, 4)
-    story = run(ann, "@bot=echo unknown flag; exit 2", attempts=1)
+    log = run(ann, "@bot=echo unknown flag; exit 2", attempts=1)
     assert task(ann, "4").status == "todo"
-    assert "@bot is out" in story.events[-1].text
+    assert "@bot is out" in log.events[-1].text
 
 
 @pytest.mark.parametrize("agent", ["no-such-program", f"echo '{LOGGED_OUT}'; exit 1"])
 def test_an_agent_that_cannot_start_costs_no_attempt_and_others_go_on(ann, agent):
     add(ann)
-    story = run(ann, f"@broken={agent}", "@bot=collab done")
-    assert (story.state, story.runs, attempts(task(ann))) == ("finished", 2, 1)
+    log = run(ann, f"@broken={agent}", "@bot=collab done")
+    assert (log.state, log.runs, attempts(task(ann))) == ("finished", 2, 1)
 
 
 def test_a_spent_quota_rests_one_agent_while_the_other_works(ann):
     add(ann, 2)
-    story = run(ann, "@poor=echo Quota exceeded.; exit 75", "@bot=collab done", attempts=1)
-    assert story.state == "finished"
-    assert "@poor rests for 5 min 0 s." in told(story, "note")
+    log = run(ann, "@poor=echo Quota exceeded.; exit 75", "@bot=collab done", attempts=1)
+    assert log.state == "finished"
+    assert "@poor rests for 5 min 0 s." in told(log, "note")
 
 
 def test_rate_limits_use_up_no_attempts(ann):
     add(ann)
-    story = run(ann, "@bot=exit 75", attempts=1, backoff=0.01, max_iterations=4)
-    assert (story.state, story.runs, task(ann).status, attempts(task(ann))) == ("limit", 4, "todo", 0)
+    log = run(ann, "@bot=exit 75", attempts=1, backoff=0.01, max_iterations=4)
+    assert (log.state, log.runs, task(ann).status, attempts(task(ann))) == ("limit", 4, "todo", 0)
 
 
 def test_a_failed_test_that_mentions_a_rate_limit_is_a_failure(ann):
     add(ann)
-    story = run(ann, "@bot=echo FAILED: got 429 Too Many Requests; exit 1", backoff=0.01, max_iterations=5)
-    assert (story.state, story.runs, task(ann).status) == ("needs_person", 3, "blocked")
+    log = run(ann, "@bot=echo FAILED: got 429 Too Many Requests; exit 1", backoff=0.01, max_iterations=5)
+    assert (log.state, log.runs, task(ann).status) == ("needs_person", 3, "blocked")
 
 
 def test_a_hang_is_ended(ann):

@@ -2,7 +2,7 @@
 
 import shlex
 
-from collab.runner.options import Options
+from collab.runner.options import RunSettings
 from collab.runner.supervisor import Supervisor
 from collab.store.integration_branch import INTEGRATION
 
@@ -14,7 +14,7 @@ BUILD = 'echo built > "$COLLAB_TASK.txt"'
 
 
 def run(owner, command):
-    Supervisor(owner, Options([f"@bot={command}"], max_time=300)).run()
+    Supervisor(owner, RunSettings([f"@bot={command}"], max_time=300)).run()
 
 
 def test_a_switch_to_an_older_branch_stops_no_work_and_the_file_is_up_to_date_at_the_end(repo, owner):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import collab
-from collab.runner.options import Options
+from collab.runner.options import RunSettings
 from collab.runner.startup import preview
 from collab.runner.supervisor import Supervisor
 
@@ -17,7 +17,7 @@ BUILD = '@bot=ls > "$COLLAB_TASK.txt"; collab done'
 
 
 def run(project, *agents, **options):
-    return Supervisor(project, Options(agents or [BUILD], max_time=300, **options)).run()
+    return Supervisor(project, RunSettings(agents or [BUILD], max_time=300, **options)).run()
 
 
 def second_clone(owner, repo):
@@ -34,10 +34,10 @@ def test_a_task_waits_until_the_code_of_its_prerequisite_has_come(owner, repo, h
     owner.add([{"title": "Lib"}, {"title": "App", "depends_on": ["Lib"]}, {"title": "Docs"}])
     second = second_clone(owner, repo)
     other = second.path.parent
-    assert [start.record.id for start in preview(second, Options([BUILD]))[0]] == ["TASK-003"]
-    story = run(second)
-    assert (story.state, story.runs, second.ledger().find("2").status) == ("needs_person", 1, "todo")
-    assert "TASK-002 needs the code of TASK-001" in story.events[-1].text
+    assert [start.record.id for start in preview(second, RunSettings([BUILD]))[0]] == ["TASK-003"]
+    log = run(second)
+    assert (log.state, log.runs, second.ledger().find("2").status) == ("needs_person", 1, "todo")
+    assert "TASK-002 needs the code of TASK-001" in log.events[-1].text
 
     git(other, "merge", "collab/integration")
     if how == "squash":
@@ -65,17 +65,17 @@ def test_whatever_builds_on_code_that_is_elsewhere_waits(owner, repo, tasks):
     owner.add(tasks)
     second = second_clone(owner, repo)
     second.register("@rev", roles=["reviewer"])
-    story = run(second, BUILD, "@rev=false")
-    assert (story.state, story.runs) == ("needs_person", 0)
-    assert " clone" in story.events[-1].text
+    log = run(second, BUILD, "@rev=false")
+    assert (log.state, log.runs) == ("needs_person", 0)
+    assert " clone" in log.events[-1].text
 
 
 def test_a_later_phase_waits_for_the_code_of_an_earlier_one(owner, repo):
     (repo / "plan.md").write_text("# App\n\n## Phase 1: Base\n\n- [ ] Lib\n\n## Phase 2: Top\n\n- [ ] Screens\n")
     owner.plan(repo / "plan.md")
-    story = run(second_clone(owner, repo))
-    assert (story.state, story.runs) == ("needs_person", 0)
-    assert "needs the code of TASK-001" in story.events[-1].text
+    log = run(second_clone(owner, repo))
+    assert (log.state, log.runs) == ("needs_person", 0)
+    assert "needs the code of TASK-001" in log.events[-1].text
 
 
 def test_rework_without_the_earlier_branch_is_told_to_do_the_whole_task(owner, repo, tmp_path):

@@ -16,7 +16,7 @@ from support import git
 
 
 def begin(top):
-    branches = Branches.around(top / "COLLAB.md")
+    branches = Branches.for_ledger(top / "COLLAB.md")
     assert branches.begin(top) == []
     return branches
 

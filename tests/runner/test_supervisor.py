@@ -18,8 +18,8 @@ pytestmark = needs_posix_shell
 
 def test_no_agent_starts_without_work_for_it(ann, gemini, tmp_path):
     add(ann)
-    story = run(ann, "@bot=collab done", "@gemini=touch started")
-    assert (story.state, story.runs) == ("finished", 1)
+    log = run(ann, "@bot=collab done", "@gemini=touch started")
+    assert (log.state, log.runs) == ("finished", 1)
     assert not (tmp_path / "started").exists()
 
 
@@ -115,8 +115,8 @@ def test_a_damaged_ledger_is_waited_for(ann):
 @pytest.mark.parametrize(("parallel", "most"), [(None, 2), (1, 1), (3, 3)])
 def test_parallel_is_the_number_of_runs_at_a_time(ann, parallel, most):
     add(ann, 4)
-    story = run(ann, "@ada=exit 75", "@bob=exit 75", parallel=parallel, max_iterations=4, backoff=0.001)
-    steps = [{"started": 1, "postponed": -1}.get(event.kind, 0) for event in story.events]
+    log = run(ann, "@ada=exit 75", "@bob=exit 75", parallel=parallel, max_iterations=4, backoff=0.001)
+    steps = [{"started": 1, "postponed": -1}.get(event.kind, 0) for event in log.events]
     assert max(sum(steps[:end]) for end in range(len(steps))) == most
 
 
@@ -144,9 +144,9 @@ def test_a_window_and_a_run_of_one_name_never_share_a_task(ann):
 def test_it_says_why_a_person_is_needed(ann, setup, reason):
     add(ann)
     setup(ann)
-    story = run(ann, "@bot=false")
-    assert (story.state, story.runs) == ("needs_person", 0)
-    assert reason in story.events[-1].text
+    log = run(ann, "@bot=false")
+    assert (log.state, log.runs) == ("needs_person", 0)
+    assert reason in log.events[-1].text
 
 
 def test_it_waits_for_an_agent_outside_the_run(ann, claude):

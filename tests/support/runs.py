@@ -4,7 +4,7 @@ import queue
 import threading
 from contextlib import contextmanager
 
-from collab.runner.options import Options
+from collab.runner.options import RunSettings
 from collab.runner.supervisor import Supervisor
 from collab.store.files.lock import locked
 
@@ -14,14 +14,14 @@ BUILD = 'echo "$COLLAB_AGENT" > "$COLLAB_TASK.txt"; collab done'
 
 
 def run(project, *agents, **options):
-    return Supervisor(project, Options(agents, **{"max_time": 300} | options)).run()
+    return Supervisor(project, RunSettings(agents, **{"max_time": 300} | options)).run()
 
 
 @contextmanager
 def running(project, *agents, **options):
     """Yields a function that waits for the next event with these words in it."""
     events = queue.SimpleQueue()
-    boss = Supervisor(project, Options(agents, **options), events.put)
+    boss = Supervisor(project, RunSettings(agents, **options), events.put)
     thread = threading.Thread(target=boss.run)
     thread.start()
 
@@ -55,5 +55,5 @@ def printed(project, id):
     return project.output(id)[0].text
 
 
-def told(story, kind):
-    return [event.text for event in story.events if event.kind == kind]
+def told(log, kind):
+    return [event.text for event in log.events if event.kind == kind]

@@ -9,7 +9,7 @@ from itertools import combinations
 
 import pytest
 
-from collab.runner.options import Options
+from collab.runner.options import RunSettings
 from collab.runner.supervisor import Supervisor
 
 from support import hand_edit, needs_posix_shell
@@ -542,7 +542,7 @@ def test_the_page_works_where_the_browser_refuses_storage(tab, ann):
 @needs_posix_shell
 def test_a_failed_runs_output_is_shown_as_text_from_the_logs(visit, ann):
     ann.add("Login")
-    Supervisor(ann, Options(["@bot=seq 99; echo '<b>no' 'database</b>'; exit 1"], attempts=1)).run()
+    Supervisor(ann, RunSettings(["@bot=seq 99; echo '<b>no' 'database</b>'; exit 1"], attempts=1)).run()
     for query in ("view=home", "view=team&open=TASK-001", "view=activity"):
         expect(visit(query).locator(".program-output pre:visible")).to_contain_text("99\n<b>no database</b>")
     shutil.rmtree(ann.location.state / "runner" / "logs")

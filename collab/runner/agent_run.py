@@ -15,7 +15,7 @@ from collab.project import Project
 from collab.rules.roles import Caller
 from collab.runner import prompts
 from collab.runner.branches import commit_subject
-from collab.runner.jobs import Job, Site, how_it_failed
+from collab.runner.jobs import Job, JobContext, how_it_failed
 from collab.runner.options import AgentSpec
 from collab.runner.worktree import Worktree
 
@@ -23,18 +23,20 @@ from collab.runner.worktree import Worktree
 class Run(Job):
     """One start of an agent, for one piece of work. `record` is that work as it was taken."""
 
-    def __init__(self, site: Site, record: Record, number: int, member: AgentSpec, agent: str, work: str) -> None:
-        super().__init__(site, record, f"{number:03}-{record.id}-{agent[1:]}", agent)
-        self.member, self.work = member, work
+    def __init__(
+        self, context: JobContext, record: Record, number: int, spec: AgentSpec, agent: str, work: str
+    ) -> None:
+        super().__init__(context, record, f"{number:03}-{record.id}-{agent[1:]}", agent)
+        self.spec, self.work = spec, work
         self.briefing = ""
         self.refusal: ProviderRefusal | None = None
-        self.unready = ""
+        self.prepare_failure = ""
         """How --prepare failed, where the task's own changes cannot be the cause."""
-        self.overdue: float | None = None
-        """When to end an agent that has reported, but lingers."""
+        self.stop_at: float | None = None
+        """The time at which to end an agent that has reported but is still running."""
 
     def _work(self) -> None:
-        repository, record = self.site.repository, self.record
+        repository, record = self.context.repository, self.record
         begun = repository is not None and repository.has_branch(record.id)
         judging = self.work in ("review", "test")
         if repository and judging and getattr(record, "merge_into", None):
@@ -48,69 +50,69 @@ class Run(Job):
         worktree = worktree or repository.create(record.id)
         try:
             conflicts = worktree.catch_up() if begun and not judging and not _was_held(record) else []
-            if self.site.options.prepare:
+            if self.context.options.prepare:
                 worktree.prepare(lambda: self._prepare(worktree))
             changed = worktree.changed() if begun else []
-            place = prompts.whereabouts(self.work, worktree.branch, changed, conflicts, self.site.options.check)
+            about_folder = prompts.describe_worktree(
+                self.work, worktree.branch, changed, conflicts, self.context.options.check
+            )
             if self.work == "build" and not changed and _was_worked_on(record):
-                place += f"\n{prompts.BEGIN_AGAIN}"
-            if self.unready and changed:  # Only an agent can mend what the branch has broken.
-                place += f"\nThis folder could not be readied, as {self.unready}:\n{self.output.tail()}"
-                self.unready = ""
+                about_folder += f"\n{prompts.BEGIN_AGAIN}"
+            if self.prepare_failure and changed:  # Only an agent can fix what the branch has broken.
+                about_folder += f"\nThis folder could not be readied, as {self.prepare_failure}:\n{self.output.tail()}"
+                self.prepare_failure = ""
             if self.work == "review":
                 worktree.begin_review()
-            if not self.unready:
-                self._start_agent(f"{self.briefing}\n\n{place}", worktree)
+            if not self.prepare_failure:
+                self._start_agent(f"{self.briefing}\n\n{about_folder}", worktree)
         finally:
             worktree.save(self.agent[1:], commit_subject(record))
         if not isinstance(record, Task) and repository.remove_worktree(record.id):
             repository.remove_branch(record.id)
 
     def _prepare(self, worktree: Worktree) -> bool:
-        self.unready = self._step("--prepare", self.site.options.prepare, worktree.folder)
-        return not self.unready
+        self.prepare_failure = self._step("--prepare", self.context.options.prepare, worktree.folder)
+        return not self.prepare_failure
 
     def _mark_briefing_read(self) -> None:
-        """What the prompt shows counts as read by the agent. If this fails, the agent is merely shown it again."""
+        """Mark what the prompt shows as read by the agent. If this fails, the agent is only shown it again."""
         with suppress(CollabError):
-            project = Project(self.site.ledger, Caller(self.agent))
+            project = Project(self.context.ledger, Caller(self.agent))
             project.ledger()  # For the answers that the prompt quotes, which are other records.
             project.mark_read(self.record, self.briefing)
 
     def _start_agent(self, prompt: str, worktree: Worktree | None) -> None:
-        site, member = self.site, self.member
-        command: str | list[str] = member.command
+        context, spec = self.context, self.spec
+        command: str | list[str] = spec.command
         variables = {
             "COLLAB_AGENT": self.agent,
             "COLLAB_TASK": self.record.id,
-            "COLLAB_FILE": str(site.ledger),
+            "COLLAB_FILE": str(context.ledger),
             "COLLAB_WORK": self.work,
         }
-        if member.client:
+        if spec.client:
             launch = launch_for(
-                site, member, self.work, isolated=worktree is not None, scratch=self.log.with_suffix(".d")
+                context, spec, self.work, isolated=worktree is not None, scratch=self.log.with_suffix(".d")
             )
-            allowed = site.options.allowed_commands()
+            allowed = context.options.allowed_commands()
             if not launch.sandboxed and headless.ANY_COMMAND not in allowed:
                 prompt += f"\n{prompts.permissions(allowed)}"
             command, variables, prompt = launch.words, variables | launch.environment, launch.quote(prompt)
             if worktree and launch.needs_file:
-                worktree.lend(launch.needs_file, site.ledger.parent / launch.needs_file)
+                worktree.lend(launch.needs_file, context.ledger.parent / launch.needs_file)
         stdin = self.log.with_suffix(".prompt")
         stdin.write_text(f"{prompt}\n", encoding="utf-8", errors="replace")
         self._mark_briefing_read()
         self.output.begin(self.agent)
-        end = self._execute(command, worktree.folder if worktree else site.ledger.parent, variables, stdin)
+        end = self._execute(command, worktree.folder if worktree else context.ledger.parent, variables, stdin)
         how = how_it_failed(end)
         self.failure = how and f"it {how}"
         exit_code = end if isinstance(end, int) else None
-        self.refusal = self.output.refusal(
-            prompt, datetime.now(), known_client=bool(member.client), exit_code=exit_code
-        )
+        self.refusal = self.output.refusal(prompt, datetime.now(), known_client=bool(spec.client), exit_code=exit_code)
 
 
 def _was_held(record: Record) -> bool:
-    """Whether a comment held its merge. Its branch then stays as it was reviewed, unless the author changes it."""
+    """Whether a comment delayed the record's merge. Its branch then stays as reviewed, unless the author edits it."""
     return bool(held_code(record))
 
 
@@ -120,10 +122,12 @@ def _was_worked_on(record: Record) -> bool:
     return last is not None and not isinstance(last, (Merged, Completed))
 
 
-def launch_for(site: Site, member: AgentSpec, work: str, *, isolated: bool, scratch: Path) -> headless.Launch:
-    """A client's command line for this kind of work."""
-    assert member.client
+def launch_for(context: JobContext, spec: AgentSpec, work: str, *, isolated: bool, scratch: Path) -> headless.Launch:
+    """Build a client's command line for this kind of work."""
+    assert spec.client
     edits = work == "build" or (work == "test" and isolated)
-    request = headless.LaunchOptions(site.options.allowed_commands(), site.ledger.parent, scratch, edits, isolated)
-    launch = headless.launch(member.client, request)
-    return launch._replace(words=[*launch.words, *member.more])
+    request = headless.LaunchOptions(
+        context.options.allowed_commands(), context.ledger.parent, scratch, edits, isolated
+    )
+    launch = headless.launch(spec.client, request)
+    return launch._replace(words=[*launch.words, *spec.extra_arguments])

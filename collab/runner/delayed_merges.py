@@ -1,6 +1,7 @@
-"""A person's comment holds a merge. No rule reads prose, so the task goes back to its author, who can.
+"""Delaying a merge when a person has commented on the task.
 
-That costs no attempt and no round of review. If the author changes no code, the verdicts that the task had still count.
+No rule can interpret a comment, so the task goes back to its author. That uses up no attempt and no round of review. If
+the author changes no code, the task keeps the verdicts that it had.
 """
 
 from itertools import takewhile
@@ -23,35 +24,36 @@ from collab.store.integration_branch import INTEGRATION
 from collab.store.location import Location
 
 
-def unheard_comments(ctx: Context, task: Task, location: Location) -> list[tuple[Record, Entry]]:
-    """People's comments since the task was last handed in: on itself, and on what its merge would end.
+def unread_comments(ctx: Context, task: Task, location: Location) -> list[tuple[Record, Entry]]:
+    """People's comments since the task was last handed in, on the task or on a group that its merge would finish.
 
-    Nobody can hand in work over an unread comment, so the earlier ones have been read and acted on.
+    Nobody can hand in work while a comment is unread, so earlier comments have been acted on.
     """
+    task = ctx.ledger.find_as(Task, task.key)
     ledger, history = ctx.ledger, task.history
-    place = max((place for place, entry in enumerate(history) if _hands_in(ctx, entry)), default=None)
-    if place is None:
+    index = max((index for index, entry in enumerate(history) if _hands_in(ctx, entry)), default=None)
+    if index is None:
         return []
-    handed_in = history[place]
-    found: list[tuple[Record, Entry]] = [(task, entry) for entry in history[place + 1 :]]
+    handed_in = history[index]
+    found: list[tuple[Record, Entry]] = [(task, entry) for entry in history[index + 1 :]]
     reader = Reader(location, handed_in.by)
-    for whole in last_task_of(ledger, task):
-        # Times are whole seconds, or typed by hand, so the receipts decide what came first.
-        notes = [] if whole.finished else unread.unread_notes(whole, handed_in.by, reader.receipt_of(whole))
-        found += [(whole, note.entry) for note in notes if note.entry and note.entry.at >= handed_in.at]
+    for group in last_task_of(ledger, task):
+        # Times are whole seconds, or typed by hand, so the read receipts decide what came first.
+        notes = [] if group.finished else unread.unread_notes(group, handed_in.by, reader.receipt_of(group))
+        found += [(group, note.entry) for note in notes if note.entry and note.entry.at >= handed_in.at]
     found = [(record, entry) for record, entry in found if _delays_merge(ctx, entry)]
-    return found + [(task, entry) for entry in _new_demands(ctx, task)]
+    return found + [(task, entry) for entry in _requirement_edits(ctx, task)]
 
 
-def _new_demands(ctx: Context, task: Task) -> list[Entry]:
-    """A person's edits of what the task asks for, since its last verdict. They count as comments."""
+def _requirement_edits(ctx: Context, task: Task) -> list[Entry]:
+    """People's edits to the description or criteria since the task's last verdict. They count as comments."""
     since = takewhile(lambda entry: not isinstance(entry, (Submitted, Tested, Approved)), reversed(task.history))
-    demands = {"description"} if all(each.done for each in task.criteria) else {"description", "criteria"}
-    return [entry for entry in since if demands & set(unread.edited_labels(entry)) and ctx.named(entry.by).is_person]
+    fields = {"description"} if all(each.done for each in task.criteria) else {"description", "criteria"}
+    return [entry for entry in since if fields & set(unread.edited_labels(entry)) and ctx.named(entry.by).is_person]
 
 
 def _hands_in(ctx: Context, entry: Entry) -> bool:
-    """A submission, or a bot's verdict. A person's verdict does not show that any agent has read a comment."""
+    """Whether the entry is a submission or a bot's verdict, which shows that an agent has read the comments."""
     if isinstance(entry, (Tested, Approved)):
         return entry.by != SYSTEM and not ctx.named(entry.by).is_person
     return isinstance(entry, Submitted)
@@ -62,7 +64,7 @@ def _delays_merge(ctx: Context, entry: Entry) -> bool:
 
 
 def send_back(ctx: Context, task: Task, comments: list[tuple[Record, Entry]], code: str) -> str:
-    """Give the task to its author, and return why. `code` identifies what its branch holds."""
+    """Return the task to its author, and return the reason. `code` is the hash of the files on its branch."""
     who = listed(list(dict.fromkeys(entry.by for _, entry in comments)))
     where = listed(list(dict.fromkeys(record.id for record, _ in comments)))
     why = f"{who} commented on or edited {where} before the merge."
@@ -74,7 +76,7 @@ def send_back(ctx: Context, task: Task, comments: list[tuple[Record, Entry]], co
 
 
 def resubmitted(ctx: Context) -> list[tuple[Task, str]]:
-    """The tasks that wait for a verdict which they had before a comment held their merge, each with its code then."""
+    """The tasks that await a verdict which they had before their merge was delayed, each with its code hash then."""
     found = []
     for task in indexes.tasks_in(ctx.ledger, Category.REVIEW):
         if task.merge_into != INTEGRATION or task.holder or review_stages.reports_failure(task):
@@ -85,7 +87,7 @@ def resubmitted(ctx: Context) -> list[tuple[Task, str]]:
 
 
 def keep_verdicts(ctx: Context, task: Task) -> None:
-    """Repeat the verdicts of the round before, for one of `resubmitted` whose code has not changed."""
+    """Repeat the previous round's verdicts on a resubmitted task whose code has not changed."""
     if not any(now.key == task.key and now.history == task.history for now, _ in resubmitted(ctx)):
         return
     task = ctx.ledger.find_as(Task, task.key)
@@ -94,14 +96,15 @@ def keep_verdicts(ctx: Context, task: Task) -> None:
 
 
 def _verdict_to_keep(ctx: Context, task: Task) -> Tested | Approved | None:
-    """The verdict that the task waits for, if it had that in the round which its last send-back ended."""
+    """The previous round's verdict of the kind that the task now waits for, if there was one."""
     waiting = review_stages.stage(ctx.ledger, task)
     if waiting not in ("test", "review") or ctx.ledger.is_broken(task):
         return None
-    if review_stages.is_author(ctx.ledger, task, SYSTEM):  # By a line that was typed. Its verdict would then not count.
+    # A hand-typed line can make Collab an author, and an author's verdict does not count.
+    if review_stages.is_author(ctx.ledger, task, SYSTEM):
         return None
     verdict = Tested if waiting == "test" else Approved
-    end = max(place for place, entry in enumerate(task.history) if isinstance(entry, Declined))
+    end = max(index for index, entry in enumerate(task.history) if isinstance(entry, Declined))
     for entry in reversed(task.history[:end]):
         if isinstance(entry, Submitted):
             break

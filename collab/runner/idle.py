@@ -1,7 +1,7 @@
-"""Why nothing is running, and whether that will change without a person."""
+"""Why nothing is running, and whether that can change without a person."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from collab.format.record import Record
 from collab.format.statuses import Category
@@ -12,49 +12,53 @@ from collab.project import Project
 from collab.rules.blockers import qualified_bots
 from collab.rules.context import Context
 from collab.runner import operations
-from collab.runner.crew import Worker
-
-Standstill = tuple[Literal["finished", "needs_person", "limit", "waiting", "paused"], str]
+from collab.runner.workers import Worker
 
 
-def standstill(
+class IdleReason(NamedTuple):
+    state: Literal["finished", "needs_person", "limit", "waiting", "paused"]
+    text: str
+
+
+def why_idle(
     project: Project,
     workers: Sequence[Worker],
     unmergeable: Mapping[str, str],
     lacking_code: Mapping[str, str],
-    spent: bool,
-) -> Standstill:
-    """`unmergeable` holds what git said of each merge that it refused, and `lacking_code` why work needs another clone.
+    at_limit: bool,
+) -> IdleReason:
+    """Explain why no job is running.
 
-    `spent` says that no run may start.
+    By record key, `unmergeable` has git's error for each merge that it refused, and `lacking_code` says why work needs
+    another clone. `at_limit` is true if --max-iterations allows no more runs.
     """
-    wanted = [worker for worker in workers if worker.offer(lacking_code)]
+    with_work = [worker for worker in workers if worker.offer(lacking_code)]
     offers = [worker.offer(()) for worker in workers] if lacking_code else []
-    held_up = [lacking_code.get(offer.record.key) for offer in offers if offer and offer.record]
+    code_reasons = [lacking_code.get(offer.record.key) for offer in offers if offer and offer.record]
 
-    def decide(ctx: Context) -> Standstill:
+    def decide(ctx: Context) -> IdleReason:
         ledger = ctx.ledger
         if paused := ledger.settings.paused:
-            said = project_state(ctx)[1]
-            ledger.set_setting("paused", None)  # On a draft, to see whether anything is held up at all.
+            why_paused = project_state(ctx)[1]
+            ledger.set_setting("paused", None)  # This changes only a draft, to see whether the pause delays any work.
         state, why = project_state(ctx)
         if state == "finished":
-            return "finished", why
+            return IdleReason("finished", why)
         if paused:
-            return "paused", said
+            return IdleReason("paused", why_paused)
         merges = operations.to_merge(ctx)
-        able = [worker for worker in wanted if not worker.out]
-        if able and spent:
-            return "limit", "Stopped at the limit of --max-iterations, with work left."
+        able = [worker for worker in with_work if not worker.disabled_reason]
+        if able and at_limit:
+            return IdleReason("limit", "Stopped at the limit of --max-iterations, with work left.")
         if able:
-            return "waiting", f"Waiting for {listed([worker.name for worker in able])} to be let in again."
+            return IdleReason("waiting", f"Waiting for {listed([worker.name for worker in able])} to be let in again.")
         held = [each for each in indexes.held_by(ledger) if operations.can_move(ledger, each)]
         ours = {worker.name for worker in workers}
         if others := [each for each in held if each.lease and each.holder not in ours]:
-            return "waiting", f"Waiting for agents outside this run: {_with_holders(others)}."
+            return IdleReason("waiting", f"Waiting for agents outside this run: {_with_holders(others)}.")
         reasons = [f"{task.id} cannot be merged: {unmergeable[task.key]}" for task in merges if task.key in unmergeable]
-        reasons += [f"{worker.name} is out, as {worker.out}" for worker in wanted]
-        reasons += dict.fromkeys(filter(None, held_up))
+        reasons += [f"{worker.name} is out, as {worker.disabled_reason}" for worker in with_work]
+        reasons += dict.fromkeys(filter(None, code_reasons))
         if people := [each for each in held if each.holder not in ours]:
             reasons.append(f"held with no lease: {_with_holders(people)}")
         if begun := [each for each in held if each.holder in ours]:
@@ -62,10 +66,10 @@ def standstill(
         if not reasons and (asked := operations.own_questions(ledger)):
             reasons = [f"{question.title.partition('. ')[0]}, so answer {question.id}" for question in asked[:3]]
         if reasons:
-            return "needs_person", f"A person is needed: {'; '.join(reasons)}."
+            return IdleReason("needs_person", f"A person is needed: {'; '.join(reasons)}.")
         if state == "waiting":
-            return "needs_person", f"No agent of this run can take what is left. {_reviews(ctx) or why}"
-        return "needs_person", why
+            return IdleReason("needs_person", f"No agent of this run can take what is left. {_reviews(ctx) or why}")
+        return IdleReason("needs_person", why)
 
     return project.session.query(decide)
 
