@@ -7,14 +7,15 @@ from collab.model.ledger import Ledger
 from collab.rules.phase_order import all_plans, phase_is_over, phases_of
 
 
-def with_ancestors(ledger: Ledger, record: Record) -> list[Task]:
-    """The task, its parent, and so on upward. Empty for any other record."""
-    found: dict[str, Task] = {}
-    task: Record | None = record
-    while isinstance(task, Task) and task.key not in found:  # Parents that were typed by hand can form a circle.
-        found[task.key] = task
-        task = ledger.get(task.parent) if task.parent else None
-    return list(found.values())
+def with_ancestors(ledger: Ledger, *records: Record) -> list[Task]:
+    """Each of these records that is a task, followed by its parent and so on upward. None comes twice."""
+    found: dict[Task, None] = {}
+    for record in records:
+        task: Record | None = record
+        while isinstance(task, Task) and task not in found:  # Parents that were typed by hand can form a circle.
+            found[task] = None
+            task = ledger.get(task.parent) if task.parent else None
+    return list(found)
 
 
 def part_of(ledger: Ledger, record: Record) -> list[Record]:

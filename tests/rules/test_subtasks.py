@@ -1,8 +1,11 @@
 """A subtask waits for whatever its ancestors wait for."""
 
+import cProfile
+import pstats
 import random
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 
 import pytest
 
@@ -194,6 +197,25 @@ def test_a_very_deep_tree_is_listed_whole(ann):
     assert ready_numbers(ann) == [1]
     assert len(ann.status().critical_path) == depth + 1
     assert len(cli("graph", "--json").json["nodes"]) == depth + 1
+
+
+def calls_to_add_chain(project, name, depth, parent):
+    """How many functions are called to add a task below `parent`, another below that, and so on."""
+    titles = [f"{name} {level}" for level in range(depth)]
+    levels = [{"title": title, "parent": above} for above, title in pairwise([parent, *titles])]
+    with cProfile.Profile() as profile:
+        project.add(levels, allow_duplicate=True)
+    return pstats.Stats(profile).total_calls
+
+
+@pytest.mark.parametrize("who", ["ann", "claude"])
+def test_the_work_of_adding_a_chain_of_subtasks_grows_with_its_depth_and_no_faster(who, request, ann):
+    ann.add("Release", needs_approval=["spend_money"])
+    ann.approve("1")
+    project = request.getfixturevalue(who)
+    calls_to_add_chain(project, "First use", 2, "TASK-001")
+    shallow = calls_to_add_chain(project, "Shallow", 100, "TASK-001")
+    assert calls_to_add_chain(project, "Deep", 400, "TASK-001") < 4.5 * shallow
 
 
 def random_link(dice, ann):

@@ -117,7 +117,7 @@ def receipts_for_own_scopes(
     if not ctx.actor.is_person:
         return
     touched = (record for change in changes for record in change if record)
-    keys = {task.key for record in touched for task in with_ancestors(ctx.ledger, record) if task.needs_approval}
+    keys = {task.key for task in with_ancestors(ctx.ledger, *touched) if task.needs_approval}
     for key in keys & ctx.ledger.records.keys() & ctx.ledger.base.records.keys():
         before, after = ctx.ledger.base.records[key], ctx.ledger.records[key]
         if any(scope.digest == receipt_of(before).get(_SCOPE) for scope in _scope(ctx.ledger.base, before)):

@@ -4,7 +4,7 @@ from collab.format.events import Voided
 from collab.format.kinds import Task
 from collab.format.record import Record
 from collab.model.approval import covered
-from collab.model.inheritance import with_ancestors
+from collab.model.inheritance import task_tree
 from collab.model.ledger import Ledger
 from collab.rules.context import Context
 from collab.rules.group_blocks import approver
@@ -21,9 +21,10 @@ def void_changed_approvals(ctx: Context) -> list[str]:
     for step in ledger.steps[ctx.upkeep_steps :]:
         earlier.setdefault(step.record.key, step.before)
     notes = []
+    nearest: dict[str, str] = {}
     for key, before in earlier.items():
         task = ledger.records.get(key)
-        if not isinstance(task, Task) or not (approved := _approved_with(ledger, task)):
+        if not isinstance(task, Task) or not (approved := _approved_with(ledger, task, nearest)):
             continue
         was_approved = earlier.get(approved.key, approved)
         if not isinstance(was_approved, Task) or was_approved.approved_by != approved.approved_by:
@@ -33,13 +34,30 @@ def void_changed_approvals(ctx: Context) -> list[str]:
     return notes
 
 
-def _approved_with(ledger: Ledger, task: Task) -> Task | None:
+def _approved_with(ledger: Ledger, task: Task, nearest: dict[str, str]) -> Task | None:
     """The task whose approval this one is done under: itself, or the nearest ancestor that needs one."""
     if task.approved_by:
         return None if task.is_done else task
-    lineage = (ledger.records[key] for key in with_ancestors(ledger, [task.key])) if task.parent else ()
-    nearest = next((each for each in lineage if isinstance(each, Task) and each.needs_approval), None)
-    return nearest if nearest and nearest.approved_by and not nearest.finished else None
+    found = ledger.records.get(_nearest_needing_approval(ledger, task.key, nearest)) if task.parent else None
+    return found if isinstance(found, Task) and found.approved_by and not found.finished else None
+
+
+def _nearest_needing_approval(ledger: Ledger, key: str, known: dict[str, str]) -> str:
+    """The key of the task itself or of an ancestor; empty if none needs approval.
+
+    The answer for each task on the way is added to `known`, so that no line of ancestors is followed twice.
+    """
+    parents = task_tree(ledger).parents
+    passed = []
+    while key and key not in known:
+        task = ledger.records[key]
+        if isinstance(task, Task) and task.needs_approval:
+            break
+        passed.append(key)
+        key = parents.get(key, "")
+    found = known.get(key, key)
+    known.update(dict.fromkeys(passed, found))
+    return found
 
 
 def _outdates(ctx: Context, before: Task | None, task: Task, approved: Task) -> bool:
