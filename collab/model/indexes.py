@@ -8,6 +8,7 @@ from typing import Generic, TypeVar, cast
 from collab.format.ids import number_of
 from collab.format.kinds import Memory, Mission, Plan, Question, Task, Ticket
 from collab.format.record import Record
+from collab.format.statuses import Category
 from collab.model.ledger import Change, Ledger, View
 
 R = TypeVar("R", bound=Record)
@@ -18,16 +19,23 @@ Groups = dict[str, dict[str, None]]
 class Index(Generic[R]):
     """The records of one kind, grouped under the labels that `labels` gives each.
 
+    With `category`, only the records whose status is in that category are grouped.
     `having` names attributes of which a record needs one to get any label. It spares a call for the rest.
     """
 
-    def __init__(self, kind: type[R], labels: Callable[[Ledger, R], Iterable[str]], *having: str) -> None:
-        self._kind, self._labels, self._having = kind, labels, having
+    def __init__(
+        self,
+        kind: type[R],
+        labels: Callable[[Ledger, R], Iterable[str]],
+        *having: str,
+        category: Category | None = None,
+    ) -> None:
+        self._kind, self._labels, self._having, self._category = kind, labels, having, category
         self.groups: View[Groups] = View(self._build, self._update)
 
     def __call__(self, ledger: Ledger, label: str = "") -> list[R]:
         records = ledger.records
-        return cast(list[R], [records[key] for key in self.groups(ledger).get(label, ())])
+        return cast("list[R]", [records[key] for key in self.groups(ledger).get(label, ())])
 
     def count(self, ledger: Ledger, label: str = "") -> int:
         return len(self.groups(ledger).get(label, ()))
@@ -45,15 +53,22 @@ class Index(Generic[R]):
 
     def _concerned(self, ledger: Ledger) -> Iterable[R]:
         records = of_class(ledger, self._kind)
+        if category := self._category:
+            records = [record for record in records if record.category is category]
         if not self._having:
             return records
         found = [some for name in self._having if (some := list(filter(attrgetter(name), records)))]
         return found[0] if len(found) == 1 else records if found else ()
 
+    def _labels_of(self, ledger: Ledger, record: Record | None) -> set[str]:
+        if isinstance(record, self._kind) and self._category in (None, record.category):
+            return set(self._labels(ledger, record))
+        return set()
+
     def _update(self, ledger: Ledger, groups: Groups, changes: Sequence[Change]) -> Groups:
         edited: Groups = {}
         for change in changes:
-            old, new = (set(self._labels(ledger, each) if isinstance(each, self._kind) else ()) for each in change)
+            old, new = self._labels_of(ledger, change.before), self._labels_of(ledger, change.after)
             for label in old ^ new:
                 if label not in edited:
                     edited[label] = dict(groups.get(label, ()))

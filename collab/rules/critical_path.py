@@ -62,11 +62,19 @@ def _longest(ledger: Ledger, among: Collection[str] | None = None) -> _Path:
     return _Path([key for key in path if isinstance(key, str) and (among is None or key in among)], met_circle)
 
 
+def _has_links(ledger: Ledger, task: Task) -> bool:
+    if indexes.prerequisites(task) or task.parent or task.phase or task.mission:
+        return True
+    return bool(indexes.dependants.count(ledger, task.key) or indexes.subtasks.count(ledger, task.key))
+
+
 def _update_path(ledger: Ledger, earlier: _Path, changes: Sequence[Change]) -> _Path:
-    """Claims and notes leave the path as it is, and so does the end of a task that is not on it."""
+    """Claims and notes leave the path as it is. So do a new task without links, and the end of one off the path."""
     on_path = set(earlier.keys)
     for change in changes:
         before, after = change
+        if before is None and isinstance(after, Task) and not _has_links(ledger, after):
+            continue
         if earlier.met_circle or changes_links(change) or change.record.kind == "mission":
             return _longest(ledger)
         if isinstance(before, Task) and isinstance(after, Task):

@@ -42,7 +42,7 @@ def _shortfall_labels(ledger: Ledger, task: Task) -> list[str]:
     return [outcome, *(f"{outcome} {ledger.key(ref)}" for ref in (task.mission, task.phase) if ref)]
 
 
-_unsuccessful = indexes.Index(Task, _shortfall_labels)
+_unsuccessful = indexes.Index(Task, _shortfall_labels, "finished")
 """The tasks by shortfall, and by shortfall and the key of their mission or phase."""
 _cancelled_plans = indexes.Index(Plan, lambda ledger, plan: map(ledger.key, plan.phases) if plan.is_cancelled else ())
 

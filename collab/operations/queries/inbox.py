@@ -27,11 +27,12 @@ _ANY_DEVELOPER = "@any.developer"
 
 
 def _is_restricted(task: Task) -> bool:
-    return bool(task.assigned_to or task.role or task.capability or task.work != "build") and task.is_todo
+    return bool(task.assigned_to or task.role or task.capability or task.work != "build")
 
 
-restricted_tasks = indexes.Index(Task, lambda _, task: ("",) if _is_restricted(task) else ())
+restricted_tasks = indexes.Index(Task, lambda _, task: ("",) if _is_restricted(task) else (), category=Category.TODO)
 """The tasks to do that are not simply for any developer."""
+_failed_to_start = indexes.Index(Task, lambda _, task: ("",) if failed_start(task) else (), category=Category.TODO)
 
 
 def _no_bot_can(ctx: Context, record: Record) -> bool:
@@ -72,7 +73,7 @@ def inbox(ctx: Context, *, personal: bool = False) -> list[Need]:
 
 def _failed_starts(ledger: Ledger, listed_already: Collection[str]) -> Iterator[Need]:
     """Any agent may still take such work, so it does not stop the project. But `collab run` needs a person."""
-    for record in chain(indexes.tasks_in(ledger, Category.TODO), non_building_work(ledger)):
+    for record in chain(_failed_to_start(ledger), non_building_work(ledger)):
         if record.key not in listed_already and failed_start(record):
             step = "merged" if awaits_merge(ledger, record) else "started"
             yield Need("stuck", record, f"could not be {step} by `collab run`")

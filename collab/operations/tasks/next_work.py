@@ -26,13 +26,11 @@ from collab.rules.queue import PRIORITY_RANK, ready_in_order
 
 
 def _lapsed_holder(_: Ledger, task: Task) -> Sequence[str]:
-    if task.finished or not skim.may_have(task, Expired):
-        return []
-    lapse = leases.last_expiry(task) if task.is_todo else None
+    lapse = leases.last_expiry(task) if skim.may_have(task, Expired) else None
     return [lapse.holder] if lapse else []
 
 
-_expired = indexes.Index(Task, _lapsed_holder)
+_expired = indexes.Index(Task, _lapsed_holder, category=Category.TODO)
 
 
 def next_work(ctx: Context, *, lease: int | None = None, reserve: bool = False, skip: Collection[str] = ()) -> Outcome:

@@ -10,6 +10,7 @@ from collab.format.events import Answered, Broadcast, Claimed, Commented, Declin
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Question, Task
 from collab.format.record import Record
+from collab.format.statuses import Category
 from collab.format.values import write_time
 from collab.model import indexes
 from collab.model.ledger import Ledger
@@ -41,11 +42,11 @@ _answered_about = indexes.Index(
 
 def _author_to_tell(_: Ledger, task: Task) -> tuple[str, ...]:
     """The author of a task in review, if it has got a note since its submission."""
-    has_news = task.is_in_review and any(entry.note for entry in review_stages.since_submission(task))
+    has_news = any(entry.note for entry in review_stages.since_submission(task))
     return (review_stages.author(task) or "",) if has_news else ()
 
 
-_noted_in_review = indexes.Index(Task, _author_to_tell)
+_noted_in_review = indexes.Index(Task, _author_to_tell, category=Category.REVIEW)
 
 
 class News(NamedTuple):
