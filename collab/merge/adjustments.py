@@ -16,7 +16,7 @@ from collab.model.ledger import Ledger
 
 
 def with_blocks(ledger: Ledger, replaced: Mapping[Block, Block | None]) -> Ledger:
-    """With other blocks in the place of some. None takes a block out."""
+    """Return the ledger with some blocks replaced. A block that is mapped to None is removed."""
     if not replaced:
         return ledger
     lead, blocks, gaps = ledger.document.layout
@@ -25,10 +25,10 @@ def with_blocks(ledger: Ledger, replaced: Mapping[Block, Block | None]) -> Ledge
 
 
 def with_ids_of(ledger: Ledger, copy: Ledger) -> Ledger:
-    """A copy in which what was typed without an ID has the ID that the ledger has given it since."""
+    """Return `copy` with IDs for the tasks that were typed without one, where `ledger` has since assigned them."""
     if not copy.unnamed:
         return copy
-    named = _named_by_collab(ledger)
+    by_uid = _records_given_ids(ledger)
     draft, titles = Draft(copy), Counter[str]()
     for block in copy.unnamed:
         values = (
@@ -38,7 +38,7 @@ def with_ids_of(ledger: Ledger, copy: Ledger) -> Ledger:
         )
         title = str(values["title"])
         titles[title] += 1
-        record = named.get(derived_uid(f"{title} {titles[title]}"))
+        record = by_uid.get(derived_uid(f"{title} {titles[title]}"))
         if record is None or record.created is None or record.key in draft.records:
             continue
         try:
@@ -48,10 +48,10 @@ def with_ids_of(ledger: Ledger, copy: Ledger) -> Ledger:
             else:
                 draft.put(spliced(block, values, [record.created], record.id), replacing=block)
         except Invalid:
-            continue  # It is past a limit now, and stays as it was typed.
+            continue  # The text now exceeds a size limit, so it stays as it was typed.
     return draft.commit()
 
 
-def _named_by_collab(ledger: Ledger) -> dict[str, Record]:
-    """By uid."""
+def _records_given_ids(ledger: Ledger) -> dict[str, Record]:
+    """Return the records that may have been typed without an ID and given one by Collab, keyed by uid."""
     return {record.uid: record for record in ledger.records.values() if skim.may_be_named_by_collab(record)}

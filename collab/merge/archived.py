@@ -12,31 +12,32 @@ from collab.model.tombstones import removed_records
 
 
 def with_archived_work(
-    base: Ledger, holder: Ledger, archiver: Ledger, archive: Callable[[], Ledger]
+    base: Ledger, editor: Ledger, archiver: Ledger, archive: Callable[[], Ledger]
 ) -> tuple[Ledger, Ledger]:
-    """The base and the holder's side, once each such record has been compared with its copy in the `archive`.
+    """Return `base` and `editor`, adjusted for the records that `editor` changed and `archiver` archived.
 
-    If that copy has the holder's changes already, they are moved into the base, so the record stays archived.
-    Otherwise the record will come back, and the holder's version gets all that was done to the archived one.
+    If the archived copy already has the changes, they are moved into the base, so the record stays archived.
+    Otherwise the record will come back, and the editor's version also gets every change that the archived copy has.
     """
     in_base: dict[Block, Block | None] = {}
-    in_holder: dict[Block, Block | None] = {}
-    for gone in removed_records(archiver):
-        old, held = base.records.get(gone.key), holder.records.get(gone.key)
-        if not (gone.archived and old and held) or held.raw == old.raw or gone.key in archiver.records:
+    in_editor: dict[Block, Block | None] = {}
+    for removal in removed_records(archiver):
+        old, edited = base.records.get(removal.key), editor.records.get(removal.key)
+        if not (removal.archived and old and edited) or edited.raw == old.raw or removal.key in archiver.records:
             continue
-        archived = archive().records.get(gone.key)
-        if archived is None or not archived.uid == held.uid == old.uid:
+        archived = archive().records.get(removal.key)
+        if archived is None or not archived.uid == edited.uid == old.uid:
             continue
-        merged = merge_record(old, held, archived)[0]
-        if _adds_nothing(held, merged, archived):
-            in_base[old] = held
+        merged = merge_record(old, edited, archived)[0]
+        if _adds_nothing(edited, merged, archived):
+            in_base[old] = edited
         else:
-            in_holder[held] = merged
-    return with_blocks(base, in_base), with_blocks(holder, in_holder)
+            in_editor[edited] = merged
+    return with_blocks(base, in_base), with_blocks(editor, in_editor)
 
 
-def _adds_nothing(held: Record, merged: Record, archived: Record) -> bool:
-    if entries_not_in(held.history, archived.history) or RecordDiff(archived, merged).values:
+def _adds_nothing(edited: Record, merged: Record, archived: Record) -> bool:
+    """Whether the archived copy already has every history line, value and trailing paragraph of the edited one."""
+    if entries_not_in(edited.history, archived.history) or RecordDiff(archived, merged).values:
         return False
-    return held.raw[history_end(held) :].strip() in archived.raw
+    return edited.raw[history_end(edited) :].strip() in archived.raw

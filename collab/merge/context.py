@@ -1,19 +1,17 @@
-"""What one merge is told, and what it has to tell."""
+"""The options of one merge, and the report of what it decided."""
 
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from collab.format.events import Overruled
 from collab.format.history import SYSTEM, Entry
-from collab.merge.sequences import Overlap, changed, merge_lines
+from collab.merge.sequences import Overlap, merge_lines, merge_value
 
 Side = Literal["ours", "theirs"]
 
-"""The history action that keeps a value which lost a clash."""
-
 
 class Clash(NamedTuple):
-    """Both sides changed one thing. `id` is empty for the project's own settings and agents."""
+    """A value that both sides changed. `id` is empty if it belongs to the settings or the table of agents."""
 
     id: str
     field: str
@@ -22,7 +20,7 @@ class Clash(NamedTuple):
 
 
 class MergeContext:
-    """The choices that `merge` documents, and the findings so far."""
+    """Carries the options through a merge, and collects its clashes and the number of its conflicts."""
 
     def __init__(self, winner: Side | None, now: datetime | None) -> None:
         self.winner = winner
@@ -30,17 +28,22 @@ class MergeContext:
         self.clashes: list[Clash] = []
         self.conflicts = 0
 
-    def entry(self, event: Entry, note: str = "") -> Entry:
+    def sign(self, event: Entry, note: str = "") -> Entry:
+        """Return the event as a history line by Collab, dated at the time of the merge."""
         return event.signed(self.now, SYSTEM, note)
 
     def overrule(self, id: str, field: str, kept: str, lost: str) -> Entry:
+        """Report a clash, and return the history line that preserves the losing value."""
         self.clashes.append(Clash(id, field, kept, lost))
-        return self.entry(Overruled(field=field), lost)
+        return self.sign(Overruled(field=field), lost)
 
-    def prose(self, base: bytes, ours: bytes, theirs: bytes) -> bytes:
-        """Where changes overlap both versions stay: between markers, unless the merge has a winner."""
+    def merge_prose(self, base: bytes, ours: bytes, theirs: bytes) -> bytes:
+        """Merge free text line by line.
+
+        Where the changes overlap, both versions stay. They get conflict markers unless the merge has a winner.
+        """
         if base in (ours, theirs) or ours == theirs:
-            return changed(base, ours, theirs)
+            return merge_value(base, ours, theirs)
         lines: list[bytes] = []
         for line in merge_lines(base, ours, theirs):
             if not isinstance(line, Overlap):

@@ -1,4 +1,7 @@
-"""Finding the two sides again of a squash or a rebase, which leaves no merge commit and may double an ID."""
+"""Reconstructing the two sides of a squash or a rebase that left two records with one ID.
+
+Neither leaves a merge commit from which the sides could be read.
+"""
 
 from collab.format.document import Layout
 from collab.format.record import Block, Record
@@ -8,25 +11,27 @@ from collab.model.references import links_of, relinked
 
 
 def split_into_sides(ledger: Ledger, earlier: Ledger) -> tuple[bytes, bytes, bytes]:
-    """A base, ours and theirs, whose merge is `ledger` with an ID for each record.
+    """Return the texts of a base, ours and theirs, whose merge is `ledger` with a distinct ID for each record.
 
-    Of the records that share an ID, and of the links to it, ours has those that `earlier` had, and theirs the rest.
+    Ours gets those of the duplicates, and of the links to them, that `earlier` had. Theirs gets the rest.
     """
-    doubled = ledger.duplicates
+    duplicated = ledger.duplicates
     old = {record.uid: record for record in earlier.records.values()}
 
-    def links(record: Record | None) -> set[str]:
-        return {ledger.key(ref) for _, ref, _ in links_of(record)} & doubled if record else set()
+    def links_to_duplicates(record: Record | None) -> set[str]:
+        return {ledger.key(ref) for _, ref, _ in links_of(record)} & duplicated if record else set()
 
     def version(block: Block, side: str) -> Block | None:
-        if not isinstance(block, Record) or not (block.key in doubled or links(block)):
+        if not isinstance(block, Record) or not (block.key in duplicated or links_to_duplicates(block)):
             return block
-        if block.key in doubled and side != ("ours" if block.uid in old else "theirs"):
+        if block.key in duplicated and side != ("ours" if block.uid in old else "theirs"):
             return None
-        known = links(old.get(block.uid))
-        dropped = links(block) - {"base": set(), "ours": known, "theirs": links(block) - known}[side]
-        spelling = {ref: "" for _, ref, _ in links_of(block) if ledger.key(ref) in dropped}
-        return spliced(block, relinked(type(block), vars(block), spelling))
+        known = links_to_duplicates(old.get(block.uid))
+        links = links_to_duplicates(block)
+        kept_by_side = {"base": set(), "ours": known, "theirs": links - known}
+        dropped = links - kept_by_side[side]
+        removals = {ref: "" for _, ref, _ in links_of(block) if ledger.key(ref) in dropped}
+        return spliced(block, relinked(type(block), vars(block), removals))
 
     def text(side: str) -> bytes:
         lead, blocks, gaps = ledger.document.layout

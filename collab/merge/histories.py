@@ -10,11 +10,11 @@ from collab.merge.context import MergeContext, Side
 from collab.merge.sequences import numbered
 
 Line = tuple[Entry, int]
-"""An entry, and the count of its occurrence."""
+"""An entry with the number of its occurrence, which tells identical entries apart."""
 
 
 class HistoryText:
-    """A history's text, cut into what stands above its lines, the lines, and what stands below."""
+    """The text of a history, split into `head` (above its entries), `lines`, and `tail` (below them)."""
 
     def __init__(self, raw: bytes) -> None:
         entries, starts, end = [], [], len(raw)
@@ -27,60 +27,80 @@ class HistoryText:
         self.head, self.tail = raw[: starts[0]], raw[end:]
         texts = [raw[start:stop].removesuffix(b"\n") for start, stop in pairwise(starts)]
         self.lines: dict[Line, bytes] = dict(zip(numbered(entries), texts, strict=True))
-        """Each with any text that a person put between it and the next."""
+        """The text of each entry, including anything that a person typed between it and the next."""
 
 
 def merge_histories(
     base: HistoryText, ours: HistoryText, theirs: HistoryText, context: MergeContext, last: Side | None = None
 ) -> bytes:
-    """The lines of both, by time, without those that a side removed.
+    """Return the lines of both sides in order of time, without those that a side removed.
 
-    With `last`, that side's own lines follow the other's whatever their times, since verdicts count
-    for the submission that precedes them.
+    With `last`, the lines that only that side has follow the other side's, whatever their times. A verdict applies
+    to the submission above it, so each side's submission and verdicts must stay together.
     """
+    order = _merge_line_order(base, ours, theirs, last)
+    distinct = _without_repeats(order, ours.lines)
+    texts = []
+    for line in order:
+        text = _merge_line(line, base, ours, theirs, context)
+        has_text_below = b"\n" in text.strip()
+        if line in distinct or has_text_below:
+            texts.append(text)
+    head = _merge_heads(base, ours, theirs, context)
+    layout_source = ours if ours.lines else theirs
+    gap = layout_source.head[len(layout_source.head.rstrip(b"\n")) :] if texts else b""
+    return head + gap + b"\n".join(texts) + _merge_tails(base, ours, theirs, context)
+
+
+def _merge_line_order(base: HistoryText, ours: HistoryText, theirs: HistoryText, last: Side | None) -> list[Line]:
     removed = base.lines.keys() - (ours.lines.keys() & theirs.lines.keys())
-    # A line stays if the other side has typed below it.
+    # A removed line stays if the other side has typed below it.
     removed = {line for line in removed if ours.lines.get(line, theirs.lines.get(line)) in (None, base.lines[line])}
-    mine = [line for line in ours.lines if line not in removed]
-    new = [line for line in theirs.lines if line not in removed and line not in ours.lines]
-    own = [line for line in mine if line not in theirs.lines]
-    if not own:
-        order = [line for line in theirs.lines if line not in removed] if new else mine
-    elif last:
-        order = [line for line in mine if line in theirs.lines] + (new + own if last == "ours" else own + new)
-    else:
-        order = list(heapq.merge(mine, new, key=lambda line: line[0].at))
-    once = _once(order, ours.lines)
-    typed = [(line, _text(line, base, ours, theirs, context)) for line in order]
-    texts = [text for line, text in typed if line in once or b"\n" in text.strip()]
-    heads = [log.head.rstrip(b"\n") for log in (base, ours, theirs)]
-    # Without a common version only the label is common; whatever stands below it was typed by that side.
-    common = heads[0] or next(filter(None, heads)).partition(b"\n")[0]
-    head = context.prose(common, *(each or common for each in heads[1:]))
-    framing = ours if ours.lines else theirs
-    gap = framing.head[len(framing.head.rstrip(b"\n")) :] if texts else b""
-    return (head or max(heads)) + gap + b"\n".join(texts) + _tail(base, ours, theirs, context)
+    our_lines = [line for line in ours.lines if line not in removed]
+    their_lines = [line for line in theirs.lines if line not in removed]
+    only_ours = [line for line in our_lines if line not in theirs.lines]
+    only_theirs = [line for line in their_lines if line not in ours.lines]
+    if not only_ours:
+        return their_lines if only_theirs else our_lines
+    if last:
+        shared = [line for line in our_lines if line in theirs.lines]
+        return shared + (only_theirs + only_ours if last == "ours" else only_ours + only_theirs)
+    return list(heapq.merge(our_lines, only_theirs, key=lambda line: line[0].at))
 
 
-def _text(line: Line, base: HistoryText, ours: HistoryText, theirs: HistoryText, context: MergeContext) -> bytes:
+def _merge_heads(base: HistoryText, ours: HistoryText, theirs: HistoryText, context: MergeContext) -> bytes:
+    heads = [history.head.rstrip(b"\n") for history in (base, ours, theirs)]
+    base_head, our_head, their_head = heads
+    # Without a base, only the label is common. Whatever is below it was typed by that side.
+    common = base_head or next(filter(None, heads)).partition(b"\n")[0]
+    return context.merge_prose(common, our_head or common, their_head or common) or max(heads)
+
+
+def _merge_line(line: Line, base: HistoryText, ours: HistoryText, theirs: HistoryText, context: MergeContext) -> bytes:
     mine, other = ours.lines.get(line), theirs.lines.get(line)
     if mine is None or other is None or mine == other:
         return mine or other or b""
-    return context.prose(base.lines.get(line) or _entry_alone(min(mine, other, key=len)), mine, other)
+    return context.merge_prose(base.lines.get(line) or _entry_alone(min(mine, other, key=len)), mine, other)
 
 
 def _entry_alone(text: bytes) -> bytes:
-    """Without what a person typed below it."""
+    """Return the text of an entry without what a person typed below it."""
     return next(BULLET.finditer(text))[0]
 
 
-def _tail(base: HistoryText, ours: HistoryText, theirs: HistoryText, context: MergeContext) -> bytes:
-    """A tail begins with a line end. The dash stands for the line that this ends."""
-    return context.prose(*(b"-" + log.tail for log in (base, ours, theirs))).removeprefix(b"-")
+def _merge_tails(base: HistoryText, ours: HistoryText, theirs: HistoryText, context: MergeContext) -> bytes:
+    """Merge the text below the last entries.
+
+    A tail begins with the line end of the last entry, so a dash stands in for that entry while the lines are merged.
+    """
+    return context.merge_prose(*(b"-" + history.tail for history in (base, ours, theirs))).removeprefix(b"-")
 
 
-def _once(order: list[Line], ours: Collection[Line]) -> set[Line]:
-    """Each side may give a typed record its `created` line, or renumber a record, at a time of its own."""
+def _without_repeats(order: list[Line], ours: Collection[Line]) -> set[Line]:
+    """Return the lines with only one copy, preferably ours, of each `created` and `renumbered` line.
+
+    Both sides can write the same such line independently, at different times.
+    """
     kept: dict[object, Line] = {}
     for line in order:
         entry = line[0]

@@ -1,4 +1,4 @@
-"""Telling which block of one version of a ledger is which block of another."""
+"""Matching the blocks of one version of a ledger with those of another."""
 
 from collections import Counter
 from functools import cached_property
@@ -14,19 +14,20 @@ from collab.model.ledger import Ledger
 from collab.model.tombstones import RemovedRecord, removed_records
 
 Identity = tuple[str, ...]
+"""Names a block in every version: its type, such as "record" or "section", then whatever tells it from others."""
 
-_FRAMES: dict[type[Block], str] = {FrontMatter: "settings", AgentsTable: "agents", ProjectHistory: "history"}
+_SINGLETON_NAMES: dict[type[Block], str] = {FrontMatter: "settings", AgentsTable: "agents", ProjectHistory: "history"}
 
 
 class BlockIndex:
-    """A ledger's blocks, in order, under names that the same blocks have in other versions too."""
+    """The blocks of one version of a ledger, in order, keyed by identities that are the same in other versions."""
 
     def __init__(self, ledger: Ledger, base: "BlockIndex | None" = None) -> None:
         self.ledger = ledger
         _, blocks, gaps = ledger.document.layout
-        names = _distinct(_names(blocks), blocks, base)
+        names = _made_distinct(_identities(blocks), blocks, base)
         if base:
-            names = _traced(names, blocks, base)
+            names = _matched_to_base(names, blocks, base)
         self.blocks = dict(zip(names, blocks, strict=True))
         self.gaps = dict(zip(names, gaps, strict=True))
         self.successors = dict(zip(names, [*names[1:], None], strict=False))
@@ -34,47 +35,52 @@ class BlockIndex:
 
     @cached_property
     def removed(self) -> dict[str, RemovedRecord]:
-        """By uid."""
+        """The records that this version has deleted or archived, keyed by uid."""
         return {each.uid: each for each in removed_records(self.ledger)}
 
     def raw(self, name: Identity) -> bytes:
+        """Return the bytes of a block, which are empty if this version lacks it."""
         block = self.blocks.get(name)
         return block.raw if block else b""
 
 
-def _names(blocks: list[Block]) -> list[Identity]:
+def _identities(blocks: list[Block]) -> list[Identity]:
     titles: Counter[str] = Counter()
     names: list[Identity] = []
     for above, block in zip([None, *blocks], blocks, strict=False):
         if isinstance(block, Record) and block.id:
             names.append(("record", block.uid))
         elif isinstance(block, Record):
-            # The uid that the next write will give it; not that of a record which its heading has cut in two.
+            # It has no ID yet, so use the uid that the next write will give it. If its heading was typed into
+            # the middle of the record above, the uid in its text belongs to that record.
             titles[block.title] += 1
             own = None if isinstance(above, Record) and not above.written_uid else block.written_uid
             names.append(("record", own or derived_uid(f"{block.title} {titles[block.title]}")))
-        elif type(block) in _FRAMES:
-            names.append((_FRAMES[type(block)],))
+        elif type(block) in _SINGLETON_NAMES:
+            names.append((_SINGLETON_NAMES[type(block)],))
         elif section := section_of(block):
             names.append(("section", section))
         else:
-            names.append(
-                ("jotting" if isinstance(block, ChecklistTask) else "text", block.raw.decode().partition("\n")[0])
-            )
+            block_type = "checklist task" if isinstance(block, ChecklistTask) else "text"
+            names.append((block_type, block.raw.decode().partition("\n")[0]))
     return names
 
 
-def _distinct(names: list[Identity], blocks: list[Block], base: BlockIndex | None) -> list[Identity]:
-    """A record that a person copied shares its uid. The original is the one with the ID that it had."""
+def _made_distinct(names: list[Identity], blocks: list[Block], base: BlockIndex | None) -> list[Identity]:
+    """Extend the identities that several blocks share, so that each is unique.
+
+    A record that a person copied shares its uid with the original, which is the one that still has its ID from the
+    base.
+    """
     counts = Counter(names)
     if len(counts) == len(names):
         return names
     originals = {(name, record.key) for name, record in base.records.items()} if base else set()
-    present = {name for name, block in zip(names, blocks, strict=True) if (name, _key(block)) in originals}
+    taken = {name for name, block in zip(names, blocks, strict=True) if (name, _key(block)) in originals}
     seen: Counter[Identity] = Counter()
     distinct = []
     for name, block in zip(names, blocks, strict=True):
-        is_copy = (name, _key(block)) not in originals if name in present else seen[name] > 0
+        is_copy = (name, _key(block)) not in originals if name in taken else seen[name] > 0
         own = (*name, _key(block)) if is_copy else name
         seen[own] += 1
         distinct.append(own if seen[own] == 1 else (*own, "", str(seen[own])))
@@ -85,24 +91,24 @@ def _key(block: Block) -> str:
     return block.key if isinstance(block, Record) else ""
 
 
-def _traced(names: list[Identity], blocks: list[Block], base: BlockIndex) -> list[Identity]:
-    """Give a block whose heading was edited the name that it has in the base."""
-    present = set(names)
-    missing = {name: block for name, block in base.blocks.items() if name not in present}
+def _matched_to_base(names: list[Identity], blocks: list[Block], base: BlockIndex) -> list[Identity]:
+    """Give each block whose heading was edited the identity that it has in the base."""
+    taken = set(names)
+    missing = {name: block for name, block in base.blocks.items() if name not in taken}
     by_key = {block.key: name for name, block in missing.items() if isinstance(block, Record) and block.id}
-    traced: list[Identity] = []
+    matched: list[Identity] = []
     for name, block in zip(names, blocks, strict=True):
         if missing and name not in base.blocks:
-            in_place = base.successors.get(traced[-1]) if traced else next(iter(base.blocks))
+            in_place = base.successors.get(matched[-1]) if matched else next(iter(base.blocks))
             former = by_key.get(_key(block)) or in_place
-            if former in missing and _is_successor(missing[former], block):
+            if former in missing and _is_same_block(missing[former], block):
                 name = former
                 del missing[former]
-        traced.append(name)
-    return traced
+        matched.append(name)
+    return matched
 
 
-def _is_successor(old: Block, new: Block) -> bool:
+def _is_same_block(old: Block, new: Block) -> bool:
     if isinstance(old, Record) and isinstance(new, Record):
         return bool(old.id) and old.key == new.key and is_same_record(old, new)
     # A section that Collab writes to keeps its name, since the other side may add it too.

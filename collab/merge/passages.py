@@ -8,6 +8,6 @@ _BOUNDARY = re.compile(rb"\n(?:#|---|<!--)")
 
 
 def passage_checksums(text: bytes) -> set[int]:
-    """The same for a block alone as for that block within its file."""
+    """Return a checksum for each passage. A block gives the same checksums alone as it does within its file."""
     plain = text.replace(b"\r\n", b"\n") if b"\r" in text else text
     return {zlib.crc32(each.strip(b"#\n")) for each in _BOUNDARY.split(b"\n" + plain)} - {0}

@@ -1,4 +1,4 @@
-"""A record as named pieces of its bytes, so that a merge can take each from either side as it was typed."""
+"""Splitting a record into named parts, so that a merge can take each from either side exactly as it was typed."""
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
@@ -12,7 +12,10 @@ from collab.merge.sequences import merge_order
 
 
 class RecordParts:
-    """Names are those of `Record.values()`, `+key` for an unknown field, and `history`. Lines end in LF."""
+    """The text of each field and part of a record that has LF line ends.
+
+    The names are those of `Record.values()`, plus `history`, and `+key` for each custom field.
+    """
 
     def __init__(self, record: Record) -> None:
         self.record = record
@@ -21,24 +24,24 @@ class RecordParts:
         starts = [0, *accumulate(len(line) + 1 for line in lines)]
         self.texts: dict[str, bytes] = {"title": lines[0]}
         self.gaps: dict[str, bytes] = {}
-        """The blank space in front of each piece."""
+        """The blank space in front of each text."""
         self._end = len(lines[0])
         self.items: dict[str, list[FieldLine]] = {}
         for first, last, item in record.table.read(lines):
             name = item.field.name if item.field else f"+{word(item.key)}"
             self.items.setdefault(name, []).append(item)
-            self._cut(name, starts[first], starts[last] - 1)
+            self._add(name, starts[first], starts[last] - 1)
         self.fields = list(self.gaps)
         for name, span in record.spans.items():
             text = raw[span.label : span.end]
             if text.strip():
-                self._cut(name, span.end - len(text.lstrip(b"\n")), span.end)
+                self._add(name, span.end - len(text.lstrip(b"\n")), span.end)
         self.parts = list(self.gaps)[len(self.fields) :]
         self.rest = raw[self._end :]
-        """A rule that a person drew below the record."""
-        self.log = HistoryText(self.texts.get("history", b""))
+        """What follows the last part, such as a horizontal rule."""
+        self.history = HistoryText(self.texts.get("history", b""))
 
-    def _cut(self, name: str, start: int, end: int) -> None:
+    def _add(self, name: str, start: int, end: int) -> None:
         raw = self.record.raw
         if name in self.texts:
             self.texts[name] += b"\n" + raw[start:end]
@@ -54,37 +57,43 @@ class RecordParts:
             return next((text for key, text in self.record.fields.items() if word(key) == name[1:]), None)
         return getattr(self.record, name, None)
 
-    def shown(self, name: str) -> str:
-        """The value as a history line keeps it."""
+    def value_as_text(self, name: str) -> str:
+        """Return the value in the form in which an `overruled` line preserves it."""
         value, known = self.value(name), self.record.table.by_name.get(name)
         if known and name in self.items:
             return ", ".join(item.text for item in self.items[name]) or "none"
         if name == "criteria":
             return self.text(name).decode().partition("\n")[2].strip() or "none"
-        return "none" if value in (None, "", ()) else known.codec.write(value) if known else str(value)
+        if value in (None, "", ()):
+            return "none"
+        return known.codec.write(value) if known else str(value)
 
     def label(self, name: str) -> str:
+        """Return the name as the file spells it."""
         known = self.record.table.by_name.get(name)
         return known.key if known else name.removeprefix("+")
 
 
 def assemble(sides: Sequence[RecordParts], texts: Mapping[str, bytes], rest: bytes) -> bytes:
-    """A record of these `texts`, laid out like ours. `sides` are the base, ours and theirs."""
+    """Join `texts` into a record that is laid out like ours. `sides` are the base, ours and theirs."""
     base, ours, theirs = sides
     fields = merge_order(base.fields, ours.fields, theirs.fields)
     parts = merge_order(base.parts, ours.parts, theirs.parts)
-    # A description has no label, so it is one only right below the fields.
+    # A description has no label, so it must come right after the fields.
     parts.sort(key=lambda name: (name != "description", name == "history" and name not in ours.parts[:-1]))
-    pieces = [texts["title"]]
+    chunks = [texts["title"]]
     for name in filter(texts.get, fields):
-        side = ours if name in ours.gaps else theirs
-        framing = ours if ours.fields else theirs
-        first = len(pieces) == 1
-        gap = framing.gaps[framing.fields[0]] if first else b"\n" if name == side.fields[0] else side.gaps[name]
-        pieces += gap, texts[name]
-    # Right below a field that has come in, an indented description would be read as more of its value.
-    attached = [*filter(texts.get, fields)][-1:] == ours.fields[-1:]
+        if len(chunks) == 1:  # The first field gets the gap that follows the heading.
+            side = ours if ours.fields else theirs
+            gap = side.gaps[side.fields[0]]
+        else:
+            side = ours if name in ours.gaps else theirs
+            gap = b"\n" if name == side.fields[0] else side.gaps[name]
+        chunks += gap, texts[name]
+    # Directly below a newly added field, an indented description would be read as part of that field's value.
+    same_last_field = [*filter(texts.get, fields)][-1:] == ours.fields[-1:]
     for name in filter(texts.get, parts):
-        typed = (texts[name] == ours.text(name) and (attached or name != "description")) or name == "history"
-        pieces += ours.gaps.get(name, b"\n\n") if typed else b"\n\n", texts[name]
-    return b"".join([*pieces, rest])
+        is_unchanged = texts[name] == ours.text(name)
+        keeps_gap = name == "history" or (is_unchanged and (same_last_field or name != "description"))
+        chunks += ours.gaps.get(name, b"\n\n") if keeps_gap else b"\n\n", texts[name]
+    return b"".join([*chunks, rest])

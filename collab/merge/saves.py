@@ -22,10 +22,10 @@ _BY_HAND = "by hand"
 
 
 def merge_save(base: Ledger, ledger: Ledger, save: Ledger, archive: Ledger | None, now: datetime) -> Merged:
-    """The ledger with what the save has changed since `base`.
+    """Merge into the ledger what the save has changed since `base`.
 
-    The save wins every clash, but no ID of the ledger changes. A record that was cut out gets a tombstone,
-    unless it is in the `archive`. Without one, it is the archive itself that was saved.
+    The save wins every clash, but no ID of the ledger changes. A record that was cut out gets a tombstone, unless it
+    is in the `archive`. If `archive` is None, the file that was saved is the archive itself.
     """
     if save.to_bytes() == base.to_bytes():
         return Merged(ledger, [], [], 0)
@@ -33,16 +33,16 @@ def merge_save(base: Ledger, ledger: Ledger, save: Ledger, archive: Ledger | Non
     if base.to_bytes() == ledger.to_bytes():
         merged = Merged(save, [], [], 0)
     else:
-        if tombstones := _pasted_back(base, ledger, save):
-            base, save = _logged(base, tombstones), _logged(save, tombstones)
+        if tombstones := _tombstones_of_pasted_records(base, ledger, save):
+            base, save = _with_events(base, tombstones), _with_events(save, tombstones)
         merged = merge(base, ledger, save, winner="theirs", keep_ids="ours", archive=not archive, now=now)
-    cut = _cut_out(ledger, merged.ledger, archive) if archive else []
+    cut = _removed_by_hand(ledger, merged.ledger, archive) if archive else []
     tombstones = [Deleted(id=record.id, uid=record.uid).signed(now, SYSTEM, _BY_HAND) for record in cut]
-    return merged._replace(ledger=_logged(merged.ledger, tombstones))
+    return merged._replace(ledger=_with_events(merged.ledger, tombstones))
 
 
 def without_unknown_records(ledger: Ledger, base: Ledger, save: Ledger) -> tuple[Ledger, Ledger]:
-    """A stranger's version and a save made from it, without the records that only that branch has."""
+    """Return `base`, a stranger's version, and a save made from it, both without the records that the ledger lacks."""
     unknown = {each.record.uid for each in diff(ledger, base).records if each.before is None}
     base, save = (
         with_blocks(side, {record: None for record in side.records.values() if record.uid in unknown})
@@ -52,14 +52,14 @@ def without_unknown_records(ledger: Ledger, base: Ledger, save: Ledger) -> tuple
 
 
 def without_dropped_records(ledger: Ledger, base: Ledger, save: Ledger) -> Ledger:
-    """The base without the records that the save lacks, so that merging keeps them."""
+    """Return the base without the records that the save lacks, so that a merge keeps those records."""
     base = with_ids_of(ledger, base)
     changes = diff(base, with_ids_of(ledger, save)).records
     return with_blocks(base, {change.record: None for change in changes if change.after is None})
 
 
 def vanished_approvals(ledger: Ledger, shown: Ledger, file: Ledger) -> list[Task]:
-    """The tasks with an approval that was typed, which the file has `shown` and shows no longer."""
+    """Return the tasks whose hand-typed approval was in the version `shown` and is no longer in the `file`."""
     found = []
     for old, new in changes_between(shown, file):
         if old and getattr(old, "approved_by", None) and not getattr(new, "approved_by", None):
@@ -72,6 +72,7 @@ def vanished_approvals(ledger: Ledger, shown: Ledger, file: Ledger) -> list[Task
 
 
 def without_approvals(ledger: Ledger, tasks: Sequence[Task], now: datetime) -> Ledger:
+    """Return the ledger with the approvals of these tasks voided, as the file no longer shows them."""
     draft = Draft(ledger)
     for task in tasks:
         entry = Voided(vanished=True).signed(now, SYSTEM, task.approved_by or "")
@@ -80,28 +81,25 @@ def without_approvals(ledger: Ledger, tasks: Sequence[Task], now: datetime) -> L
 
 
 def with_hand_edits_noted(before: Ledger, after: Ledger, now: datetime) -> Ledger:
-    """With a history line for each change that has none.
+    """Return `after` with an `edited` line for each change that has no history line.
 
-    Other clones need that line to tell their editors' older copies from a removal of the change. Its checksums
-    let them recognise the same edit when a code branch brings it again.
+    Without that line, other clones could not tell an editor's older copy from a deliberate reversal of the change.
+    Its checksums let them recognise the same edit when a code branch brings it again.
     """
     old = BlockIndex(before)
     draft, others = Draft(after), []
     for name, block in BlockIndex(after, old).blocks.items():
-        was = old.blocks.get(name)
-        if was and was.raw == block.raw:
+        old_block = old.blocks.get(name)
+        if old_block and old_block.raw == block.raw:
             continue
         if not isinstance(block, Record) or not block.id or after.is_broken(block):
             others.append(block)
-        elif not (isinstance(was, Record) and len(block.history) > len(was.history)):
-            changed = RecordDiff(was, block).values if isinstance(was, Record) else {}
+        elif not (isinstance(old_block, Record) and len(block.history) > len(old_block.history)):
+            changed = RecordDiff(old_block, block).values if isinstance(old_block, Record) else {}
             known = block.table.by_name
             fields = tuple(known[each].key if each in known else each for each in changed)
-            draft.put(
-                spliced_with_uid(
-                    block, {}, [Edited(fields=fields, by_hand=True, checksums=_checksums([block])).signed(now, SYSTEM)]
-                )
-            )
+            edited = Edited(fields=fields, by_hand=True, checksums=_checksums([block]))
+            draft.put(spliced_with_uid(block, {}, [edited.signed(now, SYSTEM)]))
     if before.events == after.events and (others or diff(before, after).prose):
         draft.log(Edited(by_hand=True, checksums=_checksums(others)).signed(now, SYSTEM))
     return draft.commit()
@@ -112,7 +110,10 @@ def _checksums(blocks: Sequence[Block]) -> tuple[int, ...]:
 
 
 def _without_later_writes(base: Ledger, save: Ledger) -> Ledger:
-    """If the save is older than every known version, what it lacks of the oldest was not cut out."""
+    """Return the base without what was written after the save's newest history line.
+
+    A save can be older than every known version. What it lacks for that reason was not cut out by its author.
+    """
     changes = diff(base, save)
     lost = {each.before: each.dropped if each.after else each.before.history for each in changes.records if each.before}
     if not (changes.dropped_events or any(lost.values())):
@@ -125,18 +126,18 @@ def _without_later_writes(base: Ledger, save: Ledger) -> Ledger:
         record: None for record, lines in lost.items() if lines and all(line.at > newest for line in lines)
     }
     if changes.dropped_events and all(line.at > newest for line in changes.dropped_events):
-        frames = (
+        other_blocks = (
             ([base.front], [save.front]),
             (base.agent_tables, save.agent_tables),
             (base.project_histories, save.project_histories),
         )
-        for old, new in frames:
+        for old, new in other_blocks:
             replaced.update(zip(old, new, strict=False))
     return with_blocks(base, replaced)
 
 
-def _cut_out(before: Ledger, after: Ledger, archive: Ledger) -> list[Record]:
-    """The records that are gone without a trace."""
+def _removed_by_hand(before: Ledger, after: Ledger, archive: Ledger) -> list[Record]:
+    """Return the records that are gone with neither a tombstone nor a copy in the archive."""
     gone = [each.record for each in diff(before, after).records if each.after is None]
     if not gone:
         return []
@@ -149,8 +150,8 @@ def _cut_out(before: Ledger, after: Ledger, archive: Ledger) -> list[Record]:
     ]
 
 
-def _pasted_back(base: Ledger, ledger: Ledger, save: Ledger) -> list[Entry]:
-    """The tombstones of records that an earlier save cut out and this one has again, from the same buffer."""
+def _tombstones_of_pasted_records(base: Ledger, ledger: Ledger, save: Ledger) -> list[Entry]:
+    """Return the tombstones of the records that an earlier save cut out and this save has pasted back."""
     added = {new.uid for old, new in changes_between(base, save) if new and not old}
     cut = filter(is_cut_by_hand, ledger.events) if added else ()
     return [
@@ -158,7 +159,7 @@ def _pasted_back(base: Ledger, ledger: Ledger, save: Ledger) -> list[Entry]:
     ]
 
 
-def _logged(ledger: Ledger, events: Sequence[Entry]) -> Ledger:
+def _with_events(ledger: Ledger, events: Sequence[Entry]) -> Ledger:
     draft = Draft(ledger)
     if new := [event for event in events if event not in ledger.events]:
         draft.log(*new)

@@ -7,17 +7,17 @@ from typing import NamedTuple, TypeVar
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
-_MAX_COMPARED = 4_000_000
-"""Pairs of lines. Past it a stretch counts as replaced whole, as comparing takes quadratic time."""
+_MAX_LINE_PAIRS = 4_000_000
+"""Comparing takes quadratic time, so a stretch with more pairs of lines than this counts as replaced whole."""
 
 
-def changed(base: T, ours: T, theirs: T) -> T:
-    """The value of the side that changed it; ours if both did."""
+def merge_value(base: T, ours: T, theirs: T) -> T:
+    """Return the value of the side that changed it, or ours if both did."""
     return theirs if ours == base else ours
 
 
 def numbered(items: Iterable[K]) -> list[tuple[K, int]]:
-    """Each item with the count of its occurrence, which makes repeated ones distinct."""
+    """Pair each item with the number of its occurrence, which makes repeated items distinct."""
     seen: dict[K, int] = {}
     found = []
     for item in items:
@@ -27,7 +27,7 @@ def numbered(items: Iterable[K]) -> list[tuple[K, int]]:
 
 
 def merge_members(base: Sequence[K], ours: Sequence[K], theirs: Sequence[K]) -> list[K]:
-    """What either side added, without what either removed."""
+    """Merge sets that have an order: keep what either side added, and drop what either removed."""
     removed = set(base) - (set(ours) & set(theirs))
     return [item for item in merge_order(base, ours, theirs) if item not in removed]
 
@@ -37,11 +37,12 @@ def merge_order(
     ours: Sequence[K],
     theirs: Sequence[K],
     *,
-    divides: Callable[[K], bool] = lambda item: False,
+    starts_section: Callable[[K], bool] = lambda item: False,
 ) -> list[K]:
-    """Every item of either side, in our order, with what they added or moved after its predecessor.
+    """Return every item of either side in our order. An item that they added or moved follows its predecessor.
 
-    Where both added at one place ours come first, up to one that `divides` the list into sections.
+    Where both sides added items at one place, ours come first, but only up to one for which `starts_section` is
+    true.
     """
     if theirs == base == ours:
         return list(ours)
@@ -55,29 +56,31 @@ def merge_order(
         else:
             following.setdefault(anchor, []).append(item)
     order: list[K] = []
-    waiting = following.get(None, [])
+    to_insert = following.get(None, [])
     for item in ours:
-        if waiting and (item in known or item in others or divides(item)):
-            order += waiting
-            waiting = []
+        if to_insert and (item in known or item in others or starts_section(item)):
+            order += to_insert
+            to_insert = []
         if item not in moved:
             order.append(item)
-            waiting = following.get(item, waiting)
-    return order + waiting
+            to_insert = following.get(item, to_insert)
+    return order + to_insert
 
 
 def _moved(base: Sequence[K], side: Sequence[K]) -> set[K]:
-    """The fewest items whose removal leaves the rest of `side` in the order of `base`."""
+    """Return the fewest items whose removal leaves the rest of `side` in the order of `base`."""
     places = {item: place for place, item in enumerate(base)}
     shared = [places[item] for item in side if item in places]
     if shared == sorted(shared):
         return set()
+    # Find the longest increasing subsequence. `ends[n]` is the lowest place at which one of length n + 1 ends.
     ends: list[int] = []
     previous: dict[int, int | None] = {}
     for place in shared:
         length = bisect_left(ends, place)
         previous[place] = ends[length - 1] if length else None
         ends[length : length + 1] = [place]
+    # Take that subsequence out of `previous`, which leaves the items that moved.
     last: int | None = ends[-1]
     while last is not None:
         last = previous.pop(last)
@@ -92,6 +95,8 @@ class Overlap(NamedTuple):
 
 
 class _Hunk(NamedTuple):
+    """One side's replacement of the base's lines from `start` up to `end`."""
+
     start: int
     end: int
     lines: list[bytes]
@@ -99,28 +104,33 @@ class _Hunk(NamedTuple):
 
 
 def merge_lines(base: bytes, ours: bytes, theirs: bytes) -> list[bytes | Overlap]:
-    """The merged lines, without their ends. Lines that both sides added at one place are all kept."""
+    """Return the merged lines, without line ends. Lines that both sides added at one place are all kept."""
     old, mine, others = (text.splitlines() for text in (base, ours, theirs))
-    hunks = sorted([*_hunks(old, mine, True), *_hunks(old, others, False)], key=lambda hunk: hunk[:2])
+    hunks = sorted([*_hunks(old, mine, True), *_hunks(old, others, False)], key=lambda hunk: (hunk.start, hunk.end))
     merged: list[bytes | Overlap] = []
     at = 0
-    for group, start, end in _overlapping(hunks):
-        one, other = (_applied(old, start, end, [each for each in group if each.ours is own]) for own in (True, False))
+    for group, start, end in _overlapping_groups(hunks):
+        one = _apply_hunks(old, start, end, [hunk for hunk in group if hunk.ours])
+        other = _apply_hunks(old, start, end, [hunk for hunk in group if not hunk.ours])
         merged += old[at:start]
         if start == end and old:
-            merged += _both(one, other)
+            merged += _keep_both(one, other)
         elif old[start:end] in (one, other) or one == other:
-            merged += changed(old[start:end], one, other)
+            merged += merge_value(old[start:end], one, other)
         elif one and other and (_contains(one, other) or _contains(other, one)):
-            merged += _both(one, other)
+            merged += _keep_both(one, other)
         else:
             merged.append(Overlap(one, other))
         at = end
     return [*merged, *old[at:]]
 
 
-def _both(one: list[bytes], other: list[bytes]) -> list[bytes]:
-    return one if _contains(one, other) else other if _contains(other, one) else one + other
+def _keep_both(one: list[bytes], other: list[bytes]) -> list[bytes]:
+    if _contains(one, other):
+        return one
+    if _contains(other, one):
+        return other
+    return one + other
 
 
 def _contains(lines: list[bytes], part: list[bytes]) -> bool:
@@ -130,10 +140,10 @@ def _contains(lines: list[bytes], part: list[bytes]) -> bool:
 def _hunks(old: list[bytes], new: list[bytes], ours: bool) -> Iterator[_Hunk]:
     from difflib import SequenceMatcher
 
-    lead = _common(old, new)
-    trail = _common(old[lead:][::-1], new[lead:][::-1])
+    lead = _common_prefix_length(old, new)
+    trail = _common_prefix_length(old[lead:][::-1], new[lead:][::-1])
     before, after = old[lead : len(old) - trail], new[lead : len(new) - trail]
-    if len(before) * len(after) > _MAX_COMPARED:
+    if len(before) * len(after) > _MAX_LINE_PAIRS:
         yield _Hunk(lead, lead + len(before), after, ours)
         return
     for tag, start, end, first, last in SequenceMatcher(None, before, after).get_opcodes():
@@ -141,13 +151,17 @@ def _hunks(old: list[bytes], new: list[bytes], ours: bool) -> Iterator[_Hunk]:
             yield _Hunk(lead + start, lead + end, after[first:last], ours)
 
 
-def _common(one: list[bytes], other: list[bytes]) -> int:
+def _common_prefix_length(one: list[bytes], other: list[bytes]) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((place for place, (mine, theirs) in pairs if mine != theirs), min(len(one), len(other)))
 
 
-def _overlapping(hunks: list[_Hunk]) -> Iterator[tuple[list[_Hunk], int, int]]:
-    """Hunks that only touch stay apart, unless they share lines: then one side has the other's change already."""
+def _overlapping_groups(hunks: list[_Hunk]) -> Iterator[tuple[list[_Hunk], int, int]]:
+    """Yield each group of overlapping hunks, with its start and end in the base.
+
+    Hunks that only touch are separate unless they share lines, which means that one side already has the other's
+    change.
+    """
     group: list[_Hunk] = []
     end = 0
     for hunk in hunks:
@@ -164,7 +178,7 @@ def _belong_together(one: _Hunk, other: _Hunk) -> bool:
     return one.start == other.end or any(line.strip() for line in set(one.lines) & set(other.lines))
 
 
-def _applied(old: list[bytes], start: int, end: int, hunks: list[_Hunk]) -> list[bytes]:
+def _apply_hunks(old: list[bytes], start: int, end: int, hunks: list[_Hunk]) -> list[bytes]:
     lines: list[bytes] = []
     for hunk in hunks:
         lines += old[start : hunk.start] + hunk.lines
@@ -173,9 +187,9 @@ def _applied(old: list[bytes], start: int, end: int, hunks: list[_Hunk]) -> list
 
 
 def merge_cleanly(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    """The merged text, or None if the changes overlap."""
+    """Return the merged text, or None if the changes overlap."""
     if base in (ours, theirs) or ours == theirs:
-        return changed(base, ours, theirs)
+        return merge_value(base, ours, theirs)
     merged = merge_lines(base, ours, theirs)
     lines = [line for line in merged if isinstance(line, bytes)]
     return b"\n".join(lines) if len(lines) == len(merged) else None

@@ -1,8 +1,8 @@
-"""Where a record stands: its status and its claim. A merge takes them together, from one side."""
+"""The rules for merging a record's status and claim, which are always taken together from one side."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
-from typing import Any
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
 
 from collab.format import events, statuses
 from collab.format.history import Entry
@@ -62,64 +62,91 @@ STATUS_EVENTS = (
 )
 """The events that change a status or a claim."""
 _BEFORE_A_VERDICT = (*_TAKING_OVER, events.Left, events.Expired, events.Freed)
-_STRICTNESS = (None, "required", "qa")
-_AHEAD = (Category.BACKLOG, Category.IN_PROGRESS, Category.PAUSED, Category.BLOCKED, Category.REVIEW)
-"""Unfinished work, by how far it has come. A reservation counts as in progress, and what is not listed comes first."""
+_REVIEW_LEVELS = (None, "required", "qa")
+_BY_PROGRESS = (Category.BACKLOG, Category.IN_PROGRESS, Category.PAUSED, Category.BLOCKED, Category.REVIEW)
+"""The categories of unfinished work, least advanced first. Any category that is not listed ranks below them."""
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
 
-def standing(record: Record) -> tuple[Any, ...]:
-    """The lease is left out: renewing one moves nothing."""
+def status_values(record: Record) -> tuple[Any, ...]:
+    """Return the values of the status and the claim. The lease is left out, since a renewal changes neither."""
     return tuple(getattr(record, name, None) for name in STATUS_AND_CLAIM_FIELDS if name != "lease")
 
 
-def has_only_changed_place(base: Record, record: Record) -> bool:
-    """As when its holder has claimed it again on another branch, which leaves no line."""
+def differs_only_in_lease_or_branch(base: Record, record: Record) -> bool:
+    """Whether status and claim are otherwise equal, as after the holder claimed the record again on another branch.
+
+    Such a claim adds no history line.
+    """
     names = set(STATUS_AND_CLAIM_FIELDS) - {"lease", "claimed_in"}
     return not record.faults and all(getattr(base, name, None) == getattr(record, name, None) for name in names)
 
 
 def describe(record: Record) -> str:
+    """Return the status and the claim in words, for the report of a clash."""
     outcome = getattr(record, "outcome", None)
     claim = f", {'held' if record.holder else 'claimed'} by {record.claimed_by}" if record.claimed_by else ""
     back = f", returns to {name}" if (name := getattr(record, "returns_to", None)) else ""
     return record.status + (f" ({outcome})" if outcome else "") + claim + back
 
 
-def precedence(record: Record, moves: Sequence[Entry], by_hand: bool) -> tuple[Any, ...]:
-    """Of two sides that both moved a record, the greater wins. `moves` are the lines that only this side has."""
-    first = next((entry for entry in moves if not isinstance(entry, _BEFORE_A_VERDICT)), None)
-    refused = isinstance(first, events.Declined) or any(isinstance(entry, events.Rejected) for entry in moves)
-    ahead = _how_far(record)
-    verdicts = sum(isinstance(entry, (events.Tested, events.Approved)) for entry in moves) if record.is_in_review else 0
+class Precedence(NamedTuple):
+    """Ranks a side's status change against the other side's. The fields are compared in order, and the greater wins."""
+
+    is_refusal: bool
+    by_hand: bool
+    progress: int
+    verdicts: int
+    is_held: bool
+    claim_seniority: timedelta
+    """The earlier the record was claimed, the greater this is."""
+
+
+def precedence(record: Record, status_events: Sequence[Entry], by_hand: bool) -> Precedence:
+    """Rank one side's version of a record. `status_events` are those that only this side has."""
+    first = next((entry for entry in status_events if not isinstance(entry, _BEFORE_A_VERDICT)), None)
+    is_rejected = any(isinstance(entry, events.Rejected) for entry in status_events)
+    verdicts = sum(isinstance(entry, (events.Tested, events.Approved)) for entry in status_events)
     taken = record.last(*_TAKING)
-    return refused, by_hand, ahead, verdicts, bool(record.holder), _NEVER - (taken.at if taken else _NEVER)
+    return Precedence(
+        is_refusal=isinstance(first, events.Declined) or is_rejected,
+        by_hand=by_hand,
+        progress=_progress(record),
+        verdicts=verdicts if record.is_in_review else 0,
+        is_held=bool(record.holder),
+        claim_seniority=_NEVER - (taken.at if taken else _NEVER),
+    )
 
 
-def _how_far(record: Record) -> int:
-    """Finished work is ahead of all that is not, and any other ending is ahead of a cancellation."""
+def _progress(record: Record) -> int:
+    """Rank how far the work has come: unfinished, then cancelled, then finished in any other way."""
     if record.status == statuses.CANCELLED:
-        return len(_AHEAD)
+        return len(_BY_PROGRESS)
     if record.finished:
-        return len(_AHEAD) + 1
+        return len(_BY_PROGRESS) + 1
     category = Category.IN_PROGRESS if record.is_reserved else record.category
-    return _AHEAD.index(category) if category in _AHEAD else -1
+    return _BY_PROGRESS.index(category) if category in _BY_PROGRESS else -1
 
 
-def outlived(record: Record, moves: Sequence[Entry]) -> bool:
-    """Whether the other side's `moves` begin by ending a lease that this side had renewed in time."""
-    return bool(moves and isinstance(moves[0], events.Expired) and record.lease and record.lease.until > moves[0].at)
+def was_renewed_before_expiry(record: Record, other_events: Sequence[Entry]) -> bool:
+    """Whether the other side's status events begin by expiring a lease that this side had renewed in time."""
+    first = other_events[0] if other_events else None
+    return isinstance(first, events.Expired) and record.lease is not None and record.lease.until > first.at
 
 
 def strictness(name: str, value: Any) -> int:
-    """Of two values for a field that sets a gate, the stricter wins. 0 for any other field."""
+    """Rank the value of a field that sets a gate, so that the stricter wins a clash. Any other field ranks 0."""
     if name == "review":
-        return _STRICTNESS.index(value)
-    return int(value is None) if name == "approved_by" else int(value is not None) if name == "merge_into" else 0
+        return _REVIEW_LEVELS.index(value)
+    if name == "approved_by":
+        return int(value is None)
+    if name == "merge_into":
+        return int(value is not None)
+    return 0
 
 
 def unmet_gates(merged: Task, finisher: Task) -> list[str]:
-    """The gates of the merged task that the side which finished it did not have."""
+    """Name the gates of the merged task that it did not have on the side which finished it."""
     known = {criterion.text for criterion in finisher.criteria}
     gates = {
         "a review": strictness("review", merged.review) > strictness("review", finisher.review),
@@ -131,10 +158,13 @@ def unmet_gates(merged: Task, finisher: Task) -> list[str]:
 
 
 def approves_other_text(merged: Task, sides: Sequence[Task]) -> bool:
-    """An approval typed by hand has no digest yet, so it would pass for one of whatever the merge made."""
+    """Whether the merged task has a hand-typed approval that was given for a different text.
+
+    Such an approval has no digest yet, so it would otherwise apply to whatever the merge produced.
+    """
 
     def approved(task: Task) -> tuple[object, ...]:
         return task.approved_by, covered(task)
 
-    unsealed = merged.approved_by is not None and "(" not in merged.approved_by
-    return unsealed and approved(merged) not in map(approved, sides)
+    lacks_digest = merged.approved_by is not None and "(" not in merged.approved_by
+    return lacks_digest and approved(merged) not in map(approved, sides)
