@@ -18,9 +18,9 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from collab.api.init import init as init
     from collab.api.init import recommends_own_branch as recommends_own_branch
-    from collab.api.repository.checking import validate as validate
     from collab.api.repository.merge_driver import merge_driver as merge_driver
     from collab.api.repository.sharing import share as share
+    from collab.api.repository.validation import validate as validate
     from collab.api.values import NewTask as NewTask
     from collab.errors import CollabError as CollabError
     from collab.errors import Damaged as Damaged
@@ -49,7 +49,7 @@ else:
         "merge_driver": "collab.api.repository.merge_driver",
         "recommends_own_branch": "collab.api.init",
         "share": "collab.api.repository.sharing",
-        "validate": "collab.api.repository.checking",
+        "validate": "collab.api.repository.validation",
     }
     __all__ = sorted(_MODULES)
 

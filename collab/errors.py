@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 
 class CollabError(Exception):
-    """A call that changed nothing.
+    """The error of a call that failed and changed nothing.
 
     `code` is stable and meant for programs, `message` names the cause, and `hint` the next step.
     """
@@ -35,7 +35,7 @@ class Refused(CollabError):
 
 
 class Damaged(CollabError):
-    """The ledger, or the record concerned, must be mended first."""
+    """The ledger, or the record concerned, must be fixed first."""
 
 
 class Unavailable(CollabError):

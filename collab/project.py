@@ -2,14 +2,14 @@
 
 from collab.api.methods.access import Access
 from collab.api.methods.git import InGit
-from collab.api.methods.looking import Looking
+from collab.api.methods.maintenance import Maintenance
 from collab.api.methods.plans import Plans
+from collab.api.methods.queries import Queries
 from collab.api.methods.tasks import Tasks
 from collab.api.methods.team import Team
-from collab.api.methods.upkeep import Upkeep
 
 
-class Project(Looking, Tasks, Team, Plans, Upkeep, InGit, Access):
+class Project(Queries, Tasks, Team, Plans, Maintenance, InGit, Access):
     """One ledger, as one agent or person.
 
         project = Project("COLLAB.md", agent="@claude")

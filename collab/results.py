@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from collab.api.following import Follower as Follower
     from collab.api.methods.plans import MissionView as MissionView
     from collab.api.redaction import Redaction as Redaction
-    from collab.api.repository.checking import Validation as Validation
     from collab.api.repository.moving import Moved as Moved
     from collab.api.repository.repository import Commit as Commit
     from collab.api.repository.resolving import Resolution as Resolution
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from collab.api.repository.revisions import Comparison as Comparison
     from collab.api.repository.sharing import Sharing as Sharing
     from collab.api.repository.syncing import Synced as Synced
+    from collab.api.repository.validation import Validation as Validation
     from collab.api.setup import Setup as Setup
     from collab.clients.setup import FileChange as FileChange
     from collab.errors import Problem as Problem
@@ -132,7 +132,7 @@ MODULES = {
     "Ticket": "collab.format.kinds",
     "Token": "collab.store.local.tokens",
     "Undoable": "collab.operations.tasks.undoing",
-    "Validation": "collab.api.repository.checking",
+    "Validation": "collab.api.repository.validation",
     "Watcher": "collab.store.files.watcher",
 }
 

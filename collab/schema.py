@@ -13,7 +13,7 @@ from collab.format.fields import Field
 from collab.rules import roles
 
 PRIORITIES = declared.PRIORITIES
-"""The most urgent first."""
+"""The priorities, the most urgent first."""
 SENSITIVE_ACTIONS = declared.SENSITIVE_ACTIONS
 """What a task can need a person's approval for."""
 ROLES = tuple((name, role.guidance) for name, role in roles.BUILT_IN_ROLES.items())
@@ -32,9 +32,9 @@ _NOT_FIELDS: dict[str, type] = {
 
 class FieldInfo(NamedTuple):
     name: str
-    """In Python and JSON."""
+    """The field's name in Python and JSON."""
     key: str
-    """In the file."""
+    """The field's name in the file."""
     type: type
     """What a caller gives for it: `str`, `list`, `int`, `float`, `bool` or `date`."""
     default: object
@@ -44,7 +44,7 @@ class KindInfo(NamedTuple):
     name: str
     """Such as `task`. Each type of ticket is a kind of its own here, such as `bug`."""
     prefix: str
-    """Of its IDs."""
+    """The prefix of its IDs."""
     statuses: tuple[str, ...]
     fields: tuple[FieldInfo, ...]
 

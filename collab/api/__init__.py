@@ -1,1 +1,1 @@
-"""What `Project` is made of: a session on a store, and the verbs that need the disk or git as well as the rules."""
+"""The parts of `Project`: its methods, the session that runs them, and the verbs that need the disk or git."""

@@ -1,4 +1,4 @@
-"""Moving finished records, whole, to a second file. They go on answering look-ups from there."""
+"""Moving finished records to a second file, the archive, where look-ups still find them."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -21,18 +21,18 @@ from collab.rules.archive import archive_draft, kept_together
 from collab.rules.context import Context, Outcome
 
 _NEW_ARCHIVE = b"# Archive\n\nFinished records, which `collab archive` moved here. `collab show` still finds them.\n"
-_PER_EVENT = 20
-_ENDINGS = tuple(dict.fromkeys(status for kind in KINDS for status in kind.lifecycle.finished))
+_RECORDS_PER_EVENT = 20
+_FINISHED_STATUSES = tuple(dict.fromkeys(status for kind in KINDS for status in kind.lifecycle.finished))
 
 
 class Selection(NamedTuple):
     moving: list[Record]
-    held: list[Record]
-    """Finished, but tied to something that stays."""
+    kept: list[Record]
+    """Records that are finished, but stay because they are linked to a record that stays."""
 
 
 def archive(
-    project: Session, *, before: str | datetime | None = None, statuses: Sequence[str] = (), dry_run: bool = False
+    session: Session, *, before: str | datetime | None = None, statuses: Sequence[str] = (), dry_run: bool = False
 ) -> Outcome:
     """Move the finished records whose last change was `before` a date, or a span such as `30d` ago.
 
@@ -41,45 +41,49 @@ def archive(
     """
 
     def operation(ctx: Context) -> Outcome:
-        moving, held = _select(ctx, read_moment(before, ctx.now), _endings(statuses))
-        notes = [f"Kept with work or news that is still in the file: {listed(held)}."] if held else []
+        moving, kept = _select(ctx, read_moment(before, ctx.now), _read_statuses(statuses))
+        notes = [f"Kept with work or news that is still in the file: {listed(kept)}."] if kept else []
         if not moving:
             return ctx.outcome("Nothing to archive.", notes=notes)
         _move(ctx, moving)
         summary = f"{'Would move' if dry_run else 'Moved'} {counted(len(moving), 'record')}"
-        return ctx.outcome(f"{summary} to {project.location.archive.name}: {listed(moving)}.", *moving, notes=notes)
+        return ctx.outcome(f"{summary} to {session.location.archive.name}: {listed(moving)}.", *moving, notes=notes)
 
-    return project.query(operation) if dry_run else project.transact(operation, ARCHIVE)
+    return session.query(operation) if dry_run else session.transact(operation, ARCHIVE)
 
 
-def archived(project: Session) -> tuple[Ledger, list[Record]]:
-    """The ledger, and the records in its archive, those last changed first."""
-    ledger = project.ledger()
-    shelf = ledger.archive()
-    records = [record for key, record in shelf.records.items() if key not in ledger.records] if shelf else []
+def archived(session: Session) -> tuple[Ledger, list[Record]]:
+    """Return the ledger and the records in its archive, the most recently changed first."""
+    ledger = session.ledger()
+    archive_ledger = ledger.archive()
+    records = (
+        [record for key, record in archive_ledger.records.items() if key not in ledger.records]
+        if archive_ledger
+        else []
+    )
     return ledger, sorted(records, key=lambda record: record.last_stamp)[::-1]
 
 
-def _endings(statuses: Sequence[str]) -> set[str]:
+def _read_statuses(statuses: Sequence[str]) -> set[str]:
     wanted = {word(status) for each in statuses for status in each.split(",")} - {""}
-    if unknown := wanted.difference(_ENDINGS):
+    if unknown := wanted.difference(_FINISHED_STATUSES):
         message = f"only finished records are archived, and {min(unknown)[:40]!r} is not a finished status"
-        raise Invalid("bad-value", message, f"give one of {', '.join(_ENDINGS)}")
-    return wanted or set(_ENDINGS)
+        raise Invalid("bad-value", message, f"give one of {', '.join(_FINISHED_STATUSES)}")
+    return wanted or set(_FINISHED_STATUSES)
 
 
-def _select(ctx: Context, cutoff: datetime | None, endings: set[str]) -> Selection:
-    ledger, shelf = ctx.ledger, ctx.ledger.archive()
+def _select(ctx: Context, cutoff: datetime | None, wanted_statuses: set[str]) -> Selection:
+    ledger, archive_ledger = ctx.ledger, ctx.ledger.archive()
 
     def is_due(record: Record) -> bool:
         old = cutoff is None or (record.updated is not None and record.updated < cutoff)
-        return record.finished and record.status in endings and old
+        return record.finished and record.status in wanted_statuses and old
 
     def can_go(record: Record) -> bool:
         if isinstance(record, Question) and is_fresh_answer(record, ctx.now):
             return False
-        rival = shelf and shelf.records.get(record.key)
-        return not ledger.is_broken(record) and not (rival and rival.uid != record.uid)
+        same_id = archive_ledger and archive_ledger.records.get(record.key)
+        return not ledger.is_broken(record) and not (same_id and same_id.uid != record.uid)
 
     due = {key for key, record in ledger.records.items() if is_due(record)}
     # A phase is over when its tasks are, whatever its status says.
@@ -88,8 +92,9 @@ def _select(ctx: Context, cutoff: datetime | None, endings: set[str]) -> Selecti
     tied = kept_together(ledger, ledger.records.values())
     queue = [key for key in tied if key in ledger.records and key not in going]
     for key in queue:
-        queue += (newly := going.intersection(tied.get(key, ())))
-        going -= newly
+        must_stay = going.intersection(tied.get(key, ()))
+        going -= must_stay
+        queue += must_stay
     records = ledger.records.items()
     return Selection(
         [record for key, record in records if key in going],
@@ -101,18 +106,18 @@ def _move(ctx: Context, records: Sequence[Record]) -> None:
     ledger = ctx.ledger
     newline = ledger.document.newline
     old = ledger.archive() or Ledger.parse(with_formatter_comments(_NEW_ARCHIVE).replace(b"\n", newline))
-    shelf = archive_draft(old)
+    archive_ledger = archive_draft(old)
     if ledger.settings.prefix != old.settings.prefix:
-        shelf.set_setting("prefix", ledger.settings.prefix)
+        archive_ledger.set_setting("prefix", ledger.settings.prefix)
     for record in records:
-        shelf.put(for_document(record, old.document))
+        archive_ledger.put(for_document(record, old.document))
         ledger.remove(record)
-    new = Ledger.parse(shelf.commit().to_bytes())
-    if unread := [record for record in records if type(new.records.get(record.key)) is not type(record)]:
+    new = Ledger.parse(archive_ledger.commit().to_bytes())
+    if unreadable := [record for record in records if type(new.records.get(record.key)) is not type(record)]:
         hint = "write the heading as `### ID · Title`, and close any code fence"
-        raise Damaged("not-archivable", f"{listed(unread)} would not be read back from the archive", hint)
+        raise Damaged("not-archivable", f"{listed(unreadable)} would not be read back from the archive", hint)
     ledger.attach_archive(lambda: new)
     # The uids tell a merge which records left, and that their IDs are taken.
     names = [RecordName(record.id, record.uid) for record in records]
-    batches = (names[start : start + _PER_EVENT] for start in range(0, len(records), _PER_EVENT))
+    batches = (names[start : start + _RECORDS_PER_EVENT] for start in range(0, len(records), _RECORDS_PER_EVENT))
     ledger.log(*(ctx.entry(Archived(records=batch)) for batch in batches))

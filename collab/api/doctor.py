@@ -1,4 +1,4 @@
-"""`collab doctor`: checking a ledger's setup: the file, the local state, git, and the agents' clients."""
+"""`collab doctor`, which checks the ledger's file, its local state, git, and the agents' clients."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -12,6 +12,9 @@ from collab.git.programs import find_program
 from collab.model.phrases import counted
 from collab.operations.checks import validation
 from collab.store.files.lock import locked
+from collab.store.local.run_logs import options_file, run_folders
+from collab.store.local.tokens import tokens
+from collab.store.location import Location
 from collab.store.shared.state import load
 
 _LOCK_SECONDS = 3
@@ -26,7 +29,7 @@ class Check(NamedTuple):
 
 
 def examine(session: Session) -> list[Check]:
-    """Every check, whatever the others find. The ledger is not changed."""
+    """Run every check, even if some fail. The ledger is not changed."""
     found: list[Check] = []
     for name, checks in _CHECKS.items():
         try:
@@ -66,12 +69,26 @@ def _lock(session: Session) -> Iterator[Check]:
 
 
 def _local_state(session: Session) -> Iterator[Check]:
-    folder = session.location.state
+    folder, name = session.location.state, session.path.name
     if session.local_store.is_file_behind():
-        message = f"{folder} holds writes that have not reached {session.path.name}, so do not delete it"
+        message = f"{folder} holds writes that have not reached {name}, so do not delete it"
         yield Check("state", "warning", message, "`collab sync` or `collab restore` brings the file up to date")
+    elif losses := _only_in_local_state(session.location):
+        yield Check("state", "ok", f"{name} has every write, but deleting {folder} would lose {', '.join(losses)}")
     else:
-        yield Check("state", "ok", f"{session.path.name} has every write, so deleting {folder} would lose no record")
+        yield Check("state", "ok", f"{name} has every write, so deleting {folder} would lose no record")
+
+
+def _only_in_local_state(location: Location) -> list[str]:
+    """Name what local state contains that cannot be rebuilt from the file, besides the versions for undo."""
+    is_present = {
+        "the redactions that keep removed text out": location.redactions.exists(),
+        "the sharing through a remote": location.sharing.exists(),
+        "the HTTP tokens": bool(tokens(location)),
+        "the saved options of `collab run`": options_file(location).exists(),
+        "the logs of `collab run`": bool(run_folders(location)),
+    }
+    return [what for what, present in is_present.items() if present]
 
 
 def _git(session: Session) -> Iterator[Check]:

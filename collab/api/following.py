@@ -11,19 +11,22 @@ from collab.store.files.reading import require_undamaged
 
 
 class Follower:
-    """Tells what has happened since it was made, or last looked."""
+    """Reports what has happened in the ledger since the last call of `look`, or since it was created."""
 
     def __init__(self, session: Session, statuses: Sequence[str] = ()) -> None:
         names = statuses.split(",") if isinstance(statuses, str) else statuses
         self._statuses = {Task.table.by_name["status"].accept(name) for name in names if name}
         self._session = session
-        self._whole: Ledger | None = None
+        self._last_undamaged: Ledger | None = None
         self.trouble: LiveEvent | None = None
-        """The `damaged` event, while the ledger is so."""
+        """The `damaged` event, for as long as the ledger is damaged."""
         self.look()
 
     def look(self) -> list[LiveEvent]:
-        """Never raises CollabError. Damage is an event, and what changed meanwhile is told once it is mended."""
+        """Return the new events. It never raises CollabError.
+
+        Damage is reported as an event. Changes made while the ledger was damaged are reported once it is fixed.
+        """
         now, trouble = self._session.clock().replace(microsecond=0), self.trouble
         try:
             ledger = self._session.ledger()
@@ -31,10 +34,10 @@ class Follower:
         except CollabError as error:
             self.trouble = LiveEvent(now, None, "damaged", error.message)
             return [] if trouble and trouble.note == error.message else [self.trouble]
-        earlier, self._whole, self.trouble = self._whole, ledger, None
-        mended = [LiveEvent(now, None, "mended")] if trouble else []
+        earlier, self._last_undamaged, self.trouble = self._last_undamaged, ledger, None
+        fixed = [LiveEvent(now, None, "mended")] if trouble else []
         events = events_between(earlier, ledger, now) if earlier and earlier is not ledger else []
-        return mended + [event for event in events if self._is_wanted(event)]
+        return fixed + [event for event in events if self._is_wanted(event)]
 
     def _is_wanted(self, event: LiveEvent) -> bool:
         if not self._statuses:

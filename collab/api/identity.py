@@ -29,24 +29,30 @@ SHELL_MARKS = {
 
 
 def shell_caller(name: str | None, folder: Path) -> Caller:
-    """`name`, else COLLAB_AGENT, else the bot of the client that started this shell, else git's user."""
+    """Work out who is calling from a shell.
+
+    The first of these that exists gives the name: `name`, COLLAB_AGENT, the client that started the shell, git's user.
+    """
     client = _shell_client()
-    stated = os.environ.get("COLLAB_AGENT")
+    from_environment = os.environ.get("COLLAB_AGENT")
     only = os.environ.get("COLLAB_TASK") or None
-    if chosen := name or stated or client:
-        chosen, agent_shell = check_name(chosen), bool(client or only)
+    if chosen := name or from_environment or client:
+        chosen = check_name(chosen)
+        agent_shell = bool(client or only)
         person = bool(name) and not agent_shell and chosen[1:] not in CLIENT_NAMES and chosen == user_name(folder)
-        return Caller(chosen, person=person, agent_shell=agent_shell, only=only, shell_of=_checked(stated))
+        return Caller(
+            chosen, person=person, agent_shell=agent_shell, only=only, shell_of=_checked_name(from_environment)
+        )
     return Caller(user_name(folder), person=not only, agent_shell=bool(only), only=only)
 
 
 def _shell_client() -> str | None:
     """The bot of the agent client that started this shell, if one did."""
-    marks = [variable for variable in SHELL_MARKS if os.environ.get(variable)]
+    set_variables = [variable for variable in SHELL_MARKS if os.environ.get(variable)]
     # Claude Code's IDE extension sets this one in people's terminals too. Claude's own shell has no terminal.
-    if not marks or (marks == ["CLAUDECODE"] and _has_terminal()):
+    if not set_variables or (set_variables == ["CLAUDECODE"] and _has_terminal()):
         return None
-    return SHELL_MARKS[marks[0]] or _named_by(os.environ[marks[0]])
+    return SHELL_MARKS[set_variables[0]] or _named_by(os.environ[set_variables[0]])
 
 
 def _named_by(value: str) -> str:
@@ -67,7 +73,7 @@ def _has_terminal() -> bool:
     return False
 
 
-def _checked(name: str | None) -> str | None:
+def _checked_name(name: str | None) -> str | None:
     return check_name(name) if name else None
 
 
@@ -86,6 +92,6 @@ def user_name(folder: Path) -> str:
     return _slug(name or os.environ.get("USER") or os.environ.get("USERNAME") or "", "@owner")
 
 
-def _slug(text: str, otherwise: str) -> str:
+def _slug(text: str, default: str) -> str:
     name = "@" + "-".join(re.findall(r"\w+(?:\.\w+)*", text.lower()))[:64].rstrip(".-")
-    return otherwise if name in ("@", SYSTEM) else name
+    return default if name in ("@", SYSTEM) else name

@@ -34,13 +34,14 @@ def init(
     is installed, inside git's own folder. With `own_branch` the ledger is ignored on the code's branches, and
     `collab sync` commits it on one of its own.
     """
-    location = _place_of(file)
+    location = _new_location(file)
     path = location.copy if location.copy and location.has_lost_home else location.path
     if not path.parent.is_dir():
         raise Invalid("no-folder", f"there is no folder {path.parent}", "create it first")
     if own_branch and location.checkout is None:
         raise Invalid("no-repository", f"{path.parent} is not in a git repository", "run `git init` first")
-    data = _first_version(path, " ".join(clean(name or path.parent.name or "Project", "the name").split()), team)
+    project_name = " ".join(clean(name or path.parent.name or "Project", "the name").split())
+    data = _first_version(path, project_name, team)
     location = create_ledger(location, data, force=force)
     if own_branch:
         from collab.api.repository.moving import set_layout
@@ -60,16 +61,16 @@ def recommends_own_branch(file: str | os.PathLike[str] | None = None, *, force: 
 
     None if there is nothing to choose, or no person to ask.
     """
-    location = _place_of(file)
-    is_taken = location.path.exists() and not force
-    if location.checkout is None or is_taken or is_declared(location.path):
+    location = _new_location(file)
+    already_exists = location.path.exists() and not force
+    if location.checkout is None or already_exists or is_declared(location.path):
         return None
-    return (
-        None if shell_caller(None, location.checkout.root).agent_shell else bool(location.checkout.git_output("remote"))
-    )
+    if shell_caller(None, location.checkout.root).agent_shell:
+        return None
+    return bool(location.checkout.git_output("remote"))
 
 
-def _place_of(file: str | os.PathLike[str] | None) -> Location:
+def _new_location(file: str | os.PathLike[str] | None) -> Location:
     return location_of(Path(file or os.environ.get("COLLAB_FILE") or LEDGER_NAME))
 
 

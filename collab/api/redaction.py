@@ -45,7 +45,7 @@ class Redaction(NamedTuple):
     commits: list[LoggedCommit]
     """Those that still hold it, the latest first."""
     file_waits: bool
-    """Whether the file still holds it, because git is using that."""
+    """Whether the file still contains the text, because git is using the file."""
 
 
 class _InLedger(NamedTuple):
@@ -53,35 +53,34 @@ class _InLedger(NamedTuple):
     ids: list[str]
 
 
-def redact(project: Session, text: str, *, dry_run: bool = False) -> Redaction:
-    """Only a person can, and it cannot be undone. Asking again changes nothing, and names the commits again."""
+def redact(session: Session, text: str, *, dry_run: bool = False) -> Redaction:
+    """Remove a text everywhere. Only a person can, and it cannot be undone. A second call only lists the commits."""
     given = [line.strip() for line in text.replace("\r", "\n").split("\n") if line.strip()]
-    lines = _checked(given)
-    wanted, location = Redactions().including(lines), project.location
-    in_ledger = project.query(partial(_take_out, redactions=wanted))
-    if any(_may_become_structure(line, project.ledger()) for line in lines):
+    lines = _lines_to_redact(given)
+    wanted, location = Redactions().including(lines), session.location
+    in_ledger = session.query(partial(_redact_draft, redactions=wanted))
+    if any(_may_become_structure(line, session.ledger()) for line in lines):
         raise _part_of_structure()
     is_known = all(load_redactions(location).clean_text(line) == MASK for line in lines)
-    with project.local_store.opened() as live:
+    with session.local_store.opened() as live:
         files = [str(file.journal.path) for file in live.files if _journal_contains(file.versions, wanted)]
     copies = clean_copies(location, lines, dry_run=True)
     contains_it = _search_for(lines, wanted)
-    if not (
-        in_ledger.is_found or is_known or files or copies.cleaned or _commits_containing(location, contains_it).found
-    ):
+    is_found_locally = in_ledger.is_found or is_known or files or copies.cleaned
+    if not is_found_locally and not _commits_containing(location, contains_it).found:
         message = "the text is not in the ledger, its archive, local state, the logs or the ledger's commits"
         raise NotFound("not-found", message, "check its spelling; capitals count")
 
     if not dry_run:
-        in_ledger, copies = _carry_out(project, lines, wanted, is_new=not is_known)
+        in_ledger, copies = _redact_everywhere(session, lines, wanted, is_new=not is_known)
     files += map(str, copies.cleaned)
     commits = _commits_containing(location, contains_it)
-    waits = not dry_run and any(
+    file_waits = not dry_run and any(
         path.exists() and contains_it(path.read_bytes()) for path in (location.path, location.archive)
     )
 
     notes = [f"{counted(len(given) - len(lines), 'line')} too short to redact stayed."] if given != lines else []
-    if waits:
+    if file_waits:
         notes.append(
             f"{location.path.name} still holds it, as git is using the file. Afterwards, run `collab restore`."
         )
@@ -89,11 +88,11 @@ def redact(project: Session, text: str, *, dry_run: bool = False) -> Redaction:
         notes.append(f"These could not be cleaned: {listed(list(map(str, copies.failed)), 5)}.")
     notes += _about_commits(commits)
     notes.append("If it is a secret, change it: whoever has read or fetched it still has it.")
-    return Redaction(_summary(in_ledger, files, dry_run), notes, in_ledger.ids, files, commits.found, waits)
+    return Redaction(_summary(in_ledger, files, dry_run), notes, in_ledger.ids, files, commits.found, file_waits)
 
 
-def _checked(given: Sequence[str]) -> list[str]:
-    """The lines that are long enough."""
+def _lines_to_redact(given: Sequence[str]) -> list[str]:
+    """Validate the text, and return its lines that are long enough to redact."""
     if sum(map(len, given)) > _LARGEST_TEXT:
         raise Invalid("too-large", "the text is larger than 64 KB", "give only the secret")
     if any(re.search("[\ud800-\udfff]", line) for line in given):
@@ -116,15 +115,15 @@ def _may_become_structure(line: str, ledger: Ledger) -> bool:
     return is_id or is_word or bool(_ACTION.fullmatch(line) or _PART_OF_TIME.fullmatch(line))
 
 
-def _carry_out(
-    project: Session, lines: list[str], wanted: Redactions, *, is_new: bool
+def _redact_everywhere(
+    session: Session, lines: list[str], wanted: Redactions, *, is_new: bool
 ) -> tuple[_InLedger, CleanedFiles]:
-    """The write comes first, so that nothing has changed if a shared ledger's remote refuses it."""
+    """Redact the ledger and then local state. In this order nothing changes if a shared ledger's remote refuses."""
 
     def decide(draft: Draft, env: Environment) -> _InLedger:
-        # Not through `Session.transact`: no rule about edits applies, and no refusal is to be recorded.
-        ctx = Context(draft, project.caller, project.clock(), env)
-        in_ledger = _take_out(ctx, wanted)
+        # This bypasses `Session.transact`, because no rule about edits applies and no refusal may be recorded.
+        ctx = Context(draft, session.caller, session.clock(), env)
+        in_ledger = _redact_draft(ctx, wanted)
         if in_ledger.is_found or is_new:
             draft.log(ctx.entry(Redacted()))
         return in_ledger
@@ -133,11 +132,11 @@ def _carry_out(
         live.redact(lines)
         return live.save_redactions()
 
-    in_ledger = project.store.transact(decide, WriteCall(project.clock(), project.caller.name, REDACT))
-    return in_ledger, project.local_store.change(clean_local_state)
+    in_ledger = session.store.transact(decide, WriteCall(session.clock(), session.caller.name, REDACT))
+    return in_ledger, session.local_store.change(clean_local_state)
 
 
-def _take_out(ctx: Context, redactions: Redactions) -> _InLedger:
+def _redact_draft(ctx: Context, redactions: Redactions) -> _InLedger:
     ctx.require_person("redact a text")
     require_own_shell(ctx, "redact a text")
     draft = ctx.ledger
@@ -163,7 +162,7 @@ def _take_out(ctx: Context, redactions: Redactions) -> _InLedger:
 
 
 def _with_approvals_kept(before: Ledger, after: Ledger) -> Ledger:
-    """An approval's digest is taken anew, since it covers the task's words."""
+    """Recompute the digest of each approval that the redaction would void, as it covers the task's words."""
     draft = Draft(after)
     for old, new in changes_between(before, after):
         if isinstance(old, Task) and isinstance(new, Task) and approval_fits(old) and not approval_fits(new):
@@ -183,7 +182,10 @@ def _journal_contains(versions: VersionHistory, redactions: Redactions) -> bool:
 
 
 def _search_for(lines: Sequence[str], redactions: Redactions) -> Callable[[bytes], bool]:
-    """A quick test, for thousands of versions. No spelling changes a run of letters and digits."""
+    """Build a test for the text that is fast enough for thousands of versions.
+
+    It looks first for each line's longest run of letters and digits, which no escaping changes.
+    """
     clues = {max(re.findall(rb"[A-Za-z0-9]*", line.encode()), key=len) for line in lines}
 
     def contains_it(data: bytes) -> bool:

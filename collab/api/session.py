@@ -1,4 +1,4 @@
-"""Running operations against a store, as somebody."""
+"""`Session`, which runs operations against a store on behalf of one caller."""
 
 import copy
 import os
@@ -43,7 +43,7 @@ T = TypeVar("T")
 
 
 def _masks_secrets(ctx: Context, verb: str) -> bool:
-    """An import's text is nobody's own, and an undo only brings back what the file has held."""
+    """Whether to mask secrets: in what agents write and in imports, but not in an undo, which adds no new text."""
     return verb != UNDO and (verb == "import" or ctx.caller.agent_shell or not ctx.actor.is_person)
 
 
@@ -52,7 +52,7 @@ def utc_now() -> datetime:
 
 
 class _Reply(NamedTuple):
-    """A reply that is not worded yet, and the records that it is to show."""
+    """A reply that a front end has yet to write: its size limit, and the records that it will show."""
 
     room: int
     records: list[Record]
@@ -68,7 +68,7 @@ class Session:
         *,
         clock: Callable[[], datetime] = utc_now,
     ) -> None:
-        """`file` defaults to COLLAB_FILE, else the nearest COLLAB.md upward; `agent` to whoever runs this shell."""
+        """Open a ledger, with the same defaults as `Project`."""
         self._stores = StoreSelector(locate(file))
         self.clock = clock
         self._agent = agent
@@ -101,22 +101,22 @@ class Session:
         return self._agent if isinstance(self._agent, Caller) else shell_caller(self._agent, self.path.parent)
 
     def acting_as(self, agent: str | Caller) -> Self:
-        """The same ledger, and what has been parsed of it, for another caller."""
+        """Return this session as another caller. The two share the parsed ledger."""
         other = copy.copy(self)
         other._agent, other._name_locks, other._written = agent, None, ()
         other._notices = ()
         vars(other).pop("caller", None)
         return other
 
-    def seated(self, seats: NameLocks, caller: Caller) -> Self:
-        """For a server: act under the caller's name, or as its next window if another server holds that."""
+    def with_name_lock(self, name_locks: NameLocks, caller: Caller) -> Self:
+        """Lock the caller's name for a server. If another server has it, use the next, such as `@claude-2`."""
         ledger = self.store.last_seen() or self.ledger()
         actor_for(ledger, caller)
         try:
-            other = self.acting_as(caller._replace(name=seats.take(caller.name, ledger.agents)))
+            other = self.acting_as(caller._replace(name=name_locks.take(caller.name, ledger.agents)))
         except OSError:  # Where local state cannot be written, nothing can be claimed either.
             return self.acting_as(caller)
-        other._name_locks = seats
+        other._name_locks = name_locks
         return other
 
     def transact(
@@ -148,7 +148,7 @@ class Session:
             return answer
 
         try:
-            self._show_life()
+            self._note_caller_is_alive()
             answer = self.store.transact(decide, WriteCall(self.clock(), self.caller.name, verb, undo_notes))
         except CollabError as error:
             self.note_refusal(verb, id, error)
@@ -167,7 +167,7 @@ class Session:
 
         It takes no lock, unless a lease of the caller's is due for renewal.
         """
-        self._show_life()
+        self._note_caller_is_alive()
         ctx = self._context()
         if not self.caller.passive and leases.due_for_renewal(ctx):
             with suppress(Unavailable):
@@ -200,7 +200,7 @@ class Session:
         return updated + self.store.take_announcements()
 
     def update_file(self) -> None:
-        """Put the live ledger in the file, unless git is using that."""
+        """Write the live ledger to the file, unless git is using the file."""
         self.local_store.change(lambda live: None)
 
     def take_checked_out(self) -> bool:
@@ -234,21 +234,13 @@ class Session:
             reader.save()
 
     def replying(self, room: int) -> Self:
-        """For one call of a front end that cuts its replies. Only what it then gives to `news` counts as read.
-
-        A refusal for unread changes has at most `room` characters.
-        """
+        """Return the session for one call of a front end that shortens its replies. See `Project.replying`."""
         other = copy.copy(self)
         other._reply, other._written = _Reply(room, []), ()
         return other
 
     def news(self, room: int | None = None, *, reply: str = "") -> list[str]:
-        """What the caller has not been told yet, once each: comments, mentions, answers, edits and broadcasts.
-
-        It goes with the last call, and knows the ledger as that call found it.
-        With `room`, as many as fit in so many characters; the rest waits for the next call.
-        `reply` is the text that the news goes with. What that has shown is not told again.
-        """
+        """Return what the caller has not yet been told of. See `Project.news`."""
         ledger, reader = self.store.last_seen(), self._reader()
         is_person = bool(ledger and reader and not self.caller.bots_only and actor_for(ledger, self.caller).is_person)
         told, self._notices = [*self._notices, *self.store.take_announcements(for_person=is_person)], ()
@@ -260,7 +252,7 @@ class Session:
         return told + reader.news(ledger, self.clock(), self._written, reply, left)
 
     def note_refusal(self, verb: str, id: str, error: CollabError) -> None:
-        """Put a refused call on the local record. Front ends add those that never reach an operation."""
+        """Add a refused call to the local list. Front ends add the calls that never reach an operation."""
         name = "?"
         with suppress(CollabError):
             name = self.caller.name
@@ -269,24 +261,25 @@ class Session:
         record_refusal(self.location, self.clock(), name, verb, id, error)
 
     def _reader(self) -> Reader | None:
-        """None if no reply reaches the caller."""
+        """The tracker of what the caller has read, or None if no reply reaches the caller."""
         return None if self.caller.passive or self.caller.proxy else Reader(self.location, self.caller.name)
 
     def _with_output(self, answer: T) -> T:
-        """Work that is handed out comes with the output of its last failure."""
+        """If the answer hands out work, attach the output of that work's last failure."""
         if isinstance(answer, Outcome) and answer.work and answer.record:
             output = program_output(self.location, answer.ledger, answer.record)
             return cast(T, answer._replace(output=output))
         return answer
 
     def _context(self) -> Context:
-        ledger, around = self.store.read()
+        ledger, env = self.store.read()
         require_undamaged(ledger, self.path.name)
-        notices = chain(location_notices(self.location, served=self.caller.bots_only), around.notices)
+        notices = chain(location_notices(self.location, served=self.caller.bots_only), env.notices)
         if actor_for(ledger, self.caller).is_person:
             notices = chain(notices, unmerged_work(self.location))
-        return Context(Draft(ledger), self.caller, self.clock(), around._replace(notices=notices))
+        return Context(Draft(ledger), self.caller, self.clock(), env._replace(notices=notices))
 
-    def _show_life(self) -> None:
+    def _note_caller_is_alive(self) -> None:
+        """Forget that a server of the caller's name exited, since the caller is evidently still at work."""
         if self._name_locks is None and not self.caller.passive:
             forget_exit(self.location, self.caller.name)

@@ -47,7 +47,7 @@ def _named_clients(names: Sequence[str]) -> list[Client]:
 
 
 def _usual_clients(ledger: Path, *, remove: bool) -> list[Client]:
-    """Those that are installed, or with `remove` those that are connected."""
+    """The clients that are installed, or with `remove` those that are connected."""
     if remove:
         return setup.connected(ledger)
     if installed := setup.detected(ledger):

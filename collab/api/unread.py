@@ -1,4 +1,4 @@
-"""One caller's unread changes during one call: the rules of `rules/unread.py`, joined to its receipts."""
+"""Tracking what one caller has read during one call, by the rules of `rules/unread.py` and the stored receipts."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -17,7 +17,7 @@ from collab.rules.unread import Receipt, Unread
 from collab.store.local.receipts import Receipts
 from collab.store.location import Location
 
-_MOST_WRITTEN = 200
+_MAX_RECORDS_WITH_RECEIPTS = 200
 """A write to more records, such as an import, leaves no receipts for those that it creates."""
 _NEWS_LABEL = 10
 """The room for what a front end puts before each item of news."""
@@ -27,14 +27,14 @@ _CUT = "… (`show` or `log` has the rest)"
 
 
 class Reader:
-    """Receipts are gathered in memory, and kept by `save`."""
+    """What one caller has read. New receipts stay in memory until `save`."""
 
     def __init__(self, location: Location, name: str) -> None:
         self._name, self._stored = name, Receipts(location, name)
         self._added: dict[str, dict[str, str]] = {}
 
     def receipt_of(self, record: Record) -> Receipt:
-        """A uid outlasts a renumbering. A record that was typed by hand has only its ID until its first write."""
+        """What the caller has read of a record, under its uid or its ID. A hand-typed record has no uid at first."""
         receipt: dict[str, str] = {}
         for subject in filter(None, (record.key, record.written_uid)):
             receipt |= self._stored.of(subject) | self._added.get(subject, {})
@@ -44,13 +44,13 @@ class Reader:
         self._added.setdefault(record.written_uid or record.key, {}).update(receipt)
 
     def save(self) -> None:
-        """If this fails, the caller is merely told again."""
+        """Store the new receipts. If this fails, the caller is only told the same news again."""
         with suppress(OSError):
             self._stored.add(self._added)
             self._added.clear()
 
     def read(self, ledger: Ledger | None, record: Record, reply: str | None = None) -> None:
-        """The caller has been shown the record: whole, or as much of it as `reply` has."""
+        """Note that the caller was shown the record: all of it, or as much as `reply` contains."""
         from collab.render.unread import lines_in
 
         shown = None if reply is None else partial(lines_in, reply)
@@ -73,7 +73,7 @@ class Reader:
         if found:
             raise self._refusal(found, room)
         for change in changes:
-            if change.after and (len(changes) <= _MOST_WRITTEN or change.after.key in ctx.replaced):
+            if change.after and (len(changes) <= _MAX_RECORDS_WITH_RECEIPTS or change.after.key in ctx.replaced):
                 self._add(change.after, unread.receipt_for_write(ctx, change, self.receipt_of(change.after)))
                 self._add(change.after, decision_receipts.receipt_for_write(change))
         for record, receipt in decision_receipts.receipts_for_own_scopes(ctx, changes, self.receipt_of):
@@ -88,7 +88,7 @@ class Reader:
         return error
 
     def save_refusal(self) -> None:
-        """Keep what the refusal of `guard` shows. If that failed in silence, the call would be refused for ever."""
+        """Store what a refusal from `guard` showed. A failure raises, or else the call would be refused for ever."""
         try:
             self._stored.add(self._added)
         except OSError as error:
@@ -109,7 +109,7 @@ class Reader:
                 self._add(item.record, unread.receipt_for_whole(item.note))
                 continue
             if not (item.also_as and item.also_as in reply):
-                text = item.text if room is None else _within(item.text, max(room - _NEWS_LABEL, _SHORTEST_CUT))
+                text = item.text if room is None else _shortened(item.text, max(room - _NEWS_LABEL, _SHORTEST_CUT))
                 if left is not None and (left := left - len(indented(text)) - _NEWS_LABEL) < 0:
                     continue
                 texts.append(text)
@@ -124,8 +124,8 @@ class Reader:
         return texts
 
 
-def _within(text: str, room: int) -> str:
-    """So that it has at most `room` characters when it is shown."""
+def _shortened(text: str, room: int) -> str:
+    """Shorten the text so that it has at most `room` characters once it is indented."""
     if len(indented(text)) <= room:
         return text
     kept = text[: max(0, room - len(_CUT))]

@@ -11,7 +11,7 @@ from typing import Required, TypedDict
 from collab.format.body import Criterion
 
 
-class _OfAnyRecord(TypedDict, total=False):
+class _CommonValues(TypedDict, total=False):
     description: str | None
     criteria: Sequence[str | Criterion] | None
     status: str | None
@@ -21,7 +21,7 @@ class _OfAnyRecord(TypedDict, total=False):
     """Fields of your own."""
 
 
-class _OfTask(_OfAnyRecord, total=False):
+class _TaskFields(_CommonValues, total=False):
     assigned_to: str | None
     depends_on: Sequence[str] | None
     parent: str | None
@@ -41,7 +41,7 @@ class _OfTask(_OfAnyRecord, total=False):
     due_date: date | str | None
 
 
-class TaskValues(_OfTask, total=False):
+class TaskValues(_TaskFields, total=False):
     """What a new task may have besides its title."""
 
     id: str | None
@@ -56,14 +56,14 @@ class NewTask(TaskValues, total=False):
     title: Required[str]
 
 
-class PromotedValues(_OfTask, total=False):
+class PromotedValues(_TaskFields, total=False):
     """What the task that is made from a ticket may have instead of the ticket's values."""
 
     title: str | None
     blocks: Sequence[str] | None
 
 
-class TicketValues(_OfAnyRecord, total=False):
+class TicketValues(_CommonValues, total=False):
     """What a new ticket may have besides its title. Each type of ticket takes only its own fields."""
 
     severity: str | None
@@ -83,7 +83,7 @@ class TicketValues(_OfAnyRecord, total=False):
     rollout: str | None
 
 
-class RecordChanges(_OfTask, TicketValues, total=False):
+class RecordChanges(_TaskFields, TicketValues, total=False):
     """What `edit` can change. Each kind of record takes only its own fields."""
 
     title: str

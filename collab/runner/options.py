@@ -15,8 +15,8 @@ from collab.errors import Invalid, Refused
 from collab.git.programs import find_program
 from collab.model.ledger import Ledger
 from collab.rules.roles import actor_named, check_name
-from collab.runner.run_log import home
 from collab.store.files.atomic import write_file
+from collab.store.local.run_logs import options_file
 from collab.store.location import Location
 
 
@@ -111,13 +111,9 @@ def _default_team(ledger: Ledger, path: Path) -> list[AgentSpec]:
     raise Refused("no-agents", "there is no agent to start", f"`collab setup` one of {', '.join(PRESETS)}, {other}")
 
 
-def _options_file(location: Location) -> Path:
-    return home(location) / "options.json"
-
-
 def saved_options(location: Location) -> RunSettings:
     """The options that `save_options` saved, or else the defaults."""
-    path = _options_file(location)
+    path = options_file(location)
     try:
         return RunSettings(**json.loads(path.read_bytes())) if location.checkout and path.exists() else RunSettings()
     except (ValueError, TypeError) as error:
@@ -132,5 +128,5 @@ def save_options(location: Location, values: Mapping[str, Any]) -> None:
     for text in values.get("agents", ()):
         read_agent_spec(text)
     location.make_state()
-    _options_file(location).parent.mkdir(exist_ok=True)
-    write_file(_options_file(location), json.dumps(values, indent=2).encode())
+    options_file(location).parent.mkdir(exist_ok=True)
+    write_file(options_file(location), json.dumps(values, indent=2).encode())

@@ -40,7 +40,7 @@ class Worker:
         self.abandoned = set(last_exit.claims if last_exit else ())
         """Claims of this name that nobody works on, such as those of a server that has died."""
         self.project = (
-            project.with_session(project.session.seated(name_locks, Caller(spec.name, proxy=True)))
+            project.with_session(project.session.with_name_lock(name_locks, Caller(spec.name, proxy=True)))
             if name_locks
             else project.acting_as(Caller(spec.name, passive=True))
         )

@@ -38,7 +38,7 @@ class HeldNames:
             return project.acting_as(caller), []
         with self._guard:
             locks = self._locks.setdefault(project.path, NameLocks(project.location, mortal=self._mortal))
-        project = project.with_session(project.session.seated(locks, caller))
+        project = project.with_session(project.session.with_name_lock(locks, caller))
         name = project.caller.name
         if name == caller.name or name in self._renamed:
             return project, []

@@ -101,7 +101,7 @@ def test_an_agent_with_nothing_to_go_on_with_may_stop(holding, hook, change):
 
 def test_a_second_window_is_not_sent_to_the_first_ones_task(holding, hook, monkeypatch):
     seats = NameLocks(holding.location)
-    holding.with_session(holding.session.seated(seats, Caller("@claude")))
+    holding.with_session(holding.session.with_name_lock(seats, Caller("@claude")))
     monkeypatch.setattr("collab.clients.hooks._same_client", lambda _: False)
     assert hook("stop") is None
     assert "TASK-001" not in json.dumps(hook("start"))

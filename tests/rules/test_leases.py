@@ -81,7 +81,7 @@ def test_the_length_is_a_setting_and_a_persons_claim_has_none(path, ann, claude,
 
 def serve(project, name):
     seats = NameLocks(project.location)
-    return seats, project.with_session(project.session.seated(seats, Caller(name, bots_only=True)))
+    return seats, project.with_session(project.session.with_name_lock(seats, Caller(name, bots_only=True)))
 
 
 def die(seats, project, clock):

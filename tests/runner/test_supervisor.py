@@ -123,10 +123,10 @@ def test_parallel_is_the_number_of_runs_at_a_time(ann, parallel, most):
 def test_a_window_and_a_run_of_one_name_never_share_a_task(ann):
     add(ann, 2)
     early, late = NameLocks(ann.location), NameLocks(ann.location)
-    ann.with_session(ann.session.seated(early, Caller("@bot"))).next()
+    ann.with_session(ann.session.with_name_lock(early, Caller("@bot"))).next()
     with running(ann, "@bot=sleep 600") as expect:
         expect("@bot-2 starts to build TASK-002")
-        assert ann.with_session(ann.session.seated(late, Caller("@bot"))).next().record is None
+        assert ann.with_session(ann.session.with_name_lock(late, Caller("@bot"))).next().record is None
     early.close()
     late.close()
 

@@ -27,7 +27,7 @@ class Access(ProjectBase):
         """Connect agents' clients to this project: those named, else those that are installed.
 
         The name `git` installs the merge driver. `agent` is the name that a client works under. With `hooks` the
-        agent is briefed when it starts, and sent on when it stops too soon. `remove` takes out all that was added.
+        agent is briefed when it starts, and told to go on if it stops too soon. `remove` undoes the setup.
         """
         from collab.api.setup import set_up
 
@@ -57,7 +57,7 @@ class Access(ProjectBase):
         return tokens.verify(self.location, secret, self.clock())
 
     def revoke_token(self, which: str) -> list[Token]:
-        """End the token with this ID or secret, or all the tokens of this agent. Returns those that were ended."""
+        """Revoke the token with this ID or secret, or all the tokens of this agent. Returns the revoked tokens."""
         from collab.store.local import tokens
 
         return tokens.revoke(self.location, which)

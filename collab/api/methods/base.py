@@ -29,7 +29,11 @@ class ProjectBase:
         *,
         clock: Callable[[], datetime] = utc_now,
     ) -> None:
-        """`file` defaults to COLLAB_FILE, else the nearest COLLAB.md upward; `agent` to whoever runs this shell."""
+        """Open a ledger.
+
+        `file` defaults to COLLAB_FILE, or else the nearest COLLAB.md upward. `agent` defaults to whoever runs this
+        shell.
+        """
         self.session = Session(file, agent, clock=clock)
         """Runs the operations. It is for the library's own modules, and not part of the public API."""
 
@@ -55,7 +59,7 @@ class ProjectBase:
         return self.session.caller
 
     def shadowed_ledger(self) -> Path | None:
-        """The ledger further up that commands in this one's folder would use without it."""
+        """The ledger in a parent folder that commands here would use if this one did not exist."""
         path = self.location.copy or self.path
         with suppress(CollabError):
             if path.name == LEDGER_NAME and (above := nearest(path.parent.parent)) and above.path != self.path:
@@ -67,7 +71,7 @@ class ProjectBase:
         return self.session.clock()
 
     def acting_as(self, agent: str | Caller) -> Self:
-        """The same ledger, and what has been parsed of it, for another caller."""
+        """Return this project as another caller. The two share the parsed ledger."""
         return self.with_session(self.session.acting_as(agent))
 
     def ledger(self) -> Ledger:
@@ -82,18 +86,18 @@ class ProjectBase:
         self.session.mark_read(record, shown)
 
     def news(self, room: int | None = None, *, reply: str = "") -> list[str]:
-        """What the caller has not been told yet, once each: comments, mentions, answers, edits and broadcasts.
+        """Return the comments, mentions, answers, edits and broadcasts that the caller has not yet been told of.
 
-        It goes with the last call, and knows the ledger as that call found it.
-        With `room`, as many as fit in so many characters; the rest waits for the next call.
-        `reply` is the text that the news goes with. What that has shown is not told again.
+        Each is returned once. They come from the ledger as the last call found it. With `room`, only those that fit in
+        that many characters are returned, and the rest wait for the next call. `reply` is the text that the news is
+        sent with, and whatever it already shows is left out.
         """
         return self.session.news(room, reply=reply)
 
     def replying(self, room: int) -> Self:
-        """The project for one call of a front end that cuts its replies.
+        """Return the project for one call of a front end that shortens its replies.
 
-        Only what the front end then passes to `news` counts as read. A refusal for unread changes has at most
+        Only the text that the front end then passes to `news` counts as read. A refusal for unread changes has at most
         `room` characters.
         """
         return self.with_session(self.session.replying(room))
@@ -103,7 +107,7 @@ class ProjectBase:
         self.session.note_refusal(verb, id, error)
 
     def _write(self, verb: str, operation: Callable[[Context], Outcome], id: str | None = None) -> Outcome[Any]:
-        """`verb` and `id` name the call in the journal and among the refusals."""
+        """Run a write. `verb` and `id` name the call in the journal and in the list of refusals."""
         return self.session.transact(operation, verb, str(id or ""))
 
     def _read(self, verb: str, operation: Callable[[Context], T], id: str | None = None) -> T:
@@ -114,7 +118,7 @@ class ProjectBase:
             raise
 
     def _handed_out(self, outcome: Outcome) -> Outcome[Any]:
-        """Work is handed out with its whole brief, so its record counts as read."""
+        """Mark the record as read if the outcome hands out work, because the caller then sees all of it."""
         if outcome.record and outcome.work:
             self.mark_read(outcome.record)
         return outcome

@@ -55,8 +55,8 @@ class InGit(ProjectBase):
         `force` also drops what was typed into the merge. From a person, it also lets the checked-out branch's
         edits count before they are on the main branch.
         """
-        from collab.api.repository.checking import own_copy
         from collab.api.repository.resolving import Resolved, resolve
+        from collab.api.repository.validation import own_copy
 
         checked_out = own_copy(self.location.copy or self.path).path
         resolved = Resolved(resolve(checked_out, force=force, dry_run=dry_run))
@@ -84,7 +84,7 @@ class InGit(ProjectBase):
         return share(self.location.copy or self.path, remote)
 
     def stop_sharing(self) -> Sharing:
-        """Let this clone go on alone."""
+        """Stop sharing the ledger in this clone. The branch stays for the other clones."""
         from collab.api.repository.sharing import stop
 
         return stop(self.location.copy or self.path)

@@ -116,7 +116,7 @@ class Tasks(ProjectBase):
     ) -> Outcome[Record | None]:
         """Pick the most useful piece of work and take it, in one step; with `peek`, only say which.
 
-        With `wait`, return as soon as there is work, or after so many seconds. Without work the outcome
+        With `wait`, return as soon as there is work, or after that many seconds. Without work the outcome
         has no record, and its `state` and `summary` say why.
         """
         watcher, deadline = self.session.watch(), time.monotonic() + wait
@@ -134,7 +134,7 @@ class Tasks(ProjectBase):
         reserve: bool = False,
         skip: Collection[str] = (),
     ) -> Outcome[Record | None]:
-        """Like `next`, for asyncio. It holds no thread while it waits, and the wait can be cancelled."""
+        """Like `next`, for asyncio. It blocks no thread while it waits, and the wait can be cancelled."""
         from anyio import to_thread
 
         watcher, deadline = self.session.watch(), time.monotonic() + wait
@@ -146,7 +146,7 @@ class Tasks(ProjectBase):
     def _next_now(
         self, *, peek: bool, lease: int | None, reserve: bool, skip: Collection[str], look_first: bool
     ) -> Outcome:
-        """One round of `next`. Those who wait `look_first`, and so take the lock only when there is work."""
+        """Try `next` once. With `look_first`, take the lock only if a read has found work."""
         if peek:
             return self.peek(skip=skip)
         if look_first:
@@ -190,7 +190,7 @@ class Tasks(ProjectBase):
     ) -> Outcome[Record]:
         """Give back what one holds. The note and the next steps reach the next holder, who is `to` if given.
 
-        A question is then addressed to `to`. With `tried` false, as after a rate limit, the claim is no attempt.
+        A question is then addressed to `to`. With `tried` false, as after a rate limit, no attempt is counted.
         """
         return self._write(
             "release",
@@ -221,7 +221,7 @@ class Tasks(ProjectBase):
 
         `note` is the summary, and `check` ticks criteria first. Where review is required, or asked for with
         `review`, the task goes to review instead. A planner closes a mission or a phase the same way.
-        `takes_next` says that the caller asks for more work in the same breath, which a retry must not finish.
+        `takes_next` says that the caller takes more work in the same call, so a retry must not finish that work.
         """
         from collab.operations.tasks import finishing
 

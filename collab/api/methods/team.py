@@ -123,7 +123,7 @@ class Team(ProjectBase):
         return self._read("agents", lambda ctx: agents.agents(ctx, status=status, type=type))
 
     def agent(self, name: str) -> Member:
-        """One of `agents`. For a further window such as `@claude-2`, the agent whose window it is."""
+        """Find one listed agent. A numbered name such as `@claude-2` gives the agent that it is a second session of."""
         wanted = actor_named(self.ledger(), check_name(name)).base
         for member in self.agents():
             if member.name == wanted:
@@ -147,7 +147,7 @@ class Team(ProjectBase):
         return self._write("team", lambda ctx: agents.team(ctx, name))
 
     def pause(self, *, note: str = "") -> Outcome[None]:
-        """Hold the whole team: no bot starts anything new until a person resumes."""
+        """Pause the whole team: no bot starts anything new until a person resumes."""
         return self._write("pause", lambda ctx: agents.pause(ctx, note=note))
 
     def resume(self, *, note: str = "") -> Outcome[None]:

@@ -9,7 +9,7 @@ from collab.git.ignore_lines import exact_pattern
 from collab.store.files.atomic import write_file
 
 CONFLICTS = 4
-"""The exit code by which the driver says that it has merged, and left markers."""
+"""The driver's exit code when it has merged but left conflict markers."""
 
 # Git takes any failure for a conflict, and would leave our side in the file with no markers. So whatever
 # else happens, a missing `collab` too, its ordinary merge runs.
@@ -34,7 +34,8 @@ def install_driver(ledger: Path, *, remove: bool = False, dry_run: bool = False)
         wanted = [line for line in present if not (remove and line in ours)]
         wanted += [line for line in ours if not remove and line not in present]
         if wanted != present:
-            changes.append(f"{file}: {repository.ledger} and its archive {'no longer ' * remove}use the merge driver")
+            use = "no longer use" if remove else "use"
+            changes.append(f"{file}: {repository.ledger} and its archive {use} the merge driver")
             if not dry_run:
                 file.parent.mkdir(exist_ok=True)
                 write_file(file.resolve(), b"".join(line + b"\n" for line in wanted))
@@ -50,7 +51,7 @@ def install_driver(ledger: Path, *, remove: bool = False, dry_run: bool = False)
 
 
 def driver_is_installed(repository: Repository) -> bool:
-    """As git sees it, wherever the attribute and the setting stand."""
+    """Whether git will use the driver, whichever files contain the attribute and the setting."""
     found = repository.ask("check-attr", "-z", "merge", "--", repository.ledger, repository.archive).split("\0")
     return found[2::3] == ["collab"] * 2 and "merge-driver" in repository.ask("config", "--get", _KEY)
 

@@ -15,19 +15,19 @@ from collab.store.intake.merge_driver_results import record_driver_result
 from collab.store.journal.storage import Journal
 from collab.store.location import location_of
 
-_TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
-_TRUNK_DEPTH = 2000
+_MAIN_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+_MAIN_BRANCH_DEPTH = 2000
 
 
 def merge_driver(base: Path, ours: Path, theirs: Path, path: Path) -> Merged:
     """Merge git's three files into `ours`, which is untouched if this raises. They are versions of `path`."""
     keep_ids: Side = "ours"
-    # Git names the commit that it merges only so. In a rebase or a cherry-pick, ours is the side that stays put.
+    # Only a GITHEAD_ variable names the commit being merged. A rebase or cherry-pick sets none, and ours keeps its IDs.
     heads = [name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")]
     other = heads[0].lower() if len(heads) == 1 else ""
     if other:
         with suppress(CollabError):
-            keep_ids = keeper(Repository(path), "HEAD", other)
+            keep_ids = side_keeping_ids(Repository(path), "HEAD", other)
     try:
         sides = [file.read_bytes() for file in (base, ours, theirs)]
         merged = merge_files(*sides, path=path, keep_ids=keep_ids, commits=("HEAD", other))
@@ -42,7 +42,7 @@ def merge_driver(base: Path, ours: Path, theirs: Path, path: Path) -> Merged:
 def merge_files(
     base: bytes | None, ours: bytes, theirs: bytes, *, path: Path, keep_ids: Side, commits: tuple[str, str] = ("", "")
 ) -> Merged:
-    """`commits` are those of our side and of theirs, as far as they are known."""
+    """Merge three texts of the file. `commits` names our commit and theirs, as far as they are known."""
     mine = Ledger.parse(ours)
     old = Ledger.parse(base, mine) if base else None
     other = Ledger.parse(theirs, old or mine)
@@ -51,11 +51,11 @@ def merge_files(
     return merge(old, mine, other, keep_ids=keep_ids, archive=is_archive, live=_live_ledger(path), earlier=earlier)
 
 
-def keeper(repository: Repository, ours: str, theirs: str) -> Side:
-    """The side whose IDs more people know: that on the main branch, else one that was pushed, else ours."""
+def side_keeping_ids(repository: Repository, ours: str, theirs: str) -> Side:
+    """Choose the side whose IDs more people know: the one on the main branch, else one that was pushed, else ours."""
     commits: dict[Side, str] = {"ours": repository.commit_named(ours), "theirs": repository.commit_named(theirs)}
-    for trunk in _TRUNKS:
-        line = repository.ask("rev-list", "--first-parent", f"-n{_TRUNK_DEPTH}", trunk, "--").split()
+    for main_branch in _MAIN_BRANCHES:
+        line = repository.ask("rev-list", "--first-parent", f"-n{_MAIN_BRANCH_DEPTH}", main_branch, "--").split()
         if len(found := [side for side, commit in commits.items() if commit in line]) == 1:
             return found[0]
     pushed = [side for side, commit in commits.items() if repository.ask("branch", "-r", "--contains", commit)]
@@ -73,7 +73,7 @@ def _earlier_texts(path: Path, commits: tuple[str, str], side: Side) -> Iterable
 
 
 def _live_ledger(path: Path) -> Ledger | None:
-    """From the journal alone, as git is using the file."""
+    """Read the live ledger from the journal alone, because git is using the file."""
     location = location_of(ledger_of(path))
     journal = Journal(location.journal, location.keep_private)
     with suppress(OSError, CollabError):

@@ -21,15 +21,15 @@ class Moved(NamedTuple):
     """What is left for the person to do."""
 
 
-def move(project: Session, to: Literal["branch", "code"]) -> Moved:
+def move(session: Session, to: Literal["branch", "code"]) -> Moved:
     """Commit the ledger on its own branch from now on, or with the code.
 
     The change to the code's branch is staged, and not committed. Other clones follow once it is on main.
     """
     if to not in ("branch", "code"):
         raise Invalid("bad-value", f"the ledger cannot move to {str(to)[:40]!r}", "give branch or code")
-    project.query(lambda ctx: ctx.require_person("move the ledger"))
-    location, store = project.location, project.local_store
+    session.query(lambda ctx: ctx.require_person("move the ledger"))
+    location, store = session.location, session.local_store
     is_shared, name = location.sharing.exists(), location.path.name
     if to == "code" and is_shared:
         raise Refused("shared", "a shared ledger lives on its own branch", "run `collab share --stop` first")
@@ -67,7 +67,7 @@ def set_layout(store: FileStore, *, own_branch: bool, stage: bool) -> None:
 
 
 def _declare(live: LiveLedger, repository: Repository, *, own_branch: bool, stage: bool) -> None:
-    """The index gets our lines alone, whatever else the person has changed in the file."""
+    """Update `.gitignore`. With `stage`, stage only our lines, whatever else the person has changed in it."""
     location = live.location
     path, names = location.path.with_name(IGNORE_FILE), (location.path.name, location.archive.name)
     text = with_ignored(path.read_bytes() if path.exists() else b"", names, location.branch, ignored=own_branch)

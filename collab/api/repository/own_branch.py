@@ -11,9 +11,9 @@ from collab.store.shared.branch import Branch
 
 
 def commit_on_own_branch(live: LiveLedger, message: str | None = None, pulled: str = "") -> Commit | None:
-    """Commit the live ledger after the local and the fetched branch, which it contains. None if it is the same.
+    """Commit the live ledger on top of the local and the fetched branch. Returns None if nothing has changed.
 
-    `pulled` is a commit that was just fetched. It may be from a remote that the ledger does not otherwise follow.
+    `pulled` is a commit that was just fetched, perhaps from a remote that the ledger does not otherwise follow.
     """
     location = live.location
     repository = Repository(location.path)

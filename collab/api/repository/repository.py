@@ -1,4 +1,4 @@
-"""The user's repository round a ledger, and the ledger's earlier versions in it."""
+"""The git repository that contains a ledger, and the ledger's earlier versions in it."""
 
 import sys
 from functools import cached_property
@@ -44,7 +44,7 @@ class Repository(Git):
         return self.run("for-each-ref", "--count=1", "--format=%(refname)", *patterns) or name
 
     def resolve(self, revision: str) -> str:
-        """For a ledger on its own branch, HEAD stands for that branch."""
+        """Return the commit that a revision names. For a ledger on its own branch, HEAD means that branch."""
         if self.own_branch and revision.startswith("HEAD"):
             revision = self.own_branch + revision.removeprefix("HEAD")
         if commit := self.commit_named(revision):
@@ -53,17 +53,17 @@ class Repository(Git):
         raise Invalid("bad-revision", f"git knows no revision {revision[:80]!r}", hint)
 
     def fork_point(self, revision: str, head: str = "HEAD") -> str:
-        """Where `head` left `revision`, so that what happened there since does not look undone here."""
+        """The commit at which `head` forked from `revision`, so that later changes there do not look undone here."""
         if revision == "HEAD" and not self.commit_named(self.own_branch or revision):
             return ""
         commit = self.resolve(revision)
         return self.merge_base(commit, (self.own_branch or head) if head == "HEAD" else head) or commit
 
     def ledger_at(self, commit: str, like: Ledger | None = None) -> Ledger:
-        """With its archive; empty if the commit has none.
+        """Read the ledger and its archive at a commit. It is empty if the commit has none.
 
-        `like` is the version that it will be compared with. It lends the records that are the same, and what it
-        has redacted since is left out, so that no commit message or report quotes that.
+        `like` is the version that it will be compared with. Records that are the same are reused from it. Text that it
+        has since redacted is removed, so that no commit message or report quotes it.
         """
         names = (LEDGER_NAME, ARCHIVE_NAME) if self.own_branch else (self.ledger, self.archive)
         ledger = Ledger.parse(self.file_at(commit, names[0]) or b"", like)
@@ -82,11 +82,11 @@ class Repository(Git):
 
 
 def archive_of(path: Path) -> Path:
-    """Beside this very file, which need not be the live ledger."""
+    """The path of the archive beside this file, which need not be the live ledger."""
     return path.with_name(location_of(path).archive.name)
 
 
 def ledger_of(path: Path) -> Path:
-    """The ledger that an archive belongs to; a ledger itself."""
+    """The path of the ledger that an archive belongs to. A ledger's path is returned unchanged."""
     stem = path.stem.removesuffix(".archive")
     return path.with_stem(stem) if stem else path

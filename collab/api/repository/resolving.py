@@ -1,4 +1,4 @@
-"""Giving a merge that ran without our driver the result that the driver would have given."""
+"""`collab resolve`, which redoes a merge that git made without our driver, record by record."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,7 +7,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from collab.api.repository.merge_driver import keeper, merge_files
+from collab.api.repository.merge_driver import merge_files, side_keeping_ids
 from collab.api.repository.repository import Repository, archive_of
 from collab.errors import NotFound, Refused, Unavailable
 from collab.git import conflict_markers
@@ -55,9 +55,9 @@ class _Sources(NamedTuple):
     theirs: bytes
     keep_ids: Side
     committed: bytes | None = None
-    """What the merge made of them, if it is over."""
+    """The merge's result, if it has been committed."""
     commits: tuple[str, str] = ("", "")
-    """Ours and theirs, as far as they are known."""
+    """Our commit and theirs, as far as they are known."""
 
 
 def resolve(path: Path, *, force: bool = False, dry_run: bool = False) -> list[Resolution]:
@@ -74,14 +74,14 @@ def _resolve(path: Path, *, force: bool, dry_run: bool) -> list[Resolution]:
     repository = None
     with suppress(NotFound):
         repository = Repository(path)
-    waiting = repository.unmerged() if repository else []
+    unmerged_names = repository.unmerged() if repository else []
     names = (repository.archive, repository.ledger) if repository else ("", "")
     try:
         files = [(file, name) for file, name in zip((archive_of(path), path), names, strict=True) if file.exists()]
-        if repository and waiting and is_declared(path):
-            return [_untrack(repository, file, name, dry_run=dry_run) for file, name in files if name in waiting]
-        plans = [(file, name, _File(file, repository, name, force)) for file, name in files]
-        results = [(file, name, each.data, each.merged(name in waiting)) for file, name, each in plans]
+        if repository and unmerged_names and is_declared(path):
+            return [_untrack(repository, file, name, dry_run=dry_run) for file, name in files if name in unmerged_names]
+        plans = [(file, name, _FileToResolve(file, repository, name, force)) for file, name in files]
+        results = [(file, name, each.data, each.merged(name in unmerged_names)) for file, name, each in plans]
         done = []
         for file, name, data, merged in results:
             if merged is None:
@@ -89,11 +89,13 @@ def _resolve(path: Path, *, force: bool, dry_run: bool) -> list[Resolution]:
             new = merged.ledger.to_bytes()
             if new != data and not dry_run and not replace_if_unchanged(file, data, new):
                 raise Refused("clash", f"{file.name} was saved meanwhile", "try again")
-            in_merge = repository is not None and (name in waiting or repository.checkout.unfinished() is not None)
+            in_merge = repository is not None and (
+                name in unmerged_names or repository.checkout.unfinished() is not None
+            )
             if staged := in_merge and not merged.conflicts and not dry_run:
                 assert repository
                 repository.stage(name)
-            if new != data or name in waiting or merged.conflicts:
+            if new != data or name in unmerged_names or merged.conflicts:
                 done.append(Resolution(file, merged, staged))
     except OSError as error:
         raise Unavailable("write-failed", f"cannot resolve {path}: {error.strerror}", "fix that") from error
@@ -101,13 +103,15 @@ def _resolve(path: Path, *, force: bool, dry_run: bool) -> list[Resolution]:
 
 
 def _untrack(repository: Repository, path: Path, name: str, *, dry_run: bool) -> Resolution:
-    """One side has moved the ledger to its own branch, and the other has changed the file. The file itself stays."""
+    """Resolve a merge in which one side moved the ledger to its own branch: untrack the file, and keep it."""
     if not dry_run:
         repository.run("rm", "--cached", "--force", "--quiet", "--", literal(name))
     return Resolution(path, Merged(Ledger.parse(path.read_bytes()), [], [], 0), staged=not dry_run)
 
 
-class _File:
+class _FileToResolve:
+    """The ledger or its archive, as a merge has left it."""
+
     def __init__(self, path: Path, repository: Repository | None, name: str, force: bool) -> None:
         self.path, self.repository, self.name, self.force = path, repository, name, force
         self.data = path.read_bytes()
@@ -120,7 +124,7 @@ class _File:
         return self.conflicted or _has_merge_errors(self.present)
 
     def merged(self, unmerged: bool) -> Merged | None:
-        """None if there is no merge to redo."""
+        """Merge the file again, or return None if there is no merge to redo. `unmerged` is git's view of the file."""
         found = next(self._redone(unmerged), None)
         if found and self.present.duplicates and found.ledger.duplicates and not unmerged:
             found = None  # That merge was not the cause.
@@ -130,10 +134,10 @@ class _File:
             hint = "remove them by hand; `collab validate` names the lines"
             raise Refused("conflict-marker", f"the conflict markers in {self.path.name} do not pair up", hint)
         if found is None and self.repository and self.present.duplicates:
-            found = self._undoubled(self.repository)
+            found = self._renumber_duplicates(self.repository)
         if found is None and self.broken:
             message = f"{self.path.name} has errors, but git has no merge of it to redo"
-            raise Refused("no-merge", message, "`collab validate` names them, and `collab repair` mends some")
+            raise Refused("no-merge", message, "`collab validate` names them, and `collab repair` fixes some")
         if found and b"\r\n" in self.data:
             same = found.ledger.to_bytes() == self.text
             return found._replace(ledger=Ledger.parse(self.data if same else _crlf(found.ledger.to_bytes())))
@@ -171,20 +175,20 @@ class _File:
             raise Refused("deleted-on-one-side", f"one side of the merge deleted {self.path.name}", hint)
         head = repository.commit_named("MERGE_HEAD")
         return _Sources(
-            base, ours, theirs, keeper(repository, "HEAD", head) if head else "ours", commits=("HEAD", head)
+            base, ours, theirs, side_keeping_ids(repository, "HEAD", head) if head else "ours", commits=("HEAD", head)
         )
 
     def _between(self, repository: Repository, one: str, other: str) -> _Sources | None:
-        """None unless both commits changed the file."""
+        """The sources for merging two commits, or None unless both changed the file."""
         base, ours, theirs = (
             self._content(repository, each) for each in (repository.merge_base(one, other), one, other)
         )
         if ours is None or theirs is None or len({base, ours, theirs}) < 3:
             return None
-        return _Sources(base, ours, theirs, keeper(repository, one, other), commits=(one, other))
+        return _Sources(base, ours, theirs, side_keeping_ids(repository, one, other), commits=(one, other))
 
     def _recent_merges(self, repository: Repository) -> Iterator[_Sources]:
-        """The last merge of two changed versions. If commits have built on it since, only while the file is broken."""
+        """Yield the sources of the last merge. Once later commits have changed the file, only if it is broken."""
         head = repository.ask("rev-list", "--parents", "-n1", "HEAD", "--")
         last = repository.ask("rev-list", "--parents", "--merges", "-n1", "HEAD", "--", literal(self.name))
         for commit in dict.fromkeys(line.split()[0] for line in (head, last) if line):
@@ -197,8 +201,8 @@ class _File:
             if sources := self._between(repository, *parents):
                 yield sources._replace(committed=committed)
 
-    def _undoubled(self, repository: Repository) -> Merged | None:
-        """The last version without doubled IDs tells which records had them first."""
+    def _renumber_duplicates(self, repository: Repository) -> Merged | None:
+        """Renumber duplicate IDs. The last commit without duplicates shows which records had the IDs first."""
         for commit in repository.ask("rev-list", f"-n{_LOOK_BACK}", "HEAD", "--", literal(self.name)).split():
             earlier = Ledger.parse(self._content(repository, commit) or b"", self.present)
             if not earlier.duplicates:
@@ -219,8 +223,8 @@ class _File:
     def _redo(self, sources: _Sources | None) -> Iterator[Merged]:
         if sources is None:
             return
-        outcome = sources.committed or self.text
-        typed = _lines(outcome) - _lines(sources.ours) - _lines(sources.theirs) - _lines(sources.base or b"")
+        merge_result = sources.committed or self.text
+        typed = _lines(merge_result) - _lines(sources.ours) - _lines(sources.theirs) - _lines(sources.base or b"")
         merged = self._merge(sources)
         data = merged.ledger.to_bytes()
         if not self.broken and not self.force:
@@ -232,17 +236,19 @@ class _File:
                 yield Merged(self.present, [], [], 0)
                 return
         if sources.committed not in (None, self.text):
-            merged = self._with_changes(merged, outcome)
+            merged = self._with_changes(merged, merge_result)
         elif typed - _lines(data) and self.conflicted:
-            merged = self._with_changes(merged, data if _lines(data) <= _lines(outcome) else self._plain(sources))
+            merged = self._with_changes(
+                merged, data if _lines(data) <= _lines(merge_result) else self._merge_by_lines(sources)
+            )
         lost = (typed & _lines(self.text)) - _lines(merged.ledger.to_bytes())
         if lost and not self.force:
             message = f"{self.path.name} was edited during the merge, and would lose {min(lost).decode()[:80]!r}"
             raise Refused("edited-in-merge", message, "finish it by hand, or drop such lines with --force")
         yield merged
 
-    def _plain(self, sources: _Sources) -> bytes:
-        """What git's ordinary merge makes."""
+    def _merge_by_lines(self, sources: _Sources) -> bytes:
+        """The result of git's ordinary merge by lines."""
         from tempfile import TemporaryDirectory
 
         assert self.repository
@@ -253,7 +259,7 @@ class _File:
             return self.repository.attempt("merge-file", "--stdout", *map(str, files)).stdout
 
     def _with_changes(self, merged: Merged, since: bytes) -> Merged:
-        """With what has changed in the file since it was `since`, on either side of any markers."""
+        """Add to a merge what has changed in the file since its text was `since`, on either side of any markers."""
         if merged.conflicts:
             return merged
         for side in ("ours", "theirs"):
@@ -272,7 +278,7 @@ def _has_merge_errors(ledger: Ledger) -> bool:
 
 
 def _lines(data: bytes) -> set[bytes]:
-    """Those of every version between markers too, which Jujutsu may show as a diff."""
+    """The set of non-blank lines, including those of every version between conflict markers."""
     sides, bases = conflict_markers.versions_of(data)
     lines = b"\n".join([*sides, *bases]).split(b"\n")
     return {line for line in lines if line.strip() and not conflict_markers.MARKER.fullmatch(line)}

@@ -19,16 +19,16 @@ class Comparison(NamedTuple):
     changes: Diff
 
 
-def changes_since(project: Session, revision: str = "HEAD") -> Comparison:
-    """The file, and what it has changed since its branch left `revision`; or, for `A..B` or `A...B`, what B has."""
-    repository = Repository(project.path)
-    ledger = project.ledger() if repository.own_branch else project.store.read_file()
+def changes_since(session: Session, revision: str = "HEAD") -> Comparison:
+    """Compare the file with the commit where its branch forked from `revision`. `A..B` and `A...B` compare B with A."""
+    repository = Repository(session.path)
+    ledger = session.ledger() if repository.own_branch else session.store.read_file()
     start, dots, end = revision.replace("...", "..").partition("..")
     head = repository.resolve(end or "HEAD") if dots else "HEAD"
     if dots:
         ledger = repository.ledger_at(head)
     if ledger.to_bytes() or not dots:
-        require_undamaged(ledger, project.path.name)
+        require_undamaged(ledger, session.path.name)
     earlier = repository.ledger_at(repository.fork_point(start or "HEAD", head), ledger)
     return Comparison(ledger, diff(earlier, ledger))
 

@@ -1,4 +1,4 @@
-"""Beginning and ending to share the ledger through a git remote."""
+"""Starting and stopping the sharing of the ledger through a git remote."""
 
 import os
 from contextlib import suppress
@@ -50,34 +50,36 @@ def share(file: str | os.PathLike[str] | None = None, remote: str | None = None)
         state = _follow_remote(location, _remote(location, remote))
     if state and remote not in (None, state.remote):
         raise Refused("already-shared", f"this clone shares through {state.remote}", "run `collab share --stop` first")
-    first = state or SharingState(_remote(location, remote), location.branch)
+    initial_state = state or SharingState(_remote(location, remote), location.branch)
     store = SharedStore(files := FileStore(location))
     try:
-        _fetch_missing_ledger(files, first)
-        with store.replica(first) as replica:
-            _require_one_place(replica.branch)
+        _fetch_missing_ledger(files, initial_state)
+        with store.replica(initial_state) as replica:
+            _require_one_repository(replica.branch)
             replica.pull(_FIRST_FETCH_SECONDS)
             tip = replica.state.tip
-            founding = not state and not (tip and skim.says_it_is_shared(replica.branch.content(tip).ledger))
-            store.send(replica, _FIRST_FETCH_SECONDS / 10, _announce if founding else None)
-            if founding:
-                _require_one_place(replica.branch)
+            is_first_clone = not state and not (tip and skim.says_it_is_shared(replica.branch.content(tip).ledger))
+            store.send(replica, _FIRST_FETCH_SECONDS / 10, _announce if is_first_clone else None)
+            if is_first_clone:
+                _require_one_repository(replica.branch)
     except Unreachable as error:
-        raise Unavailable("offline", f"cannot reach {first.remote}: {error.message}", "try `git fetch`") from None
+        raise Unavailable(
+            "offline", f"cannot reach {initial_state.remote}: {error.message}", "try `git fetch`"
+        ) from None
 
-    notes = ["Run `collab share` in every other clone too."] if founding else []
-    if founding and not files.is_on_own_branch():
+    notes = ["Run `collab share` in every other clone too."] if is_first_clone else []
+    if is_first_clone and not files.is_on_own_branch():
         set_layout(files, own_branch=True, stage=True)
         notes.insert(0, f"{location.path.name} is no longer tracked with the code. {COMMIT_STAGED}")
     elif not files.is_on_own_branch():
         with suppress(CollabError):  # Sharing works without it, and `collab doctor` names the cause.
             install_driver(location.path)
     summary = f"{'In sync with' if state else 'Sharing the ledger through'} {replica.branch}."
-    return Sharing(first.remote, first.branch, summary, (*store.take_announcements(), *notes))
+    return Sharing(initial_state.remote, initial_state.branch, summary, (*store.take_announcements(), *notes))
 
 
 def stop(file: str | os.PathLike[str] | None = None) -> Sharing:
-    """Go on alone with the latest version that can be had. The branch stays, for the other clones."""
+    """Sync once more if possible, and stop sharing. The branch stays for the other clones."""
     location = locate(file)
     state, files = load(location), FileStore(location)
     if state is None and (offered := files.change(unjoined_branch)):
@@ -103,7 +105,7 @@ def stop(file: str | os.PathLike[str] | None = None) -> Sharing:
 
 
 def _locate(file: str | os.PathLike[str] | None) -> Location:
-    """A clone can join without a ledger of its own."""
+    """Locate the ledger, or where it will be, since a clone can join without having one."""
     with suppress(NotFound):
         return locate(file)
     checkout = find_checkout(Path.cwd())
@@ -121,7 +123,7 @@ def _remotes(location: Location) -> list[str]:
 
 
 def _follow_remote(location: Location, remote: str) -> SharingState | None:
-    """Go on through another remote, as ours was renamed or removed."""
+    """Switch to another remote, because the old one was renamed or removed."""
     with locked(location.write_lock()):
         if state := load(location):
             save(location, state := state._replace(remote=remote))
@@ -139,7 +141,7 @@ def _remote(location: Location, given: str | None) -> str:
     return remote
 
 
-def _require_one_place(branch: Branch) -> None:
+def _require_one_repository(branch: Branch) -> None:
     if not branch.pushes_where_it_fetches(_FIRST_FETCH_SECONDS):
         message = f"{branch.remote} pushes to another repository than it fetches from, and only one can decide"
         raise Invalid("bad-remote", message, "add a remote for the one that the team shares, and name that")
@@ -150,7 +152,7 @@ def _open(location: Location, state: SharingState) -> Branch:
 
 
 def _fetch_missing_ledger(files: FileStore, state: SharingState) -> None:
-    """A clone that has no ledger starts from the branch's."""
+    """If this clone has no ledger, write the one from the shared branch."""
     location = files.location
     if location.journal.exists() and not location.path.exists():
         restore_file(location, force=False)
@@ -168,11 +170,11 @@ def _fetch_missing_ledger(files: FileStore, state: SharingState) -> None:
 
 
 def _announce(draft: Draft, env: Environment) -> None:
-    """This History line tells every other clone that it must join."""
+    """Add the History line that tells every other clone to join."""
     draft.log(Shared().signed(datetime.now(UTC).replace(microsecond=0), SYSTEM))
 
 
 def _remember_branch(live: LiveLedger) -> None:
-    """A later `collab sync` then merges from the commit that this clone last had."""
+    """Record the last shared commit, so that a later `collab sync` merges from there."""
     if (state := load(live.location)) and state.tip:
         MainBranch(live, Commits(_checkout(live.location))).mark_taken(state.tip)

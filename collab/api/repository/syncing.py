@@ -31,28 +31,28 @@ _PUSH_HINT = "the ledger is committed here; fix that and push again"
 class Synced(NamedTuple):
     commit: Commit | None
     upstream: str = ""
-    """Such as origin/main; empty if nothing was to be pulled or pushed."""
+    """The remote branch, such as origin/main. It is empty if neither a pull nor a push was asked for."""
     pulled: Diff | None = None
     """What came in, if there were new commits."""
     pushed: bool = False
 
 
-def commit_ledger(project: Session, message: str | None = None) -> Commit | None:
+def commit_ledger(session: Session, message: str | None = None) -> Commit | None:
     """Commit the live ledger and its archive, and nothing else that is staged. None if neither has changed.
 
     The default message says what changed. Git's hooks run, and other writers do not wait for them.
     """
-    repository, store = Repository(project.path), project.local_store
-    project.query(lambda _: None)  # Refuses a damaged file, and sends what a shared ledger has to send.
+    repository, store = Repository(session.path), session.local_store
+    session.query(lambda _: None)  # Refuses a damaged file, and sends what a shared ledger has to send.
     if store.is_on_own_branch():
-        is_shared = project.location.sharing.exists()
+        is_shared = session.location.sharing.exists()
         return None if is_shared else store.change(lambda live: commit_on_own_branch(live, message))
-    with _file_held_still(store, repository):
+    with _file_frozen(store, repository):
         return _commit(repository, store, message)
 
 
 def sync(
-    project: Session,
+    session: Session,
     *,
     pull: bool = False,
     push: bool = False,
@@ -67,32 +67,33 @@ def sync(
     that cannot be finished is taken back. A push sends the whole branch, and is never forced.
     A ledger on its own branch is committed, pulled and pushed there.
     """
-    if init and project.location.checkout is None:
-        Git(project.path.parent).run("init", "--quiet")
-        install_driver(project.path)
-        project = type(project)(project.path, project.caller, clock=project.clock)
-    repository = Repository(project.path)
+    if init and session.location.checkout is None:
+        Git(session.path.parent).run("init", "--quiet")
+        install_driver(session.path)
+        session = type(session)(session.path, session.caller, clock=session.clock)
+    repository = Repository(session.path)
     if not (pull or push):
-        return Synced(commit_ledger(project, message))
-    if project.local_store.is_on_own_branch():
+        return Synced(commit_ledger(session, message))
+    if session.local_store.is_on_own_branch():
         if branch:
             raise Invalid(
-                "bad-option", f"the ledger has its own branch, {project.location.branch}", "leave --branch out"
+                "bad-option", f"the ledger has its own branch, {session.location.branch}", "leave --branch out"
             )
-        return _sync_own_branch(project, repository, _remote(repository, remote), message, pull=pull, push=push)
+        return _sync_own_branch(session, repository, _remote(repository, remote), message, pull=pull, push=push)
 
     remote, branch = _upstream(repository, remote, branch)
     if pull:
-        project.take_checked_out()
-    result = Synced(commit_ledger(project, message), f"{remote}/{branch}")
-    before, head = project.ledger(), repository.commit_named("HEAD")
+        session.take_checked_out()
+    result = Synced(commit_ledger(session, message), f"{remote}/{branch}")
+    before, head = session.ledger(), repository.commit_named("HEAD")
     for _ in _attempts():
-        if pull and _pull(project, repository, remote, branch):
-            project.take_checked_out()
-            result = result._replace(pulled=diff(repository.ledger_at(head, before), project.ledger()))
+        if pull and _pull(session, repository, remote, branch):
+            session.take_checked_out()
+            result = result._replace(pulled=diff(repository.ledger_at(head, before), session.ledger()))
         if not push:
             return result
-        outcome = push_pull.push(repository, remote, f"HEAD:refs/heads/{branch}", hint=_PUSH_HINT)
+        options = ["--set-upstream"] if _lacks_upstream(repository, branch) else []
+        outcome = push_pull.push(repository, remote, f"HEAD:refs/heads/{branch}", *options, hint=_PUSH_HINT)
         if outcome != "behind":
             return result._replace(pushed=outcome == "pushed")
         if not pull:
@@ -101,22 +102,22 @@ def sync(
 
 
 def _sync_own_branch(
-    project: Session, repository: Repository, remote: str, message: str | None, *, pull: bool, push: bool
+    session: Session, repository: Repository, remote: str, message: str | None, *, pull: bool, push: bool
 ) -> Synced:
-    branch = project.location.branch
+    branch = session.location.branch
     result = Synced(None, f"{remote}/{branch}")
-    if project.location.sharing.exists():
-        commit_ledger(project)
+    if session.location.sharing.exists():
+        commit_ledger(session)
         return result
     before = Ledger.parse(b"")
     with suppress(NotFound):  # A shallow clone has no ledger until it has pulled.
-        before = project.ledger()
+        before = session.ledger()
     for _ in _attempts():
         hint = "nothing was changed; fix that and pull again"
         fetched = push_pull.fetch(repository, remote, branch, track=True, hint=hint) if pull else ""
-        commit = project.local_store.change(partial(commit_on_own_branch, message=message, pulled=fetched))
+        commit = session.local_store.change(partial(commit_on_own_branch, message=message, pulled=fetched))
         result = result._replace(commit=commit or result.commit)
-        if pull and (pulled := diff(before, project.ledger())):
+        if pull and (pulled := diff(before, session.ledger())):
             result = result._replace(pulled=pulled)
         if not push:
             return result
@@ -130,6 +131,12 @@ def _sync_own_branch(
     raise _behind(result.upstream)
 
 
+def _lacks_upstream(repository: Repository, branch: str) -> bool:
+    """Whether `branch` is the current branch and has no upstream, without which a plain `git push` fails."""
+    is_current = branch == repository.checkout.branch()
+    return is_current and not repository.ask("config", "--get", f"branch.{branch}.merge")
+
+
 def _attempts() -> Iterator[int]:
     for attempt in range(_PUSH_ATTEMPTS):
         time.sleep(random.uniform(0, 0.2 * attempt))  # Clones that retry in step would go on colliding.
@@ -141,8 +148,8 @@ def _behind(upstream: str) -> Refused:
 
 
 @contextmanager
-def _file_held_still(store: FileStore, repository: Repository) -> Iterator[None]:
-    """Bring the file up to date, and keep others' writes out of it meanwhile. They are acknowledged all the same."""
+def _file_frozen(store: FileStore, repository: Repository) -> Iterator[None]:
+    """Bring the file up to date, and keep other writes out of it for a while. Those still succeed in local state."""
     if unfinished := repository.checkout.unfinished():
         hint = f"finish it (`collab resolve` merges the ledger), or run `git {unfinished} --abort`"
         raise Refused("cannot-commit", f"git is in the middle of a {unfinished}", hint)
@@ -178,12 +185,14 @@ def _commit(repository: Repository, store: FileStore, message: str | None) -> Co
     ledger = store.read_file()
     require_undamaged(ledger, repository.path.name)
     text = (message or "").strip() or commit_message(diff(repository.ledger_at("HEAD", ledger), ledger))
-    _patiently(repository, "add", "--intent-to-add", "--", *paths)
-    _patiently(repository, "commit", "--only", "--cleanup=whitespace", "--file=-", "--", *paths, input=text.encode())
+    _run_when_index_is_free(repository, "add", "--intent-to-add", "--", *paths)
+    _run_when_index_is_free(
+        repository, "commit", "--only", "--cleanup=whitespace", "--file=-", "--", *paths, input=text.encode()
+    )
     return Commit(repository.run("rev-parse", "--short", "HEAD"), text.partition("\n")[0])
 
 
-def _patiently(repository: Repository, *arguments: str, input: bytes = b"") -> None:
+def _run_when_index_is_free(repository: Repository, *arguments: str, input: bytes = b"") -> None:
     result = push_pull.attempt_when_index_is_free(repository, *arguments, input=input)
     if result.returncode:
         raise result.failure("the ledger has the change; fix that and run `collab sync`")
@@ -209,8 +218,8 @@ def _upstream(repository: Repository, remote: str | None, branch: str | None) ->
     return remote, branch
 
 
-def _pull(project: Session, repository: Repository, remote: str, branch: str) -> bool:
-    """Whether there were new commits. Other writers go on meanwhile."""
+def _pull(session: Session, repository: Repository, remote: str, branch: str) -> bool:
+    """Fetch and merge the remote's branch. Returns whether it had new commits. Other writers are not blocked."""
     # The tracking branch moves after our commit, which would otherwise hold the remote's changes too.
     hint = "the ledger is committed here; fix that and pull again"
     theirs = push_pull.fetch(repository, remote, branch, track=False, hint=hint)
@@ -220,8 +229,8 @@ def _pull(project: Session, repository: Repository, remote: str, branch: str) ->
     if repository.contains("HEAD", theirs):
         repository.run("update-ref", f"refs/remotes/{name}", theirs)
         return False
-    with _file_held_still(project.local_store, repository):
-        _commit(repository, project.local_store, None)
+    with _file_frozen(session.local_store, repository):
+        _commit(repository, session.local_store, None)
         repository.run("update-ref", f"refs/remotes/{name}", theirs)
         _refuse_overlap(repository, theirs, name)
         verb, *options = push_pull.pull_command(repository, repository.checkout.branch(), name)
@@ -235,16 +244,16 @@ def _pull(project: Session, repository: Repository, remote: str, branch: str) ->
 
 
 def _refuse_overlap(repository: Repository, theirs: str, name: str) -> None:
-    """An autostash would leave conflict markers in such a file, and staging it again would undo their change."""
+    """Refuse a pull that changes files with uncommitted changes, which an autostash would leave in conflict."""
     if both := push_pull.uncommitted_and_changed(repository, repository.fork_point(theirs), theirs):
         message = f"{name} changes files that have uncommitted changes here: {', '.join(both[:5])}"
         raise Refused("uncommitted", message, "nothing was pulled; commit or stash those, and try again")
 
 
 def _integrate(repository: Repository, verb: str, arguments: list[str], name: str) -> None:
-    """The ledger is merged in this process, so `collab` need not be on git's PATH."""
+    """Run the merge or rebase. The ledger is merged in this process, so `collab` need not be on git's PATH."""
     if verb == "rebase":
-        install_driver(repository.path)  # Only by a driver that fails can a rebase be made to stop at each merge.
+        install_driver(repository.path)  # A rebase stops at each merge of the ledger only if a driver is set and fails.
     command = ("-c", "merge.collab.driver=false", verb)
     done = repository.attempt(*command, *arguments)
     while repository.checkout.unfinished():

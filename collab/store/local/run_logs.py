@@ -17,6 +17,11 @@ def logs_folder(location: Location) -> Path:
     return location.state / "runner" / "logs"
 
 
+def options_file(location: Location) -> Path:
+    """Where `collab run --save` keeps its options."""
+    return location.state / "runner" / "options.json"
+
+
 def run_folders(location: Location) -> list[Path]:
     """The folder of each run, oldest first."""
     return sorted(logs_folder(location).glob("[0-9]*"))

@@ -132,3 +132,23 @@ def test_lifting_the_projects_review_is_pointed_out(repo, path_in_git):
     commit(repo)
     optional.save()
     assert "notice[review-lifted]" in cli("validate", "--base", "main").out
+
+
+def test_doctor_names_what_only_local_state_has(owner, tmp_path, monkeypatch):
+    def message():
+        return next(check.message for check in owner.doctor() if check.name == "state")
+
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert message().endswith("would lose no record")
+    owner.create_token("@remote")
+    assert message().endswith("would lose the HTTP tokens")
+    owner.revoke_token("@remote")
+    assert message().endswith("would lose no record")
+
+    collab.Runner(owner, attempts=2).save_options()
+    owner.comment("1", "The password is swordfish-42")
+    owner.redact("swordfish-42")
+    git(tmp_path, "init", "--bare", "hub.git")
+    git(owner.path.parent, "remote", "add", "origin", tmp_path / "hub.git")
+    owner.share()
+    assert [word for word in ("redactions", "sharing", "saved options") if word not in message()] == []

@@ -187,3 +187,23 @@ def test_a_ledger_that_git_has_moved_is_not_offered_for_restoring(clones, commit
     if committed:
         two.commit()
     assert cli("list", "--json").json["error"]["hint"].startswith("git has moved it to docs/COLLAB.md: ")
+
+
+def test_a_first_push_sets_the_upstream_so_that_git_push_works(clones):
+    _, two = clones
+    two.git("switch", "-c", "feature")
+    two.ann.add("Search")
+    assert cli("sync", "--push").code == 0
+    two.git("commit", "--allow-empty", "-m", "Code")
+    two.git("push")
+    assert two.git("rev-parse", "origin/feature") == two.git("rev-parse", "HEAD")
+
+
+def test_a_push_keeps_an_upstream_and_sets_none_of_another_name(clones):
+    _, two = clones
+    two.git("switch", "-c", "tracking", "--track", "origin/main")
+    assert cli("sync", "--push").code == 0
+    two.git("switch", "-c", "loose", "--no-track")
+    assert cli("sync", "--push", "--branch", "other").code == 0
+    upstreams = two.git("for-each-ref", "--format=%(refname:short)=%(upstream:short)", "refs/heads").split()
+    assert {"tracking=origin/main", "loose="} <= set(upstreams)

@@ -25,9 +25,10 @@ class Validation(NamedTuple):
 
 
 def validate(file: str | os.PathLike[str] | None = None, *, base: str | None = None) -> Validation:
-    """Every problem of the live ledger, or of exactly the `file` named, even in a linked worktree. Never writes.
+    """Find every problem in the live ledger, or in exactly the `file` named, even in a linked worktree.
 
-    An archive stands for its ledger. With `base`, a git revision, also what has been lost or approved since.
+    It never writes. Naming an archive validates its ledger. With `base`, a git revision, it also reports what has been
+    lost or approved since then.
     """
     location = own_copy(file) if file else locate()
     try:
@@ -43,7 +44,7 @@ def validate(file: str | os.PathLike[str] | None = None, *, base: str | None = N
 
 
 def _committed(location: Location) -> Ledger | None:
-    """A fresh clone has no file yet if the ledger is on its own branch."""
+    """Read the ledger from its own branch if there is no file yet, as in a fresh clone."""
     if location.path.exists() or location.checkout is None or not is_declared(location.path):
         return None
     repository = Repository(location.path)
@@ -51,6 +52,6 @@ def _committed(location: Location) -> Ledger | None:
 
 
 def own_copy(file: str | os.PathLike[str] | None = None) -> Location:
-    """The ledger in the checkout where `file` is, or the caller: that is the one which git merges and commits there."""
+    """Locate the copy of the ledger in the checkout of `file` or the caller, which git merges and commits there."""
     location = locate(ledger_of(Path(file)) if file else None)
     return location.with_home(location.checkout) if location.copy and location.copy.exists() else location

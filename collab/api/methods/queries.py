@@ -1,4 +1,4 @@
-"""Looking at records, and at how the project stands."""
+"""The methods that read records and the state of the project."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from collab.render.report import Report
 
 
-class Looking(ProjectBase):
+class Queries(ProjectBase):
     """Looking at the project."""
 
     def status(self) -> Status:
@@ -133,7 +133,7 @@ class Looking(ProjectBase):
         until: str | datetime | None = None,
         limit: int | None = None,
     ) -> builtins.list[Event]:
-        """What happened, oldest first. With `limit`, the latest so many."""
+        """What happened, oldest first. With `limit`, only that many of the latest events."""
         return self._read(
             "log", lambda ctx: history.log(ctx, id=id, agent=agent, since=since, until=until, limit=limit)
         )
@@ -162,7 +162,7 @@ class Looking(ProjectBase):
         """The tasks in the columns of a kanban.
 
         The filters are those of `list`; `who` matches a task's holder, and whom it is assigned to.
-        With `limit`, a column has at most so many tasks, and its `total` still counts them all.
+        With `limit`, a column has at most that many tasks, and its `total` still counts them all.
         """
         from collab.render.columns import Filters, board
 
@@ -187,13 +187,13 @@ class Looking(ProjectBase):
         return self.session.query(lambda ctx: report(ctx, since=since, until=until))
 
     def watch(self) -> Watcher:
-        """Something to wait on until the ledger changes. Make it before you read, so that no change is missed."""
+        """Return a watcher that waits for the ledger to change. Create it before you read, to miss no change."""
         return self.session.watch()
 
     def follow(self, *, statuses: Sequence[str] = ()) -> Follower:
-        """Something that tells what has happened since it last looked, hand edits included.
+        """Return a follower that reports what has happened since it last looked, hand edits included.
 
-        With `statuses`, it tells only of tasks that have one of them, or have just left it.
+        With `statuses`, it reports only the tasks that have one of them, or have just left it.
         """
         from collab.api.following import Follower
 

@@ -1,4 +1,4 @@
-"""Looking after the ledger as a whole: undo, the archive, imports, and checks."""
+"""The methods that maintain the ledger as a whole: undo, the archive, imports, and checks."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from collab.operations.tasks.undoing import Undoable
 
 
-class Upkeep(ProjectBase):
+class Maintenance(ProjectBase):
     """Looking after the ledger."""
 
     def undo(self, number: int | None = None, *, force: bool = False, dry_run: bool = False) -> Outcome[Record | None]:
