@@ -19,7 +19,7 @@ from collab.rules.context import Context, Outcome
 from collab.rules.unread import UNREAD
 
 Version = dict[str, str]
-"""What the page had shown of the record when the person read it."""
+"""Digests of the parts of a record that the page showed, so that a later change to them is noticed."""
 
 
 def add(ctx: Context, *, kind: str, values: dict[str, str]) -> Outcome:
@@ -29,20 +29,21 @@ def add(ctx: Context, *, kind: str, values: dict[str, str]) -> Outcome:
 
 
 def edit(ctx: Context, *, id: str, version: Version, values: dict[str, str], criteria: list[Any]) -> Outcome:
-    """`version` is that of the fields which the person changed. `criteria` count only if they are among them."""
+    """Edit a record. `version` covers only the changed fields, and `criteria` is ignored unless it is one of them."""
     record = require_version(ctx, id, version)
     rows = criteria_from(record, criteria) if "criteria" in version else {}
     return editing.edit(ctx, id, values_from(values), **rows)
 
 
 def untie(ctx: Context, *, id: str, dependencies: str) -> Outcome:
+    """Remove dependencies from a task."""
     return editing.edit(ctx, id, remove_depends_on=dependencies)
 
 
 def move(
     ctx: Context, *, id: str, was: str, to: str, version: Version, holder: str = "", note: str = "", force: bool = False
 ) -> Outcome:
-    """Give a record the status `to`, if it stands as the page showed it. Out of review, that is a verdict."""
+    """Give a record the status `to`, unless it has changed since the page showed it. Leaving review is a verdict."""
     record = ctx.writable(id)
     if record.status != was:
         raise Refused("clash", f"{record.id} has become {record.status} in the meantime", "look at it again")
@@ -121,7 +122,7 @@ ACTIONS: dict[str, Callable[..., Outcome]] = {
 
 
 def act(project: Project, verb: str, body: bytes) -> dict[str, Any]:
-    """Run an action with the arguments in a JSON object. A refusal that `force` would lift is marked so."""
+    """Run an action with the arguments in a JSON object. If `force` would lift a refusal, the refusal says so."""
     if verb not in ACTIONS:
         raise NotFound("no-action", f"the board has no action {verb[:40]!r}", f"it has {', '.join(ACTIONS)}")
     action = ACTIONS[verb]
@@ -137,7 +138,7 @@ def act(project: Project, verb: str, body: bytes) -> dict[str, Any]:
 
 
 def _run(ctx: Context, action: Callable[..., Outcome], arguments: dict[str, Any]) -> dict[str, Any]:
-    """The answer says which parts of the record's version the action changed, as the person need not reread those."""
+    """Run the action. The answer lists the parts of the version that it changed, which the person need not reread."""
 
     def present() -> Version:
         record = ctx.ledger.get(arguments["id"]) if "id" in arguments else None

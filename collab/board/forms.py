@@ -13,10 +13,10 @@ from collab.format.values import FLAG
 from collab.operations.tasks.edit_gates import refuse_managed_fields
 from collab.rules.unread import Passage, values_of
 
-_OWN = "own:"
-"""Marks the name of a field that Collab does not know."""
+_CUSTOM_PREFIX = "own:"
+"""The prefix of a custom field's name in a form."""
 
-_EVERYDAY = ("priority", "severity", "assigned_to", "tags", "depends_on")
+_ALWAYS_SHOWN = ("priority", "severity", "assigned_to", "tags", "depends_on")
 _CHOICES = {
     "priority": PRIORITIES,
     "severity": SEVERITIES,
@@ -38,12 +38,15 @@ _EXAMPLES = {
 
 
 def editable(record: Record) -> list[dict[str, Any]]:
-    """The record's form, filled in. The status is not in it: a move changes that."""
+    """The form for editing a record, filled in. It has no status, because the `move` action changes that."""
     values = values_of(record)
     by_label = {each.label: each for each in values.values()}
     known = [each | _version(values.get(each["name"])) for each in _controls(type(record), record.values())]
-    own = [_control(_OWN + key, key, text, "more") | _version(by_label.get(key)) for key, text in record.fields.items()]
-    return [*known, *own]
+    custom = [
+        _control(_CUSTOM_PREFIX + key, key, text, "more") | _version(by_label.get(key))
+        for key, text in record.fields.items()
+    ]
+    return [*known, *custom]
 
 
 def _version(value: Passage | None) -> dict[str, Any]:
@@ -52,25 +55,27 @@ def _version(value: Passage | None) -> dict[str, Any]:
 
 
 def blank_forms() -> dict[str, list[dict[str, Any]]]:
-    """For a new task, and for a new ticket of each type."""
+    """The empty forms for a new task, and for a new ticket of each type."""
     kinds: dict[str, type[Record]] = {"task": Task, **TICKETS}
     return {name: list(_controls(kind, {})) for name, kind in kinds.items()}
 
 
 def values_from(typed: Mapping[str, str]) -> dict[str, Any]:
-    """What was typed into a form, as the library takes it."""
-    values: dict[str, Any] = {name: text for name, text in typed.items() if not name.startswith(_OWN)}
+    """Convert what was typed into a form to the values that the library takes."""
+    values: dict[str, Any] = {name: text for name, text in typed.items() if not name.startswith(_CUSTOM_PREFIX)}
     if "criteria" in values:
         values["criteria"] = values["criteria"].split("\n")
-    if own := {name.removeprefix(_OWN): text for name, text in typed.items() if name.startswith(_OWN)}:
-        values["fields"] = own
+    if custom := {
+        name.removeprefix(_CUSTOM_PREFIX): text for name, text in typed.items() if name.startswith(_CUSTOM_PREFIX)
+    }:
+        values["fields"] = custom
     return values
 
 
 def criteria_from(record: Record, rows: Sequence[Any]) -> dict[str, Any]:
-    """The form's rows of criteria, as arguments of `edit`.
+    """Convert the form's rows of criteria to arguments of `edit`.
 
-    A row that the person did not tick or untick has the present tick of the criterion that it was, however reworded.
+    A row that the person did not tick or untick keeps the current tick of its criterion, even if it was reworded.
     """
     if not all(isinstance(row, dict) and isinstance(row.get("text"), str) for row in rows):
         raise Invalid("bad-request", "criteria has the wrong type", "reload the page")
@@ -93,7 +98,7 @@ def _controls(kind: type[Record], values: Mapping[str, Any]) -> Iterator[dict[st
         if name != "status" and _can_be_set(name):
             text = _text(field, values.get(name, field.default))
             choices = ("no", "yes") if field.codec is FLAG else _CHOICES.get(name)
-            yield _control(name, field.key, text, "field" if name in _EVERYDAY else "more") | {"choices": choices}
+            yield _control(name, field.key, text, "field" if name in _ALWAYS_SHOWN else "more") | {"choices": choices}
 
 
 def _control(name: str, label: str, value: str, place: str) -> dict[str, Any]:

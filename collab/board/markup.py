@@ -9,14 +9,14 @@ from typing import Any, cast
 import mistune
 
 Tree = list[Any]
-"""Texts, and elements as `[tag, attributes, Tree]`."""
+"""A list of strings and elements. An element is `[tag, attributes, Tree]`."""
 
 LONGEST = 20_000
 """Longer texts are shown as typed: on some input the parser's time grows with the square of the length."""
 
 _parse = mistune.create_markdown(renderer=None, plugins=["strikethrough", "table", "task_lists", "url"])
 _FOLLOWABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
-# Markdown wants the semicolon that HTML can do without: `?a=1&copy=2` has no © in it.
+# Unlike HTML, Markdown requires the semicolon, so `?a=1&copy=2` has no © in it.
 _REFERENCE = re.compile(r"&#?\w+;")
 _TAGS = {
     "paragraph": "p",
@@ -36,7 +36,7 @@ _TAGS = {
 
 @lru_cache(maxsize=1024)
 def markdown(text: str) -> Tree:
-    """HTML in the text stays text, an image becomes a link, and only web and mail links can be followed."""
+    """Parse Markdown. HTML stays text, an image becomes a link, and only web and mail links can be followed."""
     if len(text) > LONGEST:
         return verbatim(text)
     try:
@@ -46,7 +46,7 @@ def markdown(text: str) -> Tree:
 
 
 def verbatim(text: str) -> Tree:
-    """Every character. Markdown can hide some, such as a link's title."""
+    """Show the text exactly as typed. Markdown can hide some characters, such as a link's title."""
     return [["p", {"class": "verbatim"}, [text]]] if text else []
 
 

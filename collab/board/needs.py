@@ -1,4 +1,4 @@
-"""What waits for a person, with all that is needed to settle it on the spot."""
+"""The cards for what waits for a person, each with all that the person needs to decide."""
 
 from collab.board.markup import markdown
 from collab.board.records import Json, approval, card, entry, fault_of, link
@@ -12,14 +12,14 @@ from collab.rules.blockers import Purpose, blockers
 from collab.rules.context import Context
 from collab.rules.stalls import Need
 
-_BROUGHT_BY: dict[str, type[Entry]] = {"review": Submitted, "blocked": Blocked, "paused": Paused}
-"""The history action that gives each status."""
+_EVENT_FOR_STATUS: dict[str, type[Entry]] = {"review": Submitted, "blocked": Blocked, "paused": Paused}
+"""The history event that leads to each status."""
 
 
 def need_json(ctx: Context, need: Need) -> Json:
     ledger, record = ctx.ledger, need.record
     data = card(ctx, record) | {"need": need.kind, "reason": safe(need.reason)}
-    cause = _BROUGHT_BY.get(record.status)
+    cause = _EVENT_FOR_STATUS.get(record.status)
     raised = record.last(cause) if cause and need.kind != "approval" else None
     if first := failed_start(record) or raised or record.created:
         data["raised"] = entry(first)
@@ -35,12 +35,14 @@ def need_json(ctx: Context, need: Need) -> Json:
     elif isinstance(record, Task) and need.kind in review_stages.VERDICTS:
         data["criteria"] = [{"text": safe(text), "done": done} for text, done in record.criteria]
     elif isinstance(record, Task) and need.kind == "stuck":
-        data["untie"] = _untie(ctx, record)
+        data["untie"] = _impossible_dependencies(ctx, record)
     return data
 
 
-def _untie(ctx: Context, task: Task) -> list[str] | None:
+def _impossible_dependencies(ctx: Context, task: Task) -> list[str] | None:
     """The dependencies that no work can satisfy."""
     ledger = ctx.ledger
-    dead = {ledger.key(each.subject) for each in blockers(ledger, task, Purpose.START) if each.reason.is_permanent}
-    return [ref for ref in task.depends_on if ledger.key(ref) in dead] or None
+    impossible = {
+        ledger.key(each.subject) for each in blockers(ledger, task, Purpose.START) if each.reason.is_permanent
+    }
+    return [ref for ref in task.depends_on if ledger.key(ref) in impossible] or None

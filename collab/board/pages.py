@@ -9,8 +9,8 @@ from typing import Any
 
 from collab.board.forms import blank_forms
 from collab.board.needs import need_json
-from collab.board.pace import finished_work
 from collab.board.program_output import output_json
+from collab.board.progress_chart import finished_work
 from collab.board.records import Json, card, in_full, link
 from collab.errors import CollabError, Damaged, NotFound
 from collab.format.events import detail_without_uids
@@ -36,12 +36,12 @@ from collab.rules.queue import PRIORITY_RANK
 from collab.rules.stalls import Need
 
 PAGE = 30
-"""How many of a list come at first. `more=NAME` in the address, once for each time, doubles that list."""
+"""How many items a list shows at first. Each `more=NAME` in the address doubles that for one list."""
 
 MOST_NODES = 200
 _MOST_DOUBLINGS = 16
 _MOST_OPTIONS = 200
-_TALLIES = COLUMNS | {name: (name.title(), (name,)) for name in ("done", "failed", "cancelled")}
+_COUNTED_GROUPS = COLUMNS | {name: (name.title(), (name,)) for name in ("done", "failed", "cancelled")}
 
 _tagged = indexes.Index(Task, lambda _, task: task.tags)
 _LINES_IN_ACTIVITY = 4
@@ -51,21 +51,24 @@ _assigned = indexes.Index(Task, lambda _, task: (task.assigned_to,) if task.assi
 
 class _Page:
     def __init__(
-        self, project: Project, ctx: Context, asked: Mapping[str, str], hand_edits: Sequence[LiveEvent]
+        self, project: Project, ctx: Context, parameters: Mapping[str, str], hand_edits: Sequence[LiveEvent]
     ) -> None:
         self.project = project
-        self.ctx, self.ledger, self.asked, self.hand_edits = ctx, ctx.ledger, asked, hand_edits
+        self.ctx = ctx
+        self.ledger = ctx.ledger
+        self.parameters = parameters
+        self.hand_edits = hand_edits
 
     @cached_property
     def needs(self) -> list[Need]:
         return inbox(self.ctx, personal=self.ctx.actor.is_person)
 
     def first_view(self) -> str:
-        """What needs the person comes first. So does the welcome of a project without tasks."""
+        """The view to open with: home if something needs the person or there are no tasks, else the board."""
         return "home" if self.needs or not any(each["total"] for each in self._counts()) else "board"
 
-    def room(self, name: str) -> int:
-        return PAGE << min(self.asked.get("more", "").split(",").count(name), _MOST_DOUBLINGS)
+    def list_length(self, name: str) -> int:
+        return PAGE << min(self.parameters.get("more", "").split(",").count(name), _MOST_DOUBLINGS)
 
     def summary(self) -> Json:
         ctx, settings = self.ctx, self.ledger.settings
@@ -89,8 +92,8 @@ class _Page:
         }
 
     def board(self) -> Json:
-        filters = Filters(*(self.asked.get(name, "").strip() or None for name in Filters._fields))
-        found = columns(self.ctx, filters, {name: self.room(name) for name in COLUMNS})
+        filters = Filters(*(self.parameters.get(name, "").strip() or None for name in Filters._fields))
+        found = columns(self.ctx, filters, {name: self.list_length(name) for name in COLUMNS})
         return {
             "columns": [each._asdict() | {"tasks": [card(self.ctx, task) for task in each.tasks]} for each in found]
         }
@@ -107,12 +110,16 @@ class _Page:
         }
 
     def tickets(self) -> Json:
-        status, query = "all" if self.asked.get("all") else "open", self.asked.get("query", "").strip()
+        status = "all" if self.parameters.get("all") else "open"
+        query = self.parameters.get("query", "").strip()
         found = listing.list_records(self.ctx, kind="ticket", status=status, query=query).records
         tickets = [each for each in found if isinstance(each, Ticket)]
         if not query:
             tickets.sort(key=lambda each: (each.finished, not each.critical, PRIORITY_RANK[each.priority]))
-        return {"tickets": [card(self.ctx, each) for each in tickets[: self.room("tickets")]], "total": len(tickets)}
+        return {
+            "tickets": [card(self.ctx, each) for each in tickets[: self.list_length("tickets")]],
+            "total": len(tickets),
+        }
 
     def progress(self) -> Json:
         ctx, ledger = self.ctx, self.ledger
@@ -126,20 +133,20 @@ class _Page:
             "groups": [
                 card(ctx, each)
                 | {"phases": [card(ctx, phase) for phase in phases_of(ledger, each)] if isinstance(each, Plan) else []}
-                for each in groups[: self.room("groups")]
+                for each in groups[: self.list_length("groups")]
             ],
         }
 
     def graph(self) -> Json:
-        ledger, around = self.ledger, self.asked.get("around") or None
-        graph = graphs.graph_of(ledger, around, show_done=bool(self.asked.get("all")))
+        ledger, focus = self.ledger, self.parameters.get("around") or None
+        graph = graphs.graph_of(ledger, focus, show_done=bool(self.parameters.get("all")))
         joined = graphs.linked(graph)
-        candidates = [key for key in graph.tasks if around or key in joined]
-        centre = [ledger.key(around)] if around and ledger.key(around) in graph.tasks else graph.critical
+        candidates = [key for key in graph.tasks if focus or key in joined]
+        centre = [ledger.key(focus)] if focus and ledger.key(focus) in graph.tasks else graph.critical
         shown = graphs.nearest(graph, chain([centre], ([key] for key in candidates)), MOST_NODES)
-        held_up = [key for key in graph.held_up if not around and key not in joined]
+        held_up = [key for key in graph.held_up if not focus and key not in joined]
         return {
-            "around": around and link(ledger, ledger.find(around)),
+            "around": focus and link(ledger, ledger.find(focus)),
             "nodes": [
                 link(ledger, task) | {"holder": task.holder, "critical": key in graph.critical}
                 for key, task in graph.tasks.items()
@@ -168,18 +175,18 @@ class _Page:
         }
 
     def activity(self) -> Json:
-        room = 2 * self.room("events")
-        events = self._events(room + 1, self.asked.get("who") or None)
-        return {"events": events[:room], "more": len(events) > room}
+        list_length = 2 * self.list_length("events")
+        events = self._events(list_length + 1, self.parameters.get("who") or None)
+        return {"events": events[:list_length], "more": len(events) > list_length}
 
     def record(self, id: str) -> Json:
         record = self.ledger.find(id)
         return in_full(self.ctx, record) | {"output": output_json(self.project.output(record))}
 
     def _need_cards(self) -> list[Json]:
-        """A blocked task and the question about it have the same output, which only the first shows."""
+        """The cards for what needs a person. Output that a task and its question share is shown only once."""
         cards, shown = [], set()
-        for need in self.needs[: self.room("needs")]:
+        for need in self.needs[: self.list_length("needs")]:
             printed = [each for each in self.project.output(need.record) if each not in shown]
             shown.update(printed)
             cards.append(need_json(self.ctx, need) | {"output": output_json(printed)})
@@ -189,11 +196,11 @@ class _Page:
         counts = task_counts(self.ledger)
         return [
             {"name": name, "label": label, "total": sum(counts.get(status, 0) for status in statuses)}
-            for name, (label, statuses) in _TALLIES.items()
+            for name, (label, statuses) in _COUNTED_GROUPS.items()
         ]
 
     def _events(self, count: int, who: str | None = None) -> list[Json]:
-        """The newest first."""
+        """The latest events, the newest first."""
         logged = log(self.ctx, agent=who, limit=count)
         events: list[Event | LiveEvent] = [*logged, *(() if who else self.hand_edits)]
         return [self._event(each) for each in reversed(sorted(events, key=lambda each: each.at)[-count:])]
@@ -219,19 +226,19 @@ _VIEWS: dict[str, Callable[[_Page], Json]] = {
 }
 
 
-def page(project: Project, asked: Mapping[str, str], hand_edits: Sequence[LiveEvent]) -> Json:
-    """The view and the record that the address names; or, if the ledger cannot be read, why not."""
+def page(project: Project, parameters: Mapping[str, str], hand_edits: Sequence[LiveEvent]) -> Json:
+    """Return the view and the record that the address names or, if the ledger cannot be read, the reason."""
 
     def look(ctx: Context) -> Json:
-        shown, name = _Page(project, ctx, asked, hand_edits), asked.get("view", "")
+        shown, name = _Page(project, ctx, parameters, hand_edits), parameters.get("view", "")
         name = name if name in _VIEWS else shown.first_view()
         return {
             "summary": shown.summary(),
             "view": name,
             "data": _or_error(lambda: _VIEWS[name](shown)),
             "options": shown.options() if name in ("board", "graph") else None,
-            "record": _or_error(lambda: shown.record(asked["open"])) if asked.get("open") else None,
-            "forms": blank_forms() if asked.get("new") else None,
+            "record": _or_error(lambda: shown.record(parameters["open"])) if parameters.get("open") else None,
+            "forms": blank_forms() if parameters.get("new") else None,
         }
 
     try:

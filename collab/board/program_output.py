@@ -9,7 +9,7 @@ from collab.render.program_output import output_heading
 
 
 def output_json(outputs: Sequence[ProgramOutput], lines: int | None = None) -> list[Json]:
-    """With `lines`, only so many of the last."""
+    """Convert outputs for the page. With `lines`, keep only that many lines from the end of each."""
     start = -lines if lines else 0
     return [
         {"heading": output_heading(each), "text": safe("\n".join((each.text or "").split("\n")[start:]))}

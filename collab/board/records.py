@@ -48,7 +48,7 @@ _SHOWN_ELSEWHERE = (
 
 
 def link(ledger: Ledger, record: Record) -> Json:
-    """Enough to name a record."""
+    """The few values that the page needs to name a record and link to it."""
     title, state = one_line(record.title, 200), state_of(ledger, record)
     return {"id": record.id, "kind": record.kind, "title": title, "status": record.status, "state": state}
 
@@ -65,14 +65,12 @@ def card(ctx: Context, record: Record) -> Json:
         data |= {"priority": record.priority, "tags": [one_line(tag, 40) for tag in record.tags[:4]]}
     if isinstance(record, Task):
         criteria = record.criteria
-        waits = None if record.finished else first_blocker(ledger, record, Purpose.START)
-        blocked = record.is_blocked and record.last(Blocked)
         data |= {
             "failed": review_stages.reports_failure(record),
             "assignee": record.assigned_to,
             "due": record.due_date and str(record.due_date),
             "ticked": [sum(each.done for each in criteria), len(criteria)],
-            "why": one_line(blocked.note if blocked else waits.text if waits else "", 140),
+            "why": one_line(_why_waiting(ledger, record), 140),
         }
     elif isinstance(record, Mission | Phase | Plan):
         counts = progress(ledger, record)
@@ -80,6 +78,13 @@ def card(ctx: Context, record: Record) -> Json:
     elif isinstance(record, Ticket):
         data |= {"type": record.type, "critical": record.critical}
     return data
+
+
+def _why_waiting(ledger: Ledger, task: Task) -> str:
+    if task.is_blocked and (blocked := task.last(Blocked)):
+        return blocked.note
+    blocker = None if task.finished else first_blocker(ledger, task, Purpose.START)
+    return blocker.text if blocker else ""
 
 
 def entry(item: Entry) -> Json:
@@ -93,7 +98,7 @@ def entry(item: Entry) -> Json:
 
 
 def approval(ledger: Ledger, task: Task) -> Json:
-    """What a person consents to, with nothing hidden or reordered."""
+    """Everything that an approval covers, with nothing hidden or reordered."""
     return {
         "title": safe(task.title),
         "text": verbatim(safe(task.description)),
@@ -121,7 +126,7 @@ def in_full(ctx: Context, record: Record) -> Json:
         "notes": {note.name: "" for note in notes_for(record, ctx.actor.name) if note.entry in shown},
         "earlier": max(0, len(record.history) - _MOST_HISTORY),
         "fields": editable(record) if writable else None,
-        "settle": _to_settle(ledger, record) if writable else None,
+        "settle": _awaited_decision(ledger, record) if writable else None,
         "approval": approval(ledger, record) if isinstance(record, Task) and record.needs_approval else None,
     }
 
@@ -134,7 +139,8 @@ def fault_of(ledger: Ledger, record: Record) -> Json | None:
     return None
 
 
-def _to_settle(ledger: Ledger, record: Record) -> str | None:
+def _awaited_decision(ledger: Ledger, record: Record) -> str | None:
+    """The decision that the record waits for, if any: an answer, an approval, a test or a review."""
     if isinstance(record, Question):
         return None if record.finished else "answer"
     if not isinstance(record, Task) or record.finished:

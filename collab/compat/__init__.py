@@ -1,1 +1,1 @@
-"""The rules that only other systems' tool sets need, so that those sets have nothing to do but translate."""
+"""The library's side of the tool sets that imitate other MCP servers, so that those tools only translate."""

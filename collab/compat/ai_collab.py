@@ -64,13 +64,13 @@ def question_json(question: Question) -> _Data:
 
 
 def mission_json(ledger: Ledger, mission: Mission) -> _Data:
-    _, finished, total, *_ = progress(ledger, mission)
+    counts = progress(ledger, mission)
     return brief_json(ledger, mission) | {
         "objective": mission.description or mission.title,
         "acceptanceCriteria": [{"criterion": text, "met": done} for text, done in mission.criteria],
         "iterations": iterations(mission),
         "maxIterations": mission.max_iterations,
-        "progress": {"completedTasks": finished, "totalTasks": total},
+        "progress": {"completedTasks": counts.finished, "totalTasks": counts.total},
     }
 
 
@@ -84,9 +84,16 @@ def review_json(entry: Entry) -> _Data:
 
 
 def phase_json(ledger: Ledger, phase: Phase) -> _Data:
-    _, finished, total, *_ = progress(ledger, phase)
-    status = {"open": "active", "waiting": "pending", "done": "completed"}.get(state := state_of(ledger, phase), state)
-    return {"id": phase.id, "name": phase.title, "status": status, "completedTasks": finished, "totalTasks": total}
+    counts = progress(ledger, phase)
+    state = state_of(ledger, phase)
+    status = {"open": "active", "waiting": "pending", "done": "completed"}.get(state, state)
+    return {
+        "id": phase.id,
+        "name": phase.title,
+        "status": status,
+        "completedTasks": counts.finished,
+        "totalTasks": counts.total,
+    }
 
 
 def submissions(task: Task) -> list[Entry]:
@@ -139,10 +146,10 @@ def queue_head(ledger: Ledger) -> list[str]:
 
 
 def new_ticket_values(type: str, data: _Data) -> _Data:
-    """This system's data for a ticket of this type, under Collab's names."""
+    """Rename that server's data for a ticket of this type to Collab's field names."""
     return ticket_values(TICKETS[TICKET_TYPE.accept(type)], data)
 
 
 def with_status(tickets: Sequence[Ticket], status: str | None) -> list[Ticket]:
-    """Here `open` is one status, not every unfinished one."""
+    """Filter tickets by status. Here `open` means exactly that status, not every unfinished one."""
     return [each for each in tickets if not status or each.status == Ticket.table.by_name["status"].accept(status)]

@@ -1,4 +1,4 @@
-"""For a team that starts itself: its usual members, its plan, its directives and its loops."""
+"""The autonomous mode of the AI Collaboration MCP Server: its default team, plan, directives and loops."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -25,7 +25,7 @@ USUAL_TEAM = {"cto": "@gemini", "developer": "@claude"}
 
 
 class Loop:
-    """An agent's run of checks for work, which ends at a limit. It belongs to one connection, not to the ledger."""
+    """Counts an agent's checks for work up to a limit. It belongs to one connection, and is not in the ledger."""
 
     def __init__(self, interval: float = 120, limit: int = 500) -> None:
         if interval < 0 or limit < 1:
@@ -44,7 +44,7 @@ class Loop:
 
 
 def ensure_team(project: Project) -> None:
-    """List each of the usual team, unless the ledger has that name already, or another bot in that role."""
+    """Register each of the default team, unless the ledger already has that name, or another bot in that role."""
 
     def register(ctx: Context) -> None:
         for wanted, name in _vacancies(ctx.ledger).items():
@@ -75,7 +75,11 @@ def ensure_plan(project: Project, *, again: bool = False) -> Planned | str:
 
 
 def titled_plan(project: Project, title: str, description: str, *, file: str | None, usual_file: bool) -> Planned:
-    """Make a plan with this title from `file`, else from the `usual_file` if that exists, else of standard phases."""
+    """Make a plan with this title.
+
+    It comes from `file` if given, else from the default document if `usual_file` is set and that exists. Otherwise it
+    gets the standard phases.
+    """
     title = required(title, "title")
     if file or (usual_file and (project.path.parent / DEFAULT_DOCUMENT).exists()):
         read = project.plan(file, confined=True)
@@ -94,30 +98,34 @@ def titled_plan(project: Project, title: str, description: str, *, file: str | N
 def add_directives(project: Project, tasks: Sequence[Mapping[str, Any]], *, allow_duplicate: bool = False) -> Outcome:
     """Like `add`, but a task that repeats another is not added even if it brings a new ID.
 
-    `add` takes a new ID as a wish for a new task. A trial without the IDs tells which tasks are there already.
+    `add` always creates a task for a new ID, so a trial without the IDs first finds which tasks are there already.
     """
     return project.session.transact(lambda ctx: _add_directives(ctx, tasks, allow_duplicate), "add")
 
 
 def _add_directives(ctx: Context, tasks: Sequence[Mapping[str, Any]], allow_duplicate: bool) -> Outcome:
-    nameless = [{**task, "id": None, "ref": task.get("id")} for task in tasks]
+    without_ids = [{**task, "id": None, "ref": task.get("id")} for task in tasks]
     trial = Context(Draft(ctx.ledger.commit()), ctx.caller, ctx.now, ctx.env)
-    found = adding.add(trial, nameless, allow_duplicate=allow_duplicate).records
-    batch = [bare if ctx.ledger.get(it.key) else own for own, bare, it in zip(tasks, nameless, found, strict=True)]
+    found = adding.add(trial, without_ids, allow_duplicate=allow_duplicate).records
+    batch = [
+        without_id if ctx.ledger.get(result.key) else given
+        for given, without_id, result in zip(tasks, without_ids, found, strict=True)
+    ]
     return adding.add(ctx, batch, allow_duplicate=allow_duplicate)
 
 
 def work_for(ledger: Ledger, name: str) -> tuple[list[Task], list[Question] | None]:
     """The unfinished tasks that concern a role, and the open questions if it answers any."""
     takes = set(role(ledger, name.strip().lower()).takes)
-    judges, builds = bool({"review", "test"} & takes), bool({"build", "design"} & takes)
+    judges = bool({"review", "test"} & takes)
+    builds = bool({"build", "design"} & takes)
     unfinished = (task for task in indexes.of_class(ledger, Task) if not task.finished)
     tasks = [task for task in unfinished if (judges if task.is_in_review else builds or not judges)]
     return tasks, indexes.open_questions(ledger) if "answer" in takes else None
 
 
 def drop_dependencies(project: Project, ids: Sequence[str]) -> list[str]:
-    """Let these tasks depend on nothing, all or none of them. Returns their IDs as the ledger spells them."""
+    """Remove all dependencies of these tasks in one write. Returns their IDs as the ledger spells them."""
     edits = project.session.transact(lambda ctx: [editing.edit(ctx, id, depends_on=()) for id in ids], "edit")
     return [each.records[0].id for each in edits]
 
@@ -155,5 +163,5 @@ def _adjust(ctx: Context, change: PlanAdjustment) -> list[Outcome]:
 
 
 def first_window(project: Project) -> str:
-    """The caller's name; for a further window such as `@claude-2`, that of the first."""
+    """The caller's name without the number of its session: `@claude` for `@claude-2`."""
     return project.session.query(lambda ctx: ctx.actor.base)

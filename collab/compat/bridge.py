@@ -25,12 +25,12 @@ DESCRIPTION_KEY = "project description"
 
 
 class Place(NamedTuple):
-    """One project at one moment, and its records in the bridge's shapes."""
+    """One project at one moment. Its methods convert records to the bridge's shapes."""
 
     name: str
     ledger: Ledger
     in_workspace: bool
-    """Each ledger counts by itself, so in a workspace an ID has its project in front."""
+    """Ledgers reuse the same IDs, so in a workspace an ID is prefixed with its project's name."""
 
     def id(self, id: str | None) -> str | None:
         return id and (f"{self.name}/{id}" if self.in_workspace else id)

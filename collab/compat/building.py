@@ -1,4 +1,4 @@
-"""For workers who only build, and only ever change the task that they hold."""
+"""Operations for the bridge's workers, who only build, and change only the task that they hold."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ from collab.rules.planning import to_plan
 from collab.rules.queue import PRIORITY_RANK
 from collab.rules.roles import check_name
 
-_LAST_WORDS: dict[str, tuple[type[Entry], ...]] = {
+_EVENTS_FOR_STATUS: dict[str, tuple[type[Entry], ...]] = {
     statuses.DONE: (Completed, Submitted),
     statuses.TODO: (Released,),
     statuses.CANCELLED: (Cancelled,),
@@ -34,7 +34,7 @@ _LAST_WORDS: dict[str, tuple[type[Entry], ...]] = {
 
 
 class Wanted(NamedTuple):
-    """What a worker can do, and for how many seconds it wants to hold a task."""
+    """What a worker asks for: work that fits its capabilities, and a lease of this many seconds."""
 
     capabilities: Sequence[str] | None
     lease: int | None
@@ -48,7 +48,7 @@ class Offer(NamedTuple):
 
 
 class Handover(NamedTuple):
-    """`task` is None for one that stands alone, and `entry` for one that was typed by hand."""
+    """A handover note. `task` is None if it belongs to no task, and `entry` is None if it was typed by hand."""
 
     task: str | None
     entry: Entry | None
@@ -81,7 +81,7 @@ def _offer(ctx: Context, capabilities: Sequence[str] | None, lease: int | None) 
 
 
 def reserve_best(offers: Mapping[str, tuple[Project, Offer]], wanted: Wanted) -> tuple[str, Offer] | None:
-    """Of what several named projects offer, take the task that is held already, else the most urgent that is left."""
+    """Choose among several projects' offers, and reserve the task already held, or else the most urgent one."""
     ranks = {
         name: (not each.resumed, PRIORITY_RANK[each.task.priority]) for name, (_, each) in offers.items() if each.task
     }
@@ -93,7 +93,7 @@ def reserve_best(offers: Mapping[str, tuple[Project, Offer]], wanted: Wanted) ->
 
 
 def worker_on(task: Task) -> str | None:
-    """Who has the task, is to get it, or has finished it."""
+    """The agent that holds the task, will get it, or has finished it."""
     if task.is_submitted and (ended := task.last(Submitted, Completed)):
         return ended.by
     return task.holder or task.returns_to or task.assigned_to
@@ -113,8 +113,8 @@ def update_own_task(
 def _update_own(ctx: Context, id: str, status: str | None, note: str, lease: int | None, check: Picks) -> Outcome:
     task = ctx.writable_as(Task, id)
     if not is_holder(ctx, task) and (task.holder or task.returns_to != ctx.actor.name):
-        if not task.holder and ctx.repeats(task, *_LAST_WORDS.get(status or "", ()), note=note):
-            return ctx.outcome(f"{task.id} is already so.", task)
+        if not task.holder and ctx.repeats(task, *_EVENTS_FOR_STATUS.get(status or "", ()), note=note):
+            return ctx.outcome(f"{task.id} is already {task.status}.", task)
         if other := first_blocker(ctx, task, Purpose.CHANGE):
             raise other.refusal(task)
         raise Refused("not-held", f"{ctx.actor.name} does not hold {task.id}", "`next` gives you a task")
@@ -131,7 +131,7 @@ def _update_own(ctx: Context, id: str, status: str | None, note: str, lease: int
 
 
 def hand_over_task(project: Project, id: str, summary: str, *, next_steps: str, to: str | None) -> tuple[Outcome, bool]:
-    """Leave a handover on a task. True if that released it, which it does if the caller is its holder."""
+    """Leave a handover on a task, and release the task if the caller holds it. Returns whether it was released."""
     return project.session.transact(lambda ctx: _hand_over(ctx, id, summary, next_steps, to), "release", id)
 
 
@@ -146,7 +146,7 @@ def _hand_over(ctx: Context, id: str, summary: str, next_steps: str, to: str | N
 
 
 def handovers(record: Record) -> list[Handover]:
-    """What was left for a task's next holders, the latest first; or the handover that a memory is."""
+    """The handovers left on a task, the latest first. For a memory, the one handover that it is."""
     if isinstance(record, Memory):
         return [_handover(None, record.created, record.to, text_of(record))]
     if not skim.may_have_handover(record):
@@ -160,7 +160,7 @@ def handovers(record: Record) -> list[Handover]:
 
 
 def recent_handovers(ledger: Ledger) -> list[Handover]:
-    """Those on unfinished tasks and those that stand alone, the latest first."""
+    """The handovers on unfinished tasks and those that belong to no task, the latest first."""
     tasks = (task for task in indexes.of_class(ledger, Task) if not task.finished)
     alone = (each.memory for each in recall(ledger) if each.memory.type == "handover")
     found = [each for record in (*tasks, *alone) for each in handovers(record)]

@@ -12,5 +12,5 @@ def urgency(task: Task) -> tuple[bool, int]:
 
 
 def present_ledger(project: Project) -> Ledger:
-    """With the leases that have run out ended."""
+    """The ledger as it is now, with expired leases already ended."""
     return project.session.query(lambda ctx: ctx.ledger)

@@ -33,13 +33,13 @@ class Version(NamedTuple):
 
 
 def versions(memory: Memory) -> Iterator[Version]:
-    """The latest first."""
+    """Yield each text that the memory has had, the latest first."""
     replaced = [entry for entry in memory.history if isinstance(entry, Replaced)]
     texts = [*(entry.note for entry in replaced), text_of(memory)]
-    for place, origin in reversed(list(enumerate([memory.created, *replaced]))):
-        is_latest = place == len(replaced) and memory.status != statuses.OUTDATED
+    for index, origin in reversed(list(enumerate([memory.created, *replaced]))):
+        is_latest = index == len(replaced) and memory.status != statuses.OUTDATED
         at, by = (origin.at, origin.by) if origin else (None, None)
-        yield Version(memory, texts[place], place + 1, is_latest, at, by)
+        yield Version(memory, texts[index], index + 1, is_latest, at, by)
 
 
 def recall(ledger: Ledger, words: str = "", *, history: bool = False) -> list[Version]:
@@ -54,13 +54,13 @@ def recall(ledger: Ledger, words: str = "", *, history: bool = False) -> list[Ve
 
 
 def keyed_context(ledger: Ledger, key: str | None = None) -> list[Memory]:
-    """The current context that has a key: all of it, or that under `key`."""
+    """The current context memories that have a key, or only those with this `key`."""
     current = indexes.current_memories(ledger, "context")
     return [each for each in current if each.topic and (not key or each.topic.casefold() == key.casefold())]
 
 
 def mark_version_read(project: Project, memory: Memory) -> None:
-    """Note that the caller has been shown the memory's whole text, so that it replaces no later version unseen."""
+    """Note that the caller has seen the memory's whole text, so that it cannot overwrite a later one unseen."""
     project.mark_read(memory, f"{memory.title}\n{memory.description}")
 
 

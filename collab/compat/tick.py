@@ -34,7 +34,7 @@ def validation_summary(ledger: Ledger) -> dict[str, int]:
 
 
 def by_status(tasks: Listing[Task]) -> dict[str, list[Task]]:
-    """Under Tick's statuses, in its order."""
+    """Group tasks under Tick's statuses, in Tick's order."""
     groups: dict[str, list[Task]] = {name: [] for name in _ORDER}
     for task in tasks:
         state = state_of(tasks.ledger, task)
@@ -48,7 +48,7 @@ def progress_json(tasks: Listing[Task]) -> dict[str, Any]:
 
 
 def claim_even_if_parked(project: Project, id: str) -> Outcome:
-    """Move a task out of the backlog if it is there, on the record, and claim it. Every other gate holds."""
+    """Claim a task, first moving it out of the backlog if it is there. Every other rule still applies."""
 
     def claim(ctx: Context) -> Outcome:
         if ctx.writable(id).is_in_backlog:
@@ -61,5 +61,5 @@ def claim_even_if_parked(project: Project, id: str) -> Outcome:
 
 
 def reason_or_none(status: str | None, note: str) -> str:
-    """The note of an edit, for the interfaces that stand in for Tick's, where a task is blocked without a reason."""
+    """Supply a note when a task is blocked without one, which Tick allows and Collab does not."""
     return "no reason given" if status and word(status) == "blocked" and not note.strip() else note

@@ -17,7 +17,7 @@ _DUTIES = {
 
 
 def briefing(ctx: Context, name: str) -> str:
-    """How the caller takes up a role, what it does in it, and when it stops."""
+    """Tell the caller how to take up a role, what to do in it, and when to stop."""
     actor, wanted = ctx.actor, role(ctx.ledger, name)
     project = one_line(ctx.ledger.settings.project or "this project", 100)
     lines = [f"You work on {project} as its {name.replace('_', ' ')}. {one_line(wanted.guidance, 1000)}".strip()]

@@ -20,24 +20,24 @@ MARKDOWN_ROOM = 60_000
 """GitHub takes 65,536 characters in a comment."""
 
 _ORDER = ("finished", "added", "changed", "deleted", "removed", "archived")
-_UNTOLD = ("lease", "claimed_in")
+_LEFT_OUT = ("lease", "claimed_in")
 _SHOWN_ELSEWHERE = (Created, Edited, Renumbered)
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$!#]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub turns these into mentions and links even where they are escaped, but not in code.
 _LINKED = re.compile(r"(@[\w./-]*\w|\b(?:https?://|www\.)[^\s`]+|#[0-9]+)")
 
 
-class Item(NamedTuple):
-    """One record's change, in words."""
+class _Change(NamedTuple):
+    """One record's change, in words. `what` is one of `_ORDER`."""
 
     what: str
     change: RecordDiff
     details: list[str]
 
 
-def items(changes: Diff) -> list[Item]:
-    """Those that matter most first. A record whose lease was only renewed is left out."""
-    left = {
+def _described(changes: Diff) -> list[_Change]:
+    """Describe each changed record, the most important first. A mere renewal of a lease is left out."""
+    removals = {
         uid: "archived" if isinstance(event, Archived) else "deleted"
         for event in changes.events
         for _, uid in records_removed_by(event)
@@ -46,16 +46,16 @@ def items(changes: Diff) -> list[Item]:
     for change in changes.records:
         before, after = change
         if after is None:
-            found.append(Item(left.get(change.record.uid, "removed"), change, []))
+            found.append(_Change(removals.get(change.record.uid, "removed"), change, []))
         elif before is None:
-            found.append(Item("added", change, [*_first_values(after), *_lines(change.entries)]))
+            found.append(_Change("added", change, [*_first_values(after), *_lines(change.entries)]))
         elif details := _details(change):
-            found.append(Item("finished" if after.finished and not before.finished else "changed", change, details))
+            found.append(_Change("finished" if after.finished and not before.finished else "changed", change, details))
     return sorted(found, key=lambda item: _ORDER.index(item.what))
 
 
 def _first_values(record: Record) -> Iterator[str]:
-    fields = (known for known in record.table.by_name.values() if known.name not in _UNTOLD)
+    fields = (known for known in record.table.by_name.values() if known.name not in _LEFT_OUT)
     stated = [known for known in fields if getattr(record, known.name) != known.default]
     if stated:
         yield "; ".join(f"{known.key}: {_shown(record, known.name, getattr(record, known.name))}" for known in stated)
@@ -71,8 +71,8 @@ def _details(change: RecordDiff) -> list[str]:
         elif name == "criteria":
             details.append(f"criteria: {_ticked(old)} → {_ticked(new)} met")
         elif name == "description" or name in record.parts:
-            details.append(f"{name.replace('_', ' ')} {_fate(old, new, 'added', 'rewritten', 'removed')}")
-        elif name not in _UNTOLD:
+            details.append(f"{name.replace('_', ' ')} {_change_word(old, new, 'added', 'rewritten', 'removed')}")
+        elif name not in _LEFT_OUT:
             details.append(f"{known.key if known else name}: {_shown(record, name, old)} → {_shown(record, name, new)}")
     details += _lines(change.entries)
     if dropped := change.dropped:
@@ -80,10 +80,11 @@ def _details(change: RecordDiff) -> list[str]:
     return details or ([] if values else ["edited by hand"])
 
 
-def _fate(old: object, new: object, came: str, changed: str, went: str) -> str:
+def _change_word(old: object, new: object, added: str, changed: str, removed: str) -> str:
+    """Choose the word for a value that appeared, changed or disappeared."""
     if not new:
-        return went
-    return changed if old else came
+        return removed
+    return changed if old else added
 
 
 def _ticked(criteria: Any) -> str:
@@ -98,10 +99,10 @@ def _shown(record: Record, name: str, value: Any) -> str:
 
 
 def _lines(entries: list[Entry]) -> Iterator[str]:
-    return (_said(entry) for entry in entries if entry.note or not isinstance(entry, _SHOWN_ELSEWHERE))
+    return (_entry_text(entry) for entry in entries if entry.note or not isinstance(entry, _SHOWN_ELSEWHERE))
 
 
-def _said(entry: Entry) -> str:
+def _entry_text(entry: Entry) -> str:
     return f"{entry.by} {entry.action} {entry.detail}".rstrip() + (f": {entry.note}" if entry.note else "")
 
 
@@ -109,9 +110,11 @@ def _project_lines(changes: Diff) -> list[str]:
     lines = [f"setting {name}: {old} → {new}" for name, (old, new) in _plain_settings(changes).items()]
     for name, (old, new) in changes.agents.items():
         role = f" as {', '.join((new.type, *new.roles))}" if new else ""
-        lines.append(f"{name} {_fate(old, new, 'joined', 'is listed', 'left')}{role}")
+        lines.append(f"{name} {_change_word(old, new, 'joined', 'is listed', 'left')}{role}")
     lines += [
-        _said(event) for event in changes.events if not records_removed_by(event) and not isinstance(event, Registered)
+        _entry_text(event)
+        for event in changes.events
+        if not records_removed_by(event) and not isinstance(event, Registered)
     ]
     if changes.dropped_events:
         lines.append(f"{counted(len(changes.dropped_events), 'history line')} removed or rewritten")
@@ -127,16 +130,16 @@ def _plain_settings(changes: Diff) -> dict[str, tuple[Any, ...]]:
     }
 
 
-def _tally(found: list[Item]) -> str:
+def _tally(found: list[_Change]) -> str:
     counts = [(sum(item.what == what for item in found), what) for what in _ORDER]
     return ", ".join(f"{count:,} {what}" for count, what in counts if count)
 
 
 def changes_text(changes: Diff, width: int | None = None) -> str:
-    return "\n".join(_text_lines(items(changes), _project_lines(changes), width)) or "No changes."
+    return "\n".join(_text_lines(_described(changes), _project_lines(changes), width)) or "No changes."
 
 
-def _text_lines(found: list[Item], project: list[str], width: int | None) -> Iterator[str]:
+def _text_lines(found: list[_Change], project: list[str], width: int | None) -> Iterator[str]:
     for what, change, details in found:
         yield one_line(f"{change.record.id} {what}: {change.record.title}", width)
         yield from (f"  {one_line(detail, width)}" for detail in details)
@@ -147,14 +150,17 @@ def _text_lines(found: list[Item], project: list[str], width: int | None) -> Ite
 
 def changes_markdown(changes: Diff) -> str:
     """For a pull request. Users' text stays text: it can link nothing and mention nobody."""
-    found, project = items(changes), _project_lines(changes)
+    found, project = _described(changes), _project_lines(changes)
     blocks = []
-    for place, (what, change, details) in enumerate(found):
-        heading = f"\n**{what.capitalize()}**\n\n" if not place or found[place - 1].what != what else ""
-        lines = [f"- `{change.record.id}` {_inert(change.record.title)}", *(f"  - {_inert(each)}" for each in details)]
+    for index, (what, change, details) in enumerate(found):
+        heading = f"\n**{what.capitalize()}**\n\n" if not index or found[index - 1].what != what else ""
+        lines = [
+            f"- `{change.record.id}` {_escaped(change.record.title)}",
+            *(f"  - {_escaped(each)}" for each in details),
+        ]
         blocks.append(heading + "\n".join(first_of(lines, 30, "  - and {} more")))
     if project:
-        lines = first_of([f"- {_inert(line)}" for line in project], 50, "- and {} more")
+        lines = first_of([f"- {_escaped(line)}" for line in project], 50, "- and {} more")
         blocks.insert(0, "\n**Project**\n\n" + "\n".join(lines))
     shown = fitting(blocks, MARKDOWN_ROOM)
     rest = [f"\n{len(blocks) - len(shown):,} more; `collab diff` shows all."] if len(shown) < len(blocks) else []
@@ -162,7 +168,8 @@ def changes_markdown(changes: Diff) -> str:
     return "\n".join([title, *shown, *rest])
 
 
-def _inert(text: str) -> str:
+def _escaped(text: str) -> str:
+    """Escape text for GitHub, so that it makes no markup, link or mention."""
     pieces = _LINKED.split(one_line(text, 300))
     pieces[::2] = [_MARKUP.sub(r"\\\g<0>", piece) for piece in pieces[::2]]
     pieces[1::2] = [f"`{piece}`" for piece in pieces[1::2]]
@@ -172,8 +179,8 @@ def _inert(text: str) -> str:
 
 
 def commit_message(changes: Diff) -> str:
-    """A subject that names what changed, and a body with the details."""
-    found, project = items(changes), _project_lines(changes)
+    """Write a commit message whose subject names what changed, and whose body has the details."""
+    found, project = _described(changes), _project_lines(changes)
     groups: dict[str, list[Record]] = {}
     for item in found:
         groups.setdefault(_verb(item), []).append(item.change.record)
@@ -189,12 +196,12 @@ def commit_message(changes: Diff) -> str:
 
 
 def _harmless(text: str) -> str:
-    """Hosts obey `Fixes #12` and `[skip ci]` in a commit message, and a title is not an order."""
+    """Defuse `Fixes #12` and `[skip ci]` in a commit message, as hosts would obey them even inside a title."""
     text = re.sub(r"(?i)\b((?:close|fix|resolve|implement)\w*:?) +(?=\S*(?:#|GH-|/issues/)[0-9])", r"\1 issue ", text)
     return re.sub(r"(?i)\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]", r"(\1)", text)
 
 
-def _verb(item: Item) -> str:
+def _verb(item: _Change) -> str:
     before, after = item.change
     if item.what == "finished":
         return "cancel" if item.change.record.status == statuses.CANCELLED else "finish"
@@ -206,7 +213,7 @@ def _verb(item: Item) -> str:
 
 
 def changes_json(ledger: Ledger, changes: Diff) -> dict[str, Any]:
-    def item(each: Item) -> dict[str, Any]:
+    def item(each: _Change) -> dict[str, Any]:
         record, values = each.change.record, each.change.values
         return {
             "id": record.id,
@@ -218,11 +225,11 @@ def changes_json(ledger: Ledger, changes: Diff) -> dict[str, Any]:
             "history": to_json(ledger, each.change.entries),
         }
 
-    return {"records": list(map(item, items(changes))), "project": _project_lines(changes)}
+    return {"records": list(map(item, _described(changes))), "project": _project_lines(changes)}
 
 
 def merge_lines(merged: Merged) -> list[str]:
-    """What somebody who merges should be told."""
+    """Describe a merge's renumbered IDs, clashes and conflicts, for whoever ran it."""
     lines = [
         f"{old} is now {new}, as both sides took that ID" + (f"; {holder} holds it" if holder else "")
         for old, new, holder in merged.renumbered
@@ -233,5 +240,5 @@ def merge_lines(merged: Merged) -> list[str]:
     ]
     lines = first_of(lines, 40, "and {} more, which the history tells")
     if merged.conflicts:
-        lines.append(f"both sides changed the same prose: mend {counted(merged.conflicts, 'conflict')} by hand")
+        lines.append(f"both sides changed the same prose: fix {counted(merged.conflicts, 'conflict')} by hand")
     return list(map(one_line, lines))

@@ -31,7 +31,7 @@ COLUMNS: dict[str, tuple[str, tuple[str, ...]]] = {
 
 
 class Filters(NamedTuple):
-    """As for `list`. `who` matches a task's holder, and whom it is assigned to."""
+    """The filters of `list`, and `who`, which matches a task's holder or assignee."""
 
     query: str | None = None
     tag: str | None = None
@@ -55,13 +55,13 @@ class Board(NamedTuple):
 
 
 def board(ctx: Context, filters: Filters, limit: int | None = None) -> Board:
-    """With `limit`, each column has at most so many tasks."""
+    """Build the board. With `limit`, each column has at most that many tasks."""
     most = None if limit is None else dict.fromkeys(COLUMNS, limit)
     return Board(ctx.ledger, columns(ctx, filters, most))
 
 
 def waiting_line(needs: Iterable[Need]) -> str:
-    """For the head of a board: how many records wait for a person, and the first few."""
+    """The line above a board that says how many records wait for a person, and names the first few."""
     ids = list(dict.fromkeys(need.record.id for need in needs))
     return f"{len(ids):,} waiting for a person: {listed(ids, 3)}"
 
@@ -78,13 +78,13 @@ def columns(ctx: Context, filters: Filters, most: Mapping[str, int] | None = Non
     for name, (label, categories) in COLUMNS.items():
         keys = [key for category in categories for key in groups.get(category, ()) if wanted is None or key in wanted]
         tasks = islice(_ordered(ledger, name, keys), (most or {}).get(name))
-        found.append(
-            Column(name, label, len(keys), list(tasks), shortfalls_among(ledger, keys) if name == statuses.DONE else [])
-        )
+        shortfalls = shortfalls_among(ledger, keys) if name == statuses.DONE else []
+        found.append(Column(name, label, len(keys), list(tasks), shortfalls))
     return found
 
 
 def _passing(ctx: Context, filters: Filters) -> Collection[str] | None:
+    """The keys of the tasks that pass the filters, or None if no filter is set."""
     if not any(filters):
         return None
     query, tag, priority, who, within = filters

@@ -23,8 +23,10 @@ def record_json(ledger: Ledger, record: Record) -> dict[str, Any]:
     data: dict[str, Any] = {"id": record.id, "kind": record.kind, "title": record.title}
     for name, known in record.table.by_name.items():
         value = getattr(record, name)
-        plain = value is None or type(value) is str
-        data[name] = value if plain else list(value) if known.codec.many else to_json(ledger, value)
+        if value is None or type(value) is str:
+            data[name] = value
+        else:
+            data[name] = list(value) if known.codec.many else to_json(ledger, value)
     if "lease" in data:
         del data["lease"]
         data["claimed_by"] = record.holder
@@ -37,7 +39,8 @@ def record_json(ledger: Ledger, record: Record) -> dict[str, Any]:
         data["progress"] = {
             name: count for name, count in progress(ledger, record)._asdict().items() if name != "record"
         }
-        data |= {"iterations": iterations(record)} if isinstance(record, Mission) else {}
+        if isinstance(record, Mission):
+            data["iterations"] = iterations(record)
     problems = [fault.message for fault in record.faults]
     if record.key in ledger.duplicates:
         problems.append("the ID is used twice")
@@ -107,7 +110,7 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
 
 
 def to_json(ledger: Ledger, value: object, whole: bool = True) -> Any:
-    """Any result. Unless `whole`, a record is given by its ID, title and status."""
+    """Convert any result to JSON values. Unless `whole` is set, a record gives only its ID, title and status."""
     if isinstance(value, Record):
         return record_json(ledger, value) if whole else {"id": value.id, "title": value.title, "status": value.status}
     if isinstance(value, Outcome):

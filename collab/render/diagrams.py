@@ -1,6 +1,7 @@
 """A graph of tasks as text, Mermaid and DOT."""
 
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from collab.format import statuses
 from collab.model.phrases import counted, listed
@@ -20,7 +21,7 @@ _CRITICAL = "#d9730d"
 
 
 def as_text(graph: Graph, width: int | None = None) -> str:
-    """Each task once, below the last task that it waits for. `width` cuts titles."""
+    """Draw each task once, below the last task that it waits for. Titles are cut to `width`."""
     if not graph.tasks:
         return "There are no tasks to draw."
     joined = linked(graph)
@@ -30,11 +31,11 @@ def as_text(graph: Graph, width: int | None = None) -> str:
     blocks = [tree for root, tree in trees.items() if root in below]
     if leaves := [tree for root, tree in trees.items() if root not in below]:
         blocks.append("\n".join(["Also waited for:", *leaves]))
-    apart: dict[str | None, list[str]] = {}
+    unlinked: dict[str | None, list[str]] = {}
     for key, task in graph.tasks.items():
         if key not in joined:
-            apart.setdefault(graph.held_up.get(key), []).append(f"○ {line(graph.ledger, task, width)}")
-    for reason, lines in apart.items():
+            unlinked.setdefault(graph.held_up.get(key), []).append(f"○ {line(graph.ledger, task, width)}")
+    for reason, lines in unlinked.items():
         blocks.append("\n".join([f"Each {one_line(reason)}:" if reason else "Waiting for no task:", *lines]))
     if graph.critical:
         ids = [graph.tasks[key].id for key in graph.critical]
@@ -47,8 +48,9 @@ _Below = dict[str | None, list[str]]
 
 
 def _trees(graph: Graph, joined: Collection[str]) -> tuple[dict[str, str | None], _Below]:
-    """Hang each task below one other. The largest branch comes last, to be drawn without indenting:
-    lines then stay short however long the chains are.
+    """Arrange the tasks as trees. Returns each task's parent, and each parent's children.
+
+    The largest branch comes last and is drawn without indenting, so lines stay short however long the chains are.
     """
     critical = graph.critical
     above: dict[str, str | None] = {}
@@ -84,7 +86,7 @@ def _tree_lines(
 
 
 def _aside(graph: Graph, key: str, above: str | None, width: int | None) -> str:
-    """What a task waits for besides the one above it."""
+    """The note beside a task that says what it waits for, apart from the task above it."""
     notes = []
     if others := [graph.tasks[each] for each in graph.before[key] if each != above]:
         notes.append(f"{'also after' if above else 'after'} {listed(others, 4 if width else len(others))}")
@@ -93,10 +95,17 @@ def _aside(graph: Graph, key: str, above: str | None, width: int | None) -> str:
     return f"  ← {'; '.join(notes)}" if notes else ""
 
 
-def _label(graph: Graph, key: str) -> tuple[str, str, str]:
+class _Label(NamedTuple):
+    heading: str
+    title: str
+    fill: str
+
+
+def _label(graph: Graph, key: str) -> _Label:
     task = graph.tasks[key]
     state = state_of(graph.ledger, task)
-    return f"{task.id} · {state.replace('_', ' ')}", one_line(task.title, _LABEL_WIDTH), _FILLS.get(state, "#ffffff")
+    heading = f"{task.id} · {state.replace('_', ' ')}"
+    return _Label(heading, one_line(task.title, _LABEL_WIDTH), _FILLS.get(state, "#ffffff"))
 
 
 def as_mermaid(graph: Graph) -> str:
@@ -121,7 +130,7 @@ def as_mermaid(graph: Graph) -> str:
 
 
 def as_dot(graph: Graph) -> str:
-    """For Graphviz."""
+    """Draw the graph in Graphviz's DOT language."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
     heavy = f' [color="{_CRITICAL}", penwidth=2]'
     lines = [

@@ -24,7 +24,7 @@ _NO_RECORDS = Ledger.parse(b"")
 
 
 class LiveEvent(NamedTuple):
-    """One thing that happened. `by` is None where nobody signed it; `record` for an event of the project."""
+    """One thing that happened. `by` is None if nobody signed it, and `record` is None for an event of the project."""
 
     at: datetime
     by: str | None
@@ -33,9 +33,9 @@ class LiveEvent(NamedTuple):
     detail: str = ""
     record: Record | None = None
     changes: Mapping[str, tuple[Any, Any]] = MappingProxyType({})
-    """Old and new values. Of several events that one change brought to a record, the last has them."""
+    """The old and new value of each field. If one change brought several events, only the last has them."""
     by_hand: bool = False
-    """It came with no history line: from an editor, or from git."""
+    """True if the change has no history line, because it came from an editor or from git."""
 
     @property
     def id(self) -> str | None:
@@ -43,16 +43,18 @@ class LiveEvent(NamedTuple):
 
 
 def events_between(before: Ledger, after: Ledger, now: datetime) -> list[LiveEvent]:
-    """Oldest first. What has no time of its own gets `now`. The renewal of a lease is no event."""
+    """List the events, oldest first. One without a time gets `now`. The renewal of a lease is not an event."""
     changed = diff(before, after)
     removed = any(each.after is None for each in changed.records)
-    accounted = {each.key for each in removed_records(after) if not is_cut_by_hand(each.event)} if removed else set()
+    logged_removals = (
+        {each.key for each in removed_records(after) if not is_cut_by_hand(each.event)} if removed else set()
+    )
     events = [_logged(entry) for entry in changed.events if not is_cut_by_hand(entry)]
     for each in changed.records:
-        if each.after or each.record.key not in accounted:
-            events += _of_record(each, now)
+        if each.after or each.record.key not in logged_removals:
+            events += _record_events(each, now)
     if all(event.by_hand for event in events):
-        events += _of_the_rest(before, after, changed, now)
+        events += _edits_outside_records(before, after, changed, now)
     return sorted(events, key=lambda event: event.at)
 
 
@@ -60,7 +62,7 @@ def _logged(entry: Entry, record: Record | None = None) -> LiveEvent:
     return LiveEvent(entry.at, entry.by, entry.action, entry.note, detail_without_uids(entry), record)
 
 
-def _of_record(change: RecordDiff, now: datetime) -> list[LiveEvent]:
+def _record_events(change: RecordDiff, now: datetime) -> list[LiveEvent]:
     record = change.record
     values = {name: pair for name, pair in change.values.items() if name not in _RENEWAL}
     if logged := [_logged(entry, record) for entry in change.entries]:
@@ -85,8 +87,8 @@ def _describe(record: Record, name: str, old: object, new: object) -> str:
     return f"{known.key} {was} → {now}"
 
 
-def _of_the_rest(before: Ledger, after: Ledger, changed: Diff, now: datetime) -> Iterator[LiveEvent]:
-    """Hand edits outside records. Writes touch these parts too, but always leave a history line somewhere."""
+def _edits_outside_records(before: Ledger, after: Ledger, changed: Diff, now: datetime) -> Iterator[LiveEvent]:
+    """Yield the hand edits outside records. A write can change these parts too, but leaves a history line."""
     known = {block.as_typed for block in before.unnamed}
     typed = [block for block in after.unnamed if block.as_typed not in known]
     for block in typed:

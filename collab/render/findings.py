@@ -10,7 +10,7 @@ from collab.render.plain import fitting, one_line
 
 
 def findings_text(problems: Sequence[Problem], file: str, room: int | None = None) -> str:
-    """Each problem with its hint, and a count. Within `room`, errors come first."""
+    """List each problem with its hint, and a count. With a size limit in `room`, errors come first."""
     ordered = sorted(problems, key=lambda problem: problem.severity) if room else problems
     texts = (f"{one_line(problem.describe(file))}\n  hint: {one_line(problem.hint)}" for problem in ordered)
     shown = fitting(texts, room and room - 200)

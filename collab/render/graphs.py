@@ -25,7 +25,7 @@ _Links = dict[_Node, list[_Node]]
 
 
 class Graph(NamedTuple):
-    """Everything is by key. A task comes after those that it waits for, unless they are in a circle."""
+    """Tasks and their order, all by key. A task comes after those that it waits for, unless they form a cycle."""
 
     ledger: Ledger
     tasks: dict[str, Task]
@@ -75,9 +75,8 @@ def _links(ledger: Ledger, show_done: bool) -> tuple[_Links, dict[str, str]]:
     held_up: dict[str, str] = {}
     for task in (task for task in tasks if not task.finished):
         for blocker in blockers(ledger, task, Purpose.START if task.is_todo else Purpose.CONTINUE):
-            if blocker.reason is reasons.CANCELLED_DEPENDENCY and isinstance(
-                cancelled := ledger.get(blocker.subject), Task
-            ):
+            cancelled = ledger.get(blocker.subject) if blocker.reason is reasons.CANCELLED_DEPENDENCY else None
+            if isinstance(cancelled, Task):
                 links.setdefault(cancelled.key, [])
             if blocker.ancestor or blocker.reason not in _SHOWN_BY_EDGES:
                 held_up.setdefault(task.key, blocker.text)
@@ -127,7 +126,7 @@ def _reach(starts: list[_Node], links: _Links) -> set[_Node]:
 
 
 def _levels(before: dict[str, list[str]]) -> dict[str, int]:
-    """In an order in which the tasks can be done. A circle, which only a hand edit makes, is cut where it closes."""
+    """Give each task its level, in an order in which they can be done. A hand-made cycle is cut where it closes."""
     levels: dict[str, int] = {}
     for start in before:
         path = {} if start in levels else {start: iter(before[start])}
@@ -148,7 +147,7 @@ def linked(graph: Graph) -> set[str]:
 
 
 def nearest(graph: Graph, starts: Iterable[Collection[str]], most: int) -> set[str]:
-    """Up to `most` tasks that hang together: outward from the first of the `starts`, then from the next."""
+    """Choose up to `most` connected tasks, going outward from the first of the `starts` and then from the next."""
     after = _reversed(graph.before)
     found: set[str] = set()
     for start in starts:

@@ -1,4 +1,4 @@
-"""What waits for a person, and the command that settles it."""
+"""What waits for a person, and the command that deals with it."""
 
 from collab.format.kinds import Task
 from collab.model.ledger import Ledger

@@ -27,7 +27,7 @@ _NEXT_STEPS = {
     "answer": "Reply with `answer`.",
     "plan": "Break it into tasks with criteria and dependencies, in one `add`.",
     "check": "If the criteria are met, close it with `done`, and `check` them. If not, `add` the missing tasks.",
-    "read": "Take it in, and go on with `next`.",
+    "read": "Read it, and go on with `next`.",
 }
 _JUDGE_FAILURE = (
     "Its author reports that the work failed. `review` it: `approve` accepts the failure, "
@@ -38,7 +38,7 @@ _WITHOUT_WORK = {
     "finished": "You can stop.",
     "waiting": "`next` with `wait` gives you work as soon as there is some.",
     "needs_person": "Tell a person, and stop.",
-    "stuck": "Mend that if it is yours to decide; otherwise tell a person, and stop.",
+    "stuck": "Fix that if it is yours to decide; otherwise tell a person, and stop.",
 }
 
 
@@ -81,7 +81,7 @@ def next_step(outcome: Outcome) -> str:
     if outcome.work == "build" and _was_sent_back(record):
         step = "It was sent back. Make the changes that the `declined` note asks for, and call `done` again."
     elif outcome.work == "check" and not record.criteria:
-        step = "If it has what it was for, close it with `done`. If not, `add` the missing tasks."
+        step = "If its goal is met, close it with `done`. If not, `add` the missing tasks."
     if outcome.work == "build" and not all(each.done for each in record.criteria):
         return f"{step} `check` ticks the criteria that are met."
     if outcome.work == "review" and not all(each.done for each in record.criteria):
@@ -97,7 +97,7 @@ def _was_sent_back(record: Record) -> bool:
 
 
 def _context(ledger: Ledger, record: Record, width: int | None) -> Iterator[str]:
-    """What surrounds a piece of work: answers, comments, its mission, what came before, and memories."""
+    """Yield the context of a piece of work: answers, comments, its mission, earlier results, and memories."""
     for question in (each for group in answered_questions(ledger, record) for each in group[-3:]):
         yield f"{question.id} {one_line(question.title, width)} Answer: {indented(question.answer, width)}"
     yield from (indented(comment, width) for group in comments_on_containers(ledger, record) for comment in group[-3:])
@@ -125,7 +125,7 @@ def _context(ledger: Ledger, record: Record, width: int | None) -> Iterator[str]
 
 
 def error_message(error: CollabError) -> str:
-    """A refusal for unread changes is made to fit, and counts as read, so it must stay whole."""
+    """The error's message, cut to size. A refusal for unread changes stays whole, as it counts as read."""
     return indented(error.message, None if error.code == UNREAD else 2000)
 
 

@@ -31,7 +31,7 @@ _NEEDS = {"plan": "waits to be broken down", "check": "waits for its criteria to
 
 
 class _Section(NamedTuple):
-    """`lines` are worded only as they are read, since few of them may fit."""
+    """A section of the status. `lines` is lazy, since only a few of them may fit."""
 
     title: str
     lines: Iterable[str]
@@ -39,16 +39,16 @@ class _Section(NamedTuple):
 
 
 def status_text(status: Status, room: int | None = None) -> str:
-    """The most needed first. Within `room`, each later section gets a share and says how much it left out."""
+    """Write the status, the most important first. With `room`, each section gets a share and says what it left out."""
     lines = fitting(about_you(status, room and 160), room and room * 3 // 5)
     parts = [part for part in _sections(status, room and 100) if part.total]
-    for place, (title, items, total) in enumerate(parts):
+    for index, (title, items, total) in enumerate(parts):
         share = None
         if room is not None:
             left = room - sum(len(each) + 1 for each in lines)
             if left <= _TITLE_ROOM:
                 break
-            share = max(0, left * 2 // (len(parts) - place + 1) - _TITLE_ROOM)
+            share = max(0, left * 2 // (len(parts) - index + 1) - _TITLE_ROOM)
         kept = fitting((f"  {item}" for item in islice(items, room and _MOST_LINES)), share)
         lines += [f"{title}:" if len(kept) == total else f"{title} ({len(kept)} of {total:,}):", *kept]
     return "\n".join(lines)
@@ -72,10 +72,9 @@ def about_you(status: Status, width: int | None = None) -> Iterator[str]:
         yield one_line(upcoming.summary, width and 3 * width)
     for record in status.holding:
         yield f"You hold {line(ledger, record, width)}"
-        # What is held again has stopped waiting.
-        if note := next(
-            (each for each in reversed(notes_of(record)) if each.note and not isinstance(each, Waiting)), None
-        ):
+        # A note that the record was waiting is out of date once it is held again.
+        notes = (each for each in reversed(notes_of(record)) if each.note and not isinstance(each, Waiting))
+        if note := next(notes, None):
             yield f"  last note: {entry_line(note, width)}"
 
 

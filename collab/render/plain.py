@@ -7,7 +7,7 @@ _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\u
 
 
 def safe(text: str) -> str:
-    """With control characters spelt out, so that the text cannot steer a terminal."""
+    """Spell out control characters, so that the text cannot control a terminal."""
     if text.replace("\n", "").isprintable():
         return text
     return re.sub(_CONTROL, lambda found: ascii(found[0])[1:-1], text)
@@ -20,14 +20,14 @@ def one_line(text: str, width: int | None = None) -> str:
 
 
 def indented(text: str, width: int | None = None) -> str:
-    """Further lines are indented, so that a note cannot pass for a line of ours."""
+    """Indent every line after the first, so that a user's note cannot be mistaken for Collab's own output."""
     if width and len(text) > width:
         text = f"{text[:width]}… ({len(text) - width:,} more characters)"
     return safe(text).replace("\n", "\n  ")
 
 
 def fitting(lines: Iterable[str], room: int | None) -> list[str]:
-    """The first lines that fit in so many characters together."""
+    """Return the first lines that together fit in `room` characters, or all of them if `room` is None."""
     if room is None:
         return list(lines)
     kept = []
@@ -40,7 +40,7 @@ def fitting(lines: Iterable[str], room: int | None) -> list[str]:
 
 
 def first_of(lines: Sequence[str], most: int, rest: str) -> list[str]:
-    """So many lines. If there are more, `rest` follows them, with their number in the place of `{}`."""
+    """Return at most `most` lines. If there are more, add `rest`, with their number in place of `{}`."""
     if len(lines) <= most:
         return list(lines)
     return [*lines[:most], rest.format(f"{len(lines) - most:,}")]

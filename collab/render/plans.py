@@ -23,7 +23,7 @@ def mission_text(ledger: Ledger, mission: Mission) -> str:
 
 
 def plan_text(view: PlanView, room: int | None = None, *, all_tasks: bool = False) -> str:
-    """The phases in order, with the tasks of the open one. Within `room`, it starts at the open phase."""
+    """List the phases in order, with the open one's tasks. With `room`, a long plan starts at the open phase."""
     ledger, plan, phases, current = view
     width = room and 100
     head = [line(ledger, plan, width) + (f", from {one_line(plan.source, width)}" if plan.source else "")]

@@ -15,7 +15,7 @@ def output_heading(output: ProgramOutput) -> str:
 
 
 def output_lines(outputs: Sequence[ProgramOutput], room: int | None = None) -> list[str]:
-    """Within `room` characters. What is cut is the beginning, as a program says last why it failed."""
+    """Show the outputs in `room` characters. The beginning is cut, because a program says last why it failed."""
     share = None if room is None else room // max(len(outputs), 1)
     return [_output_text(output, share) for output in outputs]
 

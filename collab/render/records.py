@@ -151,7 +151,7 @@ def detail(ledger: Ledger, record: Record) -> str:
 
 
 def notes_of(record: Record) -> list[Entry]:
-    """The history lines that tell whoever works on the record something."""
+    """The history entries that are more than routine, and so worth showing to whoever works on the record."""
     return [entry for entry in record.history if not _is_routine(entry)]
 
 

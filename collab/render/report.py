@@ -52,7 +52,7 @@ class Ended(NamedTuple):
 
 
 class Report(NamedTuple):
-    """The lists up to `decisions` are about the period; the rest is how things stand now."""
+    """The data of a report. The fields up to `decisions` cover the period, and the rest describe the present."""
 
     ledger: Ledger
     project: str
@@ -63,10 +63,10 @@ class Report(NamedTuple):
     done: list[Ended]
     failed: list[Ended]
     dropped: list[Ended]
-    """Skipped or cancelled."""
+    """The tasks that were skipped or cancelled."""
     added: int
     sent_back: int
-    """By a reviewer."""
+    """How many times a reviewer sent work back."""
     failed_checks: int
     conflicts: int
     other_failed_merges: int
@@ -84,9 +84,9 @@ def report(ctx: Context, *, since: str | datetime = "7d", until: str | datetime 
     start = read_moment(since, ctx.now) or end
     if start > end:
         raise Invalid("bad-value", "the period ends before it starts", "give a later end, or an earlier start")
-    archive, floor = ledger.archive(), write_time(start).encode()
+    archive, start_stamp = ledger.archive(), write_time(start).encode()
     everything = {**(archive.records if archive else {}), **ledger.records}.values()
-    recent = [record for record in everything if not record.last_stamp or record.last_stamp >= floor]
+    recent = [record for record in everything if not record.last_stamp or record.last_stamp >= start_stamp]
 
     def within(entry: Entry | Ended | None) -> bool:
         return entry is not None and start <= entry.at <= end
@@ -123,54 +123,48 @@ def report(ctx: Context, *, since: str | datetime = "7d", until: str | datetime 
 
 
 def _ended(record: Record) -> Ended | None:
-    """Work is credited to whoever did it, not to its reviewer."""
+    """When and how a finished record ended. The work is credited to its author, not to its reviewer."""
     last = record.last(*_ENDINGS) if record.finished else None
     if last is None:
         return None
-    said = (
-        record.last(Submitted, Cancelled, Skipped, Advanced)
-        if not isinstance(last, Completed) or last.by == SYSTEM
-        else last
-    )
+    has_own_note = isinstance(last, Completed) and last.by != SYSTEM
+    summary_entry = last if has_own_note else record.last(Submitted, Cancelled, Skipped, Advanced)
     by = (author(record) if isinstance(record, Task) and record.is_done else None) or last.by
-    return Ended(record, last.at, by, said.note if said else "")
+    return Ended(record, last.at, by, summary_entry.note if summary_entry else "")
 
 
 def _phases_over(ledger: Ledger, endings: Sequence[Ended]) -> Iterator[Ended]:
-    """A phase that nobody had to close ended with its last task. `endings` are in order of time."""
+    """Yield the phases that ended with their last task, without being closed. `endings` must be in order of time."""
     last = {ledger.key(task.phase): at for task, at, _, _ in endings if isinstance(task, Task) and task.phase}
     for key, at in last.items():
-        if (
-            isinstance(phase := ledger.get(key), Phase)
-            and not phase.finished
-            and phase_ending(ledger, phase) == statuses.DONE
-        ):
+        phase = ledger.get(key)
+        if isinstance(phase, Phase) and not phase.finished and phase_ending(ledger, phase) == statuses.DONE:
             yield Ended(phase, at, "", "")
 
 
 def report_markdown(report: Report) -> str:
-    """Users' text is escaped, so that it cannot add links, images or headings of its own."""
+    """Write the report as Markdown. Users' text is escaped, so that it cannot add links, images or headings."""
     lines = [
-        f"# {_text(report.project or 'Project')}: report",
+        f"# {_escaped(report.project or 'Project')}: report",
         "",
         f"From {to_local(report.since):%Y-%m-%d %H:%M} to {to_local(report.until):%Y-%m-%d %H:%M %Z}: "
         f"{counted(len(report.done), 'task')} done, {len(report.failed):,} failed, "
         f"{len(report.dropped):,} skipped or cancelled, {report.added:,} added, "
         f"{_send_backs(report)}.",
         "",
-        f"Now: {_text(report.why)}",
+        f"Now: {_escaped(report.why)}",
     ]
     credits = Counter(each.by for each in report.done).most_common()
     sections: dict[str, Sequence[str]] = {
-        "Waiting for a person": [f"{_named(need.record)}: {_text(need.reason)}" for need in report.needs_person],
+        "Waiting for a person": [f"{_named(need.record)}: {_escaped(need.reason)}" for need in report.needs_person],
         "Progress": [_progress_line(report.ledger, each) for each in report.progress],
         "Missions and phases completed": [_named(each.record) for each in report.milestones],
         "Failed": list(map(_ended_line, report.failed)),
         "Done": list(map(_ended_line, report.done)),
         "Skipped or cancelled": list(map(_ended_line, report.dropped)),
-        "Under way": [f"{_named(each)} ({_text(each.holder or '')})" for each in report.under_way],
-        "Decisions": [f"{each.id} {_text(headline(text_of(each), 300))}" for each in report.decisions],
-        "Done by": [f"{_text(name)}: {counted(count, 'task')}" for name, count in credits],
+        "Under way": [f"{_named(each)} ({_escaped(each.holder or '')})" for each in report.under_way],
+        "Decisions": [f"{each.id} {_escaped(headline(text_of(each), 300))}" for each in report.decisions],
+        "Done by": [f"{_escaped(name)}: {counted(count, 'task')}" for name, count in credits],
     }
     for title, items in sections.items():
         lines += ["", f"## {title}", "", *(f"- {item}" for item in items)] if items else []
@@ -187,12 +181,12 @@ def _send_backs(report: Report) -> str:
     return ", ".join([f"{report.sent_back:,} sent back by a reviewer", *more])
 
 
-def _text(text: str) -> str:
+def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", one_line(text))
 
 
 def _named(record: Record) -> str:
-    return f"{_text(record.id)} {_text(record.title)}"
+    return f"{_escaped(record.id)} {_escaped(record.title)}"
 
 
 def _progress_line(ledger: Ledger, each: Progress) -> str:
@@ -206,4 +200,6 @@ def _progress_line(ledger: Ledger, each: Progress) -> str:
 
 
 def _ended_line(each: Ended) -> str:
-    return f"{_named(each.record)} ({_text(each.by)})" + (f": {_text(headline(each.note, 200))}" if each.note else "")
+    return f"{_named(each.record)} ({_escaped(each.by)})" + (
+        f": {_escaped(headline(each.note, 200))}" if each.note else ""
+    )

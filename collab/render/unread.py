@@ -14,14 +14,14 @@ _HINT_FOR_MORE = "nothing was written, and there is more: `show` has it, or call
 
 
 class Shown(NamedTuple):
-    """The lines of a passage that a refusal has."""
+    """The lines of an unread passage that a refusal shows."""
 
     unread: Unread
     lines: Sequence[str]
 
 
 def lines_in(reply: str, passage: Passage) -> list[str]:
-    """The lines of the passage that a reply has, as text or as JSON."""
+    """The lines of the passage that appear in a reply, as text or as JSON."""
 
     def has(line: str) -> bool:
         return any(form in reply for form in (line, safe(line), one_line(line), dumps(line, ensure_ascii=False)[1:-1]))
@@ -35,13 +35,13 @@ def lines_in(reply: str, passage: Passage) -> list[str]:
 
 
 def refusal(found: Sequence[Unread], receipt_of: ReceiptOf, room: int | None) -> tuple[Refused, list[Shown]]:
-    """The refusal that shows what is unread, in so many characters; and what it has room for."""
+    """Build the refusal that shows unread changes in `room` characters. Also returns the parts that fitted."""
     first = found[0]
     text = f"{first.record.id} {first.why}"
     shown: list[Shown] = []
     for unread in found:
         left = None if room is None else room - len(indented(text))
-        part, lines, is_whole = _worded(unread, receipt_of, unread.record is not first.record, left)
+        part, lines, is_whole = _excerpt(unread, receipt_of, unread.record is not first.record, left)
         if part:
             text += f"\n{part}"
             shown.append(Shown(unread, lines))
@@ -50,8 +50,16 @@ def refusal(found: Sequence[Unread], receipt_of: ReceiptOf, room: int | None) ->
     return Refused(UNREAD, text, _HINT), shown
 
 
-def _worded(unread: Unread, receipt_of: ReceiptOf, named: bool, room: int | None) -> tuple[str, Sequence[str], bool]:
-    """The text, the lines that it has, and whether no unread ones are left. Too long a passage gives only those."""
+class _Excerpt(NamedTuple):
+    text: str
+    lines: Sequence[str]
+    """The passage's lines that `text` shows."""
+    is_complete: bool
+    """Whether no unread lines are left."""
+
+
+def _excerpt(unread: Unread, receipt_of: ReceiptOf, named: bool, room: int | None) -> _Excerpt:
+    """Show an unread passage: whole if it fits in `room`, or else as many of its unread lines as fit."""
     record, passage, _ = unread
     receipt = receipt_of(record)
 
@@ -67,17 +75,17 @@ def _worded(unread: Unread, receipt_of: ReceiptOf, named: bool, room: int | None
         lead += one_line(passage.label) + (f", edited by {editor}," if editor else "")
         whole = f"{lead} is now:\n  {indented(passage.text)}" if passage.text else f"{lead} is now empty"
     if fits(whole):
-        return whole, passage.lines, True
+        return _Excerpt(whole, passage.lines, is_complete=True)
 
     new = passage.unread_lines(receipt)
     if not new:
         text = f"{lead} is too long to repeat. It has no new lines: some were removed or moved"
-        return (text, passage.lines, True) if fits(text) else ("", (), False)
+        return _Excerpt(text, passage.lines, is_complete=True) if fits(text) else _Excerpt("", (), is_complete=False)
     text = lead if passage.entry else f"{lead} is too long to repeat. You have not read these lines:"
     count = 0
     while count < len(new) and fits(longer := f"{text}\n  {safe(new[count])}"):
         text, count = longer, count + 1
-    return text if count else "", new[:count], count == len(new)
+    return _Excerpt(text if count else "", new[:count], is_complete=count == len(new))
 
 
 def _heading(note: Passage) -> str:

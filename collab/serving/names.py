@@ -18,9 +18,9 @@ def bot_caller(name: str | None, *, client: str, only: str | None = None) -> Cal
 
 
 class HeldNames:
-    """The agent names that one server holds, so that two windows never work under one name.
+    """The agent names that one server has locked, so that two sessions never work under one name.
 
-    With `mortal`, the server's death shortens its agents' leases. That is wrong for agents that outlive it.
+    With `mortal`, the server's exit shortens its agents' leases. Turn it off for agents that outlive the server.
     """
 
     def __init__(self, *, mortal: bool = True) -> None:
@@ -30,9 +30,9 @@ class HeldNames:
         self._guard = threading.Lock()
 
     def acting_as(self, project: Project, caller: Caller) -> tuple[Project, list[str]]:
-        """The project as the caller, and what the caller must be told about its name.
+        """Return the project as the caller, and any notice about the caller's name.
 
-        If another server holds the name, the caller becomes its next window, such as `@claude-2`.
+        If another server has locked the name, the caller gets the next free one, such as `@claude-2`.
         """
         if caller.only:  # Its work was claimed under that name.
             return project.acting_as(caller), []

@@ -30,11 +30,11 @@ class Permission(NamedTuple):
 
     can_write: bool
     check: Callable[[], None]
-    """Raises Refused if the token has ended. It is asked again before every read and write."""
+    """Raises Refused if the token has expired or been revoked. It is called before every read and write."""
 
 
 class _RemoteSession(Session):
-    """The checks are on the path of every read and write, so no tool can miss them."""
+    """A session that checks the token on every read and write, so that no tool can skip the check."""
 
     permission: Permission
     new_watcher: Callable[[], Watcher]
@@ -68,25 +68,25 @@ class _RemoteSession(Session):
 class ServedLedger:
     """One ledger, which must exist, for many remote callers. They share what has been parsed of it.
 
-    `onlooker` is who the server itself looks as. `new_watcher` gives each caller that waits something to wait on.
+    The server's own reads are made as `server_caller`. `new_watcher` gives each caller that waits something to wait on.
     """
 
     def __init__(
-        self, file: str | os.PathLike[str] | None, onlooker: Caller, new_watcher: Callable[[], Watcher]
+        self, file: str | os.PathLike[str] | None, server_caller: Caller, new_watcher: Callable[[], Watcher]
     ) -> None:
         path = locate(file).path  # No caller is in the worktree where the server started.
-        self._session = _RemoteSession(path, onlooker)
+        self._session = _RemoteSession(path, server_caller)
         self._session.new_watcher = new_watcher
         self._session.writing = threading.Lock()
         self._session.ledger()
-        self._project = Project(path, onlooker)
+        self._project = Project(path, server_caller)
 
     def watch(self) -> Watcher:
         """A watcher of the ledger itself, from which those of `new_watcher` can be fed."""
         return Session.watch(self._session)
 
     def project(self, permission: Permission | None = None) -> Project:
-        """The project as far as one request reaches. Without a permission it can only be read."""
+        """The project with one request's permission. Without a permission it can only be read."""
         session = self._session.acting_as(self._session.caller)
         session.permission = permission or Permission(can_write=False, check=lambda: None)
         return self._project.with_session(session)
@@ -99,5 +99,5 @@ def refuse_quoted_tokens(text: str, own_token: str) -> None:
 
 
 def without_tokens(text: str) -> str:
-    """For a log."""
+    """Replace every token in a text, so that it can be logged."""
     return _ANY_TOKEN.sub("[token]", text)

@@ -26,7 +26,7 @@ def ambiguous_id(id: str, projects: Sequence[str]) -> Invalid:
 
 
 class Workspace:
-    """A project's name is its folder's path from here, such as `shop` or `clients/acme`; `.` is this folder's own."""
+    """A folder of projects. A project's name is its relative path, such as `clients/acme`, or `.` for the folder."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).expanduser().resolve()
@@ -34,7 +34,7 @@ class Workspace:
             raise NotFound("no-folder", f"there is no folder {self.folder}", "create it first")
 
     def names(self) -> list[str]:
-        """One for each ledger, however many worktrees show it."""
+        """List the projects' names. A ledger with several worktrees is listed once."""
         found: dict[Path, str] = {}
         for folder in self._folders(self.folder, MAX_DEPTH):
             if ledger := self._ledger_in(folder):
@@ -42,7 +42,7 @@ class Workspace:
         return sorted(found.values(), key=str.casefold)
 
     def find(self, name: str | None) -> str:
-        """The name as `names` spells it. Letter case is ignored, and no name is needed if there is one project."""
+        """Return a project's name as `names` spells it. Case is ignored, and with one project no name is needed."""
         if name and (known := self._existing_name(name)):
             return known
         names = self.names()

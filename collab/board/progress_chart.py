@@ -1,4 +1,4 @@
-"""When work was finished, for the chart."""
+"""The numbers of tasks finished over time, for the progress chart."""
 
 from collections import Counter
 from datetime import datetime, timedelta
@@ -10,7 +10,7 @@ from collab.model.ledger import Ledger
 from collab.rules.endings import outcome_of
 
 _SLOT_SECONDS = 900
-"""Every time zone's midnight falls on a quarter of an hour, so the page can count by its own days."""
+"""Tasks are counted by quarter hours. Every time zone's midnight falls on one, so the page can add up local days."""
 
 _SPAN = timedelta(weeks=27)
 
@@ -24,7 +24,7 @@ _finished = indexes.Index(Task, _slot)
 
 
 def finished_work(ledger: Ledger, now: datetime) -> list[tuple[int, int]]:
-    """For the last half year, pairs of a Unix time and the number of tasks done then, archived ones too."""
+    """Pairs of a Unix time and the number of tasks done then, for the last half year. Archived tasks count too."""
     counts: Counter[int] = Counter()
     for each in filter(None, (ledger, ledger.archive())):
         counts.update({int(slot): len(keys) for slot, keys in _finished.groups(each).items()})
