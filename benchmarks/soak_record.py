@@ -17,7 +17,7 @@ SHORT_LEASE = 2
 
 RULES = (
     *("held", "not-held", "in-review", "not-in-review", "own-work", "work", "finished", "archived"),
-    *("approval", "dependency", "criteria-unmet", "unread"),
+    *("approval", "dependency", "criteria-unmet", "unread", "escalated"),
 )
 """The refusals that the workers' calls can earn. Nothing that git or an editor does is a reason for one."""
 

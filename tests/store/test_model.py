@@ -76,6 +76,7 @@ class Story:
         self.path, self.dice, self.clock, self.oracle = self.repo / "COLLAB.md", random.Random(seed), Clock(), Oracle()
         self.told, self.words = [], 0
         self.on_the_hub, self.strangers_words = {}, set()
+        self.ever_shown = []
         self.is_file_free = True
         """False once a write may be waiting for the file, which the next read then brings up to date."""
 
@@ -151,7 +152,7 @@ class Story:
     # The editor
 
     def reload(self):
-        self.buffer, self.shown = self.file(), []
+        self.buffer, self.shown, self.typed_in_buffer = self.file(), [], set()
 
     def type(self):
         self.reload()
@@ -176,8 +177,14 @@ class Story:
         kind = self.dice.choice(["field", "field", "prose", "task", "remove", "remove"])
         if kind == "remove" and removable:
             word = self.dice.choice(removable)
+            # An old buffer without the word looks like an even older one that never had it.
+            is_old = history_of(self.buffer) != history_of(self.file())
+            could_be_older = any(word not in text for text in self.shown_with_history_of(self.buffer))
             self.buffer = re.sub(rf"- (key|note)[0-9]+: {word}\n", "", self.buffer).replace(word, "gone")
-            oracle.unseen[word] = False
+            if is_old and could_be_older and word not in self.typed_in_buffer:
+                oracle.forget(word)
+            else:
+                oracle.unseen[word] = False
         else:
             old, new = {
                 "prose": ("# Model\n", f"# Model\n\n{word}\n"),
@@ -185,9 +192,13 @@ class Story:
             }.get(kind, (heading, f"{heading}- note{self.words}: {word}\n"))
             self.buffer = self.buffer.replace(old, new, 1)
             oracle.unseen[word] = True
+            self.typed_in_buffer.add(word)
         self.told.append(f"({kind} {word})")
         self.path.write_text(self.buffer, "utf-8", newline="\n")
         self.shown, self.is_file_free = [], False
+
+    def shown_with_history_of(self, text):
+        return [each for each in self.ever_shown if history_of(each) == history_of(text)]
 
     # Git
 
@@ -212,10 +223,17 @@ class Story:
 
     def commit(self):
         (self.repo / f"code{self.word()}").write_text("code")
+        text, parent, has_unseen_save = self.file(), self.git("show", "HEAD:COLLAB.md"), bool(self.oracle.unseen)
         self.git("add", "-A")
         self.git("commit", "-m", "Work", *self.dice.choice([[], [], [], ["--amend"] * self.has_own_commit()]))
-        if not self.own_branch:
-            self.oracle.see_saves()
+        if self.own_branch:
+            return
+        self.oracle.see_saves()
+        if has_unseen_save and history_of(parent) == history_of(text):
+            # Staging hides whether the person removed a word, or typed into git's version, which never had it.
+            earlier = {word for each in self.shown_with_history_of(text) for word in words_in(each)}
+            for word in earlier - {*words_in(text), *words_in(parent)}:
+                self.oracle.forget(word)
 
     def has_own_commit(self):
         return bool(self.git("rev-list", "-1", "HEAD", "--not", "--remotes"))
@@ -343,6 +361,7 @@ class Story:
         self.told.append(step)
         getattr(self, step)()
         self.shown.append(self.file())
+        self.ever_shown.append(self.file())
 
 
 WEIGHTS = {

@@ -7,7 +7,14 @@ from itertools import accumulate
 from collab.merge.passages import passage_checksums
 from collab.model.redactions import Redactions
 from collab.store.journal.hunks import Hunk, apply, reverse
-from collab.store.journal.versions import COLLAB, JournalVersion, VersionHistory, fingerprint, size_only_fingerprint
+from collab.store.journal.versions import (
+    COLLAB,
+    JournalVersion,
+    VersionHistory,
+    encode_details,
+    fingerprint,
+    size_only_fingerprint,
+)
 
 _MOST_SUMMED_BYTES = 1024 * 1024 * 1024
 """After checksumming this much, older versions get only their size as a fingerprint. Doing all could take a minute."""
@@ -24,13 +31,14 @@ def redact_versions(versions: VersionHistory, redactions: Redactions) -> None:
             continue
         for side in waiting_sides.pop(version.number, ()):
             hunks = walker.step(side.hunks)
-            rebuilt[side.number] = side._replace(hunks=hunks, fingerprint=walker.fingerprint(side))
+            rebuilt[side.number] = side._replace(details=encode_details(hunks), fingerprint=walker.fingerprint(side))
             walker.step(reverse(side.hunks))
         if version.passages:
             walker.note_passages()
         new_fingerprint = walker.fingerprint(version)
         hunks_to_previous = walker.step(reverse(version.hunks))
-        rebuilt[version.number] = version._replace(fingerprint=new_fingerprint, hunks=reverse(hunks_to_previous))
+        details = encode_details(reverse(hunks_to_previous), version.write)
+        rebuilt[version.number] = version._replace(fingerprint=new_fingerprint, details=details)
 
     cleaned = [_with_clean_fields(rebuilt[number], redactions, walker.checksums) for number in sorted(rebuilt)]
     versions.replace_all(redactions.clean(versions.text), cleaned)
@@ -107,4 +115,5 @@ def _with_clean_fields(version: JournalVersion, redactions: Redactions, checksum
     if write and "after_upkeep" in write:
         records = {id: redactions.clean_text(text) for id, text in write["after_upkeep"].items()}
         write = {**write, "after_upkeep": records}
-    return version._replace(write=write, passages=[checksums.get(each, each) for each in version.passages])
+    passages = [checksums.get(each, each) for each in version.passages]
+    return version._replace(details=encode_details(version.hunks, write), passages=passages)

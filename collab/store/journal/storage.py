@@ -16,7 +16,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice, starmap
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,7 +32,7 @@ MOST_KEPT_VERSIONS = 10_000
 MOST_KEPT_BYTES = 4 * 1024 * 1024
 """What compacting keeps. Twice the ledger's size is allowed on top, because a change of every line takes that much."""
 
-_FORMAT = 4
+_FORMAT = 5
 _RELEASED_FORMAT = b'"format":2,'
 """In the header of a journal of version 0.1.0. Such a journal has nothing that the file lacks, so it is ignored."""
 _VERSION, _CHECKPOINT, _UNFINISHED_CHECKPOINT = b"[", b"=", b"?"
@@ -262,7 +262,7 @@ class Journal:
         return checkpoint
 
     def _lines(self) -> Iterator[bytes]:
-        """The lines after the snapshot, one by one. One large buffer would stay with each thread of a server."""
+        """The lines after the snapshot, one by one. All at once would raise a server's memory for good."""
         with open_to_read(self.path) as file:
             file.seek(_parse_header(file.readline()).snapshot_size, os.SEEK_CUR)
             yield from file
@@ -277,12 +277,11 @@ def _parse_header(line: bytes) -> _Header:
 
 
 def _version_line(version: JournalVersion) -> bytes:
-    """A JSON list of the version's fields, without the empty optional ones at its end."""
-    required = len(JournalVersion._fields) - len(JournalVersion._field_defaults)
-    values = list(version)
-    while len(values) > required and not values[-1]:
-        values.pop()
-    return _json_line(values)
+    """A JSON list of the version's fields without the empty ones at its end, then a tab and its details."""
+    number, version_fingerprint, details, *optional = version
+    while optional and not optional[-1]:
+        optional.pop()
+    return b"%s\t%s\n" % (_json_line([number, version_fingerprint, *optional]).rstrip(), details)
 
 
 def _version_number(line: bytes) -> int:
@@ -291,10 +290,12 @@ def _version_number(line: bytes) -> int:
 
 def _versions_in(all_lines: Iterable[bytes]) -> Iterator[JournalVersion]:
     """Parse the version lines in batches. All at once would take twice the memory, and one by one twice the time."""
-    lines = (line for line in all_lines if line.startswith(_VERSION) and line.endswith(b"\n"))
+    lines = (line[:-1].split(b"\t") for line in all_lines if line.startswith(_VERSION) and line.endswith(b"\n"))
     try:
         while batch := list(islice(lines, _VERSIONS_PER_BATCH)):
-            yield from starmap(JournalVersion, json.loads(b"[%s]" % b",".join(batch)))
+            all_fields = json.loads(b"[%s]" % b",".join(fields for fields, _ in batch))
+            for (number, version_fingerprint, *optional), (_, details) in zip(all_fields, batch, strict=True):
+                yield JournalVersion(number, version_fingerprint, details, *optional)
     except (ValueError, TypeError):
         raise DamagedJournal from None
 

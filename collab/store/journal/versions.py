@@ -5,12 +5,13 @@ that was in the file without becoming the ledger, such as a checkout of another 
 an editor may have opened one, and may save it later.
 """
 
+import json
 import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from collab.errors import Damaged
 from collab.store.journal.hunks import Hunk, apply, hunks_between, reverse
@@ -37,8 +38,8 @@ class JournalVersion(NamedTuple):
 
     number: int
     fingerprint: str
-    hunks: Sequence[Hunk]
-    """The difference from the previous ledger version or, for a side version, from the version `side_of`."""
+    details: bytes
+    """The `hunks` and the `write` as JSON. A call needs few of them, and decoding all would triple its memory."""
     side_of: int = 0
     """For a side version, the number of the ledger version to which its hunks apply. Otherwise 0."""
     placed_by: str = ""
@@ -47,12 +48,32 @@ class JournalVersion(NamedTuple):
     """For a save, the version that it was made from. For a RESTORE write, the version that `undo` goes back to."""
     from_other_branch: bool = False
     """Whether it has changes that are not live, as a stranger's branch or an unfinished merge does."""
-    write: UndoInfo | None = None
-    """Set if `undo` can take this version back."""
     commit: str = ""
     """The commit that was taken in with this version."""
     passages: Sequence[int] = ()
     """The checksums of the passages that this commit changed."""
+
+    @property
+    def hunks(self) -> Sequence[Hunk]:
+        """The difference from the previous ledger version or, for a side version, from the version `side_of`."""
+        return cast(Sequence[Hunk], _decode(self.details)[0])
+
+    @property
+    def write(self) -> UndoInfo | None:
+        """Set if `undo` can take this version back."""
+        return cast(UndoInfo | None, _decode(self.details)[1])
+
+
+def encode_details(hunks: Sequence[Hunk], write: UndoInfo | None = None) -> bytes:
+    return json.dumps([hunks, write], separators=(",", ":")).encode()
+
+
+def _decode(details: bytes) -> tuple[object, object]:
+    try:
+        hunks, write = json.loads(details)
+    except (ValueError, TypeError):
+        raise DamagedJournal from None
+    return hunks, write
 
 
 class _Difference(NamedTuple):
@@ -126,11 +147,16 @@ class VersionHistory:
         self.unsaved = []
 
     def advance(
-        self, text: bytes, fingerprint_of: Callable[[bytes], str] = fingerprint, **fields: Any
+        self,
+        text: bytes,
+        fingerprint_of: Callable[[bytes], str] = fingerprint,
+        write: UndoInfo | None = None,
+        **fields: Any,
     ) -> JournalVersion:
         """Add `text` as the new present ledger version, with these further fields of JournalVersion."""
         self.present = self.last = self.last + 1
-        version = JournalVersion(self.last, fingerprint_of(text), hunks_between(self.text, text), **fields)
+        details = encode_details(hunks_between(self.text, text), write)
+        version = JournalVersion(self.last, fingerprint_of(text), details, **fields)
         self.unsaved.append(version)
         self.text = text
         return version
@@ -140,7 +166,7 @@ class VersionHistory:
         side_of = (near.side_of or near.number) if near else self.present
         hunks = hunks_between(self._ledger_at(side_of), text)
         self.last += 1
-        version = JournalVersion(self.last, fingerprint(text), hunks, side_of, **fields)
+        version = JournalVersion(self.last, fingerprint(text), encode_details(hunks), side_of, **fields)
         self.unsaved.append(version)
         return version
 
@@ -170,8 +196,8 @@ class VersionHistory:
         """The texts of the earlier ledger versions, latest first."""
         text = bytearray(self.text)
         for version in reversed(self.all):
-            if version.hunks and not version.side_of:
-                apply(text, reverse(version.hunks))
+            if not version.side_of and (hunks := version.hunks):
+                apply(text, reverse(hunks))
                 yield bytes(text)
 
     def base_of(self, save: bytes) -> JournalVersion:
