@@ -41,7 +41,7 @@ _COMMITTING = (
 
 
 class _Commands(TyperGroup):
-    """Loads only the command that is run, which halves the time to start."""
+    """The group of all commands. It imports only the one that is run, which halves the time to start."""
 
     def list_commands(self, ctx: Context) -> list[str]:
         return [name for names in PANELS.values() for name in names]
@@ -50,19 +50,20 @@ class _Commands(TyperGroup):
         panel = next((title for title, names in PANELS.items() if cmd_name in names), None)
         if panel is None and cmd_name not in HIDDEN:
             return None
-        name = f"{__package__}.commands.{cmd_name.replace('-', '_')}{'_' * keyword.iskeyword(cmd_name)}"
+        module_name = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name.replace("-", "_")
+        name = f"{__package__}.commands.{module_name}"
         try:
             module = import_module(name)
         except ModuleNotFoundError as error:
             if error.name != name:
                 raise
             return None
-        holder = typer.Typer(add_completion=False, rich_markup_mode="markdown")
+        wrapper = typer.Typer(add_completion=False, rich_markup_mode="markdown")
         if hasattr(module, "app"):
-            holder.add_typer(module.app, name=cmd_name, rich_help_panel=panel, no_args_is_help=True)
+            wrapper.add_typer(module.app, name=cmd_name, rich_help_panel=panel, no_args_is_help=True)
         else:
-            holder.command(cmd_name, rich_help_panel=panel)(module.command)
-        command = typer.main.get_group(holder).commands[cmd_name]
+            wrapper.command(cmd_name, rich_help_panel=panel)(module.command)
+        command = typer.main.get_group(wrapper).commands[cmd_name]
         # The list of commands is long enough with one sentence for each.
         command.short_help = re.split(r"(?<=\.)\s", command.help or "", maxsplit=1)[0]
         return _with_shared_options(command, cmd_name in _COMMITTING)
@@ -77,7 +78,7 @@ class _Commands(TyperGroup):
         return super().resolve_command(ctx, args)
 
 
-def _remember(_: Context, parameter: Parameter, value: Any) -> None:
+def _store_shared_option(_: Context, parameter: Parameter, value: Any) -> None:
     if value:
         setattr(current, str(parameter.name), value)
 
@@ -86,13 +87,13 @@ def _shared_options(committing: bool = False) -> list[Parameter]:
     def option(*declarations: str, **details: Any) -> TyperOption:
         return TyperOption(
             param_decls=list(declarations),
-            callback=_remember,
+            callback=_store_shared_option,
             expose_value=False,
             rich_help_panel="Shared options",
             **details,
         )
 
-    return [
+    options: list[Parameter] = [
         option(
             "--file",
             "file",
@@ -102,20 +103,11 @@ def _shared_options(committing: bool = False) -> list[Parameter]:
         option("--as", "agent_name", metavar="@NAME", help="Who is acting. Default: COLLAB_AGENT, else git's user."),
         option("--json", "json", is_flag=True, default=False, help="Answer in JSON."),
         option("--no-color", "plain", is_flag=True, default=False, hidden=True),
-        *(
-            [
-                option(
-                    "--commit/--no-commit",
-                    "commit",
-                    is_flag=True,
-                    default=False,
-                    help="Commit the ledger alone afterwards.",
-                )
-            ]
-            if committing
-            else []
-        ),
     ]
+    if committing:
+        help = "Commit the ledger alone afterwards."
+        options.append(option("--commit/--no-commit", "commit", is_flag=True, default=False, help=help))
+    return options
 
 
 def _with_shared_options(command: Command, committing: bool) -> Command:
@@ -192,7 +184,7 @@ def _commit() -> None:
     try:
         commit = (current.project or open_project()).commit()
     except CollabError as error:
-        # The answer is out, and JSON must stay one value.
+        # The answer has been printed, and a second JSON value would break whatever reads it.
         current.json = False
         raise CollabError(
             error.code, f"the ledger was written, but not committed: {error.message}", error.hint

@@ -34,7 +34,7 @@ current = Invocation()
 
 
 def open_project(agent: str | None = None) -> Project:
-    """The project, acting as a positional `agent`, else as `--as` says, else as whoever runs this shell."""
+    """Open the project as the positional `agent`, or else as `--as` says, or else as whoever runs this shell."""
     current.project = Project(current.file, agent or current.agent_name)
     if agent and not agent.startswith("@"):
         # A stray word, as in `collab add Fix login`, must not become an agent.

@@ -77,12 +77,12 @@ class Kanban(NamedTuple):
             yield _line(f"+{column.total - count:,} more", style="dim")
 
     def _stacked(self, rows: int) -> Group:
-        """For a narrow window: the columns below each other, sharing its height."""
+        """The layout for a narrow window: the columns one below another, sharing its height."""
         shown = [column for column in self.board.columns if column.total]
         shares = {column.name: 0 for column in shown}
         spare = rows - len(shown)
-        for place, column in enumerate(sorted(shown, key=lambda column: column.total)):
-            shares[column.name] = max(0, min(column.total, math.ceil(spare / (len(shown) - place))))
+        for index, column in enumerate(sorted(shown, key=lambda column: column.total)):
+            shares[column.name] = max(0, min(column.total, math.ceil(spare / (len(shown) - index))))
             spare -= shares[column.name]
         lines = []
         for column in shown:
@@ -93,7 +93,7 @@ class Kanban(NamedTuple):
         return Group(*lines)
 
     def _marks(self, task: Task) -> Iterator[tuple[str, str]]:
-        """What the task's column does not say already."""
+        """The labels for what the task's column does not already say, each with its style."""
         state = state_of(self.board.ledger, task)
         if task.priority in ("urgent", "high") and not task.finished:
             yield " !!" if task.priority == "urgent" else " !", STYLES[task.priority]
@@ -108,7 +108,7 @@ def _line(*parts: str | tuple[str, str], style: str = "") -> Text:
 
 
 def _title(screen: Console, task: Task, width: int) -> list[Text]:
-    """On at most two lines."""
+    """The task's title, wrapped to at most two lines."""
     style = "dim" if task.finished else ""
     lines = list(Text(one_line(task.title, 2 * width + 20), style).wrap(screen, width))
     if len(lines) > 2:

@@ -35,7 +35,7 @@ def main() -> None:
 
 
 def _reader_has_gone(error: OSError) -> bool:
-    """As in `collab log | head`. Windows calls a write to a closed pipe an invalid argument."""
+    """Whether the error is a closed pipe, as in `collab log | head`. Windows reports it as an invalid argument."""
     return error.errno == errno.EPIPE or (
         sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
     )

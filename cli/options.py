@@ -21,7 +21,7 @@ def complete_id(incomplete: str) -> list[tuple[str, str]]:
     found = sorted(
         (each for each in records if each.id.upper().startswith(incomplete.upper())), key=lambda each: each.finished
     )
-    # Shells take quotes, dollars and backticks in a description for their own.
+    # A shell would interpret quotes, dollars and backticks in a description.
     harmless = str.maketrans(dict.fromkeys("\"'`$\\", " "))
     return [(each.id, one_line(each.title, 60).translate(harmless)) for each in found[:200]]
 
@@ -49,7 +49,7 @@ Description = Annotated[
 ]
 DescriptionFile = Annotated[Path | None, typer.Option(metavar="PATH", help="Read the description from a file.")]
 Force = Annotated[
-    bool, typer.Option("--force", "-f", help="As a person, override a holder or a dependency, on the record.")
+    bool, typer.Option("--force", "-f", help="As a person, override a holder or a dependency. It is logged.")
 ]
 LeaseSeconds = Annotated[
     int | None, typer.Option("--lease", metavar="SECONDS", help="How long a bot's claim lasts without a call.")
@@ -80,7 +80,7 @@ def id_and_agent(id: str | None, agent: str | None) -> tuple[str | None, str | N
 
 
 def joined(values: Iterable[str] | None) -> str | None:
-    """An option given several times, each with commas, as one list; None if it was not given."""
+    """Join the values of a repeated option with commas. Returns None if the option was not given."""
     return None if values is None else ",".join(values)
 
 

@@ -20,7 +20,7 @@ def on_terminal() -> bool:
 
 
 def text(message: str) -> None:
-    """Print text whose users' parts have been made safe."""
+    """Print a message. Any user's text in it must already have been made safe."""
     if message:
         sys.stdout.write(message + "\n")
 
@@ -52,7 +52,7 @@ def answer(data: Callable[[], Any], plain: Callable[[], str], rich: Callable[[],
 
 
 def tell_news(reply: str = "") -> None:
-    """News goes to standard error, so that it never spoils what a script reads."""
+    """Print the caller's news to standard error, so that it never spoils what a script reads."""
     for item in current.project.news(reply=reply) if current.project else ():
         sys.stdout.flush()
         sys.stderr.write(f"news: {indented(item)}\n")
@@ -66,7 +66,7 @@ def point_to_unlisted(project: Project) -> None:
 
 
 def outcome(result: Outcome, *, batch: bool = False) -> None:
-    """What a verb did. In JSON it is its record, or with `batch` the array of its records."""
+    """Print what a verb did. In JSON that is its record, or with `batch` the array of its records."""
 
     def data() -> Any:
         from collab.render.data import outcome_json, record_json
@@ -77,7 +77,7 @@ def outcome(result: Outcome, *, batch: bool = False) -> None:
 
 
 def records(ledger: Ledger, found: Sequence[Record], *, fold: bool = False, empty: str = "Nothing matches.") -> None:
-    """A list. With `fold`, a terminal shows finished records as a count."""
+    """Print a list of records. With `fold`, a terminal shows only a count of the finished ones."""
 
     def data() -> Any:
         from collab.render.data import record_json

@@ -17,7 +17,7 @@ MORE = "More fields"
 
 
 def taking(group: Callable[..., Values]) -> Callable[[_Command], _Command]:
-    """Give a command the options of `group` in the place of its parameter `values`, which gets what that returns."""
+    """Replace a command's parameter `values` with the options of `group`. `values` then gets the result of `group`."""
     shared = signature(group).parameters
 
     def decorate(command: _Command) -> _Command:
@@ -98,7 +98,7 @@ def ticket_values(
     tags: o.Tags = None,
     fields: _Fields = None,
     severity: Annotated[str | None, _of_ticket("bug", "critical, high, medium or low")] = None,
-    components: Annotated[str | None, _of_ticket("bug", "The parts affected, apart by commas")] = None,
+    components: Annotated[str | None, _of_ticket("bug", "The parts affected, separated by commas")] = None,
     steps: Annotated[
         str | None, _of_ticket("bug, implementation_plan", "How to reproduce it, or to carry it out")
     ] = None,

@@ -26,8 +26,8 @@ _STYLES = {"merged": "green", "failed": "red", "asked": "bold red", "ended": "bo
 _STYLES |= dict.fromkeys(("postponed", "returned"), "yellow")
 
 
-class Reporter:
-    """With --json the lines go to standard error, and the answer comes whole at the end."""
+class LiveDisplay:
+    """Shows a run as it goes on. With --json the lines go to standard error, and the JSON is printed at the end."""
 
     def __init__(self) -> None:
         self._live: Live | None = None
@@ -47,7 +47,7 @@ class Reporter:
         if self._live:
             self._live.stop()
 
-    def tell(self, event: RunEvent) -> None:
+    def print_event(self, event: RunEvent) -> None:
         stream = sys.stderr if current.json else sys.stdout
         try:
             if self._live:
@@ -57,7 +57,7 @@ class Reporter:
         except OSError:  # The reader has gone, which is no reason to abandon the agents.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
-    def show(self, activities: Sequence[Activity]) -> None:
+    def show_activities(self, activities: Sequence[Activity]) -> None:
         rows = [activity_row(each) for each in activities] if self._live else []
         if self._live and rows != self._rows:
             from rich.padding import Padding

@@ -35,12 +35,12 @@ def styled(word: str) -> Text:
 
 def table(*columns: str, rows: Sequence[Sequence[Text | str]], wide: str = "Title") -> Table:
     """A table without the columns that are empty. Only the `wide` one wraps."""
-    used = [place for place in range(len(columns)) if any(row[place] for row in rows)]
+    used = [index for index in range(len(columns)) if any(row[index] for row in rows)]
     grid = Table(box=None, header_style="bold", pad_edge=False)
-    for name in (columns[place] for place in used):
+    for name in (columns[index] for index in used):
         grid.add_column(name, no_wrap=name != wide, overflow="fold", max_width=None if name in (wide, "ID") else 24)
     for row in rows:
-        grid.add_row(*(row[place] for place in used))
+        grid.add_row(*(row[index] for index in used))
     return grid
 
 
@@ -51,7 +51,8 @@ def print_records(ledger: Ledger, records: Sequence[Record], fold: bool, empty: 
     screen = console()
     if rows:
         screen.print(table("ID", "Status", "Priority", "Who", "Title", "Tags", rows=rows))
-    left_out = [f"{len(shown) - len(rows):,} more"] * (len(shown) > len(rows)) + [f"{folded:,} finished"] * bool(folded)
+    counts = {"more": len(shown) - len(rows), "finished": folded}
+    left_out = [f"{count:,} {what}" for what, count in counts.items() if count]
     if left_out or not rows:
         screen.print(f"{' and '.join(left_out)}; --all shows them." if left_out else empty, style="dim")
 
@@ -88,8 +89,8 @@ def print_record(ledger: Ledger, record: Record) -> None:
 
 def print_status(status: Status) -> None:
     screen = console()
-    for place, text in enumerate(about_you(status)):
-        screen.print(Text(text, "" if place else "bold"))
+    for index, text in enumerate(about_you(status)):
+        screen.print(Text(text, "" if index else "bold"))
     for title, items in sections(status):
         more = [f"and {len(items) - 12:,} more"] if len(items) > 12 else []
         _print_section(screen, title, "\n".join([*items[:12], *more]))

@@ -29,7 +29,7 @@ RecordValues = Annotated[dict[str, Any], _RECORD_VALUES]
 _WORDS_FOR_NOTHING = frozenset({"null", "none", "undefined", "n/a", "-", "–", "—"})
 _BULLET = re.compile(r"(?:[-*•]|[0-9]{1,3}[.)]) +(?=\S)")
 _LARGEST_EXACT_INTEGER = 2**53
-"""A client that is written in JavaScript has rounded a larger one."""
+"""A client written in JavaScript will have rounded any larger integer."""
 _ANNOTATIONS: dict[type | None, Any] = {
     list: Many | None,
     dict: dict[str, str] | None,
@@ -74,16 +74,16 @@ def only_given(**values: object) -> dict[str, Any]:
 
 
 def is_blank_name(value: object) -> bool:
-    """For the arguments that the server takes for every tool: the agent and the project."""
+    """Whether the value of the agent or project argument, which every tool takes, counts as left out."""
     return _is_blank(value, str | None)
 
 
 def _is_blank(value: object, annotation: Any) -> bool:
-    types, marks = _parts(annotation)
+    types, metadata = _parts(annotation)
     if value is None or value == [] or value == {}:
         return True
     if isinstance(value, str):
-        return _is_blank_text(value.strip(), types, marks)
+        return _is_blank_text(value.strip(), types, metadata)
     if isinstance(value, list):
         return all(_is_blank(item, str | None) for item in value)
     if isinstance(value, dict):  # An object in which only the flags could not be left blank.
@@ -91,8 +91,8 @@ def _is_blank(value: object, annotation: Any) -> bool:
     return not value and bool not in types and Any not in types
 
 
-def _is_blank_text(text: str, types: tuple[Any, ...], marks: tuple[Any, ...]) -> bool:
-    if not text or Any in types or _SEARCH_TEXT in marks:
+def _is_blank_text(text: str, types: tuple[Any, ...], metadata: tuple[Any, ...]) -> bool:
+    if not text or Any in types or _SEARCH_TEXT in metadata:
         return not text
     if types == (str,):  # A note or a summary, in which "None" says something.
         return text == "null"
@@ -106,11 +106,11 @@ def _parts(annotation: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
     """The types that an annotation allows, and what `Annotated` says of them."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
-        types, marks = _parts(arguments[0])
-        return types, (*marks, *arguments[1:])
+        types, metadata = _parts(arguments[0])
+        return types, (*metadata, *arguments[1:])
     if origin in (Union, UnionType):
         found = list(map(_parts, arguments))
-        return sum((types for types, _ in found), ()), sum((marks for _, marks in found), ())
+        return sum((types for types, _ in found), ()), sum((metadata for _, metadata in found), ())
     return (NoneType if annotation is None else annotation,), ()
 
 
@@ -119,7 +119,7 @@ def _list_among(types: tuple[Any, ...]) -> Any:
 
 
 def _read(value: Any, annotation: Any, where: str) -> Any:
-    types, marks = _parts(annotation)
+    types, metadata = _parts(annotation)
     listed = _list_among(types)
     keyed = next((each for each in types if is_typeddict(each) or get_origin(each) is dict), None)
     if listed and isinstance(value, list) and len(value) == 1 and _is_packed_list(value[0]):
@@ -127,7 +127,7 @@ def _read(value: Any, annotation: Any, where: str) -> Any:
     if isinstance(value, str) and (listed or keyed):
         value = _unpacked(value, types, where)
     if isinstance(value, dict) and keyed:
-        return _read_object(value, keyed, _RECORD_VALUES in marks, where)
+        return _read_object(value, keyed, _RECORD_VALUES in metadata, where)
     if listed and not (isinstance(value, str) and str in types):
         items = value if isinstance(value, list) else [value]
         return [_read(item, get_args(listed)[0], where) for item in items if item not in (None, "")]
@@ -206,7 +206,7 @@ def _type_of_value(name: str) -> Any:
 
 
 def _as_text(value: Any, where: str) -> Any:
-    """JSON does not keep a number's spelling: 1.10 arrives as 1.1, which is another ID and another version."""
+    """Convert a value to text. A float is refused, because JSON turns 1.10 into 1.1, which is another ID or version."""
     if isinstance(value, _Decimal):
         return value.spelling
     if isinstance(value, float) or (type(value) is int and abs(value) > _LARGEST_EXACT_INTEGER):

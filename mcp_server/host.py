@@ -13,11 +13,11 @@ from collab.serving.names import HeldNames, bot_caller
 
 from .toolkit import Tool
 
-ONLOOKER = Caller("@agent", bots_only=True, passive=True)
-"""Who opens a ledger before any request has said who is calling."""
+SERVER_CALLER = Caller("@agent", bots_only=True, passive=True)
+"""The caller as which the server opens a ledger, before any request has said who is calling."""
 
 
-class Request(NamedTuple):
+class IncomingCall(NamedTuple):
     context: ServerRequestContext[Any, Any]
     agent: str | None = None
     """The name that the arguments give."""
@@ -38,20 +38,20 @@ class Host:
         self._names = HeldNames()
         self._guard = threading.Lock()
 
-    def project(self, request: Request | None = None) -> Project:
+    def project(self, request: IncomingCall | None = None) -> Project:
         """The ledger. It is looked for again at each call until it is found, so `collab init` needs no restart."""
         with self._guard:
-            self._project = self._project or Project(self._file, ONLOOKER)
+            self._project = self._project or Project(self._file, SERVER_CALLER)
             return self._project
 
-    def caller(self, request: Request) -> Caller:
+    def caller(self, request: IncomingCall) -> Caller:
         only = os.environ.get("COLLAB_TASK") or None
         params = request.context.session.client_params
         # An agent that was started for one piece of work keeps the name under which that was claimed.
         name = (only and self._agent) or request.agent or self._agent
         return bot_caller(name, client=params.client_info.name if params else "", only=only)
 
-    def acting(self, request: Request) -> tuple[Project, list[str]]:
+    def acting(self, request: IncomingCall) -> tuple[Project, list[str]]:
         """The project as the caller, and what the caller must be told about its name."""
         return self._names.acting_as(self.project(request), self.caller(request))
 

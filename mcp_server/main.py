@@ -28,7 +28,7 @@ def parser() -> argparse.ArgumentParser:
     options.add_argument("--version", action="version", version=f"collab-mcp {collab.__version__}")
     options.add_argument("--http", action="store_true", help="serve Streamable HTTP at /mcp instead of stdio")
 
-    # Those that are left out are absent from the result, and so take the defaults of http.app.Options.
+    # Those that are left out are absent from the result, and so take the defaults of http.app.HttpOptions.
     http = options.add_argument_group("with --http", argument_default=argparse.SUPPRESS)
     http.add_argument("--host", metavar="H", help="the address to listen on; default: 127.0.0.1")
     http.add_argument("--port", metavar="N", type=int, help="default: 8765; 0 takes any free one")
@@ -66,14 +66,14 @@ def main() -> None:
 
 
 def _keep_memory_flat() -> None:
-    # A parsed ledger is no garbage, and walking it often would stall calls.
+    # A parsed ledger is long-lived, and the collector would stall calls if it walked it often.
     gc.set_threshold(20_000)
     if sys.platform == "linux":
         import ctypes
 
         # glibc gives each worker thread a heap of its own, and each would keep the peak of its largest call.
         most_heaps = -8
-        with suppress(AttributeError):  # Other C libraries have neither the habit nor the setting.
+        with suppress(AttributeError):  # Other C libraries have neither this behaviour nor the setting.
             ctypes.CDLL(None).mallopt(most_heaps, 1)
 
 
@@ -105,8 +105,8 @@ def _serve_stdio(arguments: argparse.Namespace) -> None:
 
 def _serve_http(arguments: argparse.Namespace, options: dict[str, Any]) -> None:
     from .compat import toolset
-    from .http.app import Options, serve
+    from .http.app import HttpOptions, serve
 
     tools = toolset(arguments.tools)
     gc.freeze()  # The SDK's objects stay, and walking them would stall a call.
-    serve(tools, arguments.file, Options(**options))
+    serve(tools, arguments.file, HttpOptions(**options))

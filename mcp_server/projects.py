@@ -7,7 +7,7 @@ from collab.errors import CollabError, Invalid, NotFound, Refused
 from collab.project import Project
 from collab.serving.workspace import Workspace, ambiguous_id
 
-from .host import ONLOOKER, Host, Request
+from .host import SERVER_CALLER, Host, IncomingCall
 
 T = TypeVar("T")
 
@@ -21,19 +21,19 @@ class ProjectsHost(Host):
         self.workspace = Workspace(folder)
         self._projects: dict[str, Project] = {}
 
-    def project(self, request: Request | None = None) -> Project:
+    def project(self, request: IncomingCall | None = None) -> Project:
         given = request and request.extra.get("project")
         name = self.workspace.find(str(given) if given else None)
         with self._guard:
             if name not in self._projects:
-                self._projects[name] = Project(self.workspace.file(name), ONLOOKER)
+                self._projects[name] = Project(self.workspace.file(name), SERVER_CALLER)
             return self._projects[name]
 
 
-class Reach:
-    """The projects that one call can reach, as its caller: a workspace's, or else the host's only one."""
+class ReachableProjects:
+    """The projects that one call can open as its caller: those of a workspace, or else the host's only one."""
 
-    def __init__(self, host: Host, request: Request) -> None:
+    def __init__(self, host: Host, request: IncomingCall) -> None:
         self._host, self._request = host, request
         self._opened: dict[str, Project] = {}
         self._told: list[str] = []
@@ -95,20 +95,20 @@ class Reach:
             raise Invalid("wrong-project", f"{named}/{id} is not in the project {name[:80]}", "give one of the two")
         if name := named or name or self._request.extra.get("project"):
             return *self.open(str(name)), id
-        homes = list(filter(None, self.each(None, lambda name, project: name if project.ledger().get(id) else "")))
-        if len(homes) > 1 or (homes and self.failures):
-            raise ambiguous_id(id, homes)
-        if not homes and len(self._opened) != 1:
+        found_in = list(filter(None, self.each(None, lambda name, project: name if project.ledger().get(id) else "")))
+        if len(found_in) > 1 or (found_in and self.failures):
+            raise ambiguous_id(id, found_in)
+        if not found_in and len(self._opened) != 1:
             raise NotFound("unknown-id", f"no project has {id[:80]}", "give the ID as it was shown")
-        return *self.open(homes[0] if homes else None), id
+        return *self.open(found_in[0] if found_in else None), id
 
-    def replying(self, room: int) -> "Reach":
+    def replying(self, room: int) -> "ReachableProjects":
         """As `Project.replying`, for each project that is opened."""
         self._room = room
         return self
 
     def news(self, room: int, *, reply: str) -> list[str]:
-        """Of the first project that has any. That of the others waits for the next call."""
+        """Return the news of the first project that has any. The others' news waits for the next call."""
         told: list[str] = []
         for name, project in self._opened.items():
             items = project.news(0 if told else room, reply=reply)

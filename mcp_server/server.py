@@ -18,7 +18,7 @@ from collab.project import Project
 from collab.render.plain import indented
 
 from .arguments import is_blank_name
-from .host import Host, Request
+from .host import Host, IncomingCall
 from .toolkit import NEWS_ROOM, REPLY_LIMIT, ROOM, UNREAD_ROOM, Resource, Tool, Toolset, news_lines
 
 Context = ServerRequestContext[Any, Any]
@@ -81,33 +81,37 @@ class _Handlers:
         tool = self._tools.get(name)
         if tool is None or not tool.is_async:
             # One trip to a worker thread for all of it: each costs as much as a small read.
-            return await to_thread.run_sync(self._call_plain, ctx, name, arguments)
-        project, told, typed = await to_thread.run_sync(self._prepare, ctx, name, arguments)
+            return await to_thread.run_sync(self._call_sync, ctx, name, arguments)
+        project, notices, typed = await to_thread.run_sync(self._prepare, ctx, name, arguments)
         try:
-            return _Result(self._with_news(project, told, await tool.function(project, **typed)), failed=False)
+            return _Result(self._with_news(project, notices, await tool.function(project, **typed)), failed=False)
         except CollabError as error:
-            return self._refusal(project, told, error)
+            return self._refusal(project, notices, error)
 
-    def _call_plain(self, ctx: Context, name: str, arguments: dict[str, Any]) -> _Result:
-        project, told, typed = self._prepare(ctx, name, arguments)
+    def _call_sync(self, ctx: Context, name: str, arguments: dict[str, Any]) -> _Result:
+        project, notices, typed = self._prepare(ctx, name, arguments)
         try:
-            return _Result(self._with_news(project, told, self._tools[name].function(project, **typed)), failed=False)
+            return _Result(
+                self._with_news(project, notices, self._tools[name].function(project, **typed)), failed=False
+            )
         except CollabError as error:
-            return self._refusal(project, told, error)
+            return self._refusal(project, notices, error)
 
-    def _refusal(self, project: Project, told: list[str], error: CollabError) -> _Result:
-        """News follows the cause, with which a refusal begins."""
+    def _refusal(self, project: Project, notices: list[str], error: CollabError) -> _Result:
+        """Word a refusal. Its cause comes first, and any news after it."""
         text = self._toolset.word_error(error)
-        news = [*told, *map(indented, project.news(NEWS_ROOM, reply=text))]
+        news = [*notices, *map(indented, project.news(NEWS_ROOM, reply=text))]
         return _Result("\n".join([text, *news_lines(news)]), failed=True)
 
     def _prepare(self, ctx: Context, name: str, arguments: dict[str, Any]) -> tuple[Project, list[str], dict[str, Any]]:
-        tool, naming = self._tools.get(name), self._toolset.agent_argument
+        tool, agent_argument = self._tools.get(name), self._toolset.agent_argument
         named = {
-            key: arguments[key] for key in (naming, *self._host.arguments) if not is_blank_name(arguments.get(key))
+            key: arguments[key]
+            for key in (agent_argument, *self._host.arguments)
+            if not is_blank_name(arguments.get(key))
         }
-        agent = named.get(naming)
-        request = Request(
+        agent = named.get(agent_argument)
+        request = IncomingCall(
             ctx, str(agent) if agent else None, {key: named.get(key) for key in self._host.arguments}, tool
         )
         try:
@@ -115,10 +119,10 @@ class _Handlers:
                 raise Invalid(
                     "unknown-tool", f"there is no tool {name[:60]!r}", f"the tools are {', '.join(self._tools)}"
                 )
-            typed = tool.checked(self._own(tool, arguments))
+            typed = tool.checked(self._tool_arguments(tool, arguments))
             enter = self._toolset.enter
-            project, told = enter(self._host, request) if enter else self._host.acting(request)
-            return project.replying(UNREAD_ROOM), told, typed
+            project, notices = enter(self._host, request) if enter else self._host.acting(request)
+            return project.replying(UNREAD_ROOM), notices, typed
         except CollabError as error:
             with suppress(CollabError):
                 caller = self._host.project(request).acting_as(self._host.caller(request))
@@ -126,12 +130,12 @@ class _Handlers:
                 caller.note_refusal(name, str(id or ""), error)
             raise
 
-    def _own(self, tool: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
+    def _tool_arguments(self, tool: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
         shared = {self._toolset.agent_argument, *self._host.arguments, *_ADDED_BY_CLIENTS} - tool.parameters.keys()
         return {key: value for key, value in arguments.items() if key not in shared}
 
-    def _with_news(self, project: Project, told: list[str], reply: str) -> str:
-        news = [*told, *map(indented, project.news(NEWS_ROOM, reply=reply[:ROOM]))]
+    def _with_news(self, project: Project, notices: list[str], reply: str) -> str:
+        news = [*notices, *map(indented, project.news(NEWS_ROOM, reply=reply[:ROOM]))]
         return self._toolset.add_news(reply, news) if news else reply
 
     async def list_resources(self, ctx: Context, params: object) -> mcp.ListResourcesResult:
@@ -145,7 +149,7 @@ class _Handlers:
 
     async def read_resource(self, ctx: Context, params: mcp.ReadResourceRequestParams) -> mcp.ReadResourceResult:
         uri, _, query = str(params.uri).partition("?")
-        request = Request(ctx, extra=dict(parse_qsl(query)))
+        request = IncomingCall(ctx, extra=dict(parse_qsl(query)))
         for resource in self._toolset.resources:
             start, brace, _ = resource.uri.partition("{")
             if uri.startswith(start) if brace else uri == start:
@@ -166,13 +170,13 @@ class _Handlers:
         prompt = next((each for each in self._toolset.prompts if each.name == params.name), None)
         if prompt is None:
             raise MCPError(mcp.INVALID_PARAMS, f"there is no prompt {params.name[:200]}")
-        request = Request(ctx, extra=params.arguments or {})
+        request = IncomingCall(ctx, extra=params.arguments or {})
         content = mcp.TextContent(type="text", text=await self._read(request, prompt.text))
         return mcp.GetPromptResult(
             description=prompt.description, messages=[mcp.PromptMessage(role="user", content=content)]
         )
 
-    async def _read(self, request: Request, read: Any, *arguments: str) -> str:
+    async def _read(self, request: IncomingCall, read: Any, *arguments: str) -> str:
         try:
             project, _ = await to_thread.run_sync(self._host.acting, request)
             # Clients fetch resources without showing them to the model, so nothing in one counts as read.

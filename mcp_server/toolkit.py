@@ -21,9 +21,9 @@ from .arguments import read_arguments
 REPLY_LIMIT = 8000
 NEWS_ROOM = 700
 ROOM = REPLY_LIMIT - NEWS_ROOM - 300
-"""For a tool's own text, beside news and a word on the agent's name."""
+"""The room for a tool's own text, which leaves space for news and a notice about the agent's name."""
 UNREAD_ROOM = ROOM - 300
-"""For the message of a refusal that shows unread changes, beside its hint."""
+"""The room for the message of a refusal that shows unread changes, which leaves space for its hint."""
 
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", dict: "object", list: "array"}
 _CHECKING = ConfigDict(arbitrary_types_allowed=True, extra="forbid", allow_inf_nan=False)
@@ -66,7 +66,7 @@ class Tool:
         )
 
     def checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """The arguments, typed. A misspelt one is refused, never dropped; a blank is one that was left out."""
+        """Validate and convert the arguments. A misspelt one is refused, and a blank one counts as left out."""
         for name in arguments.keys() - self.parameters.keys():
             hint = f"it takes {', '.join(self.parameters) or 'no other arguments'}"
             raise Invalid("unknown-argument", f"{self.name} has no argument {name[:60]!r}", hint)
@@ -155,5 +155,6 @@ class Toolset(NamedTuple):
     add_news: Callable[[str, Sequence[str]], str] = with_news
     word_error: Callable[[CollabError], str] = error_text
     enter: Callable[..., tuple[Any, list[str]]] | None = None
-    """In the place of `Host.acting`: from the host and the request, what the tools get first. That must have
-    `replying` and `news`, as a project does."""
+    """Replaces `Host.acting`: it takes the host and the request, and returns the tools' first argument and any notices.
+    That argument must have `replying` and `news`, as a project does.
+    """

@@ -32,7 +32,7 @@ def command(
         typer.Option(metavar="PATH", help="Add a JSON list of tasks, all or nothing; - reads standard input."),
     ] = None,
     allow_duplicate: Annotated[
-        bool, typer.Option("--allow-duplicate", help="Add it though a task has this title.")
+        bool, typer.Option("--allow-duplicate", help="Add it even if a task has this title.")
     ] = False,
     mission_criteria: Annotated[
         list[str] | None,
@@ -47,7 +47,9 @@ def command(
     """
     if (title is None) == (batch is None):
         raise typer.BadParameter("give a title, or --batch")
-    values |= o.given(id=id, criteria=criteria, status=status, review="qa" if qa else "required" if review else None)
+    values |= o.given(id=id, criteria=criteria, status=status)
+    if qa or review:
+        values["review"] = "qa" if qa else "required"
     tasks = _read_batch(batch) if title is None else title
     added = open_project(agent).add(
         tasks, allow_duplicate=allow_duplicate, mission_criteria=mission_criteria or (), **values

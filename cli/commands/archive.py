@@ -11,7 +11,7 @@ from ..invocation import current, open_project
 def command(
     before: Annotated[
         str | None,
-        typer.Option("--before", "-b", metavar="WHEN", help="Only those last changed before a date, or such as 30d."),
+        typer.Option("--before", "-b", metavar="WHEN", help="Only those older than a date, or an age such as 30d."),
     ] = None,
     status: Annotated[
         list[str] | None, typer.Option("--status", "-s", help="Only those with this status, such as done.")

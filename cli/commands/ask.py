@@ -24,7 +24,7 @@ def command(
     ] = None,
     text_file: o.TextFile = None,
 ) -> None:
-    """Ask a question, or for help. A task that waits for either frees you, and then comes back to you."""
+    """Ask a question, or ask for help. If your task must wait, you are free until it comes back to you."""
     project, text = open_project(agent), o.required_text(text, text_file)
     if capability:
         output.outcome(project.ask_help(text, task=task, capability=capability, to=to))

@@ -21,7 +21,7 @@ _WEB = "In a browser"
 
 
 def command(
-    watch: Annotated[bool, typer.Option("--watch", "-w", help="Stay, and follow every change.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", "-w", help="Keep running, and show every change.")] = False,
     tag: Annotated[str | None, typer.Option("--tag", "-t", help="Only tasks with this tag.")] = None,
     priority: o.Priority = None,
     who: Annotated[

@@ -14,9 +14,7 @@ def command(
     agent: o.Who = None,
     force: Annotated[
         bool,
-        typer.Option(
-            "--force", "-f", help="Also if others refer to it, whose links are dropped; or, as a person, if it is held."
-        ),
+        typer.Option("--force", "-f", help="Delete it even if others link to it, or, as a person, if it is held."),
     ] = False,
 ) -> None:
     """Remove a record. Its ID is never used again."""

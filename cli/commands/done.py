@@ -22,7 +22,7 @@ def command(
     tests: Annotated[str, typer.Option(metavar="TEXT", help="The test results.")] = "",
     sha: Annotated[str, typer.Option(metavar="COMMIT", help="The commit that has the work.")] = "",
     outcome: Annotated[str | None, typer.Option(help="succeeded or failed.")] = None,
-    review: Annotated[bool, typer.Option("--review", help="Send it to review, though none is required.")] = False,
+    review: Annotated[bool, typer.Option("--review", help="Send it to review, even if none is required.")] = False,
     actual_hours: Annotated[str | None, typer.Option(metavar="HOURS", help="The time that it took.")] = None,
     force: o.Force = False,
     skip_workflow: Annotated[bool, typer.Option("--skip-workflow", hidden=True)] = False,

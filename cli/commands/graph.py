@@ -35,7 +35,7 @@ def command(
 
 
 def _fitted(drawing: str) -> str:
-    """Wrap long lines beside the lanes, through which a terminal would wrap them."""
+    """Wrap long lines to the right of the tree's branches, which the terminal's own wrapping would cut through."""
     from rich.console import Console
     from rich.text import Text
 

@@ -20,7 +20,7 @@ def command(
     client: Annotated[str, typer.Option(metavar="NAME", help="The client that runs the hook.")] = "claude",
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Its name, unless COLLAB_AGENT is set.")] = None,
 ) -> None:
-    """Brief an agent that starts, or send on one that stops with unfinished work.
+    """Brief an agent that starts, or tell one that stops with unfinished work to go on.
 
     It reads the client's event on standard input. It always exits 0, as some clients take a failure for "go on".
     """

@@ -48,7 +48,7 @@ def command(
 
     output.answer(data, text)
     for need in needs:
-        if need.kind in ("approval", "answer"):  # So that rewording it now does not pass unnoticed.
+        if need.kind in ("approval", "answer"):  # Mark it as read, so that a later rewording is noticed.
             shown = "\n".join([need.record.title, *covered_text(ledger, need)])
             project.mark_read(need.record, None if current.json else shown)
     output.point_to_unlisted(project)

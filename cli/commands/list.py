@@ -50,7 +50,7 @@ def command(
 ) -> None:
     """List tasks, in the file's order."""
     project, statuses = open_project(), o.joined(status)
-    states = ["ready"] * ready + ["waiting"] * blocked
+    states = [state for state, is_wanted in (("ready", ready), ("waiting", blocked)) if is_wanted]
     found = project.list(
         kind=kind,
         status=statuses or states,

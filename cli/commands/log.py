@@ -22,11 +22,13 @@ def command(
         ),
     ] = None,
     since: Annotated[str | None, typer.Option(metavar="TIME", help="A date, a time, or a span such as 2h.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Likewise.")] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="The end of the period, written like --since.")
+    ] = None,
     limit: Annotated[
         int | None,
         typer.Option(
-            "--limit", "-l", min=0, metavar="N", help="The latest so many; 0 for all. Default: 50 on a terminal."
+            "--limit", "-l", min=0, metavar="N", help="Show the latest N; 0 for all. Default: 50 on a terminal."
         ),
     ] = None,
     refused: Annotated[bool, typer.Option("--refused", help="Show the calls that were refused in this clone.")] = False,

@@ -12,7 +12,7 @@ from ..invocation import NOTHING_TO_DO, open_project
 def command(
     agent: o.Who = None,
     peek: Annotated[bool, typer.Option("--peek", help="Only say what is next; claim nothing.")] = False,
-    wait: Annotated[float, typer.Option(metavar="SECONDS", min=0, help="Wait so long for work.")] = 0,
+    wait: Annotated[float, typer.Option(metavar="SECONDS", min=0, help="Wait up to this long for work.")] = 0,
     reserve: Annotated[bool, typer.Option("--reserve", help="Reserve a task without starting it.")] = False,
     lease: o.LeaseSeconds = None,
 ) -> None:

@@ -6,5 +6,5 @@ from ..invocation import open_project
 
 
 def command(note: o.Note = None) -> None:
-    """Hold the whole team: no bot starts anything until `collab resume`. Work that has begun can be finished."""
+    """Pause the whole team: no bot starts anything until `collab resume`. Work that has begun can be finished."""
     output.outcome(open_project().pause(note=o.note_text(note)))

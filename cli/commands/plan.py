@@ -55,7 +55,7 @@ def advance(
     skip: Annotated[bool, typer.Option("--skip", help="Skip its unfinished tasks.")] = False,
     note: o.Note = None,
 ) -> None:
-    """Close the open phase now. Its unfinished tasks go along to the next."""
+    """Close the open phase now. Its unfinished tasks move to the next."""
     output.outcome(open_project().advance_plan(id, skip=skip, note=o.note_text(note)))
 
 
@@ -82,13 +82,13 @@ def edit(
     text = o.note_text(note)
     if add is not None:
         if skip or reopen or title:
-            raise typer.BadParameter("--add goes without --title, --skip and --reopen")
+            raise typer.BadParameter("--add cannot be used with --title, --skip or --reopen")
         result = open_project().add_phase(add, plan=id, note=text, **changes)
     elif id is None:
         raise typer.BadParameter("name a phase, or give --add")
     elif skip or reopen:
         if changes or title or (skip and reopen):
-            raise typer.BadParameter("--skip and --reopen go with no other change")
+            raise typer.BadParameter("--skip and --reopen cannot be used with another change")
         project = open_project()
         result = project.skip_phase(id, note=text) if skip else project.reopen_phase(id, note=text)
     else:

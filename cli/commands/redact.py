@@ -20,7 +20,7 @@ def command(
 ) -> None:
     """Take a secret out of the ledger and local state, for good.
 
-    It takes any text, also out of the archive and the logs. Only a person can, and it cannot be undone.
+    It works on any text, and cleans the archive and the logs too. Only a person can do it, and it cannot be undone.
     It rewrites no commit, and names those that still hold the text.
     """
     result = open_project().redact(long_text(text) or "", dry_run=dry_run)

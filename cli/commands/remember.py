@@ -19,6 +19,6 @@ def command(
     tags: o.Tags = None,
     text_file: o.TextFile = None,
 ) -> None:
-    """Keep something for the whole team. `status` shows decisions and context, and a claim what concerns its task."""
+    """Keep something for the whole team. `status` shows decisions and context; `claim` shows related memories."""
     text = o.required_text(text, text_file)
     output.outcome(open_project(agent).remember(text, kind=kind, key=key, tags=o.joined(tags) or ()))

@@ -16,7 +16,7 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the diff, and change nothing.")] = False,
     force: Annotated[bool, typer.Option("--force", "-f", "--yes", "-y", help="On a terminal, do not ask.")] = False,
 ) -> None:
-    """Mend what has one right answer, and show the diff. Exits 1 if errors remain."""
+    """Fix the problems that have one right answer, and show the diff. Exits 1 if errors remain."""
     from collab.render.patch import patch
 
     project = open_project()

@@ -15,7 +15,7 @@ def command(
         bool, typer.Option("--force", "-f", help="Also replace a damaged file, which is kept as a .bak file.")
     ] = False,
 ) -> None:
-    """Write the file anew if it is gone or behind."""
+    """Rewrite the file if it is missing or out of date."""
     project = open_project()
     done = project.restore(force=force)
     message = "\n".join(map(one_line, done)) or "Nothing to restore."

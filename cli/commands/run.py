@@ -48,21 +48,21 @@ def command(
             help="An agent, and its client (claude, codex, gemini, opencode) or any command. Default: those set up.",
         ),
     ] = None,
-    prepare: Annotated[str | None, typer.Option(metavar="COMMAND", help="Readies each worktree.")] = None,
+    prepare: Annotated[str | None, typer.Option(metavar="COMMAND", help="Sets up each worktree.")] = None,
     check: Annotated[str | None, typer.Option(metavar="COMMAND", help="Must pass on the result of a merge.")] = None,
     allow: Annotated[
         list[str] | None,
-        typer.Option(metavar="COMMAND", help="Let clients run commands that begin so; '*' for any."),
+        typer.Option(metavar="COMMAND", help="Let clients run commands with this prefix; '*' for any."),
     ] = None,
-    watch: Annotated[bool, typer.Option("--watch", help="Stay up, and wait for new work.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep running, and wait for new work.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would start, and change nothing.")] = False,
     status: Annotated[bool, typer.Option("--status", help="Tell what the latest run did, or is doing.")] = False,
-    save: Annotated[bool, typer.Option("--save", help="Only keep these options as this clone's defaults.")] = False,
-    parallel: Annotated[int | None, _count("Runs at a time. Default: one for each agent.")] = None,
-    max_iterations: Annotated[int | None, _count("Runs in all. Default: 500.")] = None,
+    save: Annotated[bool, typer.Option("--save", help="Save these options as defaults, and start nothing.")] = False,
+    parallel: Annotated[int | None, _count("How many runs at a time. Default: one for each agent.")] = None,
+    max_iterations: Annotated[int | None, _count("How many runs in all. Default: 500.")] = None,
     attempts: Annotated[int | None, _count("Failures before a task is blocked. Default: 3.")] = None,
-    timeout: Annotated[float | None, _time("--timeout", help="For one run or check. Default: 1h.")] = None,
-    max_time: Annotated[float | None, _time("--max-time", help="For everything, such as 8h.")] = None,
+    timeout: Annotated[float | None, _time("--timeout", help="The limit for one run or check. Default: 1h.")] = None,
+    max_time: Annotated[float | None, _time("--max-time", help="The limit for everything, such as 8h.")] = None,
     backoff: Annotated[
         float | None, _time("--backoff", help="The first wait after a rate limit. Default: 15s.")
     ] = None,
@@ -99,8 +99,8 @@ def command(
         runner.save_options()
         run_view.show_saved(given)
         return
-    with run_view.Reporter() as reporter, _on_signals(runner.interrupt):
-        ended = runner.run(reporter.tell, reporter.show)
+    with run_view.LiveDisplay() as display, _on_signals(runner.interrupt):
+        ended = runner.run(display.print_event, display.show_activities)
     run_view.show_end(ended)
     raise typer.Exit({"finished": 0, "interrupted": INTERRUPTED}.get(ended.state, NEEDS_PERSON))
 

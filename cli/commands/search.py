@@ -16,7 +16,7 @@ def command(
     limit: Annotated[
         int | None,
         typer.Option(
-            "--limit", "-l", min=0, metavar="N", help="The best so many; 0 for all. Default: 20 on a terminal."
+            "--limit", "-l", min=0, metavar="N", help="Show the best N; 0 for all. Default: 20 on a terminal."
         ),
     ] = None,
 ) -> None:

@@ -35,9 +35,9 @@ def command(
         str | None, typer.Option("--agent", "--name", metavar="@NAME", help="The name that the client works under.")
     ] = None,
     hooks: Annotated[
-        bool, typer.Option("--hooks", help="Brief the agent when it starts, and send it on when it stops too soon.")
+        bool, typer.Option("--hooks", help="Brief the agent when it starts, and prompt it if it stops too soon.")
     ] = False,
-    remove: Annotated[bool, typer.Option("--remove", help="Take out all that was added.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Remove all that setup added.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the changes, and write nothing.")] = False,
 ) -> None:
     """Connect agent clients to this project. With no name, those that are installed.

@@ -14,7 +14,7 @@ from ..invocation import current
 
 def command(
     remote: Annotated[str | None, typer.Argument(metavar="[REMOTE]", help="Default: origin, or the only one.")] = None,
-    stop: Annotated[bool, typer.Option("--stop", help="Let this clone go on alone.")] = False,
+    stop: Annotated[bool, typer.Option("--stop", help="Stop sharing in this clone.")] = False,
 ) -> None:
     """Keep the live ledger on a branch of a git remote. Clones on any machine then work as one team.
 

@@ -18,7 +18,7 @@ app = typer.Typer(help="Let agents in over HTTP (`collab-mcp --http`).")
 def create(
     agent: Annotated[str, typer.Argument(metavar="@NAME", help="A bot.", autocompletion=o.complete_name)],
     read_only: Annotated[bool, typer.Option("--read-only", help="It can look, and change nothing.")] = False,
-    days: Annotated[float | None, typer.Option(metavar="N", help="It expires after so many days.")] = None,
+    days: Annotated[float | None, typer.Option(metavar="N", help="It expires after this many days.")] = None,
 ) -> None:
     """Print a new token, once. Whoever has it acts as that agent, so give each worker a name of its own."""
     token, secret = open_project().create_token(agent, read_only=read_only, days=days)
@@ -39,7 +39,7 @@ def list_tokens() -> None:
 def revoke(
     which: Annotated[str, typer.Argument(metavar="ID|@NAME", help="An ID, a token, or an agent for all of its own.")],
 ) -> None:
-    """End a token at once, also on a running server."""
+    """Revoke a token at once, even on a running server."""
     ended = open_project().revoke_token(which)
     output.answer(
         lambda: [token_json(each) for each in ended],

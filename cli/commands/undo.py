@@ -20,7 +20,7 @@ def command(
     limit: Annotated[int, typer.Option(min=1, help="How many to list.")] = 20,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be undone, and change nothing.")] = False,
     force: Annotated[
-        bool, typer.Option("--force", "-f", help="As a person, also if others have built on it. Their changes stay.")
+        bool, typer.Option("--force", "-f", help="As a person, even if others have built on it. Their changes stay.")
     ] = False,
     backup: Annotated[bool, typer.Option("--backup", "-b", hidden=True)] = False,
 ) -> None:

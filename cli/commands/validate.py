@@ -21,9 +21,10 @@ def command(
     layout: Annotated[
         Literal["text", "json", "github"], typer.Option("--format", help="github annotates a pull request.")
     ] = "text",
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", hidden=True)] = False,  # Tick's; all is told anyway.
+    # Accepted for Tick's users, and ignored.
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", hidden=True)] = False,
 ) -> None:
-    """collab.Validation every problem in the ledger. Exits 1 if there are errors. Never writes."""
+    """Report every problem in the ledger. Exits 1 if there are errors. Never writes."""
     current.json = current.json or layout == "json"
     reports: dict[object, tuple[collab.Validation, str]] = {}
     for file in files or [current.file or ""]:

@@ -20,7 +20,7 @@ def command(
     ] = None,
     interval: Annotated[
         float,
-        typer.Option("--interval", "-i", min=0, metavar="SECONDS", help="Gather events for so long before printing."),
+        typer.Option("--interval", "-i", min=0, metavar="SECONDS", help="Gather events for this long before printing."),
     ] = 0,
 ) -> None:
     """Print what happens from now on, one event a line. Hand edits are included."""

@@ -16,7 +16,7 @@ from collab.board.pages import page
 from collab.errors import CollabError, Invalid, NotFound, Unavailable
 from collab.project import Project
 
-from .pulse import Pulse
+from .change_notifier import ChangeNotifier
 
 MAX_BODY_BYTES = 8 << 20
 
@@ -26,8 +26,8 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".
 _STATUS_CODES = {Invalid: 400, NotFound: 404, Unavailable: 503}
 
 
-def build_app(project: Project, looker: Project, pulse: Pulse, secret: str) -> Starlette:
-    """`project` acts. `looker` is the same caller, only looking: an open page must not keep a lease alive."""
+def build_app(project: Project, reader: Project, notifier: ChangeNotifier, secret: str) -> Starlette:
+    """Build the routes. `project` runs actions. `reader` is the same caller but passive, so pages renew no lease."""
     files = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*") if path.suffix in _TYPES}
 
     async def static(request: Request) -> Response:
@@ -38,8 +38,8 @@ def build_app(project: Project, looker: Project, pulse: Pulse, secret: str) -> S
         return Response(path.read_bytes(), 200, {"cache-control": "private, max-age=86400"}, _TYPES[path.suffix])
 
     async def show(request: Request) -> Response:
-        hand_edits = list(pulse.hand_edits)
-        return await _answer(lambda: page(looker, request.query_params, hand_edits))
+        hand_edits = list(notifier.hand_edits)
+        return await _answer(lambda: page(reader, request.query_params, hand_edits))
 
     async def do(request: Request) -> Response:
         body = bytearray()
@@ -50,7 +50,7 @@ def build_app(project: Project, looker: Project, pulse: Pulse, secret: str) -> S
         return await _answer(lambda: act(project, request.path_params["verb"], bytes(body)))
 
     async def changes(_: Request) -> Response:
-        return StreamingResponse(pulse.stream(), media_type="text/event-stream")
+        return StreamingResponse(notifier.stream(), media_type="text/event-stream")
 
     routes = [
         Route("/api/page", show),

@@ -59,9 +59,10 @@ class Guard:
                 headers.setdefault("cache-control", "no-store")
             await send(message)
 
-        await (self._instead(scope) or self._app)(scope, receive, send_guarded)
+        await (self._intercept(scope) or self._app)(scope, receive, send_guarded)
 
-    def _instead(self, scope: Scope) -> Response | None:
+    def _intercept(self, scope: Scope) -> Response | None:
+        """Return the refusal or redirect to send in place of the app's answer, if any."""
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         name, _, port = host.partition(":")

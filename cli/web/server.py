@@ -17,11 +17,11 @@ from collab.render.columns import Filters
 
 from .. import output
 from .app import build_app
+from .change_notifier import ChangeNotifier
 from .guard import Guard, Keys
-from .pulse import Pulse
 
 
-class Board(uvicorn.Server):
+class BoardServer(uvicorn.Server):
     """A board that listens as soon as it is made. `run` answers until `should_exit` is set or a signal comes."""
 
     def __init__(self, project: Project, port: int = 0) -> None:
@@ -31,13 +31,13 @@ class Board(uvicorn.Server):
             reason = os.strerror(error.errno) if error.errno else error
             hint = "give another --port, or none to get a free one"
             raise Unavailable("no-port", f"cannot listen on port {port}: {reason}", hint) from None
-        # Headers and body are written apart; without this, each answer waits 40 ms for an acknowledgement.
+        # Headers and body are written separately. Without this, each answer waits 40 ms for an acknowledgement.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port = self._socket.getsockname()[1]
         self.keys = Keys()
-        looker = project.acting_as(project.caller._replace(passive=True))
-        self._pulse = Pulse(looker)
-        app = Guard(build_app(project, looker, self._pulse, self.keys.secret), self.keys)
+        reader = project.acting_as(project.caller._replace(passive=True))
+        self._notifier = ChangeNotifier(reader)
+        app = Guard(build_app(project, reader, self._notifier, self.keys.secret), self.keys)
         # There is no access log: every path holds the secret.
         config = uvicorn.Config(
             app, lifespan="off", ws="none", log_level="error", access_log=False, proxy_headers=False
@@ -49,19 +49,19 @@ class Board(uvicorn.Server):
         return f"http://127.0.0.1:{self.port}/{self.keys.secret}/"
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        self._following = asyncio.create_task(self._pulse.follow())
+        self._following = asyncio.create_task(self._notifier.follow())
         await super().startup([self._socket])
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # The server waits for every answer to end, and an event stream never ends by itself.
         self._following.cancel()
-        self._pulse.stop()
+        self._notifier.stop()
         await super().shutdown([self._socket])
 
 
 def serve(project: Project, filters: Filters, port: int, *, open_browser: bool) -> None:
     """Print the board's address, and serve it until interrupted."""
-    board, name = Board(project, port), project.caller.name
+    board, name = BoardServer(project, port), project.caller.name
     chosen = {key: value for key, value in filters._asdict().items() if value}
     query = f"?{urlencode({'view': 'board', **chosen})}" if chosen else ""
     address = board.address + query

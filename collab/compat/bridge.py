@@ -24,7 +24,7 @@ DESCRIPTION_KEY = "project description"
 """The key of the memory that holds a project's description."""
 
 
-class Place(NamedTuple):
+class ProjectSnapshot(NamedTuple):
     """One project at one moment. Its methods convert records to the bridge's shapes."""
 
     name: str
@@ -99,7 +99,7 @@ def plain_name(name: str | None) -> str | None:
     return name and name.removeprefix("@")
 
 
-def agents(place: Place, project: Project, who: str | None) -> list[_Data]:
+def agents(snapshot: ProjectSnapshot, project: Project, who: str | None) -> list[_Data]:
     """Everyone who is listed or has done something; with `who`, only that one."""
     seen, members = project.last_seen(), {each.name: each for each in project.agents()}
     rows = []
@@ -111,10 +111,12 @@ def agents(place: Place, project: Project, who: str | None) -> list[_Data]:
         rows.append(
             {
                 "id": plain_name(name),
-                "project_id": place.name,
+                "project_id": snapshot.name,
                 "capabilities": member.capabilities if member else (),
                 "last_seen_at": seen.get(name),
-                "active_tasks": [{"id": place.id(one.id), "title": one.title, "status": one.status} for one in holding],
+                "active_tasks": [
+                    {"id": snapshot.id(one.id), "title": one.title, "status": one.status} for one in holding
+                ],
             }
         )
     return rows
@@ -131,12 +133,14 @@ class TrailLine(NamedTuple):
     detail: str
 
 
-def audit_trail(place: Place, project: Project, who: str | None) -> Iterator[TrailLine]:
+def audit_trail(snapshot: ProjectSnapshot, project: Project, who: str | None) -> Iterator[TrailLine]:
     """What happened, and then the calls that were refused."""
     for event in project.log(agent=who):
         action = "lease_expired" if isinstance(event.entry, Expired) else event.action
         detail = f"{event.detail} {event.note}".strip()
-        yield TrailLine(event.at, plain_name(event.by), action, place.name, place.id(event.id), detail)
+        yield TrailLine(event.at, plain_name(event.by), action, snapshot.name, snapshot.id(event.id), detail)
     for refusal in project.refusals(agent=who):
         detail = f"{refusal.verb}: {refusal.message}"
-        yield TrailLine(refusal.at, plain_name(refusal.by), "refused", place.name, place.id(refusal.id or None), detail)
+        yield TrailLine(
+            refusal.at, plain_name(refusal.by), "refused", snapshot.name, snapshot.id(refusal.id or None), detail
+        )

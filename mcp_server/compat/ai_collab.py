@@ -27,10 +27,10 @@ from collab.render.plain import one_line
 from collab.render.plans import planned_text
 
 from ..arguments import RecordValues, read_arguments
-from ..host import Host, Request
+from ..host import Host, IncomingCall
 from ..paging import page_of_text
 from ..toolkit import ROOM, Many, Resource, Tool, Toolset
-from ..tools.looking import show
+from ..tools.queries import show
 from ..tools.tasks import Picks, wait_for_work
 from .naming import LastNamed
 from .replies import Dialect, Rows, Verbatim, add_news, as_json, failure_output
@@ -96,7 +96,7 @@ class Adjustment(TypedDict, total=False):
 
 
 def _inner_object(outer: _Data, key: str, annotation: Any) -> _Data:
-    """Take out the object in which this system's callers may wrap their values."""
+    """Remove and return the object in which this server's callers may wrap their values."""
     inner = read_arguments({key: outer.get(key)}, {key: annotation}, required=[key]).get(key)
     if not isinstance(inner, dict):
         return {}
@@ -204,7 +204,7 @@ def submit_work(
     check: Picks = None,
 ) -> str:
     """Submit a task for review, as meeting its criteria. Or close a mission or phase, with `check`."""
-    # A submission says that the criteria are met, and a reviewer always follows. Nobody follows a mission's end.
+    # A task's criteria are ticked, as a reviewer checks them next. Nobody reviews a mission, so it needs `check`.
     is_task = isinstance(project.ledger().get(taskId), Task)
     met = check or ("all" if is_task else ())
     about = {path: as_text(value) for path, value in files.items()} if isinstance(files, dict) else {}
@@ -441,7 +441,7 @@ def status(project: Project) -> str:
 
 
 def _overview(project: Project, room: int) -> str:
-    """In the set's own words, where it says what to do next."""
+    """The status, with its next step in this tool set's own names."""
     lines = status_text(project.status(), room).split("\n")
     return "\n".join(_DIALECT.say(line) if line.startswith("Next: ") else line for line in lines)
 
@@ -470,7 +470,7 @@ class _Connection:
         self._names = LastNamed(("init", "start", "start_autonomous_loop", "get_loop_status"))
         self._loops: dict[tuple[Path, str], Loop] = {}
 
-    def enter(self, host: Host, request: Request) -> tuple[Project, list[str]]:
+    def enter(self, host: Host, request: IncomingCall) -> tuple[Project, list[str]]:
         tool, (project, told) = request.tool, self._names.enter(host, request)
         if tool and not tool.read_only:
             workflow.ensure_team(project)
@@ -523,7 +523,7 @@ class _Connection:
     ) -> str:
         """Take your next piece of work, or go on with what you hold."""
         loop = self._running(project)
-        if loop is None and (seen := await to_thread.run_sync(_seen_from_aside, project)):
+        if loop is None and (seen := await to_thread.run_sync(_status_of_first_session, project)):
             return seen
         loop = loop or self._begin(project, Loop())
         if not loop.advance():
@@ -536,8 +536,8 @@ class _Connection:
         return f"The loop of {project.caller.name} has stopped."
 
 
-def _seen_from_aside(project: Project) -> str | None:
-    """A further window that has started no loop, such as a third terminal, only looks at the first one's work."""
+def _status_of_first_session(project: Project) -> str | None:
+    """Show a second session that has started no loop the first session's work. Returns None for the first."""
     name = workflow.first_window(project)
     if name == project.caller.name:
         return None

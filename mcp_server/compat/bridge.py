@@ -1,4 +1,4 @@
-"""The tools of the KTV bridge. Every reply is JSON. A project is a ledger, so they get a Reach, not a Project."""
+"""The tools of the KTV bridge. Every reply is JSON. Each of its projects is a ledger, so a tool may reach several."""
 
 import json
 from collections import Counter
@@ -9,15 +9,15 @@ from typing import Annotated, Any, Literal
 
 from collab import Ledger, Outcome, schema
 from collab.compat import bridge, building, recall
-from collab.compat.bridge import Place
+from collab.compat.bridge import ProjectSnapshot
 from collab.compat.listing import present_ledger, urgency
 from collab.project import Project
 from collab.schema import SENSITIVE_ACTIONS
 
-from ..host import Host, Request
-from ..projects import Reach
+from ..host import Host, IncomingCall
+from ..projects import ReachableProjects
 from ..toolkit import Many, Tool, Toolset
-from ..tools import looking
+from ..tools import queries
 from ..tools.tasks import Picks
 from .replies import Dialect, Rows, add_news, as_json, failure_output
 
@@ -32,59 +32,66 @@ _DIALECT = Dialect(
 )
 
 
-def _place(reach: Reach, name: str, ledger: Ledger) -> Place:
-    return Place(name, ledger, in_workspace=reach.workspace is not None)
+def _snapshot(projects: ReachableProjects, name: str, ledger: Ledger) -> ProjectSnapshot:
+    return ProjectSnapshot(name, ledger, in_workspace=projects.workspace is not None)
 
 
-def _now(reach: Reach, name: str, project: Project) -> Place:
-    return _place(reach, name, present_ledger(project))
+def _current_snapshot(projects: ReachableProjects, name: str, project: Project) -> ProjectSnapshot:
+    return _snapshot(projects, name, present_ledger(project))
 
 
-def _reply(reach: Reach, data: _Data, outcome: Outcome | None = None) -> str:
+def _reply(projects: ReachableProjects, data: _Data, outcome: Outcome | None = None) -> str:
     said = {"message": _DIALECT.say(" ".join([outcome.summary, *outcome.notes]))} if outcome else {}
-    return as_json(said | data | ({"unreadable_projects": reach.failures} if reach.failures else {}))
+    return as_json(said | data | ({"unreadable_projects": projects.failures} if projects.failures else {}))
 
 
-def bridge_health(reach: Reach) -> str:
+def bridge_health(projects: ReachableProjects) -> str:
     """Where the data is, the length of a lease, and record counts."""
-    found = list(reach.each(None, lambda _, project: (project, present_ledger(project))))
+    found = list(projects.each(None, lambda _, project: (project, present_ledger(project))))
     kinds = Counter(record.kind for _, ledger in found for record in ledger.records.values())
     agents = {name for _, ledger in found for name in ledger.agents}
     health = {
-        "status": "degraded" if reach.failures else "ok",
-        "db_path": str(reach.workspace.folder if reach.workspace else found[0][0].path),
+        "status": "degraded" if projects.failures else "ok",
+        "db_path": str(projects.workspace.folder if projects.workspace else found[0][0].path),
         "lease_seconds": min((ledger.settings.lease for _, ledger in found), default=None),
         "counts": {"projects": len(found), "agents": len(agents), "tasks": kinds["task"], "memories": kinds["memory"]},
     }
-    return _reply(reach, health)
+    return _reply(projects, health)
 
 
-def list_projects(reach: Reach, offset: int = 0) -> str:
+def list_projects(projects: ReachableProjects, offset: int = 0) -> str:
     """The projects."""
-    places = list(reach.each(None, partial(_now, reach)))
-    return _reply(reach, {"projects": Rows(places, Place.project, offset=offset)})
+    snapshots = list(projects.each(None, partial(_current_snapshot, projects)))
+    return _reply(projects, {"projects": Rows(snapshots, ProjectSnapshot.project, offset=offset)})
 
 
-def create_project(reach: Reach, name: str, description: str = "") -> str:
+def create_project(projects: ReachableProjects, name: str, description: str = "") -> str:
     """Create a project. An existing name returns the existing project."""
-    name, created = reach.create(name)
-    _, project = reach.open(name)
+    name, created = projects.create(name)
+    _, project = projects.open(name)
     if created and description.strip():
         project.remember(description, kind="context", key=bridge.DESCRIPTION_KEY)
-    return _reply(reach, {"project": _now(reach, name, project).project(), "created": created})
+    return _reply(projects, {"project": _current_snapshot(projects, name, project).project(), "created": created})
 
 
 def save_memory(
-    reach: Reach, project: str, content: str, kind: Kind | None = None, key: str | None = None, tags: Many = ""
+    projects: ReachableProjects,
+    project: str,
+    content: str,
+    kind: Kind | None = None,
+    key: str | None = None,
+    tags: Many = "",
 ) -> str:
     """Keep something for the team. A duplicate is stored once; a key keeps one current version, and history."""
-    name, opened = reach.open(project)
+    name, opened = projects.open(project)
     saved, duplicate = recall.save(opened, content, kind=kind, key=key, tags=tags)
-    return _reply(reach, {"memory": _place(reach, name, opened.ledger()).memory(saved), "duplicate": duplicate})
+    return _reply(
+        projects, {"memory": _snapshot(projects, name, opened.ledger()).memory(saved), "duplicate": duplicate}
+    )
 
 
 def search_memory(
-    reach: Reach,
+    projects: ReachableProjects,
     query: str,
     project: str | None = None,
     kind: Kind | None = None,
@@ -94,53 +101,57 @@ def search_memory(
 ) -> str:
     """The memories with all the words in their content, key or tags, newest first."""
     found = [
-        (place, version)
-        for place in reach.each(project, partial(_now, reach))
-        for version in recall.recall(place.ledger, query, history=include_history)
+        (snapshot, version)
+        for snapshot in projects.each(project, partial(_current_snapshot, projects))
+        for version in recall.recall(snapshot.ledger, query, history=include_history)
         if kind in (None, version.memory.type)
     ]
     found.sort(key=lambda each: each[1].age, reverse=True)
-    reply = _reply(reach, {"results": Rows(found, lambda each: Place.memory(*each), offset=offset, limit=limit)})
-    _mark_memories_read(reach, found, json.loads(reply)["results"])
+    reply = _reply(
+        projects, {"results": Rows(found, lambda each: ProjectSnapshot.memory(*each), offset=offset, limit=limit)}
+    )
+    _mark_memories_read(projects, found, json.loads(reply)["results"])
     return reply
 
 
-def _mark_memories_read(reach: Reach, found: Iterable[tuple[Place, recall.Version]], rows: Iterable[_Data]) -> None:
-    """Those that `save_memory` can replace, if the reply's rows have their current text whole."""
+def _mark_memories_read(
+    projects: ReachableProjects, found: Iterable[tuple[ProjectSnapshot, recall.Version]], rows: Iterable[_Data]
+) -> None:
+    """Mark the keyed memories whose whole current text is in the reply as read, so they can be replaced."""
     shown = {row["id"]: row["content"] for row in rows if row["key"] and row["is_latest"]}
-    for place, version in found:
-        if shown.get(place.id(version.memory.id)) == version.text:
-            recall.mark_version_read(reach.open(place.name)[1], version.memory)
+    for snapshot, version in found:
+        if shown.get(snapshot.id(version.memory.id)) == version.text:
+            recall.mark_version_read(projects.open(snapshot.name)[1], version.memory)
 
 
-def get_project_context(reach: Reach, project: str) -> str:
+def get_project_context(projects: ReachableProjects, project: str) -> str:
     """Context, decisions, recent memories, unfinished tasks, handovers and pending approvals."""
-    place = _now(reach, *reach.open(project))
-    known, tasks = recall.recall(place.ledger), place.tasks()
+    snapshot = _current_snapshot(projects, *projects.open(project))
+    known, tasks = recall.recall(snapshot.ledger), snapshot.tasks()
     unfinished = sorted((task for task in tasks if not task.finished), key=urgency)
 
     def memories(*kinds: str) -> Rows:
-        return Rows([each for each in known if each.memory.type in kinds], place.memory, limit=10)
+        return Rows([each for each in known if each.memory.type in kinds], snapshot.memory, limit=10)
 
     context = {
-        "project": place.project(),
+        "project": snapshot.project(),
         "context": memories("context"),
         "decisions": memories("decision"),
         "recent_memories": memories("note", "fact"),
-        "task_counts": Counter(map(place.status, tasks)),
-        "unfinished_tasks": Rows(unfinished, place.task),
-        "recent_handovers": Rows(building.recent_handovers(place.ledger), place.handover, limit=10),
-        "pending_approvals": [*chain.from_iterable(map(place.approvals, unfinished))],
+        "task_counts": Counter(map(snapshot.status, tasks)),
+        "unfinished_tasks": Rows(unfinished, snapshot.task),
+        "recent_handovers": Rows(building.recent_handovers(snapshot.ledger), snapshot.handover, limit=10),
+        "pending_approvals": [*chain.from_iterable(map(snapshot.approvals, unfinished))],
     }
-    reply = _reply(reach, context)
+    reply = _reply(projects, context)
     shown = json.loads(reply)
     rows = [*shown["context"], *shown["decisions"], *shown["recent_memories"]]
-    _mark_memories_read(reach, ((place, version) for version in known), rows)
+    _mark_memories_read(projects, ((snapshot, version) for version in known), rows)
     return reply
 
 
 def create_task(
-    reach: Reach,
+    projects: ReachableProjects,
     project: str,
     title: str,
     description: str | None = None,
@@ -150,7 +161,7 @@ def create_task(
     sensitive_actions: Annotated[Many | None, f"A person must approve these: {', '.join(SENSITIVE_ACTIONS)}"] = None,
 ) -> str:
     """Create a task, or with `parent_task_id` a subtask."""
-    name, opened, parent = reach.locate(parent_task_id or "", project)
+    name, opened, parent = projects.locate(parent_task_id or "", project)
     added = opened.add(
         title,
         description=description,
@@ -159,12 +170,12 @@ def create_task(
         capability=required_capability,
         needs_approval=sensitive_actions,
     )
-    place = _place(reach, name, added.ledger)
-    return _reply(reach, {"task": place.task(added.record), "approvals": place.approvals(added.record)}, added)
+    snapshot = _snapshot(projects, name, added.ledger)
+    return _reply(projects, {"task": snapshot.task(added.record), "approvals": snapshot.approvals(added.record)}, added)
 
 
 def list_tasks(
-    reach: Reach,
+    projects: ReachableProjects,
     project: str | None = None,
     status: Status | None = None,
     agent_id: Annotated[str | None, "Only this assignee's"] = None,
@@ -174,39 +185,44 @@ def list_tasks(
     """Tasks, the most urgent first."""
     who = schema.agent_name(agent_id) if agent_id else None
     found = [
-        (place, task)
-        for place in reach.each(project, partial(_now, reach))
-        for task in place.tasks()
-        if status in (None, place.status(task)) and (not who or who == building.worker_on(task))
+        (snapshot, task)
+        for snapshot in projects.each(project, partial(_current_snapshot, projects))
+        for task in snapshot.tasks()
+        if status in (None, snapshot.status(task)) and (not who or who == building.worker_on(task))
     ]
     found.sort(key=lambda each: urgency(each[1]))
-    return _reply(reach, {"tasks": Rows(found, lambda each: Place.task(*each), offset=offset, limit=limit)})
+    return _reply(
+        projects, {"tasks": Rows(found, lambda each: ProjectSnapshot.task(*each), offset=offset, limit=limit)}
+    )
 
 
 def claim_next_task(
-    reach: Reach, capabilities: Many | None = None, project: str | None = None, lease_seconds: int | None = None
+    projects: ReachableProjects,
+    capabilities: Many | None = None,
+    project: str | None = None,
+    lease_seconds: int | None = None,
 ) -> str:
     """Reserve the most urgent task that you can do, or resume the one that you hold. Then set it `in_progress`."""
     wanted = building.Wanted(capabilities, lease_seconds)
-    offers = dict(reach.each(project, lambda name, opened: (name, (opened, building.preview_offer(opened, wanted)))))
+    offers = dict(projects.each(project, lambda name, opened: (name, (opened, building.preview_offer(opened, wanted)))))
     if best := building.reserve_best(offers, wanted):
         name, (outcome, task, resumed) = best
         assert task
-        place = _place(reach, name, outcome.ledger)
+        snapshot = _snapshot(projects, name, outcome.ledger)
         offers[name][0].mark_read(outcome.records[0])
-        left = Rows(building.handovers(outcome.records[0]), place.handover, limit=5)
+        left = Rows(building.handovers(outcome.records[0]), snapshot.handover, limit=5)
         step = "You hold it already." if resumed else "Set it in_progress with `update_task` when you start."
-        data = {"task": place.task(task), "resumed": resumed, "handovers": left, "message": step}
-        return _reply(reach, data | failure_output(offers[name][0], outcome.records[0]))
+        data = {"task": snapshot.task(task), "resumed": resumed, "handovers": left, "message": step}
+        return _reply(projects, data | failure_output(offers[name][0], outcome.records[0]))
     empty: _Data = {"task": None, "resumed": False, "handovers": []}
     first = next((offer for _, offer in offers.values()), None)
     if len(offers) == 1 and first and not first.task:
-        return _reply(reach, empty, first.outcome)
-    return _reply(reach, empty | {"message": "No project has a task for you now."})
+        return _reply(projects, empty, first.outcome)
+    return _reply(projects, empty | {"message": "No project has a task for you now."})
 
 
 def update_task(
-    reach: Reach,
+    projects: ReachableProjects,
     task_id: str,
     status: Literal["open", "claimed", "in_progress", "blocked", "done", "cancelled"] | None = None,
     progress_note: Annotated[str, "Needed for blocked"] = "",
@@ -214,25 +230,25 @@ def update_task(
     check: Picks = None,
 ) -> str:
     """Status and progress of the task that you hold. Every call renews the lease; `open` releases the task."""
-    name, project, id = reach.locate(task_id)
+    name, project, id = projects.locate(task_id)
     ours = "todo" if status == "open" else status
     updated = building.update_own_task(
         project, id, status=ours, note=progress_note, lease=lease_seconds, check=check or ()
     )
-    return _reply(reach, {"task": _place(reach, name, updated.ledger).task(updated.record)})
+    return _reply(projects, {"task": _snapshot(projects, name, updated.ledger).task(updated.record)})
 
 
 def request_agent_help(
-    reach: Reach, task_id: str, request: str, capability: str | None = None, priority: Priority = None
+    projects: ReachableProjects, task_id: str, request: str, capability: str | None = None, priority: Priority = None
 ) -> str:
     """Create a subtask that others can claim. The task waits for it, and then comes back to you."""
-    name, project, id = reach.locate(task_id)
+    name, project, id = projects.locate(task_id)
     asked = project.ask_help(request, task=id, capability=capability, priority=priority)
-    return _reply(reach, {"help_task": _place(reach, name, asked.ledger).task(asked.record)}, asked)
+    return _reply(projects, {"help_task": _snapshot(projects, name, asked.ledger).task(asked.record)}, asked)
 
 
 def submit_handover(
-    reach: Reach,
+    projects: ReachableProjects,
     project: str,
     summary: str,
     next_steps: str = "",
@@ -240,17 +256,17 @@ def submit_handover(
     to_agent: str | None = None,
 ) -> str:
     """Leave a note for whoever goes on. It releases the task if you hold it."""
-    name, opened, id = reach.locate(task_id or "", project)
+    name, opened, id = projects.locate(task_id or "", project)
     if id:
         left, released = building.hand_over_task(opened, id, summary, next_steps=next_steps, to=to_agent)
     else:
         left, released = opened.handover(summary, next_steps=next_steps, to=to_agent), False
-    shown = _place(reach, name, left.ledger).handover(building.handovers(left.records[0])[0])
-    return _reply(reach, {"handover": shown, "task_released": released})
+    shown = _snapshot(projects, name, left.ledger).handover(building.handovers(left.records[0])[0])
+    return _reply(projects, {"handover": shown, "task_released": released})
 
 
 def get_agent_activity(
-    reach: Reach,
+    projects: ReachableProjects,
     agent_id: Annotated[str | None, "Only this agent's"] = None,
     project: str | None = None,
     limit: int = 50,
@@ -262,30 +278,30 @@ def get_agent_activity(
     trail: list[bridge.TrailLine] = []
 
     def gather(name: str, opened: Project) -> None:
-        place = _now(reach, name, opened)
-        agents.extend(bridge.agents(place, opened, who))
-        trail.extend(bridge.audit_trail(place, opened, who))
+        snapshot = _current_snapshot(projects, name, opened)
+        agents.extend(bridge.agents(snapshot, opened, who))
+        trail.extend(bridge.audit_trail(snapshot, opened, who))
 
-    list(reach.each(project, gather))
+    list(projects.each(project, gather))
     trail.sort(key=lambda line: line.created_at)
     activity = Rows(trail[::-1], bridge.TrailLine._asdict, offset=offset, limit=limit)
-    return _reply(reach, {"agents": agents, "activity": activity})
+    return _reply(projects, {"agents": agents, "activity": activity})
 
 
-def show(reach: Reach, id: str, offset: int = 0) -> str:
+def show(projects: ReachableProjects, id: str, offset: int = 0) -> str:
     """One task or memory in full, as text: for what a reply has cut short."""
-    _, project, id = reach.locate(id)
-    return looking.show(project, id, offset)
+    _, project, id = projects.locate(id)
+    return queries.show(project, id, offset)
 
 
 _READING = (bridge_health, list_projects, search_memory, get_project_context, list_tasks, get_agent_activity, show)
 _WRITING = (create_project, save_memory, create_task, claim_next_task, update_task, request_agent_help, submit_handover)
 
 
-def _enter(host: Host, request: Request) -> tuple[Reach, list[str]]:
+def _enter(host: Host, request: IncomingCall) -> tuple[ReachableProjects, list[str]]:
     if request.tool and "agent_id" in request.tool.parameters:  # There it is a filter, not the caller.
         request = request._replace(agent=None)
-    return Reach(host, request), []
+    return ReachableProjects(host, request), []
 
 
 def toolset() -> Toolset:

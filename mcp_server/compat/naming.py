@@ -4,7 +4,7 @@ from collections.abc import Container
 
 from collab.project import Project
 
-from ..host import Host, Request
+from ..host import Host, IncomingCall
 
 
 class LastNamed:
@@ -14,7 +14,7 @@ class LastNamed:
         self._tools = tools
         self._name: str | None = None
 
-    def enter(self, host: Host, request: Request) -> tuple[Project, list[str]]:
+    def enter(self, host: Host, request: IncomingCall) -> tuple[Project, list[str]]:
         if request.context.request is not None:
             return host.acting(request)
         acting = host.acting(request._replace(agent=request.agent or self._name))

@@ -20,15 +20,15 @@ from ..paging import check_page
 from ..toolkit import NEWS_ROOM, REPLY_LIMIT, ROOM, with_news
 
 _JSON_ROOM = ROOM - NEWS_ROOM
-"""Escaping can make news twice as long."""
+"""The room for a JSON reply. News gets its room twice, because escaping can double its length."""
 _MOST_ROWS = 200
 _REST = "`list` shows them."
 
 
 class Rows:
-    """A list of which only as much is shaped as the reply shows. With `offset`, a page of it.
+    """A list whose items are converted by `shape` only if the reply shows them. With `offset`, it is one page.
 
-    If `keyed`, `shape` gives pairs, and the rows become an object. A short list that must not be cut is `whole`.
+    If `keyed` is set, `shape` returns pairs and the rows become an object. If `whole` is set, the list is never cut.
     """
 
     def __init__(
@@ -44,10 +44,10 @@ class Rows:
         check_page(offset or 0, limit)
         self.total, self.offset, self.keyed, self.whole = len(items), offset, keyed, whole
         self._page = items[offset or 0 :][:limit]
-        self._row = cache(lambda place: shape(self._page[place]))
+        self._row = cache(lambda index: shape(self._page[index]))
 
     def first(self, count: int) -> list[Any]:
-        return [self._row(place) for place in range(min(count, len(self._page)))]
+        return [self._row(index) for index in range(min(count, len(self._page)))]
 
 
 class Verbatim(NamedTuple):
@@ -61,9 +61,10 @@ class _Json(str):
 
 
 def as_json(data: Mapping[str, Any], room: int = _JSON_ROOM) -> str:
-    """As much as fits. A list `tasks` that is not whole has `tasks_total` beside it, and a page has `next_offset`.
+    """Write as much of the data as fits in `room`.
 
-    A text that was cut says by how much.
+    A list `tasks` that was cut gets `tasks_total` beside it, and a page gets `next_offset`. A text that was cut says by
+    how much.
     """
 
     def text(scale: int) -> str:
@@ -78,7 +79,7 @@ def as_json(data: Mapping[str, Any], room: int = _JSON_ROOM) -> str:
 
 
 def _cut(value: Any, scale: int) -> Any:
-    """With `scale` items in each list, and texts of a length to match."""
+    """Cut each list to `scale` items, and each text to a length that grows with `scale`."""
     if isinstance(value, str):
         width = 120 + 30 * scale
         return value if len(value) <= width + 30 else f"{value[:width]}… ({len(value) - width:,} more characters)"
@@ -110,20 +111,20 @@ def failure_output(project: Project, record: Record) -> dict[str, Verbatim]:
 
 
 def add_news(reply: str, news: Sequence[str]) -> str:
-    """In JSON, news is a further key."""
+    """Add news to a reply. A JSON reply gets it as another key."""
     if not isinstance(reply, _Json):
         return with_news(reply, news)
     return f"{as_json({'news': news}, REPLY_LIMIT - len(reply))[:-1]},{reply[1:]}"
 
 
 class Dialect:
-    """Collab's hints name its own tools. `tools` says what a set calls them."""
+    """Rewrites the tool names in Collab's hints. `tools` maps each to its name in another tool set."""
 
     def __init__(self, tools: Mapping[str, str]) -> None:
         self._tools = tools
 
     def say(self, text: str) -> str:
-        """For Collab's own sentences only: what users wrote must stay as it is."""
+        """Translate the tool names in one of Collab's own sentences. Never pass it a user's text."""
         return re.sub(r"`(\w+)`", lambda found: f"`{self._tools.get(found[1], found[1])}`", text)
 
     def error(self, error: CollabError) -> str:
@@ -131,7 +132,7 @@ class Dialect:
         return f"Error: {error_message(error)} [{error.code}]{hint}"
 
     def text(self, outcome: Outcome, room: int = ROOM, step: str | None = None) -> str:
-        """As Collab's own tools word an outcome. `step` takes the place of their advice on what to do next."""
+        """Word an outcome as Collab's own tools do. `step` replaces their advice on what to do next."""
         ours = next_step(outcome) if outcome.work or outcome.state else ""
         said = outcome._replace(notes=tuple(map(self.say, outcome.notes)))
         text = outcome_text(said, room - 300).removesuffix(ours)

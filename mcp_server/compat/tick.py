@@ -7,7 +7,7 @@ from collab.project import Project
 
 from ..arguments import only_given
 from ..toolkit import Many, Tool, Toolset
-from ..tools.looking import show
+from ..tools.queries import show
 from ..tools.tasks import Picks
 from ..tools.team import review
 from .naming import LastNamed

@@ -39,13 +39,13 @@ def access_of(ctx: ServerRequestContext[Any, Any]) -> AccessToken:
 
 
 def check_still_good(project: Project, access: AccessToken) -> None:
-    """Raise Refused if the token has ended since its request came in: a wait or a stream can last long."""
+    """Raise Refused if the token has expired or been revoked during a long wait or stream."""
     if not (access.expires_at > time.time() if access.expires_at else project.verify_token(access.token)):
         raise Refused("token-ended", "your token has been revoked or has expired", "connect again with a new one")
 
 
 async def keep_tokens_out(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
-    """Refuse a request that quotes a token, before any of it can be written down. The library knows no issuer's."""
+    """Refuse a request that quotes a token, before it is stored. The library cannot detect an issuer's tokens."""
     text = json.dumps({key: value for key, value in (ctx.params or {}).items() if key != "_meta"})
     try:
         refuse_quoted_tokens(text, access_of(ctx).token)
@@ -59,7 +59,7 @@ async def keep_tokens_out(ctx: ServerRequestContext[Any, Any], call_next: CallNe
 
 
 class WithoutTokens(logging.Formatter):
-    """The libraries below us quote bad requests when they log them."""
+    """A log formatter that removes tokens, because the libraries below us quote bad requests."""
 
     def format(self, record: logging.LogRecord) -> str:
         return without_tokens(super().format(record))

@@ -49,15 +49,20 @@ def listen(host: str, port: int, *, encrypted: bool) -> socket.socket:
     return listener
 
 
+def _as_in_url(host: str) -> str:
+    """Put an IPv6 address in brackets."""
+    return f"[{host}]" if ":" in host else host
+
+
 def own_url(host: str, port: int, *, tls: bool) -> str:
-    name = socket.gethostname() if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    name = socket.gethostname() if host in ("", "0.0.0.0", "::") else _as_in_url(host)
     return f"{'https' if tls else 'http'}://{name}:{port}{PATH}"
 
 
 def permitted(urls: Sequence[str]) -> TransportSecuritySettings:
     """The Host and Origin headers that requests may carry: those of loopback, and of these URLs."""
     parts = [urlsplit(url) for url in urls]
-    names = [*_LOOPBACK, *(f"[{name}]" if ":" in (name := each.hostname or "") else name for each in parts)]
+    names = [*_LOOPBACK, *(_as_in_url(each.hostname or "") for each in parts)]
     local = [f"{scheme}://{name}:*" for scheme in ("http", "https") for name in _LOOPBACK]
     return TransportSecuritySettings(
         allowed_hosts=[*names, *(f"{name}:*" for name in names)],

@@ -30,11 +30,11 @@ MAX_REQUEST_BYTES = 4 * 1024 * 1024
 MAX_SESSIONS = 2000
 
 
-class Options(NamedTuple):
+class HttpOptions(NamedTuple):
     host: str = "127.0.0.1"
     port: int = 8765
     url: Sequence[str] = ()
-    """Under which clients reach the server, if not under `host`."""
+    """The URLs at which clients reach the server, if they differ from `host`."""
     tls_cert: str | None = None
     tls_key: str | None = None
     behind_proxy: bool = False
@@ -44,9 +44,9 @@ class Options(NamedTuple):
 
 
 class HttpServer(uvicorn.Server):
-    """It listens once it is made, which raises CollabError for options that are wrong or unsafe."""
+    """A server that listens as soon as it is created. That raises CollabError for wrong or unsafe options."""
 
-    def __init__(self, toolset: Toolset, file: str | None, options: Options) -> None:
+    def __init__(self, toolset: Toolset, file: str | None, options: HttpOptions) -> None:
         if bool(options.issuer) != bool(options.audience):
             raise Invalid("bad-option", "--issuer and --audience go together", "give both, or neither")
         if options.tls_key and not options.tls_cert:
@@ -91,7 +91,7 @@ class HttpServer(uvicorn.Server):
         return f"Serving {project.path} at {self.url}{hint}"
 
 
-def serve(toolset: Toolset, file: str | None, options: Options) -> None:
+def serve(toolset: Toolset, file: str | None, options: HttpOptions) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(WithoutTokens("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(handlers=[handler])

@@ -1,4 +1,4 @@
-"""One watcher for all who wait, which lets them look one after another."""
+"""One watcher for all waiting agents, which lets them read the ledger in turn."""
 
 import math
 
@@ -6,7 +6,7 @@ import anyio
 
 from collab import Watcher
 
-_PACE_SECONDS = 0.02
+_SECONDS_BETWEEN_TURNS = 0.02
 
 
 class Changes:
@@ -34,7 +34,7 @@ class Changes:
         if self.version == seen:
             await self._next.wait()
         async with self._queue:
-            await anyio.sleep_until(self._last_turn + _PACE_SECONDS)
+            await anyio.sleep_until(self._last_turn + _SECONDS_BETWEEN_TURNS)
             self._last_turn = anyio.current_time()
 
 

@@ -9,7 +9,7 @@ from collab.project import Project
 from collab.serving.names import HeldNames
 from collab.serving.remote import WRITE, Permission, ServedLedger
 
-from ..host import ONLOOKER, Host, Request
+from ..host import SERVER_CALLER, Host, IncomingCall
 from .access import access_of, check_still_good
 from .changes import Changes, QueuedWatcher
 
@@ -21,31 +21,31 @@ class TokenHost(Host):
 
     def __init__(self, file: str | None = None) -> None:
         super().__init__(file)
-        self._ledger = ServedLedger(file, ONLOOKER, lambda: QueuedWatcher(self.changes))
-        self._onlooker = self._ledger.project()
+        self._ledger = ServedLedger(file, SERVER_CALLER, lambda: QueuedWatcher(self.changes))
+        self._read_only_project = self._ledger.project()
         self.changes: Changes = Changes(self._ledger.watch())
         # Agents elsewhere outlive this process, so its death must not shorten their leases.
         self._names = HeldNames(mortal=False)
 
-    def project(self, request: Request | None = None) -> Project:
+    def project(self, request: IncomingCall | None = None) -> Project:
         if request is None:
-            return self._onlooker
+            return self._read_only_project
         access = access_of(request.context)
-        still_good = partial(check_still_good, self._onlooker, access)
+        still_good = partial(check_still_good, self._read_only_project, access)
         return self._ledger.project(Permission(can_write=WRITE in access.scopes, check=still_good))
 
-    def caller(self, request: Request) -> Caller:
+    def caller(self, request: IncomingCall) -> Caller:
         access = access_of(request.context)
         assert access.subject
         # A subscription lives on while its agent hangs, so it must keep no lease alive.
         passive = WRITE not in access.scopes or request.context.method in _SUBSCRIBING
         return Caller(access.subject, bots_only=True, passive=passive, remote=True)
 
-    def acting(self, request: Request) -> tuple[Project, list[str]]:
+    def acting(self, request: IncomingCall) -> tuple[Project, list[str]]:
         caller = self.caller(request)
         if WRITE in access_of(request.context).scopes:
             project, told = super().acting(request)
-        else:  # Who cannot work takes no name from somebody who can.
+        else:  # A read-only caller locks no name, so that it takes none from a caller who can write.
             project, told = self.project(request).acting_as(caller), []
         if request.agent and not _is_one_of(request.agent, caller.name, project.caller.name):
             told.append(f"Your token makes you {project.caller.name}, whatever name the arguments give.")

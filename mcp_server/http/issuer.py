@@ -19,7 +19,7 @@ from collab.serving.remote import READ, WRITE
 from .address import check_url
 
 _ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
-"""Only those with a private key: with any other, whoever can read the published keys could sign."""
+"""Only asymmetric algorithms. With any other, whoever can read the published keys could sign."""
 _TIMEOUT = 10
 
 _log = logging.getLogger(__name__)
@@ -56,14 +56,21 @@ class Issuer:
         return AccessToken(
             token=token,
             client_id=str(claims.get("client_id") or claims.get("azp") or ""),
-            scopes=[READ, WRITE] if WRITE in granted else [READ] if READ in granted else [],
+            scopes=_known_scopes(granted),
             expires_at=int(claims["exp"]),
             subject=agent_name(str(claims[self._agent_claim])),
         )
 
 
+def _known_scopes(granted: set[str]) -> list[str]:
+    """Collab's scopes among those granted. Writing implies reading."""
+    if WRITE in granted:
+        return [READ, WRITE]
+    return [READ] if READ in granted else []
+
+
 def agent_name(subject: str) -> str:
-    """The subject itself if it is a name; else one made from it, which no other subject gets."""
+    """Return the subject if it is a valid name, or else derive a name that no other subject gets."""
     try:
         if (name := schema.agent_name(subject)) in (subject, f"@{subject}"):
             return name

@@ -1,4 +1,4 @@
-"""Telling clients when a resource reads differently, in both eras of the protocol."""
+"""Notifying clients when a resource changes, by both the older and the newer way that MCP has for it."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
@@ -121,7 +121,7 @@ class Subscriptions:
 
 
 def _scopes_of(ctx: Context) -> dict[str, anyio.CancelScope]:
-    """The subscriptions of a handshake-era session, which end with it."""
+    """The subscriptions that a session made with `resources/subscribe`. They end with the session."""
     connection = ctx.session._connection  # The SDK has no public way yet to hear that a session has ended.
     if __name__ not in connection.state:
         connection.state[__name__] = {}

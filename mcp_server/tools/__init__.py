@@ -1,7 +1,7 @@
 """Collab's own tools: arguments in, one library call, text out."""
 
 from ..toolkit import Toolset
-from . import looking, plans, tasks, team
+from . import plans, queries, tasks, team
 
 TOOLSET = Toolset(
     name="collab",
@@ -10,7 +10,7 @@ TOOLSET = Toolset(
         "Your team's task ledger. Call `status` first. Then loop: `next`, do the work, `comment` on progress, `done`. "
         "`ask` when stuck. Never edit COLLAB.md yourself. Subagents pass their own name as `agent`."
     ),
-    tools=(*looking.TOOLS, *tasks.TOOLS, *team.TOOLS, *plans.TOOLS),
-    resources=(*looking.RESOURCES, *plans.RESOURCES),
+    tools=(*queries.TOOLS, *tasks.TOOLS, *team.TOOLS, *plans.TOOLS),
+    resources=(*queries.RESOURCES, *plans.RESOURCES),
     prompts=plans.PROMPTS,
 )

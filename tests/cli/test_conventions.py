@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
+
+from collab.cli.app import build
 
 from support import COLLAB, cli, git, hand_edit, on_a_terminal, spawn_cli
 
@@ -208,3 +211,9 @@ def test_a_worktree_whose_repository_has_moved_grants_nothing(repo, tmp_path, mo
     assert cli("claim", "1", "@bob", "--json").json["error"]["code"] == "broken-worktree"
     git(moved, "worktree", "repair")
     assert cli("claim", "1", "@bob", "--json").json["error"]["code"] == "held"
+
+
+def test_every_commands_help_begins_as_a_sentence():
+    root = build()
+    helps = {name: root.get_command(None, name).help for name in root.list_commands(None)}
+    assert [name for name, text in helps.items() if not re.match(r"[A-Z][a-z]*\b", text)] == []

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from collab.mcp_server.http.app import HttpServer, Options
+from collab.mcp_server.http.app import HttpOptions, HttpServer
 from collab.mcp_server.tools import TOOLSET
 
 from support import Agent
@@ -27,7 +27,7 @@ PATIENT = {"timeout": 60, "trust_env": False}
 @contextmanager
 def serving(path, toolset=TOOLSET, **options):
     """The server on a thread of this process; gives its URL."""
-    server = HttpServer(toolset, str(path), Options(port=0, **options))
+    server = HttpServer(toolset, str(path), HttpOptions(port=0, **options))
     thread = threading.Thread(target=server.run)
     thread.start()
     try:

@@ -7,7 +7,7 @@ import pytest
 
 import collab
 from collab.mcp_server.compat import toolset
-from collab.mcp_server.http.app import HttpServer, Options
+from collab.mcp_server.http.app import HttpOptions, HttpServer
 
 from support import errors
 from support.http_server import connect_http
@@ -75,7 +75,7 @@ async def test_odd_arguments_get_an_answer_or_a_clear_refusal(path, tools):
 async def test_over_http_the_token_says_who_acts_and_whether_it_can_write(path, ann, tools, taking, arguments):
     ann.add("One")
     (_, reading), (_, writing) = (ann.create_token("@codex", read_only=each) for each in (True, False))
-    server = HttpServer(toolset(tools), str(path), Options(port=0))
+    server = HttpServer(toolset(tools), str(path), HttpOptions(port=0))
     thread = threading.Thread(target=server.run)
     thread.start()
     try:

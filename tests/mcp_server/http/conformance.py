@@ -11,7 +11,7 @@ import threading
 from pathlib import Path
 
 import collab
-from collab.mcp_server.http.app import HttpServer, Options
+from collab.mcp_server.http.app import HttpOptions, HttpServer
 from collab.mcp_server.tools import TOOLSET
 from collab.rules.roles import Caller
 
@@ -39,7 +39,7 @@ def main(command):
     with tempfile.TemporaryDirectory() as folder:
         path = collab.init(Path(folder, "COLLAB.md"), name="Conformance").path
         _, token = collab.Project(path, Caller("@tester", person=True)).create_token("@suite")
-        server = HttpServer(TOOLSET, str(path), Options(port=0))
+        server = HttpServer(TOOLSET, str(path), HttpOptions(port=0))
         server.config.loaded_app = with_token(server.config.loaded_app, token)
         thread = threading.Thread(target=server.run)
         thread.start()

@@ -14,15 +14,15 @@ QUIET_SECONDS = 15
 _KEPT_EDITS = 200
 
 
-class Pulse:
+class ChangeNotifier:
     """One watcher for all pages. It says only that something changed; each page then asks for what it shows."""
 
     def __init__(self, project: Project) -> None:
         self._watcher, self._follower = project.watch(), project.follow()
-        self._beat = asyncio.Event()
+        self._changed = asyncio.Event()
         self._stopped = False
         self.hand_edits: deque[LiveEvent] = deque(maxlen=_KEPT_EDITS)
-        """Those seen since the board started. They leave no line in the ledger's history."""
+        """The hand edits seen since the board started. They leave no line in the ledger's history."""
 
     async def follow(self) -> None:
         while True:
@@ -31,7 +31,7 @@ class Pulse:
                     events = await asyncio.to_thread(self._follower.look)
                     self.hand_edits.extend(event for event in events if event.by_hand)
                 except Exception:
-                    # Were this loop to end, every page would go on saying "Live" over an old picture.
+                    # If this loop ended, every page would go on saying "Live" over old data.
                     logging.getLogger(__name__).exception("A change could not be added to the activity feed")
             self._wake()
 
@@ -42,10 +42,10 @@ class Pulse:
     async def stream(self) -> AsyncIterator[str]:
         """Server-sent events. The first comes at once, to make up for whatever a page missed while away."""
         while not self._stopped:
-            beat = self._beat
+            changed = self._changed
             yield "retry: 1000\ndata: changed\n\n"
-            await beat.wait()
+            await changed.wait()
 
     def _wake(self) -> None:
-        beat, self._beat = self._beat, asyncio.Event()
-        beat.set()
+        changed, self._changed = self._changed, asyncio.Event()
+        changed.set()
