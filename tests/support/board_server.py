@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from http.client import HTTPConnection
 from typing import NamedTuple
 
-from collab.cli.web.server import Board
+from collab.cli.web.server import BoardServer
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 _OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -15,7 +15,7 @@ _OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-comp
 
 @contextmanager
 def serving(project):
-    board = Board(project)
+    board = BoardServer(project)
     thread = threading.Thread(target=board.run)
     thread.start()
     try:
