@@ -85,7 +85,8 @@ class Story:
         owner = collab.init(self.path, name="Model", own_branch=own_branch)
         owner = collab.Project(self.path, "@ann", clock=self.clock)
         owner.add([{"title": "One"}, {"title": "Two"}, {"title": "Three"}])
-        self.oracle.gated.add(owner.add("Deploy", needs_approval="publish_or_deploy").record.uid)
+        self.deployment = owner.add("Deploy", needs_approval="publish_or_deploy").record.uid
+        self.oracle.gated.add(self.deployment)
         self.git("add", "-A")
         self.git("commit", "-m", "Start")
         self.git("push", "-u", "origin", "main")
@@ -207,6 +208,7 @@ class Story:
         if not self.own_branch:
             self.oracle.lose_sight_of_saves()
         self.git(*arguments)
+        self.accept_what_is_on_main()
         for command in ("merge", "rebase", "cherry-pick", "revert"):
             if f"git {command} --abort" in self.git("status") if command == arguments[0] else False:
                 self.work_while_stopped(command)
@@ -226,6 +228,7 @@ class Story:
         text, parent, has_unseen_save = self.file(), self.git("show", "HEAD:COLLAB.md"), bool(self.oracle.unseen)
         self.git("add", "-A")
         self.git("commit", "-m", "Work", *self.dice.choice([[], [], [], ["--amend"] * self.has_own_commit()]))
+        self.accept_what_is_on_main()
         if self.own_branch:
             return
         self.oracle.see_saves()
@@ -263,6 +266,7 @@ class Story:
             self.move(*way, other)
             if "--squash" in way:
                 self.git("commit", "-m", "Squashed")
+                self.accept_what_is_on_main()
 
     def revert(self):
         if self.has_own_commit() and self.branch() != "pr":
@@ -332,6 +336,7 @@ class Story:
             if self.dice.random() < 0.5:
                 project.add(self.word())
                 self.oracle.expect(f"word{self.words}x", False)
+                self.strangers_words.add(f"word{self.words}x")
             text = project.path.read_text("utf-8").replace(
                 "publish_or_deploy\n", "publish_or_deploy\n- approved by: @ann\n"
             )
@@ -339,6 +344,7 @@ class Story:
 
         self.elsewhere("pr", change)
         self.oracle.expect(word, False)
+        self.strangers_words.add(word)
         self.fetch()
         if self.own_branch:
             return
@@ -356,6 +362,13 @@ class Story:
         self.move("switch", "--force", home)
         if way != "switch":  # Git keeps no trace of those, so saving that buffer later is like pasting its text.
             self.reload()
+
+    def accept_what_is_on_main(self):
+        """An old buffer can carry a stranger's text into a commit of ours. On main it counts, like anybody's."""
+        if self.strangers_words and "approved by" in self.git("show", "main:COLLAB.md"):
+            self.oracle.gated.discard(self.deployment)
+            for word in self.strangers_words:
+                self.oracle.forget(word)
 
     def run(self, step):
         self.told.append(step)

@@ -83,7 +83,7 @@ class FileIntake:
         parent, text = self._text_of(old), self._text_of(new)
         if move.kind == "revert":
             self._remember_checkout(text)
-        else:
+        elif not self._was_staged_before(new, text):
             self._take_staged(text, parent, ignored_commits=[each.commit for each in (move, *later_moves)])
         in_file = self._versions.last_in_file()
         if in_file and not in_file.from_other_branch:
@@ -104,7 +104,9 @@ class FileIntake:
         if not self._is_readable(text) or self._was_last_in_file(text):
             return
 
-        if not self._file.has_changed:  # Git has moved HEAD and not the file, as a soft reset does.
+        last = self._versions.last_in_file()
+        if not self._file.has_changed and last and last.placed_by == GIT:
+            # That checkout never happened: git has moved HEAD and not the file, as a soft reset does.
             known = self._versions.find(text)
             from_other_branch = bool(known and known.from_other_branch)
             self._versions.add_side_version(text, known, placed_by=EDITOR, from_other_branch=from_other_branch)
@@ -248,6 +250,16 @@ class FileIntake:
             self._remember_checkout(text, from_other_branch=self._comes_from_stranger(text, ignored_commits))
         else:
             self.take_save(text, parent)
+
+    def _was_staged_before(self, blob: str, text: bytes) -> bool:
+        """Whether an earlier call has taken in this staged version. The person may have typed on since."""
+        if not self._live.state.index_entries.get(self._path_in_git, "").startswith(blob):
+            return False
+        last = self._versions.last_in_file()
+        if last is None or last.number > self._last_number_at_start:
+            return False  # Something else has been staged in between.
+        known = self._versions.find(text)
+        return known is not None and known.placed_by in (EDITOR, COLLAB) and not known.from_other_branch
 
     def _base_of(self, save: bytes, parent: bytes) -> JournalVersion:
         """The version that a save was made from.

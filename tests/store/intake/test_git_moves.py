@@ -357,3 +357,21 @@ def test_a_commit_on_our_own_branch_that_lifts_a_gate_is_no_strangers(repo, path
     hand_edit(path, "· Two", "· Second")
     commit(repo)
     assert (record(ann, "1").needs_approval, titles(ann)["TASK-002"]) == ((), "Second")
+
+
+def test_an_edit_that_is_committed_and_typed_back_between_two_calls_is_gone(repo, path, ann):
+    ann.list()
+    hand_edit(path, "· Two", "· Second")
+    commit(repo)
+    hand_edit(path, "· Second", "· Two")
+    assert titles(ann)["TASK-002"] == "Two"
+
+
+def test_committing_an_earlier_staged_version_keeps_the_later_edit(repo, path, ann):
+    hand_edit(path, "· Two", "· Second")
+    git(repo, "add", "-A")
+    ann.list()
+    hand_edit(path, "· Three", "· Third")
+    ann.list()
+    git(repo, "commit", "-m", "Only what was staged")
+    assert (list(titles(ann).values()), ann.news()) == (["One", "Second", "Third"], [])
