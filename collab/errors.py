@@ -1,12 +1,12 @@
-"""What can go wrong, worded once for every front end."""
+"""The errors that Collab raises and the problems that it reports. Every front end shows the same wording."""
 
 from typing import Literal, NamedTuple
 
 
 class CollabError(Exception):
-    """The error of a call that failed and changed nothing.
+    """The base class of Collab's errors. A call that raises one has changed nothing.
 
-    `code` is stable and meant for programs, `message` names the cause, and `hint` the next step.
+    `code` is stable and meant for programs. `message` names the cause, and `hint` the next step.
     """
 
     def __init__(self, code: str, message: str, hint: str = "") -> None:
@@ -23,7 +23,7 @@ class CollabError(Exception):
 
 
 class Invalid(CollabError):
-    """An argument is malformed or past a limit."""
+    """An argument is malformed or exceeds a limit."""
 
 
 class NotFound(CollabError):
@@ -39,7 +39,7 @@ class Damaged(CollabError):
 
 
 class Unavailable(CollabError):
-    """The system stood in the way: a lock, a full disk, a remote. The same call may work later."""
+    """The system prevented the call, as with a busy lock, a full disk or an unreachable remote. A retry may work."""
 
 
 class Problem(NamedTuple):

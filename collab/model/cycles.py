@@ -1,4 +1,4 @@
-"""Tasks that wait for each other."""
+"""Finding tasks that wait for each other."""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,12 +9,12 @@ from collab.model.ledger import Ledger
 
 
 def waits_for(ledger: Ledger, task: Task) -> list[str]:
-    """The keys of the tasks that must end before this one can."""
+    """Return the keys of the tasks that must end before this one can: its prerequisites and its subtasks."""
     return [*map(ledger.key, indexes.prerequisites(task)), *indexes.subtasks.groups(ledger).get(task.key, ())]
 
 
 def cycles(ledger: Ledger, starts: Iterable[str]) -> Iterator[list[str]]:
-    """Cycles that can be reached from `starts`, each as IDs that end where they began. No two share a task."""
+    """Yield cycles that are reachable from `starts`, each as IDs with the first repeated last. No two share a task."""
 
     def successors(key: str) -> list[str]:
         task = ledger.records.get(key)

@@ -16,32 +16,36 @@ Differences = dict[str, tuple[Any, Any]]
 
 
 class RecordDiff(Change):
-    """One record as it was and as it is; None where it did not exist."""
+    """A record before and after a change. Either is None if the record did not exist then."""
 
     @property
     def change(self) -> str:
-        return "added" if self.before is None else "removed" if self.after is None else "changed"
+        if self.before is None:
+            return "added"
+        return "removed" if self.after is None else "changed"
 
     @property
     def values(self) -> Differences:
-        """Keyed like `Record.values()`, with `id` too. Empty unless the record is in both versions."""
+        """The changed values, keyed like `Record.values()` plus `id`. Empty if the record was added or removed."""
         if self.before is None or self.after is None:
             return {}
         return differences(*({"id": each.id, **each.values()} for each in (self.before, self.after)))
 
     @property
     def entries(self) -> list[Entry]:
-        """The history lines that it gained."""
-        return entries_not_in(self.after.history, self.before.history if self.before else ()) if self.after else []
+        """The history lines that the record gained."""
+        if self.after is None:
+            return []
+        return entries_not_in(self.after.history, self.before.history if self.before else ())
 
     @property
     def dropped(self) -> list[Entry]:
-        """The history lines that it lost, which no write of ours does."""
+        """The history lines that the record lost, as can happen in a hand edit or a checkout."""
         return entries_not_in(self.before.history, self.after.history) if self.before and self.after else []
 
 
 class Diff(NamedTuple):
-    """False if nothing but blank space and the order of records differs."""
+    """The differences between two ledgers. It is false if they differ only in blank space and the order of records."""
 
     records: list[RecordDiff]
     events: list[Entry]
@@ -57,30 +61,35 @@ class Diff(NamedTuple):
 
 
 def diff(a: Ledger, b: Ledger) -> Diff:
-    """Records are matched by their uids, so a renumbered one is changed, not removed and added."""
+    """Compare two ledgers. Records are matched by uid, so a renumbered one counts as changed, not removed and added."""
     same_events = _have_same_text(a.project_histories, b.project_histories)
     old, new = ((), ()) if same_events else (a.events, b.events)
-    records = _paired(a, b)
-    tails = any(_tail(each.before) != _tail(each.after) for each in records if each.change == "changed")
+    records = _diff_records(a, b)
+    prose_below_changed = any(
+        _words_below(each.before) != _words_below(each.after) for each in records if each.change == "changed"
+    )
     return Diff(
-        records,
-        entries_not_in(new, old),
-        entries_not_in(old, new),
-        differences(a.agents, b.agents),
-        differences(a.settings._asdict(), b.settings._asdict()),
-        tails or _prose(a) != _prose(b),
+        records=records,
+        events=entries_not_in(new, old),
+        dropped_events=entries_not_in(old, new),
+        agents=differences(a.agents, b.agents),
+        settings=differences(a.settings._asdict(), b.settings._asdict()),
+        prose=prose_below_changed or _prose(a) != _prose(b),
     )
 
 
 def is_same_record(one: Record, other: Record) -> bool:
-    """For two records with one ID. One without a written uid goes by its ID, since its title may change."""
+    """Whether two records with the same ID are versions of one record.
+
+    If either has no written uid, the ID alone decides, since a derived uid changes with the title.
+    """
     if not (one.written_uid and other.written_uid) or one.uid == other.uid:
         return True
     return any(entry.uid == one.uid for entry in other.history if isinstance(entry, Created))
 
 
 def entries_not_in(entries: Sequence[Entry], known: Sequence[Entry]) -> list[Entry]:
-    """The entries that are not among those `known`. The same line can be there twice."""
+    """Return the entries that are not in `known`. A repeated line must be known as many times as it occurs."""
     shared = 0
     for entry, other in zip(entries, known, strict=False):
         if entry != other:
@@ -88,11 +97,11 @@ def entries_not_in(entries: Sequence[Entry], known: Sequence[Entry]) -> list[Ent
         shared += 1
     if shared in (len(entries), len(known)):  # Most histories only grow.
         return list(entries[shared:])
-    spare = Counter(known[shared:])
+    unmatched = Counter(known[shared:])
     found = []
     for entry in entries[shared:]:
-        spare[entry] -= 1
-        if spare[entry] < 0:
+        unmatched[entry] -= 1
+        if unmatched[entry] < 0:
             found.append(entry)
     return found
 
@@ -101,7 +110,7 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Differences:
     return {name: (old.get(name), new.get(name)) for name in {**old, **new} if old.get(name) != new.get(name)}
 
 
-def _paired(a: Ledger, b: Ledger) -> list[RecordDiff]:
+def _diff_records(a: Ledger, b: Ledger) -> list[RecordDiff]:
     found: list[RecordDiff] = []
     gone: dict[str, list[Record]] = {}
     for before, after in changes_between(a, b):
@@ -110,7 +119,10 @@ def _paired(a: Ledger, b: Ledger) -> list[RecordDiff]:
             before = None
         if after and not (before and before.has_same_lines(after)):
             found.append(RecordDiff(before, after))
-    for place, each in enumerate(found) if gone else ():
+    if not gone:
+        return found
+    # A record that seems to be new may be one of those under another ID.
+    for place, each in enumerate(found):
         if each.before is None and (former := gone.get(each.record.uid)):
             found[place] = each._replace(before=former.pop())
     return found + [RecordDiff(record, None) for records in gone.values() for record in records]
@@ -120,12 +132,12 @@ def _have_same_text(old: Sequence[Block], new: Sequence[Block]) -> bool:
     return len(old) == len(new) and all(map(Block.has_same_text, old, new))
 
 
-def _tail(record: Record | None) -> list[bytes]:
+def _words_below(record: Record | None) -> list[bytes]:
     return prose_below(record).words if record else []
 
 
 def _prose(ledger: Ledger) -> list[list[bytes]]:
-    """A section's heading with nothing under it is left out: writes add those."""
+    """Return the words of each block of prose. The heading of an empty section is left out, since writes add those."""
     blocks = [block for block in ledger.document.layout.blocks if type(block) in (Prose, ChecklistTask)]
     texts = [block for block in blocks if not is_empty_section(block)]
     return [block.words for block in (*texts, *(each for each in ledger.unnamed if isinstance(each, Record)))]

@@ -20,13 +20,15 @@ B = TypeVar("B", bound=Block)
 
 
 class Draft(Ledger):
-    """A ledger that an operation changes through its methods. It reads as they left it; its base is untouched."""
+    """A ledger that an operation changes through its methods. Reads see those changes, and `base` is untouched."""
 
     base: Ledger
     steps: list[Change]
+    """The changes to records so far, in order."""
     _replaced: dict[Block, Block | None]
     _added: dict[Block, Block]
     _origin: dict[Block, Block]
+    """For each current block that this draft made, its key in `_replaced` or `_added`."""
     _committed: Ledger | None
 
     def __init__(self, base: Ledger) -> None:
@@ -38,7 +40,7 @@ class Draft(Ledger):
         return bool(self._replaced or self._added) or self.document is not self.base.document
 
     def added_text(self) -> Iterator[bytes]:
-        """Each new block, and of each changed block the lines that it did not have."""
+        """Yield the text of each new block, and the new lines of each changed block."""
         yield from (block.raw for block in self._added.values())
         for old, new in self._replaced.items():
             if new:
@@ -47,68 +49,68 @@ class Draft(Ledger):
 
     def view_to_start_from(self, view: View[Any]) -> ViewState | None:
         if self._committed:
-            # Asked for while the answer is worded. The next call starts from the committed version.
+            # The reply is being worded. Build the view on the committed version, which the next call starts from.
             return view(self._committed), ()
-        if len(self.steps) > (MAX_PENDING if view.update else 0) or not self.has_same_view_inputs(self.base):
+        if len(self.steps) > view.max_pending or not self.has_same_view_inputs(self.base):
             return None
-        # Built on the base, so that it outlives a draft that is only read.
+        # Build it on the base, so that later calls can use it even if this draft is never committed.
         return view(self.base), tuple(self.steps)
 
     def put(self, record: R, replacing: Block | None = None) -> R:
-        """Add a record, or put it in the place of the one with its ID, or of `replacing`."""
+        """Add a record, or let it replace the record with its ID or the block `replacing`."""
         if self.document.newline == b"\r\n" and b"\r\n" not in record.raw:
             record = record.reread(record.raw.replace(b"\n", b"\r\n"))
         before = self.records.get(record.key)
         if isinstance(replacing, Record) and replacing.id and replacing.key != record.key:
-            self._step(replacing, None)
-        self._swap(replacing or before, record)
-        self._step(before, record)
+            self._record_change(replacing, None)
+        self._replace_block(replacing or before, record)
+        self._record_change(before, record)
         return record
 
     def remove(self, block: Record | ChecklistTask) -> None:
         """Take a record out. Prose that a person typed below its history stays."""
         prose = block.raw[history_end(block) :].lstrip(b"\r\n") if isinstance(block, Record) else b""
-        self._swap(block, Prose(prose) if prose.strip(b" \t\r\n-") else None)
+        self._replace_block(block, Prose(prose) if prose.strip(b" \t\r\n-") else None)
         if isinstance(block, Record) and block.id:
-            self._step(block, None)
+            self._record_change(block, None)
 
     def put_agent(self, agent: Agent) -> None:
-        listing = [roster for roster in self.agent_tables if agent.name in roster.agents] or self.agent_tables
-        old = listing[0] if listing else None
+        candidates = [table for table in self.agent_tables if agent.name in table.agents] or self.agent_tables
+        old = candidates[0] if candidates else None
         self._set_agents_table(old, (old or AgentsTable(b"## Agents")).with_agent(agent))
 
     def remove_agent(self, name: str) -> None:
-        for roster in [roster for roster in self.agent_tables if name in roster.agents]:
-            self._set_agents_table(roster, roster.without(name))
+        for table in [table for table in self.agent_tables if name in table.agents]:
+            self._set_agents_table(table, table.without(name))
 
     def log(self, *entries: Entry) -> None:
         """Add events to the project's History."""
         old = self.project_histories[-1] if self.project_histories else None
-        new = self._in_style((old or ProjectHistory(b"## History")).with_entries(entries))
-        self._swap(old, new)
+        new = self._with_file_line_ends((old or ProjectHistory(b"## History")).with_entries(entries))
+        self._replace_block(old, new)
         self._set(project_histories=(*self.project_histories[:-1], new))
 
     def remove_events(self, entries: Sequence[Entry]) -> None:
-        """Take events out of the project's History, the latest of equal ones first."""
+        """Remove events from the project's History. If a line occurs several times, the latest goes first."""
         if self.project_histories and entries:
             new = ProjectHistory(without_entries(self.project_histories[-1].raw, entries))
-            self._swap(self.project_histories[-1], new)
+            self._replace_block(self.project_histories[-1], new)
             self._set(project_histories=(*self.project_histories[:-1], new))
 
     def set_setting(self, key: str, value: str | None) -> None:
-        new: FrontMatter = self._in_style(self.front.with_setting(key, value))
-        self._swap(self.front if self.front.raw else None, new)
+        new: FrontMatter = self._with_file_line_ends(self.front.with_setting(key, value))
+        self._replace_block(self.front if self.front.raw else None, new)
         self._set(front=new, views={})
 
     def replace_with(self, other: Ledger) -> None:
-        """Start again from another text, which takes the place of the whole file."""
+        """Replace the whole content of the draft with another ledger's."""
         base, archive, steps = self.base, self.archive, [*self.steps, *changes_between(self, other)]
         vars(self).clear()
         Draft.__init__(self, other)
         self._set(records=FrozenDict(other.records), base=base, archive=archive, steps=steps)
 
     def commit(self) -> Ledger:
-        """The version that this draft makes; the base itself if nothing changed."""
+        """Return the new version of the ledger, or the base itself if nothing changed. This writes no file."""
         if not self.changed:
             return self.base
         ledger = Ledger(splice(self.document, self._replaced, list(self._added.values())))
@@ -120,18 +122,18 @@ class Draft(Ledger):
         return ledger
 
     def _set_agents_table(self, old: AgentsTable | None, new: AgentsTable) -> None:
-        new = self._in_style(new)
-        self._swap(old, new)
-        agent_tables = tuple(new if roster is old else roster for roster in self.agent_tables)
+        new = self._with_file_line_ends(new)
+        self._replace_block(old, new)
+        agent_tables = tuple(new if table is old else table for table in self.agent_tables)
         self._set(agent_tables=agent_tables or (new,), views={})
         vars(self).pop("agents", None)
 
-    def _in_style(self, block: B) -> B:
+    def _with_file_line_ends(self, block: B) -> B:
         if self.document.newline == b"\n" or b"\r\n" in block.raw:
             return block
         return type(block)(block.raw.replace(b"\n", b"\r\n"))
 
-    def _swap(self, old: Block | None, new: Block | None) -> None:
+    def _replace_block(self, old: Block | None, new: Block | None) -> None:
         origin = self._origin.pop(old, old) if old else new
         assert origin
         self._set(_committed=None)
@@ -144,7 +146,7 @@ class Draft(Ledger):
         if new:
             self._origin[new] = origin
 
-    def _step(self, before: Record | None, after: Record | None) -> None:
+    def _record_change(self, before: Record | None, after: Record | None) -> None:
         change = Change(before, after)
         if self.records is self.base.records:
             self._set(records=FrozenDict(self.records))

@@ -9,7 +9,7 @@ from collab.model.writes import Write
 
 
 class ServerExit(NamedTuple):
-    """The MCP server that worked under a name has died."""
+    """The death of the MCP server that was working under an agent's name."""
 
     at: datetime
     claims: Collection[str]
@@ -17,20 +17,22 @@ class ServerExit(NamedTuple):
 
 
 class Environment(NamedTuple):
+    """The facts about this clone that an operation may need. Those that are costly to find are functions."""
+
     clone: str = ""
-    """Tells this clone from others; empty outside git."""
+    """The identifier of this clone, which is empty outside git."""
     branch: str = ""
     server_exit: Callable[[str], ServerExit | None] = lambda name: None
     worktree_of: Callable[[str], str | None] = lambda branch: None
     skew: int = 0
-    """Seconds by which another machine's clock may differ, and so a lease is given longer."""
+    """The seconds by which another machine's clock may differ. A lease is allowed that much longer."""
     notices: Iterable[str] = ()
-    """What `status` must say about the file itself. Worked out as it is gone through, which can be done once."""
+    """What `status` must say about the file itself. It is computed lazily, and can be iterated only once."""
     age: Callable[[], timedelta] = timedelta
-    """How long ago the file was last written. What a person typed into it is at least that old."""
+    """Returns how long ago the file was last written. Anything typed into it is at least that old."""
     writes: Callable[[], Sequence[Write]] = tuple
-    """The recent writes in this clone, oldest first. It reads the journal."""
+    """Returns the recent writes in this clone, oldest first, from the journal."""
     redactions: Callable[[], Redactions] = Redactions
-    """The texts that must stay out of the ledger."""
+    """Returns the texts that must stay out of the ledger."""
     incoming_keys: Callable[[], Iterable[str]] = tuple
-    """The keys of the records in the file while git is merging it. They are about to be the ledger's."""
+    """Returns the keys of the records in a file that git is merging. They are about to join the ledger."""

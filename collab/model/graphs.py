@@ -12,11 +12,11 @@ from typing import TypeVar
 N = TypeVar("N", bound=Hashable)
 
 Successors = Callable[[N], Iterable[N]]
-"""Gives the nodes to which a node has an edge."""
+"""Returns the nodes to which a node has an edge."""
 
 
 def find_cycles(starts: Iterable[N], successors: Successors[N]) -> Iterator[list[N]]:
-    """Cycles that can be reached from `starts`, each as its nodes in order. No two share a node."""
+    """Yield cycles that can be reached from `starts`, each as its nodes in order. No two share a node."""
     finished: set[N] = set()
     for start in starts:
         # The nodes from the start to where the walk is, each with the successors that are still to be tried.
@@ -39,9 +39,9 @@ def find_cycles(starts: Iterable[N], successors: Successors[N]) -> Iterator[list
 
 
 def cyclic_components(starts: Iterable[N], successors: Successors[N]) -> dict[N, int]:
-    """A number, from 1, for each node that lies on a cycle through others. Nodes that reach each other share it.
+    """Number the strongly connected components of more than one node, from 1, and return each such node's number.
 
-    These are the strongly connected components of several nodes, found by the path-based algorithm.
+    Nodes that can reach each other share a number. This is the path-based algorithm.
     """
     numbers: dict[N, int] = {}
     settled: set[N] = set()
@@ -70,7 +70,7 @@ def cyclic_components(starts: Iterable[N], successors: Successors[N]) -> dict[N,
 
 
 def topological_order(edges: Mapping[N, Sequence[N]]) -> list[N]:
-    """Each node before its successors. A node on a cycle is left out, and so is any that a cycle leads to."""
+    """Return the nodes with each before its successors, leaving out any that are on or after a cycle."""
     unvisited_sources = Counter(chain.from_iterable(edges.values()))
     order = [node for node in edges if node not in unvisited_sources]
     for node in order:  # The list grows meanwhile.
@@ -86,7 +86,7 @@ def edges_to_cut(
     successors: Successors[N],
     may_cut: Callable[[N, N], bool],
 ) -> list[tuple[N, N]]:
-    """Edges to remove so that no cycle can be reached from `starts`. Each lies on a cycle.
+    """Return the edges to remove so that no cycle can be reached from `starts`. Each lies on a cycle.
 
     A cycle none of whose edges may be cut is left as it is.
     """

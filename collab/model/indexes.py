@@ -14,13 +14,13 @@ from collab.model.ledger import Change, Ledger, View
 R = TypeVar("R", bound=Record)
 
 Groups = dict[str, dict[str, None]]
+"""The keys of the records under each label. The inner dictionary serves as an ordered set."""
 
 
 class Index(Generic[R]):
-    """The records of one kind, grouped under the labels that `labels` gives each.
+    """The records of one kind, grouped under the labels that the function `labels` returns for each.
 
-    With `category`, only the records whose status is in that category are grouped.
-    `having` names attributes of which a record needs one to get any label. It spares a call for the rest.
+    `having` names attributes of which a record needs at least one to get a label, so that the others can be skipped.
     """
 
     def __init__(
@@ -43,7 +43,7 @@ class Index(Generic[R]):
     def _build(self, ledger: Ledger) -> Groups:
         groups: Groups = {}
         labels = self._labels
-        for record in self._concerned(ledger):
+        for record in self._candidates(ledger):
             for label in labels(ledger, record):
                 if label in groups:
                     groups[label][record.key] = None
@@ -51,14 +51,16 @@ class Index(Generic[R]):
                     groups[label] = {record.key: None}
         return groups
 
-    def _concerned(self, ledger: Ledger) -> Iterable[R]:
+    def _candidates(self, ledger: Ledger) -> Iterable[R]:
         records = of_class(ledger, self._kind)
         if category := self._category:
             records = [record for record in records if record.category is category]
         if not self._having:
             return records
         found = [some for name in self._having if (some := list(filter(attrgetter(name), records)))]
-        return found[0] if len(found) == 1 else records if found else ()
+        if not found:
+            return ()
+        return found[0] if len(found) == 1 else records  # Joining several lists would lose the file's order.
 
     def _labels_of(self, ledger: Ledger, record: Record | None) -> set[str]:
         if isinstance(record, self._kind) and self._category in (None, record.category):
@@ -92,48 +94,48 @@ _classes = View(_classes_of, lambda _, known, changes: known | {type(change.reco
 
 
 def of_class(ledger: Ledger, kind: type[R]) -> Iterable[R]:
-    """Like `Ledger.of_kind`, without a pass over the records where it can be spared."""
+    """Like `Ledger.of_kind`, but without a pass over the records if all or none of them are of that kind."""
     matches = [issubclass(each, kind) for each in _classes(ledger)]
     if all(matches):
         return cast(Iterable[R], ledger.records.values())
     return ledger.of_kind(kind) if any(matches) else ()
 
 
-def _link(ledger: Ledger, *refs: str | None) -> list[str]:
+def _keys_of(ledger: Ledger, *refs: str | None) -> list[str]:
     return [ledger.key(ref) for ref in refs if ref]
 
 
 def prerequisites(task: Task) -> tuple[str, ...]:
-    """The tasks that must end first: its dependencies, and the one that its condition tests."""
+    """Return the IDs of the tasks that must end first: the dependencies, and the task that the condition tests."""
     return (*task.depends_on, task.when.task) if task.when else task.depends_on
 
 
-def _open(_: Ledger, record: Record) -> tuple[str, ...]:
+def _label_if_open(_: Ledger, record: Record) -> tuple[str, ...]:
     return () if record.finished else ("",)
 
 
 BROKEN = "broken"
 tasks_in = Index(Task, lambda _, task: (BROKEN if task.faults else task.category,))
-"""The tasks whose status is in a category. Those that cannot be read are under `BROKEN` instead."""
+"""The tasks by the category of their status. Those that cannot be read are under `BROKEN` instead."""
 held_by = Index(Record, lambda _, record: ("", record.holder) if record.holder else (), "holder")
-"""What each agent holds; under the empty label, what anybody does."""
+"""The held records by their holder. The empty label has all of them."""
 dependants = Index(
     Task, lambda ledger, task: () if task.finished else map(ledger.key, prerequisites(task)), "depends_on", "when"
 )
-"""The unfinished tasks that wait for a task."""
-subtasks = Index(Task, lambda ledger, task: _link(ledger, task.parent), "parent")
+"""The unfinished tasks by the key of each task that they wait for."""
+subtasks = Index(Task, lambda ledger, task: _keys_of(ledger, task.parent), "parent")
 members = Index(
-    Task, lambda ledger, task: _link(ledger, task.mission, task.phase, task.ticket), "mission", "phase", "ticket"
+    Task, lambda ledger, task: _keys_of(ledger, task.mission, task.phase, task.ticket), "mission", "phase", "ticket"
 )
-"""The tasks of a mission, a phase or a ticket."""
+"""The tasks by the key of their mission, phase and ticket."""
 open_members = Index(
-    Task, lambda ledger, task: () if task.finished else _link(ledger, task.mission, task.phase), "mission", "phase"
+    Task, lambda ledger, task: () if task.finished else _keys_of(ledger, task.mission, task.phase), "mission", "phase"
 )
-open_questions = Index(Question, lambda ledger, each: () if each.finished else ("", *_link(ledger, each.about)))
-"""The unanswered questions about a record; under the empty label, all."""
-open_missions = Index(Mission, _open)
-open_plans = Index(Plan, _open)
-open_tickets = Index(Ticket, _open)
+open_questions = Index(Question, lambda ledger, each: () if each.finished else ("", *_keys_of(ledger, each.about)))
+"""The unanswered questions by the key of the record that they are about. The empty label has all of them."""
+open_missions = Index(Mission, _label_if_open)
+open_plans = Index(Plan, _label_if_open)
+open_tickets = Index(Ticket, _label_if_open)
 current_memories = Index(Memory, lambda _, memory: () if memory.finished else ("", memory.type))
 
 
@@ -142,16 +144,16 @@ def _find_places(ledger: Ledger) -> dict[str, int]:
 
 
 def _update_places(ledger: Ledger, places: dict[str, int], changes: Sequence[Change]) -> dict[str, int]:
-    """A new record need not be the last in the file."""
+    """Recompute the places if a record was added, since it need not be the last in the file."""
     return places if all(change.before for change in changes) else _find_places(ledger)
 
 
 places: View[dict[str, int]] = View(_find_places, _update_places)
-"""Numbers that sort keys in file order."""
+"""A number for each key, by which keys sort in file order."""
 
 
 def highest_by_prefix(keys: Iterable[str], start: Mapping[str, int] | None = None) -> dict[str, int]:
-    """The highest number that each prefix has reached."""
+    """Return the highest number that each ID prefix has reached, among `keys` and in `start`."""
     highest = dict(start or {})
     for key in keys:
         prefix, _, rest = key.partition("-")

@@ -1,7 +1,7 @@
 """A subtask waits for whatever its ancestors wait for, unless that in turn waits for the subtask.
 
 Linking each subtask to each prerequisite of each ancestor would take quadratic time. So a subtask links to one
-`Inherited` node, which stands for all that its parent passes down, and links to the grandparent's in turn.
+`Inherited` node, which represents all that its parent passes down. That node links to the grandparent's in turn.
 """
 
 import sys
@@ -21,8 +21,8 @@ class Inherited(NamedTuple):
     """What the task with the key `parent` passes down to its subtasks."""
 
     parent: str
-    circle: int = 0
-    """The number of the circle that those subtasks are in, if any. They inherit nothing from inside it."""
+    cycle: int = 0
+    """The number of the cycle that those subtasks are in, or 0. They inherit nothing from inside that cycle."""
 
 
 class PhaseStart(NamedTuple):
@@ -36,45 +36,45 @@ Node = str | Inherited | PhaseStart
 
 
 class NotInherited(NamedTuple):
-    """What is not inherited. It follows from the links alone, so it stays the same while the work goes on."""
+    """The exceptions to inheritance. They depend only on the links, so they stay the same as tasks get done."""
 
-    orphans: set[str]
-    """The tasks at which a circle of parents, typed by hand, is cut."""
+    cut_from_parent: set[str]
+    """One task of each hand-typed cycle of parents. It is treated as having no parent."""
     own_descendants: set[tuple[str, str]]
-    """Each parent with a prerequisite below itself. That only repeats that a parent waits for its subtasks."""
-    circles: dict[Node, int]
-    """The nodes that would wait for each other if all were inherited, under the number of their circle."""
+    """Pairs of a parent and a prerequisite that is its own descendant, which it waits for in any case."""
+    cycles: dict[Node, int]
+    """The nodes that would wait for each other if everything were inherited, each with the number of its cycle."""
 
 
 class TaskTree(NamedTuple):
-    """Who inherits what from whom, in one version of the ledger."""
+    """Each subtask's parent, and what it inherits from it, in one version of the ledger."""
 
     parents: dict[str, str]
     not_inherited: NotInherited
 
     def of_task(self, key: str) -> Inherited | None:
-        """What a task inherits; None if it has no parent."""
-        return self._from_parent(key, self.not_inherited.circles.get(key, 0))
+        """Return the node for what a task inherits, or None if it has no parent."""
+        return self._from_parent(key, self.not_inherited.cycles.get(key, 0))
 
     def above(self, node: Inherited) -> Inherited | None:
-        """What the node's parent inherits, and passes on."""
-        return self._from_parent(node.parent, node.circle)
+        """Return the node for what this node's parent task inherits and passes on."""
+        return self._from_parent(node.parent, node.cycle)
 
-    def _from_parent(self, key: str, circle: int) -> Inherited | None:
+    def _from_parent(self, key: str, cycle: int) -> Inherited | None:
         parent = self.parents.get(key)
         if parent is None:
             return None
-        inside = circle and self.not_inherited.circles.get(Inherited(parent)) == circle
-        return Inherited(parent, circle if inside else 0)
+        inside = cycle and self.not_inherited.cycles.get(Inherited(parent)) == cycle
+        return Inherited(parent, cycle if inside else 0)
 
     def passes(self, node: Inherited, awaited: Node) -> bool:
-        """Whether the subtasks wait for something that the node's parent waits for."""
+        """Whether the subtasks inherit the parent's wait for `awaited`."""
         if (node.parent, awaited) in self.not_inherited.own_descendants:
             return False
-        return not node.circle or self.not_inherited.circles.get(awaited) != node.circle
+        return not node.cycle or self.not_inherited.cycles.get(awaited) != node.cycle
 
     def before(self, ledger: Ledger, node: Inherited) -> list[Node]:
-        """What the node waits for. A finished parent passes on only what it inherits."""
+        """Return what the node waits for. A finished parent passes on only what it inherits."""
         parent = ledger.records[node.parent]
         own = _awaited_by(ledger, parent) if isinstance(parent, Task) and not parent.finished else []
         found = [each for each in own if self.passes(node, each)]
@@ -95,7 +95,7 @@ _previous_phases = View(_find_previous_phases)
 
 
 def before_phase_start(ledger: Ledger, node: PhaseStart) -> list[Node]:
-    """The tasks of the phase before, unless somebody has closed that, and its own opening."""
+    """Return what the start of a phase waits for: the previous phase's start, and its tasks unless it was closed."""
     previous = ledger.records.get(_previous_phases(ledger).get(node.phase, ""))
     if previous is None:
         return []
@@ -107,14 +107,14 @@ def _build_task_tree(ledger: Ledger) -> TaskTree:
     records = ledger.records
     children = {key: group for key, group in indexes.subtasks.groups(ledger).items() if key in records}
     parents = {child: key for key, group in children.items() for child in group}
-    orphans = _cut_circles(parents)
+    cut_from_parent = _cut_parent_cycles(parents)
     links = [
         (key, ledger.key(ref))
         for key in children
         if isinstance(parent := records[key], Task)
         for ref in indexes.prerequisites(parent)
     ]
-    own_descendants = _leading_down(parents, links)
+    own_descendants = _links_to_descendants(parents, links)
 
     def before(node: Node) -> list[Node]:
         if isinstance(node, PhaseStart):
@@ -130,27 +130,29 @@ def _build_task_tree(ledger: Ledger) -> TaskTree:
             found += children.get(key, ())
         return [*found, Inherited(parents[key])] if key in parents else found
 
-    # Inheriting can close a circle only at a parent that waits for more than its subtask does by itself.
+    # Inheriting can create a cycle only at a parent that waits for more than its subtask does by itself.
     starts = [key for key, _ in links]
     starts += [key for child, key in parents.items() if _phase(records[key]) not in (None, _phase(records[child]))]
-    return TaskTree(parents, NotInherited(orphans, own_descendants, cyclic_components(map(Inherited, starts), before)))
+    return TaskTree(
+        parents, NotInherited(cut_from_parent, own_descendants, cyclic_components(map(Inherited, starts), before))
+    )
 
 
 def _phase(record: Record) -> str | None:
     return record.phase if isinstance(record, Task) else None
 
 
-def _cut_circles(parents: dict[str, str]) -> set[str]:
-    """Take the first key of each circle out of `parents`, and return those."""
-    circles = find_cycles(set(parents.values()), lambda key: [parents[key]] if key in parents else [])
-    orphans = set(map(min, circles))
-    for key in orphans:
+def _cut_parent_cycles(parents: dict[str, str]) -> set[str]:
+    """Remove the lowest key of each cycle from `parents`, and return those keys."""
+    cycles = find_cycles(set(parents.values()), lambda key: [parents[key]] if key in parents else [])
+    cut_from_parent = set(map(min, cycles))
+    for key in cut_from_parent:
         del parents[key]
-    return orphans
+    return cut_from_parent
 
 
-def _leading_down(parents: dict[str, str], links: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
-    """The links whose second key is a descendant of their first."""
+def _links_to_descendants(parents: dict[str, str], links: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
+    """Return the links whose second key is a descendant of their first."""
     ancestors_wanted: dict[str, list[str]] = {}
     for first, second in links:
         if second in parents:
@@ -172,7 +174,7 @@ def _leading_down(parents: dict[str, str], links: Sequence[tuple[str, str]]) -> 
     return found
 
 
-def _links(record: Record | None) -> object:
+def _ordering_links(record: Record | None) -> object:
     if isinstance(record, Task):
         return record.parent, record.phase, indexes.prerequisites(record)
     if isinstance(record, Plan):
@@ -181,21 +183,24 @@ def _links(record: Record | None) -> object:
 
 
 def changes_links(change: Change) -> bool:
-    """Whether it adds or removes a task, or changes the order among tasks or phases."""
-    return _links(change.before) != _links(change.after)
+    """Whether the change adds or removes a task, or alters the order among tasks or phases."""
+    return _ordering_links(change.before) != _ordering_links(change.after)
 
 
 def _update_task_tree(ledger: Ledger, earlier: TaskTree, changes: Sequence[Change]) -> TaskTree:
     parents = indexes.subtasks.groups(ledger)
-    outdated = any(changes_links(each) or (each.record.key in parents and not all(each)) for each in changes)
-    return _build_task_tree(ledger) if outdated else earlier
+    for change in changes:
+        is_added_or_removed = change.before is None or change.after is None
+        if changes_links(change) or (is_added_or_removed and change.record.key in parents):
+            return _build_task_tree(ledger)
+    return earlier
 
 
 task_tree: View[TaskTree] = View(_build_task_tree, _update_task_tree)
 
 
 def with_ancestors(ledger: Ledger, keys: Iterable[str]) -> list[str]:
-    """These keys, each followed by those of its parent and so on upwards, each once."""
+    """Return these keys, each followed by the keys of its ancestors, without repeats."""
     found: dict[str, None] = {}
     for key in keys:
         parents = task_tree(ledger).parents
@@ -206,7 +211,7 @@ def with_ancestors(ledger: Ledger, keys: Iterable[str]) -> list[str]:
 
 
 def with_descendants(ledger: Ledger, keys: Iterable[str]) -> list[str]:
-    """These keys, and then those of their subtasks at any depth, each once."""
+    """Return these keys, followed by the keys of their subtasks at any depth, without repeats."""
     subtasks = indexes.subtasks.groups(ledger)
     found = list(dict.fromkeys(keys))
     seen = set(found)
@@ -218,7 +223,7 @@ def with_descendants(ledger: Ledger, keys: Iterable[str]) -> list[str]:
 
 
 def all_prerequisites(ledger: Ledger, task: Task, generations: int = sys.maxsize) -> list[str]:
-    """The keys of the task's own prerequisites, and then of those that it inherits from so many generations."""
+    """Return the keys of the task's own prerequisites, then of those inherited from up to `generations` ancestors."""
     found: list[Node] = list(map(ledger.key, indexes.prerequisites(task)))
     node = task_tree(ledger).of_task(task.key) if task.parent else None
     while node and generations:
@@ -228,7 +233,7 @@ def all_prerequisites(ledger: Ledger, task: Task, generations: int = sys.maxsize
 
 
 def directly_before(ledger: Ledger, node: str | Inherited) -> list[str | Inherited]:
-    """What a task or an `Inherited` node waits for, apart from phases."""
+    """Return what a task or an `Inherited` node directly waits for, apart from phases."""
     if isinstance(node, Inherited):
         return [each for each in task_tree(ledger).before(ledger, node) if not isinstance(each, PhaseStart)]
     task = ledger.records.get(node)

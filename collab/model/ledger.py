@@ -20,11 +20,11 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Record)
 
 MAX_PENDING = 500
-"""After more changes than this, building a view anew is cheaper than updating it."""
+"""After more changes than this, rebuilding a view is cheaper than updating it."""
 
 
 class Change(NamedTuple):
-    """A record as it was and as it is; None where it did not exist."""
+    """A record before and after a change. Either is None if the record did not exist then."""
 
     before: Record | None
     after: Record | None
@@ -37,10 +37,11 @@ class Change(NamedTuple):
 
 
 class View(Generic[T]):
-    """Something derived from a ledger's records, computed when it is first asked for.
+    """A value that is derived from a ledger's records. It is computed on first use, and cached on the ledger.
 
-    With `update`, the next version gets it from the last and the changes between them, so that a
-    server's work per call follows the size of the change. `update` must not modify the value given.
+    With `update`, the next version's value is computed from the previous value and the changes between them, so that
+    a server's work for each call depends on the size of the change. `update` must not modify the value that it is
+    given.
     """
 
     def __init__(
@@ -49,22 +50,28 @@ class View(Generic[T]):
         update: Callable[["Ledger", T, Sequence[Change]], T] | None = None,
     ) -> None:
         self.build, self.update = build, update
+        self.max_pending = MAX_PENDING if update else 0
+        """How many changes a cached value may lag behind and still be of use."""
 
     def __call__(self, ledger: "Ledger") -> T:
-        state = ledger.views.get(self)
-        if state and not state[1]:
-            value: T = state[0]
-            return value
+        value: T
+        if state := ledger.views.get(self):
+            value, pending = state
+            if not pending:
+                return value
         state = state or ledger.view_to_start_from(self)
-        if state and not state[1]:
-            value = state[0]
+        if state is None:
+            value = self.build(ledger)
         else:
-            value = self.update(ledger, *state) if state and self.update else self.build(ledger)
+            value, pending = state
+            if pending:
+                value = self.update(ledger, value, pending) if self.update else self.build(ledger)
         ledger.views[self] = (value, ())
         return value
 
 
 ViewState = tuple[Any, tuple[Change, ...]]
+"""A view's cached value, and the changes that have not been applied to it yet."""
 
 
 class Ledger(Frozen):
@@ -74,9 +81,9 @@ class Ledger(Frozen):
     front: FrontMatter
     records: Mapping[str, Record]
     duplicates: frozenset[str]
-    """Keys that several records have. Such a record is broken."""
+    """The keys that several records have. Such a record is broken."""
     unnamed: tuple[Record | ChecklistTask, ...]
-    """What was typed by hand without an ID."""
+    """The records and checklist tasks that were typed by hand, and have no ID yet."""
     agent_tables: tuple[AgentsTable, ...]
     project_histories: tuple[ProjectHistory, ...]
     archive: "Callable[[], Ledger | None]"
@@ -110,12 +117,12 @@ class Ledger(Frozen):
         vars(self).update(attributes)
 
     def attach_archive(self, load: "Callable[[], Ledger | None]") -> None:
-        """Say where `archive` comes from. It is for whoever has parsed the ledger, before anyone else sees it."""
+        """Set the function that loads the archive. Only the code that parsed the ledger may, before it shares it."""
         self._set(archive=load)
 
     @staticmethod
     def parse(data: bytes, earlier: "Ledger | None" = None) -> "Ledger":
-        """Read any bytes. An `earlier` version lends its unchanged records and its views."""
+        """Parse any bytes. The unchanged records and the views of an `earlier` version are reused."""
         ledger = Ledger(parse(data, earlier.document if earlier else None))
         if earlier:
             ledger.attach_archive(earlier.archive)
@@ -132,27 +139,27 @@ class Ledger(Frozen):
     @cached_property
     def agents(self) -> Mapping[str, Agent]:
         return FrozenDict(
-            {name: agent for roster in reversed(self.agent_tables) for name, agent in roster.agents.items()}
+            {name: agent for table in reversed(self.agent_tables) for name, agent in table.agents.items()}
         )
 
     @property
     def events(self) -> tuple[Entry, ...]:
         """The project's own History."""
-        return tuple(chain.from_iterable(chronicle.entries for chronicle in self.project_histories))
+        return tuple(chain.from_iterable(history.entries for history in self.project_histories))
 
     @property
     def tombstones(self) -> dict[str, Deleted]:
-        return {key: entry for chronicle in self.project_histories for key, entry in chronicle.tombstones.items()}
+        return {key: entry for history in self.project_histories for key, entry in history.tombstones.items()}
 
     def key(self, ref: str) -> str:
-        """The key for an ID as people type it: `TASK-002`, `task-2` or `2`."""
+        """Return the key for an ID as people type it: `TASK-002`, `task-2` or `2`."""
         if ref in self.records:
             return ref
         ref = ref.strip().removeprefix("#")
         return key_of(f"{self.settings.prefix}-{ref}" if ref[:1].isdigit() else ref)
 
     def get(self, ref: str) -> Record | None:
-        """The record with this ID, from the archive if it is not in the file."""
+        """Return the record with this ID, looking in the archive if it is not in the file."""
         record = self.records.get(ref) or self.records.get(key := self.key(ref))
         if record is None and (archive := self.archive()):
             return archive.records.get(key)
@@ -167,6 +174,7 @@ class Ledger(Frozen):
         raise NotFound("not-found", f"there is no {self.key(ref)[:80] or 'such record'}", "`list` shows what there is")
 
     def find_as(self, kind: type[R], ref: str) -> R:
+        """Like `find`, but also raises Refused if the record is of another kind."""
         record = self.find(ref)
         if not isinstance(record, kind):
             raise Refused("wrong-kind", f"{record.id} is a {record.kind}, not a {kind.kind}", "`show` tells more")
@@ -191,20 +199,20 @@ class Ledger(Frozen):
         raise Damaged(fault.code, f"{record.id} is broken{where}: {fault.message}", fault.hint)
 
     def view_to_start_from(self, view: View[Any]) -> ViewState | None:
-        """Where to start from for a view that this version has not met."""
+        """Return a state from which to compute a view that this ledger has not cached. Only a draft has one."""
         return None
 
     def has_same_view_inputs(self, other: "Ledger") -> bool:
-        """Whether all that views depend on, besides the records, is the same."""
+        """Whether the two ledgers agree in everything that views depend on, apart from the records."""
         return (self.front, self.agent_tables, self.duplicates) == (other.front, other.agent_tables, other.duplicates)
 
     def inherit_views(self, earlier: "Ledger", changes: Sequence[Change]) -> None:
         """Take over the earlier version's views. Each is updated with the changes when it is next asked for."""
-        # Moving a record changes none, but some views depend on the order.
+        # Moving a record is not among the `changes`, but some views depend on the order.
         if not earlier.views or not self.has_same_view_inputs(earlier) or not _is_in_same_order(earlier, self):
             return
         for view, (value, pending) in earlier.views.copy().items():
-            if len(pending) + len(changes) <= (MAX_PENDING if view.update else 0):
+            if len(pending) + len(changes) <= view.max_pending:
                 self.views.setdefault(view, (value, (*pending, *changes)))
 
 
@@ -217,7 +225,7 @@ def _is_unchanged(before: Record, after: Record) -> bool:
 
 
 def _is_in_same_order(before: Ledger, after: Ledger) -> bool:
-    """Whether the records that both versions have stand in the same order."""
+    """Whether the records that both versions have are in the same order."""
     old, new = list(before.records), list(after.records)
     if old == new[: len(old)]:
         return True
@@ -226,7 +234,7 @@ def _is_in_same_order(before: Ledger, after: Ledger) -> bool:
 
 
 def changes_between(before: Ledger, after: Ledger) -> Iterator[Change]:
-    """The records whose bytes differ, matched by ID."""
+    """Yield a change for each record whose bytes differ. Records are matched by ID."""
     old = before.records
     for key, record in after.records.items():
         earlier = old.get(key)

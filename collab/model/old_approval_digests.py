@@ -1,6 +1,7 @@
-"""Approvals that version 0.1.0 sealed. Their digest is of the exact title, description and actions.
+"""Checking approval digests written by version 0.1.0, which hashed the exact title, description and actions.
 
-The next write seals them anew. If a formatter came first, the spelling that was approved has to be guessed.
+The next write replaces such a digest. If a formatter changed the file before that, the approved text has to be
+guessed.
 """
 
 import re
@@ -12,30 +13,30 @@ from collab.format.kinds import Task
 from collab.format.text import unquote
 from collab.format.wording import title_wording, wording
 
-_LONGEST_GUESSED = 20_000
+_MAX_GUESSED_LENGTH = 20_000
 _LIST_ITEM = r"(?: *(?:[-*+]|[0-9]+[.)]) )"
 
 
 @lru_cache(maxsize=1024)
 def is_old_digest_of(task: Task, digest: str) -> bool:
+    """Whether version 0.1.0 gave this digest to the task, or to a text that differs only in Markdown style."""
     import hashlib
 
-    for title, description in _spellings(task.title, task.description):
+    for title, description in _possible_originals(task.title, task.description):
         approved = "\0".join([title, description, *sorted(task.needs_approval)])
         if hashlib.sha256(approved.encode()).hexdigest()[:16] == digest:
-            return title_wording(title) == title_wording(task.title) and wording(description) == wording(
-                task.description
-            )
+            same_title = title_wording(title) == title_wording(task.title)
+            return same_title and wording(description) == wording(task.description)
     return False
 
 
-def _spellings(title: str, description: str) -> Iterator[tuple[str, str]]:
-    """The texts as they are, and then with each combination of formatters' usual changes taken back."""
+def _possible_originals(title: str, description: str) -> Iterator[tuple[str, str]]:
+    """Yield the texts as they are, and then with each combination of formatters' usual changes reversed."""
     yield title, description
-    if len(title) + len(description) > _LONGEST_GUESSED:
+    if len(title) + len(description) > _MAX_GUESSED_LENGTH:
         return
     found = {(title, description)}
-    for change in _TAKING_BACK:
+    for change in _FORMATTER_REVERSALS:
         found |= {(change(one), change(other)) for one, other in found}
     yield from ((one + end, other) for one, other in found for end in ("", ".", "!"))
 
@@ -45,7 +46,7 @@ def _numbered_upwards(text: str) -> str:
     return re.sub(r"(?m)^1(?=[.)] )", lambda _: str(next(numbers)), text)
 
 
-_TAKING_BACK: tuple[Callable[[str], str], ...] = (
+_FORMATTER_REVERSALS: tuple[Callable[[str], str], ...] = (
     partial(re.sub, r"\\([\\*_<\[\]#`&])", r"\1"),
     partial(re.sub, rf"\n\n(?={_LIST_ITEM}|```)", "\n"),
     partial(re.sub, r"(?m)^( *)- ", r"\1* "),

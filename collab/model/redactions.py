@@ -1,6 +1,6 @@
-"""Recognising redacted texts, in any spelling, without keeping them.
+"""Recognising redacted texts, however they are escaped, without storing the texts themselves.
 
-Each line of a text is redacted by itself. So no line of a file comes or goes, and a partial copy is caught too.
+Each line of a text is redacted by itself. So a file keeps its number of lines, and a partial copy is caught too.
 """
 
 import json
@@ -17,7 +17,7 @@ MIN_REDACTED_LENGTH = 6
 
 
 class LineFingerprint(NamedTuple):
-    """What is kept of one redacted line. The first three values spare hashing the text at every offset."""
+    """What is stored for one redacted line. The first three values avoid hashing a text at every offset."""
 
     initial: str
     first_word_length: int
@@ -35,8 +35,10 @@ class LineFingerprint(NamedTuple):
 
 
 class CleanedLine(NamedTuple):
+    """A line before and after its redacted texts were masked."""
+
     offset: int
-    """In bytes, in the text as it was."""
+    """The line's offset in the original text, in bytes."""
     old: bytes
     new: bytes
 
@@ -52,7 +54,7 @@ _JSON = _Escaping(
     r'\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]',
     lambda escape: json.loads(f'"{escape}"'),
 )
-_SPELLINGS = ((_JSON, _JSON), (_JSON, _LEDGER), (_JSON,), (_LEDGER,), (_FORMATTER,), ())
+_ESCAPING_CHAINS = ((_JSON, _JSON), (_JSON, _LEDGER), (_JSON,), (_LEDGER,), (_FORMATTER,), ())
 """The escapings that a text may have gone through, the outermost first."""
 _ESCAPE_SIGNS = (b"\\", b"&", ADDED.encode())
 
@@ -60,13 +62,13 @@ _Span = tuple[int, int]
 
 
 class Redactions:
-    """False while nothing has been redacted."""
+    """The set of redacted lines, which can be masked in any text. It is false while it is empty."""
 
     def __init__(self, traces: Sequence[LineFingerprint] = ()) -> None:
         self.traces = traces
         self._by_initial: dict[str, list[LineFingerprint]] = {}
-        for trace in traces:
-            self._by_initial.setdefault(trace.initial, []).append(trace)
+        for fingerprint in traces:
+            self._by_initial.setdefault(fingerprint.initial, []).append(fingerprint)
         starts = {rf"{re.escape(each.initial)}(?=\S{{{each.first_word_length - 1}}})" for each in traces}
         self._starts = re.compile("|".join(starts))
 
@@ -74,6 +76,7 @@ class Redactions:
         return bool(self.traces)
 
     def including(self, lines: Iterable[str]) -> "Redactions":
+        """Return a set that also has these lines."""
         new = (line for line in dict.fromkeys(lines) if (0, len(line)) not in self._spans(line))
         return Redactions([*self.traces, *map(LineFingerprint.of, new)])
 
@@ -81,20 +84,22 @@ class Redactions:
         return _decoded(self.clean(_encoded(text))) if self else text
 
     def clean(self, data: bytes) -> bytes:
-        pieces: list[bytes] = []
+        chunks: list[bytes] = []
         end = 0
         for offset, old, new in self.cleaned_lines(data):
-            pieces += data[end:offset], new
+            chunks += data[end:offset], new
             end = offset + len(old)
-        return b"".join([*pieces, data[end:]]) if pieces else data
+        return b"".join([*chunks, data[end:]]) if chunks else data
 
     def cleaned_lines(self, data: bytes) -> list[CleanedLine]:
-        """The lines that hold a redacted text, in order."""
+        """Return the lines that contain a redacted text, in order."""
+        if not self:
+            return []
         found = []
-        for start in sorted(self._suspect_lines(data)) if self else ():
+        for start in sorted(self._suspect_lines(data)):
             old = data[start : _line_end(data, start)]
             line = _decoded(old)
-            for escapings in _SPELLINGS:
+            for escapings in _ESCAPING_CHAINS:
                 if spans := self._stored_spans(line, escapings):
                     line = _masked(line, spans)
             if (new := _encoded(line)) != old:
@@ -102,7 +107,7 @@ class Redactions:
         return found
 
     def _suspect_lines(self, data: bytes) -> set[int]:
-        """The offsets of the lines that hold a redacted text as it is, or that have escapes."""
+        """Return the offsets of the lines that contain an unescaped redacted text, or any escape."""
         starts = set()
         text, seen, offset = _decoded(data), 0, 0
         for start, _ in self._spans(text):
@@ -117,13 +122,16 @@ class Redactions:
         return starts
 
     def _spans(self, text: str) -> Iterator[_Span]:
-        """Where redacted texts stand as they are, by their starts. They may overlap."""
-        for found in self._starts.finditer(text) if self else ():
-            for trace in self._by_initial[found[0]]:
-                if trace.is_at(text, found.start()):
-                    yield found.start(), found.start() + trace.length
+        """Yield the spans of the unescaped redacted texts, in order of their starts. They may overlap."""
+        if not self:
+            return
+        for found in self._starts.finditer(text):
+            for fingerprint in self._by_initial[found[0]]:
+                if fingerprint.is_at(text, found.start()):
+                    yield found.start(), found.start() + fingerprint.length
 
     def _stored_spans(self, line: str, escapings: Sequence[_Escaping]) -> list[_Span]:
+        """Return the spans of the line that are redacted texts once these escapings are undone."""
         if not escapings:
             return list(self._spans(line))
         escaping = escapings[0]
@@ -136,13 +144,13 @@ class Redactions:
 
 
 def _places(line: str, escaping: _Escaping) -> list[_Span]:
-    """For each character of the plain text, where it stands in the escaped line."""
+    """Return, for each character of the unescaped text, its span in the escaped line."""
     places: list[_Span] = []
     end = 0
     for found in re.finditer(escaping.pattern, line):
         places += ((at, at + 1) for at in range(end, found.start()))
         plain = escaping.resolve(found[0])
-        if found[0].startswith("`"):  # A code guard holds its word as it is.
+        if found[0].startswith("`"):  # A code span that Collab added contains its word unchanged.
             first = found.start() + 1
             places += ((at, at + 1) for at in range(first, first + len(plain)))
         else:
@@ -152,18 +160,18 @@ def _places(line: str, escaping: _Escaping) -> list[_Span]:
 
 
 def _masked(line: str, spans: Iterable[_Span]) -> str:
-    """A code guard of which a span covers only one end keeps that end."""
-    guards = [found.span() for found in re.finditer(_LEDGER.pattern, line) if found[0].startswith("`")]
-    pieces: list[str] = []
+    """Replace the spans with the mask. If a span covers one end of a code span that Collab added, that end stays."""
+    code_spans = [found.span() for found in re.finditer(_LEDGER.pattern, line) if found[0].startswith("`")]
+    chunks: list[str] = []
     done = 0
     for start, end in sorted(spans):
         if start >= done:
-            pieces += line[done:start], MASK
+            chunks += line[done:start], MASK
         if end > done:
             start, done = max(start, done), end
-            pieces += (f"`{ADDED}" for opens, closes in guards if opens < start < closes <= end)
-            pieces += ("`" for opens, closes in guards if start <= opens < end < closes)
-    return "".join([*pieces, line[done:]]).replace(f"``{ADDED}", "")
+            chunks += (f"`{ADDED}" for opens, closes in code_spans if opens < start < closes <= end)
+            chunks += ("`" for opens, closes in code_spans if start <= opens < end < closes)
+    return "".join([*chunks, line[done:]]).replace(f"``{ADDED}", "")
 
 
 def _line_end(data: bytes, at: int) -> int:

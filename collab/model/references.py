@@ -11,13 +11,13 @@ from collab.format.values import Condition
 class Reference(NamedTuple):
     field: str
     id: str
-    """As it was typed."""
+    """The ID as it was typed."""
     kind: type[Record]
-    """What the record with that ID must be."""
+    """The kind of record that the ID must name."""
 
 
 def links_in(kind: type[Record], values: Mapping[str, Any]) -> Iterator[Reference]:
-    """Each reference among the typed values of a record of this kind."""
+    """Yield each reference among the typed values of a record of this kind."""
     for name, target in kind.table.references.items():
         if value := values.get(name):
             for id in _ids_in(value):
@@ -28,14 +28,14 @@ def links_of(record: Record) -> Iterator[Reference]:
     return links_in(type(record), vars(record))
 
 
-def relinked(kind: type[Record], values: Mapping[str, Any], spelling: Mapping[str, str]) -> dict[str, Any]:
-    """The references among `values`, with each ID put through `spelling`. One that is mapped to "" is dropped."""
+def relinked(kind: type[Record], values: Mapping[str, Any], new_ids: Mapping[str, str]) -> dict[str, Any]:
+    """Return the reference fields of `values` with IDs replaced by `new_ids`. An ID that is mapped to "" is dropped."""
     changed: dict[str, Any] = {}
     for name in kind.table.references:
         if not (value := values.get(name)):
             continue
-        respelt = (spelling.get(id, id) for id in _ids_in(value))
-        ids = tuple(dict.fromkeys(filter(None, respelt)))
+        replaced = (new_ids.get(id, id) for id in _ids_in(value))
+        ids = tuple(dict.fromkeys(filter(None, replaced)))
         if isinstance(value, Condition):
             changed[name] = value._replace(task=ids[0]) if ids else None
         elif isinstance(value, str):

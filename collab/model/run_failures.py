@@ -29,20 +29,20 @@ class ProgramOutput(NamedTuple):
     entry: Entry
     """The history line that says what failed."""
     source: str = ""
-    """Who printed it: an agent, git, or `--prepare` or `--check` with its command."""
+    """The program that printed it: an agent, git, or `--prepare` or `--check` with its command."""
     text: str | None = None
-    """None if the log is not in this clone."""
+    """The output, or None if the log is not in this clone."""
     log: str = ""
     """The path of the whole log."""
 
 
 def merge_cause(entry: Entry) -> events.MergeCause | None:
-    """Why a merge failed and sent the task back. None for any other line, a reviewer's send-back too."""
+    """Return why a merge failed and sent the task back. Any other line, even a reviewer's `declined`, gives None."""
     return entry.merge_failure if isinstance(entry, events.Declined) else None
 
 
 def held_code(record: Record) -> str:
-    """The hash of the task's code, if it last went back to its author because a comment held its merge."""
+    """Return the hash of the task's code, if it last went back to its author because a comment stopped its merge."""
     last = record.last(events.Declined, events.Reopened)
     return last.held_code if isinstance(last, events.Declined) else ""
 
@@ -52,7 +52,7 @@ def is_failed_start(entry: Entry) -> bool:
 
 
 def failed_start(record: Record) -> Entry | None:
-    """The line that says so, if the last run could not start and nobody has taken the work since."""
+    """Return the line that reports a failed start, if that was the last run and nobody has taken the work since."""
     if record.holder or record.finished or not skim.may_have_failed_start(record):
         return None
     last = record.last(events.Postponed, events.Expired, events.Waiting, *GIVEN_BACK, *REPORTS)
@@ -69,9 +69,9 @@ def has_output(entry: Entry) -> bool:
 
 
 def unresolved_failures(record: Record) -> list[Entry]:
-    """The lines whose output the work still needs: the merge that sent it back, and the latest run since.
+    """Return the lines whose output the work still needs: the merge that sent it back, and the latest run since.
 
-    A failed start comes on top of that run, whose output it does not replace.
+    A later failed start is listed as well as that run, not instead of it.
     """
     found: list[Entry] = []
     if record.finished:

@@ -1,4 +1,4 @@
-"""Keeping secrets out of the ledger, which gets committed, and out of the record of refusals."""
+"""Keeping secrets out of the ledger, which gets committed, and out of the log of refusals."""
 
 import re
 from collections.abc import Callable
@@ -19,19 +19,20 @@ TOKEN = re.compile(TOKEN_PREFIX + "[0-9a-f]{64}")
 
 
 def masked(text: str) -> str:
-    """For a message or a log. Also where a token was put in capitals as an ID, or one of Collab's was cut short."""
+    """Mask the secrets in a message or a log, including tokens that were upper-cased or cut short."""
     return mask_secrets(re.sub(f"(?i){TOKEN_PREFIX}[0-9a-f]{{16,}}", "[token]", text), any_case=True)
 
 
 def quoted_token() -> Refused:
+    """Return the error for a text that contains one of Collab's own access tokens."""
     return Refused("token-in-text", "the text holds an access token", "leave it out")
 
 
 class SecretGuard:
-    """Watches over one write. A secret that the file holds already is a person's text, and is left alone.
+    """Keeps new secrets out of one write. A secret that is already in the file is left alone.
 
-    With `masking`, any other is masked as the operation reads its texts. So a retry sees what the first call stored.
-    A text that was redacted is masked whoever writes it.
+    With `masking`, a new secret is masked when the operation reads its arguments, so a retry sees the same text that
+    the first call stored. A redacted text is masked whoever writes it.
     """
 
     def __init__(self, draft: Draft, redactions: Redactions, *, masking: bool) -> None:
@@ -40,7 +41,11 @@ class SecretGuard:
         self._kinds: dict[str, None] = {}
 
     def run(self, operation: Callable[[], T]) -> T:
-        """Raises Refused for one of Collab's own tokens, and for a secret in a place that cannot hold the mask."""
+        """Run the operation with the guard in force.
+
+        Raises Refused for one of Collab's own tokens, and for a secret in a value that cannot be masked, such as a
+        name.
+        """
         previous = text_filter.set(self._mask if self._masking or self._redactions else None)
         try:
             answer = operation()
@@ -53,17 +58,17 @@ class SecretGuard:
         return answer
 
     def notices(self) -> list[str]:
-        """What the caller must be told."""
+        """Return what the caller must be told about the secrets and redacted texts that were found."""
         redacted = [f"Part of the text was redacted earlier, and is stored as {MASK}."] if self._has_redacted else []
         return redacted + self._notices_of_secrets()
 
     def _notices_of_secrets(self) -> list[str]:
         if not self._kinds:
             return []
-        held = f"The text held {' and '.join(self._kinds)}"
+        found = f"The text held {' and '.join(self._kinds)}"
         if self._masking:
-            return [f"{held}, now stored as {MASK}: the ledger gets committed. Say where a secret is, not what it is."]
-        return [f"{held}, stored as you typed it. The ledger gets committed: if the secret is real, take it out."]
+            return [f"{found}, now stored as {MASK}: the ledger gets committed. Say where a secret is, not what it is."]
+        return [f"{found}, stored as you typed it. The ledger gets committed: if the secret is real, take it out."]
 
     def _mask(self, text: str) -> str:
         if self._masking:

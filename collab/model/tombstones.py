@@ -1,4 +1,4 @@
-"""The records that have left a ledger, as its History tells: deleted, or moved to the archive."""
+"""The records that a ledger's History lists as deleted or archived."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,6 +10,8 @@ from collab.model.ledger import Ledger
 
 
 class RemovedRecord(NamedTuple):
+    """A record that has left the file, and the event that says so."""
+
     id: str
     key: str
     uid: str
@@ -21,12 +23,12 @@ class RemovedRecord(NamedTuple):
 
 
 def removed_records(ledger: Ledger) -> Iterator[RemovedRecord]:
-    """Oldest first. A record may have come back since."""
+    """Yield every removal of a record, oldest first. The record may have come back since."""
     for event in ledger.events:
         if isinstance(event, (Deleted, Archived)):
             yield from (RemovedRecord(id, key_of(id), uid, event) for id, uid in event.records)
 
 
 def records_removed_by(event: Entry) -> Sequence[RecordName]:
-    """The records that left with this event."""
+    """Return the records that this event deleted or archived."""
     return event.records if isinstance(event, (Deleted, Archived)) else ()

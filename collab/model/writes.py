@@ -10,7 +10,7 @@ UNDO, ARCHIVE, REDACT = "undo", "archive", "redact"
 HAND_EDIT = "hand edit"
 """The verb of a save of the file."""
 RESTORE = "restore"
-"""The verb for keeping what the file lacked. Undoing it takes the file as it was."""
+"""The verb of a write that put back what the file lacked. Undoing it accepts the file as it was."""
 
 
 class Write(NamedTuple):
@@ -23,6 +23,6 @@ class Write(NamedTuple):
     undoes: int
     """The number of the write that this one takes back, else 0."""
     after_upkeep: Mapping[str, str]
-    """By ID, the text of each of those records that upkeep changed first. An undo goes back only to that."""
+    """The text, by ID, of each of those records that upkeep changed first. An undo goes back only to that text."""
     ledgers: Callable[[], tuple[Ledger, Ledger]]
     """Loads the ledger before and after the write."""
