@@ -7,8 +7,8 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple
 
-from collab.format import document, values
 from collab.format import kinds as declared
+from collab.format import unreadable, values
 from collab.format.fields import Field
 from collab.rules import roles
 
@@ -20,7 +20,7 @@ ROLES = tuple((name, role.guidance) for name, role in roles.BUILT_IN_ROLES.items
 """The name of each built-in role, and what it is told to do."""
 CLIENT_NAMES = tuple(f"@{name}" for name in roles.CLIENT_NAMES)
 """The names under which the known agent clients work."""
-MAX_LEDGER_BYTES = document.MAX_LEDGER_BYTES
+MAX_LEDGER_BYTES = unreadable.MAX_LEDGER_BYTES
 
 _TYPES: dict[values.Codec, type] = {values.HOURS: float, values.COUNT: int, values.FLAG: bool, values.DATE: date}
 _NOT_FIELDS: dict[str, type] = {

@@ -1,1 +1,1 @@
-"""Bytes to records and back. Nothing here does I/O, and untouched bytes are never rewritten."""
+"""Parsing the file into records and writing them back. Nothing here does I/O, and untouched bytes stay as they are."""

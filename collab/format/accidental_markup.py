@@ -1,4 +1,4 @@
-"""Finds the words that Markdown would not show as they are, such as `src/__init__.py` and `src/**/*.py`."""
+"""Finding the words that Markdown would mistake for markup, such as `src/__init__.py` and `src/**/*.py`."""
 
 import re
 from collections.abc import Iterator
@@ -18,10 +18,10 @@ _HEADING_MARK = r"#{1,6}(?![^ \t])"
 
 
 def misread_words(line: str, *, tags: bool, emphasis: bool, also: str = "") -> Iterator[tuple[int, int]]:
-    """The start and end of each such word outside the line's code spans, which must all be closed.
+    """Yield the start and end of each such word outside the line's code spans, which must all be closed.
 
     With `tags`, a word that would open HTML counts too. With `emphasis`, `*this*` and `**that**` are taken to be
-    meant, and a word does not include the punctuation around it. `also` holds further characters that count.
+    intended, and a word does not include the punctuation around it. A word with a character in `also` counts too.
     """
     if emphasis and re.fullmatch(_RULE, line):
         return
@@ -42,12 +42,12 @@ def misread_words(line: str, *, tags: bool, emphasis: bool, also: str = "") -> I
 
 
 def content_start(line: str) -> int:
-    """Where the line's text begins, after its indentation and the marks of any quotes and lists."""
+    """Return where the line's text begins, after its indentation and the marks of any quotes and lists."""
     return next(re.finditer(_LINE_START, line)).end()
 
 
 def heading_mark(line: str, above: str) -> tuple[int, int] | None:
-    """The start and end of the `#`s that would make the line a heading, or of the `===` that would make one `above`."""
+    """Return the span of the `#`s that make the line a heading, or of the `===` that makes the line `above` one."""
     start = content_start(line)
     if hashes := re.compile(_HEADING_MARK).match(line, start):
         return hashes.span()
@@ -58,7 +58,7 @@ def heading_mark(line: str, above: str) -> tuple[int, int] | None:
 
 
 def _without_emphasis(line: str) -> str:
-    """With spaces in the place of the marks."""
+    """Replace the marks of emphasis with spaces, so that offsets stay the same."""
 
     def blanked(text: str, size: int) -> str:
         return " " * size + text[size:-size] + " " * size

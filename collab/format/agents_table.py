@@ -1,5 +1,6 @@
 """The table under `## Agents`."""
 
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from collab.format import values as v
@@ -23,11 +24,11 @@ _CODECS = {
     "capabilities": v.WORDS,
     "status": AGENT_STATUS,
 }
-_MEANINGS = {title.lower(): name for name, title in _COLUMNS.items()} | {"name": "name", "role": "roles"}
+_NAME_BY_TITLE = {title.lower(): name for name, title in _COLUMNS.items()} | {"name": "name", "role": "roles"}
 
 
 class Agent(NamedTuple):
-    """`status` is what somebody stated; what the agent is really doing is derived."""
+    """One row of the table. `status` is only what somebody stated. What the agent is really doing is derived."""
 
     name: str
     type: str = "bot"
@@ -37,7 +38,7 @@ class Agent(NamedTuple):
 
 
 class AgentsTable(Block):
-    """The section's text. Columns come in any order, and unknown ones are kept."""
+    """The Agents section. Its columns may come in any order, and unknown ones are kept."""
 
     def __init__(self, raw: bytes) -> None:
         super().__init__(raw)
@@ -46,17 +47,17 @@ class AgentsTable(Block):
         self._lines = raw.decode().split("\n")
         self._rows: dict[str, int] = {}
         self._columns: list[str] = []
-        self._table: list[int] = []
+        self._table_lines: list[int] = []
         for number, line in enumerate(self._lines):
             if "|" not in line:
                 continue
             cells = table_cells(line)
             if self._columns:
-                self._table.append(number)
+                self._table_lines.append(number)
                 if line.strip("|-: \t\r"):
                     self._read_row(number, cells)
-            elif "name" in (columns := [_MEANINGS.get(v.word(cell), "") for cell in cells]):
-                self._columns, self._table = columns, [number]
+            elif "name" in (columns := [_NAME_BY_TITLE.get(v.word(cell), "") for cell in cells]):
+                self._columns, self._table_lines = columns, [number]
 
     def _read_row(self, number: int, cells: list[str]) -> None:
         found = {}
@@ -81,31 +82,34 @@ class AgentsTable(Block):
         return all(line[:1] in b"|#" for line in self.raw.splitlines())
 
     def with_agent(self, agent: Agent) -> "AgentsTable":
-        """With the agent's row added or brought up to date, and a column added only if it is needed."""
+        """Return the section with the agent's row added or updated. A column is added only if it is needed."""
         if not self._columns:
             table = "\n\n| Agent | Type | Roles | Capabilities |\n| --- | --- | --- | --- |"
-            return AgentsTable(self.raw + self._in_style(table)).with_agent(agent)
+            return AgentsTable(self.raw + self._with_own_line_ends(table)).with_agent(agent)
         lines, columns = [line.removesuffix("\r") for line in self._lines], list(self._columns)
         for name, default in Agent._field_defaults.items():
             if name not in columns and getattr(agent, name) != default:
-                for place, number in enumerate(self._table):
-                    cell = f" {_COLUMNS[name]} " if place == 0 else " --- " if place == 1 else " "
+                new_cells = chain([f" {_COLUMNS[name]} ", " --- "], repeat(" "))
+                for number, cell in zip(self._table_lines, new_cells, strict=False):
                     lines[number] = _row([*_padded(lines[number], len(columns)), cell])
                 columns.append(name)
-        number = self._rows.get(agent.name, self._table[-1] + 1)
+        number = self._rows.get(agent.name, self._table_lines[-1] + 1)
         before = self.agents.get(agent.name)
         cells = _padded(lines[number] if before else "", len(columns))
         for place, name in enumerate(columns):
             if name and (before is None or getattr(before, name) != getattr(agent, name)):
                 cells[place] = f" {_CODECS[name].write(getattr(agent, name))} ".replace("  ", " ")
-        lines[number : number + bool(before)] = [_row(cells)]
-        return AgentsTable(self._in_style("\n".join(lines)))
+        if before:
+            lines[number] = _row(cells)
+        else:
+            lines.insert(number, _row(cells))
+        return AgentsTable(self._with_own_line_ends("\n".join(lines)))
 
     def without(self, name: str) -> "AgentsTable":
         kept = [line for number, line in enumerate(self._lines) if number != self._rows.get(name)]
         return AgentsTable("\n".join(kept).rstrip("\r").encode())
 
-    def _in_style(self, text: str) -> bytes:
+    def _with_own_line_ends(self, text: str) -> bytes:
         return (text.replace("\n", "\r\n") if b"\r\n" in self.raw else text).encode()
 
 

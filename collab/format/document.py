@@ -1,7 +1,7 @@
-"""A whole file as a list of blocks, which join to its exact bytes."""
+"""Parsing a whole file into a list of blocks, from which its exact bytes can be rebuilt."""
 
 import re
-from codecs import BOM_UTF8, utf_8_decode
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from collab.errors import Problem
 from collab.format.agents_table import AgentsTable
 from collab.format.flattened_front_matter import FLATTENED, FLATTENED_STARTS
-from collab.format.formatter_comments import cut_closing
+from collab.format.formatter_comments import split_at_closing_comments
 from collab.format.history import last_entry_end
 from collab.format.ids import USUAL_ID_PATTERN, prefix_of
 from collab.format.kinds import BY_PREFIX, SECTIONS, kind_for
@@ -17,51 +17,55 @@ from collab.format.project_history import ProjectHistory
 from collab.format.record import HEADING, Block, Record
 from collab.format.scanner import Scan, scan
 from collab.format.settings import FrontMatter, is_flattened
+from collab.format.unreadable import why_unreadable
 from collab.format.values import word
 from collab.text.markdown import FRONT_MATTER
 
-MAX_LEDGER_BYTES = 64 * 1024 * 1024
-
 _FRONT_MATTER = re.compile(FRONT_MATTER.encode())
 _LEAD = re.compile(rb"(?:%s)?(?:[ \t]*\r?\n)*" % BOM_UTF8)
-_BLANK = re.compile(rb"(?:%s)?\s*+" % BOM_UTF8)
 _GAP = re.compile(rb"[\r\n]*")
 _USUAL_HEADING = re.compile(rb"### (%s) \xc2\xb7 " % USUAL_ID_PATTERN.encode())
 _CHECKLIST_TASK = (
     rb"(?m)^ ?[-*+][ \t]+\[[ xX]?\][ \t]+\S[^\r\n]*(?:(?:\r?\n)+(?: {2}|\t)[^\r\n]*)*|^ {0,3}(?:```|~~~|<!--)"
 )
-_PIECE = 32 * 1024
 _SPACE, _LINE_FEED, _END_OF_COMMENT = b" \n>"
 _OWN_HISTORY = rb"\n\*\*History\*\*\s+[-*+] [^\n]{10,140} created \([a-z2-7]{8}\)"
-_OUR_SECTIONS = frozenset(name.lower() for name in SECTIONS)
-_MOST_HEADINGS = 100
+_KNOWN_SECTIONS = frozenset(name.lower() for name in SECTIONS)
+_MAX_HEADINGS_IN_DESCRIPTION = 100
 _NOT_PREFIXES = frozenset({"UTF", "ISO", "RFC", "SHA", "AES", "GPT", "HTTP", "CVE", "PEP", "COVID", "X"})
 
 
 class Prose(Block):
-    """Text that belongs to people."""
+    """Free text, which Collab keeps as people typed it."""
 
 
 class ChecklistTask(Block):
     """A `- [ ] line` at the start or the end of `## Tasks`, with what is indented below it: a task with no ID yet."""
 
 
+_SECTION_BLOCKS: dict[str | None, type[Block]] = {"agents": AgentsTable, "history": ProjectHistory}
+
+
 class Layout(NamedTuple):
-    """`lead`, then each block followed by its gap, make the file. A gap holds line ends, and perhaps guards."""
+    """The file as `lead` and then each block followed by its gap.
+
+    `lead` is any byte order mark and blank lines at the start. A gap is line ends, and perhaps the closing comments
+    for formatters.
+    """
 
     lead: bytes
     blocks: list[Block]
     gaps: list[bytes]
 
     def to_bytes(self) -> bytes:
-        pieces = [self.lead] * (2 * len(self.blocks) + 1)
-        pieces[1::2] = [block.raw for block in self.blocks]
-        pieces[2::2] = self.gaps
-        return b"".join(pieces)
+        chunks = [self.lead] * (2 * len(self.blocks) + 1)  # Filling a list by slices is faster than appending.
+        chunks[1::2] = [block.raw for block in self.blocks]
+        chunks[2::2] = self.gaps
+        return b"".join(chunks)
 
 
 class Document:
-    """Parsed bytes. Any bytes parse: what cannot be understood is kept, and named in `damage`."""
+    """A parsed file. Parsing never fails: what cannot be understood is kept, and reported in `damage`."""
 
     def __init__(self, data: bytes, layout: Layout, front: FrontMatter, found: Scan) -> None:
         self.data = data
@@ -80,7 +84,7 @@ class Document:
         return b"\r\n" if self.data[end - 1 : end] == b"\r" else b"\n"
 
     def numbered(self) -> Iterator[tuple[int, Block]]:
-        """Each block with the number of its first line."""
+        """Yield each block with the number of its first line."""
         line = 1 + self.layout.lead.count(b"\n")
         for block, gap in zip(self.layout.blocks, self.layout.gaps, strict=True):
             yield line, block
@@ -89,94 +93,65 @@ class Document:
 
 def parse(data: bytes, earlier: Document | None = None) -> Document:
     """Read a ledger's bytes, reusing the records of an `earlier` version whose bytes have not changed."""
-    if problem := _unreadable(data):
+    if problem := why_unreadable(data):
         return Document(data, Layout(data, [], []), FrontMatter(b""), Scan([], [problem], [], None))
     lead = next(_LEAD.finditer(data))[0]
     text = data[len(lead) :]
     flattened = re.match(FLATTENED, text) if text.startswith(FLATTENED_STARTS) else None
-    matter = flattened if flattened and is_flattened(flattened[0]) else _FRONT_MATTER.match(text)
-    front = FrontMatter(matter[0] if matter else b"")
+    front_match = flattened if flattened and is_flattened(flattened[0]) else _FRONT_MATTER.match(text)
+    front = FrontMatter(front_match[0] if front_match else b"")
     if earlier and earlier.front.raw == front.raw:
         front = earlier.front
     found = scan(text, len(front.raw))
     above = lead.count(b"\n")
-    damage = [Problem(above + 1 + fault.line, *fault[1:]) for fault in front.faults]
-    if not matter and re.match(rb"---\s*\n[\w -]+:", text):
+    damage = [Problem(above + 1 + fault.line, fault.code, fault.message, fault.hint) for fault in front.faults]
+    if not front_match and re.match(rb"---\s*\n[\w -]+:", text):
         damage.append(Problem(above + 1, "bad-front-matter", "the front matter is never closed", "end it with ---"))
     damage += [problem._replace(line=above + problem.line) for problem in found.damage]
 
     reader = _Reader(front, earlier)
-    body = next(_GAP.finditer(text, len(front.raw))).end() if matter else 0
-    if matter:
+    body = next(_GAP.finditer(text, len(front.raw))).end() if front_match else 0
+    if front_match:
         reader.add(front, text[len(front.raw) : body])
     reader.read(text, body, found.starts)
     return Document(data, Layout(lead, reader.blocks, reader.gaps), front, found._replace(starts=[], damage=damage))
 
 
 def section_of(block: Block) -> str | None:
-    """The name, in lower case, of the section that the block begins; empty for a top heading."""
+    """Return the lower-case name of the section that the block begins, or None. A level 1 heading gives ""."""
     if isinstance(block, Record) or not (found := re.match(rb" {0,3}(##?)(?=[ \t\xc2])([^\n]*)", block.raw)):
         return None
-    return word(re.sub(r"^\W+|(?<=\w)\W++$", "", found[2].decode())) if found[1] == b"##" else ""
+    if found[1] == b"#":
+        return ""
+    return word(re.sub(r"^\W+|(?<=\w)\W++$", "", found[2].decode()))
 
 
 def is_empty_section(block: Block) -> bool:
     return block.raw.startswith(b"## ") and b"\n" not in block.raw
 
 
-def first_box(text: bytes, start: int = 0) -> int | None:
-    """Where the first `- [ ] line` from `start` on begins, unless a fence or a comment comes before it."""
+def first_checkbox(text: bytes, start: int = 0) -> int | None:
+    """Return the offset of the first `- [ ] line` from `start` on, unless a fence or a comment comes before it."""
     found = re.compile(_CHECKLIST_TASK).search(text, start)
     return found.start() if found and b"]" in found[0] else None
 
 
-def first_box_below_history(record: Record) -> int | None:
+def first_checkbox_below_history(record: Record) -> int | None:
     if b"[" not in record.raw:
         return None
     name, span = next(reversed(record.spans.items()))
-    return first_box(record.raw, last_entry_end(record.raw, span.start, span.end)) if name == "history" else None
-
-
-def _unreadable(data: bytes) -> Problem | None:
-    if len(data) > MAX_LEDGER_BYTES:
-        return Problem(1, "too-large", "the ledger is larger than 64 MB", "move finished work to another file")
-    if (offset := _first_undecodable(data)) is not None:
-        line = data.count(b"\n", 0, offset) + 1
-        return Problem(line, "not-utf8", "the file is not UTF-8", "save it with the encoding UTF-8")
-    if _BLANK.fullmatch(data):
-        return Problem(1, "empty-file", "the file is empty", "run `collab restore`, or `collab init --force`")
-    if b"\0" in data:
-        line = data.count(b"\n", 0, data.index(b"\0")) + 1
-        return Problem(line, "not-utf8", "the file holds NUL bytes", "save it with the encoding UTF-8")
-    if b"\r" in data and (lone := re.search(rb"\r(?!\n)[-#*+]", data)):
-        line = data.count(b"\n", 0, lone.start()) + 1
-        return Problem(line, "bad-line-ends", "lines end in a lone carriage return", "save it with LF or CRLF")
-    if b"\x1b" in data and (coloured := re.search(rb"\n\x1b\[[0-9;]*m##", data)):
-        line = data.count(b"\n", 0, coloured.end()) + 1
-        return Problem(line, "colour-codes", "a terminal's colour codes hide this heading", "remove them")
-    return None
-
-
-def _first_undecodable(data: bytes) -> int | None:
-    """In pieces: one emoji makes the whole text take four times the file's size, and most of a parse's memory."""
-    at = 0
-    while at < len(data):
-        try:
-            at += utf_8_decode(data[at : at + _PIECE], "strict", at + _PIECE >= len(data))[1]
-        except UnicodeDecodeError as error:
-            return at + error.start
-    return None
+    return first_checkbox(record.raw, last_entry_end(record.raw, span.start, span.end)) if name == "history" else None
 
 
 class _Reader:
-    """Sorts the stretches between headings into records, our sections and prose."""
+    """Sorts the stretches between headings into records, the sections that Collab reads, and prose."""
 
     def __init__(self, front: FrontMatter, earlier: Document | None) -> None:
         self.blocks: list[Block] = []
         self.gaps: list[bytes] = []
         self._known = {block.raw: block for block in earlier.layout.blocks} if earlier else {}
         self._prefixes = {*BY_PREFIX, front.settings.prefix}
-        self._unsure: list[tuple[int, str]] = []
+        self._undecided_headings: list[tuple[int, str]] = []
         self._sections = [(0, "")]
 
     def add(self, block: Block, gap: bytes) -> None:
@@ -184,15 +159,20 @@ class _Reader:
         self.gaps.append(gap)
 
     def read(self, text: bytes, start: int, headings: list[int]) -> None:
+        """Read the blocks of `text` from `start` on, given the offsets of its headings.
+
+        This loop runs once for each record of every parse, so it handles the usual record inline.
+        """
         section, blocks, gaps, known = "", self.blocks, self.gaps, self._known
         edges = headings if headings[:1] == [start] or start == len(text) else [start, *headings]
         kinds: dict[bytes, type[Record]] = {}  # For the known prefixes that were met in this section.
         for begin, end in zip(edges, [*edges[1:], len(text)], strict=False):
+            # Usually a block ends in visible text that is not a comment, followed by exactly one blank line.
             ends_in_text = end - begin > 2 and _SPACE < text[end - 3] != _END_OF_COMMENT
             if ends_in_text and text[end - 2] == text[end - 1] == _LINE_FEED:
                 raw, gap = text[begin : end - 2], b"\n\n"
             else:
-                above, _, below = cut_closing(text[begin:end])
+                above, _, below = split_at_closing_comments(text[begin:end])
                 raw = text[begin:end].rstrip(b"\r\n") if below else above.rstrip(b"\r\n")
                 gap = text[begin + len(raw) : end]
             if usual := _USUAL_HEADING.match(raw):
@@ -209,54 +189,62 @@ class _Reader:
                     continue
             if raw.lstrip(b" ").startswith(b"###"):
                 self._add_heading(raw, gap, section)
-                if type(blocks[-1]) is Prose and (home := self._rejoin()) is not None:
-                    section, kinds = home, {}
+                if type(blocks[-1]) is Prose and (record_section := self._rejoin_split_record()) is not None:
+                    section, kinds = record_section, {}
                 continue
-            named = section_of(Prose(raw))
-            section, kinds = section if named is None else named, {}
+            heading_section = section_of(Prose(raw))
+            if heading_section is not None:
+                section = heading_section
+            kinds = {}
             self._sections.append((len(blocks), section))
-            if named == "tasks":
+            if heading_section == "tasks":
                 self._add_checklist_tasks(raw, gap)
             else:
-                shape = AgentsTable if named == "agents" else ProjectHistory if named == "history" else Prose
+                block_type = _SECTION_BLOCKS.get(heading_section, Prose)
                 block = known.get(raw)
-                self.add(block if type(block) is shape else shape(raw), gap)
-                if shape is Prose and (home := self._rejoin()) is not None:
-                    section = home
-        # Whether a prefix is known depends on the whole file.
-        for place, section in self._unsure:
-            blocks[place] = self._record(blocks[place].raw, section) or blocks[place]
+                self.add(block if type(block) is block_type else block_type(raw), gap)
+                if block_type is Prose and (record_section := self._rejoin_split_record()) is not None:
+                    section = record_section
+        self._finish()
+
+    def _finish(self) -> None:
+        """Make the decisions that depend on the whole file: which prefixes are known, and where sections end."""
+        blocks = self.blocks
+        for place, section in self._undecided_headings:
+            blocks[place] = self._read_record(blocks[place].raw, section) or blocks[place]
         ends = [*(place for place, _ in self._sections[1:]), len(blocks)]
         for (_, section), end in reversed(list(zip(self._sections, ends, strict=True))):
             if section == "tasks":
-                self._cut_boxes_off(end - 1)
+                self._split_off_checklist_tasks(end - 1)
 
-    def _cut_boxes_off(self, place: int) -> None:
-        """Boxes that are typed at the end of Tasks follow the last task's history, but are tasks of their own."""
+    def _split_off_checklist_tasks(self, place: int) -> None:
+        """Split checkboxes at the end of Tasks from the last task's history, since they are tasks of their own."""
         record = self.blocks[place]
-        if not isinstance(record, Record) or (at := first_box_below_history(record)) is None:
+        if not isinstance(record, Record) or (at := first_checkbox_below_history(record)) is None:
             return
-        gap, later = self.gaps[place], (self.blocks[place + 1 :], self.gaps[place + 1 :])
+        gap = self.gaps[place]
+        later_blocks, later_gaps = self.blocks[place + 1 :], self.gaps[place + 1 :]
         del self.blocks[place:], self.gaps[place:]
         raw = record.raw[:at].rstrip(b"\r\n")
         known = self._known.get(raw)
         self.add(known if type(known) is type(record) else record.reread(raw), record.raw[len(raw) : at])
         self._add_checklist_tasks(record.raw[at:], gap)
-        self.blocks += later[0]
-        self.gaps += later[1]
+        self.blocks += later_blocks
+        self.gaps += later_gaps
 
     def _add_heading(self, raw: bytes, gap: bytes, section: str) -> None:
-        record = self._record(raw, section)
+        record = self._read_record(raw, section)
         if record and record.id:
             self._prefixes.add(prefix_of(record.key))
         else:
-            self._unsure.append((len(self.blocks), section))
+            self._undecided_headings.append((len(self.blocks), section))
         self.add(record if record and record.id else Prose(raw), gap)
 
-    def _rejoin(self) -> str | None:
-        """If the last block has the history of the record above, a person typed headings into its description.
+    def _rejoin_split_record(self) -> str | None:
+        """Rejoin a record that was split because a person typed headings into its description.
 
-        They are then part of that record again, and the section that it stands in is returned.
+        The sign of that is a last block which has the history that the record above lacks. Returns the name of the
+        record's section, or None if nothing was rejoined.
         """
         blocks = self.blocks
         raw = blocks[-1].raw
@@ -264,8 +252,8 @@ class _Reader:
         if not has_history or kind_for("", "")(raw, "").has_fields:
             return None
         start = len(blocks) - 1
-        while start > 0 and type(blocks[start]) is Prose and len(blocks) - start <= _MOST_HEADINGS:
-            if section_of(blocks[start]) in _OUR_SECTIONS:
+        while start > 0 and type(blocks[start]) is Prose and len(blocks) - start <= _MAX_HEADINGS_IN_DESCRIPTION:
+            if section_of(blocks[start]) in _KNOWN_SECTIONS:
                 return None
             start -= 1
         record = blocks[start]
@@ -273,13 +261,14 @@ class _Reader:
             return None
         whole = Layout(b"", blocks[start:], [*self.gaps[start:-1], b""]).to_bytes()
         blocks[start:], self.gaps[start:] = [record.reread(whole)], self.gaps[-1:]
-        while self._unsure and self._unsure[-1][0] > start:
-            self._unsure.pop()
+        while self._undecided_headings and self._undecided_headings[-1][0] > start:
+            self._undecided_headings.pop()
         while self._sections[-1][0] > start:
             self._sections.pop()
         return self._sections[-1][1]
 
-    def _record(self, raw: bytes, section: str) -> Record | None:
+    def _read_record(self, raw: bytes, section: str) -> Record | None:
+        """Read a block with a level 3 heading as a record, or return None if it is prose."""
         heading = re.match(HEADING, raw.partition(b"\n")[0].decode().rstrip())
         if not heading:
             return None
@@ -292,28 +281,28 @@ class _Reader:
             if prefix.upper() in self._prefixes:
                 return record
             # With only a space after it, `UTF-8` or `Top-10` is the start of a title.
-            plausible = separator or (prefix.isupper() and prefix not in _NOT_PREFIXES) or record.written_uid
-            if record.has_fields and plausible:
+            looks_like_id = separator or (prefix.isupper() and prefix not in _NOT_PREFIXES) or record.written_uid
+            if record.has_fields and looks_like_id:
                 return record
         unnamed = kind_for("", section)(raw, "")
         return unnamed if unnamed.has_fields and unnamed.title else None
 
     def _add_checklist_tasks(self, raw: bytes, gap: bytes) -> None:
-        above, closing, below = cut_closing(raw)
+        above, closing, below = split_at_closing_comments(raw)
         if above and below:  # Typed at the very end of the file.
-            self._add_boxes(above, closing)
-        self._add_boxes(below if above and below else raw, gap)
+            self._add_prose_and_checklist_tasks(above, closing)
+        self._add_prose_and_checklist_tasks(below if above and below else raw, gap)
 
-    def _add_boxes(self, raw: bytes, gap: bytes) -> None:
-        pieces: list[tuple[type[Block], int]] = [(Prose, 0)]
+    def _add_prose_and_checklist_tasks(self, raw: bytes, gap: bytes) -> None:
+        starts: list[tuple[type[Block], int]] = [(Prose, 0)]
         candidates = re.finditer(_CHECKLIST_TASK, raw) if b"]" in raw else ()
         for found in candidates:
             if b"]" not in found[0]:
                 break  # From a fence or a comment on, boxes may be examples.
-            pieces.append((ChecklistTask, found.start()))
+            starts.append((ChecklistTask, found.start()))
             if rest := re.compile(rb"\n(?=[^\r\n])").search(raw, found.end()):
-                pieces.append((Prose, rest.end()))
-        for (shape, begin), (_, end) in zip(pieces, [*pieces[1:], (Prose, len(raw))], strict=True):
-            if piece := raw[begin:end].rstrip(b"\r\n"):
-                self.add(shape(piece), raw[begin + len(piece) : end])
+                starts.append((Prose, rest.end()))
+        for (block_type, begin), (_, end) in zip(starts, [*starts[1:], (Prose, len(raw))], strict=True):
+            if text := raw[begin:end].rstrip(b"\r\n"):
+                self.add(block_type(text), raw[begin + len(text) : end])
         self.gaps[-1] += gap

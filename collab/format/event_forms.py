@@ -17,12 +17,12 @@ _NOT_SIGNED = datetime.min.replace(tzinfo=UTC), ""
 
 
 def unsigned(action: str, note: str, detail: str) -> Entry:
-    """A line with another tool's words, which `signed` completes."""
+    """Return a history line in another tool's words. `signed` adds its time and author."""
     return Entry(*_NOT_SIGNED, action, note, detail)
 
 
 class Value:
-    """An attribute of an event: how it is spelled in a line, and what it is if the line does not state it."""
+    """An attribute of an event: how a line spells it, and its default if the line does not state it."""
 
     name: str
 
@@ -62,9 +62,9 @@ def count(noun: str = "", *, separator: str = ",") -> int | None:
 
 
 class Form:
-    """One wording. Its `{names}` stand for the event's values, and `implied` has those that the words themselves give.
+    """One wording of an event. `{names}` are placeholders, and `implied` has the values that the wording implies.
 
-    `…` stands for any further words. Such a form is for reading what people or earlier releases wrote.
+    `…` matches any further words. A form with it is only for reading what people or earlier releases wrote.
     """
 
     def __init__(self, template: str, **implied: object) -> None:
@@ -72,13 +72,13 @@ class Form:
         self._pattern: re.Pattern[str] | None = None
 
     @cached_property
-    def pieces(self) -> list[str]:
-        """Fixed words and the names of values, in turn."""
+    def segments(self) -> list[str]:
+        """The template split into fixed words and placeholder names, which alternate."""
         return self.template.replace("}", "{").split("{")
 
     @cached_property
     def placeholders(self) -> list[str]:
-        return self.pieces[1::2]
+        return self.segments[1::2]
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -89,13 +89,13 @@ class Form:
         return "…" not in self.template
 
     def read(self, words: str, declared: Mapping[str, Value]) -> dict[str, Any] | None:
-        """The values that the words state; None if they are not in this form."""
-        if not words.startswith(self.pieces[0]):  # That rules out most forms, without the cost of compiling them.
+        """Return the values that the words state, or None if the words are not in this form."""
+        if not words.startswith(self.segments[0]):  # That rules out most forms, without the cost of compiling them.
             return None
         if self._pattern is None:
-            pieces = [re.escape(piece).replace("…", ".*") for piece in self.pieces]
-            pieces[1::2] = [f"(?P<{name}>{declared[name].pattern})" for name in self.placeholders]
-            self._pattern = re.compile("".join(pieces), re.DOTALL)
+            segments = [re.escape(piece).replace("…", ".*") for piece in self.segments]
+            segments[1::2] = [f"(?P<{name}>{declared[name].pattern})" for name in self.placeholders]
+            self._pattern = re.compile("".join(segments), re.DOTALL)
         if not (found := self._pattern.fullmatch(words)):
             return None
         return {name: declared[name].read(found[name]) for name in self.placeholders} | self.implied
@@ -118,7 +118,7 @@ class HistoryEvent(Entry, Frozen):
     word: ClassVar[str]
     """The action."""
     marker: ClassVar[bytes]
-    """What every such line has in it, as Collab writes it."""
+    """The bytes that every such line contains, if Collab wrote it."""
 
     def __init_subclass__(cls) -> None:
         for name in cls.__annotations__:
@@ -141,7 +141,7 @@ class HistoryEvent(Entry, Frozen):
 
     @classmethod
     def to_write(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        """The values that a line must state: those that differ from their defaults."""
+        """Return the values that a line must state: those that differ from their defaults."""
         return {name: value for name, value in values.items() if value != cls.declared[name].default}
 
     @classmethod
@@ -165,7 +165,9 @@ class HistoryEvent(Entry, Frozen):
 
     @classmethod
     def _read(cls, forms: tuple[Form, ...], words: str) -> dict[str, Any]:
-        for form in forms if words else ():
+        if not words:
+            return {}
+        for form in forms:
             if (found := form.read(words, cls.declared)) is not None:
                 return found
         return {}

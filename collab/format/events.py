@@ -15,14 +15,14 @@ _UID = "[a-z2-7]{8}"
 _NAME = r"@\S+"
 _WORD = r"\S+"
 
-# What a record says
+# A record's content
 
 
 class _FromOutline(HistoryEvent):
     source: str = ""
     """The document that a plan, a phase or a task came from."""
     digest: str = text(_UID)
-    """Of the values that the document gave the record."""
+    """A digest of the values that the document gave the record."""
     notes = (Form("from {source} ({digest})"),)
 
 
@@ -45,7 +45,7 @@ class Edited(HistoryEvent):
     """Values were changed. Collab signs it for a hand edit to a shared ledger."""
 
     fields: tuple[str, ...] = texts()
-    """As the file spells their keys. `fields` stands for any custom field."""
+    """The keys of the changed fields, as the file spells them. The key `fields` means any custom field."""
     by_hand: bool = False
     checksums: tuple[int, ...] = cast(
         tuple[int, ...],
@@ -56,7 +56,7 @@ class Edited(HistoryEvent):
             write=lambda numbers: " ".join(f"{each:08x}" for each in numbers),
         ),
     )
-    """Of the passages as they were typed, by which other clones recognise the edit when git brings it again."""
+    """Checksums of the typed passages, by which other clones recognise the edit when git brings it again."""
     details = (Form("{fields}"),)
     notes = (Form("by hand ({checksums})", by_hand=True), Form("by hand", by_hand=True))
 
@@ -180,14 +180,14 @@ class Forced(HistoryEvent):
 
     holder: str = ""
     obstacle: str = ""
-    """What else stood in the way, in words."""
+    """Any other obstacle, in words."""
     id: str = ""
     """In the project's History: the record, which was then deleted."""
     details = (Form("{id}"),)
     notes = (Form("although it is held by {holder}"), Form("although it {obstacle}"))
 
     def about(self, id: str) -> "Forced":
-        """The same line for the project's History, where it must name its record."""
+        """Return the same line for the project's History, where it must name its record."""
         return Forced(id=id).signed(self.at, self.by, self.note)
 
 
@@ -301,7 +301,7 @@ class Declined(HistoryEvent):
 
     @property
     def is_by_reviewer(self) -> bool:
-        """As opposed to a merge that failed or was held."""
+        """Whether a reviewer declined the work, as opposed to a merge that failed or was stopped."""
         return not (self.merge_failure or self.held_code)
 
     @property
@@ -309,7 +309,7 @@ class Declined(HistoryEvent):
         """The texts of the criteria that the review added."""
         if not self.item_count:
             return []
-        # A formatter may have put in blank lines, and other bullets.
+        # A formatter may have added blank lines and changed the bullets.
         lines = [line for line in self.note.split("\n") if line.strip()]
         return [re.sub(r"^ *[-*+] +", "", line) for line in lines[-self.item_count :]]
 
@@ -550,7 +550,7 @@ class Deleted(HistoryEvent):
     id: str = text(_WORD)
     uid: str = text(_UID)
     below: str = ""
-    """The ID or the heading below which it stood, if that was not in the order of IDs."""
+    """The ID or the heading that was above it, if that was not in the order of IDs."""
     undone_verb: str = ""
     """If it went because the write that added it was undone: the verb of that write."""
     details = (
@@ -573,7 +573,7 @@ class Deleted(HistoryEvent):
 
     @property
     def may_be_of_undone_import(self) -> bool:
-        """Earlier releases said so after the title, but a title can end that way too."""
+        """Whether the note ends as earlier releases marked an undone import. A title can end that way too."""
         return self.note.endswith("(undid import)")
 
 
@@ -629,12 +629,12 @@ ALL_EVENTS: Mapping[str, type[Entry]] = EVENTS
 
 
 def is_near_verdict(entry: Entry) -> bool:
-    """Whether a person seems to have typed a verdict, but with a word that is none."""
+    """Whether a person seems to have typed a verdict, but with a word that Collab does not accept as one."""
     near = r"approves?|declines?|(?:accept|reject|request)\w*|changes|needs|reviewed|passed|lgtm|ok"
     return re.fullmatch(near, entry.action) is not None
 
 
 def detail_without_uids(entry: Entry) -> str:
-    """For people, who have no use for them."""
+    """Return the line's detail without uids, which are of no use to a reader."""
     has_uids = isinstance(entry, Created | Deleted | Archived)
     return re.sub(rf" ?\({_UID}\)", "", entry.detail).strip() if has_uids else entry.detail

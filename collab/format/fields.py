@@ -15,22 +15,22 @@ FIELD_LINE = re.compile(rf"(\s*+([-*+]\s++)?(\*\*|__|`|)({KEY_PATTERN}) ?(?:\3 ?
 
 _BULLET = r"^[-*+]\s+"
 _COLON, _SPACE = b": "
-_REMEMBERED = 20_000
+_MAX_CACHED = 20_000
 
 
 class Field(NamedTuple):
-    """A row in the table of a record kind. `name` is the attribute, and `key` what the file says."""
+    """The declaration of a field of a record kind. `name` is its attribute, and `key` is its name in the file."""
 
     key: str
     codec: Codec
     default: Any = None
     aliases: tuple[str, ...] = ()
     lenient: bool = False
-    """No rule depends on it, so a value that cannot be read does not break the record."""
+    """Whether an unreadable value is tolerated, because no rule depends on the field."""
     name: str = ""
 
     def accept(self, value: Any) -> Any:
-        """A caller's value, typed. None and the empty string stand for the default."""
+        """Check and convert a caller's value. None and the empty string mean the default."""
         if value is None or value == "":
             return self.default
         try:
@@ -49,7 +49,7 @@ def field(key: str, codec: Codec, default: T, *aliases: str, lenient: bool = Fal
 
 
 class FieldLine(NamedTuple):
-    """A line as read. `field` is None for an unknown key; `expected` says what a bad value should be."""
+    """A parsed field. `field` is None for an unknown key. If the value is bad, `expected` says what it should be."""
 
     field: Field | None
     key: str
@@ -58,7 +58,10 @@ class FieldLine(NamedTuple):
     expected: str = ""
 
 
-Stated = dict[str, Any]
+PlacedField = tuple[int, int, FieldLine]
+"""The number of a field's first line, the number after its last, and the field. A plain tuple is faster to make."""
+
+StatedValues = dict[str, Any]
 """The names and values of the known fields that a record states."""
 
 
@@ -72,14 +75,14 @@ class FieldTable:
         }
         self.references = {name: each.codec.refers_to for name, each in self.by_name.items() if each.codec.refers_to}
         """For each field that refers to other records, the name of their kind."""
-        self._as_we_write = {f"- {each.key}": each for each in self.by_name.values()}
+        self._by_standard_prefix = {f"- {each.key}": each for each in self.by_name.values()}
         # Most lines recur from record to record, which makes reading a large ledger several times faster.
         self._seen: dict[bytes, FieldLine] = {}
         self._nearest: dict[str, str | None] = {}
 
-    def read(self, lines: list[bytes]) -> list[tuple[int, int, FieldLine]]:
-        """The fields that follow the heading, `lines[0]`, each with its range of lines."""
-        found: list[tuple[int, int, FieldLine]] = []
+    def read(self, lines: list[bytes]) -> list[PlacedField]:
+        """Read the fields that follow the heading, which is `lines[0]`."""
+        found: list[PlacedField] = []
         seen, number = self._seen, -1
         for line in lines:
             number += 1
@@ -90,44 +93,47 @@ class FieldTable:
                 if line.isspace():
                     continue
                 item = self.read_line(line) if _COLON in line or not line.isascii() else None
+            # An indented line directly below a field may continue its value.
             if line[0] <= _SPACE and found and found[-1][1] == number and _continues(lines, found[-1], item):
-                found[-1] = (found[-1][0], number + 1, found[-1][2])
-                if number + 1 == len(lines) or not self._goes_on(lines, found[-1]):
-                    found[-1] = (found[-1][0], number + 1, self._joined(lines, found[-1]))
+                start, _, first = found[-1]
+                end = number + 1
+                found[-1] = (start, end, first)
+                if end == len(lines) or not self._next_line_continues(lines, found[-1]):
+                    found[-1] = (start, end, self._joined(lines, found[-1]))
             elif item is None:
                 break
             else:
                 found.append((number, number + 1, item))
         return found
 
-    def read_run(self, run: bytes) -> Stated | None:
-        """The values in whole lines that need no second look: each is a sound field, none repeats, one is the status.
+    def read_simple_lines(self, lines_text: bytes) -> StatedValues | None:
+        """Return the values of lines that are all valid fields, with a status among them and no repeats.
 
-        None for any others, which are for `read`.
+        Any other lines give None, and need `read`.
         """
-        items = [self._seen.get(line) or self.read_line(line) for line in run.split(b"\n")[:-1]]
-        sound = [item for item in items if item and not item.expected]
-        pairs = [(item.field.name, item.value) for item in sound if item.field]
+        items = [self._seen.get(line) or self.read_line(line) for line in lines_text.split(b"\n")[:-1]]
+        valid = [item for item in items if item and not item.expected]
+        pairs = [(item.field.name, item.value) for item in valid if item.field]
         values = dict(pairs)
-        usual = len(sound) == len(items) and len(values) == len(pairs) and "status" in values
+        usual = len(valid) == len(items) and len(values) == len(pairs) and "status" in values
         return values if usual else None
 
     def read_line(self, line: bytes) -> FieldLine | None:
         """Read one line. An unknown key needs a bullet and a space after its colon to count as a field."""
         lead, colon, text = line.decode().partition(": ")
-        if colon and (known := self._as_we_write.get(lead)):
-            item = _typed(known, known.key, text.strip())
+        if colon and (known := self._by_standard_prefix.get(lead)):
+            item = _parse_value(known, known.key, text.strip())
         elif found := FIELD_LINE.match(line.decode()):
             known, text = self.by_key.get(word(found[4])), found[6].strip()
             if not known and not (found[2] and (found[5] or not text)):
                 return None
-            item = _typed(known, found[4], text)
+            item = _parse_value(known, found[4], text)
         else:
             return None
-        return remember(self._seen, line, item)
+        return add_to_cache(self._seen, line, item)
 
     def nearest(self, key: str) -> str | None:
-        """The known key of which an unknown one looks like a misspelling."""
+        """Return the known key that an unknown one seems to misspell."""
         if key not in self._nearest:
             from difflib import get_close_matches
 
@@ -135,35 +141,39 @@ class FieldTable:
             self._nearest[key] = self.by_key[close[0]].key if close else None
         return self._nearest[key]
 
-    def _goes_on(self, lines: list[bytes], span: tuple[int, int, FieldLine]) -> bool:
-        line = lines[span[1]]
-        return bool(line.strip()) and _continues(lines, span, self.read_line(line))
+    def _next_line_continues(self, lines: list[bytes], placed: PlacedField) -> bool:
+        _, end, _ = placed
+        line = lines[end]
+        return bool(line.strip()) and _continues(lines, placed, self.read_line(line))
 
-    def _joined(self, lines: list[bytes], span: tuple[int, int, FieldLine]) -> FieldLine:
-        """A value that was wrapped, or typed as a nested list."""
-        start, end, first = span
+    def _joined(self, lines: list[bytes], placed: PlacedField) -> FieldLine:
+        """Read a value that was wrapped over several lines, or typed as a nested list."""
+        start, end, first = placed
         text = first.text
         for line in lines[start + 1 : end]:
             piece, bullets = re.subn(_BULLET, "", line.decode().strip())
             text += (", " if bullets and text else " ") + piece
-        return _typed(first.field, first.key, text.strip())
+        return _parse_value(first.field, first.key, text.strip())
 
 
-def remember(memory: dict[bytes, T], text: bytes, reading: T) -> T:
-    if len(memory) > _REMEMBERED:
-        memory.clear()
+def add_to_cache(cache: dict[bytes, T], text: bytes, reading: T) -> T:
+    """Store what a short text was parsed to, and return it. A full cache is emptied first."""
+    if len(cache) > _MAX_CACHED:
+        cache.clear()
     if len(text) < 200:
-        memory[text] = reading
+        cache[text] = reading
     return reading
 
 
-def _continues(lines: list[bytes], span: tuple[int, int, FieldLine], item: FieldLine | None) -> bool:
-    first, line = lines[span[0]], lines[span[1]]
+def _continues(lines: list[bytes], placed: PlacedField, item: FieldLine | None) -> bool:
+    """Whether the line after a field, which reads as `item`, is more of that field's value."""
+    start, end, _ = placed
+    first, line = lines[start], lines[end]
     deeper = len(line) - len(line.lstrip()) > len(first) - len(first.lstrip())
     return deeper and (item is None or item.field is None)
 
 
-def _typed(known: Field | None, key: str, text: str) -> FieldLine:
+def _parse_value(known: Field | None, key: str, text: str) -> FieldLine:
     if known is None:
         return FieldLine(None, key, text, unescape(text))
     try:

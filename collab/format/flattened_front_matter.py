@@ -16,7 +16,7 @@ FLATTENED = (
 FLATTENED_STARTS = (b"_", b"*", b"---\n\n", b"---\r\n\r")
 """Every match of `FLATTENED` starts with one of these, and an ordinary ledger does not."""
 
-_PIECE = (
+_KEY_OR_QUOTED_VALUE = (
     r"(?<![^ ])(?P<key>(?i:review rounds)|[A-Za-z][\w-]*+):(?![^ ])"
     r"""|(?<=[:-] )(?:"[^"]*+"|(?:'[^']*+')++|\[[^\]]*+\])"""  # A value in quotes or brackets holds no key.
 )
@@ -25,26 +25,30 @@ _PARTS_OF_A_ROLE = ("takes", "guidance")
 
 
 def settings_in(raw: bytes) -> list[tuple[str, str]]:
-    """Each key with its value, in order. Nothing shows any more which of them were nested."""
+    """Return each key with its value, in order. The flattened text no longer shows which keys were nested."""
     lines = [line.strip() for line in raw.decode().split("\n")[1:]]
     if lines[-1].startswith("## "):
         lines[-1] = lines[-1][3:]
     text = re.sub(_ESCAPED, r"\1", " ".join(line for line in lines if line.strip("_*") and not line.startswith("#")))
-    keys = [piece for piece in re.finditer(_PIECE, text) if piece["key"]]
+    keys = [found for found in re.finditer(_KEY_OR_QUOTED_VALUE, text) if found["key"]]
     ends = [*(key.start() for key in keys[1:]), len(text)]
     return [(key["key"], text[key.end() : end].strip()) for key, end in zip(keys, ends, strict=False)]
 
 
 def as_yaml(pairs: list[tuple[str, str]], known: Collection[str]) -> list[str] | None:
-    """The lines that the front matter had. None if it nests more than roles and teams, whose shape is known."""
-    lines, nested, in_group = [], "", False
+    """Rebuild the lines of the front matter. Return None if it nested anything but roles and teams.
+
+    Only for those two is the nesting known.
+    """
+    lines, parent, in_group = [], "", False
     for key, value in pairs:
-        if word(key) in known or not nested:
-            nested, in_group, depth = "" if value else word(key), False, 0
-        elif nested not in ("roles", "teams"):
+        if word(key) in known or not parent:
+            parent = "" if value else word(key)
+            in_group, depth = False, 0
+        elif parent not in ("roles", "teams"):
             return None
         else:
-            is_member = bool(value) if nested == "teams" else word(key) in _PARTS_OF_A_ROLE
+            is_member = bool(value) if parent == "teams" else word(key) in _PARTS_OF_A_ROLE
             depth = 2 if is_member and in_group else 1
             in_group = depth == 2 or not value
         if not value and not depth and word(key) not in known:

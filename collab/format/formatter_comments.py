@@ -12,8 +12,8 @@ CLOSING = "\n".join(CLOSING_LINES)
 CLOSING_GAP = re.compile(rb"\n%s\s++%s[\r\n]*+" % tuple(line.encode() for line in CLOSING_LINES))
 
 
-def cut_closing(text: bytes) -> tuple[bytes, bytes, bytes]:
-    """The text above the closing comments, they with the line ends around them, and the text below."""
+def split_at_closing_comments(text: bytes) -> tuple[bytes, bytes, bytes]:
+    """Return the text above the closing comments, the comments with the line ends around them, and the text below."""
     if not (found := CLOSING_GAP.search(text)):
         return text, b"", b""
     above = text[: found.start()].rstrip(b"\r\n")
@@ -21,7 +21,7 @@ def cut_closing(text: bytes) -> tuple[bytes, bytes, bytes]:
 
 
 def with_formatter_comments(data: bytes, body: int = 0, newline: bytes = b"\n") -> bytes:
-    """The file with the comments that it lacks. `body` is the offset of the text below its front matter."""
+    """Return the file with any comments that it lacks. `body` is the offset of the text below its front matter."""
     if OPENING.encode() not in data:
         data = data[:body] + OPENING.encode() + newline * 2 + data[body:]
     if not CLOSING_GAP.search(data):

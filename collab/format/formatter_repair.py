@@ -7,16 +7,16 @@ from collab.format.formatter_comments import with_formatter_comments
 
 
 class Repaired(NamedTuple):
-    """The file after each step."""
+    """The file after each of the two steps of the repair."""
 
     restored: bytes
-    """With its front matter as it was before a formatter turned it into a heading."""
+    """The file with its front matter as it was before a formatter turned it into a heading."""
     guarded: bytes
-    """With the comments that formatters obey, too."""
+    """The restored file with the comments that keep formatters away."""
 
 
 def repaired(document: Document) -> Repaired:
-    """A file without front matter, or with nothing else, stays as it is."""
+    """Repair the file. One that has no front matter, or nothing but front matter, stays as it is."""
     lead, blocks, gaps = document.layout
     if not document.front.raw or len(blocks) == 1:
         return Repaired(document.data, document.data)

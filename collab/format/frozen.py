@@ -20,7 +20,7 @@ class Frozen:
 
 
 class FrozenDict(dict[K, V]):
-    """A dictionary whose changing methods raise TypeError. Unlike a `MappingProxyType`, it is as fast to read."""
+    """A dictionary whose mutating methods raise TypeError. Unlike a `MappingProxyType`, it is as fast to read."""
 
     __slots__ = ()
 

@@ -10,10 +10,10 @@ from collab.format.text import escape, escape_detail, escape_line, quote, unesca
 from collab.format.values import NAME_PATTERN, read_time, write_time
 
 SYSTEM = "@collab"
-"""Who signs what nobody did: an expired lease, or the first line of a record typed by hand."""
+"""The author of the lines that Collab writes by itself, as for an expired lease or a hand-typed record's creation."""
 
 EVENTS: "dict[str, type[Entry]]" = {}
-"""The class for each action. Those of `events`, which every record's module loads, enter themselves."""
+"""The class for each action. The classes in `events` register themselves here when that module is imported."""
 
 BULLET = re.compile(
     rb"^[ \t]{0,4}[-*+][ \t][^\r\n]*(?:(?:\r?\n[ \t]*)+(?<=[ \t])(?![-*+][ \t]+[0-9]{4}-)\S[^\r\n]*|\r?\n>[^\r\n]*)*",
@@ -22,7 +22,8 @@ BULLET = re.compile(
 """A list item with its indented or quoted further lines."""
 
 _SIGNER = r"@\S++"
-_MANY, _SHORT = 100, 512
+_LONG_HISTORY = 100
+_MAX_CACHED_BYTES = 512
 _ENTRY = re.compile(
     r"\s*[-*+]\s+([0-9]{4}-[0-9]{2}-[0-9]{2}(?:[Tt ][0-9]{2}:[0-9:.]+(?:[Zz]| UTC|[+-][0-9:]+)?)?)"
     rf"\s+@?({NAME_PATTERN})(?:(?:\s++(\w++)(.*?))?(?::(?:\s|$)(.*))?|\s++)"
@@ -38,7 +39,7 @@ class _Line(NamedTuple):
 
 
 class Entry(_Line):
-    """One thing that happened. `action` is one word; `detail` is ours, and `note` is the caller's text.
+    """One thing that happened. `action` is one word; `detail` is Collab's wording, and `note` is the caller's text.
 
     A line whose action Collab knows is an instance of that event's class in `events`, which has its typed values.
     Any other line is a plain `Entry`.
@@ -58,21 +59,21 @@ class Entry(_Line):
         return Entry, tuple(self)
 
     def signed(self, at: datetime, by: str, note: str = "") -> Self:
-        """This event as somebody's line. Without `note`, it keeps the one that it has."""
+        """Return this event with a time and an author. Without `note`, it keeps the note that it has."""
         return tuple.__new__(type(self), (at, by, self.action, note or self.note, self.detail))
 
     def with_action_of(self, event: "Entry") -> "Entry":
-        """The same line, with the action of another event."""
+        """Return the same line with the action of another event."""
         return self._replace(action=event.action)
 
     @property
     def identity(self) -> tuple[datetime, str, str]:
-        """What stays the same when the line is reworded."""
+        """The values that stay the same when the line is reworded."""
         return self.at, self.by, self.action
 
     @property
     def when_and_what(self) -> tuple[datetime, str]:
-        """What stays the same even when the line is given another author."""
+        """The values that stay the same even when the line is given another author."""
         return self.at, self.action
 
     @property
@@ -82,7 +83,7 @@ class Entry(_Line):
 
     @property
     def undated(self) -> tuple[str, ...]:
-        """What is the same when two clones each write this line, at times of their own."""
+        """Everything but the time, which differs when two clones each write the same line."""
         return self[1:]
 
     def to_text(self) -> str:
@@ -99,14 +100,14 @@ class Entry(_Line):
 
 
 def read_entries(data: bytes, start: int = 0, end: int | None = None) -> tuple[Entry, ...]:
-    """The entries in a stretch of text. Other lines stay in the file, and `validate` points them out."""
+    """Read the entries in a stretch of text. Other lines stay in the file, and `validate` reports them."""
     items = BULLET.findall(data, start, len(data) if end is None else end)
-    read = _read_lately if len(items) < _MANY else _read_among_many
-    return tuple(filter(None, (read(item) if len(item) < _SHORT else _read(item) for item in items)))
+    read = _read_with_small_cache if len(items) < _LONG_HISTORY else _read_with_large_cache
+    return tuple(filter(None, (read(item) if len(item) < _MAX_CACHED_BYTES else _read(item) for item in items)))
 
 
 def last_entry_end(data: bytes, start: int, end: int) -> int:
-    """Where the last dated item in a stretch of text ends; `start` if there is none."""
+    """Return the end of the last dated item in a stretch of text, or `start` if there is none."""
     for item in BULLET.finditer(data, start, end):
         if item[0].lstrip(b" \t-*+")[:4].isdigit():
             start = item.end()
@@ -114,11 +115,11 @@ def last_entry_end(data: bytes, start: int, end: int) -> int:
 
 
 def read_entry(item: bytes) -> Entry | None:
-    return _read_lately(item) if len(item) < _SHORT else _read(item)
+    return _read_with_small_cache(item) if len(item) < _MAX_CACHED_BYTES else _read(item)
 
 
 def _with_plain_signer(line: str) -> str:
-    """A formatter puts a backslash into `@_bot`."""
+    """Remove the backslash that a formatter puts into an author's name such as `@_bot`."""
     return re.sub(_SIGNER, lambda name: name[0].replace("\\_", "_"), line, count=1)
 
 
@@ -135,9 +136,9 @@ def _read(item: bytes) -> Entry | None:
     note = unescape("\n".join([found[5] or "", *further]).strip())
     detail = unescape((found[4] or "").strip())
     by, action = f"@{found[2].lower()}", (found[3] or "commented").lower()
-    return tuple.__new__(EVENTS.get(action, Entry), (at, by, action, note, detail))  # As `Entry()` does, less a call.
+    return tuple.__new__(EVENTS.get(action, Entry), (at, by, action, note, detail))  # `Entry()`, inlined for speed.
 
 
-# A merge or a write reads a line several times in a row. A history of thousands is read again after each line that it
-# gains; only such ones get the large cache, or every server would fill it.
-_read_lately, _read_among_many = lru_cache(maxsize=512)(_read), lru_cache(maxsize=16384)(_read)
+# A merge or a write reads a line several times in a row, for which a small cache is enough. A history of thousands of
+# lines is reread whenever it gains one. Only long histories use the large cache, or else every server would fill it.
+_read_with_small_cache, _read_with_large_cache = lru_cache(maxsize=512)(_read), lru_cache(maxsize=16384)(_read)

@@ -1,4 +1,4 @@
-"""Taking history lines out again, which only `undo` does."""
+"""Removing history lines, which only `undo` does."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,19 +8,19 @@ from collab.format.record import Record
 
 
 def without_entries(raw: bytes, entries: Sequence[Entry]) -> bytes:
-    """The text without these entries; of equal ones, the latest go."""
+    """Return the text without these entries. If a line occurs several times, the latest goes first."""
     left = Counter[Entry | None](entries)
-    pieces, end = [], len(raw)
+    kept, end = [], len(raw)
     for item in reversed(list(BULLET.finditer(raw))):
         if left[entry := read_entry(item[0])] > 0:
             left[entry] -= 1
-            pieces.append(raw[item.end() : end])
+            kept.append(raw[item.end() : end])
             end = item.start() - (2 if raw.endswith(b"\r\n", 0, item.start()) else 1)
-    return b"".join([raw[:end], *reversed(pieces)]).rstrip(b"\r\n")
+    return b"".join([raw[:end], *reversed(kept)]).rstrip(b"\r\n")
 
 
 def with_history_of(record: Record, other: Record, dropped: Sequence[Entry]) -> Record:
-    """The record with the history of `other`, less some lines."""
+    """Return the record with the history of `other`, minus the `dropped` lines."""
     span, own = other.spans.get("history"), record.spans.get("history")
     history = without_entries(other.raw[span.label : span.end], dropped) if span else b""
     if own:

@@ -8,7 +8,7 @@ from collab.errors import Invalid
 PREFIX_PATTERN = r"[A-Za-z][A-Za-z0-9_]{0,31}"
 ID_PATTERN = rf"{PREFIX_PATTERN}-[A-Za-z0-9](?:[A-Za-z0-9_.-]{{0,62}}[A-Za-z0-9])?"
 USUAL_ID_PATTERN = r"([A-Z]{1,32}+)-(?:[1-9][0-9]{3,8}|[0-9]{3})"
-"""IDs as Collab makes them. Each is its own key."""
+"""Matches the IDs that Collab makes. Such an ID is its own key."""
 UID_ALPHABET = "abcdefghijklmnopqrstuvwxyz234567"
 UID_LENGTH = 8
 
@@ -28,7 +28,7 @@ def check_id(text: str) -> str:
 
 
 def key_of(id: str) -> str:
-    """The spelling under which an ID is looked up: `task-2` and `TASK-002` have one key."""
+    """Return the spelling under which an ID is looked up: `task-2` and `TASK-002` have one key."""
     if _USUAL.fullmatch(id):
         return id
     id = id.upper()
@@ -41,16 +41,17 @@ def prefix_of(key: str) -> str:
 
 
 def number_of(key: str) -> int:
-    """The count that the ID took from its prefix: 12 for TASK-012 and TASK-012.3; 0 if none."""
+    """Return the number after the prefix: 12 for TASK-012 and TASK-012.3, and 0 if there is none."""
     parts = re.fullmatch(_NUMBERED, key)
     return int(parts[2]) if parts else 0
 
 
 def uid_from(number: int) -> str:
-    return "".join(UID_ALPHABET[number >> 5 * place & 31] for place in range(UID_LENGTH))
+    """Encode the low 40 bits of a number as a uid, five bits to a character."""
+    return "".join(UID_ALPHABET[(number >> (5 * place)) & 31] for place in range(UID_LENGTH))
 
 
 def derived_uid(text: str) -> str:
-    """A uid that every clone derives alike from the same text."""
+    """Return a uid that depends only on the text, so that every clone derives the same one."""
     data = text.encode()
     return uid_from(zlib.crc32(data) << 8 | zlib.crc32(data[::-1]) & 0xFF)

@@ -33,7 +33,7 @@ _PRIORITY = v.choice(
 
 
 class Claimable(Record):
-    """A record that stands for work, which one agent at a time holds."""
+    """A record that represents work, which one agent at a time holds."""
 
     claimed_by: str | None = field("claimed by", v.NAME, None, "holder")
     lease: Lease | None = field("lease until", v.LEASE, None)
@@ -99,7 +99,7 @@ class Phase(Claimable):
 
 
 class Ticket(Record):
-    """A report, not work."""
+    """A report, such as a bug. Nobody claims it: tasks are made from it."""
 
     kind, section = "ticket", "Tickets"
     type = ""
@@ -195,7 +195,7 @@ SECTIONS = ("Agents", "Missions", "Plans", "Tasks", "Tickets", "Questions", "Mem
 
 
 def kind_for(prefix: str, section: str) -> type[Record]:
-    """The kind of a record with this ID prefix under this section, which is in lower case."""
+    """Return the kind of a record with this ID prefix in this section, whose name is in lower case."""
     if section == "tasks":
         return Task
     return BY_PREFIX.get(prefix) or BY_SECTION.get(section, Task)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 
 def from_local(moment: datetime) -> datetime:
-    """The moment in UTC. One without a zone is local time."""
+    """Convert a moment to UTC. One without a zone is taken as local time."""
     try:
         return moment.astimezone(UTC)
     except (OSError, OverflowError, ValueError):  # The system knows no zone for it: on Windows, before 1970.
@@ -19,12 +19,12 @@ def to_local(moment: datetime) -> datetime:
 
 
 def read_local_time(text: str) -> datetime:
-    """An ISO date or time. Raises ValueError."""
+    """Parse an ISO date or time. Raises ValueError."""
     text = text.strip().upper()
     moment = datetime.fromisoformat(text.removesuffix(" UTC"))
     return from_local(moment.replace(tzinfo=UTC) if text.endswith(" UTC") and not moment.tzinfo else moment)
 
 
 def show_time(moment: datetime) -> str:
-    """With its offset, so that it means the same wherever it is read or typed again."""
+    """Format a local time with its offset, so that it means the same wherever it is read or typed again."""
     return to_local(moment).isoformat(timespec="seconds").replace("+00:00", "Z")

@@ -9,13 +9,15 @@ from collab.format.record import Block
 
 
 class ProjectHistory(Block):
+    """The History section, which has the events that belong to no record in the file."""
+
     @cached_property
     def entries(self) -> tuple[Entry, ...]:
         return read_entries(self.raw)
 
     @cached_property
     def tombstones(self) -> dict[str, Deleted]:
-        """The line that each deleted record left, by the record's key."""
+        """The `deleted` line of each deleted record, by the record's key."""
         return {entry.key: entry for entry in self.entries if isinstance(entry, Deleted)}
 
     def with_entries(self, entries: Sequence[Entry]) -> "ProjectHistory":
@@ -27,5 +29,5 @@ class ProjectHistory(Block):
 
 
 def is_cut_by_hand(event: Entry) -> bool:
-    """Whether it is the tombstone of a record that a person took out of the file. Collab signs no other."""
+    """Whether this is the tombstone of a record that a person cut out of the file. Collab signs only those."""
     return isinstance(event, Deleted) and event.by == SYSTEM

@@ -5,9 +5,9 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast, overload
 
-from collab.format.body import Criterion, Part, Span, find_parts, read_boxes, read_text
+from collab.format.body import Criterion, Part, Span, find_parts, read_criteria, read_text
 from collab.format.events import Created
-from collab.format.fields import Field, FieldLine, FieldTable, remember
+from collab.format.fields import Field, FieldLine, FieldTable, PlacedField, add_to_cache
 from collab.format.frozen import Frozen
 from collab.format.history import BULLET, Entry, read_entries, read_entry
 from collab.format.ids import ID_PATTERN, derived_uid, key_of
@@ -21,25 +21,26 @@ HEADING = rf"(?P<hashes> *###\s+)(?:[*`~\[]*(?P<id>{ID_PATTERN})[*`~\]]*(?P<sepa
 
 CLAIM_FIELDS = ("claimed_by", "lease", "claimed_in")
 
-# The fields as we write them, up to a line that cannot be one. Dependencies seldom recur, so they are taken apart.
+# The field lines as Collab writes them, up to a line that cannot be a field. The `depends on` line is captured
+# separately: it differs from record to record, and would defeat the cache of the other lines.
 _USUAL_FIELDS = re.compile(
     rb"(?!### ~~)[^\n]*+\n\r?\n((?:- (?!depends on)[^\n]*+\n)++)"
     rb"(?:- depends on: (%(id)s(?:, %(id)s)*+)\r?\n|)((?:- [^\n]*+\n)*+)"
     rb"\r?\n(?:[A-Za-z][^\n:\xef]{60}|[^\s:\xef][^\n:\xef]*+(?:\n|\Z))"
     % {b"id": rb"[A-Za-z]{1,32}+-[A-Za-z0-9]{1,64}+"}
 )
-_MARK = rb"(?i) created[ \t]+\(([a-z2-7]{8})\)"
+_CREATED_UID = rb"(?i) created[ \t]+\(([a-z2-7]{8})\)"
 _USUAL_CREATED = re.compile(rb"\n\*\*History\*\*\s+- [0-9-]{10}T[0-9:]{8}Z @[\w.-]+ created \(([a-z2-7]{8})\)")
-_OPAQUE = re.compile(rb"\n {0,3}(?:```|~~~|<!--)")
+_FENCE_OR_COMMENT = re.compile(rb"\n {0,3}(?:```|~~~|<!--)")
 _STRAY_STATUS = rb"(?i)\n *(?:[-*+] +)?\W{0,2}status\W{0,2}:"
 _FIRST_STAMP = re.compile(rb"\n\*\*History\*\*\s+[-*+] +([0-9-]{10}T[0-9:]{8}Z) @")
 _STAMPS = rb"\n(?:[-*+] ([0-9-]{10}T[0-9:]{8}Z) @|[ \t]{0,4}[-*+][ \t]+[0-9]{4}-)"
-"""The time of each dated list item: as we write it, or empty if it is in another form."""
+"""Captures the time of each dated list item if it is as Collab writes it, and otherwise an empty string."""
 _CLOSING_HASHES = r"\s#+\Z"
 
 
 class Block:
-    """A stretch of the file, without the line end and empty lines that follow it. Never modified."""
+    """A stretch of the file, without the line end and empty lines that follow it. It is never modified."""
 
     def __init__(self, raw: bytes) -> None:
         self.raw = raw
@@ -55,7 +56,7 @@ class Block:
 
     @property
     def words(self) -> list[bytes]:
-        """For comparing two blocks whatever their blank space."""
+        """The text split at blank space, for comparing blocks whatever their spacing."""
         return self.raw.split()
 
     def has_same_text(self, other: "Block") -> bool:
@@ -67,7 +68,7 @@ class Block:
 
 
 class Fault(NamedTuple):
-    """Something wrong inside a block; `line` counts from 0 at the block's first."""
+    """Something wrong inside a block. `line` counts from 0 at the first line of the block."""
 
     line: int
     code: str
@@ -96,14 +97,14 @@ def status_field(lifecycle: Lifecycle) -> str:
 _CRITERIA = Part("Acceptance", ("acceptance criteria", "criteria"), "criteria")
 _HISTORY = Part("History", (), "history")
 
-_LEADING: dict[str, Any] = dict.fromkeys(("raw", "id", "key", "category", "finished", "holder"))
-"""The attributes that every record has. Python reads one faster if it has the same place in every object."""
+_COMMON_ATTRIBUTES: dict[str, Any] = dict.fromkeys(("raw", "id", "key", "category", "finished", "holder"))
+"""The attributes that every record has. Python reads them faster if they come in the same order in every object."""
 
 
 class Record(Frozen, Block, HasStatus):
     """A heading with its fields, description, labelled parts and history.
 
-    Subclasses are the table of record kinds. Fields are read at once, the rest when it is asked for.
+    The subclasses in `kinds.py` declare the kinds of record. Fields are parsed at once, and the rest on first use.
     """
 
     kind: ClassVar[str]
@@ -113,20 +114,20 @@ class Record(Frozen, Block, HasStatus):
     parts: ClassVar[dict[str, Part]] = {}
     labels: ClassVar[dict[str, Part]]
     lifecycle: ClassVar[Lifecycle]
-    _runs: ClassVar[dict[bytes, dict[str, Any] | None]]
+    _values_by_field_text: ClassVar[dict[bytes, dict[str, Any] | None]]
 
     id: str
     key: str
     """The ID in the one spelling under which a ledger finds it."""
     finished: bool
     holder: str | None
-    """Who holds it. Unlike `claimed_by`, it is None in a status in which a claim does not count."""
+    """The agent who holds the record. Unlike `claimed_by`, it is None in a status in which a claim does not count."""
     status: str = ""
     claimed_by: str | None = None
     lease: Lease | None = None
     claimed_in: str | None = None
     faults: tuple[Fault, ...] = ()
-    """What makes the record broken: it is then never offered or rewritten."""
+    """The errors that make the record broken. A broken record is never offered or rewritten."""
     has_fields = False
 
     def __init_subclass__(cls) -> None:
@@ -141,9 +142,9 @@ class Record(Frozen, Block, HasStatus):
             elif isinstance(declared, Part):
                 parts[name] = declared._replace(name=name)
                 setattr(cls, name, _TextPart(name))
-        # The status leads and the claim follows, whichever class declared them.
+        # The status comes first and the claim last, whichever class declared them.
         order = sorted(fields.values(), key=lambda each: (each.name != "status", each.name in CLAIM_FIELDS))
-        cls.table, cls.parts, cls._runs = FieldTable(order), parts, {}
+        cls.table, cls.parts, cls._values_by_field_text = FieldTable(order), parts, {}
         cls.labels = {
             word(label): each
             for each in (*parts.values(), _CRITERIA, _HISTORY)
@@ -153,22 +154,24 @@ class Record(Frozen, Block, HasStatus):
     def __init__(self, raw: bytes, id: str, key: str = "") -> None:
         """`id` is the ID that the heading starts with; it is empty for a record that has none yet."""
         usual = self._usual_values(raw)
-        values = usual or dict(_LEADING)
+        values = usual or dict(_COMMON_ATTRIBUTES)
         values["raw"], values["id"], values["key"] = raw, id, key or key_of(id)
         object.__setattr__(self, "__dict__", values)
         if not usual:
-            self._take_any_fields(values)
+            self._read_all_fields(values)
             self._check_if_struck_out(values)
-            values |= self._meaning_of(values)
+            values |= self._status_attributes(values)
 
     def _usual_values(self, raw: bytes) -> dict[str, Any] | None:
-        """A short cut to what the constructor otherwise works out, for records as we write them. None for the rest."""
+        """Return the attributes of a record that is as Collab writes it, or else None. This is the fast path."""
         if not (found := _USUAL_FIELDS.match(raw)):
             return None
         above, listed, below = found.groups()
-        run = above + below
-        # Most records have the same run of field lines as many others.
-        known = self._runs.get(run) or remember(self._runs, run, self._read_run(run))
+        field_text = above + below
+        # Most records have exactly the same field lines as many others.
+        known = self._values_by_field_text.get(field_text) or add_to_cache(
+            self._values_by_field_text, field_text, self._read_field_text(field_text)
+        )
         if not known:
             return None
         values = known.copy()
@@ -179,12 +182,12 @@ class Record(Frozen, Block, HasStatus):
             values["depends_on"] = tuple(dict.fromkeys(text.split(", "))) if "," in text else (text,)
         return values
 
-    def _read_run(self, run: bytes) -> dict[str, Any] | None:
-        stated = self.table.read_run(run)
-        return stated and _LEADING | stated | self._meaning_of(stated) | {"has_fields": True}
+    def _read_field_text(self, field_text: bytes) -> dict[str, Any] | None:
+        stated = self.table.read_simple_lines(field_text)
+        return stated and _COMMON_ATTRIBUTES | stated | self._status_attributes(stated) | {"has_fields": True}
 
-    def _meaning_of(self, values: dict[str, Any]) -> dict[str, Any]:
-        """The attributes that follow from the status."""
+    def _status_attributes(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Return the attributes that follow from the status."""
         lifecycle = self.lifecycle
         status = values.get("status", lifecycle.initial)
         return {
@@ -202,26 +205,26 @@ class Record(Frozen, Block, HasStatus):
                 Fault(0, "struck-out", message, f"set the status to {' or '.join(finished)}"),
             )
 
-    def _take_any_fields(self, values: dict[str, Any]) -> None:
+    def _read_all_fields(self, values: dict[str, Any]) -> None:
         stated = []
-        doubtful = []
+        bad_or_repeated = []
         for line, _, item in self.table.read(self.raw.split(b"\n")):
             known = item.field
             if known is None:
                 continue
             values["has_fields"] = True
             if item.expected or known.name in stated:
-                doubtful.append((line, known, item))
+                bad_or_repeated.append((line, known, item))
             else:
                 values[known.name] = item.value
                 stated.append(known.name)
-        if doubtful:
-            self._take_doubtful(values, doubtful)
+        if bad_or_repeated:
+            self._read_bad_or_repeated_fields(values, bad_or_repeated)
         if "status" not in stated and not self.faults:
             self._check_for_stray_status(values)
 
-    def _take_doubtful(self, values: dict[str, Any], lines: list[tuple[int, Field, FieldLine]]) -> None:
-        """Values that cannot be read, and fields that come again: a list goes on, and any other must agree."""
+    def _read_bad_or_repeated_fields(self, values: dict[str, Any], lines: list[tuple[int, Field, FieldLine]]) -> None:
+        """Record a fault for each unreadable value. A repeated field extends a list, and otherwise must agree."""
         faults: list[Fault] = []
         further: dict[str, list[Any]] = {}
         for line, known, item in lines:
@@ -238,11 +241,11 @@ class Record(Frozen, Block, HasStatus):
             values[name] = tuple(dict.fromkeys([*getattr(self, name), *items]))
 
     def _check_for_stray_status(self, values: dict[str, Any]) -> None:
-        # Taking such a record for a new one would hand out work that may be finished.
+        # If the status were overlooked, the record would count as new, and finished work could be handed out.
         if stray := re.search(_STRAY_STATUS, self.raw):
             line = self.raw.count(b"\n", 0, stray.end())
             hint = "put the fields right under the heading, and other text after them"
-            fault = Fault(line, "misplaced-field", "text stands between the heading and the status", hint)
+            fault = Fault(line, "misplaced-field", "there is text between the heading and the status", hint)
             values["faults"] = (*self.faults, fault)
             values["has_fields"] = True
 
@@ -250,18 +253,21 @@ class Record(Frozen, Block, HasStatus):
         return f"<{type(self).__name__} {self.id} {self.status} {self.title!r}>"
 
     def reread(self, raw: bytes, id: str | None = None) -> Self:
+        """Return a record of the same kind, parsed from other bytes."""
         return type(self)(raw, self.id if id is None else id)
 
     def unparsed(self) -> Self:
-        """A copy that has read only its fields. What it reads later is freed with it."""
+        """Return a copy that has parsed only its fields. Whatever it parses later is freed with the copy."""
         return self.reread(self.raw)
 
     @property
     def heading(self) -> tuple[str, str]:
-        """The first line, cut where the title begins."""
+        """The first line, split where the title begins."""
         line = self.first_line
         found = re.match(HEADING, line)
-        cut = 0 if not found else found.end() if self.id else found.end("hashes")
+        if not found:
+            return "", line
+        cut = found.end() if self.id else found.end("hashes")
         return line[:cut], line[cut:]
 
     @property
@@ -272,12 +278,12 @@ class Record(Frozen, Block, HasStatus):
         return unescape(re.sub(_CLOSING_HASHES, "", typed).strip() if typed.endswith("#") else typed)
 
     @property
-    def field_lines(self) -> list[tuple[int, int, FieldLine]]:
+    def field_lines(self) -> list[PlacedField]:
         return self.table.read(self.raw.split(b"\n"))
 
     @property
     def fields(self) -> dict[str, str]:
-        """The fields that Collab does not know, by their keys as typed."""
+        """The custom fields, which are those that Collab does not know, by their keys as typed."""
         unknown: dict[str, list[str]] = {}
         for _, _, item in self.field_lines:
             if item.field is None:
@@ -286,9 +292,11 @@ class Record(Frozen, Block, HasStatus):
 
     @cached_property
     def spans(self) -> dict[str, Span]:
+        """The offsets of the description and of each labelled part, in file order."""
         lines = self.raw.split(b"\n")
         found = self.table.read(lines)
-        head = b"\n".join(lines[: found[-1][1] if found else 1]).removesuffix(b"\r")
+        fields_end = found[-1][1] if found else 1
+        head = b"\n".join(lines[:fields_end]).removesuffix(b"\r")
         return find_parts(self.raw, len(head), self.labels)
 
     @property
@@ -297,7 +305,7 @@ class Record(Frozen, Block, HasStatus):
 
     @property
     def criteria(self) -> tuple[Criterion, ...]:
-        return tuple(box.criterion for box in read_boxes(self.raw, self.spans.get("criteria")))
+        return tuple(box.criterion for box in read_criteria(self.raw, self.spans.get("criteria")))
 
     @cached_property
     def history(self) -> tuple[Entry, ...]:
@@ -313,14 +321,17 @@ class Record(Frozen, Block, HasStatus):
 
     @cached_property
     def age(self) -> bytes:
-        """The time of the first history line as we write it, mostly without reading the history. Undated sorts last."""
+        """A sort key, oldest first: the time of the first history line as Collab writes it. Undated records sort last.
+
+        It is usually found without parsing the history.
+        """
         if found := _FIRST_STAMP.search(self.raw):
             return found[1]
         return write_time(self.history[0].at).encode() if re.search(_STAMPS, self.raw) and self.history else b"~"
 
     @cached_property
     def last_stamp(self) -> bytes:
-        """`updated` as we write it, mostly without reading the history. Empty if no line is dated."""
+        """The time `updated` as Collab writes it, or empty. It is usually found without parsing the history."""
         label = self.raw.rfind(b"\n**History**")
         stamps: list[bytes] = re.compile(_STAMPS).findall(self.raw, max(label, 0))
         if not stamps or (label >= 0 and b"" not in stamps):
@@ -333,17 +344,20 @@ class Record(Frozen, Block, HasStatus):
 
     @property
     def written_uid(self) -> str | None:
-        """A merge asks this of every record, so one that is as we write it is spared the search for its parts."""
+        """The uid in the record's `created` line, or None.
+
+        A merge asks this of every record, so a record that is as Collab writes it is not parsed into parts.
+        """
         raw = self.raw
         at = raw.find(b" created (")
         usual = _USUAL_CREATED.match(raw, raw.rfind(b"\n**History**", 0, at)) if at > 0 else None
-        if usual and not _OPAQUE.search(raw, 0, at):
+        if usual and not _FENCE_OR_COMMENT.search(raw, 0, at):
             return usual[1].decode()
         return self._find_written_uid()
 
     def _find_written_uid(self) -> str | None:
         span = self.spans.get("history")
-        for found in re.compile(_MARK).finditer(self.raw, span.start, span.end) if span else ():
+        for found in re.compile(_CREATED_UID).finditer(self.raw, span.start, span.end) if span else ():
             entry = read_entry(self.raw[self.raw.rfind(b"\n", 0, found.start()) + 1 : found.end()])
             if isinstance(entry, Created):
                 return found[1].decode().lower()
@@ -359,12 +373,12 @@ class Record(Frozen, Block, HasStatus):
     @overload
     def last(self, *events: type[Entry] | str) -> Entry | None: ...
     def last(self, *events: Any) -> Entry | None:
-        """The latest history line that is one of these events, each given by its class or by its action."""
+        """Return the latest history line that is one of these events, each given by its class or by its action."""
         return next(
             (entry for entry in reversed(self.history) if type(entry) in events or entry.action in events), None
         )
 
     def values(self) -> dict[str, Any]:
-        """Everything but the ID and the history, in the shape that `rewrite` takes."""
+        """Return everything but the ID and the history, in the shape that `rewrite` takes."""
         names = ("title", *self.table.by_name, "fields", "description", *self.parts, "criteria")
         return {name: getattr(self, name) for name in names}

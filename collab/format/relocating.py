@@ -1,4 +1,4 @@
-"""Taking a record's text to another place: another file, another version, or back where it stood."""
+"""Moving a record's text to another file, to another version, or back to where it was."""
 
 from typing import TypeVar
 
@@ -10,25 +10,25 @@ R = TypeVar("R", bound=Record)
 
 
 def prose_below(record: Record) -> Block:
-    """What a person typed below the record's history. It is no part of the record, and stays if the record goes."""
+    """Return what a person typed below the record's history. It is not part of the record, and stays if that goes."""
     return Block(record.raw[history_end(record) :].lstrip(b"\r\n"))
 
 
 def for_document(record: R, document: Document) -> R:
-    """With that file's line ends, and without the prose below it."""
+    """Return the record with that file's line ends, and without the prose below it."""
     raw = record.raw[: history_end(record)].replace(b"\r\n", b"\n")
     return record.reread(raw.replace(b"\n", document.newline))
 
 
 def with_line_ends_of(record: R, model: Block | Document) -> R:
-    """For an earlier version of a record, since git or an editor may have converted the file meanwhile."""
+    """Return the record with the line ends of `model`. Git or an editor may have converted the file meanwhile."""
     if b"\r\n" not in (model.raw if isinstance(model, Block) else model.newline):
         return record.reread(record.raw.replace(b"\r\n", b"\n"))
     return record if b"\r\n" in record.raw else record.reread(record.raw.replace(b"\n", b"\r\n"))
 
 
 def inserted_below(document: Document, above: Block, record: Record) -> bytes:
-    """The file with a deleted record put back below one of its blocks."""
+    """Return the file with a deleted record put back below the block `above`."""
     lead, blocks, gaps = document.layout
     data = document.data
     # What a person had typed below the record stayed, and is now the end of the block above.

@@ -6,9 +6,9 @@ from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
 
 from collab.errors import Invalid
-from collab.format.body import Criterion, read_boxes, write_text
+from collab.format.body import Criterion, read_criteria, write_text
 from collab.format.document import parse
-from collab.format.fields import FIELD_LINE, KEY_PATTERN, FieldLine, bad_value
+from collab.format.fields import FIELD_LINE, KEY_PATTERN, PlacedField, bad_value
 from collab.format.history import Entry, last_entry_end
 from collab.format.record import Record
 from collab.format.text import clean, escape_line, escape_title
@@ -17,22 +17,32 @@ from collab.format.values import as_text, word
 R = TypeVar("R", bound=Record)
 
 _INDENTED = rb"(?:(?:[ \t]*+\r?\n)++(?:[ \t]|>)[^\r\n]*+)*+"
-"""Lines that would be read as more of a list item above them."""
+"""Matches lines that would be read as a continuation of a list item above them."""
 
 
 class _Splice(NamedTuple):
+    """An edit that replaces the record's bytes from `start` up to `end` with `text`."""
+
     start: int
     end: int
     text: str
 
 
+class _FieldUpdate(NamedTuple):
+    name: str
+    """The attribute's name, or `+key` for a custom field."""
+    key: str
+    text: str | None
+    """The new value as it is written. It is None if the line stays, and empty if the line is removed."""
+
+
 def compose(kind: type[R], id: str, values: Mapping[str, Any], log: Sequence[Entry] = ()) -> R:
-    """A new record. `values` must hold a title."""
+    """Return a new record. `values` must include a title."""
     return spliced(kind(f"### {id}".encode(), id), {"title": "", "status": kind.status, **values}, log)
 
 
 def rewrite(record: R, values: Mapping[str, Any], log: Sequence[Entry] = (), id: str | None = None) -> R:
-    """`record` with other values, further history lines and perhaps another ID.
+    """Return `record` with other values, further history lines and perhaps another ID.
 
     `values` is keyed like `Record.values()`, and takes what `accept` does. Of `fields`, only the keys
     given change. Raises Invalid for a name that the kind does not have, a value that does not fit, or a
@@ -42,43 +52,43 @@ def rewrite(record: R, values: Mapping[str, Any], log: Sequence[Entry] = (), id:
     result = _spliced(record, values, log, id)
     if name := next(_misread(record, result, values, log), None):
         if (alone := parse(record.raw)).scan.unclosed or alone.damage:
-            return result  # A fence that is left open is for `splice` to refuse, which knows its line.
+            return result  # `splice` refuses an unclosed fence, and can give its line number.
         message = f"{record.id or record.title} is typed in such a way that this change would garble its {name}"
         raise Invalid("would-garble", message, "tidy the record in the file, or make the change there")
     return result
 
 
 def spliced(record: R, values: Mapping[str, Any], log: Sequence[Entry] = (), id: str | None = None) -> R:
-    """Like `rewrite`, without reading the result back: for merges and restores, which must not stop at one record."""
+    """Like `rewrite`, but without checking the result. Merges and restores use it, as they must not stop halfway."""
     return _spliced(record, accept(type(record), values), log, id) if values or log or id else record
 
 
 def _spliced(record: R, values: Mapping[str, Any], log: Sequence[Entry], id: str | None) -> R:
-    splices = [*_heading(record, values.get("title"), id), *(_fields(record, values) if values else ())]
+    splices = [*_heading_splices(record, values.get("title"), id), *(_field_splices(record, values) if values else ())]
     after = record.spans["description"].start
     for name in ("description", *record.parts, "criteria"):
         if name in values and values[name] != getattr(record, name):
-            edit = _criteria if name == "criteria" else _text
+            edit = _criteria_splices if name == "criteria" else _text_splices
             splices += edit(record, name, values[name], after)
         if name in record.spans:
             after = max(after, record.spans[name].end)
     if log:
-        splices.append(_history(record, log, after))
+        splices.append(_history_splice(record, log, after))
     newline = "\r\n" if b"\r\n" in record.raw else "\n"
-    pieces: list[bytes] = []
+    chunks: list[bytes] = []
     at = 0
     for start, end, text in sorted(splices, key=lambda splice: splice.start):
-        pieces += record.raw[at:start], text.replace("\n", newline).encode()
+        chunks += record.raw[at:start], text.replace("\n", newline).encode()
         at = max(at, end)
-    return record.reread(b"".join([*pieces, record.raw[at:]]), id)
+    return record.reread(b"".join([*chunks, record.raw[at:]]), id)
 
 
 def _misread(old: Record, new: Record, values: Mapping[str, Any], log: Sequence[Entry]) -> Iterator[str]:
-    """The names of whatever the new record does not read as it should."""
-    meant, read = old.values() | dict(values), new.values()
-    meant["fields"] = _by_word(old.fields, values.get("fields", {}))
+    """Yield the name of each value that does not read back from the new record as intended."""
+    intended, read = old.values() | dict(values), new.values()
+    intended["fields"] = _by_word(old.fields, values.get("fields", {}))
     read["fields"] = _by_word(new.fields)
-    for name, value in meant.items():
+    for name, value in intended.items():
         known = old.table.by_name.get(name)
         # A time is written to the second, and hours to a few digits.
         if value != read[name] and not (known and value and known.codec.read(known.codec.write(value)) == read[name]):
@@ -98,7 +108,7 @@ def _by_word(*fields: Mapping[str, str]) -> dict[str, str]:
 
 
 def accept(kind: type[Record], values: Mapping[str, Any]) -> dict[str, Any]:
-    """Callers' values, checked and typed as they will come back from the ledger."""
+    """Check a caller's values, and convert them to what will be read back from the ledger."""
     typed: dict[str, Any] = {}
     for name, value in values.items():
         if name in kind.table.by_name:
@@ -130,7 +140,7 @@ def _accept_text(what: str, value: object) -> str:
 def _accept_fields(kind: type[Record], given: object) -> dict[str, str]:
     if not isinstance(given, Mapping | None):
         raise bad_value("fields", given, "names, each with a text")
-    # A custom field has no type that a flag could contradict, so it is kept as JSON spells it.
+    # A custom field has no type, so a boolean is accepted too, and is stored as JSON spells it.
     return {
         _accept_key(kind, key): str(value).lower() if isinstance(value, bool) else _accept_text(key, value)
         for key, value in (given or {}).items()
@@ -155,7 +165,7 @@ def _accept_key(kind: type[Record], key: str) -> str:
     return key
 
 
-def _heading(record: Record, title: str | None, id: str | None) -> Iterator[_Splice]:
+def _heading_splices(record: Record, title: str | None, id: str | None) -> Iterator[_Splice]:
     if (title is None or title == record.title) and id in (None, record.id):
         return
     lead, typed = record.heading
@@ -171,25 +181,27 @@ def _heading(record: Record, title: str | None, id: str | None) -> Iterator[_Spl
     yield _Splice(0, end, lead + typed)
 
 
-def _fields(record: Record, values: Mapping[str, Any]) -> Iterator[_Splice]:
-    """Set each value where its line stands, or add a line at its place in the table's order."""
+def _field_splices(record: Record, values: Mapping[str, Any]) -> Iterator[_Splice]:
+    """Change each value in its line, or add a line at the field's place in the declared order."""
     lines = record.raw.split(b"\n")
     present = record.table.read(lines)
     head = lines[: present[-1][1] if present else 1]
     starts = [0, *accumulate(len(line) + 1 for line in head)]
     ends = [start + len(line.removesuffix(b"\r")) for start, line in zip(starts, head, strict=False)]
-    by_name: dict[str, list[tuple[int, int, FieldLine]]] = {}
+    by_name: dict[str, list[PlacedField]] = {}
     broken = {fault.line for fault in record.faults}  # Only a person can tell what such a line means, so it stays.
-    for span in (span for span in present if span[0] not in broken):
-        by_name.setdefault(span[2].field.name if span[2].field else f"+{word(span[2].key)}", []).append(span)
+    for start, end, item in present:
+        if start not in broken:
+            name = item.field.name if item.field else f"+{word(item.key)}"
+            by_name.setdefault(name, []).append((start, end, item))
 
     first = FIELD_LINE.match(lines[present[0][0]].decode()) if present else None
-    # Indented as the others are, or those below it would read as its further lines.
+    # Indent a new line like the others. If they were deeper, they would be read as its continuation.
     indent = first[1][: len(first[1]) - len(first[1].lstrip(" \t"))] if first else ""
     bullet = indent + (first[2] if first and first[2] else "- ")
     after = ends[present[0][0] - 1] if present else ends[0]
     gap = "" if present else "\n"
-    for name, key, text in _field_texts(record, values):
+    for name, key, text in _field_updates(record, values):
         spans = by_name.get(name, [])
         if name.startswith("+") and not spans and present:
             after = ends[-1]
@@ -209,24 +221,25 @@ def _fields(record: Record, values: Mapping[str, Any]) -> Iterator[_Splice]:
         yield _Splice(after, after, "\n")
 
 
-def _field_texts(record: Record, values: Mapping[str, Any]) -> Iterator[tuple[str, str, str | None]]:
-    """Each field's name, key and new text: None if it stays, empty if its line goes."""
+def _field_updates(record: Record, values: Mapping[str, Any]) -> Iterator[_FieldUpdate]:
+    """Yield an update for every declared field, in order, and then for each custom field that changes."""
     for name, known in record.table.by_name.items():
         value = values.get(name)
-        stated = name == "status" and name not in vars(record)
-        if name not in values or (value == getattr(record, name) and not stated):
-            yield name, known.key, None
+        lacks_status_line = name == "status" and name not in vars(record)
+        if name not in values or (value == getattr(record, name) and not lacks_status_line):
+            yield _FieldUpdate(name, known.key, None)
         else:
             dropped = value is None or (value == known.default and name != "status")
-            yield name, known.key, "" if dropped else known.codec.write(value)
+            yield _FieldUpdate(name, known.key, "" if dropped else known.codec.write(value))
     if values.get("fields"):
         current = {word(key): text for key, text in record.fields.items()}
-        for name, (key, text) in {word(key): (key, text) for key, text in values["fields"].items()}.items():
+        given = {word(key): (key, text) for key, text in values["fields"].items()}
+        for name, (key, text) in given.items():
             if text != current.get(name):
-                yield f"+{name}", key, escape_line(text)
+                yield _FieldUpdate(f"+{name}", key, escape_line(text))
 
 
-def _text(record: Record, name: str, text: str, after: int) -> Iterator[_Splice]:
+def _text_splices(record: Record, name: str, text: str, after: int) -> Iterator[_Splice]:
     stored = f"\n\n{write_text(text, record.table, record.labels)}" if text else ""
     span = record.spans.get(name)
     if span is None:
@@ -237,33 +250,38 @@ def _text(record: Record, name: str, text: str, after: int) -> Iterator[_Splice]
         yield _Splice(len(record.raw[: span.label].rstrip(b"\r\n")), span.end, "")
 
 
-def _criteria(record: Record, name: str, wanted: Sequence[Criterion], after: int) -> Iterator[_Splice]:
+def _criteria_splices(record: Record, name: str, wanted: Sequence[Criterion], after: int) -> Iterator[_Splice]:
     span = record.spans.get(name)
-    boxes = read_boxes(record.raw, span)
+    items = read_criteria(record.raw, span)
     kept = 0
-    for box, criterion in zip(boxes, wanted, strict=False):
-        if box.criterion.text != criterion.text:
+    for item, criterion in zip(items, wanted, strict=False):
+        if item.criterion.text != criterion.text:
             break
         kept += 1
-        if box.criterion.done != criterion.done:
-            yield _Splice(*box.box, "[x] " if criterion.done else "[ ] ")
+        if item.criterion.done != criterion.done:
+            yield _Splice(*item.checkbox, "[x] " if criterion.done else "[ ] ")
     added = "".join(f"\n- [{'x' if done else ' '}] {escape_line(text)}" for text, done in wanted[kept:])
     if span is None:
         yield _Splice(after, after, f"\n\n**Acceptance**\n{added}")
         return
-    at = boxes[kept - 1].item[1] if kept else span.start if boxes else span.end
-    if not wanted and not record.raw[span.start : boxes[0].item[0]].strip() and boxes[-1].item[1] == span.end:
+    if kept:
+        at = items[kept - 1].span[1]
+    elif items:
+        at = span.start
+    else:
+        at = span.end
+    if not wanted and not record.raw[span.start : items[0].span[0]].strip() and items[-1].span[1] == span.end:
         yield _Splice(len(record.raw[: span.label].rstrip(b"\r\n")), span.end, "")
         return
     if added:
         # An indented remark right below would be read as more of the last criterion.
         remark = not kept and re.match(rb"\r?\n[ \t]+(?![-*+][ \t]|[0-9]{1,3}[.)][ \t])\S", record.raw[at:])
         yield _Splice(at, at, added if kept else f"\n{added}" + "\n" * bool(remark))
-    for box in boxes[kept:]:
-        yield _Splice(max(at, len(record.raw[: box.item[0]].rstrip(b"\r\n"))), box.item[1], "")
+    for item in items[kept:]:
+        yield _Splice(max(at, len(record.raw[: item.span[0]].rstrip(b"\r\n"))), item.span[1], "")
 
 
-def _history(record: Record, log: Sequence[Entry], after: int) -> _Splice:
+def _history_splice(record: Record, log: Sequence[Entry], after: int) -> _Splice:
     lines = "".join(f"\n{entry.to_text()}" for entry in log)
     span = record.spans.get("history")
     if span is None:
@@ -275,6 +293,6 @@ def _history(record: Record, log: Sequence[Entry], after: int) -> _Splice:
 
 
 def history_end(record: Record) -> int:
-    """Where the history ends, if it is the record's last part. What follows it is prose between records."""
+    """Return where the history ends if it is the last part, or else the record's end. What follows is prose."""
     name, span = next(reversed(record.spans.items()))
     return last_entry_end(record.raw, span.start, span.end) if name == "history" else len(record.raw)

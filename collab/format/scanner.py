@@ -1,4 +1,4 @@
-"""Finds the headings that a Markdown reader would see, and the damage that could hide some."""
+"""Finding the headings that a Markdown reader would see, and the damage that could hide some."""
 
 import re
 from typing import NamedTuple
@@ -7,14 +7,15 @@ from collab.errors import Problem
 from collab.format.fences import OPENER, fence_or_comment_end
 from collab.format.ids import ID_PATTERN
 
+# Group 1 is a heading's hashes, 2 opens a fence or a comment, and 3 is a conflict marker.
 # The look-ahead lets most lines fail at their first byte.
-_LANDMARK = re.compile(
+_HEADING_OPENER_OR_MARKER = re.compile(
     rb"\n(?=[ #`~<>]) {0,3}+(?:(#{1,3}+)[ \t\xc2]|(%s)|(?<=\n)(<{7,}+(?= )|[<>]{7})(?![^ \r\n]))" % OPENER
 )
 _CONFLICT = re.compile(rb"\n<{7,} ")
 _RECORD = rb"\n {0,3}### +(%s)[^\n]*+\s++(?:[-*+] +)?\W{0,2}(?i:status)" % ID_PATTERN.encode()
 _OPENING_FENCE = rb"\n {0,3}(`{3,}+|~{3,}+)[ \t]*+[^\s`]"
-_OUR_LINE = rb"\n(?: {0,3}##+ |\*\*History\*\*)"
+_STRUCTURE_LINE = rb"\n(?: {0,3}##+ |\*\*History\*\*)"
 
 
 class Scan(NamedTuple):
@@ -22,7 +23,7 @@ class Scan(NamedTuple):
     """The offset of each heading of level 1 to 3."""
     damage: list[Problem]
     hidden: list[tuple[int, str]]
-    """The line and ID of each record that stands in a closed fence or comment."""
+    """The line and ID of each record that is inside a closed fence or comment."""
     unclosed: Problem | None
     """A fence or comment that is open at the end of the file, and so far hides nothing."""
 
@@ -32,11 +33,11 @@ def scan(data: bytes, start: int) -> Scan:
     starts: list[int] = []
     damage: list[Problem] = []
     hidden: list[tuple[int, str]] = []
-    lines = _Lines(data)
-    # A line end in front lets the first line match like any other.
+    lines = _LineNumbers(data)
+    # Putting a line end in front lets the first line match like any other.
     text, shift = (data, 1) if start else (b"\n" + data, 0)
     skip_to = 0
-    for found in _LANDMARK.finditer(text, start):
+    for found in _HEADING_OPENER_OR_MARKER.finditer(text, start):
         at = found.start()
         if at < skip_to:
             continue
@@ -52,13 +53,13 @@ def scan(data: bytes, start: int) -> Scan:
         what = "comment" if found[2] == b"<!--" else "code fence"
         if skip_to < 0:
             problem = Problem(line, "open-fence", f"the {what} that opens here is never closed", f"close the {what}")
-            if not re.compile(_OUR_LINE).search(text, at) and not _CONFLICT.search(text, at):
+            if not re.compile(_STRUCTURE_LINE).search(text, at) and not _CONFLICT.search(text, at):
                 return Scan(starts, damage, hidden, problem)
             damage.append(problem._replace(message=f"{problem.message}, and hides what follows"))
             break
         records = [(each.start(), each[1].decode()) for each in re.compile(_RECORD).finditer(text, at, skip_to)]
         if conflict := _CONFLICT.search(text, at, skip_to):
-            # Markers that a person shows as an example enclose no record.
+            # Markers in a fence without a record are taken to be an example.
             if records:
                 damage.append(_conflict(lines.at(conflict.start() + shift)))
         elif records and _closed_by_another(text, found[2], found.end(), skip_to):
@@ -79,8 +80,8 @@ def _conflict(line: int) -> Problem:
     return Problem(line, "conflict-marker", "a merge left conflict markers here", "run `collab resolve`")
 
 
-class _Lines:
-    """Line numbers for offsets that mostly ascend, in linear time."""
+class _LineNumbers:
+    """Turns offsets into line numbers, in linear time if the offsets mostly ascend."""
 
     def __init__(self, data: bytes) -> None:
         self._data, self._offset, self._line = data, 0, 1

@@ -72,20 +72,20 @@ class FrontMatter(Block):
                 try:
                     found[name] = _READERS[name](value)
                 except (ValueError, TypeError, AttributeError) as error:
-                    self._refuse(key, error)
+                    self._add_fault(key, error)
         found.pop("collab", None)
         self.settings = Settings(**found)
         if self.is_flattened and self.faults:
             self.faults = [_NOT_RESTORABLE]
 
     def restored(self) -> "FrontMatter":
-        """With its lines as they were before a formatter flattened them."""
+        """Return the front matter as it was before a formatter flattened it."""
         if not self.is_flattened:
             return self
         return FrontMatter(("\r\n" if b"\r\n" in self.raw else "\n").join(self._lines).encode())
 
     def near_misses(self) -> list[Fault]:
-        """Unknown keys that look like misspelt settings, and so silently do nothing."""
+        """Return a fault for each unknown key that looks like a misspelt setting, and so silently does nothing."""
         from difflib import get_close_matches
 
         unknown = (key for key in self._loaded if v.word(key) not in _READERS)
@@ -100,19 +100,22 @@ class FrontMatter(Block):
         return re.search(rb"(?im)^%s *:" % name.replace("_", "[_ -]").encode(), self.raw) is not None
 
     def has_only(self, *keys: str) -> bool:
-        """Whether it has no other key, and no comment."""
+        """Whether the front matter has no keys but these, and no comment."""
         return all(line.partition(b":")[0].strip().decode() in ("---", *keys) for line in self.raw.splitlines())
 
     def with_setting(self, key: str, value: str | None) -> "FrontMatter":
-        """With one plain setting changed, added, or removed if `value` is None."""
+        """Return the front matter with one plain setting changed or added, or removed if `value` is None."""
         if self.is_flattened:
             return self.restored().with_setting(key, value)
         newline = "\r" if b"\r\n" in self.raw else ""
         lines = (self.raw.decode() or f"---\ncollab: {FORMAT_VERSION}\n---").split("\n")
         if value is not None and not re.fullmatch(r"[^\W\d](?:[\w .-]*\w)?", value):
             value = _quoted(value)
-        at = self._line_of(key)
-        lines[at or -1 : at + 1 if at else -1] = [] if value is None else [f"{key}: {value}{newline}"]
+        new_lines = [] if value is None else [f"{key}: {value}{newline}"]
+        if at := self._line_of(key):
+            lines[at : at + 1] = new_lines
+        else:
+            lines[-1:-1] = new_lines  # Above the closing `---`.
         return FrontMatter("\n".join(lines).encode())
 
     def _unflatten(self) -> None:
@@ -122,10 +125,11 @@ class FrontMatter(Block):
             self.faults.append(_NOT_RESTORABLE)
 
     def _line_of(self, key: str) -> int:
+        """Return the number of the line that has this top-level key, or 0 if there is none."""
         keys = (v.word(line.partition(":")[0]) if line[:1].strip() else "" for line in self._lines)
         return next((number for number, each in enumerate(keys) if each == v.word(key)), 0)
 
-    def _refuse(self, key: str, error: Exception) -> None:
+    def _add_fault(self, key: str, error: Exception) -> None:
         if isinstance(error, _NewerFormat):
             message = f"the ledger has format {error}, and this Collab knows format {FORMAT_VERSION}"
             self.faults.append(Fault(self._line_of(key), "newer-format", message, "upgrade Collab"))
@@ -147,14 +151,12 @@ class FrontMatter(Block):
             line, cause = 0, "it is not a list of `key: value` settings within 64 KB"
         except (yaml.YAMLError, RecursionError) as error:
             mark = getattr(error, "problem_mark", None)
-            loaded, line, cause = (
-                None,
-                mark.line + 1 if mark else 0,
-                getattr(error, "problem", "it is not YAML"),
-            )
+            loaded = None
+            line = mark.line + 1 if mark else 0
+            cause = getattr(error, "problem", "it is not YAML")
         if isinstance(loaded, dict):
             return loaded
-        hint = "mend the YAML; put a value with special characters in quotes"
+        hint = "fix the YAML; put a value with special characters in quotes"
         self.faults.append(Fault(line, "bad-front-matter", f"the front matter is broken: {cause}", hint))
         return {}
 
@@ -178,13 +180,13 @@ class _NewerFormat(ValueError):
 
 
 def _quoted(value: str) -> str:
-    """As YAML, without backslashes where that can be done: Prettier prefers that, and mdformat would drop them."""
+    """Quote a value for YAML, without backslashes if possible: Prettier prefers that, and mdformat would drop them."""
     if ('"' in value or "\\" in value) and value.isprintable() and "<" not in value:
         return "'" + value.replace("'", "''") + "'"
-    return re.sub(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff<]", _hex, json.dumps(value, ensure_ascii=False))
+    return re.sub(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff<]", _unicode_escape, json.dumps(value, ensure_ascii=False))
 
 
-def _hex(found: re.Match[str]) -> str:
+def _unicode_escape(found: re.Match[str]) -> str:
     return f"\\u{ord(found[0]):04x}"
 
 

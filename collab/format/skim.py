@@ -1,6 +1,7 @@
-"""Quick looks at a block's bytes, which spare most records the parsing of their history.
+"""Quick searches of a block's bytes, which avoid parsing the history of most records.
 
-Each `may_` function can say yes where the answer is no, so the caller goes on to read the typed events.
+A `may_` function can return True when the real answer is no, but never the reverse. After True, the caller must read
+the typed events.
 """
 
 import re
@@ -23,17 +24,17 @@ _UID_FROM_COLLAB = SYSTEM.encode() + _UID
 _FAILED_START = Left(run="failed start").detail.encode()
 _HANDOVERS = Released.marker, Postponed.marker, Commented(is_handover=True).detail.encode()
 _REVOKED_CLAIM = f" {Forced.word}: {Forced(holder='@').note}".encode()
-"""The longer the text, the faster a file is searched for it."""
+"""As much of the line as is fixed, because a longer text is faster to search for."""
 _REVOKED_BY_DELETION = Forced(holder="@").note.encode()
 
 
 def may_have(block: Block, event: type[HistoryEvent]) -> bool:
-    """For an event as Collab writes it."""
+    """Whether the block may have this event, spelled as Collab writes it."""
     return block.raw.find(event.marker) >= 0  # On bytes, `find` is several times faster than `in`.
 
 
 def may_have_typed(block: Block, *events: type[HistoryEvent]) -> bool:
-    """For events that people also type, in any letter case."""
+    """Whether the block may have one of these events in any letter case, since people type them too."""
     text = block.raw.lower()
     return any(event.word.encode() in text for event in events)
 
@@ -47,7 +48,7 @@ def may_have_handover(record: Record) -> bool:
 
 
 def may_have_revoked_claim(record: Record) -> bool:
-    """A `forced` line that names a holder."""
+    """Whether the record may have a `forced` line that names a holder."""
     return record.raw.find(_REVOKED_CLAIM) >= 0
 
 
@@ -65,7 +66,7 @@ def file_may_have_revoked_claim(data: bytes) -> bool:
 
 
 def may_have_deleted_claim(project_history: Block) -> bool:
-    """A `forced` line that names the holder of a record which was then deleted."""
+    """Whether there may be a `forced` line that names the holder of a record which was then deleted."""
     return _REVOKED_BY_DELETION in project_history.raw
 
 
@@ -74,7 +75,7 @@ def may_have_two_uids(record: Record) -> bool:
 
 
 def may_be_named_by_collab(record: Record) -> bool:
-    """Whether it was typed by hand, and got its uid from a later write."""
+    """Whether the record may have been typed by hand, and got its uid from a later write."""
     return _UID_FROM_COLLAB in record.raw
 
 
@@ -87,14 +88,14 @@ def may_have_answer_field(record: Record) -> bool:
 
 
 def with_lines_after(records: Iterable[Record], stamp: bytes) -> list[Record]:
-    """The records whose `last_stamp` is later than this one."""
-    # Most records end in a line of ours that is old. Comparing that as it stands spares reading their times.
+    """Return the records whose `last_stamp` is later than `stamp`."""
+    # Most records end in an old line that Collab wrote. Comparing its bytes avoids finding all their times.
     last_lines = ((each, each.raw.rpartition(b"\n- ")[2]) for each in records)
     return [each for each, line in last_lines if (line > stamp or line[19:21] != b"Z ") and each.last_stamp > stamp]
 
 
 def last_claim_stamp(task: Record) -> bytes:
-    """The time of the last `claimed` line, as it is written; empty if there is none."""
+    """Return the time of the last `claimed` line as it is written, or empty bytes if there is none."""
     raw = task.raw
     end = raw.rfind(b" claimed")
     while end > 0:
@@ -110,17 +111,17 @@ def last_claim_stamp(task: Record) -> bytes:
 
 
 def is_routine_line(line: bytes) -> bool:
-    """Whether it is a label or a history line just as Collab writes it, with nothing of a person's in it."""
+    """Whether this is a label or a history line exactly as Collab writes it, with no text by a person."""
     return re.fullmatch(_ROUTINE, line) is not None
 
 
 def written_uids(data: bytes) -> Iterator[tuple[int, str]]:
-    """The offset and the uid of each `created` line in a file."""
+    """Yield the offset and the uid of each `created` line in a file."""
     return ((found.start(), found[1].decode()) for found in re.finditer(rb" created \(([a-z2-7]{8})\)", data))
 
 
 def noted_hand_edits(data: bytes) -> Iterator[Edited]:
-    """The lines of a file that hold the checksums of a hand edit."""
+    """Yield the `edited` lines of a file that have the checksums of a hand edit."""
     for found in re.finditer(rb": by hand \([0-9a-f ]+\)", data):
         entry = read_entry(data[data.rfind(b"\n", 0, found.start()) + 1 : found.end()])
         if isinstance(entry, Edited):

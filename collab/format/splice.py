@@ -1,16 +1,17 @@
-"""A new document from an old one and a few changed blocks."""
+"""Making a new document from an old one and a few changed blocks."""
 
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
 from collab.errors import Damaged, Invalid
 from collab.format.agents_table import AgentsTable
-from collab.format.document import MAX_LEDGER_BYTES, Document, Layout, Prose, parse, section_of
-from collab.format.formatter_comments import cut_closing
+from collab.format.document import Document, Layout, Prose, parse, section_of
+from collab.format.formatter_comments import split_at_closing_comments
 from collab.format.kinds import SECTIONS
 from collab.format.project_history import ProjectHistory
 from collab.format.record import Block, Record
 from collab.format.settings import FrontMatter
+from collab.format.unreadable import MAX_LEDGER_BYTES
 
 _ORDER = [name.lower() for name in SECTIONS]
 
@@ -19,13 +20,13 @@ def splice(document: Document, replaced: Mapping[Block, Block | None], added: Se
     """Replace or remove blocks, and add others at the end of their sections, which appear when needed.
 
     Every other byte stays. Raises Damaged if the change would land inside an open fence, and Invalid
-    if the file would outgrow the limit or be damaged, or a record would read otherwise in its new surroundings.
+    if the file would outgrow the limit or be damaged, or a record would be read differently in its new place.
     """
     lead, blocks, gaps = document.layout
     if document.scan.unclosed and blocks[-1] in replaced:
         raise _open_fence(document)
     edit = _Edit(document, [replaced.get(block) or block for block in blocks], list(gaps))
-    closing = edit.take_closing_guards()
+    closing = edit.take_closing_comments()
     by_section: dict[str, list[Block]] = {}
     for block in added:
         by_section.setdefault(_section_for(block), []).append(block)
@@ -42,25 +43,28 @@ def splice(document: Document, replaced: Mapping[Block, Block | None], added: Se
         raise Invalid("too-large", "the ledger would be larger than 64 MB", "run `collab archive` first")
     result = Document(data, layout, document.front, document.scan)
     # Records put in the place of records, or after the last one, leave the structure as it was.
-    plain = all(isinstance(block, Record | ProjectHistory) for block in (*replaced.values(), *added))
-    if plain and not document.scan.hidden and (not closing or closing == gaps[-1]):
+    keeps_structure = all(isinstance(block, Record | ProjectHistory) for block in (*replaced.values(), *added))
+    if keeps_structure and not document.scan.hidden and (not closing or closing == gaps[-1]):
         return result
     parsed = parse(data, result)
     if parsed.damage and not document.damage:
         message = f"the file is typed in such a way that after this change {parsed.damage[0].message}"
         raise Invalid("would-garble", message, "make the change in the file")
-    if parsed.front is document.front:  # Another prefix makes other records.
-        _check_readings(layout.blocks, parsed.layout.blocks)
+    if parsed.front is document.front:  # With another ID prefix, other headings would rightly be records.
+        _check_records_read_the_same(layout.blocks, parsed.layout.blocks)
     return parsed
 
 
-def _check_readings(meant: list[Block], read: list[Block]) -> None:
-    """Prose that a removal leaves below a record may become more of its description, and nothing else."""
+def _check_records_read_the_same(intended: list[Block], read: list[Block]) -> None:
+    """Raise Invalid unless each record is read back as intended.
+
+    Only a description may differ, since prose that a removal leaves below a record can become part of it.
+    """
 
     def reading(record: Record | None) -> object:
         return record and (record.id, record.values() | {"description": ""}, record.history)
 
-    records = ([block for block in blocks if isinstance(block, Record) and block.id] for blocks in (meant, read))
+    records = ([block for block in blocks if isinstance(block, Record) and block.id] for blocks in (intended, read))
     for one, other in zip_longest(*records):
         if one is not other and reading(one) != reading(other):
             message = f"the text around {(one or other).id} is typed in such a way that this change would garble it"
@@ -70,26 +74,30 @@ def _check_readings(meant: list[Block], read: list[Block]) -> None:
 def _section_for(block: Block) -> str:
     if isinstance(block, Record):
         return block.section
-    return "Agents" if isinstance(block, AgentsTable) else "History" if isinstance(block, ProjectHistory) else ""
+    if isinstance(block, AgentsTable):
+        return "Agents"
+    return "History" if isinstance(block, ProjectHistory) else ""
 
 
 def _open_fence(document: Document) -> Damaged:
-    assert document.scan.unclosed
-    line, code, message, hint, *_ = document.scan.unclosed
-    return Damaged(code, f"line {line}: {message}, and would hide this change", hint)
+    problem = document.scan.unclosed
+    assert problem
+    return Damaged(problem.code, f"line {problem.line}: {problem.message}, and would hide this change", problem.hint)
 
 
 class _Edit:
+    """The blocks and gaps of a document while they are being changed."""
+
     def __init__(self, document: Document, blocks: list[Block], gaps: list[bytes]) -> None:
         self.document, self.blocks, self.gaps = document, blocks, gaps
 
-    def take_closing_guards(self) -> bytes:
-        """Take them out of their gap, and return the gap that ends the file with them. Empty if there are none."""
+    def take_closing_comments(self) -> bytes:
+        """Remove the closing comments for formatters, and return a final gap with them. It is empty without them."""
         gaps, newline = self.gaps, self.document.newline
         if gaps and gaps[-1].strip():
             closing, gaps[-1] = gaps[-1], newline
             return closing
-        if self.document.scan.unclosed or not cut_closing(gap := max(gaps, key=len, default=b""))[1]:
+        if self.document.scan.unclosed or not split_at_closing_comments(gap := max(gaps, key=len, default=b""))[1]:
             return b""
         gaps[gaps.index(gap)] = newline * 2  # A person has typed below them.
         return newline * 2 + gap.strip() + newline
@@ -104,7 +112,7 @@ class _Edit:
         starts = [*(place for place, _ in sections), len(self.blocks)]
         wanted = section.lower()
         if wanted == "history" and self.blocks[-1:] and self.blocks[-1].raw == b"## History":
-            self.blocks[-1] = new[0]  # The one that was added just now, after the last record.
+            self.blocks[-1] = new[0]  # It replaces the empty section that `_insert` added after the last record.
             return
         if wanted in names and isinstance(new[0], Record):
             last = len(names) - 1 - names[::-1].index(wanted)
@@ -119,7 +127,7 @@ class _Edit:
         newline = self.document.newline
         last = at == len(self.blocks) and isinstance(new[-1], Record)
         if last and not any(isinstance(block, ProjectHistory) for block in self.blocks):
-            # Were a record last, git's ordinary merge would take a write to it and a new record for a conflict.
+            # If a record ended the file, git would see a conflict between a write to it and a new record.
             new = [*new, ProjectHistory(b"## History")]
         gaps = [newline * 2] * len(new)
         if at == len(self.blocks):

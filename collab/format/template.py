@@ -17,4 +17,5 @@ def initial_text(name: str) -> str:
 
 
 def is_initial_text(prose: str, name: str) -> bool:
+    """Whether the prose is still that of a new ledger for a project of this name."""
     return unescape(prose.replace(OPENING, "")).split() == _TEMPLATE.format(name=name).split()

@@ -1,10 +1,10 @@
 """How arbitrary text is stored so that it comes back as given, renders as given, and never reads as structure.
 
-Three devices do it, and Markdown readers understand them all:
+Three techniques do that, and Markdown readers understand them all:
 
 - A word that Markdown would take for markup, such as a glob, is put in a code span. An empty comment follows it,
   which tells these backticks from the ones that were given. No formatter changes either.
-- Character references stand for what cannot be in the file as it is.
+- Character references replace the characters that cannot be in the file as they are.
 - Block quotes go around lines that look like headings, fields or fences.
 """
 
@@ -19,10 +19,10 @@ from collab.text.markdown import FenceTracker, plain_fence_in
 MAX_TEXT_BYTES = 256 * 1024
 
 text_filter: ContextVar[Callable[[str], str] | None] = ContextVar("text_filter", default=None)
-"""Set for the length of one write, to mask secrets. Every text that a caller gives passes through `clean`."""
+"""A function that masks secrets, set during one write. `clean` applies it to every text that a caller gives."""
 
 ADDED = "<!---->"
-"""Follows Markdown that Collab added, and that is not part of the text."""
+"""The marker that follows Markdown which Collab added, and which is not part of the text."""
 LITERAL = rf"`[^`\s]++`{ADDED}"
 
 _LINE_BREAK = f"<br>{ADDED}"
@@ -41,7 +41,7 @@ _QUOTE_MARK = r"(?m)^[ \t]*> ?"
 
 
 def clean(text: str, what: str = "the text") -> str:
-    """`text` as it will come back: with LF line ends, no outer blank space, and `text_filter` applied."""
+    """Return `text` as it will be read back: with LF line ends, stripped, and with `text_filter` applied."""
     try:
         size = len(text.encode())
     except UnicodeEncodeError:
@@ -58,46 +58,52 @@ def clean(text: str, what: str = "the text") -> str:
 
 
 def escape(text: str) -> str:
-    """Lines of Markdown as they are stored. Lists, links, code and emphasis stay; HTML and headings become text."""
+    """Escape lines of Markdown for storing. Lists, links, code and emphasis stay, but HTML and headings become text."""
     if not re.search(_MAY_NEED_ESCAPING, text):
         return text
-    certain = "<" not in text or _code_is_certain(text)
+    unambiguous = "<" not in text or _code_is_unambiguous(text)
     lines, above = [], ""
-    for line, is_code in _lines(text):
+    for line, is_code in _classify_lines(text):
         if is_code:
-            lines.append(_code(line, certain))
+            lines.append(_escape_code(line, unambiguous))
         else:
-            lines.append(_prose(line, certain, heading_mark(line, above)))
+            lines.append(_escape_prose(line, unambiguous, heading_mark(line, above)))
         above = "" if is_code else line
-    return _finished("\n".join(lines))
+    return _escape_trailing_blanks("\n".join(lines))
 
 
 def escape_line(text: str) -> str:
     """Like `escape`, for a place that holds one line."""
     if "\n" in text:
-        certain = "`" not in text
-        return _LINE_BREAK.join(_prose(line, False) if certain else _hide(line) for line in text.split("\n"))
-    return _finished(_prose(text, _code_is_certain(text))) if re.search(_MAY_NEED_ESCAPING, text) else text
+        unambiguous = "`" not in text
+        return _LINE_BREAK.join(
+            _escape_prose(line, False) if unambiguous else _escape_unsafe(line) for line in text.split("\n")
+        )
+    return (
+        _escape_trailing_blanks(_escape_prose(text, _code_is_unambiguous(text)))
+        if re.search(_MAY_NEED_ESCAPING, text)
+        else text
+    )
 
 
 def escape_title(text: str) -> str:
-    """Like `escape_line`. A heading would lose a final `#`."""
+    """Like `escape_line`, but also protects a final `#`, which a heading would lose."""
     stored = escape_line(text)
     if not stored.endswith("#"):
         return stored
     start, space, word = stored.rpartition(" ")
     if word.rstrip("#").isalnum() and re.fullmatch(_CLOSED_SPANS, start):
-        return start + space + _literal(word)
+        return start + space + _as_code_span(word)
     return stored[:-1] + reference("#")
 
 
 def escape_item(text: str) -> str:
-    """An item of a list that is separated by commas, such as a path. Nothing in it is meant as Markdown."""
+    """Escape an item of a comma-separated list, such as a path. Nothing in it is meant as Markdown."""
     return _without_markdown(text, hidden=",", also=",[" if text.startswith("[") else ",")
 
 
 def escape_detail(text: str) -> str:
-    """The words of a history line that precede its colon. A backtick there would pair with one in the note."""
+    """Escape the words of a history line before its colon. A backtick there would pair with one in the note."""
     return _without_markdown(text, hidden=":`")
 
 
@@ -133,53 +139,62 @@ def _reference_to(found: re.Match[str]) -> str:
 
 
 def _without_markdown(text: str, hidden: str, also: str = "") -> str:
-    """One line, with references for the characters in `hidden`. Words with one of `also` are made literal."""
+    """Escape text as one line. Characters in `hidden` become references, and words with one of `also` code spans."""
     if re.fullmatch(_ONLY_WORDS, text) and not any(each in text for each in hidden):
         return text
     references = {ord(each): reference(each) for each in hidden} | {ord("\n"): _LINE_BREAK}
     words = () if "`" in text else misread_words(text, tags=False, emphasis=False, also=also)
-    pieces = _cut(text, words)
-    return "".join(_literal(piece) if is_word else _hide(piece).translate(references) for piece, is_word in pieces)
+    pieces = _split_at_words(text, words)
+    return "".join(
+        _as_code_span(piece) if is_word else _escape_unsafe(piece).translate(references) for piece, is_word in pieces
+    )
 
 
-def _literal(word: str) -> str:
-    """A word without blank space or backticks, as Markdown that shows exactly its characters."""
+def _as_code_span(word: str) -> str:
+    """Wrap a word that has no blank space or backticks, so that Markdown shows exactly its characters."""
     return f"`{word}`{ADDED}"
 
 
-def _hide(text: str) -> str:
-    """With references for control characters and HTML, which could conceal the rest of the rendered file."""
+def _escape_unsafe(text: str) -> str:
+    """Replace control characters and HTML with references, since they could conceal the rest of the rendered file."""
     return re.sub(_UNSAFE, _reference_to, text)
 
 
-def _finished(stored: str) -> str:
-    """Hooks and editors take blank space off the ends of lines."""
+def _escape_trailing_blanks(stored: str) -> str:
+    """Replace a blank at the end of a line with a reference, since hooks and editors would remove it."""
     return re.sub(_LAST_BLANK, _reference_to, stored)
 
 
-def _prose(line: str, certain: bool, heading: tuple[int, int] | None = None) -> str:
-    """`certain` says that every Markdown reader finds the same code in this text, so `<` can stay as it is there."""
+def _escape_prose(line: str, unambiguous: bool, heading: tuple[int, int] | None = None) -> str:
+    """Escape one line that is not in a code block. `heading` is the span of any mark that makes it a heading.
+
+    `unambiguous` says that every Markdown reader finds the same code spans in the text, so `<` can stay in those.
+    """
     if not re.fullmatch(_CLOSED_SPANS, line):
         start = heading[0] if heading else len(line)
-        return _hide(line[:start]) + "".join(map(reference, line[start : start + 1])) + _hide(line[start + 1 :])
-    words = misread_words(line, tags=certain, emphasis=True)
+        return (
+            _escape_unsafe(line[:start])
+            + "".join(map(reference, line[start : start + 1]))
+            + _escape_unsafe(line[start + 1 :])
+        )
+    words = misread_words(line, tags=unambiguous, emphasis=True)
     pieces = []
-    for piece, is_word in _cut(line, sorted([*words, heading]) if heading else words):
+    for piece, is_word in _split_at_words(line, sorted([*words, heading]) if heading else words):
         parts = [] if is_word else piece.split("`")
-        parts[::2] = map(_hide, parts[::2])
-        parts[1::2] = [_code(part, certain) for part in parts[1::2]]
-        pieces.append(_literal(piece) if is_word else "`".join(parts))
+        parts[::2] = map(_escape_unsafe, parts[::2])
+        parts[1::2] = [_escape_code(part, unambiguous) for part in parts[1::2]]
+        pieces.append(_as_code_span(piece) if is_word else "`".join(parts))
     return "".join(pieces)
 
 
-def _code(text: str, certain: bool) -> str:
-    """A reference shows in code, so there are as few as can be."""
+def _escape_code(text: str, unambiguous: bool) -> str:
+    """Escape as little as possible, because a reference in code is shown as it is written."""
     text = re.sub(_UNSAFE_IN_CODE, _reference_to, text)
-    return text.replace(ADDED, f"&lt;{ADDED[1:]}") if certain else re.sub(_TAG, "&lt;", text)
+    return text.replace(ADDED, f"&lt;{ADDED[1:]}") if unambiguous else re.sub(_TAG, "&lt;", text)
 
 
-def _cut(line: str, words: Iterable[tuple[int, int]]) -> Iterator[tuple[str, bool]]:
-    """The line in pieces, each with whether it is one of the words."""
+def _split_at_words(line: str, words: Iterable[tuple[int, int]]) -> Iterator[tuple[str, bool]]:
+    """Split the line at the spans in `words`, and yield each stretch with whether it is one of them."""
     at = 0
     for start, end in words:
         yield line[at:start], False
@@ -188,8 +203,8 @@ def _cut(line: str, words: Iterable[tuple[int, int]]) -> Iterator[tuple[str, boo
     yield line[at:], False
 
 
-def _lines(text: str) -> Iterator[tuple[str, bool]]:
-    """Each line, and whether it seems to be part of a block of code."""
+def _classify_lines(text: str) -> Iterator[tuple[str, bool]]:
+    """Yield each line, and whether it seems to be part of a code block."""
     fences = FenceTracker()
     follows_prose = False
     for line in text.split("\n"):
@@ -200,7 +215,7 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
         yield line, is_code
 
 
-def _code_is_certain(text: str) -> bool:
+def _code_is_unambiguous(text: str) -> bool:
     """Whether the text has only plain fences and code spans, about which Markdown readers cannot disagree."""
     fences = FenceTracker()
     has_links = "](" in text or "]:" in text

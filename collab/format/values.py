@@ -14,33 +14,38 @@ NAME_PATTERN = r"\w(?:[\w.-]{0,62}\w)?"
 _NAME = re.compile(NAME_PATTERN)
 _QUOTED_LIST = r"""\s*\[\s*["']"""
 _ITEM = rf"(?:{LITERAL}|[^,])++"
-_NOBODY = frozenset({"", "-", "–", "—", "none", "null", "n/a"})
+_WORDS_FOR_NONE = frozenset({"", "-", "–", "—", "none", "null", "n/a"})
 _WRAPPING = " \t\xa0`*\"'“”‘’[]"
-_SPAN = r"([0-9]{1,9}(?:\.[0-9]{1,9}|,[0-9]{1,2})?) ?([a-z]*)"
+_DURATION = r"([0-9]{1,9}(?:\.[0-9]{1,9}|,[0-9]{1,2})?) ?([a-z]*)"
 _UNITS = {"seconds": 1, "secs": 1, "minutes": 60, "mins": 60, "hours": 3600, "hrs": 3600}
 _LONG_UNITS = _UNITS | {"days": 86400, "weeks": 604800}
 
 
 class Codec(NamedTuple):
-    """`read` takes the ledger's text and `accept` a caller's value. Both raise ValueError(what is expected)."""
+    """How one type of value is read, written and checked.
+
+    `read` takes the ledger's text, and `accept` takes a caller's value. For a bad value both raise ValueError, whose
+    message says what is expected.
+    """
 
     read: Callable[[str], Any]
     write: Callable[[Any], str]
     accept: Callable[[Any], Any]
     many: bool = False
+    """Whether the value is a list."""
     refers_to: str = ""
     """For a reference, the name of the kind of record that it must name."""
 
 
 class Lease(NamedTuple):
-    """When a claim ends, and its length where that is not the project's."""
+    """The time when a claim ends, and the length of the lease if it differs from the project's setting."""
 
     until: datetime
     seconds: int | None = None
 
 
 class Condition(NamedTuple):
-    """`TASK-004 is failed`: a test of another task's outcome."""
+    """A test of another task's outcome, such as `TASK-004 is failed`."""
 
     task: str
     outcome: str
@@ -51,7 +56,7 @@ class Condition(NamedTuple):
 
 
 def word(text: str) -> str:
-    """`In Progress`, `in-progress` and `**in_progress**` are one word."""
+    """Normalise a keyword, so that `In Progress`, `in-progress` and `**in_progress**` are equal."""
     return "_".join(text.strip(_WRAPPING).lower().replace("-", " ").replace("_", " ").split())
 
 
@@ -75,8 +80,8 @@ def write_time(moment: datetime) -> str:
 
 
 def read_seconds(text: str, unit: int = 1, units: Mapping[str, int] = _LONG_UNITS) -> float:
-    """A span such as `90`, `15m`, `2 hours` or `30d`; a bare number counts in `unit` seconds."""
-    if found := re.fullmatch(_SPAN, text.strip(_WRAPPING).lower()):
+    """Read a duration such as `90`, `15m`, `2 hours` or `30d`. A bare number counts in units of `unit` seconds."""
+    if found := re.fullmatch(_DURATION, text.strip(_WRAPPING).lower()):
         sizes = [size for name, size in units.items() if name.startswith(found[2])] if found[2] else [unit]
         if sizes:
             return float(found[1].replace(",", ".")) * sizes[0]
@@ -84,14 +89,14 @@ def read_seconds(text: str, unit: int = 1, units: Mapping[str, int] = _LONG_UNIT
 
 
 def as_text(value: object) -> str:
-    """Text, a number or a path. Values may come straight from JSON, and Python's spelling of the rest is no text."""
+    """Convert text, a number or a path to a string. Other JSON values raise ValueError rather than give their repr."""
     if value is None or isinstance(value, bool | list | tuple | Mapping):
         raise ValueError("text")
     return str(value)
 
 
-def _plain(read: Callable[[str], Any], write: Callable[[Any], str] = str) -> Codec:
-    """A codec for values that callers give in the ledger's own words, or already typed."""
+def _text_codec(read: Callable[[str], Any], write: Callable[[Any], str] = str) -> Codec:
+    """Return a codec for values that callers give either as the ledger spells them or already converted."""
 
     def accept(value: Any) -> Any:
         if isinstance(value, bool | list | Mapping):
@@ -106,6 +111,7 @@ def _plain(read: Callable[[str], Any], write: Callable[[Any], str] = str) -> Cod
 
 
 def choice(*words: str, also: Mapping[str, str] | None = None) -> Codec:
+    """Return a codec for one of `words`. `also` maps other spellings to them."""
     meanings = {word(each): each for each in words} | dict(also or {})
 
     def read(text: str) -> str:
@@ -114,11 +120,11 @@ def choice(*words: str, also: Mapping[str, str] | None = None) -> Codec:
         except KeyError:
             raise ValueError(f"one of {', '.join(words)}") from None
 
-    return _plain(read)
+    return _text_codec(read)
 
 
 def listing(item: Codec, separators: str = ",") -> Codec:
-    """Values apart by commas, each kept once. Callers give a list, or a string with commas."""
+    """Return a codec for comma-separated values, without repeats. Callers give a list, or a string with commas."""
 
     def split(text: str) -> list[str]:
         if text.startswith("[") and text.endswith("]"):
@@ -129,20 +135,20 @@ def listing(item: Codec, separators: str = ",") -> Codec:
         return [piece for piece in map(str.strip, pieces) if piece]
 
     def read(text: str) -> tuple[Any, ...]:
-        return () if text.lower() in _NOBODY else _once(map(item.read, split(text)))
+        return () if text.lower() in _WORDS_FOR_NONE else _distinct(map(item.read, split(text)))
 
     def write(values: Iterable[Any]) -> str:
         text = ", ".join(map(item.write, values))
-        return reference(text[0]) + text[1:] if text and (text[0] == "[" or text.lower() in _NOBODY) else text
+        return reference(text[0]) + text[1:] if text and (text[0] == "[" or text.lower() in _WORDS_FOR_NONE) else text
 
     def accept(values: str | Iterable[Any]) -> tuple[Any, ...]:
         if isinstance(values, Mapping) or not isinstance(values, Iterable):
-            raise ValueError("a list, or values apart by commas")
+            raise ValueError("a list, or values separated by commas")
         if isinstance(values, str) and re.match(_QUOTED_LIST, values):  # Agents type JSON or Python at a shell too.
             values = _quoted_list(values)
         elif isinstance(values, str):
             values = values.replace("\n", ",")
-        accepted = _once(map(item.accept, split(values) if isinstance(values, str) else values))
+        accepted = _distinct(map(item.accept, split(values) if isinstance(values, str) else values))
         clean(write(accepted), "the list")
         return accepted
 
@@ -150,12 +156,12 @@ def listing(item: Codec, separators: str = ",") -> Codec:
 
 
 def id_of(kind: str) -> Codec:
-    """A reference to one record of this kind, such as `task`. A `record` is one of any kind."""
-    return _plain(_read_reference)._replace(refers_to=kind)
+    """Return a codec for a reference to one record of this kind, such as `task`. The kind `record` means any."""
+    return _text_codec(_read_reference)._replace(refers_to=kind)
 
 
 def ids_of(kind: str) -> Codec:
-    """References to any number of records of this kind."""
+    """Return a codec for references to any number of records of this kind."""
     return listing(id_of(kind), "; \t\xa0")
 
 
@@ -172,7 +178,7 @@ def _quoted_list(text: str) -> list[Any]:
     raise ValueError("valid JSON, or values separated by commas")
 
 
-def _once(values: Iterable[Any]) -> tuple[Any, ...]:
+def _distinct(values: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(filter(None, values)))
 
 
@@ -180,7 +186,7 @@ def _read_reference(text: str) -> str | None:
     text = text.strip(_WRAPPING).removeprefix("#")
     if is_id(text) or (text.isascii() and text.isdecimal() and len(text) < 10):
         return text
-    if text.lower() in _NOBODY or text.lower() == "and":
+    if text.lower() in _WORDS_FOR_NONE or text.lower() == "and":
         return None
     raise ValueError("an ID such as TASK-002")
 
@@ -239,14 +245,14 @@ def _accept_flag(value: object) -> bool:
 _YES_NO = choice("yes", "no", also={"true": "yes", "false": "no", "on": "yes", "off": "no"})
 
 TEXT = Codec(unescape, escape_line, lambda value: clean(as_text(value)))
-WORD = _plain(_read_word)
-NAME = _plain(lambda text: None if text.lower() in _NOBODY else read_name(text))
+WORD = _text_codec(_read_word)
+NAME = _text_codec(lambda text: None if text.lower() in _WORDS_FOR_NONE else read_name(text))
 FLAG = Codec(_read_flag, lambda value: "yes" if value else "no", _accept_flag)
-COUNT = _plain(_read_count)
-HOURS = _plain(_read_hours, lambda hours: f"{hours:.4f}".rstrip("0").rstrip("."))
-DATE = _plain(_read_date)
-LEASE = _plain(_read_lease, _write_lease)
-CONDITION = _plain(_read_condition)._replace(refers_to="task")
+COUNT = _text_codec(_read_count)
+HOURS = _text_codec(_read_hours, lambda hours: f"{hours:.4f}".rstrip("0").rstrip("."))
+DATE = _text_codec(_read_date)
+LEASE = _text_codec(_read_lease, _write_lease)
+CONDITION = _text_codec(_read_condition)._replace(refers_to="task")
 OUTCOME = choice(
     "succeeded",
     "failed",

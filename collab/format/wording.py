@@ -1,7 +1,7 @@
-"""What a text says, whichever way its Markdown is spelled.
+"""Reducing a Markdown text to its wording, which is the same in any style of Markdown.
 
 Formatters exchange `*` and `_`, renumber lists, add blank lines and backslashes, and so on. They keep the wording.
-Approvals hold a digest of it, so any change to these rules voids approvals that were given before.
+An approval stores a digest of it, so any change to these rules voids the approvals that were given before.
 """
 
 import re
@@ -25,24 +25,27 @@ _HIDDEN_IN_CODE = str.maketrans("*_|<", "\x01\x02\x03\x04")
 
 
 def wording(text: str) -> str:
-    """The same for two spellings of one Markdown text. Words, paths, numbers and code all count."""
+    """Return a form that is equal for two styles of one Markdown text. Words, paths, numbers and code all count."""
     if re.fullmatch(_PLAIN, text):
         return " ".join(text.split())
-    said = re.sub(_ADDRESS, r"\1", " ".join(_lines(text)))
-    said = " ".join((said.replace("|", " ") if re.search(_TABLE, text) else said).split())
+    result = re.sub(_ADDRESS, r"\1", " ".join(_lines(text)))
+    result = " ".join((result.replace("|", " ") if re.search(_TABLE, text) else result).split())
     # One `*` or `_` is no emphasis, and neither are those of `snake_case_words` alone.
-    if said.count("*") + said.count("_") > 1 and re.search(_MARK_BESIDE_A_WORD, said):
-        said = re.sub(_EMPHASIS, "*", said)
-    return said
+    if result.count("*") + result.count("_") > 1 and re.search(_MARK_BESIDE_A_WORD, result):
+        result = re.sub(_EMPHASIS, "*", result)
+    return result
 
 
 def title_wording(title: str) -> str:
-    """markdownlint takes the punctuation off the end of a heading."""
+    """Like `wording`, but ignoring final punctuation, which markdownlint removes from headings."""
     return wording(f"Title {title}").rstrip(".,;:!。，；：！ ")
 
 
 def note_wording(note: str) -> str:
-    """A note begins in the middle of a line, so formatters can mistake which of its lines are code, or list items."""
+    """Like `wording`, but ignoring the marks of code and lists that formatters misread in a note.
+
+    They misread them because a note begins in the middle of a line.
+    """
     if note.startswith(("1. ", "1) ")):
         note = re.sub(_NUMBER, "\n", note)
     return wording(re.sub(_MARKS_OF_CODE, "", note))
@@ -83,10 +86,10 @@ def _inline(line: str) -> str:
 
 
 def _code_line(line: str) -> str:
-    """markdownlint takes the prompts off commands."""
+    """Normalise a line of a code block. markdownlint removes the prompts from commands."""
     return _code(line.lstrip(" >").removeprefix("$ "))
 
 
 def _code(text: str) -> str:
-    """With stand-ins for the characters whose spelling does not count outside code."""
+    """Replace the characters that are normalised outside code with placeholders, so that in code they still count."""
     return text.translate(_HIDDEN_IN_CODE)

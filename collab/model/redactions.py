@@ -64,21 +64,21 @@ _Span = tuple[int, int]
 class Redactions:
     """The set of redacted lines, which can be masked in any text. It is false while it is empty."""
 
-    def __init__(self, traces: Sequence[LineFingerprint] = ()) -> None:
-        self.traces = traces
+    def __init__(self, fingerprints: Sequence[LineFingerprint] = ()) -> None:
+        self.fingerprints = fingerprints
         self._by_initial: dict[str, list[LineFingerprint]] = {}
-        for fingerprint in traces:
+        for fingerprint in fingerprints:
             self._by_initial.setdefault(fingerprint.initial, []).append(fingerprint)
-        starts = {rf"{re.escape(each.initial)}(?=\S{{{each.first_word_length - 1}}})" for each in traces}
+        starts = {rf"{re.escape(each.initial)}(?=\S{{{each.first_word_length - 1}}})" for each in fingerprints}
         self._starts = re.compile("|".join(starts))
 
     def __bool__(self) -> bool:
-        return bool(self.traces)
+        return bool(self.fingerprints)
 
     def including(self, lines: Iterable[str]) -> "Redactions":
         """Return a set that also has these lines."""
         new = (line for line in dict.fromkeys(lines) if (0, len(line)) not in self._spans(line))
-        return Redactions([*self.traces, *map(LineFingerprint.of, new)])
+        return Redactions([*self.fingerprints, *map(LineFingerprint.of, new)])
 
     def clean_text(self, text: str) -> str:
         return _decoded(self.clean(_encoded(text))) if self else text

@@ -5,7 +5,7 @@ import difflib
 import pytest
 
 from collab import Ledger, Task
-from collab.format.document import _PIECE
+from collab.format.unreadable import _CHUNK_BYTES
 
 from support import errors, hand_edit, refused, write_ledger
 
@@ -352,7 +352,7 @@ def test_a_conflict_marker_counts_with_or_without_a_final_line_end(end):
     assert [problem.code for problem in Ledger.parse(b"Text\n<<<<<<<" + end).document.damage] == ["conflict-marker"]
 
 
-@pytest.mark.parametrize("padding", range(_PIECE - 4, _PIECE + 1))
+@pytest.mark.parametrize("padding", range(_CHUNK_BYTES - 4, _CHUNK_BYTES + 1))
 def test_utf8_is_checked_across_the_pieces_of_a_large_file(padding):
     data = b"x" * padding + "🙂\nmore\n".encode()
     assert not Ledger.parse(data).document.damage

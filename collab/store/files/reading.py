@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from collab.errors import Damaged, NotFound
-from collab.format.document import MAX_LEDGER_BYTES
+from collab.format.unreadable import MAX_LEDGER_BYTES
 from collab.model.ledger import Ledger
 from collab.store.files.contents import has_contents, open_to_read
 from collab.store.files.writers import is_open_for_writing

@@ -1,4 +1,4 @@
-"""Storing the traces by which redacted texts are recognised, and removing such texts from backups and logs."""
+"""Storing the fingerprints by which redacted texts are recognised, and removing such texts from backups and logs."""
 
 import glob
 import json
@@ -35,8 +35,8 @@ def load_redactions(location: Location) -> Redactions:
 
 
 def save_redactions(location: Location, redactions: Redactions) -> None:
-    """Store the traces, no more readably than the ledger. The caller holds the lock."""
-    write_file(location.redactions, json.dumps(redactions.traces).encode(), like=location.journal)
+    """Store the fingerprints, no more readably than the ledger. The caller holds the lock."""
+    write_file(location.redactions, json.dumps(redactions.fingerprints).encode(), like=location.journal)
     location.keep_private(location.redactions)
 
 
