@@ -9,6 +9,7 @@ from fuzz_parse import LINES
 
 from collab import Ledger
 from collab.errors import Damaged
+from collab.format.record import Record
 from collab.merge import merge
 from collab.model.diff import diff
 from collab.model.tombstones import removed_records
@@ -61,10 +62,10 @@ def typed_in(ledger, dice):
 
 def deleted_without_a_base(base, shared, *sides):
     """The words in records that both sides got after the base and one has deleted. No merge can tell which are new."""
-    marks = {each.uid for each in shared.records.values()} - {each.uid for each in base.records.values()}
-    marks &= {each.uid for side in sides for each in removed_records(side)}
-    blocks = (block for side in sides for block in side.document.layout.blocks)
-    return {word for each in blocks if getattr(each, "mark", "") in marks for word in WORD.findall(each.raw)}
+    uids = {each.uid for each in shared.records.values()} - {each.uid for each in base.records.values()}
+    uids &= {each.uid for side in sides for each in removed_records(side)}
+    records = (block for side in sides for block in side.document.layout.blocks if isinstance(block, Record))
+    return {word for each in records if each.uid in uids for word in WORD.findall(each.raw)}
 
 
 def check(data):
