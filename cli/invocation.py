@@ -4,7 +4,6 @@ from contextlib import suppress
 
 import typer
 
-from collab import schema
 from collab.errors import CollabError
 from collab.project import Project
 
@@ -37,6 +36,8 @@ def open_project(agent: str | None = None) -> Project:
     """Open the project as the positional `agent`, or else as `--as` says, or else as whoever runs this shell."""
     current.project = Project(current.file, agent or current.agent_name)
     if agent and not agent.startswith("@"):
+        from collab import schema
+
         # A stray word, as in `collab add Fix login`, must not become an agent.
         known = {*current.project.ledger().agents, *schema.CLIENT_NAMES}
         if f"@{agent.lower()}" not in known:

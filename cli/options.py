@@ -10,7 +10,6 @@ import typer
 from collab.errors import CollabError, Invalid
 from collab.project import Project
 from collab.render.plain import one_line
-from collab.schema import MAX_LEDGER_BYTES
 
 
 def complete_id(incomplete: str) -> list[tuple[str, str]]:
@@ -90,6 +89,8 @@ def long_text(text: str | None, path: Path | None = None) -> str | None:
         raise typer.BadParameter("give the text or a file, not both")
     if path is None and text != "-":
         return text
+    from collab.schema import MAX_LEDGER_BYTES
+
     source = "standard input" if path in (None, Path("-")) else str(path)
     try:
         if path is None or path == Path("-"):

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from collab.errors import Unavailable
 from collab.format.history import SYSTEM
-from collab.git.command import Git
 from collab.rules.roles import CLIENT_NAMES, Caller, check_name
 
 SHELL_MARKS = {
@@ -86,6 +85,8 @@ def client_name(reported: str) -> str:
 @cache
 def user_name(folder: Path) -> str:
     """Git's user name, else the login name, as `@ann-lee`."""
+    from collab.git.command import Git
+
     name = ""
     with suppress(Unavailable):
         name = Git(folder).ask("config", "user.name")

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar, cast
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar, cast
 
 from collab.api.identity import shell_caller
 from collab.api.unread import Reader
@@ -19,7 +19,6 @@ from collab.model.draft import Draft
 from collab.model.environment import Environment
 from collab.model.ledger import Ledger
 from collab.model.run_failures import ProgramOutput
-from collab.model.secrets import SecretGuard
 from collab.model.writes import UNDO
 from collab.operations.upkeep import steps
 from collab.rules import leases
@@ -29,15 +28,15 @@ from collab.rules.roles import Caller, actor_for
 from collab.rules.unread import UNREAD
 from collab.store.file_store import FileStore
 from collab.store.files.reading import require_undamaged
-from collab.store.files.watcher import Watcher
 from collab.store.integration_branch import unmerged_work
 from collab.store.interface import Store, UndoNotes, WriteCall
 from collab.store.local.name_locks import NameLocks, forget_exit
-from collab.store.local.refusals import record_refusal
-from collab.store.local.run_logs import program_output
 from collab.store.location import Location, locate
 from collab.store.notices import location_notices
 from collab.store.selection import StoreSelector
+
+if TYPE_CHECKING:
+    from collab.store.files.watcher import Watcher
 
 T = TypeVar("T")
 
@@ -126,6 +125,8 @@ class Session:
 
         Every write of a caller passes through here. `verb` and `id` name it in the journal and among the refusals.
         """
+        from collab.model.secrets import SecretGuard
+
         undo_notes = undo_notes or UndoNotes()
         taken: list[str] = []
         notices: list[str] = []
@@ -182,6 +183,8 @@ class Session:
         It covers the failures that the work has yet to get past, or with `entry` that one history line.
         It comes from this clone's logs. A question that the run asked has the output of its task.
         """
+        from collab.store.local.run_logs import program_output
+
         ledger = self.ledger() if isinstance(record, str) else self.store.last_seen() or self.ledger()
         return program_output(self.location, ledger, ledger.find(record) if isinstance(record, str) else record, entry)
 
@@ -217,7 +220,9 @@ class Session:
         """The live ledger, without asking a remote; or the file, if that is damaged."""
         return self.store.read_local()
 
-    def watch(self) -> Watcher:
+    def watch(self) -> "Watcher":
+        from collab.store.files.watcher import Watcher
+
         return Watcher(lambda: self.store.signature())
 
     def mark_read(self, record: Record, shown: str | None = None) -> None:
@@ -253,6 +258,8 @@ class Session:
 
     def note_refusal(self, verb: str, id: str, error: CollabError) -> None:
         """Add a refused call to the local list. Front ends add the calls that never reach an operation."""
+        from collab.store.local.refusals import record_refusal
+
         name = "?"
         with suppress(CollabError):
             name = self.caller.name
@@ -267,6 +274,8 @@ class Session:
     def _with_output(self, answer: T) -> T:
         """If the answer hands out work, attach the output of that work's last failure."""
         if isinstance(answer, Outcome) and answer.work and answer.record:
+            from collab.store.local.run_logs import program_output
+
             output = program_output(self.location, answer.ledger, answer.record)
             return cast(T, answer._replace(output=output))
         return answer

@@ -8,7 +8,6 @@ from functools import partial
 from collab.errors import CollabError, Unavailable
 from collab.format.record import Record
 from collab.model.ledger import Ledger
-from collab.operations.team import decision_receipts
 from collab.operations.team.news import news
 from collab.render.plain import indented
 from collab.rules import unread
@@ -51,9 +50,13 @@ class Reader:
 
     def read(self, ledger: Ledger | None, record: Record, reply: str | None = None) -> None:
         """Note that the caller was shown the record: all of it, or as much as `reply` contains."""
-        from collab.render.unread import lines_in
+        from collab.operations.team import decision_receipts
 
-        shown = None if reply is None else partial(lines_in, reply)
+        shown = None
+        if reply is not None:
+            from collab.render.unread import lines_in
+
+            shown = partial(lines_in, reply)
         self._add(record, unread.receipt_for_record(record, self._name, self.receipt_of(record), shown))
         self._add(record, decision_receipts.receipt_for_submission(record, self._name))
         if ledger:
@@ -64,6 +67,8 @@ class Reader:
 
         The refusal shows that, in at most `room` characters.
         """
+        from collab.operations.team import decision_receipts
+
         self._added.clear()  # The store may run an operation again.
         for record, receipt in ctx.seen:
             self._add(record, receipt)

@@ -9,11 +9,13 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from collab.errors import Refused, Unavailable
-from collab.git.command import Git
 from collab.git.memo import remembered
+
+if TYPE_CHECKING:
+    from collab.git.command import Git
 
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
@@ -95,8 +97,10 @@ class Checkout(NamedTuple):
         return [f"{self.git_dir}/{name}" for name in own] + [f"{self.common_dir}/{name}" for name in common]
 
     @property
-    def git(self) -> Git:
+    def git(self) -> "Git":
         """Git for commands that only read. It takes no locks, and reads every path literally."""
+        from collab.git.command import Git
+
         # In a partial clone git would fetch what it lacks, and nothing may use the network unless asked.
         return Git(self.root, "--no-optional-locks", "--literal-pathspecs", env={"GIT_NO_LAZY_FETCH": "1"})
 

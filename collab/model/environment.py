@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from collab.model.redactions import Redactions
 from collab.model.writes import Write
+
+if TYPE_CHECKING:
+    from collab.model.redactions import Redactions
 
 
 class ServerExit(NamedTuple):
@@ -14,6 +16,12 @@ class ServerExit(NamedTuple):
     at: datetime
     claims: Collection[str]
     """The keys of the records that were taken through it."""
+
+
+def _no_redactions() -> "Redactions":
+    from collab.model.redactions import Redactions
+
+    return Redactions()
 
 
 class Environment(NamedTuple):
@@ -32,7 +40,7 @@ class Environment(NamedTuple):
     """Returns how long ago the file was last written. Anything typed into it is at least that old."""
     writes: Callable[[], Sequence[Write]] = tuple
     """Returns the recent writes in this clone, oldest first, from the journal."""
-    redactions: Callable[[], Redactions] = Redactions
+    redactions: "Callable[[], Redactions]" = _no_redactions
     """Returns the texts that must stay out of the ledger."""
     incoming_keys: Callable[[], Iterable[str]] = tuple
     """Returns the keys of the records in a file that git is merging. They are about to join the ledger."""

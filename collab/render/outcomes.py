@@ -10,10 +10,8 @@ from collab.model import indexes
 from collab.model.inheritance import all_prerequisites
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
-from collab.operations.team.memory import related_memories, text_of
 from collab.operations.team.news import answered_questions, comments_on_containers
 from collab.render.plain import fitting, indented, one_line, safe
-from collab.render.program_output import output_lines
 from collab.render.records import brief, line
 from collab.rules.context import Outcome
 from collab.rules.endings import outcome_of
@@ -51,6 +49,8 @@ def outcome_text(outcome: Outcome, room: int | None = None) -> str:
         lines.append(f"Now ready: {listed(outcome.freed, 20 if room else len(outcome.freed))}.")
     left = room and room - sum(map(len, lines)) - 200
     if record and outcome.work:
+        from collab.render.program_output import output_lines
+
         context = fitting(_context(ledger, record, room and 300), left and left // 4)
         context += output_lines(outcome.output, left and left // 4)
         lines += [
@@ -98,6 +98,8 @@ def _was_sent_back(record: Record) -> bool:
 
 def _context(ledger: Ledger, record: Record, width: int | None) -> Iterator[str]:
     """Yield the context of a piece of work: answers, comments, its mission, earlier results, and memories."""
+    from collab.operations.team.memory import related_memories, text_of
+
     for question in (each for group in answered_questions(ledger, record) for each in group[-3:]):
         yield f"{question.id} {one_line(question.title, width)} Answer: {indented(question.answer, width)}"
     yield from (indented(comment, width) for group in comments_on_containers(ledger, record) for comment in group[-3:])

@@ -14,7 +14,6 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import counted, listed
 from collab.operations.queries.status import Status
 from collab.operations.team.agents import Member
-from collab.operations.team.memory import text_of
 from collab.render.outcomes import next_step
 from collab.render.plain import fitting, one_line
 from collab.render.records import entry_line, line, notes_of
@@ -127,6 +126,8 @@ def _bottleneck_line(task: Task, count: int) -> str:
 
 
 def _memory_line(memory: Memory, width: int | None) -> str:
+    from collab.operations.team.memory import text_of
+
     return f"{memory.id} {one_line(text_of(memory), width)}"
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from collab.format import events
 from collab.format.history import Entry
@@ -12,15 +13,16 @@ from collab.format.values import Lease
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
-from collab.operations.queries.history import Event
 from collab.render.plain import first_of, fitting, indented, one_line
 from collab.rules import leases, review_stages
 from collab.rules.blockers import Purpose, blockers
 from collab.rules.group_blocks import group_blocks
 from collab.rules.phase_order import phases_of
 from collab.rules.planning import iterations
-from collab.rules.progress import phase_ending, progress
 from collab.rules.waiting import is_ready
+
+if TYPE_CHECKING:
+    from collab.operations.queries.history import Event
 
 _ROUTINE = (
     events.Created,
@@ -48,6 +50,8 @@ def state_of(ledger: Ledger, record: Record) -> str:
             return "ready" if is_ready(ledger, record) else "waiting"
         return record.outcome if record.finished and record.outcome in ("failed", "skipped") else record.status
     if isinstance(record, Phase) and not record.finished:
+        from collab.rules.progress import phase_ending
+
         if ending := phase_ending(ledger, record):
             return ending
         return "open" if record.key in group_blocks(ledger).current else "waiting"
@@ -69,6 +73,8 @@ def line(ledger: Ledger, record: Record, width: int | None = None) -> str:
     elif isinstance(record, Ticket) and record.critical:
         extras = ["critical"]
     elif isinstance(record, Mission | Phase | Plan):
+        from collab.rules.progress import progress
+
         counts = progress(ledger, record)
         extras += [f"{counts.finished}/{counts.total}", *counts.shortfalls]
     holder = f" {record.holder}" if record.holder else ""
@@ -76,9 +82,9 @@ def line(ledger: Ledger, record: Record, width: int | None = None) -> str:
     return f"{text} ({', '.join(extras)})" if extras else text
 
 
-def entry_line(entry: Entry | Event, width: int | None = None) -> str:
-    about = f" {entry.id}" if isinstance(entry, Event) and entry.id else ""
-    line = entry.entry if isinstance(entry, Event) else entry
+def entry_line(entry: "Entry | Event", width: int | None = None) -> str:
+    about = "" if isinstance(entry, Entry) or not entry.id else f" {entry.id}"
+    line = entry if isinstance(entry, Entry) else entry.entry
     detail = f" {one_line(line.detail, width)}" if line.detail and not isinstance(line, events.Created) else ""
     note = f": {indented(entry.note, width)}" if entry.note else ""
     return f"{show_time(entry.at)}{about} {entry.by} {entry.action}{detail}{note}"

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 from collab.errors import Unavailable
-from collab.git.command import Git
 from collab.git.memo import remembered, stamp_of
-from collab.git.merged_work import lacks_work
 from collab.store.location import Location
 
 INTEGRATION = "collab/integration"
@@ -22,6 +20,9 @@ def unmerged_work(location: Location) -> Iterator[str]:
     branch = checkout.branch()
     if branch.startswith("collab/"):
         return
+
+    from collab.git.command import Git
+    from collab.git.merged_work import lacks_work
 
     def ask() -> bool:
         return lacks_work(Git(checkout.root), "HEAD", f"refs/heads/{INTEGRATION}", ignoring=location.relative)

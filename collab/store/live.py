@@ -4,11 +4,10 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from collab.git.commits import Content
 from collab.git.ignore_lines import with_ignored
 from collab.model.ledger import Ledger
-from collab.model.redactions import Redactions
 from collab.model.writes import UNDO
 from collab.store.files.atomic import write_file
 from collab.store.files.reading import require_undamaged
@@ -17,9 +16,13 @@ from collab.store.journal.storage import Checkpoint
 from collab.store.journal.undo_info import UndoInfo
 from collab.store.live_file import LiveFile
 from collab.store.local.clone_state import CloneState, archive_stamp
-from collab.store.local.redactions import CleanedFiles, clean_copies, load_redactions, save_redactions
 from collab.store.location import Location
 from collab.store.parse_cache import ParseCache
+
+if TYPE_CHECKING:
+    from collab.git.commits import Content
+    from collab.model.redactions import Redactions
+    from collab.store.local.redactions import CleanedFiles
 
 _NO_CHECKPOINT = Checkpoint()
 
@@ -77,8 +80,10 @@ class LiveLedger:
         return self.archive.fingerprints.of(text) if text else ""
 
     @cached_property
-    def redactions(self) -> Redactions:
+    def redactions(self) -> "Redactions":
         """The texts that were redacted. They must be removed from whatever is taken in."""
+        from collab.store.local.redactions import load_redactions
+
         return load_redactions(self.location)
 
     def redact(self, lines: Sequence[str]) -> None:
@@ -91,8 +96,10 @@ class LiveLedger:
         self._newly_redacted += lines
         self.write_pending = True
 
-    def save_redactions(self) -> CleanedFiles:
+    def save_redactions(self) -> "CleanedFiles":
         """Remove the newly redacted texts from local state, and return the other files that had them."""
+        from collab.store.local.redactions import clean_copies, save_redactions
+
         save_redactions(self.location, self.redactions)
         copies = clean_copies(self.location, self._newly_redacted)
         self.state = self.state._replace(notice=self.redactions.clean_text(self.state.notice))
@@ -103,8 +110,10 @@ class LiveLedger:
         self._newly_redacted = []
         return copies
 
-    def content(self) -> Content:
+    def content(self) -> "Content":
         """The ledger and its archive as a commit stores them, with LF line ends."""
+        from collab.git.commits import Content
+
         archive = self.archive.versions.text if self.archive_fingerprint else b""
         return Content(*(text.replace(b"\r\n", b"\n") for text in (self.file.versions.text, archive)))
 

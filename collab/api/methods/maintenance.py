@@ -11,12 +11,9 @@ from collab.api.methods.base import ProjectBase
 from collab.errors import Problem
 from collab.format.record import Record
 from collab.model.writes import UNDO
-from collab.operations.queries.history import read_moment
-from collab.operations.queries.listing import Listing
 from collab.rules.context import Context, Outcome
 from collab.rules.roles import check_name
 from collab.store.interface import UndoNotes
-from collab.store.local.refusals import RefusedCall, read_refusals
 
 if TYPE_CHECKING:
     from collab.api.doctor import Check
@@ -24,7 +21,9 @@ if TYPE_CHECKING:
     from collab.importers.importing import ImportReport, Progress
     from collab.importers.sources import Source
     from collab.operations.checks.repair import Repair
+    from collab.operations.queries.listing import Listing
     from collab.operations.tasks.undoing import Undoable
+    from collab.store.local.refusals import RefusedCall
 
 
 class Maintenance(ProjectBase):
@@ -72,6 +71,7 @@ class Maintenance(ProjectBase):
     def archived(self) -> Listing[Record]:
         """The records in the archive, those last changed first."""
         from collab.api.archive import archived
+        from collab.operations.queries.listing import Listing
 
         return Listing(*archived(self.session))
 
@@ -128,6 +128,9 @@ class Maintenance(ProjectBase):
         until: str | datetime | None = None,
     ) -> list[RefusedCall]:
         """The calls that were refused in this clone, oldest first."""
+        from collab.operations.queries.history import read_moment
+        from collab.store.local.refusals import read_refusals
+
         ledger, name = self.ledger(), check_name(agent) if agent else None
         start, end = (read_moment(moment, self.clock()) for moment in (since, until))
         return [

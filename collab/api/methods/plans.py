@@ -10,7 +10,6 @@ from collab.api.methods.base import ProjectBase
 from collab.format.kinds import Mission, Phase, Plan, Task
 from collab.model import indexes
 from collab.model.ledger import Ledger
-from collab.operations.queries import listing
 from collab.rules.context import Outcome
 
 if TYPE_CHECKING:
@@ -62,6 +61,7 @@ class Plans(ProjectBase):
     def show_mission(self, id: str) -> MissionView:
         """A mission and its tasks. Here a bare number, such as `2`, names a mission."""
         from collab.operations.plans import missions
+        from collab.operations.queries import listing
 
         id = missions.mission_id(id)
         found = self._read("show", lambda ctx: listing.show(ctx, id), id)

@@ -11,22 +11,20 @@ from collab.api.methods.base import ProjectBase
 from collab.format.history import Entry
 from collab.format.kinds import Memory, Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.record import Record
-from collab.model.run_failures import ProgramOutput
-from collab.operations.checks.unlisted import unlisted
-from collab.operations.queries import history, inbox, listing, status
-from collab.operations.queries.history import Event
-from collab.operations.queries.listing import Listing
-from collab.operations.queries.status import Status
 from collab.rules.context import Outcome
-from collab.rules.stalls import Need
-from collab.store.files.watcher import Watcher
 
 if TYPE_CHECKING:
     from collab.api.following import Follower
     from collab.api.values import ListFilters
+    from collab.model.run_failures import ProgramOutput
+    from collab.operations.queries.history import Event
+    from collab.operations.queries.listing import Listing
+    from collab.operations.queries.status import Status
     from collab.render.columns import Board
     from collab.render.graphs import Graph
     from collab.render.report import Report
+    from collab.rules.stalls import Need
+    from collab.store.files.watcher import Watcher
 
 
 class Queries(ProjectBase):
@@ -34,6 +32,8 @@ class Queries(ProjectBase):
 
     def status(self) -> Status:
         """Who the caller is, what it holds and should do next, and how the project stands."""
+        from collab.operations.queries import status
+
         return self._read("status", status.status)
 
     @overload
@@ -88,6 +88,8 @@ class Queries(ProjectBase):
         `status` also takes `open` (unfinished), `ready`, and `waiting` (blocked, or todo and not ready).
         `within` is a parent, mission, phase or ticket; `type` is a ticket's type or a memory's kind.
         """
+        from collab.operations.queries import listing
+
         return self._read(
             "list",
             lambda ctx: listing.list_records(
@@ -112,6 +114,8 @@ class Queries(ProjectBase):
 
     def show(self, id: str) -> Outcome[Record]:
         """One record of any kind, from the archive too."""
+        from collab.operations.queries import listing
+
         found: Outcome[Any] = self._read("show", lambda ctx: listing.show(ctx, id), id)
         self.mark_read(found.record)
         return found
@@ -134,6 +138,8 @@ class Queries(ProjectBase):
         limit: int | None = None,
     ) -> builtins.list[Event]:
         """What happened, oldest first. With `limit`, only that many of the latest events."""
+        from collab.operations.queries import history
+
         return self._read(
             "log", lambda ctx: history.log(ctx, id=id, agent=agent, since=since, until=until, limit=limit)
         )
@@ -143,10 +149,14 @@ class Queries(ProjectBase):
 
         With `personal`, what is for another person is left out, and the caller's own work and handovers are added.
         """
+        from collab.operations.queries import inbox
+
         return self._read("inbox", lambda ctx: inbox.inbox(ctx, personal=personal))
 
     def unlisted(self) -> builtins.list[str]:
         """Warnings about lines that were typed as tasks but are in no list, in the ledger as the last call found it."""
+        from collab.operations.checks.unlisted import unlisted
+
         return [*unlisted(self.session.store.last_seen() or self.ledger())]
 
     def board(

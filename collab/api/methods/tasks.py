@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 from collab.api.methods.base import ProjectBase
 from collab.format.kinds import Task, Ticket
 from collab.format.record import Record
-from collab.operations.queries import listing
-from collab.operations.queries.listing import Listing
-from collab.operations.tasks import claims, next_work
 from collab.rules.context import Outcome
-from collab.rules.criteria import Picks
 
 if TYPE_CHECKING:
     from collab.api.values import NewTask, PromotedValues, RecordChanges, TaskValues, TicketValues
+    from collab.operations.queries.listing import Listing
+    from collab.rules.criteria import Picks
 
 RECHECK_SECONDS = 1.0
 """A lease can run out without any change to the file, so a waiting agent looks again this often."""
@@ -149,6 +147,8 @@ class Tasks(ProjectBase):
         """Try `next` once. With `look_first`, take the lock only if a read has found work."""
         if peek:
             return self.peek(skip=skip)
+        from collab.operations.tasks import next_work
+
         if look_first:
             found = self._read("peek", lambda ctx: next_work.peek(ctx, skip=skip))
             if found.record is None:
@@ -158,10 +158,14 @@ class Tasks(ProjectBase):
 
     def peek(self, *, skip: Collection[str] = ()) -> Outcome[Record | None]:
         """What `next` would give, without taking it."""
+        from collab.operations.tasks import next_work
+
         return self._handed_out(self._read("peek", lambda ctx: next_work.peek(ctx, skip=skip)))
 
     def candidates(self) -> Listing[Task]:
         """The first ten tasks that the caller could claim."""
+        from collab.operations.tasks import next_work
+
         return self._read("candidates", next_work.candidates)
 
     def claim(
@@ -172,6 +176,8 @@ class Tasks(ProjectBase):
         A review, a question, or a mission or phase that needs planning is taken the same way.
         `lease` is in seconds. Claiming what one holds renews the lease.
         """
+        from collab.operations.tasks import claims
+
         return self._handed_out(
             self._write(
                 "claim", lambda ctx: claims.claim(ctx, id, reserve=reserve, lease=lease, force=force, note=note), id=id
@@ -192,6 +198,8 @@ class Tasks(ProjectBase):
 
         A question is then addressed to `to`. With `tried` false, as after a rate limit, no attempt is counted.
         """
+        from collab.operations.tasks import claims
+
         return self._write(
             "release",
             lambda ctx: claims.release(ctx, id, note=note, next_steps=next_steps, to=to, force=force, tried=tried),
@@ -200,6 +208,8 @@ class Tasks(ProjectBase):
 
     def renew(self) -> Outcome[Record | None]:
         """Renew the caller's leases now."""
+        from collab.operations.tasks import claims
+
         return self._write("renew", claims.renew)
 
     def done(
@@ -283,6 +293,7 @@ class Tasks(ProjectBase):
         tag: str | None = None,
     ) -> Listing[Ticket]:
         """The tickets that pass every filter. `type` takes the same words as in `ticket`, and no others."""
+        from collab.operations.queries import listing
         from collab.operations.tasks.tickets import TICKET_TYPE
 
         wanted = TICKET_TYPE.accept(type)

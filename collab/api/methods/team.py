@@ -1,17 +1,21 @@
 """Working together: questions, memory, approvals, and the agents themselves."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from collab.api.methods.base import ProjectBase
 from collab.errors import NotFound
 from collab.format.kinds import Memory, Question, Task
-from collab.operations.team import agents, approvals, memory
-from collab.operations.team.agents import Member
+from collab.operations.team import approvals
 from collab.rules.arguments import merge_arguments, without_none
 from collab.rules.context import Outcome
 from collab.rules.roles import actor_named, check_name
+
+if TYPE_CHECKING:
+    from collab.operations.team.agents import Member
 
 
 class Team(ProjectBase):
@@ -62,6 +66,8 @@ class Team(ProjectBase):
 
     def handover(self, summary: str, *, next_steps: str = "", to: str | None = None) -> Outcome[Memory]:
         """Leave a handover that belongs to no task. `next` gives it once: to `to`, else to the next who asks."""
+        from collab.operations.team import memory
+
         return self._write("handover", lambda ctx: memory.handover(ctx, summary, next_steps=next_steps, to=to))
 
     def remember(
@@ -71,6 +77,8 @@ class Team(ProjectBase):
 
         The earlier versions of a key stay in its record's history.
         """
+        from collab.operations.team import memory
+
         return self._write("remember", lambda ctx: memory.remember(ctx, text, kind=kind, key=key, tags=tags))
 
     def approvals(self) -> list[Task]:
@@ -107,6 +115,8 @@ class Team(ProjectBase):
         With `like_caller`, one that a person registers is a person by default, unless it is a known client.
         A bot can register only bots, and cannot change a listed agent's roles or another's row.
         """
+        from collab.operations.team import agents
+
         if "capabilities" in clear:
             capabilities = merge_arguments({"capabilities": []}, without_none({"capabilities": capabilities}))[
                 "capabilities"
@@ -120,6 +130,8 @@ class Team(ProjectBase):
 
     def agents(self, *, status: str | None = None, type: str | None = None) -> list[Member]:
         """The listed agents, and unlisted ones while they hold something."""
+        from collab.operations.team import agents
+
         return self._read("agents", lambda ctx: agents.agents(ctx, status=status, type=type))
 
     def agent(self, name: str) -> Member:
@@ -132,10 +144,14 @@ class Team(ProjectBase):
 
     def last_seen(self) -> dict[str, datetime]:
         """For each name, when it last did something."""
+        from collab.operations.team import agents
+
         return dict(self.session.query(agents.last_seen))
 
     def teams(self) -> list[str]:
         """The names that `team` takes."""
+        from collab.operations.team import agents
+
         return agents.team_names(self.ledger())
 
     def team(self, name: str) -> Outcome[None]:
@@ -144,14 +160,20 @@ class Team(ProjectBase):
         Unless it is defined there, `reversed` swaps CTO and developer.
         The project's History keeps the default team while another is in its place.
         """
+        from collab.operations.team import agents
+
         return self._write("team", lambda ctx: agents.team(ctx, name))
 
     def pause(self, *, note: str = "") -> Outcome[None]:
         """Pause the whole team: no bot starts anything new until a person resumes."""
+        from collab.operations.team import agents
+
         return self._write("pause", lambda ctx: agents.pause(ctx, note=note))
 
     def resume(self, *, note: str = "") -> Outcome[None]:
         """Let the team go on."""
+        from collab.operations.team import agents
+
         return self._write("resume", lambda ctx: agents.resume(ctx, note=note))
 
     def briefing(self, role: str) -> str:

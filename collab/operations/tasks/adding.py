@@ -16,7 +16,6 @@ from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import counted, listed
 from collab.operations.tasks.edit_gates import refuse_managed_fields
-from collab.operations.tasks.editing import set_blocked_tasks
 from collab.operations.upkeep.voided_approvals import void_changed_approvals
 from collab.rules import leases
 from collab.rules.arguments import without_none
@@ -60,6 +59,8 @@ def add(
 
     created = [ctx.create(Task, values, id) for id, values in batch.new.items()]
     for id, blocked in batch.blocks.items():
+        from collab.operations.tasks.editing import set_blocked_tasks
+
         set_blocked_tasks(ctx, ctx.writable_as(Task, id), blocked)
     refuse_cycles(ctx.ledger, [task.key for task in created if _may_close_circle(ctx.ledger, task)])
     for task in created:

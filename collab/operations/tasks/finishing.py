@@ -27,17 +27,14 @@ from collab.model import indexes
 from collab.model.action_items import Request, request_changes
 from collab.model.inheritance import with_descendants
 from collab.model.phrases import listed
-from collab.operations.plans.missions import close_group
 from collab.operations.upkeep import steps
 from collab.rules import leases, reasons, review_stages
-from collab.rules.archive import unarchive
 from collab.rules.blockers import Purpose, first_blocker, qualified_bots, refuse_unless_forced
 from collab.rules.context import Context, Outcome
 from collab.rules.criteria import Picks, require_ticked, with_ticks
 from collab.rules.endings import condition_is_met, outcome_of
 from collab.rules.group_blocks import group_blocks
 from collab.rules.leases import is_holder
-from collab.rules.links import reopening_hint
 from collab.rules.phase_order import conditional_on
 from collab.rules.planning import planning_need, record_breakdown
 from collab.rules.reasons import Blocker
@@ -79,6 +76,8 @@ def done(
         return _already_finished(ctx, record, note)
     failed = _has_failed(outcome)
     if isinstance(record, Mission | Phase):
+        from collab.operations.plans.missions import close_group
+
         if failed or review or actual_hours is not None:
             message = f"{record.id} is a {record.kind}, and only a task can fail, be reviewed or have hours"
             raise Invalid("task-only", message, "`add` the tasks that it still needs, or give it up with `plan`")
@@ -288,6 +287,9 @@ def _send_back(ctx: Context, task: Task, request: Request) -> Outcome:
 
 def reopen(ctx: Context, id: str, *, note: str = "", status: str = statuses.TODO) -> Outcome:
     """Open a finished task again, from the archive too, as `todo` or `backlog`. Its dependants wait for it again."""
+    from collab.rules.archive import unarchive
+    from collab.rules.links import reopening_hint
+
     if not isinstance(record := ctx.ledger.find(id), Task):
         raise Invalid(
             "wrong-kind", f"{record.id} is a {record.kind}, and `reopen` is for tasks", reopening_hint(record)

@@ -13,8 +13,6 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.operations.queries.inbox import restricted_tasks
 from collab.operations.queries.listing import Listing
-from collab.operations.queries.project_state import project_state
-from collab.operations.tasks.claims import claim
 from collab.rules import leases
 from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import GRACE_PERIOD, Context, Outcome
@@ -41,6 +39,8 @@ def next_work(ctx: Context, *, lease: int | None = None, reserve: bool = False, 
     if isinstance(record, Memory):
         record = ctx.set_status(record, statuses.RECEIVED, {}, ctx.entry(Received()))
         return ctx.outcome(f"A handover for {ctx.actor.name}.", record, work="read")
+    from collab.operations.tasks.claims import claim
+
     resumed = record.holder is not None and not record.is_reserved
     taken = claim(ctx, record.key, lease=lease, reserve=reserve)
     if not resumed:
@@ -161,6 +161,8 @@ def _is_for_person(ctx: Context, record: Record) -> bool:
 def _nothing(ctx: Context) -> Outcome:
     if ctx.caller.only:
         return ctx.outcome(f"Your part in {ctx.caller.only} is over. Stop now.", state="finished")
+    from collab.operations.queries.project_state import project_state
+
     state, why = project_state(ctx)
     notes = []
     if state == "waiting" and (task := next(ready_in_order(ctx.ledger), None)):

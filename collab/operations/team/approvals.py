@@ -7,17 +7,14 @@ from collab.format.events import Authorised, Cancelled, Postponed, Rejected, Sea
 from collab.format.history import SYSTEM
 from collab.format.kinds import Task
 from collab.model import indexes
-from collab.model.approval import covered
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
 from collab.rules import reasons
 from collab.rules.context import Context, Outcome
 from collab.rules.group_blocks import approver, group_blocks, needing_approval, sealed_approval
 from collab.rules.leases import holder_of
-from collab.rules.links import stuck_task_notes
 from collab.rules.reasons import Blocker
 from collab.rules.roles import actor_named, check_name, is_known
-from collab.rules.transitions import move
 
 
 def approvals(ctx: Context) -> list[Task]:
@@ -44,6 +41,8 @@ def approval_scope(ledger: Ledger, task: Task) -> list[str]:
 
 
 def _described(task: Task) -> list[str]:
+    from collab.model.approval import covered
+
     return [*task.description.splitlines(), *(f"Criterion: {_flat(text)}" for text in covered(task).criteria)]
 
 
@@ -117,6 +116,9 @@ def reject(ctx: Context, id: str, *, by: str | None = None, note: str = "") -> O
     (person, behalf), task = _signer(ctx, by), ctx.writable_as(Task, id)
     if task.is_cancelled and (last := task.last(Rejected, Cancelled)) and isinstance(last, Rejected):
         return ctx.outcome(f"{last.by} has already rejected {task.id}.", task)
+    from collab.rules.links import stuck_task_notes
+    from collab.rules.transitions import move
+
     entry = ctx.entry(Rejected(on_behalf_of=behalf), note, by=person)
     task = move(ctx, _task_to_decide(ctx, id), statuses.CANCELLED, entry, {"approved_by": None}, force=True)
     family = [task]

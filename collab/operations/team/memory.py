@@ -15,11 +15,9 @@ from collab.format.rewrite import accept
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed, required, title_and_description
-from collab.operations.tasks.claims import handover_text
 from collab.rules import leases
 from collab.rules.context import Context, Outcome
 from collab.rules.roles import check_name
-from collab.text.words import fold, stem, stems
 
 _COMPARED_LENGTH = 2000
 """How much of a text is compared."""
@@ -33,6 +31,8 @@ def _labels(_: Ledger, memory: Memory) -> set[str]:
     """The stems of a memory's words, its tags after `#`, and the IDs and paths that it names after `=`."""
     if memory.finished or memory.type == "handover":
         return set()
+    from collab.text.words import fold, stem, stems
+
     text = f"{memory.topic or ''} {text_of(memory)[:_COMPARED_LENGTH]}"
     named = (key_of(found) if is_id(found) else fold(found) for found in re.findall(_ID_OR_PATH, text))
     return {*stems(text), *(f"#{stem(fold(tag))}" for tag in memory.tags), *(f"={name}" for name in named)}
@@ -95,6 +95,8 @@ def _repeated(ledger: Ledger, text: str, values: Mapping[str, Any]) -> Memory | 
 
 def handover(ctx: Context, summary: str, *, next_steps: str = "", to: str | None = None) -> Outcome:
     """Leave a handover that belongs to no task. `next` gives it once: to `to`, else to the next who asks."""
+    from collab.operations.tasks.claims import handover_text
+
     text, recipient = handover_text(required(summary, "summary"), next_steps), check_name(to) if to else None
     for earlier in indexes.current_memories(ctx.ledger, "handover"):
         if (text_of(earlier), earlier.to) == (text, recipient):
@@ -114,6 +116,8 @@ def related_memories(ledger: Ledger, record: Record, most: int = 5) -> list[Memo
     groups = _by_label.groups(ledger)
     if not groups:
         return []
+    from collab.text.words import fold, stem, stems
+
     weights = dict.fromkeys(stems(record.description[:_COMPARED_LENGTH]), 0.5)
     for word in stems(record.title):
         weights |= {word: 1.5 if len(word) > 5 else 1, f"#{word}": 1.5}

@@ -25,7 +25,6 @@ from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.format.statuses import NOT_BEGUN
 from collab.model import indexes
-from collab.model.approval import has_current_digest
 from collab.model.ledger import Ledger
 from collab.operations.team.approvals import stop_unapproved_work
 from collab.operations.upkeep import cancellations
@@ -118,6 +117,8 @@ def _change(ctx: Context, record: Record, values: Mapping[str, object], event: E
 def _seal_approvals(ctx: Context) -> None:
     """Tie an approval that was typed by hand, or sealed by an older version, to the task as it is now."""
     for task in needing_approval(ctx.ledger):
+        from collab.model.approval import has_current_digest
+
         if task.approved_by and not has_current_digest(task) and (name := approver(ctx.ledger, task)):
             _change(ctx, task, {"approved_by": sealed_approval(name, task)}, Sealed(approver=name))
 

@@ -3,7 +3,6 @@
 from collab.format.events import Voided
 from collab.format.kinds import Task
 from collab.format.record import Record
-from collab.model.approval import covered
 from collab.model.inheritance import task_tree
 from collab.model.ledger import Ledger
 from collab.rules.context import Context
@@ -61,6 +60,8 @@ def _nearest_needing_approval(ledger: Ledger, key: str, known: dict[str, str]) -
 
 
 def _outdates(ctx: Context, before: Task | None, task: Task, approved: Task) -> bool:
+    from collab.model.approval import covered
+
     if ctx.actor.is_person:
         return task is approved and before is not None and covered(before) != covered(task)
     if before is None or covered(before) != covered(task):

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from collab.git.commits import IndexEntry
 from collab.git.memo import stamp_of
 from collab.store.location import Location
+
+if TYPE_CHECKING:
+    from collab.git.commits import IndexEntry
 
 # The reasons for leaving the file alone. Each lasts until git moves.
 STRANGER = "stranger"
@@ -66,7 +68,7 @@ class CloneState(NamedTuple):
     def is_archive_behind(self) -> bool:
         return self.archive_fingerprint != self.archive_file_fingerprint
 
-    def with_index_entry(self, path: str, entry: IndexEntry | None) -> "CloneState":
+    def with_index_entry(self, path: str, entry: "IndexEntry | None") -> "CloneState":
         """The state with this as the file's entry in git's index. The very same object if it has that already."""
         summary = f"{entry.blob} {entry.written}" if entry else ""
         if summary == self.index_entries.get(path, ""):

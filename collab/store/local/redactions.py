@@ -1,6 +1,5 @@
 """Storing the fingerprints by which redacted texts are recognised, and removing such texts from backups and logs."""
 
-import glob
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import NamedTuple
 from collab.errors import Damaged
 from collab.model.redactions import MIN_REDACTED_LENGTH, CleanedLine, LineFingerprint, Redactions
 from collab.store.files.atomic import sync_file, write_file
-from collab.store.local.run_logs import logs_folder
 from collab.store.location import Location
 from collab.text.secret_shapes import MASK
 
@@ -70,12 +68,16 @@ def clean_copies(location: Location, lines: Sequence[str], *, dry_run: bool = Fa
 
 
 def _backups(location: Location) -> list[Path]:
+    import glob
+
     patterns = (f"{glob.escape(path.name)}.*bak" for path in (location.path, location.archive))
     backups = [path for pattern in patterns for path in location.path.parent.glob(pattern)]
     return list(filter(_is_plain_file, [*backups, *location.state.glob("*.damaged")]))
 
 
 def _logs(location: Location) -> list[Path]:
+    from collab.store.local.run_logs import logs_folder
+
     return list(filter(_is_plain_file, [*location.state.glob("refusals.*"), *logs_folder(location).rglob("*")]))
 
 
