@@ -23,7 +23,7 @@ BYTE_WORK = (
 )
 DECIDING = tuple(f"collab/{folder}/" for folder in ("model", "merge", "rules", "operations", "store", "runner"))
 """These may only put an action or a detail into a message. Other modules may also hand it on whole."""
-HANDING_ON = "collab/operations/queries/listing.py"
+HANDING_ON = "collab/operations/queries/history.py"
 TAKING_APART = {
     "get",
     "match",

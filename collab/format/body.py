@@ -103,7 +103,7 @@ def _could_be_structure(text: str, fields: FieldTable, labels: Mapping[str, Part
         if (
             re.match(_STRUCTURE, line)
             or (label and word(label[2]) in labels)
-            or (field_line and (field_line[2] or word(field_line[4]) in fields.by_key))
+            or (field_line and (field_line["bullet"] or word(field_line["key"]) in fields.by_key))
         ):
             return True
     return False

@@ -53,7 +53,9 @@ def count(noun: str = "", *, separator: str = ",") -> int | None:
     """Declare a number, which is written with its noun: `1 task`, `1,200 tasks`."""
 
     def write(number: int) -> str:
-        return f"{number:{separator}} {noun}{'' if number == 1 else 's'}" if noun else str(number)
+        if not noun:
+            return str(number)
+        return f"{number:{separator}} {noun}{'' if number == 1 else 's'}"
 
     def read(words: str) -> int:
         return int(words.partition(" ")[0].replace(",", ""))
@@ -93,7 +95,7 @@ class Form:
         if not words.startswith(self.segments[0]):  # That rules out most forms, without the cost of compiling them.
             return None
         if self._pattern is None:
-            segments = [re.escape(piece).replace("…", ".*") for piece in self.segments]
+            segments = [re.escape(segment).replace("…", ".*") for segment in self.segments]
             segments[1::2] = [f"(?P<{name}>{declared[name].pattern})" for name in self.placeholders]
             self._pattern = re.compile("".join(segments), re.DOTALL)
         if not (found := self._pattern.fullmatch(words)):

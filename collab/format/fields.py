@@ -11,7 +11,12 @@ from collab.format.values import Codec, word
 T = TypeVar("T")
 
 KEY_PATTERN = r"[^\W_](?:[\w .-]{0,46}\w)?"
-FIELD_LINE = re.compile(rf"(\s*+([-*+]\s++)?(\*\*|__|`|)({KEY_PATTERN}) ?(?:\3 ?[:：]|[:：]\3)(\s*+))(.*)")
+FIELD_LINE = re.compile(
+    r"(?P<before_value>\s*+(?P<bullet>[-*+]\s++)?(?P<emphasis>\*\*|__|`|)"
+    rf"(?P<key>{KEY_PATTERN}) ?(?:(?P=emphasis) ?[:：]|[:：](?P=emphasis))(?P<space>\s*+))"
+    r"(?P<value>.*)"
+)
+"""Matches a field in any way that people type one, such as `- status: todo` or `**Status:** todo`."""
 
 _BULLET = r"^[-*+]\s+"
 _COLON, _SPACE = b": "
@@ -124,10 +129,10 @@ class FieldTable:
         if colon and (known := self._by_standard_prefix.get(lead)):
             item = _parse_value(known, known.key, text.strip())
         elif found := FIELD_LINE.match(line.decode()):
-            known, text = self.by_key.get(word(found[4])), found[6].strip()
-            if not known and not (found[2] and (found[5] or not text)):
+            known, text = self.by_key.get(word(found["key"])), found["value"].strip()
+            if not known and not (found["bullet"] and (found["space"] or not text)):
                 return None
-            item = _parse_value(known, found[4], text)
+            item = _parse_value(known, found["key"], text)
         else:
             return None
         return add_to_cache(self._seen, line, item)
@@ -151,8 +156,8 @@ class FieldTable:
         start, end, first = placed
         text = first.text
         for line in lines[start + 1 : end]:
-            piece, bullets = re.subn(_BULLET, "", line.decode().strip())
-            text += (", " if bullets and text else " ") + piece
+            more, bullets = re.subn(_BULLET, "", line.decode().strip())
+            text += (", " if bullets and text else " ") + more
         return _parse_value(first.field, first.key, text.strip())
 
 

@@ -69,8 +69,8 @@ def fields_in_text(record: Record) -> Iterator[Found]:
     lines = _LineCounter(record)
     for found in re.compile(_KEY_AND_VALUE).finditer(record.raw, record.spans["description"].start):
         field_line = FIELD_LINE.match(found[0].decode().lstrip("\n"))
-        if field_line and word(field_line[4]) in record.table.by_key:
-            yield Found(lines.at(found.start() + 1), field_line[4])
+        if field_line and word(field_line["key"]) in record.table.by_key:
+            yield Found(lines.at(found.start() + 1), field_line["key"])
 
 
 def unreadable_history_lines(record: Record) -> Iterator[int]:

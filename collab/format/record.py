@@ -357,7 +357,9 @@ class Record(Frozen, Block, HasStatus):
 
     def _find_written_uid(self) -> str | None:
         span = self.spans.get("history")
-        for found in re.compile(_CREATED_UID).finditer(self.raw, span.start, span.end) if span else ():
+        if span is None:
+            return None
+        for found in re.compile(_CREATED_UID).finditer(self.raw, span.start, span.end):
             entry = read_entry(self.raw[self.raw.rfind(b"\n", 0, found.start()) + 1 : found.end()])
             if isinstance(entry, Created):
                 return found[1].decode().lower()

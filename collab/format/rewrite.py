@@ -195,12 +195,12 @@ def _field_splices(record: Record, values: Mapping[str, Any]) -> Iterator[_Splic
             name = item.field.name if item.field else f"+{word(item.key)}"
             by_name.setdefault(name, []).append((start, end, item))
 
-    first = FIELD_LINE.match(lines[present[0][0]].decode()) if present else None
-    # Indent a new line like the others. If they were deeper, they would be read as its continuation.
-    indent = first[1][: len(first[1]) - len(first[1].lstrip(" \t"))] if first else ""
-    bullet = indent + (first[2] if first and first[2] else "- ")
-    after = ends[present[0][0] - 1] if present else ends[0]
-    gap = "" if present else "\n"
+    # A new line is inserted at `after`. The first field of a record needs a blank line above it.
+    if present:
+        first_line, _, _ = present[0]
+        bullet, after, gap = _bullet_like(lines[first_line]), ends[first_line - 1], ""
+    else:
+        bullet, after, gap = "- ", ends[0], "\n"
     for name, key, text in _field_updates(record, values):
         spans = by_name.get(name, [])
         if name.startswith("+") and not spans and present:
@@ -209,16 +209,32 @@ def _field_splices(record: Record, values: Mapping[str, Any]) -> Iterator[_Splic
             for number, (start, end, _) in enumerate(spans):
                 typed = FIELD_LINE.match(lines[start].decode().rstrip("\r"))
                 if text and typed and not number:
-                    yield _Splice(starts[start], ends[end - 1], f"{typed[1]}{'' if typed[5] else ' '}{text}")
-                else:
+                    space = "" if typed["space"] else " "
+                    yield _Splice(starts[start], ends[end - 1], typed["before_value"] + space + text)
+                else:  # The field is removed, or this line repeats it.
                     yield _Splice(ends[start - 1], ends[end - 1], "")
         elif text:
             yield _Splice(after, after, f"{gap}\n{bullet}{key}: {text}")
             gap = ""
         if spans:
-            after = ends[spans[-1][1] - 1]
-    if not present and not gap and len(lines) > 1 and lines[1].strip():
-        yield _Splice(after, after, "\n")
+            _, end, _ = spans[-1]
+            after = ends[end - 1]
+    added_first_field = not present and not gap
+    if added_first_field and len(lines) > 1 and lines[1].strip():
+        yield _Splice(after, after, "\n")  # Separate the fields from text that was right below the heading.
+
+
+def _bullet_like(field_line: bytes) -> str:
+    """Return the indentation and bullet for a new field, copied from an existing one.
+
+    If the existing lines were indented more deeply, they would be read as a continuation of the new one.
+    """
+    found = FIELD_LINE.match(field_line.decode())
+    if not found:
+        return "- "
+    start = found["before_value"]
+    indent = start[: len(start) - len(start.lstrip(" \t"))]
+    return indent + (found["bullet"] or "- ")
 
 
 def _field_updates(record: Record, values: Mapping[str, Any]) -> Iterator[_FieldUpdate]:

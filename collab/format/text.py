@@ -144,9 +144,10 @@ def _without_markdown(text: str, hidden: str, also: str = "") -> str:
         return text
     references = {ord(each): reference(each) for each in hidden} | {ord("\n"): _LINE_BREAK}
     words = () if "`" in text else misread_words(text, tags=False, emphasis=False, also=also)
-    pieces = _split_at_words(text, words)
+    stretches = _split_at_words(text, words)
     return "".join(
-        _as_code_span(piece) if is_word else _escape_unsafe(piece).translate(references) for piece, is_word in pieces
+        _as_code_span(stretch) if is_word else _escape_unsafe(stretch).translate(references)
+        for stretch, is_word in stretches
     )
 
 
@@ -178,13 +179,13 @@ def _escape_prose(line: str, unambiguous: bool, heading: tuple[int, int] | None 
             + _escape_unsafe(line[start + 1 :])
         )
     words = misread_words(line, tags=unambiguous, emphasis=True)
-    pieces = []
-    for piece, is_word in _split_at_words(line, sorted([*words, heading]) if heading else words):
-        parts = [] if is_word else piece.split("`")
+    stretches = []
+    for stretch, is_word in _split_at_words(line, sorted([*words, heading]) if heading else words):
+        parts = [] if is_word else stretch.split("`")
         parts[::2] = map(_escape_unsafe, parts[::2])
         parts[1::2] = [_escape_code(part, unambiguous) for part in parts[1::2]]
-        pieces.append(_as_code_span(piece) if is_word else "`".join(parts))
-    return "".join(pieces)
+        stretches.append(_as_code_span(stretch) if is_word else "`".join(parts))
+    return "".join(stretches)
 
 
 def _escape_code(text: str, unambiguous: bool) -> str:

@@ -131,8 +131,8 @@ def listing(item: Codec, separators: str = ",") -> Codec:
             text = text[1:-1]
         for separator in separators:
             text = text.replace(separator, ",")
-        pieces = re.findall(_ITEM, text) if "`" in text else text.split(",")
-        return [piece for piece in map(str.strip, pieces) if piece]
+        parts = re.findall(_ITEM, text) if "`" in text else text.split(",")
+        return [part for part in map(str.strip, parts) if part]
 
     def read(text: str) -> tuple[Any, ...]:
         return () if text.lower() in _WORDS_FOR_NONE else _distinct(map(item.read, split(text)))

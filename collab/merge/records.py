@@ -88,7 +88,7 @@ class _Merge:
         self.context = context
         self.is_copy = base is None and ours.created == theirs.created
         """Whether one side copied the record from the other after the base. Only the histories show when."""
-        # All are read as our kind, which depends on the section that a record stands in.
+        # All are read as our kind, which depends on the section that a record is in.
         self.base, self.ours, self.theirs = (
             RecordParts(each if type(each) is type(ours) else ours.reread(each.raw, each.id))
             for each in (base or ours.reread(b"###"), ours, theirs)
@@ -172,13 +172,9 @@ class _Merge:
             return *status_and_claim.status_values(side.record), side.text("status") if side.record.faults else None
 
         def changed_status(side: RecordParts) -> bool:
-            renewed = side.record.lease != self.base.record.lease
-            still_holds = renewed and status_and_claim.was_renewed_before_expiry(
-                side.record, status_events[self._other(side)]
-            )
-            gives_way = status_events[self._other(side)] and status_and_claim.differs_only_in_lease_or_branch(
-                self.base.record, side.record
-            )
+            old, record, other_events = self.base.record, side.record, status_events[self._other(side)]
+            still_holds = record.lease != old.lease and status_and_claim.was_renewed_before_expiry(record, other_events)
+            gives_way = other_events and status_and_claim.differs_only_in_lease_or_branch(old, record)
             return bool(status_events[side]) or (state(side) != state(self.base) and not gives_way) or still_holds
 
         def rank(side: RecordParts) -> tuple[Any, ...]:
@@ -231,6 +227,7 @@ class _Merge:
             return isinstance(entry, _EVENTS_THAT_SET.get(name, ())) or entry in claims
 
         def rank(side: RecordParts) -> tuple[Any, ...]:
+            """The stricter gate wins, then a hand edit (which has no history line), then the later change."""
             lines = self._new_lines_about(side, concerns)
             return status_and_claim.strictness(name, side.value(name)), not lines, [entry.at for entry in lines[-1:]]
 

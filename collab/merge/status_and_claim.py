@@ -84,10 +84,14 @@ def differs_only_in_lease_or_branch(base: Record, record: Record) -> bool:
 
 def describe(record: Record) -> str:
     """Return the status and the claim in words, for the report of a clash."""
-    outcome = getattr(record, "outcome", None)
-    claim = f", {'held' if record.holder else 'claimed'} by {record.claimed_by}" if record.claimed_by else ""
-    back = f", returns to {name}" if (name := getattr(record, "returns_to", None)) else ""
-    return record.status + (f" ({outcome})" if outcome else "") + claim + back
+    words = record.status
+    if outcome := getattr(record, "outcome", None):
+        words += f" ({outcome})"
+    if record.claimed_by:
+        words += f", {'held' if record.holder else 'claimed'} by {record.claimed_by}"
+    if name := getattr(record, "returns_to", None):
+        words += f", returns to {name}"
+    return words
 
 
 class Precedence(NamedTuple):

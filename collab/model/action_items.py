@@ -13,7 +13,7 @@ from collab.format.record import Record
 from collab.model.phrases import bullets
 
 
-class Request(NamedTuple):
+class ChangeRequest(NamedTuple):
     """What a review that declines a task writes: an unsigned history line, its note, and the task's new criteria."""
 
     declined: Declined
@@ -26,7 +26,7 @@ def action_items(task: Record) -> frozenset[str]:
     return frozenset(text for entry in task.history if isinstance(entry, Declined) for text in entry.action_items)
 
 
-def request_changes(task: Record, note: str, items: str | Sequence[str]) -> Request:
+def request_changes(task: Record, note: str, items: str | Sequence[str]) -> ChangeRequest:
     """Turn a reviewer's items into unticked criteria. An item that repeats a criterion only unticks it."""
     given = [items] if isinstance(items, str) else items
     texts = list(dict.fromkeys(" ".join(item.split()) for item in given if item.strip()))
@@ -36,7 +36,7 @@ def request_changes(task: Record, note: str, items: str | Sequence[str]) -> Requ
     added = [text for text in texts if text not in original]
     criteria = [Criterion(text, done and text not in texts) for text, done in task.criteria]
     criteria += [Criterion(text) for text in texts if text not in present]
-    return Request(
+    return ChangeRequest(
         declined=Declined(item_count=len(added) or None),
         note="\n".join([note.strip(), *bullets(repeated), *bullets(added)]),
         criteria=tuple(criteria),

@@ -1,4 +1,4 @@
-"""What a clone knows beyond the file. The store gathers it, so that operations need no I/O."""
+"""What a clone knows that is not in the file. The store gathers it, so that operations need no I/O."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, timedelta

@@ -55,19 +55,22 @@ class View(Generic[T]):
 
     def __call__(self, ledger: "Ledger") -> T:
         value: T
-        if state := ledger.views.get(self):
-            value, pending = state
+        if cached := ledger.views.get(self):
+            value, pending = cached
             if not pending:
                 return value
-        state = state or ledger.view_to_start_from(self)
-        if state is None:
-            value = self.build(ledger)
-        else:
-            value, pending = state
-            if pending:
-                value = self.update(ledger, value, pending) if self.update else self.build(ledger)
+        value = self._compute(ledger, cached or ledger.view_to_start_from(self))
         ledger.views[self] = (value, ())
         return value
+
+    def _compute(self, ledger: "Ledger", start: "ViewState | None") -> T:
+        if start is None:
+            return self.build(ledger)
+        value: T
+        value, pending = start
+        if not pending:
+            return value
+        return self.update(ledger, value, pending) if self.update else self.build(ledger)
 
 
 ViewState = tuple[Any, tuple[Change, ...]]

@@ -28,7 +28,8 @@ def required(text: str, what: str) -> str:
 
 def bullets(texts: str | Sequence[str]) -> list[str]:
     """Return the lines of a Markdown list. A single string is one item."""
-    return [f"- {text.strip()}" for text in ([texts] if isinstance(texts, str) else texts) if text.strip()]
+    items = [texts] if isinstance(texts, str) else texts
+    return [f"- {item.strip()}" for item in items if item.strip()]
 
 
 def title_and_description(text: str) -> dict[str, str]:

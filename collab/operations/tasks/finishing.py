@@ -24,7 +24,7 @@ from collab.format.record import Record
 from collab.format.rewrite import accept
 from collab.format.statuses import Category
 from collab.model import indexes
-from collab.model.action_items import Request, request_changes
+from collab.model.action_items import ChangeRequest, request_changes
 from collab.model.inheritance import with_descendants
 from collab.model.phrases import listed
 from collab.operations.upkeep import steps
@@ -243,7 +243,7 @@ def report_merge(
         raise Refused("in-review", f"{task.id} waits for its {waiting}, not for a merge", "have it reviewed first")
     if merged:
         return _pass_stage(ctx, task, note, commit)
-    return _send_back(ctx, task, Request(Declined(merge_failure=cause), note, task.criteria))
+    return _send_back(ctx, task, ChangeRequest(Declined(merge_failure=cause), note, task.criteria))
 
 
 def _check_in_review(task: Task) -> None:
@@ -275,7 +275,7 @@ def _refuse_unmet_criteria(ctx: Context, task: Task) -> None:
         require_ticked(task, task.criteria, "tick those that are met with `edit` and `check`, or ask for `changes`")
 
 
-def _send_back(ctx: Context, task: Task, request: Request) -> Outcome:
+def _send_back(ctx: Context, task: Task, request: ChangeRequest) -> Outcome:
     if not request.note.strip():
         raise Invalid("no-reason", f"sending {task.id} back needs a note", "say what must change")
     author = review_stages.author(task)
