@@ -1,4 +1,4 @@
-"""Which records are in the file or in the archive only together, and bringing them back from there."""
+"""Which records must move to and from the archive together, and moving them back into the file."""
 
 from collections.abc import Iterable
 
@@ -15,7 +15,7 @@ from collab.rules.endings import outcome_of
 
 
 def kept_together(ledger: Ledger, records: Iterable[Record]) -> dict[str, list[str]]:
-    """For each key, the keys of the records that must be in the file as long as that one is."""
+    """Map each record's key to the keys of the records that must stay in the file while it does."""
     tied: dict[str, list[str]] = {}
     for record in records:
         for name, ref, _ in links_of(record):
@@ -26,37 +26,44 @@ def kept_together(ledger: Ledger, records: Iterable[Record]) -> dict[str, list[s
     return tied
 
 
-def archive_draft(shelf: Ledger) -> Draft:
-    for problem in shelf.document.damage:
+def archive_draft(archive: Ledger) -> Draft:
+    """Return a draft of the archive. Raises Damaged if the archive cannot be read whole."""
+    for problem in archive.document.damage:
         raise Damaged(problem.code, f"the archive is damaged on line {problem.line}: {problem.message}", problem.hint)
-    return Draft(shelf)
+    return Draft(archive)
 
 
 def unarchive(ctx: Context, id: str) -> list[Record]:
-    """If the task is in the archive, move it back whole. Returns the records that came with it.
+    """If the task is in the archive, move it back into the file. Returns the other records that came with it.
 
-    Those are the ones tied to it, and the tasks that were skipped for its outcome. An undo leaves them in the file.
+    The move counts as upkeep, so an undo leaves all of them in the file.
     """
     ledger = ctx.ledger
-    if ledger.key(id) in ledger.records or not (old := ledger.archive()):
+    if ledger.key(id) in ledger.records or not (archive := ledger.archive()):
         return []
-    task, shelf = ledger.find_as(Task, id), archive_draft(old)
-    tied = kept_together(ledger, old.records.values())
-    for each in old.of_kind(Task):
-        if each.when and outcome_of(each) == "skipped":
-            tied.setdefault(ledger.key(each.when.task), []).append(each.key)
-    queue, coming = [task.key], set()
-    for key in queue:
-        if key not in coming and key in old.records and key not in ledger.records:
-            coming.add(key)
-            queue += tied.get(key, ())
+    task, draft = ledger.find_as(Task, id), archive_draft(archive)
     others = []
-    for record in (record for key, record in old.records.items() if key in coming):
-        old.check_not_broken(record)
-        shelf.remove(record)
-        back = ctx.change(for_document(record, ledger.document), {}, ctx.entry(Unarchived()))
-        others += [] if record is task else [back]
-    new = shelf.commit()
-    ledger.attach_archive(lambda: new)
+    for record in _records_to_restore(ledger, archive, task):
+        archive.check_not_broken(record)
+        draft.remove(record)
+        restored = ctx.change(for_document(record, ledger.document), {}, ctx.entry(Unarchived()))
+        if record is not task:
+            others.append(restored)
+    new_archive = draft.commit()
+    ledger.attach_archive(lambda: new_archive)
     ctx.upkeep_steps = len(ledger.steps)
     return others
+
+
+def _records_to_restore(ledger: Ledger, archive: Ledger, task: Task) -> list[Record]:
+    """Return the task, the records that are kept together with it, and the tasks that its outcome skipped."""
+    tied = kept_together(ledger, archive.records.values())
+    for each in archive.of_kind(Task):
+        if each.when and outcome_of(each) == "skipped":
+            tied.setdefault(ledger.key(each.when.task), []).append(each.key)
+    queue, keys = [task.key], set()
+    for key in queue:
+        if key not in keys and key in archive.records and key not in ledger.records:
+            keys.add(key)
+            queue += tied.get(key, ())
+    return [record for key, record in archive.records.items() if key in keys]

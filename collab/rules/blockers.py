@@ -1,7 +1,7 @@
 """The one answer to "can this be taken?", for every kind of record and every purpose.
 
 The reasons and their wording are in `reasons.py`. What a record waits for comes from `waiting.py`, and whose
-work it is from `eligibility.py`. This module puts them together, and nothing else asks those two why not.
+work it is from `eligibility.py`. This module combines the two, and all other code asks here.
 """
 
 from collections.abc import Callable, Iterator
@@ -31,7 +31,7 @@ class Purpose(StrEnum):
     QUALIFY = auto()
     """Be the right agent for the work, whether or not it is free now."""
     CHANGE = auto()
-    """Change it in a way that its holder would mind."""
+    """Change it in a way that affects its holder."""
     HOLD = auto()
     """Hold it, whatever its status and whatever it waits for."""
     NEXT = auto()
@@ -50,7 +50,7 @@ class Purpose(StrEnum):
 
 
 _ForAnyone = Literal[Purpose.START, Purpose.CONTINUE]
-"""The purposes whose blockers are the same whoever asks, so that a ledger is enough."""
+"""The purposes whose blockers do not depend on who asks. They need only a ledger, not a Context."""
 
 
 @overload
@@ -60,9 +60,9 @@ def blockers(scope: Context, record: Record, purpose: Purpose, actor: Actor | No
 def blockers(
     scope: Context | Ledger, record: Record, purpose: Purpose, actor: Actor | None = None
 ) -> Iterator[Blocker]:
-    """Why `actor` cannot do this with the record now, the most telling reason first. The default is the caller.
+    """Yield the reasons why `actor` cannot do this with the record now, the most important first.
 
-    The reasons are found as they are read, so read them before changing the ledger.
+    `actor` defaults to the caller. The reasons are computed lazily, so read them before changing the ledger.
     """
     return _find(scope, record, purpose, actor)
 
@@ -74,12 +74,15 @@ def first_blocker(scope: Context, record: Record, purpose: Purpose, actor: Actor
 def first_blocker(
     scope: Context | Ledger, record: Record, purpose: Purpose, actor: Actor | None = None
 ) -> Blocker | None:
-    """The first of `blockers`. None means that nothing is in the way."""
+    """Return the first of `blockers`, or None if nothing is in the way."""
     return next(_find(scope, record, purpose, actor), None)
 
 
 def refuse_unless_forced(ctx: Context, record: Record, purpose: Purpose, force: bool) -> list[Forced]:
-    """Raise Refused for a blocker, unless a person forces it. Returns the history line that says so, if needed."""
+    """Raise Refused if there is a blocker, unless a person forces the change.
+
+    Returns the history line that records the forcing, or an empty list if there was nothing to force.
+    """
     found = list(blockers(ctx, record, purpose))
     if found and force:
         ctx.require_person("force a change")
@@ -91,7 +94,7 @@ def refuse_unless_forced(ctx: Context, record: Record, purpose: Purpose, force: 
 
 
 def qualified_bots(ctx: Context, record: Record) -> list[Actor]:
-    """The listed bots whose work the record is. With none, it waits for a person."""
+    """Return the listed bots that may do the work on the record. If there are none, it waits for a person."""
     return [bot for bot in ctx.bots if not first_blocker(ctx, record, Purpose.QUALIFY, bot)]
 
 
@@ -122,7 +125,7 @@ def _against_holding(ctx: Context, actor: Actor, record: Record) -> Iterator[Blo
         yield Blocker(reasons.STARTED_FOR_ANOTHER, ctx.caller.only)
 
 
-def _against_offering(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
+def _against_next(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
     if isinstance(record, Task) and not record.is_in_review:
         yield from _against_building(ctx, actor, record)
     elif not record.lifecycle.holdable:
@@ -148,13 +151,13 @@ def _against_building(ctx: Context, actor: Actor, task: Task) -> Iterator[Blocke
 
 
 def _against_claiming(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
-    """Unlike `next`, a claim can start a reserved task, and take what an import left in the backlog."""
+    """The blockers are those of `next`, but a claim can also start a reserved task or an imported backlog task."""
     if record.is_begun and is_holder(ctx, record, actor):
         yield from Waits(ctx.ledger).before_going_on(record)
         return
-    for blocker in _against_offering(ctx, actor, record):
-        was_left_there = blocker.reason is reasons.IN_BACKLOG and is_as_imported(record)
-        if not (was_left_there or is_only_imported(ctx.ledger, blocker)):
+    for blocker in _against_next(ctx, actor, record):
+        in_backlog_by_import = blocker.reason is reasons.IN_BACKLOG and is_as_imported(record)
+        if not (in_backlog_by_import or is_only_imported(ctx.ledger, blocker)):
             yield blocker
 
 
@@ -181,7 +184,7 @@ def _against_closing(ctx: Context, actor: Actor, group: Mission | Phase) -> Iter
 
 
 def _against_setting_aside(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
-    """People and planners may set aside any task that nobody holds. Other bots may not touch another's."""
+    """People and planners may set aside any task that nobody holds. Other bots may set aside only their own."""
     if record.holder:
         yield from _against_changing(ctx, actor, record)
         return
@@ -225,7 +228,7 @@ _FOR_AN_ACTOR: dict[Purpose, Callable[[Context, Actor, Record], Iterator[Blocker
     Purpose.QUALIFY: _against_qualifying,
     Purpose.CHANGE: _against_changing,
     Purpose.HOLD: _against_holding,
-    Purpose.NEXT: _against_offering,
+    Purpose.NEXT: _against_next,
     Purpose.CLAIM: _against_claiming,
     Purpose.FINISH: _against_finishing,
     Purpose.SET_ASIDE: _against_setting_aside,

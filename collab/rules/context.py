@@ -1,4 +1,4 @@
-"""What every operation is given, and what most of them answer."""
+"""`Context`, which every operation receives, and `Outcome`, which most of them return."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -27,11 +27,11 @@ R = TypeVar("R", bound=Record)
 if TYPE_CHECKING:
     import typing_extensions
 
-    # Before Python 3.13, only type checkers know of defaults.
+    # Before Python 3.13, a TypeVar can have a default only for type checkers.
     About = typing_extensions.TypeVar("About", bound=Record | None, default=Record | None, covariant=True)
 
     class _HasRecord(typing_extensions.Protocol[About]):
-        """An outcome, in the form from which mypy can take the type of `records`."""
+        """The part of an Outcome from which mypy infers the type of `records`."""
 
         @property
         def record(self) -> About: ...
@@ -44,7 +44,7 @@ else:
 MAX_RECORDS_PER_CALL = 20_000
 RETRY_WINDOW = timedelta(seconds=60)
 GRACE_PERIOD = timedelta(seconds=600)
-"""How long after its server's death an agent may come back before it counts as gone."""
+"""How long an agent may be absent, as after its server has died, before others stop waiting for it."""
 
 
 class Outcome(NamedTuple, Generic[About]):
@@ -61,11 +61,11 @@ class Outcome(NamedTuple, Generic[About]):
     freed: tuple[Task, ...] = ()
     """The tasks that became ready."""
     work: str = ""
-    """What the caller is now to do with the record: build, review, test, answer, plan, check or read."""
+    """What the caller should now do with the record: build, review, test, answer, plan, check or read."""
     state: str = ""
     """Why `next` has nothing: finished, waiting, needs_person or stuck."""
     output: Sequence[ProgramOutput] = ()
-    """With `work`: the end of what was printed when it last failed under `collab run`."""
+    """The end of the program output from the last time that this work failed under `collab run`."""
 
     @property
     def record(self) -> About:
@@ -85,24 +85,24 @@ class Context:
         self.now = now.replace(microsecond=0)
         self.actor = actor_for(ledger, caller)
         self.upkeep_steps = 0
-        """How many of the draft's steps came before what the caller asked for. An undo leaves those."""
+        """How many of the draft's steps came before the caller's own operation. An undo keeps those."""
         self.replaced: dict[str, set[str]] = {}
-        """By a record's key, the names of the values that the caller gives anew, whatever they were."""
+        """For each record's key, the names of the values that the caller overwrites rather than adds to."""
         self.deleted: set[str] = set()
         """The keys of the records that the caller deletes, as opposed to archives or renumbers."""
         self.seen: list[tuple[Record, Mapping[str, str]]] = []
-        """Records, each with a receipt for what the caller says that it has read of it."""
+        """The records that the caller says it has read, each with a receipt for the parts that it read."""
         self._numbers: dict[str, int] = {}
 
     def outcome(self, summary: str, *records: Record, notes: Sequence[str] = (), **more: Any) -> Outcome:
         return Outcome(self.ledger, summary, records, tuple(notes), **more)
 
     def entry(self, event: E, note: str = "", *, by: str = "") -> E:
-        """The event as a history line of the caller's, or of `by`, written now."""
+        """Return the event as a history line, dated now and signed by `by` or else by the caller."""
         return event.signed(self.now, by or self.actor.name, clean(note or event.note, "the note"))
 
     def writable(self, id: str) -> Record:
-        """The record, if it is in the file and not broken."""
+        """Find a record in order to change it. Raises if it is missing, archived or broken."""
         record = self.ledger.find(id)
         if record.key not in self.ledger.records:
             raise Refused("archived", f"{record.id} is in the archive", "`reopen` brings a task back")
@@ -113,23 +113,23 @@ class Context:
         return self.ledger.find_as(kind, self.writable(id).key)
 
     def change(self, record: R, values: Mapping[str, Any], *log: Entry) -> R:
-        """Rewrite a record, all but its status."""
+        """Change a record's values and add `log` to its history. Use `set_status` to change its status."""
         if "status" in values:
             raise ValueError("only `set_status` changes a status")
         return self._rewrite(record, values, *log)
 
     def _rewrite(self, record: R, values: Mapping[str, Any], *log: Entry) -> R:
-        """A record that was typed by hand gets its status and its uid on the way."""
+        """Write the values and history lines. A record that was typed by hand also gets its status and uid."""
         self.ledger.check_not_broken(record)
         if log and not record.written_uid:
             log = (self.entry(Created(uid=record.uid), by=SYSTEM), *log)
         return self.ledger.put(rewrite(record, {"status": record.status, **values}, log))
 
     def set_status(self, record: R, to: str, values: Mapping[str, Any], *log: Entry) -> R:
-        """Give a record of any kind the status `to`, along with other `values`. Every change of status comes here.
+        """Give a record of any kind the status `to`, and other `values`. Every change of status comes here.
 
-        It must be one that the record's lifecycle allows. It ends the claim on the record, unless `values` has a new
-        one. Whether the caller may ask for the change is decided before: for a task, by `transitions.move`.
+        Raises Refused unless the record's lifecycle allows the change. The claim on the record ends, unless `values`
+        has a new one. This does not check the caller's permission: for a task, `transitions.move` does.
         """
         self.ledger.check_not_broken(record)
         lifecycle, to = record.lifecycle, record.table.by_name["status"].accept(to)
@@ -146,14 +146,16 @@ class Context:
         return self.ledger.put(compose(kind, id or self.new_id(kind), values, [created]))
 
     def new_id(self, kind: type[Record]) -> str:
-        """The next ID of its prefix. One that was ever used is never given again."""
+        """Return the next free ID for this kind of record. An ID that was ever used is never given out again."""
         prefix = self.ledger.settings.prefix if kind is Task else kind.prefix
         in_file = indexes.highest_numbers(self.ledger).get(prefix, 0)
-        self._numbers[prefix] = number = max(in_file, self._spent.get(prefix, 0), self._numbers.get(prefix, 0)) + 1
+        elsewhere = self._highest_elsewhere.get(prefix, 0)
+        number = max(in_file, elsewhere, self._numbers.get(prefix, 0)) + 1
+        self._numbers[prefix] = number
         return f"{prefix}-{number:03}"
 
     def unused_id(self, id: str) -> str:
-        """Check an ID that the caller brings, and keep `new_id` clear of it."""
+        """Check that an ID which the caller chose was never used, and stop `new_id` from giving it out."""
         key = key_of(id := check_id(id))
         if self.ledger.get(key) or key in self.ledger.tombstones:
             raise Invalid("id-taken", f"the ID {id} has been used", "leave the ID out to get a new one")
@@ -161,17 +163,19 @@ class Context:
         return id
 
     @cached_property
-    def _spent(self) -> dict[str, int]:
+    def _highest_elsewhere(self) -> dict[str, int]:
+        """The highest number for each prefix among deleted, hidden, incoming and archived records."""
         archive = self.ledger.archive()
         hidden = (key_of(id) for _, id in self.ledger.document.scan.hidden)
         keys = (*self.ledger.tombstones, *hidden, *self.env.incoming_keys(), *(archive.records if archive else ()))
         return indexes.highest_by_prefix(keys)
 
     def repeats(self, record: Record, *events: type[Entry], note: str | None = None) -> bool:
-        """Whether the caller's last line in the record is this one, and fresh: clients retry their calls."""
-        return self.is_retry(self._last_line(record), *events, note=note)
+        """Whether the caller's last line in the record is one of these events, just written. Clients retry calls."""
+        return self.is_retry(self._callers_last_entry(record), *events, note=note)
 
     def is_retry(self, earlier: Entry | None, *events: type[Entry], note: str | None = None) -> bool:
+        """Whether the caller wrote `earlier` within the retry window, as one of these events and with this note."""
         return bool(
             isinstance(earlier, events)
             and earlier.by == self.actor.name
@@ -180,19 +184,19 @@ class Context:
         )
 
     def has_just_said(self, record: Record, note: str) -> bool:
-        """Like `repeats`, whatever the event that the note came with."""
-        return self.is_retry(self._last_line(record), Entry, note=note)
+        """Whether the caller's last line in the record is recent and has this note, whatever its event."""
+        return self.is_retry(self._callers_last_entry(record), Entry, note=note)
 
-    def _last_line(self, record: Record) -> Entry | None:
+    def _callers_last_entry(self, record: Record) -> Entry | None:
         return next((entry for entry in reversed(record.history) if entry.by == self.actor.name), None)
 
     def just_changed(self, records: Iterable[R]) -> list[R]:
-        """Those that a call which is now retried may have changed, the latest first. It reads no history."""
-        floor = write_time(self.now - RETRY_WINDOW).encode()
-        return sorted((each for each in records if each.last_stamp >= floor), key=lambda each: each.last_stamp)[::-1]
+        """Return the records that changed within the retry window, the latest first. No history is parsed."""
+        earliest = write_time(self.now - RETRY_WINDOW).encode()
+        return sorted((each for each in records if each.last_stamp >= earliest), key=lambda each: each.last_stamp)[::-1]
 
     def named(self, name: str) -> Actor:
-        """Who bears the name. Only its own call shows that an unlisted name is a person's."""
+        """Return the actor with this name. An unlisted name counts as a person only in that person's own call."""
         return self.actor if name == self.actor.name else actor_named(self.ledger, name)
 
     def require_person(self, what: str) -> None:
@@ -202,11 +206,13 @@ class Context:
             )
 
     def is_gone(self, name: str) -> bool:
-        """Whether an agent is said to be offline, or its server died and it has not come back."""
+        """Whether an agent is marked offline, or its server died and it has not come back in time."""
         if name == self.actor.name:
             return False
-        agent, left = self.ledger.agents.get(name), self.env.server_exit(name)
-        return bool((agent and agent.status == "offline") or (left and left.at + GRACE_PERIOD <= self.now))
+        agent, server_exit = self.ledger.agents.get(name), self.env.server_exit(name)
+        return bool(
+            (agent and agent.status == "offline") or (server_exit and server_exit.at + GRACE_PERIOD <= self.now)
+        )
 
     @cached_property
     def bots(self) -> list[Actor]:
@@ -215,4 +221,5 @@ class Context:
         return [actor_named(self.ledger, name) for name in listed if not self.is_gone(name)]
 
     def team_takes(self, work: str) -> bool:
+        """Whether any listed bot that is not gone takes this kind of work."""
         return any(work in bot.takes for bot in self.bots)

@@ -12,23 +12,27 @@ from collab.model.inheritance import Inherited, Node, changes_links, directly_be
 from collab.model.ledger import Change, Ledger, View
 
 EXACT_UP_TO = 100
+"""`dependant_counts` is exact up to this number."""
 
 
-def describe_cycle(circle: Sequence[str]) -> str:
-    return " → ".join(circle if len(circle) <= 24 else [*circle[:12], f"({len(circle) - 24:,} more)", *circle[-12:]])
+def describe_cycle(cycle: Sequence[str]) -> str:
+    """Join the IDs with arrows. The middle of a long cycle is left out."""
+    if len(cycle) > 24:
+        cycle = [*cycle[:12], f"({len(cycle) - 24:,} more)", *cycle[-12:]]
+    return " → ".join(cycle)
 
 
 def refuse_cycles(ledger: Ledger, keys: Iterable[str]) -> None:
     """Raise Invalid, with the path, if one of these tasks now waits for itself."""
     keys = dict.fromkeys(keys)
-    for circle in cycles(ledger, keys):
-        if any(ledger.key(id) in keys for id in circle):
+    for cycle in cycles(ledger, keys):
+        if any(ledger.key(id) in keys for id in cycle):
             hint = "drop one of these links; a parent waits for its subtasks"
-            raise Invalid("cycle", f"these would wait for each other: {describe_cycle(circle)}", hint)
+            raise Invalid("cycle", f"these would wait for each other: {describe_cycle(cycle)}", hint)
 
 
 def with_prerequisites(ledger: Ledger, tasks: Iterable[Task]) -> set[str]:
-    """The keys of these tasks and of every unfinished one that they wait for, however indirectly."""
+    """Return the keys of these tasks and of every unfinished task that they wait for, however indirectly."""
     queue: list[str | Inherited] = [task.key for task in tasks]
     found = set(queue)
     while queue:
@@ -73,32 +77,32 @@ def _find_open_links(ledger: Ledger) -> dict[Node, list[Node]]:
 
 
 open_links = View(_find_open_links)
-"""What each unfinished task that waits, and each `Inherited` node, still waits for. A task's own phase is left out."""
+"""What each unfinished task and each `Inherited` node still waits for. A task's own phase is left out."""
 
 
 def _count_dependants(ledger: Ledger) -> dict[str, int]:
     before = open_links(ledger)
-    unblocks: dict[Node, int] = {}
-    reach: dict[Node, set[str]] = {}
-    # From the last tasks backwards. A cycle is never reached.
+    counts: dict[Node, int] = {}
+    dependants: dict[Node, set[str]] = {}
+    # The order starts with the last tasks, and leaves out those in a cycle.
     for node in topological_order(before):
-        behind = reach.pop(node, None) or set()
-        count = unblocks.get(node, 0) + isinstance(node, str)
+        waiting = dependants.pop(node, None) or set()
+        count = counts.get(node, 0) + isinstance(node, str)
         if count > EXACT_UP_TO:
-            behind = set()
+            waiting = set()
         if isinstance(node, str):
-            behind.add(node)
+            waiting.add(node)
         for earlier in before.get(node, ()):
-            if earlier in reach:
-                reach[earlier] |= behind
-                unblocks[earlier] = max(len(reach[earlier]), count, unblocks[earlier])
+            if earlier in dependants:
+                dependants[earlier] |= waiting
+                counts[earlier] = max(len(dependants[earlier]), count, counts[earlier])
             else:
-                reach[earlier], unblocks[earlier] = behind.copy(), count
-    return {key: count for key, count in unblocks.items() if isinstance(key, str)}
+                dependants[earlier], counts[earlier] = waiting.copy(), count
+    return {key: count for key, count in counts.items() if isinstance(key, str)}
 
 
 def _update_counts(ledger: Ledger, earlier: dict[str, int], changes: Sequence[Change]) -> dict[str, int]:
-    """Claims and notes change no weight. Nor does finishing a task that waited for nothing."""
+    """Keep the counts if the changes cannot affect them, as with claims, notes, or finishing a ready task."""
     if indexes.subtasks.groups(ledger) and any(map(changes_links, changes)):
         return _count_dependants(ledger)
     ended = set()
@@ -126,7 +130,7 @@ def _update_counts(ledger: Ledger, earlier: dict[str, int], changes: Sequence[Ch
 
 
 dependant_counts: View[dict[str, int]] = View(_count_dependants, _update_counts)
-"""How many tasks wait for each unfinished one, directly or not.
+"""How many tasks wait for each unfinished task, directly or not.
 
-It is exact up to 100. Beyond, it is a lower bound that keeps the cost linear.
+Above `EXACT_UP_TO` the number is a lower bound, which keeps the cost linear.
 """

@@ -1,4 +1,4 @@
-"""Which work a record of any kind stands for, and whose work that is."""
+"""What kind of work a record needs, and who is eligible to do it."""
 
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
@@ -22,9 +22,11 @@ _BUILDERS_STAND_IN_FOR = ("plan", "design", "test")
 
 
 def work_on(ctx: Context, record: Record) -> str:
-    """What taking the record means: build, review, test, answer, plan or check."""
+    """Return the kind of work that the record needs: build, review, test, answer, plan or check."""
     if isinstance(record, Task):
-        return (review_stages.stage(ctx.ledger, record) or "review") if record.is_in_review else "build"
+        if not record.is_in_review:
+            return "build"
+        return review_stages.stage(ctx.ledger, record) or "review"
     if isinstance(record, Question):
         return "answer"
     if isinstance(record, Mission | Phase):
@@ -33,26 +35,29 @@ def work_on(ctx: Context, record: Record) -> str:
 
 
 def addressee(record: Record) -> str | None:
-    """Whom the work is for by name. An assignment is for building a task, not for reviewing it."""
+    """Return the name that the work is addressed to. A task's assignment covers building it, not reviewing it."""
     if isinstance(record, Question):
         return record.to
     return record.assigned_to if isinstance(record, Task) and record.is_todo else None
 
 
 def answer_among_fields(question: Question) -> str:
-    """People type `- answer: Postgres` like the lines around it."""
+    """Return an answer that a person typed as a field, as in `- answer: Postgres`, or an empty string."""
     fields = question.fields if skim.may_have_answer_field(question) else {}
     return next((text for key, text in fields.items() if key.lower() == "answer"), "")
 
 
 def takes_work(ctx: Context, actor: Actor, work: str) -> bool:
-    """A lone agent must never stall: builders do the planning, design and testing that no other bot takes."""
+    """Whether the actor does this kind of work.
+
+    Builders also do the planning, design and testing that no other bot takes, so that a lone agent never stalls.
+    """
     stand_in = work in _BUILDERS_STAND_IN_FOR and "build" in actor.takes
     return actor.is_person or work in actor.takes or (stand_in and not ctx.team_takes(work))
 
 
 def why_ineligible(ctx: Context, actor: Actor, record: Record) -> Blocker | None:
-    """Why the work that the record stands for is not this actor's, were it free. Ask through `blockers`."""
+    """Return why the actor may not do the work on the record, even if it is free. Call it through `blockers`."""
     if isinstance(record, Task):
         return _cannot_review(ctx, actor, record) if record.is_in_review else _cannot_build(ctx, actor, record)
     if isinstance(record, Question):
@@ -63,7 +68,7 @@ def why_ineligible(ctx: Context, actor: Actor, record: Record) -> Blocker | None
 
 
 def _cannot_build(ctx: Context, actor: Actor, task: Task) -> Blocker | None:
-    """Why the task is not for this actor. An assignment outweighs roles and capabilities."""
+    """An assignment overrides roles and capabilities."""
     if task.assigned_to:
         return None if actor.answers_to(task.assigned_to) else Blocker(reasons.ASSIGNED, task.assigned_to)
     if actor.is_person:
@@ -78,9 +83,9 @@ def _cannot_build(ctx: Context, actor: Actor, task: Task) -> Blocker | None:
 
 
 def _cannot_review(ctx: Context, actor: Actor, task: Task) -> Blocker | None:
-    """Why this actor may not give the verdict that the task waits for."""
-    waiting = review_stages.stage(ctx.ledger, task)
-    if waiting not in ("test", "review"):
+    """This covers both stages that need a verdict: test and review."""
+    stage = review_stages.stage(ctx.ledger, task)
+    if stage not in ("test", "review"):
         return Blocker(reasons.ONLY_MERGE_LEFT, task.merge_into or "")
     if review_stages.is_author(ctx.ledger, task, actor.name):
         return Blocker(reasons.OWN_WORK)
@@ -88,11 +93,10 @@ def _cannot_review(ctx: Context, actor: Actor, task: Task) -> Blocker | None:
         return None
     if review_stages.is_escalated(ctx.ledger, task):
         return Blocker(reasons.ESCALATED)
-    return None if waiting in actor.takes else Blocker(reasons.KIND_OF_WORK, waiting)
+    return None if stage in actor.takes else Blocker(reasons.KIND_OF_WORK, stage)
 
 
 def _cannot_answer(ctx: Context, actor: Actor, question: Question) -> Blocker | None:
-    """Why the question is not for this actor. A person can answer any."""
     if actor.is_person:
         return None
     if question.to and (not ctx.is_gone(question.to) or ctx.named(question.to).is_person):
@@ -106,7 +110,6 @@ def _cannot_answer(ctx: Context, actor: Actor, question: Question) -> Blocker | 
 
 
 def _cannot_plan(ctx: Context, actor: Actor, group: Record) -> Blocker | None:
-    """Why planning this mission or phase is not the actor's work."""
     if not planning_need(ctx.ledger, group):
         return Blocker(reasons.NOTHING_TO_PLAN)
     if takes_work(ctx, actor, "plan") or group.holder == actor.name:
@@ -117,7 +120,10 @@ def _cannot_plan(ctx: Context, actor: Actor, group: Record) -> Blocker | None:
 
 
 def _stands_in(ctx: Context, actor: Actor, work: str, concerned: Iterable[Record]) -> bool:
-    """A listed specialist that never comes must not stall the team: builders take over what has lain still."""
+    """Whether a builder may take over a specialist's work, so that an absent specialist cannot stall the team.
+
+    It may if no such specialist holds anything, and none of the `concerned` records changed in the grace period.
+    """
     if work not in _BUILDERS_STAND_IN_FOR or "build" not in actor.takes:
         return False
     held = (each for bot in ctx.bots if work in bot.takes for each in indexes.held_by(ctx.ledger, bot.name))
@@ -127,20 +133,22 @@ def _stands_in(ctx: Context, actor: Actor, work: str, concerned: Iterable[Record
 
 
 def task_and_prerequisites(ledger: Ledger, task: Task) -> Iterator[Record]:
-    """The records whose last change may have made the task ready: itself, and its own and inherited prerequisites.
+    """Yield the records whose last change may have made the task ready: itself, and its prerequisites.
 
-    It is asked of many tasks, and only tells how long one has waited, so it need not climb the deepest trees.
+    Inherited prerequisites count for ten generations only. This runs for many tasks, and only serves to estimate how
+    long one has waited.
     """
     yield task
     yield from filter(None, map(ledger.get, all_prerequisites(ledger, task, generations=10)))
 
 
 def _group_and_previous_phase(ledger: Ledger, group: Record) -> Iterator[Record]:
-    """The records whose last change made the group need a planner: itself, the phase before, and their tasks."""
+    """Yield the records whose last change made the group need a planner: itself, the phase before, and their tasks."""
     groups = [group]
     for plan in all_plans(ledger):
         if phase_states(ledger).current.get(plan.key) == group.key:
-            groups += [plan, *list(takewhile(lambda phase: phase.key != group.key, phases_of(ledger, plan)))[-1:]]
+            earlier = list(takewhile(lambda phase: phase.key != group.key, phases_of(ledger, plan)))
+            groups += [plan, *earlier[-1:]]
     for each in groups:
         yield each
         yield from indexes.members(ledger, each.key)

@@ -1,4 +1,4 @@
-"""How a task ended, and whether a condition on that is met."""
+"""How a task ended, and whether another task's `when` condition on that is met."""
 
 from collab.format.kinds import Task
 from collab.format.record import Record
@@ -6,7 +6,7 @@ from collab.model.ledger import Ledger
 
 
 def outcome_of(record: Record) -> str | None:
-    """How a task ended: succeeded, failed, skipped or cancelled. None while it has not."""
+    """Return succeeded, failed, skipped or cancelled, or None if the record is not finished."""
     if not record.finished:
         return None
     stated = record.outcome if isinstance(record, Task) else None
@@ -16,7 +16,7 @@ def outcome_of(record: Record) -> str | None:
 
 
 def condition_is_met(ledger: Ledger, task: Task) -> bool | None:
-    """Whether the task's `when` is true; None until the task that it tests has ended."""
+    """Whether the task's `when` is true. None if it has no `when`, or the task that it tests is not finished."""
     if task.when is None or (other := ledger.get(task.when.task)) is None or not other.finished:
         return None
     matches = outcome_of(other) == task.when.outcome

@@ -1,4 +1,4 @@
-"""What holds back whole groups of tasks: a missing approval, a mission's pause, a phase's turn."""
+"""What holds back whole groups of tasks: a missing approval, a paused or urgent mission, or the order of phases."""
 
 from typing import NamedTuple
 
@@ -16,16 +16,17 @@ from collab.rules.reasons import Blocker
 needing_approval = indexes.Index(
     Task, lambda _, task: ("",) if task.needs_approval and not task.is_done else (), "needs_approval"
 )
+"""The tasks that list a sensitive action and are not done, whether or not they have been approved."""
 _stopped_missions = indexes.Index(Mission, lambda _, mission: ("",) if is_stopped(mission) else ())
 
 
 def sealed_approval(person: str, task: Task) -> str:
-    """The value of `approved by`."""
+    """Return the value for `approved by`: the person's name, and a digest of what they approved."""
     return f"{person} ({approval_digest(task)})"
 
 
 def approver(ledger: Ledger, task: Task) -> str | None:
-    """The listed person whose approval still fits the task."""
+    """Return the listed person who approved the task, or None if there is no approval or the task has changed since."""
     typed = (task.approved_by or "").partition("(")[0].replace("\\_", "_")
     name = "@" + "-".join(typed.strip().removeprefix("@").lower().split())
     agent = ledger.agents.get(name)
@@ -40,8 +41,9 @@ class GroupBlocks(NamedTuple):
     current: tuple[str, ...]
     """The key of the open phase of each active plan."""
     urgent: str | None
-    """The urgent mission that holds back the plans' new work."""
+    """The ID of the urgent mission that holds back the plans' new work, if there is one."""
     urgently_needed: set[str]
+    """The keys of the urgent missions' open tasks, and of the tasks that those wait for."""
 
 
 def _find_group_blocks(ledger: Ledger) -> GroupBlocks:
@@ -60,7 +62,7 @@ def _find_group_blocks(ledger: Ledger) -> GroupBlocks:
     needed = with_prerequisites(
         ledger, (task for mission in urgent for task in indexes.open_members(ledger, mission.key))
     )
-    # A mission that needs a task of a later phase would wait for ever for the plan that it holds back.
+    # An urgent mission that needs a task of a later phase must not hold back the plan, or both would wait for ever.
     phases = (getattr(ledger.records[key], "phase", None) for key in with_ancestors(ledger, needed))
     blockers = (closed.get(ledger.key(phase)) for phase in phases if phase)
     waits_for_plan = any(each and each.reason is reasons.LATER_PHASE for each in blockers)
@@ -72,5 +74,5 @@ group_blocks = View(_find_group_blocks)
 
 
 def awaits_verdict(ledger: Ledger, record: Record) -> bool:
-    """Whether it waits for a review or an approval, so that no bot may free what depends on it."""
+    """Whether the record waits for a review or an approval. No bot may then unblock what depends on it."""
     return record.is_in_review or record.key in group_blocks(ledger).unapproved

@@ -1,4 +1,4 @@
-"""A bot's claim is a lease, which its calls renew. A person's claim does not expire."""
+"""Claims and their leases. A bot's claim expires unless its calls renew it. A person's claim does not expire."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
@@ -45,12 +45,12 @@ TAKING_EVENTS: dict[str, type[HistoryEvent]] = {
     "plan": Planning,
     "check": Checking,
 }
-"""The event for taking each kind of work but building."""
+"""The history event for taking each kind of work other than building."""
 _BUILD_TAKING_EVENTS = (Claimed, Reserved, Returned)
 
 
 def claim_for(ctx: Context, actor: Actor, seconds: int | None = None) -> dict[str, Any]:
-    """The fields that say that `actor` holds a record from now on."""
+    """Return the field values that make `actor` a record's holder from now on."""
     if seconds is not None and not 1 <= seconds <= MAX_LEASE_SECONDS:
         raise Invalid("bad-value", f"a lease cannot last {seconds} seconds", "give from 1 second to 30 days")
     usual = ctx.ledger.settings.lease
@@ -69,12 +69,15 @@ def is_holder(ctx: Context, record: Record, actor: Actor | None = None) -> bool:
 
 
 def held(ctx: Context) -> list[Record]:
-    """What the caller holds."""
+    """Return the records that the caller holds."""
     return [each for each in indexes.held_by(ctx.ledger, ctx.actor.name) if is_holder(ctx, each)]
 
 
 def only_held(ctx: Context, what: str, fits: Callable[[Record], bool] = bool) -> Record:
-    """What a call without an ID means: the record that the caller was started for, else the one that it holds."""
+    """Find the record that a call without an ID means: the one the caller was started for, or the one it holds.
+
+    Raises Invalid unless it holds exactly one record that `fits`. `what` is the word for it in the message.
+    """
     if ctx.caller.only:
         return ctx.writable(ctx.caller.only)
     found = list(filter(fits, held(ctx)))
@@ -83,23 +86,27 @@ def only_held(ctx: Context, what: str, fits: Callable[[Record], bool] = bool) ->
     if found:
         titled = [f"{each.id} ({headline(each.title, 40)})" for each in found]
         raise Invalid("no-id", f"{ctx.actor.name} holds {listed(titled)}", f"name the {what}")
-    hint = next((f"you hold {each.id}, which ends with `{_verb_for(each)}`" for each in held(ctx)), f"name the {what}")
+    hint = f"name the {what}"
+    if others := held(ctx):
+        hint = f"you hold {others[0].id}, which ends with `{_finishing_verb(others[0])}`"
     raise Invalid("no-id", "; ".join([f"{ctx.actor.name} holds no {what}", *islice(_lost_claims(ctx), 3)]), hint)
 
 
-def _verb_for(record: Record) -> str:
-    return "answer" if isinstance(record, Question) else "review" if record.is_in_review else "done"
+def _finishing_verb(record: Record) -> str:
+    if isinstance(record, Question):
+        return "answer"
+    return "review" if record.is_in_review else "done"
 
 
 def _lost_claims(ctx: Context) -> Iterator[str]:
-    """What became of claims that the caller may believe it still has."""
+    """Yield a sentence for each claim that the caller has lost, and may believe that it still has."""
     for task in overwritten_claims(ctx.ledger, ctx.actor.name):
         yield f"{task.id} was set to {task.status} by hand"
     yield from (each.text for each in revoked_claims(ctx.ledger, ctx.actor.name) if each.is_recent(ctx.now))
 
 
 def holder_of(ctx: Context, record: Record) -> Actor:
-    """Of a name that is neither listed nor a client's, only a lease or its own call tells that it is a bot's."""
+    """Return the record's holder. An unknown name counts as a person, unless it has a lease or is the caller."""
     assert record.holder
     actor = ctx.named(record.holder)
     known = actor == ctx.actor or actor.base in ctx.ledger.agents or actor.base[1:] in CLIENT_NAMES
@@ -107,23 +114,23 @@ def holder_of(ctx: Context, record: Record) -> Actor:
 
 
 def is_held_by_unknown_name(ctx: Context, record: Record) -> bool:
-    """Whether the claim was typed for a name that may be anybody's, so that it never ends."""
+    """Whether the claim was typed by hand for a name that is unlisted and has no history here. It never expires."""
     unknown = not record.lease and record.holder not in (*ctx.ledger.agents, ctx.actor.name)
     return unknown and all(entry.by != record.holder for entry in record.history)
 
 
 def _end_of_typed_lease(ctx: Context) -> datetime:
-    """When a lease ends that a hand edit began. It runs from the save, or reads would begin it anew for ever."""
+    """Return when a lease that a hand edit began ends. It counts from the save, or every read would restart it."""
     return ctx.now - ctx.env.age() + timedelta(seconds=ctx.ledger.settings.lease)
 
 
 def has_stayed_away(ctx: Context, actor: Actor) -> bool:
-    """Whether a bot has let a whole lease pass since a hand edit gave it back its task."""
+    """Whether a whole lease has passed since the hand edit that would give this bot its task back."""
     return not actor.is_person and actor != ctx.actor and _end_of_typed_lease(ctx) < ctx.now
 
 
 def fix_leases_of_typed_claims(ctx: Context) -> None:
-    """Give a bot's claim that was typed by hand its lease, and take that off a claim which is now a person's."""
+    """Add a lease to each bot's claim that was typed by hand, and remove it from a claim that is now a person's."""
     for record in indexes.held_by(ctx.ledger):
         is_person = holder_of(ctx, record).is_person
         if is_person == bool(record.lease) and not ctx.ledger.is_broken(record):
@@ -131,30 +138,33 @@ def fix_leases_of_typed_claims(ctx: Context) -> None:
 
 
 def lease_end(ctx: Context, record: Record) -> datetime | None:
-    """When the claim ends: as written, or sooner if the server that took it has died."""
+    """Return when the claim ends: at the time written, or sooner if the server that took it has died."""
     if record.lease is None or record.holder is None:
         return None
     if record.claimed_in and record.claimed_in.partition(" ")[0] != ctx.env.clone:
         return record.lease.until + timedelta(seconds=ctx.env.skew)
-    left, until = ctx.env.server_exit(record.holder), record.lease.until
-    return min(until, left.at + GRACE_PERIOD) if left and record.key in left.claims else until
+    server_exit, until = ctx.env.server_exit(record.holder), record.lease.until
+    return min(until, server_exit.at + GRACE_PERIOD) if server_exit and record.key in server_exit.claims else until
 
 
-def due_for_renewal(ctx: Context, worn: float = 0.1) -> list[Record]:
-    """The caller's leases of which this part has run. Renewing at every call would rewrite the file for nothing."""
+def due_for_renewal(ctx: Context, elapsed: float = 0.1) -> list[Record]:
+    """Return the caller's records whose lease has used up the fraction `elapsed` of its length.
+
+    Renewing at every call would rewrite the file needlessly.
+    """
 
     def is_due(lease: Lease | None) -> bool:
         if lease is None:
             return not ctx.actor.is_person
         length = lease.seconds or ctx.ledger.settings.lease
-        return (lease.until - ctx.now).total_seconds() < length * (1 - worn)
+        return (lease.until - ctx.now).total_seconds() < length * (1 - elapsed)
 
     return [each for each in held(ctx) if is_due(each.lease) and not ctx.ledger.is_broken(each)]
 
 
-def renew(ctx: Context, worn: float = 0.1) -> None:
-    """Renew the caller's leases; one that has run out too, as nobody has taken the task. No history line."""
-    for record in due_for_renewal(ctx, worn):
+def renew(ctx: Context, elapsed: float = 0.1) -> None:
+    """Renew the caller's leases without a history line. An expired lease is renewed too, if nobody took the task."""
+    for record in due_for_renewal(ctx, elapsed):
         fresh = claim_for(ctx, ctx.actor, record.lease and record.lease.seconds)
         ctx.change(record, fresh | {"claimed_in": record.claimed_in or fresh["claimed_in"]})
 
@@ -171,24 +181,24 @@ def expire(ctx: Context) -> None:
 
 
 def attempts(record: Record) -> int:
-    """How often the task was taken, less the times when it was put back untried."""
+    """Count how often the task was taken, less the times when it was put back untried."""
     events = [type(entry) for entry in record.history]
     return events.count(Claimed) + events.count(Reserved) - events.count(Postponed)
 
 
 def was_handed_back(record: Record) -> bool:
-    """Whether its holder did not take it, but was handed it when a wait ended."""
+    """Whether the holder got the record back when a wait ended, rather than by claiming it."""
     last = record.last(*_BUILD_TAKING_EVENTS)
     return isinstance(last, Returned)
 
 
 def since_taken(record: Record) -> list[Entry]:
-    """The history since its present holder got it."""
+    """Return the history lines written since the present holder got the record."""
     takings: tuple[type[Entry], ...] = (*_BUILD_TAKING_EVENTS, *TAKING_EVENTS.values())
     return list(takewhile(lambda entry: not isinstance(entry, takings), reversed(record.history)))[::-1]
 
 
 def last_expiry(record: Record) -> Expired | None:
-    """The line that says whose lease ran out, if that is how the last claim ended."""
+    """Return the `expired` history line if that is how the last claim ended, else None."""
     entry = record.last(Expired, *_BUILD_TAKING_EVENTS, Released, Postponed, Submitted, Declined, Completed, Reopened)
     return entry if isinstance(entry, Expired) else None

@@ -1,4 +1,4 @@
-"""What a task refers to, and what refers to it."""
+"""Checking the references between records, and finding the tasks that a reference leaves stuck."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -25,53 +25,63 @@ _REOPENING_HINTS = {
 
 
 def resolve_links(
-    ledger: Ledger, kind: type[Record], values: Mapping[str, Any], unborn: Mapping[str, str] | None = None
+    ledger: Ledger, kind: type[Record], values: Mapping[str, Any], new_ids: Mapping[str, str] | None = None
 ) -> dict[str, Any]:
-    """Typed `values` with each reference spelt as its record's ID. Raises for one that names nothing fit.
+    """Return `values` with each reference written as its record's ID.
 
-    `unborn` has the IDs, by key, of tasks that the same call adds.
+    Raises Invalid if a reference names no record, or one of the wrong kind. `new_ids` maps keys to IDs for the tasks
+    that the same call adds.
     """
-    spelling = {}
+    ids = {}
     values = dict(values)
     for name, target_name in kind.table.references.items():
         if BY_NAME[target_name] in (Mission, Phase) and isinstance(values.get(name), str):
             values[name] = id_of(BY_NAME[target_name], values[name])
     for name, ref, target in links_in(kind, values):
-        if unborn and target is Task and (id := unborn.get(ledger.key(ref))):
-            spelling[ref] = id
+        if new_ids and target is Task and (id := new_ids.get(ledger.key(ref))):
+            ids[ref] = id
         elif ledger.get(ref) is None:
             message = f"the {_LINK_NAMES.get(name, kind.table.by_name[name].key)} {ledger.key(ref)} does not exist"
             raise Invalid("unknown-reference", message, "add it first, or in the same call")
         else:
-            spelling[ref] = ledger.find_as(target, ref).id
-    return {**values, **relinked(kind, values, spelling)}
+            ids[ref] = ledger.find_as(target, ref).id
+    return {**values, **relinked(kind, values, ids)}
 
 
 def require_open_containers(ledger: Ledger, values: Mapping[str, Any]) -> None:
-    """New work cannot go into something that is over: nobody would ever see it through."""
+    """Raise Refused if the parent, mission or phase is finished or in review. New work there would be overlooked."""
     for name in ("parent", "mission", "phase"):
-        home = ledger.get(values[name]) if values.get(name) else None
-        if home and (home.finished or home.is_in_review):
-            state = "in review" if home.is_in_review else home.status
-            raise Refused("closed", f"the {name} {home.id} is {state}", f"{reopening_hint(home)}, or leave it out")
+        container = ledger.get(values[name]) if values.get(name) else None
+        if container and (container.finished or container.is_in_review):
+            state = "in review" if container.is_in_review else container.status
+            raise Refused(
+                "closed", f"the {name} {container.id} is {state}", f"{reopening_hint(container)}, or leave it out"
+            )
 
 
 def reopening_hint(record: Record) -> str:
-    """How to go on with a record that is finished."""
+    """Return a hint on how to continue with a record that is finished."""
     return _REOPENING_HINTS.get(record.kind, "set its status to open, with `edit`").format(record.id)
 
 
 def stuck_task_notes(ledger: Ledger, cancelled: Sequence[Task]) -> list[str]:
-    """Notes on what cancelling these leaves open. A task that only tests their outcome is not stuck."""
+    """Return notes on the open tasks that are stuck now that these are cancelled.
+
+    A task that only tests their outcome with `when` is not stuck.
+    """
     stuck = [ledger.find(key) for key in sorted({key for task in cancelled for key in blocked_by(ledger, task)})]
     below = map(ledger.find, with_descendants(ledger, (task.key for task in cancelled)))
     orphans = [each for each in below if not each.finished]
-    notes = [f"Stuck behind it, until you drop the dependency: {listed(stuck)}."] if stuck else []
-    return [*notes, f"Stuck with it, until you cancel or move them: {listed(orphans)}."] if orphans else notes
+    notes = []
+    if stuck:
+        notes.append(f"Stuck behind it, until you drop the dependency: {listed(stuck)}.")
+    if orphans:
+        notes.append(f"Stuck with it, until you cancel or move them: {listed(orphans)}.")
+    return notes
 
 
 def blocked_by(ledger: Ledger, task: Task) -> set[str]:
-    """The keys of the unfinished tasks that depend on this one."""
+    """Return the keys of the unfinished tasks that depend on this one."""
     waiting = indexes.dependants(ledger, task.key)
     return {each.key for each in waiting if task.key in map(ledger.key, each.depends_on)}
 
@@ -82,16 +92,20 @@ def _phase_order(ledger: Ledger) -> dict[str, tuple[str, int]]:
 
 
 _phase_places = View(_phase_order)
+"""For each phase of an open plan, the plan's key and the phase's position in it."""
 
 
 def waits_for_later_phase(ledger: Ledger, task: Task) -> Task | None:
-    """A prerequisite that cannot start until this task's own phase is over, which it then never is."""
+    """Return a prerequisite in a later phase of the same plan, if there is one. The two would wait for ever."""
     places = _phase_places(ledger)
-    mine = places.get(ledger.key(task.phase)) if task.phase and not task.finished else None
-    for other in map(ledger.get, indexes.prerequisites(task)) if mine else ():
-        if mine and isinstance(other, Task) and other.phase and not other.finished:
-            plan, place = places.get(ledger.key(other.phase), ("", 0))
-            if plan == mine[0] and place > mine[1]:
+    own = places.get(ledger.key(task.phase)) if task.phase and not task.finished else None
+    if own is None:
+        return None
+    own_plan, own_position = own
+    for other in map(ledger.get, indexes.prerequisites(task)):
+        if isinstance(other, Task) and other.phase and not other.finished:
+            plan, position = places.get(ledger.key(other.phase), ("", 0))
+            if plan == own_plan and position > own_position:
                 return other
     return None
 

@@ -9,7 +9,7 @@ from collab.format.values import NAME_PATTERN
 from collab.model.ledger import Change, Ledger, View
 
 _MENTIONS = rf"(?<![\w.+/-])@{NAME_PATTERN}(?:/@{NAME_PATTERN})*(?![\w/])"
-"""One name, or several as in `@ann/@bob`. An address or a package such as `@types/node` is none."""
+"""Matches one name, or several as in `@ann/@bob`, but no email address and no package such as `@types/node`."""
 
 _Keys = dict[bytes, frozenset[str]]
 
@@ -19,7 +19,7 @@ def is_mentioned(name: str, note: str) -> bool:
 
 
 def may_mention(ledger: Ledger, name: str) -> list[Record]:
-    """The records in which a note may name somebody."""
+    """Return the records whose notes may mention this name. It is a quick filter, which `is_mentioned` confirms."""
     keys = (key for label in mention_labels(name) for key in _by_name(ledger).get(label, ()))
     return [ledger.records[key] for key in sorted(keys) if key in ledger.records]
 

@@ -25,12 +25,15 @@ def phases_of(ledger: Ledger, plan: Plan) -> Iterator[Phase]:
 
 
 def has_tasks(ledger: Ledger, group: Record) -> bool:
-    """Whether a mission or phase has been broken down, though its tasks may since have gone to the archive."""
+    """Whether a mission or phase has been broken down into tasks, even if those are archived by now."""
     return group.key in indexes.members.groups(ledger) or (skim.may_have(group, Planned) and bool(group.last(Planned)))
 
 
 def _needs_a_check(ledger: Ledger, task: Task) -> bool:
-    """It failed with criteria unmet, and no reviewer has seen that; or a bot that does not plan has cancelled it."""
+    """Whether a planner must look at how the task ended before its phase can be over.
+
+    That is so if a bot that does not plan cancelled it, or if it failed with criteria unmet and was not reviewed.
+    """
     if task.is_cancelled and task.outcome != "skipped" and (last := task.last(Cancelled, Rejected)):
         actor = actor_named(ledger, last.by)
         return not (actor.is_person or "plan" in actor.takes)
@@ -46,11 +49,12 @@ conditional_on = indexes.Index(Task, lambda ledger, task: (ledger.key(task.when.
 
 
 def _has_unjudged_failure(ledger: Ledger, phase: Phase) -> bool:
+    """A failure that another task tests with `when` was foreseen, and does not count."""
     return any(not conditional_on.count(ledger, key) for key in _failures.groups(ledger).get(phase.key, ()))
 
 
 def phase_is_over(ledger: Ledger, phase: Phase) -> bool:
-    """A phase without tasks is still to be broken down, and one with unticked criteria or a failure, to be checked."""
+    """Whether the phase is closed, or has tasks that are all finished, with no unticked criterion and no failure."""
     return phase.finished or (
         phase.key not in indexes.open_members.groups(ledger)
         and phase.key not in _with_unmet_criteria.groups(ledger)
@@ -60,6 +64,8 @@ def phase_is_over(ledger: Ledger, phase: Phase) -> bool:
 
 
 class PhaseStates(NamedTuple):
+    """Which phases of the plans are open, and which must wait."""
+
     current: dict[str, str]
     """The key of the open phase of each plan that has one, by the plan's key."""
     closed: dict[str, Blocker]
@@ -67,7 +73,7 @@ class PhaseStates(NamedTuple):
 
 
 def _ended_by_itself(plan: Plan) -> bool:
-    """Such a plan opens again when it gets more work. One that somebody declared done does not."""
+    """Whether Collab closed the plan. It then reopens when it gets more work, unlike one that somebody closed."""
     last = plan.last(Completed, Reopened)
     return isinstance(last, Completed) and last.by == SYSTEM
 
@@ -100,15 +106,21 @@ def _affects_phases(record: Record | None) -> bool:
     )
 
 
+def _membership(record: Record | None) -> tuple[str, bool] | None:
+    """Return a task's phase and whether the task is finished, or None for a record that is in no phase."""
+    return (record.phase, record.finished) if isinstance(record, Task) and record.phase else None
+
+
 def _update_states(ledger: Ledger, earlier: PhaseStates, changes: Sequence[Change]) -> PhaseStates:
-    """Most writes leave every phase as it was, and then cost the same however many phases there are."""
+    """Keep the states if no phase can have opened or closed, so that most writes need not look at every phase."""
     for before, after in changes:
-        if any(map(_affects_phases, (before, after))):
+        if _affects_phases(before) or _affects_phases(after):
             return _find_states(ledger)
-        was, now = (
-            (each.phase, each.finished) if isinstance(each, Task) and each.phase else None for each in (before, after)
-        )
-        for key in (ledger.key(each[0]) for each in (was, now) if each and was != now):
+        was, now = _membership(before), _membership(after)
+        if was == now:
+            continue
+        for phase, _ in filter(None, (was, now)):
+            key = ledger.key(phase)
             stays_open = key in earlier.current.values() and key in indexes.open_members.groups(ledger)
             if not stays_open:
                 return _find_states(ledger)

@@ -17,7 +17,7 @@ from collab.rules.phase_order import all_plans, has_tasks, phase_states
 
 
 def planning_need(ledger: Ledger, record: Record) -> str | None:
-    """`plan` if an active mission or an open phase has no tasks yet, `check` if its tasks are finished."""
+    """Return `plan` if an active mission or open phase has no tasks yet, `check` if they are finished, else None."""
     is_open = record.is_open if isinstance(record, Mission) else record.key in group_blocks(ledger).current
     if not is_open or ledger.is_broken(record) or indexes.open_members.count(ledger, record.key):
         return None
@@ -27,7 +27,7 @@ def planning_need(ledger: Ledger, record: Record) -> str | None:
 
 
 def to_plan(ledger: Ledger) -> list[Record]:
-    """The missions, urgent ones first, and the phases that need a planner."""
+    """Return the missions and phases that need a planner, with urgent missions first."""
     missions = sorted(indexes.open_missions(ledger), key=lambda mission: not mission.urgent)
     phases = () if group_blocks(ledger).urgent else map(ledger.find, group_blocks(ledger).current)
     return [record for record in (*missions, *phases) if planning_need(ledger, record)]
@@ -38,7 +38,7 @@ def iterations(group: Record) -> int:
 
 
 def planned_entry(ctx: Context, tasks: int) -> Entry:
-    """The history line by which a mission or phase is known to have been broken down."""
+    """Return the history line that marks a mission or phase as broken down into tasks."""
     return ctx.entry(Planned(tasks=tasks))
 
 
@@ -56,7 +56,7 @@ def record_breakdown(ctx: Context, group: Record, need: str | None, added: int) 
 
 
 def _ask_whether_to_go_on(ctx: Context, group: Record) -> Question:
-    """A mission is paused meanwhile. A phase has no such status, so the question blocks it."""
+    """Ask the owner whether to continue. Until then a mission is paused, and a phase is blocked by the question."""
     count = iterations(group)
     if isinstance(group, Mission):
         status, advice = statuses.PAUSED, f"Run `collab mission resume {group.id}`, or `collab mission cancel`."
@@ -79,7 +79,10 @@ def _question_uid(group: Record, count: int) -> str:
 
 
 def limit_questions(ledger: Ledger, group: Record) -> list[Question]:
-    """The open questions that the group's iteration limit raised. One typed by hand is signed by Collab too."""
+    """Return the open questions that the group's iteration limit raised.
+
+    They are found by uid, because Collab also signs the questions that a person typed by hand.
+    """
     pauses = (entry for entry in group.history if isinstance(entry, Paused) and entry.by == SYSTEM)
     uids = {_question_uid(group, entry.iterations) for entry in pauses if entry.iterations is not None}
     return [question for question in indexes.open_questions(ledger, group.key) if question.uid in uids]
@@ -90,7 +93,7 @@ def _limit(group: Record) -> int:
 
 
 def _iterations_since_pause(group: Record) -> int:
-    """The iterations since the limit last made a person decide."""
+    """Count the iterations since the limit last paused the group."""
     count = 0
     for entry in group.history:
         if isinstance(entry, Iterated):
@@ -101,7 +104,7 @@ def _iterations_since_pause(group: Record) -> int:
 
 
 def update_planning(ctx: Context) -> None:
-    """End the claims on planning that is no longer needed. A plan is done while none of its phases is open."""
+    """End the claims on planning that is no longer needed, and close or reopen each plan to match its phases."""
     ledger = ctx.ledger
     for group in indexes.held_by(ledger):
         if isinstance(group, Mission | Phase) and not planning_need(ledger, group) and not ledger.is_broken(group):

@@ -18,20 +18,20 @@ SHORTFALLS = ("failed", "cancelled", "skipped")
 
 
 class Progress(NamedTuple):
-    """The tasks of a mission or phase, or the phases of a plan."""
+    """Counts of the tasks of a mission or phase, or of the phases of a plan."""
 
     record: Record
     finished: int
-    """Those that succeeded."""
+    """How many succeeded."""
     total: int
-    """All but the cancelled and the skipped."""
+    """How many there are, without the cancelled and the skipped."""
     failed: int = 0
     cancelled: int = 0
     skipped: int = 0
 
     @property
     def shortfalls(self) -> list[str]:
-        """Such as `["1 failed", "2 cancelled"]`."""
+        """The counts that did not succeed, in words, such as `["1 failed", "2 cancelled"]`."""
         return [f"{getattr(self, name):,} {name}" for name in SHORTFALLS if getattr(self, name)]
 
 
@@ -43,12 +43,12 @@ def _shortfall_labels(ledger: Ledger, task: Task) -> list[str]:
 
 
 _unsuccessful = indexes.Index(Task, _shortfall_labels, "finished")
-"""The tasks by shortfall, and by shortfall and the key of their mission or phase."""
+"""The tasks that ended without success, under labels such as `failed` and `failed MISSION-001`."""
 _cancelled_plans = indexes.Index(Plan, lambda ledger, plan: map(ledger.key, plan.phases) if plan.is_cancelled else ())
 
 
 def task_counts(ledger: Ledger) -> dict[str, int]:
-    """The number of tasks in each category that has any. Those that failed count as `failed`, not as `done`."""
+    """Count the tasks in each category that has any. A task that failed counts as `failed`, not as `done`."""
     counts = {each.value: indexes.tasks_in.count(ledger, each) for each in Task.lifecycle.categories.values()}
     counts["broken"] = indexes.tasks_in.count(ledger, indexes.BROKEN)
     counts["failed"] = _unsuccessful.count(ledger, "failed")
@@ -59,7 +59,7 @@ def task_counts(ledger: Ledger) -> dict[str, int]:
 
 
 def shortfalls_among(ledger: Ledger, keys: Iterable[str]) -> list[str]:
-    """How many of these tasks ended without success, as `Progress.shortfalls` says it."""
+    """Count those of these tasks that ended without success, in the words of `Progress.shortfalls`."""
     wanted, groups = set(keys), _unsuccessful.groups(ledger)
     counts = {name: len(wanted.intersection(groups.get(name, ()))) for name in SHORTFALLS}
     return [f"{count:,} {name}" for name, count in counts.items() if count]
@@ -78,7 +78,7 @@ def progress(ledger: Ledger, record: Mission | Phase | Plan) -> Progress:
 
 
 def phase_ending(ledger: Ledger, phase: Phase) -> str | None:
-    """How a phase ended: done, failed, cancelled or skipped. None while it has not."""
+    """Return done, failed, cancelled or skipped, or None if the phase has not ended."""
     if phase.finished:
         return phase.status
     is_over = phase_is_over(ledger, phase)
@@ -89,6 +89,6 @@ def phase_ending(ledger: Ledger, phase: Phase) -> str | None:
     if not is_over:
         return None
     tasks = progress(ledger, phase)
-    return (
-        statuses.DONE if tasks.finished else next((name for name in SHORTFALLS if getattr(tasks, name)), statuses.DONE)
-    )
+    if tasks.finished:
+        return statuses.DONE
+    return next((name for name in SHORTFALLS if getattr(tasks, name)), statuses.DONE)

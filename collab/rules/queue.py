@@ -16,40 +16,47 @@ PRIORITY_RANK = {priority: place for place, priority in enumerate(PRIORITIES)}
 
 
 def _by_urgency(ledger: Ledger) -> list[list[Task]]:
-    """The ready tasks in classes: those that an urgent mission needs come first, then each priority."""
+    """Group the ready tasks by priority, highest first. Those that an urgent mission needs come before all others."""
     needed = group_blocks(ledger).urgently_needed
-    classes: list[list[Task]] = [[] for _ in range(2 * len(PRIORITY_RANK))]
+    groups: list[list[Task]] = [[] for _ in range(2 * len(PRIORITY_RANK))]
     for key, task in ready(ledger).items():
-        classes[PRIORITY_RANK[task.priority] + (0 if key in needed else len(PRIORITY_RANK))].append(task)
-    return [each for each in classes if each]
+        groups[PRIORITY_RANK[task.priority] + (0 if key in needed else len(PRIORITY_RANK))].append(task)
+    return [each for each in groups if each]
 
 
 _urgency_groups = View(_by_urgency)
 
 
 def ready_in_order(ledger: Ledger) -> Iterator[Task]:
-    """By priority; missions in turn; then by how much a task unblocks; then by age. Sorted lazily."""
+    """Yield the ready tasks in the order in which they are handed out. Sorting happens only as far as is read.
+
+    Priority comes first. Within a priority, missions take turns. Within a mission, the task that unblocks most comes
+    first, and then the oldest.
+    """
     for tasks in _urgency_groups(ledger):
         if len(tasks) == 1:
             yield from tasks
             continue
-        lanes: dict[str, list[Task]] = {}
+        by_mission: dict[str, list[Task]] = {}
         for task in tasks:
-            lanes.setdefault(_mission_key(ledger, task), []).append(task)
-        for lane in sorted(lanes, key=lambda key: _mission_order(ledger, key)) if len(lanes) > 1 else lanes:
-            yield from _ranked(ledger, lanes[lane])
+            by_mission.setdefault(_mission_key(ledger, task), []).append(task)
+        missions = list(by_mission)
+        if len(missions) > 1:
+            missions.sort(key=lambda key: _mission_order(ledger, key))
+        for mission in missions:
+            yield from _ranked(ledger, by_mission[mission])
 
 
 def _ranked(ledger: Ledger, tasks: list[Task]) -> Iterator[Task]:
     unblocks, places = dependant_counts(ledger), indexes.places(ledger)
-    heavy = sorted((task for task in tasks if task.key in unblocks), key=lambda task: -unblocks[task.key])
-    ties = [list(group) for _, group in groupby(heavy, key=lambda task: unblocks[task.key])]
+    awaited = sorted((task for task in tasks if task.key in unblocks), key=lambda task: -unblocks[task.key])
+    ties = [list(group) for _, group in groupby(awaited, key=lambda task: unblocks[task.key])]
     for tie in (*ties, [task for task in tasks if task.key not in unblocks]):
         yield from sorted(tie, key=lambda task: (task.age, places[task.key]))
 
 
 def _mission_key(ledger: Ledger, task: Task) -> str:
-    """Each mission is a lane, and the tasks of none are one more."""
+    """Tasks without a mission share the empty key, and so take turns like one more mission."""
     return ledger.key(task.mission) if task.mission else ""
 
 
@@ -57,13 +64,13 @@ _LastClaims = dict[str, tuple[bytes, int]]
 
 
 def _with_claims(ledger: Ledger, earlier: _LastClaims, tasks: Iterable[Record | None]) -> _LastClaims:
-    served = earlier.copy()
+    claims = earlier.copy()
     for task in tasks:
         if isinstance(task, Task) and (time := skim.last_claim_stamp(task)):
-            last, count = served.get(lane := _mission_key(ledger, task), (b"", 0))
+            last, count = claims.get(mission := _mission_key(ledger, task), (b"", 0))
             if time >= last:
-                served[lane] = time, count + 1 if time == last else 1
-    return served
+                claims[mission] = time, count + 1 if time == last else 1
+    return claims
 
 
 def _find_last_claims(ledger: Ledger) -> _LastClaims:
@@ -86,10 +93,10 @@ def _update_last_claims(ledger: Ledger, earlier: _LastClaims, changes: Sequence[
 
 
 _last_claims: View[_LastClaims] = View(_find_last_claims, _update_last_claims)
-"""When each lane last had a task claimed, and how many in that second."""
+"""For each mission, when one of its tasks was last claimed, and how many were claimed in that second."""
 
 
-def _mission_order(ledger: Ledger, lane: str) -> tuple[int, tuple[bytes, int], int]:
-    """First the lane with the fewest workers, then the one served longest ago, then the oldest."""
-    working = sum(isinstance(each, Task) and _mission_key(ledger, each) == lane for each in indexes.held_by(ledger))
-    return working, _last_claims(ledger).get(lane, (b"", 0)), indexes.places(ledger).get(lane, -1)
+def _mission_order(ledger: Ledger, mission: str) -> tuple[int, tuple[bytes, int], int]:
+    """Sort first the mission with the fewest workers, then the one whose last claim is oldest, then by file order."""
+    working = sum(isinstance(each, Task) and _mission_key(ledger, each) == mission for each in indexes.held_by(ledger))
+    return working, _last_claims(ledger).get(mission, (b"", 0)), indexes.places(ledger).get(mission, -1)

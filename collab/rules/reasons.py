@@ -8,21 +8,21 @@ from collab.format.record import Record
 from collab.rules.context import Context
 
 _NEXT = "`next` gives you work that is ready"
-_FORCE = "`--force` overrides that, on the record"
+_FORCE = "`--force` overrides that, and is logged"
 _VALIDATE = "`validate` names the line"
 
 
 class Reason(NamedTuple):
     code: str
-    """As errors and JSON give it."""
+    """The code that errors and JSON show."""
     wording: str
-    """Follows the record's ID in a sentence. `{}` stands for the blocker's subject."""
+    """The words that follow the record's ID in a sentence. `{}` stands for the blocker's subject."""
     hint: str = _NEXT
     can_be_forced: bool = True
     """Whether a person may override it."""
     stops_begun_work: bool = True
     is_permanent: bool = False
-    """No amount of work removes it."""
+    """Whether it stays until somebody edits the ledger, however much other work is finished."""
 
 
 # The record's own state
@@ -100,7 +100,7 @@ class Blocker(NamedTuple):
 
     @property
     def text(self) -> str:
-        """Follows the record's ID in a sentence."""
+        """The words that follow the record's ID in a sentence."""
         text = self.reason.wording.format(self.subject).removesuffix(" of ")
         return f"is part of {self.ancestor}, which {text}" if self.ancestor else text
 
@@ -111,6 +111,6 @@ class Blocker(NamedTuple):
         return Refused(self.reason.code, f"{record.id} {self.text}", hint)
 
     def forced(self, ctx: Context) -> Forced:
-        """The history line that says that a person overrode it."""
+        """Return the history line which records that a person overrode this blocker."""
         is_held = self.reason == HELD and not self.ancestor
         return ctx.entry(Forced(holder=self.subject) if is_held else Forced(obstacle=self.text))

@@ -1,4 +1,4 @@
-"""What finished work must pass before it is done, and who may judge it."""
+"""The stages that finished work must pass before it is done (test, review, merge), and who counts as its author."""
 
 from itertools import takewhile
 
@@ -16,7 +16,7 @@ _STRICTNESS: dict[str | None, int] = {"required": 1, "qa": 2}
 
 
 def required_stages(ledger: Ledger, task: Task) -> list[str]:
-    """Among test, review and merge, in that order. Work that failed is not merged."""
+    """Return which of test, review and merge the task needs, in that order. Work that failed is not merged."""
     levels = (task.review, ledger.settings.review)
     stages = ["test"] if "qa" in levels else []
     if "qa" in levels or "required" in levels:
@@ -25,12 +25,12 @@ def required_stages(ledger: Ledger, task: Task) -> list[str]:
 
 
 def is_lower(level: str | None, than: str | None) -> bool:
-    """Compare two values of `review`, a task's or the project's."""
+    """Whether the `review` setting `level` is less strict than `than`. Both tasks and the project have one."""
     return _STRICTNESS.get(level, 0) < _STRICTNESS.get(than, 0)
 
 
 def since_submission(task: Task) -> tuple[Entry, ...]:
-    """The history of the present round."""
+    """Return the history lines since the task was last submitted, declined or reopened."""
     latest = takewhile(
         lambda entry: not isinstance(entry, (events.Submitted, events.Declined, events.Reopened)),
         reversed(task.history),
@@ -47,12 +47,12 @@ def is_sent_back(task: Task) -> bool:
 
 
 def reports_failure(record: Record) -> bool:
-    """Whether what waits for a verdict is the author's report that the work failed."""
+    """Whether the record is a task in review whose author reported that the work failed."""
     return isinstance(record, Task) and record.outcome == "failed" and record.is_in_review
 
 
 def stage(ledger: Ledger, task: Task) -> str | None:
-    """What a task in review waits for; None once it has passed everything."""
+    """Return the stage that a task in review waits for, or None once it has passed them all."""
     passed = {
         type(entry)
         for entry in since_submission(task)
@@ -63,18 +63,19 @@ def stage(ledger: Ledger, task: Task) -> str | None:
 
 
 def merged_commit(task: Task) -> str | None:
-    """The commit with which a finished task's code was last merged, if the ledger names one."""
+    """Return the commit with which a finished task's code was last merged, if the ledger names one."""
     merges = (entry for entry in reversed(task.history) if isinstance(entry, events.Merged)) if task.is_done else ()
     return next((entry.commit for entry in merges if entry.commit), None)
 
 
 def author(task: Task) -> str | None:
+    """Return who last submitted the task, or else who last claimed or started it."""
     submitted = task.last(events.Submitted) or task.last(events.Claimed, events.Started)
     return submitted.by if submitted else None
 
 
 def is_author(ledger: Ledger, task: Task, name: str) -> bool:
-    """Whoever submitted the task in any round, and any bot that worked on it, with all their windows."""
+    """Whether `name` ever submitted the task, or is a bot that worked on it. A bot's windows count as one."""
     actor = actor_named(ledger, name)
     names = {entry.by for entry in task.history if isinstance(entry, events.Submitted)}
     if not actor.is_person:
@@ -84,7 +85,10 @@ def is_author(ledger: Ledger, task: Task, name: str) -> bool:
 
 
 def is_escalated(ledger: Ledger, task: Task) -> bool:
-    """After too many rounds only a person can settle it. Passing, or a person's reopening, starts afresh."""
+    """Whether the task was sent back so often that only a person may review it.
+
+    The count restarts when the task passes, or when a person reopens it.
+    """
     rounds = 0
     for entry in task.history:
         if isinstance(entry, events.Declined) and entry.is_by_reviewer:

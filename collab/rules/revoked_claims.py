@@ -1,4 +1,4 @@
-"""The claims that a person has ended over their holder's head: by typing a status, or by force."""
+"""The claims that a person has taken away from their holder, by typing another status or by forcing a change."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
@@ -17,24 +17,28 @@ _RECENT = timedelta(days=7)
 overwritten_claims = indexes.Index(
     Task, lambda _, task: (task.claimed_by,) if task.claimed_by and not task.holder else (), "claimed_by"
 )
-"""For each agent, the tasks whose status somebody typed over its claim."""
+"""For each agent, the tasks that still show its claim although somebody typed a status that ends it."""
 
 
 class RevokedClaim(NamedTuple):
     id: str
     forced: Entry
     note: str
-    """What the person said with it."""
+    """The note that the person gave with the forced change."""
     record: Record | None
-    """As it is now; None if it was deleted."""
+    """The record as it is now, or None if it was deleted."""
 
     def is_recent(self, now: datetime) -> bool:
         return now - self.forced.at < _RECENT
 
     @property
     def text(self) -> str:
-        record = self.record
-        state = f"held by {record.holder}" if record and record.holder else record.status if record else "deleted"
+        if self.record is None:
+            state = "deleted"
+        elif self.record.holder:
+            state = f"held by {self.record.holder}"
+        else:
+            state = self.record.status
         return f"{self.forced.by} ended your claim on {self.id}, which is now {state}"
 
 
@@ -51,15 +55,16 @@ def _find_more(_: Ledger, known: frozenset[str], changes: Sequence[Change]) -> f
 
 
 _candidates = View(_find, _find_more)
+"""The keys of the records whose history may show a revoked claim."""
 
 
 def _revoked_claim(record: Record, name: str) -> RevokedClaim | None:
-    """How `name` was forced out of the record, unless it has held it since."""
+    """Return how `name` lost the record by force. None if it never did, or has held the record again since."""
     history = record.history
-    for place in reversed(range(len(history))):
-        entry = history[place]
+    for position in reversed(range(len(history))):
+        entry = history[position]
         if isinstance(entry, Forced) and entry.holder == name:
-            notes = (each.note for each in history[place + 1 : place + 2] if each.by == entry.by)
+            notes = (each.note for each in history[position + 1 : position + 2] if each.by == entry.by)
             return RevokedClaim(record.id, entry, next(notes, ""), record)
         was_given_back = isinstance(entry, (Returned, Released, Postponed, Left)) and entry.to == name
         if was_given_back or (entry.by == name and not isinstance(entry, Commented)):
@@ -68,7 +73,7 @@ def _revoked_claim(record: Record, name: str) -> RevokedClaim | None:
 
 
 def revoked_claims(ledger: Ledger, name: str) -> Iterator[RevokedClaim]:
-    """All the claims that `name` has lost by force and not had back."""
+    """Yield the claims that `name` has lost by force and has not got back."""
     records = (ledger.records[key] for key in sorted(_candidates(ledger)) if key in ledger.records)
     yield from filter(None, (_revoked_claim(record, name) for record in records if record.holder != name))
     if any(map(skim.may_have_deleted_claim, ledger.project_histories)):

@@ -22,7 +22,7 @@ _OTHER_NAMES = {
     **dict.fromkeys(("qa", "tester"), BUILT_IN_ROLES["qa_engineer"]),
     **dict.fromkeys(("pm", "planner"), BUILT_IN_ROLES["project_manager"]),
 }
-"""Roles that people give without defining them, and that must not be taken for builders."""
+"""Common role names that people use without defining them. Any other undefined role builds."""
 
 CLIENT_NAMES = ("claude", "gemini", "codex", "opencode", "cursor", "antigravity", "copilot")
 
@@ -30,42 +30,45 @@ _WINDOW = r"(.+)-(?:[2-9]|[1-9][0-9]+)"
 
 
 class Caller(NamedTuple):
-    """How a front end knows the caller."""
+    """Who makes a call, as far as the front end can tell."""
 
     name: str
     person: bool = False
-    """Count as a person even if the name is not listed: it is git's user name."""
+    """Whether the name counts as a person even if it is not listed, as git's user name does."""
     bots_only: bool = False
     """The call came over a channel that people do not use, such as MCP."""
     agent_shell: bool = False
     """The call came from a shell that an agent's client started."""
     shell_of: str | None = None
-    """COLLAB_AGENT. If that is a bot, the shell is an agent's, whichever name the call gives."""
+    """The value of COLLAB_AGENT. If it names a bot, the shell is an agent's, whichever name the call gives."""
     only: str | None = None
     """The one record that the agent was started for."""
     passive: bool = False
-    """Somebody only looks on this agent's behalf, which is no sign of life and renews no lease."""
+    """The call only reads on this agent's behalf. It is no sign of life, and renews no lease."""
     remote: bool = False
     """The call came over the network, from somebody who cannot read this machine's files."""
     proxy: bool = False
-    """A program acts in the agent's name. The agent sees no reply, so nothing is read or waits to be read."""
+    """A program acts in the agent's name. The agent sees no reply, so unread changes are neither shown nor checked."""
 
 
 class Actor(NamedTuple):
+    """A named agent or person, with the roles and capabilities that the ledger gives them."""
+
     name: str
     base: str
-    """The agent whose further window this is: `@claude` for `@claude-2`. Else the name itself."""
+    """The name without its window number: `@claude` for `@claude-2`, the second window of that agent."""
     is_person: bool
     roles: tuple[str, ...]
     capabilities: tuple[str, ...]
     takes: frozenset[str]
+    """The kinds of work that the actor's roles take."""
 
     def answers_to(self, name: str | None) -> bool:
         return name in (self.name, self.base)
 
 
 def check_name(text: str) -> str:
-    """A name as it is stored: `@claude`."""
+    """Return the name in its stored form, such as `@claude`. Raises Invalid if the text is not a name."""
     try:
         name = read_name(text)
     except ValueError as error:
@@ -76,14 +79,14 @@ def check_name(text: str) -> str:
 
 
 def role(ledger: Ledger, name: str) -> Role:
-    """What the front matter leaves unsaid is as built in. A role that nobody knows, such as `backend`, builds."""
+    """Return the role as the front matter defines it, with built-in defaults. An unknown role builds."""
     usual = BUILT_IN_ROLES.get(name) or _OTHER_NAMES.get(name) or Role(("build",))
     stated = ledger.settings.roles.get(name)
     return Role(stated.takes or usual.takes, stated.guidance or usual.guidance) if stated else usual
 
 
 def closest_role(ledger: Ledger, name: str) -> str | None:
-    """The defined role of which an undefined one looks like a misspelling."""
+    """If `name` is undefined and looks like a misspelling of a defined role, return that role."""
     defined = [*BUILT_IN_ROLES, *_OTHER_NAMES, *ledger.settings.roles]
     if name in defined:
         return None
@@ -99,14 +102,19 @@ def known_roles(ledger: Ledger) -> set[str]:
 
 
 def actor_named(ledger: Ledger, name: str, person: bool = False) -> Actor:
-    """An unlisted name is a further window of a bot if it ends in a number, else a developer."""
+    """Return the actor with this name.
+
+    An unlisted name that ends in a number, such as `@claude-2`, is another window of that bot. Any other unlisted name
+    is a developer bot, or the owner if `person` is true.
+    """
     base, agent = name, ledger.agents.get(name)
     if agent is None and not person and (window := re.fullmatch(_WINDOW, name)):
         first = ledger.agents.get(window[1])
         if first is None or first.type == "bot":
             base, agent = window[1], first
     person = agent.type == "human" if agent else person
-    roles = (agent and agent.roles) or (("owner",) if person else ("developer",))
+    default_role = "owner" if person else "developer"
+    roles = (agent and agent.roles) or (default_role,)
     takes = frozenset(kind for each in roles for kind in role(ledger, each).takes)
     return Actor(name, base, person, roles, agent.capabilities if agent else (), takes)
 
@@ -117,14 +125,14 @@ def is_known(ledger: Ledger, name: str) -> bool:
 
 
 def unknown_name_notes(ledger: Ledger, *names: str | None) -> list[str]:
-    """A note for each of the first few names that nobody is known by. It may be a slip, or an agent yet to come."""
+    """Return a warning for each unknown name among the first five. It may be a typo, or an agent yet to join."""
     notes = []
     for name in list(dict.fromkeys(filter(None, names)))[:5]:
         if not is_known(ledger, actor_named(ledger, name).base):
             from difflib import get_close_matches
 
             meant = get_close_matches(name, [*ledger.agents, *(f"@{each}" for each in CLIENT_NAMES)], 1, 0.75)
-            advice = f"Did you mean {meant[0]}?" if meant else "The work waits until one of that name comes."
+            advice = f"Did you mean {meant[0]}?" if meant else "The work waits until it joins."
             notes.append(f"{name} is not a listed agent. {advice}")
     return notes
 

@@ -23,17 +23,17 @@ from collab.rules.waiting import is_parked, parked_parent
 
 
 class Need(NamedTuple):
-    """What only a person can settle. `kind` is approval, stuck, resume, or the kind of work, as in Outcome."""
+    """Something that waits for a person. `kind` is approval, stuck, resume, or a kind of work as in `Outcome.work`."""
 
     kind: str
     record: Record
     reason: str
     absent: tuple[str, ...] = ()
-    """The bots that could settle it too, but have not come."""
+    """The bots that could also deal with it, but have not been seen."""
 
 
 def _broken(ledger: Ledger) -> list[Record]:
-    """The broken records that stand for work, and those whose ID is used twice."""
+    """Return the broken records that represent work, and the records whose ID is used twice."""
     phases = map(ledger.find, group_blocks(ledger).current)
     others = (*indexes.open_missions(ledger), *phases, *indexes.open_questions(ledger))
     faulty = [*indexes.tasks_in(ledger, indexes.BROKEN), *(record for record in others if record.faults)]
@@ -41,7 +41,7 @@ def _broken(ledger: Ledger) -> list[Record]:
 
 
 def stuck(ctx: Context) -> list[Need]:
-    """What is plainly so, whatever else goes on."""
+    """Return the records that are stuck for a direct reason, whether or not other work is moving."""
     ledger = ctx.ledger
     found = []
     for task in indexes.tasks_in(ledger, Category.BLOCKED):
@@ -76,22 +76,23 @@ def _left_by_cancelled_parents(ledger: Ledger) -> Iterator[Need]:
 
 
 def deadlock(ctx: Context) -> list[Need]:
-    """Why work is left that nobody can take. It goes through all of it, so ask only when nothing moves."""
+    """Explain why nobody can take the remaining work. This visits every task, so call it only when nothing moves."""
     ledger = ctx.ledger
     categories = (Category.BACKLOG, Category.TODO, *BEGUN, Category.REVIEW)
     tasks = [task for category in categories for task in indexes.tasks_in(ledger, category)]
     waiting = [task for task in tasks if not is_parked(ledger, task)]
-    if circle := next(cycles(ledger, (task.key for task in waiting)), None):
+    if cycle := next(cycles(ledger, (task.key for task in waiting)), None):
         return [
-            Need("stuck", ledger.find(circle[0]), f"is among tasks that wait for each other: {describe_cycle(circle)}")
+            Need("stuck", ledger.find(cycle[0]), f"is among tasks that wait for each other: {describe_cycle(cycle)}")
         ]
     for task in waiting:
         if other := waits_for_later_phase(ledger, task):
             return [Need("stuck", task, f"waits for {other.id}, which is in a later phase")]
     parked = (task for task in tasks if is_parked(ledger, task) and _is_waited_for(ledger, task))
-    if needs := [
+    needs = [
         Need("stuck", task, f"{_why_parked(ledger, task)}, and other work waits for it") for task in islice(parked, 3)
-    ]:
+    ]
+    if needs:
         return needs
     found = (
         (task, first_blocker(ledger, task, Purpose.CONTINUE) or first_blocker(ctx, task, Purpose.NEXT))
@@ -101,11 +102,11 @@ def deadlock(ctx: Context) -> list[Need]:
 
 
 def _is_waited_for(ledger: Ledger, task: Task) -> bool:
-    """By work that is itself neither finished nor parked."""
-    above = filter(None, map(ledger.get, filter(None, (task.parent, task.mission, task.phase))))
-    return any(
-        not each.finished and not is_parked(ledger, each) for each in (*above, *indexes.dependants(ledger, task.key))
-    )
+    """Whether work that is neither finished nor parked waits for the task."""
+    refs = filter(None, (task.parent, task.mission, task.phase))
+    containers = filter(None, map(ledger.get, refs))
+    waiting = (*containers, *indexes.dependants(ledger, task.key))
+    return any(not each.finished and not is_parked(ledger, each) for each in waiting)
 
 
 def _why_parked(ledger: Ledger, task: Task) -> str:

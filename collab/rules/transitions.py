@@ -30,7 +30,7 @@ def move(
     """Give the task the status `to`, with `entry` in its history, or raise Refused.
 
     Asking for `done` gives `review` while the task has stages to pass. With `force` a person overrides
-    a holder, an assignment or a dependency, on the record; never an approval or a review.
+    a holder, an assignment or a dependency, and the history says so. It never overrides an approval or a review.
     """
     ctx.ledger.check_not_broken(task)
     if force:
@@ -51,10 +51,10 @@ def move(
     if task.finished:
         values["outcome"] = None
     if task.is_done:
-        # An approval is for doing a thing once.
+        # An approval covers doing the task once, so a reopened task needs a new one.
         values["approved_by"] = None
     if task.is_in_review and not ctx.actor.is_person and not review_stages.required_stages(ctx.ledger, task):
-        # Somebody typed the status. Without the field, the task would be done at its next `done`.
+        # Somebody typed the review status by hand. Without this field, the next `done` would skip the review.
         values["review"] = "required"
     return ctx.set_status(task, to, {**UNCLAIMED, "returns_to": None, **values}, *forced, *log)
 
@@ -69,7 +69,10 @@ def _purpose(to: Category, entry: Entry) -> Purpose:
 
 
 def _criteria_gate(ctx: Context, task: Task) -> dict[str, Any]:
-    """A bot cannot finish with criteria unticked. It can report failure, which somebody must then judge."""
+    """Refuse a bot that finishes with criteria unticked, unless it reports failure.
+
+    Returns the values that send such a failure to review, if nothing else will look at it.
+    """
     if ctx.actor.is_person or all(each.done for each in task.criteria):
         return {}
     if task.outcome != "failed":

@@ -1,7 +1,8 @@
-"""Unread changes: what others did to a record since the caller last saw it, and the writes that must wait for that.
+"""Unread changes: what others did to a record since the caller last saw it, and which writes that stops.
 
-A record is read in passages: each value is one, and each note in its history. The caller's receipt for the record
-has a digest of every passage as it was shown. So a hand edit is noticed like any other change.
+A record is divided into passages: one for each value, and one for each note in its history. For each record the caller
+has a receipt, which holds a digest of every passage as it was shown. Comparing digests detects a hand edit like any
+other change.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -21,23 +22,23 @@ from collab.rules.context import Context
 from collab.rules.roles import CLIENT_NAMES, actor_named
 
 Receipt = Mapping[str, str]
-"""The digest of each passage that was read, under its name; and of single lines of passages that are long."""
+"""Maps the name of each passage that was read to its digest. A long passage also has an entry for each line."""
 ReceiptOf = Callable[[Record], Receipt]
 
 UNREAD = "unread"
-"""The code of the refusal."""
+"""The error code of a write that is refused because of unread changes."""
 
 _OPENED = "history"
-"""In a receipt: how many lines the history had when the record was last shown. Missing if it never was."""
+"""The receipt's key for the length of the history when the record was last shown. It is absent until then."""
 _IN_PART = "~"
-"""Before the digest of a value of which only a part was shown."""
+"""The prefix of a digest in a receipt if only part of the value was shown."""
 _CUSTOM = "field."
 _LINE_WIDTH = 300
 _LONG = 1000
-"""Of a value with more characters, each line gets a receipt, so that the new lines can be shown without the rest."""
+"""A longer value gets a receipt entry for each line, so that new lines can be shown without the rest."""
 
 _SET_BY_VERBS = ("status", *CLAIM_FIELDS, "returns_to", "approved_by", "outcome", "review", "merge_into", "phases")
-"""These change as work goes on, and have gates of their own."""
+"""These fields are not passages: they change as work goes on, and have checks of their own."""
 _BOOKKEEPING = (events.Created, events.Replanned, events.Imported, events.Forced, events.Replaced)
 """Events whose notes are not addressed to anybody."""
 _COMMENT_EVENTS = (
@@ -53,27 +54,23 @@ _COMMENT_EVENTS = (
 )
 """Events with which a person's note counts as a comment."""
 _ENDINGS = (
-    *(
-        events.Completed,
-        events.Submitted,
-        events.Tested,
-        events.Approved,
-        events.Declined,
-        events.Answered,
-        events.Planned,
-        events.Iterated,
-    ),
-    *(
-        events.Released,
-        events.Left,
-        events.Cancelled,
-        events.Skipped,
-        events.Authorised,
-        events.Rejected,
-        events.Advanced,
-        events.Promoted,
-        events.Merged,
-    ),
+    events.Completed,
+    events.Submitted,
+    events.Tested,
+    events.Approved,
+    events.Declined,
+    events.Answered,
+    events.Planned,
+    events.Iterated,
+    events.Released,
+    events.Left,
+    events.Cancelled,
+    events.Skipped,
+    events.Authorised,
+    events.Rejected,
+    events.Advanced,
+    events.Promoted,
+    events.Merged,
 )
 """Events with which the caller finishes, judges or gives up a record."""
 DECISIONS = (events.Authorised, events.Rejected)
@@ -81,7 +78,7 @@ DECISIONS = (events.Authorised, events.Rejected)
 
 
 def digest(text: str) -> str:
-    """It stands for what a person saw when they approve, so nobody must be able to find two texts that share one."""
+    """Hash the text. Approvals rely on the hash to prove what a person saw, so it must resist collisions."""
     import hashlib
 
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
@@ -93,10 +90,10 @@ class Passage(NamedTuple):
     name: str
     label: str
     text: str
-    """A list has one item on each line."""
+    """The value as text. A list has one item on each line."""
     is_unset: bool = False
     is_prose: bool = False
-    """Text or a list, of which a replacement can drop a part."""
+    """Whether it is free text or a list, so that overwriting it can drop a part."""
     entry: Entry | None = None
 
     @property
@@ -105,7 +102,7 @@ class Passage(NamedTuple):
 
     @property
     def lines(self) -> list[str]:
-        """The smallest stretches that count as read or unread."""
+        """The text in the smallest pieces that count as read or unread. Long lines are cut into several."""
         lines = map(str.strip, self.text.split("\n"))
         return [line[at : at + _LINE_WIDTH] for line in lines for at in range(0, len(line), _LINE_WIDTH)]
 
@@ -117,7 +114,7 @@ class Passage(NamedTuple):
 
 
 class Unread(NamedTuple):
-    """A passage that stands in the way of a write. `why` completes the sentence `TASK-001 ...`."""
+    """A passage that the caller must read before a write. `why` completes the sentence `TASK-001 ...`."""
 
     record: Record
     passage: Passage
@@ -129,9 +126,11 @@ class Unread(NamedTuple):
 
 @lru_cache(maxsize=32)  # One call asks several times.
 def values_of(record: Record) -> Mapping[str, Passage]:
+    """Return a passage for each of the record's values, by name."""
     texts = {name: getattr(record, name) for name in ("description", *record.parts)}
     texts["criteria"] = "\n".join(each.text for each in record.criteria)
-    found = [Passage("title", "title", record.title, is_prose=isinstance(record, Memory))]  # That is its first line.
+    # A memory's title is the first line of its text.
+    found = [Passage("title", "title", record.title, is_prose=isinstance(record, Memory))]
     found += [Passage(name, name, text, is_unset=not text, is_prose=True) for name, text in texts.items()]
     for known, unset in _fields_of(record.table):
         value = getattr(record, known.name)
@@ -142,7 +141,7 @@ def values_of(record: Record) -> Mapping[str, Passage]:
 
 @cache
 def _fields_of(table: FieldTable) -> list[tuple[Field, Passage]]:
-    """The fields that can be read, each with its passage for a record that does not set it."""
+    """Return the fields that are passages, each with the passage of a record that does not set it."""
     fields = (known for known in table.by_name.values() if known.name not in _SET_BY_VERBS)
     return [(known, _field(known, known.default)) for known in fields]
 
@@ -150,12 +149,17 @@ def _fields_of(table: FieldTable) -> list[tuple[Field, Passage]]:
 def _field(known: Field, value: Any) -> Passage:
     if known.codec.many:
         return Passage(known.name, known.key, "\n".join(value), is_unset=not value, is_prose=True)
-    text = "" if value is None else value if isinstance(value, str) else known.codec.write(value)
+    if value is None:
+        text = ""
+    elif isinstance(value, str):
+        text = value
+    else:
+        text = known.codec.write(value)
     return Passage(known.name, known.key, text, is_unset=value == known.default)
 
 
 def notes_for(record: Record, reader: str) -> list[Passage]:
-    """What others have written in the history, oldest first."""
+    """Return the notes that others than `reader` have written in the history, oldest first."""
     return [
         Passage("note." + digest(f"{entry.at.timestamp()} {entry.by} {entry.note}"), "note", entry.note, entry=entry)
         for entry in record.history
@@ -175,7 +179,7 @@ def unread_notes(record: Record, reader: str, receipt: Receipt) -> list[Passage]
 
 
 def is_persons_comment(ledger: Ledger, entry: Entry) -> bool:
-    """A person who works from a terminal need not be listed, so the comment of an unknown name counts too."""
+    """Whether a person wrote the entry as a comment. An unknown name counts, as people need not be listed."""
     if entry.by == SYSTEM or not isinstance(entry, _COMMENT_EVENTS) or merge_cause(entry):
         return False
     author = actor_named(ledger, entry.by)
@@ -185,25 +189,25 @@ def is_persons_comment(ledger: Ledger, entry: Entry) -> bool:
 
 
 def unread_comments(ledger: Ledger, record: Record, reader: str, receipt: Receipt) -> list[Passage]:
-    """People's, oldest first."""
+    """Return the comments by people that the reader has not read, oldest first."""
     notes = unread_notes(record, reader, receipt)
     return [note for note in notes if note.entry and is_persons_comment(ledger, note.entry)]
 
 
 def _digest_read(value: Passage, receipt: Receipt) -> str | None:
-    """None if the caller has never read the value. One that was unset when it read the record has no entry."""
+    """Return the value's digest as the caller last read it: None if it never did, empty if it was unset then."""
     return receipt.get(value.name, "" if was_opened(receipt) else None)
 
 
 def editor_of(record: Record, value: Passage, receipt: Receipt) -> str | None:
-    """Who last edited the value since the record was shown, if the history says."""
+    """Return who last edited the value since the record was shown, if the history says."""
     label = "fields" if value.name.startswith(_CUSTOM) else value.label
     lines_read = int(count) if (count := receipt.get(_OPENED, "")).isdecimal() else 0
     return next((entry.by for entry in reversed(record.history[lines_read:]) if label in edited_labels(entry)), None)
 
 
 def edited_labels(entry: Entry) -> Sequence[str]:
-    """The labels of the values that were changed with this history line."""
+    """Return the labels of the values that this history line changed."""
     match entry:
         case events.Edited():
             return entry.fields
@@ -217,7 +221,7 @@ def edited_labels(entry: Entry) -> Sequence[str]:
 
 
 def has_changed(record: Record, value: Passage, reader: str, receipt: Receipt) -> bool:
-    """Since the caller read it. If it never has: whether the last edit on record is somebody else's."""
+    """Whether the value changed since the reader saw it, or, if it never did, whether another edited it last."""
     read = _digest_read(value, receipt)
     if read is None:
         return editor_of(record, value, receipt) not in (None, reader)
@@ -235,7 +239,7 @@ def receipt_for_whole(passage: Passage) -> dict[str, str]:
 
 
 def receipt_for_lines(passage: Passage, shown: Sequence[str], receipt: Receipt) -> dict[str, str]:
-    """What showing some of a passage's lines adds. It is read once its last unread line has been shown."""
+    """Return the receipt entries for showing some lines of a passage. With the last unread line, it is all read."""
     wanted = passage.unread_lines(receipt) or passage.lines
     if set(wanted).issubset(shown):
         return receipt_for_whole(passage)
@@ -248,10 +252,10 @@ def receipt_for_lines(passage: Passage, shown: Sequence[str], receipt: Receipt) 
 def receipt_for_record(
     record: Record, reader: str, receipt: Receipt, shown: Callable[[Passage], Sequence[str]] | None = None
 ) -> dict[str, str]:
-    """What showing the record adds to the receipt. If it was cut, `shown` gives the lines that were left of each."""
+    """Return the receipt entries for showing the record. If the reply was cut, `shown` gives the lines it kept."""
     values = values_of(record)
     added = {_OPENED: str(len(record.history))}
-    # An unset value is shown by leaving it out, where the reply has the beginning of the record.
+    # A reply shows that a value is unset by omitting it. That counts only if the reply has the start of the record.
     from_the_top = shown is None or bool(shown(values["title"]))
     if from_the_top:
         added |= {name: "" for name in receipt if name.startswith(_CUSTOM) and name not in values}
@@ -266,7 +270,10 @@ def receipt_for_record(
 
 
 def receipt_for_write(ctx: Context, change: Change, receipt: Receipt) -> dict[str, str]:
-    """The caller knows what it has written itself. Adding to a list tells it nothing of the list's other changes."""
+    """Return the receipt entries for the values that the caller wrote itself.
+
+    Adding to a list does not count as reading the list, because others may have changed it too.
+    """
     before, after = change
     if after is None:
         return {}
@@ -279,11 +286,11 @@ def receipt_for_write(ctx: Context, change: Change, receipt: Receipt) -> dict[st
     return added
 
 
-# The guard
+# Which writes must wait
 
 
 def changes_of(ctx: Context) -> list[Change]:
-    """Each record that the caller's operation has changed, as it was before and as it is now."""
+    """Return each record that the caller's operation has changed, as it was before and as it is now."""
     changes: dict[str, Change] = {}
     for step in ctx.ledger.steps[ctx.upkeep_steps :]:
         earlier = changes.get(step.record.key, step)
@@ -292,7 +299,7 @@ def changes_of(ctx: Context) -> list[Change]:
 
 
 def must_read_first(ctx: Context, changes: Iterable[Change], receipt_of: ReceiptOf) -> list[Unread]:
-    """What the caller must read before it may make these changes."""
+    """Return the passages that the caller must read before it may make these changes."""
     found: list[Unread] = []
     checked: set[str] = set()
     for before, after in changes:
@@ -309,25 +316,31 @@ def must_read_first(ctx: Context, changes: Iterable[Change], receipt_of: Receipt
 
 
 def _records_left(ctx: Context, before: Record, after: Record | None) -> list[Record]:
-    """The record, if the caller ends its part in it; and with a task's finish, what that was the last task of."""
+    """Return the records in which this change ends the caller's part.
+
+    That can be the record itself, and for a finished task also the containers that have no other open task.
+    """
     if not _ends_part_in(ctx, before, after):
         return []
     if not (isinstance(before, Task) and _finishes(ctx, before, after)):
         return [before]
-    # As the call found them, since it may have finished them by now.
-    wholes = (ctx.ledger.base.records.get(whole.key) for whole in last_task_of(ctx.ledger, before))
-    return [before, *(whole for whole in wholes if whole and not whole.finished)]
+    # Take the containers as they were before the call, which may have finished them.
+    containers = (ctx.ledger.base.records.get(container.key) for container in last_task_of(ctx.ledger, before))
+    return [before, *(container for container in containers if container and not container.finished)]
 
 
 def _finishes(ctx: Context, before: Task, after: Record | None) -> bool:
-    """Whether the task is gone or finished, or is a step nearer to that by a submission or a verdict."""
+    """Whether the change deletes or finishes the task, submits it, or passes one of its review stages."""
     if after is None or after.finished:
         return True
     return not own_events(ctx, before, after).isdisjoint((events.Submitted, events.Tested, events.Approved))
 
 
 def own_events(ctx: Context, before: Record, after: Record) -> set[type[Entry]]:
-    """Those of the caller's new history lines. It can sign a decision on a request with another person's name."""
+    """Return the types of the history lines that the caller added.
+
+    An approval or rejection always counts, because the caller can sign it with another person's name.
+    """
     new = after.history[len(before.history) :]
     return {type(entry) for entry in new if entry.by == ctx.actor.name or isinstance(entry, DECISIONS)}
 
@@ -346,7 +359,7 @@ def _stale_values(ctx: Context, before: Record, after: Record, receipt: Receipt)
         if not _is_replaced(ctx, before, old) or read == old.digest:
             continue
         if read == _IN_PART + old.digest and _is_single_value(before, old):
-            continue  # It was left out of the reply, and has not changed since. There is no rest that could be lost.
+            continue  # The reply omitted it, and it has not changed since, so overwriting it loses nothing.
         # A caller that never read the value is not working from an old one. It may still drop what another wrote.
         drops_lines = old.is_prose and not set(old.lines).issubset(new.lines)
         if read is not None or (drops_lines and has_changed(before, old, ctx.actor.name, receipt)):
@@ -369,7 +382,7 @@ def _stale_values(ctx: Context, before: Record, after: Record, receipt: Receipt)
 
 
 def _is_single_value(record: Record, value: Passage) -> bool:
-    """Whether it is a field such as the priority, which a reply shows whole or not at all."""
+    """Whether the value is a field such as the priority, which a reply shows whole or not at all."""
     return value.name in record.table.by_name and not value.is_prose
 
 

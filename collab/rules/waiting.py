@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import dropwhile, takewhile
+from typing import NamedTuple
 
 from collab.format.events import Blocked, Commented, Edited, Imported, Waiting
 from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.format.statuses import Category
 from collab.model import indexes
-from collab.model.inheritance import Inherited, NotInherited, PhaseStart, task_tree, with_descendants
+from collab.model.inheritance import Inherited, PhaseStart, task_tree, with_descendants
 from collab.model.ledger import Change, Ledger, View
 from collab.rules import reasons
 from collab.rules.endings import condition_is_met, outcome_of
@@ -26,7 +27,7 @@ _lookups = View(
     lambda ledger: (group_blocks(ledger), indexes.subtasks.groups(ledger), indexes.open_questions.groups(ledger))
 )
 _passed_down: View[dict[Inherited, tuple[Blocker, ...]]] = View(lambda _: {})
-"""What each parent passes down, filled in as it is asked for, so that no line of ancestors is followed twice."""
+"""The blockers that each parent passes to its subtasks. It is filled on demand, so no ancestor is visited twice."""
 
 
 class Waits:
@@ -47,7 +48,7 @@ class Waits:
                 yield Blocker(reasons.QUESTION, question.id)
 
     def of_task(self, task: Task) -> Iterator[Blocker]:
-        """All that the task itself waits for. Then, of what its ancestors wait for, the nearest of each sort."""
+        """Yield all of the task's own blockers, then the nearest inherited blocker of each sort."""
         ledger, groups, key = self._ledger, self._groups, task.key
         if task.faults or key in ledger.duplicates:
             yield Blocker(reasons.BROKEN)
@@ -65,13 +66,13 @@ class Waits:
         if task.parent and (inherited := self.inherited(task)):
             own = {*self._for_prerequisites(task), *self._for_answers_and_groups(task)}
             for blocker in inherited:
-                is_spared = blocker.reason is reasons.URGENT_MISSION and (task.phase or key in groups.urgently_needed)
-                if Blocker(blocker.reason, blocker.subject) not in own and not is_spared:
+                is_exempt = blocker.reason is reasons.URGENT_MISSION and (task.phase or key in groups.urgently_needed)
+                if Blocker(blocker.reason, blocker.subject) not in own and not is_exempt:
                     yield blocker
 
-    def _for_prerequisites(self, task: Task, counts: Callable[[str], bool] = bool) -> Iterator[Blocker]:
+    def _for_prerequisites(self, task: Task, include: Callable[[str], bool] = bool) -> Iterator[Blocker]:
         ledger = self._ledger
-        for ref in filter(counts, task.depends_on):
+        for ref in filter(include, task.depends_on):
             other = ledger.records.get(ref) or ledger.get(ref)  # The first is quicker, and nearly always finds it.
             if other is None:
                 yield Blocker(reasons.MISSING_DEPENDENCY, ref)
@@ -81,7 +82,7 @@ class Waits:
                 yield Blocker(reasons.DEPENDENCY, other.id)
             elif other.is_cancelled and outcome_of(other) != "skipped":
                 yield Blocker(reasons.CANCELLED_DEPENDENCY, other.id)
-        if task.when and counts(task.when.task) and not condition_is_met(ledger, task):
+        if task.when and include(task.when.task) and not condition_is_met(ledger, task):
             yield Blocker(reasons.CONDITION, str(task.when))
 
     def _for_answers_and_groups(self, task: Task) -> Iterator[Blocker]:
@@ -94,7 +95,7 @@ class Waits:
                 yield closed
 
     def inherited(self, task: Task) -> tuple[Blocker, ...]:
-        """Of what the task's ancestors wait for, the nearest of each sort."""
+        """Return what the task's ancestors wait for. Of each sort of blocker, only the nearest is kept."""
         family, known = task_tree(self._ledger), _passed_down(self._ledger)
         node, unknown = family.of_task(task.key), []
         while node and node not in known:
@@ -104,20 +105,20 @@ class Waits:
         for node in reversed(unknown):
             if isinstance(parent := self._ledger.records[node.parent], Task):
                 nearest: dict[tuple[Reason, bool], Blocker] = {}
-                for blocker in (*self._of_parent(parent, node), *self._unless_helping(parent, found)):
+                for blocker in (*self._of_parent(parent, node), *self._without_block_on_helper(parent, found)):
                     nearest.setdefault(self._sort_of(blocker, parent), blocker)
                 found = tuple(nearest.values())
             known[node] = found
-        return self._unless_helping(task, found)
+        return self._without_block_on_helper(task, found)
 
     def _sort_of(self, blocker: Blocker, parent: Task) -> tuple[Reason, bool]:
-        """A blocker from which some subtasks are excused must not hide one from further up."""
+        """Classify a blocker. One that some subtasks are exempt from must not hide a similar one further up."""
         if blocker.reason is reasons.BLOCKED_PARENT:
             return blocker.reason, blocker.subject == parent.id
         return blocker.reason, is_only_imported(self._ledger, blocker)
 
     def _of_parent(self, parent: Task, node: Inherited) -> Iterator[Blocker]:
-        """What a parent adds to the waiting of its subtasks."""
+        """Yield the blockers that this parent adds for its subtasks."""
         ledger, family = self._ledger, task_tree(self._ledger)
         if ledger.is_broken(parent):
             yield Blocker(reasons.BROKEN_PARENT, parent.id)
@@ -126,34 +127,36 @@ class Waits:
         if parent.finished:
             return
         found = list(self._for_prerequisites(parent, lambda ref: family.passes(node, ledger.key(ref))))
-        in_turn = not parent.phase or family.passes(node, PhaseStart(ledger.key(parent.phase)))
+        inherits_phase_order = not parent.phase or family.passes(node, PhaseStart(ledger.key(parent.phase)))
         found += [
-            each for each in self._for_answers_and_groups(parent) if in_turn or each.reason is not reasons.LATER_PHASE
+            each
+            for each in self._for_answers_and_groups(parent)
+            if inherits_phase_order or each.reason is not reasons.LATER_PHASE
         ]
         if parent.phase and self._groups.urgent:
             found.append(Blocker(reasons.URGENT_MISSION, self._groups.urgent))
         yield from (each._replace(ancestor=parent.id) for each in found)
 
-    def _unless_helping(self, task: Task, inherited: tuple[Blocker, ...]) -> tuple[Blocker, ...]:
-        """Help that was asked for a task after it was blocked is there to end the block."""
+    def _without_block_on_helper(self, task: Task, inherited: tuple[Blocker, ...]) -> tuple[Blocker, ...]:
+        """A subtask that was added as help for a blocked parent is not held back by that block."""
         if inherited and inherited[0].reason is reasons.BLOCKED_PARENT and task.key in _help_requests(self._ledger):
             return inherited[1:]
         return inherited
 
     def before_going_on(self, record: Record) -> Iterator[Blocker]:
-        """Work that has begun may be finished in spite of a new condition, a pause, a parked parent, or urgent work."""
+        """Yield the blockers that stop begun work. A new condition, a pause, a parked parent or urgent work do not."""
         return (each for each in self.before_start(record) if each.reason.stops_begun_work)
 
 
 def parked_parent(ledger: Ledger, record: Record) -> Blocker | None:
-    """For a task that is yet to be started, the nearest ancestor in the backlog."""
+    """If the task is yet to be started and has an ancestor in the backlog, return the blocker for the nearest."""
     if not (isinstance(record, Task) and record.parent and record.is_todo):
         return None
     return next((each for each in Waits(ledger).inherited(record) if each.reason is reasons.PARKED_PARENT), None)
 
 
 def is_parked(ledger: Ledger, record: Record) -> bool:
-    """Whether it is in the backlog, or is yet to be started and part of a task that is."""
+    """Whether the record is in the backlog, or is an unstarted part of a task that is."""
     return record.is_in_backlog or parked_parent(ledger, record) is not None
 
 
@@ -167,16 +170,19 @@ def _find_help_requests(ledger: Ledger) -> set[str]:
 
 
 _help_requests = View(_find_help_requests)
-"""The keys of the subtasks with which help was asked for a blocked task."""
+"""The keys of the subtasks that were added as help for a blocked task."""
 
 
 def is_only_imported(ledger: Ledger, blocker: Blocker) -> bool:
-    """Whether the blocker is an ancestor in the backlog that nobody has parked."""
+    """Whether the blocker is an ancestor that is in the backlog only because an import put it there."""
     return blocker.reason is reasons.PARKED_PARENT and is_as_imported(ledger.find(blocker.subject))
 
 
 def is_as_imported(task: Record) -> bool:
-    """In other trackers new tasks start in the backlog, and are claimed from there. Nobody has parked such a one."""
+    """Whether the task was imported, and has only been edited or commented on since.
+
+    In other trackers new tasks start in the backlog and are claimed from there, so nobody meant to park it.
+    """
     since = list(dropwhile(lambda entry: not isinstance(entry, Imported), task.history))
     return bool(since) and all(isinstance(entry, (Imported, Commented, Edited)) for entry in since)
 
@@ -186,16 +192,18 @@ def _find_ready(ledger: Ledger) -> dict[str, Task]:
     return {task.key: task for task in indexes.tasks_in(ledger, Category.TODO) if next(waits(task), None) is None}
 
 
-_Ready = tuple[tuple[GroupBlocks, NotInherited], dict[str, Task]]
-"""What concerns many tasks at once, and the ready tasks. When the first changes, they are all found anew."""
+class _Ready(NamedTuple):
+    shared_blockers: tuple[GroupBlocks, NotInherited]
+    """The state that affects many tasks at once. When it changes, all the ready tasks are found again."""
+    tasks: dict[str, Task]
 
 
 def _build_ready(ledger: Ledger) -> _Ready:
-    return (group_blocks(ledger), task_tree(ledger).not_inherited), _find_ready(ledger)
+    return _Ready((group_blocks(ledger), task_tree(ledger).not_inherited), _find_ready(ledger))
 
 
 def _update_ready(ledger: Ledger, earlier: _Ready, changes: Sequence[Change]) -> _Ready:
-    if earlier[0] != (group_blocks(ledger), task_tree(ledger).not_inherited):
+    if earlier.shared_blockers != (group_blocks(ledger), task_tree(ledger).not_inherited):
         return _build_ready(ledger)
     concerned: list[str] = []
     parents: list[str] = []
@@ -206,22 +214,22 @@ def _update_ready(ledger: Ledger, earlier: _Ready, changes: Sequence[Change]) ->
                 parents.append(ledger.key(record.parent))
             elif isinstance(record, Question) and record.about:
                 concerned.append(ledger.key(record.about))
-    found, waits = earlier[1].copy(), Waits(ledger).of_task
+    found, waits = earlier.tasks.copy(), Waits(ledger).of_task
     for key in {*with_descendants(ledger, concerned), *parents}:
         task = ledger.records.get(key)
         if isinstance(task, Task) and task.is_todo and next(waits(task), None) is None:
             found[key] = task
         else:
             found.pop(key, None)
-    return earlier[0], found
+    return _Ready(earlier.shared_blockers, found)
 
 
 _ready: View[_Ready] = View(_build_ready, _update_ready)
 
 
 def ready(ledger: Ledger) -> dict[str, Task]:
-    """The tasks that are `todo` and wait for nothing, by key, in no particular order."""
-    return _ready(ledger)[1]
+    """Return the tasks that are `todo` and wait for nothing, by key, in no particular order."""
+    return _ready(ledger).tasks
 
 
 def is_ready(ledger: Ledger, task: Task) -> bool:

@@ -142,7 +142,7 @@ def handover_text(summary: str, next_steps: str) -> str:
 
 def renew(ctx: Context) -> Outcome:
     """Renew the caller's leases now."""
-    leases.renew(ctx, worn=0)
+    leases.renew(ctx, elapsed=0)
     held = leases.held(ctx)
     return ctx.outcome(f"Renewed {counted(len(held), 'lease')}.", *held)
 
