@@ -9,7 +9,7 @@ from collab.format.kinds import Question, Task
 from collab.format.record import Record
 from collab.format.statuses import Category
 from collab.model import indexes
-from collab.model.inheritance import Inherited, PhaseStart, task_tree, with_descendants
+from collab.model.inheritance import Inherited, NotInherited, PhaseStart, task_tree, with_descendants
 from collab.model.ledger import Change, Ledger, View
 from collab.rules import reasons
 from collab.rules.endings import condition_is_met, outcome_of

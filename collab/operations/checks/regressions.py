@@ -1,4 +1,4 @@
-"""What a reviewer must know about a ledger's change: what it lost, and which permissions it gained."""
+"""Comparing two versions of a ledger for a reviewer: what was lost, and which safeguards were lifted."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,9 +23,9 @@ _DECIDED = "check that a person decided so"
 
 
 def problems_since(base: Ledger, ledger: Ledger) -> list[Problem]:
-    """Errors for records and history lines that are gone without a trace, and notices of new approvals."""
+    """Return errors for records and history lines that vanished since `base`, and notices of new approvals."""
     if ledger.document.damage:
-        return []  # Damage hides records, which have not vanished for that.
+        return []  # Damage hides records, and those must not be reported as vanished.
     found = _Comparison(base, ledger)
     return [*found.records(), *found.project()]
 
@@ -44,9 +44,9 @@ class _Comparison:
     def records(self) -> Iterator[Problem]:
         empty = Ledger.parse(b"")
         archive = self.ledger.archive() or empty
-        shelved = diff(self.base.archive() or empty, archive).records
+        archived = diff(self.base.archive() or empty, archive).records
         deleted = {each.uid for each in removed_records(self.ledger) if not each.archived}
-        changes = [*self.changes.records, *(each for each in shelved if each.before)]
+        changes = [*self.changes.records, *(each for each in archived if each.before)]
         present: dict[str, Record] = {}
         if any(change.after is None for change in changes):
             blocks = (*archive.records.values(), *self.ledger.document.layout.blocks)
@@ -101,7 +101,10 @@ class _Comparison:
 
 
 def _is_same_approval(before: Task, after: Task) -> bool:
-    """One typed by hand has no digest yet, so it would cover any new words. Sealing one changes nothing."""
+    """Whether both versions have the same approval for the same text.
+
+    An approval typed by hand has no digest yet, so the texts must be compared. Adding the digest is no change.
+    """
     if before.approved_by is None or after.approved_by is None:
         return False
     if "(" in after.approved_by and after.approved_by == before.approved_by:
@@ -111,22 +114,26 @@ def _is_same_approval(before: Task, after: Task) -> bool:
 
 
 def _not_respelled(dropped: Sequence[Entry], gained: Sequence[Entry]) -> list[Entry]:
-    """The dropped lines that have not come back in another spelling, as a formatter leaves them."""
+    """Return the dropped lines, except those that came back in another spelling, as after a formatter."""
 
-    def said(entry: Entry) -> tuple[object, ...]:
+    def meaning(entry: Entry) -> tuple[object, ...]:
         return *entry.identity, f"{wording(entry.detail)}: {note_wording(entry.note)}".rstrip(": ")
 
-    spare = Counter(map(said, gained if dropped else ()))
+    spare = Counter(map(meaning, gained if dropped else ()))
     lost = []
     for entry in dropped:
-        spare[key := said(entry)] -= 1
+        key = meaning(entry)
+        spare[key] -= 1
         if spare[key] < 0:
             lost.append(entry)
     return lost
 
 
 def _lost(dropped: Sequence[Entry], gained: Sequence[Entry]) -> str:
-    """Empty if every dropped line is accounted for: by an undo, or as one of two lines of Collab's that met."""
+    """Describe the history lines that were lost, or return an empty string if none was.
+
+    A line is not lost if an undo removed it, or if a merge kept another copy of the same line of Collab's.
+    """
     dropped = _not_respelled(dropped, gained)
     undone = max((entry.at for entry in gained if isinstance(entry, Undid)), default=None)
     repeated = [entry.undated for entry in gained if isinstance(entry, (Created, Renumbered)) and entry.by == SYSTEM]

@@ -1,4 +1,4 @@
-"""Mending what has one right answer. Whatever could be meant in two ways is left to a person."""
+"""Fixing the problems that have one right answer. Anything ambiguous is left to a person."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,6 +19,8 @@ from collab.rules.leases import UNCLAIMED
 
 
 class Repair(NamedTuple):
+    """The ledger before and after a repair, and what was fixed."""
+
     before: Ledger
     after: Ledger
     fixed: list[str]
@@ -37,7 +39,7 @@ def repair(ctx: Context) -> Repair:
     has flattened is restored, and a ledger with front matter gets the comments that keep formatters off it.
     """
     ledger = ctx.ledger
-    fixed = [*_duplicates(ctx), *_leftover_claims(ctx), *_dead_links(ctx), *_formatting(ctx)]
+    fixed = [*_duplicates(ctx), *_leftover_claims(ctx), *_links_to_deleted(ctx), *_formatting(ctx)]
     after = ledger.commit()
     if adopted := len(ledger.base.unnamed) - len(after.unnamed):
         fixed.append(f"Gave an ID to {counted(adopted, 'record')} typed without one.")
@@ -82,7 +84,7 @@ def _replace_duplicate(ledger: Draft, first: Record, duplicate: Record, new: Rec
         ledger.put(new, replacing=duplicate)
     else:
         ledger.remove(duplicate)
-    # The draft takes that for the end of the ID, which the first record still has.
+    # The draft now believes that the ID is gone, so put back the first record, which still has it.
     ledger.put(first, replacing=first)
 
 
@@ -97,10 +99,12 @@ def _leftover_claims(ctx: Context) -> Iterator[str]:
             yield f"Removed the claim of {record.claimed_by} from {record.id}, which is {record.status}."
 
 
-def _dead_links(ctx: Context) -> Iterator[str]:
-    """A link to an ID that never existed may be a typing error, and stays."""
+def _links_to_deleted(ctx: Context) -> Iterator[str]:
+    """Drop the links to deleted records. A link to an ID that never existed may be a typo, so it stays."""
     ledger, deleted = ctx.ledger, ctx.ledger.tombstones
-    for record in _unbroken_records(ledger) if deleted else ():
+    if not deleted:
+        return
+    for record in _unbroken_records(ledger):
         if refs := [ref for _, ref, _ in links_of(record) if ledger.key(ref) in deleted and not ledger.get(ref)]:
             values = relinked(type(record), vars(record), dict.fromkeys(refs, ""))
             ctx.change(record, values, ctx.entry(Unlinked(ids=tuple(refs))))

@@ -1,4 +1,4 @@
-"""What a person seems to have typed as a task, but is in no list. Lists, the status and the inbox point to it."""
+"""Finding text that looks like a task but was not read as one. Lists, the status and the inbox warn about it."""
 
 from collections.abc import Iterator
 
@@ -16,13 +16,13 @@ _with_box_below = indexes.Index(Task, lambda _, task: ("",) if ends_in_checkbox(
 
 
 def unlisted(ledger: Ledger) -> Iterator[str]:
-    """A sentence on each of the first few, with its line."""
+    """Yield a warning, with the line number, for each of the first few such places."""
     suspects: set[Block] = {block for block in ledger.unnamed if isinstance(block, Record) and block.faults}
     suspects.update(each for each in ledger.project_histories if line_of_checkbox(each) is not None)
     keys = _with_box_below.groups(ledger).get("", ())
     if not (suspects or keys):
         return
-    # A draft's own records may be newer than the file, whose lines are meant.
+    # The line numbers must be the file's, and a draft's own records may be newer than the file.
     found = [
         (line, block)
         for line, block in ledger.document.numbered()
@@ -39,4 +39,4 @@ def _sentence(line: int, block: Block) -> str:
         title = headline(block.title, 60)
         return f"Line {line + fault.line}: {title!r} is not listed, as {fault.message}; {fault.hint}."
     line += line_of_checkbox(block) or 0
-    return f"Line {line}: this box is not listed, as it stands in a history; move it to the start or the end of Tasks."
+    return f"Line {line}: this box is not listed, as it is in a history; move it to the start or the end of Tasks."

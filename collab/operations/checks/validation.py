@@ -1,4 +1,4 @@
-"""Every problem of a ledger, in one pass. Each rule is one function."""
+"""Finding every problem of a ledger in one pass. Each check is one function."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -38,7 +38,7 @@ _DUPLICATE_HINT = "after a merge, run `collab resolve`; otherwise give it an unu
 
 
 class _RecordAtLine:
-    """A record and its line, for wording findings about it."""
+    """A record and the line where it starts. Its methods make problems that point into the record."""
 
     def __init__(self, record: Record, line: int) -> None:
         self.record, self.line = record, line
@@ -57,7 +57,7 @@ class _RecordAtLine:
 
 
 def problems(ledger: Ledger) -> list[Problem]:
-    """All findings, by line. Only errors make a ledger invalid."""
+    """Return all the problems, in order of line. Only errors make a ledger invalid."""
     found = list(ledger.document.damage)
     places: dict[str, _RecordAtLine] = {}
     prefixes = {ledger.settings.prefix, *map(prefix_of, ledger.records)}
@@ -79,9 +79,9 @@ def problems(ledger: Ledger) -> list[Problem]:
         if isinstance(block, Record | Prose):
             found += _near_misses(ledger, block, line, prefixes)
     found += [*_hidden(ledger), *_loose_text(ledger), *_archive(ledger)]
-    for circle in cycles(ledger, ledger.records):
-        message = f"waits for itself: {describe_cycle(circle)}"
-        found.append(places[ledger.key(circle[0])].error("cycle", message, "drop one of these links"))
+    for cycle in cycles(ledger, ledger.records):
+        message = f"waits for itself: {describe_cycle(cycle)}"
+        found.append(places[ledger.key(cycle[0])].error("cycle", message, "drop one of these links"))
     return sorted(found, key=lambda problem: problem.line)
 
 
@@ -90,7 +90,7 @@ def _hidden(ledger: Ledger) -> Iterator[Problem]:
     if scan.unclosed:
         yield scan.unclosed._replace(severity="warning")
     for line, id in scan.hidden if not scan.damage else ():
-        message = f"{id} stands inside a code fence or a comment, so it is not a record"
+        message = f"{id} is inside a code fence or a comment, so it is not a record"
         yield Problem(line, "hidden-record", message, "move it out, unless it is an example", "warning")
 
 
@@ -103,7 +103,7 @@ def _mistyped_roles(ledger: Ledger, roster: AgentsTable, line: int) -> Iterator[
 
 
 def _loose_text(ledger: Ledger) -> Iterator[Problem]:
-    """Prose that looks as if it were meant for a task, or for a part of one."""
+    """Warn of prose that looks as if it were meant to be a task, or a part of one."""
     section, above = "", None
     for line, block in ledger.document.numbered():
         if isinstance(block, Record):
@@ -122,10 +122,11 @@ def _loose_text(ledger: Ledger) -> Iterator[Problem]:
 
 
 def _archive(ledger: Ledger) -> Iterator[Problem]:
-    """Damage there hides finished work, and frees IDs that are taken. An archived record's links may go stale."""
+    """Check the archive, since damage there hides finished work and frees used IDs. Its links are not checked."""
     archive = ledger.archive()
     if archive is None:
-        if any(skim.may_have(each, Archived) for each in ledger.project_histories) and any(
+        may_have_archived = any(skim.may_have(each, Archived) for each in ledger.project_histories)
+        if may_have_archived and any(
             each.archived and each.key not in ledger.records for each in removed_records(ledger)
         ):
             yield Problem(1, "no-archive", "records were archived, but the archive is gone", "bring it back from git")
@@ -180,7 +181,9 @@ def _stray_fields(_: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
 
 
 def _respelled_paths(_: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
-    for path in place.record.files if isinstance(place.record, Task) else ():
+    if not isinstance(place.record, Task):
+        return
+    for path in place.record.files:
         if (meant := _BOLD_WORD.sub(r"__\1__", path)) != path:
             message = f"has the path {path[:60]!r}, which a formatter may have respelled"
             hint = f"if it was {meant[:60]}, put that back; `collab repair` keeps formatters off the file"
@@ -194,9 +197,11 @@ def _history(_: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
 
 
 def _verdicts(_: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
-    """A verdict in other words leaves the task in review, while its reviewer believes that it is settled."""
+    """Warn of a misworded verdict. The task stays in review, although the reviewer believes that it is settled."""
     record = place.record
-    for entry in since_submission(record) if isinstance(record, Task) and record.is_in_review else ():
+    if not (isinstance(record, Task) and record.is_in_review):
+        return
+    for entry in since_submission(record):
         if is_near_verdict(entry):
             message = f"is still in review, as {entry.action!r} is no verdict"
             yield place.warning("near-miss", message, "write `approved`, or `declined: why`")
@@ -210,7 +215,7 @@ def _answers(_: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
 
 
 def _mixed_records(_: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
-    """Keeping both sides of a conflict weaves two new records into one, as their middle lines are the same."""
+    """Detect two new records that became one because somebody kept both sides of a merge conflict."""
     record = place.record
     if skim.may_have_two_uids(record):
         uids = {entry.uid: entry.by for entry in record.history if isinstance(entry, Created)}
@@ -225,7 +230,7 @@ def _links(ledger: Ledger, place: _RecordAtLine) -> Iterator[Problem]:
         other = ledger.get(ref)
         if other is None:
             code = "unknown-dependency" if name == "depends_on" else "unknown-reference"
-            yield place.error(code, f"refers to {ref}, which does not exist", "mend or drop the reference", name)
+            yield place.error(code, f"refers to {ref}, which does not exist", "fix or drop the reference", name)
         elif not isinstance(other, kind):
             yield place.error(
                 "wrong-kind", f"refers to {other.id}, which is not a {kind.kind}", "drop the reference", name

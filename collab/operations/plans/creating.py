@@ -50,7 +50,7 @@ _DROPPED = Skipped(dropped_by_document=True)
 
 
 class Planned(NamedTuple):
-    """What making a plan did. The lists hold phases and tasks."""
+    """The result of making or updating a plan. The lists hold both phases and tasks."""
 
     ledger: Ledger
     plan: Plan
@@ -58,9 +58,9 @@ class Planned(NamedTuple):
     added: list[Record]
     changed: list[Record]
     finished: list[Record]
-    """Open before, and now ticked in the document."""
+    """These were open before, and are now ticked in the document."""
     dropped: list[Record]
-    """No longer in the document. Those on which no work had begun are skipped."""
+    """These are no longer in the document. They are skipped, unless work on them had begun."""
     notes: list[str]
 
 
@@ -70,7 +70,7 @@ def create_plan(ctx: Context, outline: Outline, *, formerly: str | None = None) 
     Without a source, a plan is known by its title. `formerly` is the source that the plan had before
     its document was moved. Cycles, and tasks that wait for a later phase, are refused.
     """
-    size = sum(1 + len(stage.items) for stage in outline.phases)
+    size = sum(1 + len(heading.items) for heading in outline.phases)
     if not 0 < size <= MAX_RECORDS_PER_CALL:
         raise Invalid("bad-batch", f"a plan has from 1 to 20,000 phases and tasks, not {size:,}", "split it")
     known = (
@@ -80,13 +80,13 @@ def create_plan(ctx: Context, outline: Outline, *, formerly: str | None = None) 
         and (plan.source == (formerly or outline.source) and (plan.source or plan.title == outline.title))
     )
     plan = next(known, None)
-    if plan is None and (fulfilled := _fulfilled_by(ctx.ledger.archive(), outline)):
-        return Planned(ctx.ledger, fulfilled, False, [], [], [], [], [f"{fulfilled.id} is done, and in the archive."])
+    if plan is None and (archived := _archived_plan(ctx.ledger.archive(), outline)):
+        return Planned(ctx.ledger, archived, False, [], [], [], [], [f"{archived.id} is done, and in the archive."])
     return _Planner(ctx, outline, plan).run()
 
 
-def _fulfilled_by(archive: Ledger | None, outline: Outline) -> Plan | None:
-    """An archived plan of this document, if the archive has every phase and item that the document has now."""
+def _archived_plan(archive: Ledger | None, outline: Outline) -> Plan | None:
+    """Return this document's finished plan from the archive, if that has every phase and item of the outline."""
     if archive is None or outline.source is None:
         return None
     ours = [
@@ -94,19 +94,29 @@ def _fulfilled_by(archive: Ledger | None, outline: Outline) -> Plan | None:
     ]
     titles = {normalised(each.title) for each in ours}
     plans = [each for each in ours if isinstance(each, Plan) and each.is_done]
-    wanted = {normalised(stage.title) for stage in outline.phases}
-    wanted |= {normalised(item.title) for stage in outline.phases for item in stage.items}
+    wanted = {normalised(heading.title) for heading in outline.phases}
+    wanted |= {normalised(item.title) for heading in outline.phases for item in heading.items}
     return plans[-1] if plans and wanted <= titles else None
 
 
+class _PhaseItem(NamedTuple):
+    """An item of the outline, with the phase that it is in, both in the ledger and in the outline."""
+
+    phase: Record
+    heading: OutlinePhase
+    item: OutlineItem
+
+
 class _Planner:
+    """Writes one outline into the ledger, and collects what it added, changed, finished and dropped."""
+
     def __init__(self, ctx: Context, outline: Outline, plan: Plan | None) -> None:
         self._ctx, self._ledger, self._outline, self._plan = ctx, ctx.ledger, outline, plan
         self._id = plan.id if plan else ctx.new_id(Plan)
         self._source = outline.source or "an outline"
         self._old_phases = list(phases_of(ctx.ledger, plan)) if plan else []
         self._uids = {record.uid for record in self._old_phases}
-        self._wishes: Counter[str] = Counter()
+        self._uses_of_name: Counter[str] = Counter()
         self._added: list[Record] = []
         self._changed: list[Record] = []
         self._finished: list[Record] = []
@@ -115,23 +125,23 @@ class _Planner:
         self._remarks: dict[str, list[str]] = {}
 
     def run(self) -> Planned:
-        ctx, stages = self._ctx, self._outline.phases
-        wanted = [MatchKey(stage.title, self._uid(stage.title)) for stage in stages]
+        ctx, headings = self._ctx, self._outline.phases
+        wanted = [MatchKey(heading.title, self._uid(heading.title)) for heading in headings]
         matching = Matching(wanted, self._old_phases, lambda _: ("", ""))
         matching.pair_reworded(lambda phase: bool(origin_of(phase)) and not phase.is_cancelled, known_as=phase_label)
-        phases = [matching.found.get(place) for place in range(len(stages))]
+        phases = [matching.found.get(place) for place in range(len(headings))]
         ids = [phase.id if phase else ctx.new_id(Phase) for phase in phases]
         self._put_plan(ids)
-        for stage, phase, id, wish in zip(stages, phases, ids, wanted, strict=True):
-            self._put_phase(stage, phase, id, wish.uid)
-        keys = self._put_tasks([(self._ledger.find(id), stage) for id, stage in zip(ids, stages, strict=True)])
+        for heading, phase, id, match_key in zip(headings, phases, ids, wanted, strict=True):
+            self._put_phase(heading, phase, id, match_key.uid)
+        keys = self._put_tasks([(self._ledger.find(id), heading) for id, heading in zip(ids, headings, strict=True)])
         for phase in matching.unmatched:
             self._drop_phase(phase)
 
         update_planning(ctx)
         plan = self._ledger.find_as(Plan, self._id)
-        if circle := next(cycles(self._ledger, keys), None):
-            titles = " → ".join(repr(headline(self._ledger.find(id).title, 40)) for id in circle[:12])
+        if cycle := next(cycles(self._ledger, keys), None):
+            titles = " → ".join(repr(headline(self._ledger.find(id).title, 40)) for id in cycle[:12])
             raise Invalid("cycle", f"these would wait for each other: {titles}", "drop one of the dependencies")
         refuse_deadlock(self._ledger, plan)
         notes = self._notes + [f"{remark}: {listed(ids)}." for remark, ids in self._remarks.items()]
@@ -140,10 +150,10 @@ class _Planner:
         return Planned(self._ledger, plan, self._plan is None, added, changed, finished, dropped, notes)
 
     def _uid(self, *path: str) -> str:
-        """The same in every clone, so that a merge sees one plan where two people made it from one document."""
+        """Derive a uid that is the same in every clone, so that two plans made from one document merge into one."""
         name = "\n".join([self._id, self._outline.source or self._outline.title, *map(normalised, path)])
-        self._wishes[name] += 1
-        return derived_uid(f"{name}\n{self._wishes[name]}")
+        self._uses_of_name[name] += 1
+        return derived_uid(f"{name}\n{self._uses_of_name[name]}")
 
     def _created(self, uid: str, values: Mapping[str, Any]) -> Entry:
         return self._ctx.entry(Created(uid=uid, source=self._source, digest=digest(values)))
@@ -177,7 +187,10 @@ class _Planner:
                 self._notes.append("The phases keep the ledger's order, which is not the document's.")
 
     def _order(self, plan: Plan, ids: list[str]) -> list[str]:
-        """The document's order, unless phases were moved in the ledger. A new phase follows its predecessor."""
+        """Return the phases in the document's order, unless somebody has reordered them in the ledger.
+
+        A new phase goes after the one that it follows in the document.
+        """
         order = [phase.id for phase in self._old_phases]
         made = tuple(phase.id for phase in self._old_phases if origin_of(phase) and not was_skipped(phase, _DROPPED))
         if was_given(plan, {"phases": made}):
@@ -190,17 +203,19 @@ class _Planner:
                 order.insert(order.index(ids[place - 1]) + 1 if place else 0, id)
         return order
 
-    def _put_phase(self, stage: OutlinePhase, phase: Phase | None, id: str, uid: str) -> None:
-        values = accept(Phase, {"title": stage.title, "description": stage.description, "criteria": stage.criteria})
+    def _put_phase(self, heading: OutlinePhase, phase: Phase | None, id: str, uid: str) -> None:
+        values = accept(
+            Phase, {"title": heading.title, "description": heading.description, "criteria": heading.criteria}
+        )
         if phase is None:
-            log = [planned_entry(self._ctx, len(stage.items))] if stage.items else []
-            self._create(Phase, id, uid, values, stage.done and not stage.items, *log)
+            log = [planned_entry(self._ctx, len(heading.items))] if heading.items else []
+            self._create(Phase, id, uid, values, heading.done and not heading.items, *log)
         elif self._is_writable(phase):
             if was_skipped(phase, _DROPPED):
                 phase = self._ctx.set_status(phase, statuses.TODO, {}, self._ctx.entry(Reopened()))
             phase = self._update(phase, values)
-            idle = not stage.items and not indexes.open_members.count(self._ledger, phase.key)
-            if stage.done and idle and not phase.finished and self._ctx.actor.is_person:
+            idle = not heading.items and not indexes.open_members.count(self._ledger, phase.key)
+            if heading.done and idle and not phase.finished and self._ctx.actor.is_person:
                 ticked = self._ctx.entry(Completed(by_document=True))
                 self._finished.append(self._ctx.set_status(phase, statuses.DONE, UNCLAIMED, ticked))
 
@@ -211,24 +226,26 @@ class _Planner:
 
     def _update(self, record: R, values: dict[str, Any]) -> R:
         present, new = present_values(record, values), revised_values(self._ctx, record, values)
-        is_news, differs = not was_given(record, values), present | new != present
-        if is_news and origin_of(record) and digest(present | new) != digest(values):
-            self._remark("Kept as the ledger has them, apart from what the document adds", record.id)
-        if is_news or differs:
+        outline_changed, differs = not was_given(record, values), present | new != present
+        if outline_changed and origin_of(record) and digest(present | new) != digest(values):
+            self._remark("Kept as the ledger has them, plus what the document adds", record.id)
+        if outline_changed or differs:
             record = self._ctx.change(record, new, self._replanned(values))
         if differs:
             self._changed.append(record)
         return record
 
-    def _put_tasks(self, stages: Sequence[tuple[Record, OutlinePhase]]) -> list[str]:
-        entries = [(phase, stage, item) for phase, stage in stages for item in stage.items]
+    def _put_tasks(self, headings: Sequence[tuple[Record, OutlinePhase]]) -> list[str]:
+        entries = [_PhaseItem(phase, heading, item) for phase, heading in headings for item in heading.items]
         wanted = [
-            MatchKey(item.title, self._uid(stage.title, item.section, item.title), phase.key, item.section)
-            for phase, stage, item in entries
+            MatchKey(item.title, self._uid(heading.title, item.section, item.title), phase.key, item.section)
+            for phase, heading, item in entries
         ]
         found, unmatched = self._match_tasks(wanted)
-        ids = self._task_ids([(phase, wish) for (phase, _, _), wish in zip(entries, wanted, strict=True)], found)
-        before = resolve_dependencies([stage for _, stage in stages], self._notes)
+        ids = self._task_ids(
+            [(entry.phase, match_key) for entry, match_key in zip(entries, wanted, strict=True)], found
+        )
+        before = resolve_dependencies([heading for _, heading in headings], self._notes)
 
         ticked = []
         for place, ((phase, _, item), id) in enumerate(zip(entries, ids, strict=True)):
@@ -251,13 +268,13 @@ class _Planner:
             self._finish(task)
         for task in unmatched:
             self._drop_task(task)
-        for phase, _ in stages:
+        for phase, _ in headings:
             if phase.is_done and indexes.open_members.count(self._ledger, phase.key):
                 self._ctx.set_status(phase, statuses.TODO, {}, self._ctx.entry(Reopened(reason="it has new work")))
         return [self._ledger.key(id) for id in ids if id]
 
     def _task_ids(self, entries: Sequence[tuple[Record, MatchKey]], found: Mapping[int, Task]) -> list[str | None]:
-        """The ID of each item's task; None for an item that gets no task."""
+        """Return the ID of each item's task, or None for an item that gets no task."""
         deleted = self._was_deleted()
         ids: list[str | None] = []
         for place, (phase, item) in enumerate(entries):
@@ -272,12 +289,15 @@ class _Planner:
         return ids
 
     def _match_tasks(self, wanted: list[MatchKey]) -> tuple[dict[int, Task], list[Task]]:
-        """The task for each item that has one, and the plan's tasks that are left over."""
-        ledger, archive, homes = self._ledger, self._ledger.archive(), {phase.key for phase in self._old_phases}
+        """Return the existing task for each item that has one, by position, and the plan's tasks that match none."""
+        ledger, archive, phase_keys = self._ledger, self._ledger.archive(), {phase.key for phase in self._old_phases}
         own: list[Task] = []
         others: list[Task] = []
         for task in ledger.of_kind(Task) + (archive.of_kind(Task) if archive else []):
-            (own if task.phase and ledger.key(task.phase) in homes else others).append(task)
+            if task.phase and ledger.key(task.phase) in phase_keys:
+                own.append(task)
+            else:
+                others.append(task)
         self._uids |= {task.uid for task in own}
         matching = Matching(wanted, own, lambda task: (ledger.key(task.phase or ""), task.fields.get("section", "")))
         matching.pair_reworded(lambda task: bool(origin_of(task)))
@@ -291,14 +311,14 @@ class _Planner:
         return matching.found, matching.unmatched
 
     def _may_adopt(self, task: Task) -> bool:
-        """A task that was added by itself, or that an earlier plan of this document got done or decided against."""
+        """Whether the plan may reuse a task: one added on its own, or settled by an earlier plan of this document."""
         if not task.phase:
             return not (task.mission or task.parent or task.is_cancelled)
         origin = origin_of(task) if _is_settled(task) else None
         return origin is not None and origin.source == self._outline.source
 
     def _was_deleted(self) -> Callable[[MatchKey], bool]:
-        """A deleted task is known by its uid; if its item has moved since, by its whole title."""
+        """Return a test for items whose task was deleted. It goes by uid, or by title in case the item has moved."""
         since, prefix = self._plan and self._plan.created, f"{self._ledger.settings.prefix}-"
         uids: set[str] = set()
         titles: set[str] = set()
@@ -306,10 +326,10 @@ class _Planner:
             if since and entry.at >= since.at and key.startswith(prefix) and not entry.undone_verb:
                 uids.add(entry.uid)
                 titles.add(entry.note)
-        return lambda wish: wish.uid in uids or wish.title in titles
+        return lambda match_key: match_key.uid in uids or match_key.title in titles
 
     def _finish(self, task: Task) -> None:
-        """A person's tick finishes a task that nobody is working on. A bot has `done` for that, with its gates."""
+        """Finish a task that the document ticks, if the caller is a person and nobody holds it. Bots use `done`."""
         ctx = self._ctx
         if task.last(Reopened, Declined) and not was_skipped(self._ledger.base.find(task.key), _DROPPED):
             self._remark("Ticked in the document, but opened again in the ledger", task.id)
@@ -336,7 +356,7 @@ class _Planner:
 
 
 def _is_settled(task: Task) -> bool:
-    """Not so one that failed, or that went only because its whole plan or its item did."""
+    """Whether the task succeeded or was itself rejected, rather than failing or going with its plan or its item."""
     if not task.is_cancelled:
         return task.is_done and task.outcome != "failed"
     last = task.last(Skipped, Cancelled, Rejected)

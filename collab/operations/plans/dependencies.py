@@ -1,4 +1,4 @@
-"""Finding the items that an item's `depends on` names."""
+"""Working out which items of an outline each item's `depends on` text refers to."""
 
 import re
 from collections.abc import Sequence
@@ -14,54 +14,57 @@ _RANGE = re.compile(r"(.+?)\s*(?:–|\.\.|\bto\b|\bthrough\b|(?<=\d)-)\s*(.+)")
 _PARENTHESES = re.compile(r"\s*\([^()]*\)")
 
 
-def resolve_dependencies(stages: Sequence[OutlinePhase], notes: list[str]) -> list[list[int]]:
-    """For each item, counted through all stages, the places of those that it depends on.
+def resolve_dependencies(headings: Sequence[OutlinePhase], notes: list[str]) -> list[list[int]]:
+    """Return, for each item, the positions of the items that it depends on. Positions run through all phases.
 
-    A name that fits no item, or several, goes into `notes`. Raises Invalid for an open item of a later phase.
+    A name that fits no item, or several, is reported in `notes`. Raises Invalid if an open item depends on an open item
+    of a later phase.
     """
-    items = [item for stage in stages for item in stage.items]
-    homes = [number for number, stage in enumerate(stages) for _ in stage.items]
+    items = [item for heading in headings for item in heading.items]
+    phase_of = [number for number, heading in enumerate(headings) for _ in heading.items]
     names: dict[str, list[int]] = {}
     numbers: dict[tuple[int, str], list[int]] = {}
-    for place, item in enumerate(items):
+    for position, item in enumerate(items):
         title = normalised(item.title)
         bare = title.removeprefix(normalised(item.label)).lstrip(" :.)–—-")
         for name in {title, bare, label_key(item.label)} - {""}:
-            names.setdefault(name, []).append(place)
+            names.setdefault(name, []).append(position)
         if item.number is not None:
-            numbers.setdefault((homes[place], str(item.number)), []).append(place)
-    phases = {name for stage in stages for name in (normalised(stage.title), phase_label(stage.title)) if name}
+            numbers.setdefault((phase_of[position], str(item.number)), []).append(position)
+    phase_names = {
+        name for heading in headings for name in (normalised(heading.title), phase_label(heading.title)) if name
+    }
     unknown: list[str] = []
 
-    def one(text: str, place: int) -> list[int]:
+    def find_one(text: str, position: int) -> list[int]:
         label = label_key(text)
-        found = names.get(label) or names.get(normalised(text)) or numbers.get((homes[place], label), [])
+        found = names.get(label) or names.get(normalised(text)) or numbers.get((phase_of[position], label), [])
         if len(found) > 1:
-            found = [each for each in found if homes[each] == homes[place] and each != place]
+            found = [each for each in found if phase_of[each] == phase_of[position] and each != position]
         return found if len(found) == 1 else []
 
-    def find(text: str, place: int) -> list[int]:
-        if found := one(text, place):
+    def find_all(text: str, position: int) -> list[int]:
+        if found := find_one(text, position):
             return found
         pieces = [piece for piece in _SEPARATOR.split(_PARENTHESES.sub("", text)) if piece]
         if pieces != [text]:
-            return [each for piece in pieces for each in find(piece, place)]
+            return [each for piece in pieces for each in find_all(piece, position)]
         ends = _RANGE.fullmatch(text)
-        if ends and (first := one(ends[1], place)) and (last := one(ends[2], place)):
+        if ends and (first := find_one(ends[1], position)) and (last := find_one(ends[2], position)):
             return list(range(first[0], last[0] + 1))
-        # The order of the phases sees to a dependency on a whole phase.
-        if normalised(text) not in phases and phase_label(text) not in phases:
+        # A dependency on a whole phase needs no link, because phases run in order.
+        if normalised(text) not in phase_names and phase_label(text) not in phase_names:
             unknown.append(repr(headline(text, 40)))
         return []
 
     before = [
-        list(dict.fromkeys(each for text in item.after for each in find(text, place)))
-        for place, item in enumerate(items)
+        list(dict.fromkeys(each for text in item.after for each in find_all(text, position)))
+        for position, item in enumerate(items)
     ]
-    for place, others in enumerate(before):
+    for position, others in enumerate(before):
         for other in others:
-            if homes[other] > homes[place] and not (items[place].done or items[other].done):
-                first, second = (repr(headline(items[each].title, 60)) for each in (place, other))
+            if phase_of[other] > phase_of[position] and not (items[position].done or items[other].done):
+                first, second = (repr(headline(items[each].title, 60)) for each in (position, other))
                 message = f"{first} would wait for {second}, which is in a later phase"
                 raise Invalid("cycle", message, "move one of them, or drop the dependency")
     if unknown:

@@ -79,7 +79,7 @@ def start(
 
 
 def _start_again(ctx: Context, mission: Mission, values: Mapping[str, Any]) -> Outcome:
-    """A repeat adds nothing. One that asks for more, such as urgency, gives that to the open mission."""
+    """Handle a repeated start. If it asks for more, such as urgency, the open mission gets that."""
     limits = [line for line in values["constraints"].split("\n") if line not in mission.constraints.split("\n")]
     wanted = {
         "criteria": with_added_criteria(mission.criteria, values["criteria"]),
@@ -99,7 +99,10 @@ def _start_again(ctx: Context, mission: Mission, values: Mapping[str, Any]) -> O
 
 
 def _review_of_design(ctx: Context) -> dict[str, str]:
-    """Ask for a review if a bot is sure to be left for it. Where the only reviewer designs, a builder drafts."""
+    """Return the design task's values: it needs a review if some bot is sure to be free to give one.
+
+    If the only reviewer would do the design itself, the task goes to a builder instead.
+    """
     reviewers = [bot for bot in ctx.bots if "review" in bot.takes]
     for work in ("design", "build"):
         if len(reviewers) > 1 or any(not takes_work(ctx, bot, work) for bot in reviewers):
@@ -130,7 +133,7 @@ def close_group(ctx: Context, group: Mission | Phase, note: str, check: Picks) -
 
 
 def opened_work_notes(ctx: Context, before: GroupBlocks) -> list[str]:
-    """Notes on the work that is no longer held back."""
+    """Return notes on the work that was held back at `before`, and no longer is."""
     now = group_blocks(ctx.ledger)
     notes = [f"{ctx.ledger.find(key).id} is open now." for key in now.current if key not in before.current]
     if before.urgent and not now.urgent and now.current:
@@ -174,7 +177,7 @@ def cancel_mission(ctx: Context, id: str, *, note: str = "") -> Outcome:
 
 
 def mission_id(id: str) -> str:
-    """Where a mission is meant, a bare number names one."""
+    """Turn a bare number into a mission's ID."""
     return id_of(Mission, id)
 
 
@@ -188,7 +191,7 @@ def _mission_to_change(ctx: Context, id: str) -> Mission:
 
 
 def withdraw_questions(ctx: Context, group: Mission | Phase) -> None:
-    """The question that the iteration limit raised is settled by what the person does."""
+    """Cancel the questions that the iteration limit raised. The caller's action has answered them."""
     for question in limit_questions(ctx.ledger, group):
         if not ctx.ledger.is_broken(question):
             entry = ctx.entry(Cancelled(reason=f"{ctx.actor.name} decided"), by=SYSTEM)

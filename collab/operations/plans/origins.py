@@ -13,13 +13,13 @@ from collab.format.record import Record
 
 
 def digest(values: Mapping[str, Any]) -> str:
-    """Ticks are left out: they are progress, not wording."""
+    """Hash the values that an outline gives a record. Ticks are left out, because they are progress, not wording."""
     words = {**values, "criteria": [each.text for each in values.get("criteria", ())]}
     return derived_uid(repr(sorted(words.items())))
 
 
 def origin_of(record: Record) -> Created | Replanned | None:
-    """The line with the record's source and digest. None for a record that was added in the ledger."""
+    """Return the history line with the record's source and digest, or None if it did not come from an outline."""
     entry = record.last(Created, Replanned)
     return entry if isinstance(entry, (Created, Replanned)) and entry.digest else None
 
@@ -31,6 +31,8 @@ def was_given(record: Record, values: Mapping[str, Any]) -> bool:
 
 
 def present_values(record: Record, like: Mapping[str, Any]) -> dict[str, Any]:
-    """What the record has now, under the same names."""
-    now = {name: getattr(record, name) for name in like}
-    return now | ({"fields": {key: record.fields.get(key, "") for key in like["fields"]}} if "fields" in now else {})
+    """Return the record's present values for the names that `like` has."""
+    values = {name: getattr(record, name) for name in like}
+    if "fields" in values:
+        values["fields"] = {key: record.fields.get(key, "") for key in like["fields"]}
+    return values

@@ -17,11 +17,11 @@ class OutlineItem(NamedTuple):
     section: str = ""
     """The headings between its phase and itself."""
     label: str = ""
-    """What the document calls it for short, such as `T012` or `2.3`."""
+    """The document's short name for it, such as `T012` or `2.3`."""
     after: Sequence[str] = ()
     """The labels, numbers or titles of the items that it depends on."""
     number: int | None = None
-    """Its place in a numbered list, by which only the items of its own phase know it."""
+    """Its number in a numbered list. Only items of the same phase can refer to it by that."""
 
 
 class OutlinePhase(NamedTuple):
@@ -40,7 +40,7 @@ class Outline(NamedTuple):
     source: str | None = None
     """The document's path, from the ledger's folder."""
     notes: Sequence[str] = ()
-    """What its reader wants a person to know."""
+    """What the document's parser has to tell the user."""
 
 
 _STANDARD_PHASES = {
@@ -54,7 +54,7 @@ _STANDARD_PHASES = {
 
 
 def standard_phases(requirements: str) -> list[OutlinePhase]:
-    """Six phases for requirements that have no order of their own. `requirements` says where they stand."""
+    """Return six phases for requirements that have no order of their own. `requirements` says where to read them."""
     advice = "Add tasks for what it asks and is not yet built. If there is nothing, close the phase with `done`."
     return [
         OutlinePhase(title, f"Read {requirements} for {scope}. {advice}") for title, scope in _STANDARD_PHASES.items()

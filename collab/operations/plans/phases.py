@@ -1,4 +1,4 @@
-"""Steering a plan: looking at its phases, and adding, changing, moving and skipping them."""
+"""The verbs that show a plan, and add, change, move and close its phases."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -26,6 +26,8 @@ from collab.rules.planning import update_planning
 
 
 class PlanView(NamedTuple):
+    """A plan with its phases in order."""
+
     ledger: Ledger
     plan: Plan
     phases: list[Phase]
@@ -34,12 +36,12 @@ class PlanView(NamedTuple):
 
 
 def show_plan(ctx: Context, id: str | None = None) -> PlanView:
-    """A plan and its phases, in order."""
+    """Return a plan and its phases."""
     return _view(ctx.ledger, find_plan(ctx.ledger, id))
 
 
 def show_plans(ctx: Context) -> list[PlanView]:
-    """The open plans; if there is none, the latest."""
+    """Return the open plans, or the latest plan if none is open."""
     return [_view(ctx.ledger, plan) for plan in indexes.open_plans(ctx.ledger) or all_plans(ctx.ledger)[-1:]]
 
 
@@ -49,7 +51,7 @@ def _view(ledger: Ledger, plan: Plan) -> PlanView:
 
 
 def advance(ctx: Context, id: str | None = None, *, skip: bool = False, note: str = "") -> Outcome:
-    """Close the open phase now, and open the next. Unfinished tasks go along, or with `skip` are skipped.
+    """Close the open phase now, and open the next. Unfinished tasks move to it, or with `skip` are skipped.
 
     `id` is the plan, or the phase that the caller means to close.
     """
@@ -58,9 +60,10 @@ def advance(ctx: Context, id: str | None = None, *, skip: bool = False, note: st
     named = ctx.ledger.find(id_of(Plan, id)) if id else plan
     if isinstance(named, Phase) and phase_is_over(ctx.ledger, named):
         return ctx.outcome(f"{named.id} is already over.", named)
-    for phase in () if ctx.actor.is_person or named is not plan else phases:
-        if phase.finished and ctx.repeats(phase, Advanced, Skipped, note=note):
-            return ctx.outcome(f"You have just closed {phase.id}. To close the next as well, name it.", phase)
+    if named is plan and not ctx.actor.is_person:
+        for phase in phases:
+            if phase.finished and ctx.repeats(phase, Advanced, Skipped, note=note):
+                return ctx.outcome(f"You have just closed {phase.id}. To close the next as well, name it.", phase)
     if current is None:
         raise Refused("no-open-phase", f"{plan.id} is {plan.status}, and has no open phase", "`plan show` tells more")
     if named not in (plan, current):
@@ -71,18 +74,20 @@ def advance(ctx: Context, id: str | None = None, *, skip: bool = False, note: st
         require_ticked(current, current.criteria, "tick those that are met with `edit`, or skip the phase")
 
     before, notes = group_blocks(ctx.ledger), []
-    if left := indexes.open_members(ctx.ledger, current.key):
+    if unfinished := indexes.open_members(ctx.ledger, current.key):
         later = [phase for phase in phases[phases.index(current) + 1 :] if not phase_is_over(ctx.ledger, phase)]
         if not later:
-            message = f"{current.id} is the last phase, and has unfinished tasks: {listed(left)}"
+            message = f"{current.id} is the last phase, and has unfinished tasks: {listed(unfinished)}"
             raise Refused("unfinished", message, "finish them, or skip them")
-        heir = later[0]
-        if not has_tasks(ctx.ledger, heir):
-            # The tasks that it inherits must not pass for its own breakdown.
-            ctx.create(Task, {"title": f"Break down {heir.title}", "phase": heir.id, **_breakdown(heir)})
-        for task in left:
-            ctx.change(task, {"phase": heir.id}, ctx.entry(Carried(phase=current.id)))
-        notes.append(f"{counted(len(left), 'unfinished task')} went along to {heir.id}: {listed(left)}.")
+        next_phase = later[0]
+        if not has_tasks(ctx.ledger, next_phase):
+            # Otherwise the moved tasks would make the phase look as if it had been broken down.
+            ctx.create(
+                Task, {"title": f"Break down {next_phase.title}", "phase": next_phase.id, **_breakdown(next_phase)}
+            )
+        for task in unfinished:
+            ctx.change(task, {"phase": next_phase.id}, ctx.entry(Carried(phase=current.id)))
+        notes.append(f"{counted(len(unfinished), 'unfinished task')} moved to {next_phase.id}: {listed(unfinished)}.")
     closed = close_phase(ctx, current, statuses.DONE, Advanced(), note)
     return ctx.outcome(f"{closed.id} is closed.", closed, notes=notes + opened_work_notes(ctx, before))
 
@@ -107,23 +112,24 @@ def add_phase(
 ) -> Outcome:
     """Add a phase: at the end, or before or after another. With no plan yet, this starts one."""
     require_planner(ctx)
-    title, named = required(title, "title"), plan or id_of(Phase, before or after or "")
+    title = required(title, "title")
+    named = plan or id_of(Phase, before or after or "")
     if named or all_plans(ctx.ledger):
-        frame = ctx.writable_as(Plan, find_plan(ctx.ledger, named).key)
+        target = ctx.writable_as(Plan, find_plan(ctx.ledger, named).key)
     else:
-        frame = ctx.create(Plan, {"title": ctx.ledger.settings.project or "Plan"})
-    if frame.is_cancelled:
-        raise Refused("closed", f"{frame.id} is cancelled", "create another plan")
-    for phase in phases_of(ctx.ledger, frame):
+        target = ctx.create(Plan, {"title": ctx.ledger.settings.project or "Plan"})
+    if target.is_cancelled:
+        raise Refused("closed", f"{target.id} is cancelled", "create another plan")
+    for phase in phases_of(ctx.ledger, target):
         if phase.title.casefold() == title.casefold() and not phase_is_over(ctx.ledger, phase):
             if ctx.is_retry(phase.created, Created):
-                return ctx.outcome(f"{phase.id} exists already; nothing was added.", phase)
+                return ctx.outcome(f"{phase.id} already exists; nothing was added.", phase)
             raise Refused("duplicate", f"{phase.id} has this title", "edit that phase, or change the title")
     phase = ctx.create(Phase, {"title": title, "description": description, "criteria": criteria})
     if note.strip():  # The note of a `created` line is for the document that a phase came from.
         phase = ctx.change(phase, {}, ctx.entry(Commented(), note))
-    place = _place(ctx, frame, phase, before, after)
-    return ctx.outcome(f"Added {phase.id} as phase {place} of {frame.id}.", phase)
+    place = _place(ctx, target, phase, before, after)
+    return ctx.outcome(f"Added {phase.id} as phase {place} of {target.id}.", phase)
 
 
 def edit_phase(
@@ -139,14 +145,16 @@ def edit_phase(
 ) -> Outcome:
     """Reword a phase, give it more criteria, or move it before or after another of its plan."""
     require_planner(ctx)
-    phase, holding, said = ctx.writable_as(Phase, id_of(Phase, id)), group_blocks(ctx.ledger), []
+    phase = ctx.writable_as(Phase, id_of(Phase, id))
+    blocks_before = group_blocks(ctx.ledger)
+    sentences = []
     values = without_none({"title": title, "description": description})
     if values or criteria or note or not (before or after):
-        said.append(editing.edit(ctx, phase.key, values, add_criteria=criteria, note=note).summary)
+        sentences.append(editing.edit(ctx, phase.key, values, add_criteria=criteria, note=note).summary)
     if before or after:
         plan = ctx.writable_as(Plan, find_plan(ctx.ledger, phase.key).key)
-        said.append(f"{phase.id} is phase {_place(ctx, plan, phase, before, after)} of {plan.id}.")
-    return ctx.outcome(" ".join(said), ctx.ledger.find(phase.key), notes=opened_work_notes(ctx, holding))
+        sentences.append(f"{phase.id} is phase {_place(ctx, plan, phase, before, after)} of {plan.id}.")
+    return ctx.outcome(" ".join(sentences), ctx.ledger.find(phase.key), notes=opened_work_notes(ctx, blocks_before))
 
 
 def _place(ctx: Context, plan: Plan, phase: Phase, before: str | None, after: str | None) -> int:

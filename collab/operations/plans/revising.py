@@ -1,4 +1,4 @@
-"""Bringing one record into line with a changed outline, without getting round any gate."""
+"""Updating one record from a changed outline, without bypassing any check that an edit would face."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from collab.rules.group_blocks import awaits_verdict
 
 
 def revised_values(ctx: Context, record: Record, values: dict[str, Any]) -> dict[str, Any]:
-    """The values that the record should get from these of the outline.
+    """Return the values that the record should get, given the outline's `values`.
 
     Where the ledger has changed the record too, the outline only adds criteria and dependencies.
     """
@@ -32,7 +32,7 @@ def revised_values(ctx: Context, record: Record, values: dict[str, Any]) -> dict
 
 
 def _kept_from_bots(ctx: Context, record: Record, values: dict[str, Any]) -> dict[str, Any]:
-    """Through the document, a bot must not lower a bar that it could not lower with `edit`."""
+    """Return the criteria and dependencies that must stay, because the bot could not drop them with `edit` either."""
     kept: dict[str, Any] = {}
     if "plan" not in ctx.actor.takes or not isinstance(record, Task):
         kept["criteria"] = (*values["criteria"], *(each for each in record.criteria if not each.done))

@@ -23,7 +23,7 @@ from collab.rules.transitions import move
 
 
 def find_plan(ledger: Ledger, id: str | None = None) -> Plan:
-    """The plan with this ID, or with this phase. Without `id`, the one that is open, else the latest."""
+    """Find the plan that has this ID or this phase. Without `id`, find the open plan, or else the latest."""
     if id:
         record = ledger.find(id_of(Plan, id))
         if isinstance(record, Phase):
@@ -62,13 +62,14 @@ def skip_phase(ctx: Context, id: str, *, note: str = "") -> Outcome:
 
 
 def skip_task(ctx: Context, task: Task, why: Skipped) -> None:
-    """Skipping frees a task's dependants, so a bot cannot skip what waits for a verdict."""
+    """Cancel a task as skipped. That unblocks its dependants, so a bot cannot skip one that waits for a verdict."""
     if awaits_verdict(ctx.ledger, task):
         ctx.require_person(f"skip {task.id}, which waits for a verdict")
     move(ctx, task, statuses.CANCELLED, ctx.entry(why), {"outcome": "skipped"}, force=ctx.actor.is_person)
 
 
 def was_skipped(task: Record, why: Skipped) -> bool:
+    """Whether the record is finished because it was skipped for this reason."""
     last = task.last(Skipped, Cancelled, Reopened) if task.finished else None
     return isinstance(last, Skipped) and last.values == why.values
 

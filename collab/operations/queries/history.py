@@ -17,7 +17,7 @@ _AGENT = Field("agent", v.NAME)
 
 
 class Event(NamedTuple):
-    """A history line, with the ID of its record; None for an event of the project."""
+    """A history line with the ID of its record. The ID is None for an event of the whole project."""
 
     at: datetime
     by: str
@@ -33,7 +33,7 @@ class Event(NamedTuple):
 
 
 def read_moment(text: str | datetime | None, now: datetime) -> datetime | None:
-    """A time, a date, or a span back from now such as `2h` or `30d`. Without a zone, it is local time."""
+    """Parse a time, a date, or an age such as `2h` or `30d`. A time without a zone is local time."""
     if not text:
         return None
     try:
@@ -55,13 +55,20 @@ def log(
     until: str | datetime | None = None,
     limit: int | None = None,
 ) -> list[Event]:
-    """What happened, oldest first. With `limit`, the latest so many."""
+    """Return what happened, oldest first. With `limit`, return only that many of the latest lines."""
     ledger = ctx.ledger
-    start, end, name = read_moment(since, ctx.now), read_moment(until, ctx.now), _AGENT.accept(agent)
-    gone = ledger.tombstones.get(ledger.key(id)) if id and not ledger.get(id) else None
-    records = [] if gone else [ledger.find(id)] if id else list(ledger.records.values())
+    start, end = read_moment(since, ctx.now), read_moment(until, ctx.now)
+    name = _AGENT.accept(agent)
+    records: list[Record] = []
+    project_events: Sequence[Entry] = ()
+    if not id:
+        records, project_events = list(ledger.records.values()), ledger.events
+    elif not ledger.get(id) and (tombstone := ledger.tombstones.get(ledger.key(id))):
+        project_events = [tombstone]
+    else:
+        records = [ledger.find(id)]
 
-    def passing(history: Sequence[Entry], id: str | None) -> list[Event]:
+    def matching(history: Sequence[Entry], id: str | None) -> list[Event]:
         return [
             Event(*entry, id)
             for entry in history
@@ -72,14 +79,14 @@ def log(
         records = [each for each in records if skim.may_be_signed_by(each, name)]
     if limit and not (name or end):
         records = _most_recent(records, limit)
-    events = [event for record in records for event in passing(record.history, record.id)]
-    events += passing([gone] if gone else () if id else ledger.events, None)
+    events = [event for record in records for event in matching(record.history, record.id)]
+    events += matching(project_events, None)
     events.sort(key=lambda event: event.at)
     return events[-limit:] if limit else events
 
 
 def _most_recent(records: list[Record], count: int) -> list[Record]:
-    """Enough records to hold the latest `count` lines, found without reading every history. In file order."""
+    """Return, in file order, enough records to contain the latest `count` lines, without parsing every history."""
     if len(records) <= count:
         return records
     stamps = [record.last_stamp for record in records]

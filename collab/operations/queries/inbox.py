@@ -24,6 +24,7 @@ from collab.rules.unattended import RecentActivity
 from collab.rules.waiting import is_parked, ready
 
 _ANY_DEVELOPER = "@any.developer"
+"""A made-up name for a developer bot that has not joined yet."""
 
 
 def _is_restricted(task: Task) -> bool:
@@ -31,7 +32,7 @@ def _is_restricted(task: Task) -> bool:
 
 
 restricted_tasks = indexes.Index(Task, lambda _, task: ("",) if _is_restricted(task) else (), category=Category.TODO)
-"""The tasks to do that are not simply for any developer."""
+"""The `todo` tasks that not every developer may take: they name an agent, role, capability or kind of work."""
 _failed_to_start = indexes.Index(Task, lambda _, task: ("",) if failed_start(task) else (), category=Category.TODO)
 
 
@@ -40,7 +41,11 @@ def _no_bot_can(ctx: Context, record: Record) -> bool:
 
 
 def _possible_takers(ctx: Context, record: Record) -> Iterator[str]:
-    """A developer can join at any time for a task, as can the bot that it names. A question needs one who is known."""
+    """Yield the names of the bots that could take the record.
+
+    For a task that includes bots which may yet join: any developer, and the one it is assigned to. For a question only
+    known bots count.
+    """
     named = addressee(record)
     if isinstance(record, Question):
         names = [named] if named and is_known(ctx.ledger, ctx.named(named).base) else []
@@ -55,7 +60,7 @@ def _possible_takers(ctx: Context, record: Record) -> Iterator[str]:
 
 
 def inbox(ctx: Context, *, personal: bool = False) -> list[Need]:
-    """What waits for a person: approvals, questions, reviews, work that no bot can take or comes for, and stuck work.
+    """Return what waits for a person: approvals, questions, reviews, stuck work, and work that no bot takes.
 
     With `personal`, what is for another person is left out, and the caller's own work and handovers are added.
     """
@@ -72,7 +77,7 @@ def inbox(ctx: Context, *, personal: bool = False) -> list[Need]:
 
 
 def _failed_starts(ledger: Ledger, listed_already: Collection[str]) -> Iterator[Need]:
-    """Any agent may still take such work, so it does not stop the project. But `collab run` needs a person."""
+    """Yield the work that `collab run` failed to start or merge. Any agent may still take it, but the run cannot."""
     for record in chain(_failed_to_start(ledger), non_building_work(ledger)):
         if record.key not in listed_already and failed_start(record):
             step = "merged" if awaits_merge(ledger, record) else "started"
@@ -91,24 +96,23 @@ def needs_no_bot_can_meet(ctx: Context) -> list[Need]:
 def _questions(ctx: Context) -> Iterator[Need]:
     for question in indexes.open_questions(ctx.ledger):
         if not ctx.ledger.is_broken(question) and _no_bot_can(ctx, question):
-            parked = ctx.ledger.get(question.about) if question.blocking and question.about else None
-            reason = f"blocks {parked.id}" if parked and not parked.finished else "needs an answer"
+            blocked = ctx.ledger.get(question.about) if question.blocking and question.about else None
+            reason = f"blocks {blocked.id}" if blocked and not blocked.finished else "needs an answer"
             yield Need("answer", question, f"{reason}, and is for {question.to}" if question.to else reason)
 
 
 def _verdicts(ctx: Context) -> Iterator[Need]:
     ledger = ctx.ledger
     for task in indexes.tasks_in(ledger, Category.REVIEW):
-        waiting = review_stages.stage(ledger, task)
-        if (
-            waiting in ("test", "review")
-            and not first_blocker(ledger, task, Purpose.CONTINUE)
-            and not qualified_bots(ctx, task)
-        ):
-            reason = (
-                "was sent back too often" if review_stages.is_escalated(ledger, task) else f"has no bot to {waiting} it"
-            )
-            yield Need(waiting, task, reason)
+        stage = review_stages.stage(ledger, task)
+        if stage not in ("test", "review"):
+            continue
+        if first_blocker(ledger, task, Purpose.CONTINUE) or qualified_bots(ctx, task):
+            continue
+        if review_stages.is_escalated(ledger, task):
+            yield Need(stage, task, "was sent back too often")
+        else:
+            yield Need(stage, task, f"has no bot to {stage} it")
 
 
 def _other_work(ctx: Context) -> Iterator[Need]:
@@ -123,29 +127,29 @@ def _other_work(ctx: Context) -> Iterator[Need]:
             yield Need("build", task, why.text if why else "has no bot to do it")
 
 
-def neglected_work(ctx: Context, attendance: RecentActivity) -> Iterator[Need]:
-    """Work that no bot comes for. One ready task stands for all that are for the same bots."""
+def neglected_work(ctx: Context, activity: RecentActivity) -> Iterator[Need]:
+    """Yield the work that no bot has come for. Of the ready tasks for the same bots, only one is reported."""
     ledger = ctx.ledger
     if ledger.settings.paused:
         return
     for record in chain(non_building_work(ledger), _sample_tasks(ctx)):
         is_free = not awaits_merge(ledger, record) and not first_blocker(ledger, record, Purpose.CONTINUE)
-        if is_free and attendance.is_neglected(record) and (takers := dict.fromkeys(_possible_takers(ctx, record))):
+        if is_free and activity.is_neglected(record) and (takers := dict.fromkeys(_possible_takers(ctx, record))):
             absent = tuple(name for name in takers if name != _ANY_DEVELOPER)
             who = listed(absent, 3) or "a developer"
             yield Need(work_on(ctx, record), record, f"waits for {who}, not seen for over ten minutes", absent)
 
 
 def non_building_work(ledger: Ledger) -> list[Record]:
-    """The work that is not building."""
+    """Return the open questions, the tasks in review, and the missions and phases that need a planner."""
     return [*indexes.open_questions(ledger), *indexes.tasks_in(ledger, Category.REVIEW), *to_plan(ledger)]
 
 
 def _sample_tasks(ctx: Context) -> Iterator[Task]:
-    """A ready task for each way of saying whose work it is. With no bot listed, a plain one waits for nobody."""
+    """Yield one ready task for each assignee or set of restrictions, and one unrestricted if any bot is listed."""
     ledger, taken, seen = ctx.ledger, others_tasks(ctx), set()
-    plain = (task for task in ready(ledger).values() if not _is_restricted(task)) if ctx.bots else ()
-    free = (task for task in plain if not overlaps(task, taken))
+    unrestricted = (task for task in ready(ledger).values() if not _is_restricted(task)) if ctx.bots else ()
+    free = (task for task in unrestricted if not overlaps(task, taken))
     for task in chain(restricted_tasks(ledger), islice(free, 1)):
         routing = task.assigned_to or (task.role, task.capability, task.work)
         if routing not in seen and task.key in ready(ledger) and not overlaps(task, taken):
@@ -154,13 +158,14 @@ def _sample_tasks(ctx: Context) -> Iterator[Task]:
 
 
 def _is_for_another_person(ctx: Context, need: Need) -> bool:
-    """Whether another person holds it or is named for it. Any person can give an approval."""
+    """Whether another person holds the record or is named for it. An approval is for any person."""
     named = addressee(need.record) if need.kind in ("answer", "build") else None
     name = need.record.holder or named
     return need.kind != "approval" and name is not None and name != ctx.actor.name and ctx.named(name).is_person
 
 
 def _as_for_caller(ctx: Context, need: Need) -> Need:
+    """Reword a need for a review of the caller's own work, which the caller cannot give."""
     kind, record = need.kind, need.record
     if (
         kind in ("test", "review")
@@ -173,7 +178,7 @@ def _as_for_caller(ctx: Context, need: Need) -> Need:
 
 
 def _personal_needs(ctx: Context) -> Iterator[Need]:
-    """What a person wants to see, though the team does not wait for it."""
+    """Yield what the caller should see although the team does not wait for it."""
     for record in filter(leases.was_handed_back, leases.held(ctx)):
         yield Need("resume", record, "has come back to you")
     for record in indexes.held_by(ctx.ledger):
@@ -196,7 +201,7 @@ def work_under_way(ledger: Ledger) -> list[Record]:
 
 
 def work_for_bots(ctx: Context, needs: Sequence[Need]) -> Iterator[Record]:
-    """The work that waits only for a bot to take it."""
+    """Yield the work that only waits for a bot to take it."""
     ledger, others = ctx.ledger, {need.record.key for need in needs}
     free = chain(
         (each for each in non_building_work(ledger) if not first_blocker(ledger, each, Purpose.CONTINUE)),
@@ -206,11 +211,12 @@ def work_for_bots(ctx: Context, needs: Sequence[Need]) -> Iterator[Record]:
 
 
 def pressing_needs(ledger: Ledger, needs: Sequence[Need]) -> list[Need]:
+    """Return the needs without those of parked tasks."""
     return [need for need in needs if not _is_parked(ledger, need)]
 
 
 def _is_parked(ledger: Ledger, need: Need) -> bool:
-    """What a parked task needs can wait, unless it is an approval for which a subtask under way waits too."""
+    """Whether the need is a parked task's, and so can wait. An approval cannot if an active subtask needs it too."""
     if not is_parked(ledger, need.record):
         return False
     waiting = (ledger.records[key] for key, id in group_blocks(ledger).unapproved.items() if id == need.record.id)

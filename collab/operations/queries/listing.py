@@ -53,7 +53,7 @@ class Listing(Frozen, Sequence[R]):
 
 
 def show(ctx: Context, id: str) -> Outcome:
-    """One record of any kind, from the archive too."""
+    """Find one record of any kind, in the file or in the archive."""
     return ctx.outcome("", ctx.ledger.find(id))
 
 
@@ -70,7 +70,7 @@ def list_records(
     type: str | None = None,
     query: str | None = None,
 ) -> Listing[Record]:
-    """The records that pass every filter: tasks in file order, or with `query` any kind, the best match first.
+    """Return the records that pass every filter: tasks in file order, or with `query` any kind, the best first.
 
     `status` also takes `open` (unfinished), `ready`, and `waiting` (blocked, or todo and not ready).
     `within` is a parent, mission, phase or ticket; `type` is a ticket's type or a memory's kind.
@@ -100,10 +100,10 @@ def list_records(
     if tag:
         tests.append(lambda each: tag.casefold() in map(str.casefold, getattr(each, "tags", ())))
     if within:
-        home = ledger.find(within).key
+        container = ledger.find(within).key
         inside = {
-            *indexes.members.groups(ledger).get(home, ()),
-            *indexes.subtasks.groups(ledger).get(home, ()),
+            *indexes.members.groups(ledger).get(container, ()),
+            *indexes.subtasks.groups(ledger).get(container, ()),
         }
         tests.append(lambda each: each.key in inside)
     for test in tests:
@@ -135,6 +135,7 @@ def _with_status(ledger: Ledger, records: Sequence[Record], kind: str, given: st
 
 
 def _status(kind: str, name: str) -> str:
+    """Return the status that `name` means for this kind of record. With `all`, any kind's status will do."""
     kinds: tuple[type[Record], ...] = (Task, *KINDS)
     fields = [each.table.by_name["status"] for each in kinds if kind in ("all", each.kind)]
     for known in fields[1:]:

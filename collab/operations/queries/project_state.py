@@ -1,6 +1,7 @@
 """Whether the project is finished, is moving, or needs a person."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from collab.format.statuses import BEGUN, Category
 from collab.model import indexes
@@ -20,14 +21,20 @@ from collab.rules.unattended import RecentActivity
 from collab.rules.waiting import is_parked
 
 
-def project_state(ctx: Context) -> tuple[str, str]:
-    """The state of the whole project, and a sentence on it: finished, waiting, needs_person or stuck.
+class ProjectState(NamedTuple):
+    state: str
+    """One of finished, waiting, needs_person and stuck."""
+    explanation: str
 
-    `waiting` means that work is under way, or is ready for some bot and has not lain for ten minutes.
+
+def project_state(ctx: Context) -> ProjectState:
+    """Return the state of the whole project, with a sentence that explains it.
+
+    `waiting` means that work is under way, or has been ready for some bot for less than ten minutes.
     """
     ledger = ctx.ledger
     if ledger.settings.paused:
-        return "needs_person", "The team is paused until a person runs `collab resume`."
+        return ProjectState("needs_person", "The team is paused until a person runs `collab resume`.")
     needs = pressing_needs(ledger, needs_no_bot_can_meet(ctx))
     begun = any(indexes.tasks_in.count(ledger, category) for category in BEGUN)
     tasks_left = begun or not all(is_parked(ledger, task) for task in indexes.tasks_in(ledger, Category.TODO))
@@ -35,21 +42,22 @@ def project_state(ctx: Context) -> tuple[str, str]:
     if not (tasks_left or non_building_work(ledger) or needs or not all(group.finished for group in groups)):
         parked = indexes.tasks_in.count(ledger, Category.BACKLOG) + indexes.tasks_in.count(ledger, Category.TODO)
         done = "All work is finished" if indexes.tasks_in.groups(ledger) else "There are no tasks yet"
-        return "finished", f"{done}; {counted(parked, 'task')} in the backlog." if parked else f"{done}."
+        return ProjectState("finished", f"{done}; {counted(parked, 'task')} in the backlog." if parked else f"{done}.")
     if busy := [f"{each.id} ({each.holder})" for each in work_under_way(ledger)]:
-        return "waiting", f"Under way: {listed(busy, 4)}."
+        return ProjectState("waiting", f"Under way: {listed(busy, 4)}.")
     if others := list(work_for_bots(ctx, needs)):
         if all(awaits_merge(ledger, each) for each in others):
-            return "waiting", f"Waiting for `collab run` to merge {listed(others, 4)}."
-        # Agents stop when a person is needed, so not while a bot may be about to come for what was just freed.
-        attendance = RecentActivity(ctx)
-        if not (attendance.is_quiet() and (neglected := list(neglected_work(ctx, attendance)))):
-            return "waiting", f"Waiting for other agents: {listed(others, 4)}."
+            return ProjectState("waiting", f"Waiting for `collab run` to merge {listed(others, 4)}.")
+        # Agents stop once a person is needed, so do not report that while a bot may still come for new work.
+        activity = RecentActivity(ctx)
+        if not (activity.is_quiet() and (neglected := list(neglected_work(ctx, activity)))):
+            return ProjectState("waiting", f"Waiting for other agents: {listed(others, 4)}.")
         needs += neglected
     if needs:
         state = "stuck" if all(need.kind == "stuck" for need in needs) else "needs_person"
-        return state, f"A person is needed: {_in_words(needs)}."
-    return "stuck", f"Nothing can move: {_in_words(deadlock(ctx)) or '`collab validate` may tell why'}."
+        return ProjectState(state, f"A person is needed: {_in_words(needs)}.")
+    why = _in_words(deadlock(ctx)) or "`collab validate` may tell why"
+    return ProjectState("stuck", f"Nothing can move: {why}.")
 
 
 def _in_words(needs: Sequence[Need]) -> str:

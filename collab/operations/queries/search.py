@@ -46,7 +46,7 @@ _texts = View(lambda ledger: {key: _text_of(record) for key, record in ledger.re
 
 
 def search(ledger: Ledger, query: str) -> list[Record]:
-    """The records with every word, the best first; if none has them all, those with the most telling ones.
+    """Return the records that have every word, the best first. If none has all, rank those that have some.
 
     A word matches its other forms, and less well the longer words that it starts. In scripts that are
     written without spaces it matches anywhere. Raises Invalid for a query without words, or too long a one.
@@ -62,7 +62,10 @@ def search(ledger: Ledger, query: str) -> list[Record]:
     phrase = " ".join(spaced(query).split()) if len(wanted) > 1 else None
     for key in scores:
         heading, whole = texts[key]
-        scores[key] += (3 if phrase in heading else phrase in whole) if phrase else 0
+        if phrase and phrase in heading:
+            scores[key] += 3
+        elif phrase and phrase in whole:
+            scores[key] += 1
         scores[key] -= len(heading) / 1000
     if named := ledger.get(query):
         scores[named.key] = math.inf
@@ -71,7 +74,7 @@ def search(ledger: Ledger, query: str) -> list[Record]:
 
 
 class _Term:
-    """One word of a query. Every match has `_root` in it, so that only few texts meet the slower pattern."""
+    """One word of a query. Every match contains `_root`, so the slower pattern runs on only a few texts."""
 
     def __init__(self, word: str, texts: Texts) -> None:
         if is_unspaced(word):
@@ -89,7 +92,10 @@ class _Term:
         self.rarity = math.log(2 + len(texts) / (1 + len(self.candidates)))
 
     def fit(self, text: _Text) -> float:
-        """A form of the word counts more than a longer word that it starts, and a heading most."""
+        """Score the text.
+
+        A form of the word beats a longer word that starts with it, and the heading beats the body.
+        """
         heading, whole = text
         if self._root in heading:
             if self._has_form(heading):
@@ -106,14 +112,16 @@ class _Term:
 
 
 def _score(texts: Texts, terms: list[_Term]) -> dict[str, float]:
-    """The records that have every term, else those that have any."""
+    """Score the records that have every term. If there are none, score those that have any."""
     terms.sort(key=lambda term: len(term.candidates))
     scores = dict.fromkeys(terms[0].candidates, 0.0)
     for keys in (set(term.candidates) for term in terms[1:]):
         scores = {key: 0.0 for key in scores if key in keys}
     for term in terms:
         scores = {key: score + term.rarity * fit for key, score in scores.items() if (fit := term.fit(texts[key]))}
-    for term in () if scores or len(terms) == 1 else terms:
+    if scores or len(terms) == 1:
+        return scores
+    for term in terms:
         for key in term.candidates:
             if fit := term.fit(texts[key]):
                 scores[key] = scores.get(key, 0) + term.rarity * fit

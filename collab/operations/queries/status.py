@@ -1,4 +1,4 @@
-"""Where the project stands, and all that a restarted agent needs."""
+"""The `status` query: the state of the project, and everything that a restarted agent needs to continue."""
 
 from heapq import nlargest
 from typing import NamedTuple
@@ -30,14 +30,14 @@ class Status(NamedTuple):
     holding: list[Record]
     next: Outcome
     counts: dict[str, int]
-    """Tasks by status, with `failed` apart from `done`."""
+    """The number of tasks with each status. Failed tasks count as `failed`, not as `done`."""
     ready: int
     agents: list[Member]
     needs_person: list[Need]
     progress: list[Progress]
     critical_path: list[Task]
     bottlenecks: list[tuple[Task, int]]
-    """The tasks that most others wait for, with their number."""
+    """The tasks that most others wait for, each with the number that wait."""
     critical_tickets: list[Ticket]
     memories: list[Memory]
     """Decisions and context, the newest first."""
@@ -45,7 +45,7 @@ class Status(NamedTuple):
 
 
 def open_groups(ledger: Ledger) -> list[Mission | Phase | Plan]:
-    """The unfinished missions, urgent ones first, and each unfinished plan with its open phase."""
+    """Return the unfinished missions, urgent ones first, and each unfinished plan with its open phase."""
     groups: list[Mission | Phase | Plan] = [*sorted(indexes.open_missions(ledger), key=lambda each: not each.urgent)]
     for plan in indexes.open_plans(ledger):
         phase = phase_states(ledger).current.get(plan.key)
@@ -63,7 +63,7 @@ _path_and_bottlenecks = View(_find_path_and_bottlenecks)
 
 
 def status(ctx: Context) -> Status:
-    """Who the caller is, what it holds and should do next, and how the project stands."""
+    """Report who the caller is, what it holds and should do next, and how far the project is."""
     ledger, places = ctx.ledger, indexes.places(ctx.ledger)
     memories = indexes.current_memories(ledger, "decision") + indexes.current_memories(ledger, "context")
     path, bottlenecks = _path_and_bottlenecks(ledger)

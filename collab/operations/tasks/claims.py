@@ -35,17 +35,17 @@ def claim(
     work, mine = work_on(ctx, record), is_holder(ctx, record)
     if mine and lease is None and record.lease:
         lease = record.lease.seconds
-    taken = leases.claim_for(ctx, ctx.actor, lease)
+    claim_values = leases.claim_for(ctx, ctx.actor, lease)
     if mine and (not record.is_reserved or reserve):
-        is_news = note.strip() and not ctx.has_just_said(record, note)
-        record = ctx.change(record, taken, *([ctx.entry(Commented(), note)] if is_news else []))
+        has_new_note = note.strip() and not ctx.has_just_said(record, note)
+        record = ctx.change(record, claim_values, *([ctx.entry(Commented(), note)] if has_new_note else []))
         return ctx.outcome(f"{ctx.actor.name} already holds {record.id}.", record, work=work)
     if not isinstance(record, Task) or record.is_in_review:
         if forced := refuse_unless_forced(ctx, record, Purpose.CHANGE, force):
             record = ctx.change(record, leases.UNCLAIMED, *forced)
         if blocker := first_blocker(ctx, record, Purpose.CLAIM):
             raise blocker.refusal(record)
-        record = ctx.change(record, taken, ctx.entry(leases.TAKING_EVENTS[work](), note))
+        record = ctx.change(record, claim_values, ctx.entry(leases.TAKING_EVENTS[work](), note))
         return ctx.outcome(f"{ctx.actor.name} is {leases.TAKING_EVENTS[work].word} {record.id}.", record, work=work)
 
     notes = [*_takeover(ctx, record), *_overlap_notes(ctx, record)]
@@ -55,14 +55,14 @@ def claim(
         notes.append("Claim it again to start it.")
     else:
         status, entry = statuses.IN_PROGRESS, ctx.entry(Started() if mine else Claimed(), note)
-    task = move(ctx, record, status, entry, taken, force=force)
+    task = move(ctx, record, status, entry, claim_values, force=force)
     return ctx.outcome(f"{ctx.actor.name} {entry.action} {task.id}.", task, notes=notes, work=work)
 
 
 def _takeover(ctx: Context, task: Task) -> list[str]:
-    if task.holder or (lapse := leases.last_expiry(task)) is None:
+    if task.holder or (expiry := leases.last_expiry(task)) is None:
         return []
-    name, branch = lapse.holder, lapse.branch
+    name, branch = expiry.holder, expiry.branch
     worktree = ctx.env.worktree_of(branch) if branch else None
     where = (f" on branch {branch}" if branch else "") + (f", in {worktree}" if worktree else "")
     return [f"The lease of {name} ran out. Look at its notes and its unfinished work{where}."]
@@ -85,13 +85,15 @@ def release(
 ) -> Outcome:
     """Give back what one holds. The note and the next steps reach the next holder, who is `to` if given.
 
-    A question is then addressed to `to`. With `tried` false, as after a rate limit, the claim is no attempt.
+    A question is then addressed to `to`. With `tried` false, as after a rate limit, no attempt is counted.
     """
     record = ctx.writable(id)
     note = handover_text(note, next_steps)
     recipient = check_name(to) if to else None
     is_building = isinstance(record, Task) and not record.is_in_review
-    event = (Released if tried else Postponed) if is_building else Left
+    event: type[Released | Postponed | Left] = Left
+    if is_building:
+        event = Released if tried else Postponed
     entry = ctx.entry(event(to=recipient or ""), note)
     if not is_holder(ctx, record) and ctx.repeats(record, event, note=note):
         return ctx.outcome(f"{record.id} was already released.", record)
@@ -110,15 +112,15 @@ def release(
 
 
 def _is_taken(ctx: Context, record: Record) -> bool:
-    """An agent whose lease ran out may still leave its handover, as long as nobody else has had the task."""
+    """Whether there is a claim to release. An expired one counts for its holder, until another takes the task."""
     if record.holder or record.is_begun:
         return True
-    lapse = leases.last_expiry(record) if record.is_todo else None
-    return lapse is not None and lapse.holder == ctx.actor.name
+    expiry = leases.last_expiry(record) if record.is_todo else None
+    return expiry is not None and expiry.holder == ctx.actor.name
 
 
 def _passed_to(ctx: Context, task: Task, recipient: str | None) -> dict[str, str]:
-    """Whoever a task is assigned to can pass the assignment on. Others must name somebody who may take it."""
+    """Return the values that pass the task to `recipient`, who must qualify unless the caller is its assignee."""
     if recipient is None:
         return {}
     blocker = first_blocker(ctx, task, Purpose.QUALIFY, ctx.named(recipient))
@@ -153,9 +155,9 @@ def require_merge(ctx: Context, id: str, *, into: str, branch: str = "") -> Outc
     if not is_holder(ctx, task):
         raise Refused("not-held", f"{ctx.actor.name} does not hold {task.id}", "claim it first")
     values = {"merge_into": into} | ({"claimed_in": f"{ctx.env.clone} {branch}"} if branch else {})
-    # A claim in the same write speaks for the field too. Without any line, a stale copy could not be told from an edit.
+    # The change needs a history line, or a stale copy would look like an edit. A claim in the same write will do.
     saved = ctx.ledger.base.records.get(task.key)
     gained = task.history[len(saved.history) :] if saved else task.history
-    is_told = task.merge_into == into or any(isinstance(entry, (Claimed, Started)) for entry in gained)
-    log = [] if is_told else [ctx.entry(Edited(fields=("merge into",)))]
+    is_logged = task.merge_into == into or any(isinstance(entry, (Claimed, Started)) for entry in gained)
+    log = [] if is_logged else [ctx.entry(Edited(fields=("merge into",)))]
     return ctx.outcome(f"{task.id} will be merged into {into}.", ctx.change(task, values, *log))

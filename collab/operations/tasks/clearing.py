@@ -10,7 +10,7 @@ from collab.format.values import word
 
 
 def with_cleared(record: Record, values: Mapping[str, Any], names: str | Sequence[str]) -> dict[str, Any]:
-    """The values of an edit, with an empty one for each of the names. Those may be of custom fields."""
+    """Return an edit's values, plus an empty value for each of `names`. Those can name custom fields too."""
     values = dict(values)
     wanted = [name for name in (names.split(",") if isinstance(names, str) else names) if name.strip()]
     if not wanted:
@@ -35,5 +35,5 @@ def with_cleared(record: Record, values: Mapping[str, Any], names: str | Sequenc
 
 
 def _plain(name: str) -> str:
-    """`assigned to`, `assigned_to` and `assignedTo` are one name."""
+    """Normalise a name, so that `assigned to`, `assigned_to` and `assignedTo` are equal."""
     return word(name).replace("_", "")

@@ -1,4 +1,4 @@
-"""What an edit or a deletion may not do, so that neither gets round a gate."""
+"""The limits on edits and deletions, which keep them from bypassing an approval, a review or an assignment."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -39,13 +39,13 @@ def check_edit(ctx: Context, before: Record, after: Record, changed: Sequence[st
     if not ctx.actor.is_person:
         _check_bot_edit(ctx, before, after, changed)
     if isinstance(before, Task) and isinstance(after, Task):
-        leaves = "parent" in changed and before.parent and before.key in group_blocks(ctx.ledger).unapproved
-        if leaves or set(before.needs_approval) - set(after.needs_approval):
+        leaves_parent = "parent" in changed and before.parent and before.key in group_blocks(ctx.ledger).unapproved
+        if leaves_parent or set(before.needs_approval) - set(after.needs_approval):
             require_own_shell(ctx, "lift the need for an approval")
 
 
 def _check_bot_edit(ctx: Context, before: Record, after: Record, changed: Sequence[str]) -> None:
-    """A bot can raise a gate, but not lower one. A planner can reshape work that is not its own."""
+    """A bot may add a requirement but not remove one. A planner may also rework tasks that it does not hold."""
     planner = "plan" in ctx.actor.takes and isinstance(before, Task) and not is_holder(ctx, before)
     kept = {each.text for each in after.criteria}
     if not planner and any(not each.done and each.text not in kept for each in before.criteria):
@@ -82,7 +82,7 @@ def _check_gates(ctx: Context, before: Task, after: Task, changed: Sequence[str]
 
 
 def _verdict_or_answer_left(ledger: Ledger, before: Task, after: Task) -> Record | None:
-    """What a task would no longer wait for under its new parent, though no bot may lift it."""
+    """Return a verdict or an answer that the task waits for through its old parent, but not through its new one."""
     kept = set(with_ancestors(ledger, [ledger.key(after.parent)] if after.parent else []))
     for ancestor in map(ledger.find, with_ancestors(ledger, [before.key])[1:]):
         if isinstance(ancestor, Task) and not ancestor.finished and ancestor.key not in kept:
@@ -94,13 +94,13 @@ def _verdict_or_answer_left(ledger: Ledger, before: Task, after: Task) -> Record
 
 
 def _check_routing(ctx: Context, task: Task, changed: Sequence[str]) -> None:
-    """A bot can say whose work a task is where nobody has, and pass on its own assignment."""
+    """A bot may say who a task is for if nobody has yet, and may pass on its own assignment."""
     for_specialist = task.role or task.capability or task.work != "build"
     for name in (name for name in _ROUTING if name in changed):
         was_set = getattr(task, name) != getattr(Task, name)
-        outweighs = for_specialist and name in ("assigned_to", "role")
+        overrides_specialist = for_specialist and name in ("assigned_to", "role")
         own = name == "assigned_to" and ctx.actor.answers_to(task.assigned_to)
-        if (was_set or outweighs) and not own:
+        if (was_set or overrides_specialist) and not own:
             ctx.require_person(f"change the {task.table.by_name[name].key} of {task.id}, unless a planner does")
 
 

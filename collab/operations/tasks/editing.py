@@ -1,7 +1,7 @@
-"""Changing, annotating and deleting records. No edit gets round a gate."""
+"""Changing, commenting on and deleting records. `edit_gates.py` has the limits on what a caller may change."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from collab.errors import Invalid, Refused
 from collab.format import statuses
@@ -86,7 +86,7 @@ def edit(
         commented = comment(ctx, id, note)
         if not names:
             return commented
-    summary = f"Edited {record.id}: {', '.join(names)}." if names else f"{record.id} is already so."
+    summary = f"Edited {record.id}: {', '.join(names)}." if names else f"{record.id} is unchanged."
     return ctx.outcome(summary, ctx.ledger.find(id), notes=notes)
 
 
@@ -97,7 +97,7 @@ def _reopens(ctx: Context, id: str, status: object) -> bool:
 
 
 def _with_whole_lists(ctx: Context, record: Record, values: Mapping[str, Any]) -> dict[str, Any]:
-    """`values` with each `add_NAME` and `remove_NAME` worked into the list NAME."""
+    """Return `values` with each `add_NAME` and `remove_NAME` replaced by the resulting list NAME."""
     values = dict(values)
     for name, known in record.table.by_name.items():
         if known.codec.many and {f"add_{name}", f"remove_{name}"} & values.keys():
@@ -112,7 +112,7 @@ def _with_whole_lists(ctx: Context, record: Record, values: Mapping[str, Any]) -
 
 
 def _criteria(record: Record, replacing: Sequence[Criterion] | None, added: Sequence[str]) -> Sequence[Criterion]:
-    """The record's criteria after an edit. One that keeps its text keeps its tick."""
+    """Return the record's criteria after an edit. A criterion whose text stays the same keeps its tick."""
     criteria = list(record.criteria)
     if replacing is not None:
         met = {each.text for each in criteria if each.done}
@@ -120,12 +120,18 @@ def _criteria(record: Record, replacing: Sequence[Criterion] | None, added: Sequ
     return with_added_criteria(criteria, added)
 
 
-def _apply(ctx: Context, record: Record, values: dict[str, Any], note: str) -> tuple[Record, list[str], list[str]]:
-    """Write the values that differ. Returns the record, their names, and what to tell the caller."""
+class _Applied(NamedTuple):
+    record: Record
+    changed_names: list[str]
+    notes: list[str]
+
+
+def _apply(ctx: Context, record: Record, values: dict[str, Any], note: str) -> _Applied:
+    """Check and write those of the values that differ from the record's."""
     after = rewrite(record, values)
     changed = [name for name in values if getattr(after, name) != getattr(record, name)]
     if not changed:
-        return record, [], []
+        return _Applied(record, [], [])
     values = {name: values[name] for name in changed}
     check_edit(ctx, record, after, changed)
     if isinstance(record, Task) and not record.finished:
@@ -140,7 +146,7 @@ def _apply(ctx: Context, record: Record, values: dict[str, Any], note: str) -> t
         refuse_cycles(ctx.ledger, [record.key])
         for task in (record, *indexes.dependants(ctx.ledger, record.key)):
             refuse_later_phase(ctx.ledger, task)
-    return record, names, notes
+    return _Applied(record, names, notes)
 
 
 def set_blocked_tasks(ctx: Context, task: Task, ids: str | Sequence[str]) -> bool:
@@ -168,9 +174,8 @@ def _set_status(ctx: Context, record: Record, status: str, note: str, force: boo
     if isinstance(record, Plan):
         return status_changes.set_plan_status(ctx, record.key, status, note=note)
     if isinstance(record, Phase):
-        return (status_changes.skip_phase if to is Category.CANCELLED else status_changes.reopen_phase)(
-            ctx, record.key, note=note
-        )
+        verb = status_changes.skip_phase if to is Category.CANCELLED else status_changes.reopen_phase
+        return verb(ctx, record.key, note=note)
     if isinstance(record, Question) and to is Category.DONE:
         raise Refused("managed-field", "a question is answered with an answer", "use `answer`")
     asker = isinstance(record, Question) and record.created and record.created.by == ctx.actor.name
@@ -245,7 +250,7 @@ def delete(ctx: Context, id: str, *, force: bool = False) -> Outcome:
 
 
 def _reopen_ticket(ctx: Context, deleted: Record) -> list[str]:
-    """A ticket that has lost its only task would be in progress for ever."""
+    """Reopen the ticket if the deleted record was its only task. It would otherwise be in progress for ever."""
     ticket = ctx.ledger.get(deleted.ticket) if isinstance(deleted, Task) and deleted.ticket else None
     if not isinstance(ticket, Ticket) or not ticket.is_in_progress or ctx.ledger.is_broken(ticket):
         return []

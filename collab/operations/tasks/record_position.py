@@ -1,4 +1,4 @@
-"""Where a record stands in the file, so that undoing its deletion can put it back there."""
+"""Remembering where a deleted record was in the file, so that an undo can put it back there."""
 
 from itertools import pairwise
 
@@ -13,14 +13,14 @@ from collab.model.phrases import headline
 
 
 def position_for_tombstone(ledger: Ledger, record: Record) -> str:
-    """The name of what the record stands below, for its tombstone. Empty if it stands in the order of IDs."""
+    """Return the name of the block above the record, or an empty string if the record is in order of ID."""
     blocks = ledger.document.layout.blocks
     above = next((each for each, below in pairwise(blocks) if _name(below) == record.id), None)
     return "" if above is None or above is _usually_above(blocks, record) else _name(above)
 
 
 def put_back(ledger: Draft, record: Record, tombstone: Deleted | None) -> Record:
-    """Add a deleted record where it stood; by its ID, if what it stood below is gone."""
+    """Add a deleted record at its old position. If the block above it is gone, place it in order of ID."""
     now = ledger.commit()
     blocks = now.document.layout.blocks
     named = tombstone.below if tombstone else ""
@@ -35,10 +35,10 @@ def put_back(ledger: Draft, record: Record, tombstone: Deleted | None) -> Record
 
 
 def _usually_above(blocks: list[Block], record: Record) -> Block | None:
-    """The record with the next lower ID, else the heading of its kind's section."""
+    """Return the record with the next lower ID, or else the heading of the section for its kind."""
     prefix, rank = prefix_of(record.key), (number_of(record.key), record.key)
-    kin = (each for each in blocks if isinstance(each, Record) and each.key.startswith(f"{prefix}-"))
-    if lower := {own: each for each in kin if (own := (number_of(each.key), each.key)) < rank}:
+    same_prefix = (each for each in blocks if isinstance(each, Record) and each.key.startswith(f"{prefix}-"))
+    if lower := {own: each for each in same_prefix if (own := (number_of(each.key), each.key)) < rank}:
         return lower[max(lower)]
     return next((each for each in blocks if section_of(each) == record.section.lower()), None)
 

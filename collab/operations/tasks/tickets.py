@@ -1,4 +1,4 @@
-"""Tickets are reports, not work. Promoting one makes the task whose end resolves it."""
+"""Reporting tickets and promoting them. A ticket is not work itself: it is resolved when its task is done."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -33,7 +33,7 @@ def ticket(ctx: Context, /, type: str, title: str, details: Mapping[str, Any] | 
     for earlier in _open_by_title(ctx.ledger, plain_title(values["title"])):
         if isinstance(earlier, kind):
             if all(getattr(earlier, name) == value for name, value in values.items() if value and name != "title"):
-                return ctx.outcome(f"{earlier.id} exists already; nothing was added.", earlier)
+                return ctx.outcome(f"{earlier.id} already exists; nothing was added.", earlier)
             raise Refused("duplicate", f"{earlier.id} has this title", "comment on it, or change the title")
     if kind.lifecycle.categories[values.get("status", kind.status)] is not Category.OPEN:
         raise Refused("bad-status", f"a new ticket is open, not {values['status']}", "report it, then edit it")
@@ -47,7 +47,7 @@ def promote(ctx: Context, /, id: str, details: Mapping[str, Any] | None = None, 
     if source.finished:
         raise Refused("finished", f"{source.id} is already {source.status}", "set its status to open first")
     if open_tasks := [task for task in indexes.members(ctx.ledger, source.key) if not task.finished]:
-        return ctx.outcome(f"{source.id} is already {open_tasks[0].id}.", open_tasks[0])
+        return ctx.outcome(f"{source.id} already has {open_tasks[0].id}.", open_tasks[0])
     parts = [f"*{part.label}:*\n{text}" for name, part in source.parts.items() if (text := getattr(source, name))]
     task = {
         "title": source.title,

@@ -1,4 +1,4 @@
-"""Taking back one's own write. An undo is a write too, and passes the gates that any other would."""
+"""Undoing one's own write. An undo is itself a write, and faces the same checks as any other."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -43,7 +43,7 @@ from collab.rules.context import Context, Outcome
 from collab.rules.dependencies import refuse_cycles
 
 _KEPT = (Created, Claimed, Reserved, Started, Forced, Undid)
-"""Lines that stay, so that an undo neither hides who worked on a task nor resets its count of attempts."""
+"""These lines stay, so that an undo neither hides who worked on a task nor resets its count of attempts."""
 _VERDICTS = (Authorised, Rejected, Paused, Resumed)
 _BY_HAND = "make the change that you want with `collab edit`"
 
@@ -63,12 +63,12 @@ class Undoable(NamedTuple):
 
     @property
     def undid(self) -> Undid:
-        """The line for the project's History that says it was undone."""
+        """The event that records the undo in the project's History."""
         return Undid(verb=self.verb, ids=listed(self.ids, 5))
 
 
 def undoable(ctx: Context) -> list[Undoable]:
-    """The caller's writes, the latest first. Hand edits, and the latest restore, count as any person's."""
+    """Return the caller's writes, the latest first. Hand edits and the latest restore count as any person's."""
     return list(map(_summary, _own(ctx, ctx.env.writes())))
 
 
@@ -81,7 +81,7 @@ def undo(ctx: Context, number: int | None = None, *, force: bool = False) -> tup
     if force:
         ctx.require_person("force an undo")
     writes = ctx.env.writes()
-    # A restore goes by its number only: after a stash, nobody means to give up all that the stash took.
+    # A restore is undone only by its number: a plain `undo` after a stash must not discard what the stash took.
     wanted = (each for each in _own(ctx, writes) if each.number == number or (number is None and each.verb != RESTORE))
     write = next(wanted, None)
     if write is None:
@@ -108,21 +108,23 @@ def _summary(write: Write) -> Undoable:
 
 
 class _Undo:
+    """Reverts one write, record by record, and refuses if later work depends on it."""
+
     def __init__(self, ctx: Context, write: Write, force: bool) -> None:
         self._ctx, self._write, self._force = ctx, write, force
         self.what = _summary(write).what
         self._tombstones = ctx.ledger.tombstones
 
     def run(self, later: set[str]) -> Outcome:
-        """`later` are the keys of the records that have been written since."""
+        """Revert the write. `later` has the keys of the records that have been written since."""
         ctx, ledger = self._ctx, self._ctx.ledger
         if self._write.verb == ARCHIVE:
             raise Refused("not-undoable", "archiving cannot be undone", "`reopen` brings a task back")
         if self._write.verb == REDACT:
             raise Refused("not-undoable", "a redaction cannot be undone", "`collab undo --list` shows earlier writes")
         before, after = self._write.ledgers()
-        begun = self._begun(later)
-        hindered = {key: set(blockers(ledger, task, Purpose.START)) for key, task in begun.items()}
+        begun = self._possibly_dependent(later)
+        blockers_before = {key: set(blockers(ledger, task, Purpose.START)) for key, task in begun.items()}
         planned = [self._plan(id, before, after) for id in self._write.ids]
         self._revert_events(before, after)
         if not before.front.has_same_text(after.front):
@@ -132,14 +134,15 @@ class _Undo:
         if not any(change.after for change in planned):
             ledger.log(ctx.entry(_summary(self._write).undid))
         self._check_result(planned)
-        for key in () if self._force else begun:
-            task = ledger.records.get(key)
-            if isinstance(task, Task) and set(blockers(ledger, task, Purpose.CONTINUE)) - hindered[key]:
-                raise self._built_on(f"{task.id} is {task.status} because of it")
+        if not self._force:
+            for key in begun:
+                task = ledger.records.get(key)
+                if isinstance(task, Task) and set(blockers(ledger, task, Purpose.CONTINUE)) - blockers_before[key]:
+                    raise self._refusal(f"{task.id} is {task.status} because of it")
         return ctx.outcome(f"Undid the {self.what}.", *records)
 
-    def _begun(self, later: set[str]) -> dict[str, Task]:
-        """Other tasks that may have been taken up thanks to the write."""
+    def _possibly_dependent(self, later: set[str]) -> dict[str, Task]:
+        """Return the other tasks that are held or submitted, and may have been started because of the write."""
         ledger = self._ctx.ledger
         own = set(map(key_of, self._write.ids))
         keys = later | {each.key for each in indexes.held_by(ledger)}
@@ -148,7 +151,7 @@ class _Undo:
         return {task.key: task for task in tasks if isinstance(task, Task) and (task.holder or task.is_submitted)}
 
     def _plan(self, id: str, old: Ledger, new: Ledger) -> Change:
-        """The record as it is, and as it is to be. All checks that concern it alone happen here."""
+        """Return the record as it is and as it will be after the undo. The checks on this record alone happen here."""
         ctx, key = self._ctx, key_of(id)
         present, before, after = (ledger.records.get(key) for ledger in (ctx.ledger, old, new))
         if id in self._write.after_upkeep:
@@ -157,17 +160,17 @@ class _Undo:
         before, after = (each and with_line_ends_of(each, model) for each in (before, after))
         if after is None or present is None:
             if present or (after and not self._force):
-                raise self._built_on(f"{id} is {'in use again' if present else 'no longer in the file'}")
+                raise self._refusal(f"{id} is {'in use again' if present else 'no longer in the file'}")
             return Change(None, None if after else before)
         ctx.ledger.check_not_broken(present)
         if present.uid != after.uid and after.written_uid:
-            raise self._built_on(f"{present.id} is another record now, as after a merge that renumbered", _BY_HAND)
+            raise self._refusal(f"{present.id} is another record now, as after a merge that renumbered", _BY_HAND)
         since = RecordDiff(after, present)
         others = [entry for entry in since.entries if not isinstance(entry, _KEPT) or entry.by != ctx.actor.name]
         others = [entry for entry in others if not isinstance(entry, Undid)]
         if (others or since.values.keys() - {"lease"} or since.dropped) and not self._force:
             cause = f"{others[-1].by} has {others[-1].action}" if others else "somebody has changed"
-            raise self._built_on(f"{cause} {present.id} since")
+            raise self._refusal(f"{cause} {present.id} since")
         if before is None:
             check_bot_deletion(ctx, present)
             return Change(present, None)
@@ -190,10 +193,7 @@ class _Undo:
         records = []
         tombstones: list[Entry] = []
         for present, target in planned:
-            ousts = (
-                present and present.holder != (target and target.holder) and first_blocker(ctx, present, Purpose.CHANGE)
-            )
-            forced = [ousts.forced(ctx)] if ousts and self._force else []
+            forced = self._revoked_claim(present, target)
             if target:
                 regained = target.holder == ctx.actor.name and target.lease
                 values = {"lease": leases.claim_for(ctx, ctx.actor, regained.seconds)["lease"]} if regained else {}
@@ -203,33 +203,38 @@ class _Undo:
             elif present:
                 ledger.remove(present)
                 tombstones += [entry.about(present.id) for entry in forced]
-                tombstones.append(
-                    ctx.entry(
-                        Deleted(id=present.id, uid=present.uid, undone_verb=self._write.verb), headline(present.title)
-                    )
-                )
+                tombstone = Deleted(id=present.id, uid=present.uid, undone_verb=self._write.verb)
+                tombstones.append(ctx.entry(tombstone, headline(present.title)))
         if tombstones:
             ledger.log(*tombstones)
         return records
 
+    def _revoked_claim(self, present: Record | None, target: Record | None) -> list[Forced]:
+        """Return the history line that is due if a forced undo takes the record from another holder."""
+        new_holder = target.holder if target else None
+        if not self._force or present is None or present.holder == new_holder:
+            return []
+        blocker = first_blocker(self._ctx, present, Purpose.CHANGE)
+        return [blocker.forced(self._ctx)] if blocker else []
+
     def _check_result(self, planned: Sequence[Change]) -> None:
-        """No link may dangle or close a circle, and no task come back to a state that it could not enter now."""
+        """Refuse an undo that leaves a dangling link or a cycle, or gives a task a state it could not enter now."""
         ledger = self._ctx.ledger
         removed = {change.record.key for change in planned if change.before and not change.after}
         for record in ledger.records.values() if removed else ():
             if ref := next((ref for _, ref, _ in links_of(record) if ledger.key(ref) in removed), None):
-                raise self._built_on(f"{record.id} refers to {ref}", _BY_HAND)
+                raise self._refusal(f"{record.id} refers to {ref}", _BY_HAND)
         for present, target in planned:
             old = {ref for _, ref, _ in links_of(present)} if present else set()
             for _, ref, _ in links_of(target) if target else ():
                 if ref not in old and not ledger.get(ref):
-                    raise self._built_on(f"{ref} has been deleted since", _BY_HAND)
+                    raise self._refusal(f"{ref} has been deleted since", _BY_HAND)
         refuse_cycles(ledger, [target.key for _, target in planned if isinstance(target, Task)])
         for present, target in planned:
-            if present and target and (blocker := self._against(ledger, present, target)):
+            if present and target and (blocker := self._refusal_for_state(ledger, present, target)):
                 raise blocker
 
-    def _against(self, ledger: Ledger, present: Record, target: Record) -> Refused | None:
+    def _refusal_for_state(self, ledger: Ledger, present: Record, target: Record) -> Refused | None:
         retaken = target.holder == self._ctx.actor.name and target.holder != present.holder
         found = list(blockers(self._ctx, target, Purpose.HOLD)) if retaken else []
         if isinstance(target, Task) and target.status != present.status:
@@ -255,7 +260,7 @@ class _Undo:
                 text = ("yes" if old else "no") if isinstance(old, bool) else str(old)
                 ledger.set_setting(name, text if before.states(name) else None)
             elif not self._force:
-                raise self._built_on(f"the setting {name} has changed since")
+                raise self._refusal(f"the setting {name} has changed since")
 
     def _revert_agents(self, before: Ledger, after: Ledger) -> None:
         ledger = self._ctx.ledger
@@ -263,7 +268,7 @@ class _Undo:
             if ledger.agents.get(name) != new:
                 if self._force:
                     continue
-                raise self._built_on(f"the row of {name} has changed since")
+                raise self._refusal(f"the row of {name} has changed since")
             if not (old and new and (old.type, old.roles) == (new.type, new.roles)):
                 self._ctx.require_person(f"undo the registration of {name}, since roles are a person's to change")
             if old:
@@ -271,6 +276,6 @@ class _Undo:
             else:
                 ledger.remove_agent(name)
 
-    def _built_on(self, cause: str, hint: str = "") -> Refused:
+    def _refusal(self, cause: str, hint: str = "") -> Refused:
         hint = hint or f"{_BY_HAND}; or a person adds --force, which keeps what came later"
         return Refused("built-on", f"the {self.what} cannot be undone: {cause}", hint)

@@ -1,6 +1,6 @@
-"""Taking back a hand edit, or taking the file as it was before a restore.
+"""Undoing a hand edit or a restore.
 
-Only a person can, and a person could as well type the same into the file. So no gate is in the way.
+Only a person may do this. They could type the same change into the file, so the usual limits on edits do not apply.
 """
 
 from collab.errors import Refused
@@ -24,7 +24,7 @@ def undo_hand_edit(ctx: Context, write: Write, what: str, undid: Undid, *, force
     if not force:
         _refuse_if_built_on(before, after, present, what)
 
-    # A tombstone would keep its record from coming back.
+    # Remove the events that the edit added first, since a tombstone among them would keep its record deleted.
     events = entries_not_in(after.events, before.events)
     base, ledger = Draft(after), Draft(present)
     base.remove_events(events)
@@ -47,9 +47,11 @@ def undo_hand_edit(ctx: Context, write: Write, what: str, undid: Undid, *, force
 def _refuse_if_built_on(before: Ledger, after: Ledger, present: Ledger, what: str) -> None:
     touched = {change.record.uid for change in diff(before, after).records}
     for change in diff(after, present).records:
-        deeds = [entry for entry in change.entries if entry.by != SYSTEM and not isinstance(entry, Undid)]
+        later_entries = [entry for entry in change.entries if entry.by != SYSTEM and not isinstance(entry, Undid)]
         was_typed = not change.entries and (change.after is None or change.values.keys() - {"lease"})
-        if change.record.uid in touched and (deeds or was_typed):
-            cause = f"{deeds[-1].by} has {deeds[-1].action}" if deeds else "somebody has changed"
+        if change.record.uid in touched and (later_entries or was_typed):
+            cause = (
+                f"{later_entries[-1].by} has {later_entries[-1].action}" if later_entries else "somebody has changed"
+            )
             hint = "make the change that you want with `collab edit`; or add --force, which keeps what came later"
             raise Refused("built-on", f"the {what} cannot be undone: {cause} {change.record.id} since", hint)

@@ -20,7 +20,7 @@ from collab.rules.roles import CLIENT_NAMES, actor_named, check_name, closest_ro
 _SWAPPED = {"cto": "developer", "developer": "cto"}
 
 Team = dict[str, tuple[str, ...]]
-"""The agents in each role."""
+"""Maps each role to the names of the agents that have it."""
 
 
 class Member(NamedTuple):
@@ -44,7 +44,7 @@ def register(
     status: str | None = None,
     like_caller: bool = False,
 ) -> Outcome:
-    """List an agent, or change what is given of one that is listed. A new one is a developer bot by default.
+    """Add an agent to the list, or change the given values of a listed one. A new one is a developer bot by default.
 
     With `like_caller`, one that a person registers is a person by default, unless it is a known client.
     A bot can register only bots, and cannot change a listed agent's roles or another's row.
@@ -63,13 +63,15 @@ def register(
         Field("status", AGENT_STATUS, before.status).accept(status),
     )
     if agent == known:
-        return ctx.outcome(f"{name} is already registered so.")
+        return ctx.outcome(f"{name} is already registered.")
     if not ctx.actor.is_person:
         _check_bot_registration(ctx, known, agent)
     ctx.ledger.put_agent(agent)
     ctx.ledger.log(ctx.entry(Registered(name=name, type=agent.type, roles=agent.roles)))
-    slips = ((each, closest_role(ctx.ledger, each)) for each in agent.roles)
-    notes = [f"{typed} is no known role, and so builds. Did you mean {meant}?" for typed, meant in slips if meant]
+    notes = []
+    for role in agent.roles:
+        if meant := closest_role(ctx.ledger, role):
+            notes.append(f"{role} is an unknown role, and so builds. Did you mean {meant}?")
     return ctx.outcome(f"Registered {name}: {agent.type}, {', '.join(agent.roles)}.", notes=notes)
 
 
@@ -82,18 +84,18 @@ def _check_bot_registration(ctx: Context, known: Agent | None, agent: Agent) -> 
         ctx.require_person(f"change the row of {agent.name}")
     if _is_window(ctx.ledger, agent.name):
         base = actor_named(ctx.ledger, agent.name).base
-        # As an agent of its own, the window could review the work of the one that it is a window of.
-        raise Refused("window", f"{agent.name} is a further window of {base}", f"register {base} instead")
+        # If `@claude-2` were an agent of its own, it could review the work of `@claude`.
+        raise Refused("window", f"{agent.name} is another window of {base}", f"register {base} instead")
 
 
 def _is_window(ledger: Ledger, name: str) -> bool:
-    """`@claude-2` is a window of `@claude`; but `@reviewer-2` is a name of its own if no `@reviewer` is known."""
+    """Whether the name is another window of a known agent, as `@claude-2` is of `@claude`."""
     base = actor_named(ledger, name).base
     return base != name and is_known(ledger, base)
 
 
 def agents(ctx: Context, *, status: str | None = None, type: str | None = None) -> list[Member]:
-    """The listed agents, and unlisted ones while they hold something."""
+    """Return the listed agents, and any unlisted ones that hold something."""
     status, type = Field("status", AGENT_STATUS).accept(status), Field("type", AGENT_TYPE).accept(type)
     members = []
     for name in dict.fromkeys([*ctx.ledger.agents, *filter(None, indexes.held_by.groups(ctx.ledger))]):
@@ -131,12 +133,12 @@ _seen = View(_find_seen, _update_seen)
 
 
 def last_seen(ctx: Context) -> dict[str, datetime]:
-    """When each name last signed a history line. The first call reads every history."""
+    """Return when each name last signed a history line. The first call reads every history."""
     return _seen_in([ctx.ledger.events], _seen(ctx.ledger))
 
 
 def read_team(text: str) -> Team:
-    """`cto=@gemini,developer=@claude` as the agents in each role. A name without a role joins the last one."""
+    """Parse a team such as `cto=@gemini,developer=@claude`. A name without a role gets the role before it."""
     members: Team = {}
     role = ""
     for piece in filter(None, map(str.strip, text.split(","))):
@@ -148,12 +150,12 @@ def read_team(text: str) -> Team:
     return members
 
 
-def write_team(cast: Team) -> str:
-    return ", ".join(f"{role}={name}" for role, names in cast.items() for name in names)
+def write_team(members: Team) -> str:
+    return ", ".join(f"{role}={name}" for role, names in members.items() for name in names)
 
 
 def assign_roles(ledger: Draft, members: Mapping[str, Sequence[str]]) -> None:
-    """Give each named agent exactly the roles under which it stands. Others keep theirs."""
+    """Give each agent in `members` exactly the roles that list it. Other agents keep theirs."""
     for name in dict.fromkeys(name for names in members.values() for name in names):
         roles = tuple(role for role, names in members.items() if name in names)
         known = ledger.agents.get(name) or Agent(name, "human" if "owner" in roles else "bot")
@@ -190,15 +192,17 @@ def team(ctx: Context, name: str) -> Outcome:
 
 
 def _present_team(ledger: Ledger) -> Team:
-    cast: Team = {}
+    members: Team = {}
     for agent in ledger.agents.values():
-        for role in actor_named(ledger, agent.name).roles if agent.type == "bot" else ():
-            cast[role] = (*cast.get(role, ()), agent.name)
-    return cast
+        if agent.type != "bot":
+            continue
+        for role in actor_named(ledger, agent.name).roles:
+            members[role] = (*members.get(role, ()), agent.name)
+    return members
 
 
-def _swapped(cast: Team) -> Team:
-    return {_SWAPPED.get(role, role): names for role, names in cast.items()}
+def _swapped(members: Team) -> Team:
+    return {_SWAPPED.get(role, role): names for role, names in members.items()}
 
 
 def _default_team(ledger: Ledger) -> Team:
@@ -215,7 +219,7 @@ def _default_team(ledger: Ledger) -> Team:
 
 
 def pause(ctx: Context, *, note: str = "") -> Outcome:
-    """Hold the whole team: no bot starts anything new until a person resumes."""
+    """Pause the whole team: no bot starts anything new until a person resumes it."""
     return _set_paused(ctx, True, note)
 
 

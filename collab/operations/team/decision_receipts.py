@@ -1,7 +1,7 @@
-"""What a decision on a record rests on, and whether the caller has read that as it is now.
+"""Making sure that a verdict or an answer applies to the record as the caller last read it.
 
-It builds on the passages and receipts of `unread.py`.
-A version is a receipt that the caller keeps itself, as a web page does.
+This builds on the passages and receipts of `rules/unread.py`. A version is a receipt that the caller keeps itself, as a
+web page does.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -25,7 +25,7 @@ _VERDICTS = (Authorised, Rejected, Tested, Approved, Declined, Answered)
 
 
 def _wording(record: Record) -> list[Passage]:
-    """What is asked for. Claims, priorities and the ticks of work under way change all the time, and are left out."""
+    """Return the passages that say what is asked for. Claims, priorities and ticks change often, and are left out."""
     values = unread.values_of(record)
     names = ("title", "description", *record.parts, "criteria", "needs_approval")
     found = [values[name] for name in names if name in values]
@@ -35,7 +35,7 @@ def _wording(record: Record) -> list[Passage]:
 
 
 def _submission(record: Record, reader: str) -> list[Passage]:
-    """The round of work that waits for a verdict, if there is one."""
+    """Return a passage for the submission that waits for a verdict, if there is one."""
     if not isinstance(record, Task) or not record.is_in_review:
         return []
     rounds = [entry for entry in record.history if isinstance(entry, Submitted)]
@@ -49,7 +49,7 @@ def _submission(record: Record, reader: str) -> list[Passage]:
 
 
 def _scope(ledger: Ledger, record: Record) -> list[Passage]:
-    """What else an approval would cover, such as subtasks, if the record waits for one."""
+    """If the record waits for an approval, return a passage for what else that would cover, such as subtasks."""
     if not isinstance(record, Task) or not record.needs_approval or approver(ledger, record):
         return []
     return [Passage(_SCOPE, "scope", "\n".join(approval_scope(ledger, record)))]
@@ -70,14 +70,14 @@ def _decision_passages(ledger: Ledger, record: Record, reader: str) -> list[Pass
 
 
 def version_of(ledger: Ledger, record: Record, reader: str) -> dict[str, str]:
-    """The receipt for all that a decision on the record rests on."""
+    """Return a receipt for everything that a decision on the record depends on."""
     return {each.name: each.digest for each in _decision_passages(ledger, record, reader)}
 
 
 def require_version(ctx: Context, id: str, version: Receipt) -> Record:
-    """The record, unless a passage that `version` names has changed. It can name any value, and notes too.
+    """Return the record, or raise Refused if a passage in `version` has changed. It can name any value or note.
 
-    What the caller has read elsewhere under the same name, as in another window, does not make up for that.
+    Having read the change elsewhere under the same name, as in another window, does not help.
     """
     record, reader = ctx.writable(id), ctx.actor.name
     present = {each.name: each for each in _decision_passages(ctx.ledger, record, reader)} | dict(
@@ -102,7 +102,7 @@ def receipt_for_submission(record: Record, reader: str) -> dict[str, str]:
 def receipt_for_scope(
     ledger: Ledger, record: Record, receipt: Receipt, shown: Callable[[Passage], Sequence[str]] | None
 ) -> dict[str, str]:
-    """The first look at a request fixes its scope. A later scope is read only once a reply has all its lines."""
+    """Return the receipt for an approval's scope. The first showing counts, but a changed scope must be shown whole."""
     return {
         scope.name: scope.digest
         for scope in _scope(ledger, record)
@@ -113,7 +113,7 @@ def receipt_for_scope(
 def receipts_for_own_scopes(
     ctx: Context, changes: Iterable[Change], receipt_of: ReceiptOf
 ) -> Iterator[tuple[Record, dict[str, str]]]:
-    """A person who had read a request knows what they have changed in its scope themselves."""
+    """Yield receipts for the scopes that a person had read and has now changed themselves."""
     if not ctx.actor.is_person:
         return
     touched = (record for change in changes for record in change if record)
@@ -125,14 +125,14 @@ def receipts_for_own_scopes(
 
 
 def receipt_for_write(change: Change) -> dict[str, str]:
-    """Whoever ends a round of review knows that the next submission is a new one."""
+    """Clear the receipt for a submission when the caller ends its review, since the next one will be new."""
     before, after = change
     ended = before and after and before.is_in_review and not after.is_in_review
     return {_SUBMISSION: ""} if ended else {}
 
 
 def must_read_first(ctx: Context, changes: Iterable[Change], receipt_of: ReceiptOf) -> Iterator[Unread]:
-    """What has changed under a verdict or an answer since the caller read it."""
+    """Yield the passages that changed between the caller's reading and its verdict or answer."""
     reader = ctx.actor.name
     for before, after in changes:
         if before is None or after is None:

@@ -20,7 +20,7 @@ from collab.rules.context import Context, Outcome
 from collab.rules.roles import check_name
 
 _COMPARED_LENGTH = 2000
-"""How much of a text is compared."""
+"""Only this many characters of a text are used to find related memories."""
 _ID_OR_PATH = r"\w+(?:[-./]\w+)+"
 
 _by_title = indexes.Index(Memory, lambda _, memory: () if memory.finished else (memory.title,))
@@ -28,7 +28,7 @@ _by_topic = indexes.Index(Memory, lambda _, each: (each.topic.casefold(),) if ea
 
 
 def _labels(_: Ledger, memory: Memory) -> set[str]:
-    """The stems of a memory's words, its tags after `#`, and the IDs and paths that it names after `=`."""
+    """Return a memory's index labels: its word stems, `#` and each tag, and `=` and each ID or path in it."""
     if memory.finished or memory.type == "handover":
         return set()
     from collab.text.words import fold, stem, stems
@@ -42,18 +42,18 @@ _by_label = indexes.Index(Memory, _labels)
 
 
 def text_of(memory: Memory) -> str:
-    """A long text is whole in the description. A person may have typed a title and a description instead."""
+    """Return the memory's full text. The description may repeat the title, or only continue it."""
     if memory.description and memory.description.startswith(memory.title.removesuffix("…")):
         return memory.description
     return f"{memory.title}\n{memory.description}".strip()
 
 
 def _stored(text: str) -> dict[str, str]:
-    """The reverse of `text_of`. A first line that is the whole title is not said twice, where no line end is lost."""
+    """Split a text into title and description, the reverse of `text_of`. The title is repeated only if needed."""
     values = title_and_description(text)
     rest = text.removeprefix(values["title"] + "\n")
-    apart = rest != text and rest == rest.lstrip() and not rest.startswith(values["title"].removesuffix("…"))
-    return values | {"description": rest} if apart else values
+    can_split = rest != text and rest == rest.lstrip() and not rest.startswith(values["title"].removesuffix("…"))
+    return values | {"description": rest} if can_split else values
 
 
 def remember(
@@ -69,7 +69,7 @@ def remember(
         raise Invalid("bad-value", "kind cannot be 'handover'", "give one of note, fact, decision, context")
     versions = _by_topic(ctx.ledger, values["topic"].casefold()) if values["topic"] else []
     versions.sort(key=lambda each: indexes.places(ctx.ledger)[each.key])
-    for extra in versions[:-1]:  # A merge or a hand has given the key several.
+    for extra in versions[:-1]:  # A merge or a hand edit can leave several current versions.
         ctx.set_status(extra, statuses.OUTDATED, {}, ctx.entry(Outdated(successor=versions[-1].id)))
     earlier = versions[-1] if versions else _repeated(ctx.ledger, text, values)
     if earlier is None:
@@ -88,7 +88,7 @@ def remember(
 
 
 def _repeated(ledger: Ledger, text: str, values: Mapping[str, Any]) -> Memory | None:
-    """The memory with this very text, unless it stands for another key."""
+    """Return the memory that has exactly this text, unless it belongs to another key."""
     alike = (each for each in _by_title(ledger, values["title"]) if not (each.topic and values["topic"]))
     return next((each for each in alike if each.type != "handover" and text_of(each) == text), None)
 
@@ -108,10 +108,10 @@ def handover(ctx: Context, summary: str, *, next_steps: str = "", to: str | None
 
 
 def related_memories(ledger: Ledger, record: Record, most: int = 5) -> list[Memory]:
-    """The memories that concern a record, the closest first.
+    """Return the memories that relate to a record, the closest first.
 
-    They name it, its parent, its mission or one of its files; have one of its tags, or a word of its title
-    as a tag; or share enough telling words with it: one long word of its title is enough.
+    A memory relates if it names the record, its parent, its mission or one of its files; if a tag of its is among the
+    record's tags or title words; or if they share enough uncommon words. One long word of the title is enough.
     """
     groups = _by_label.groups(ledger)
     if not groups:
@@ -130,7 +130,10 @@ def related_memories(ledger: Ledger, record: Record, most: int = 5) -> list[Memo
     scores: dict[str, float] = {}
     for label, weight in weights.items():
         keys = groups.get(label, {})
-        for key in keys if label[0] in "#=" or len(keys) <= common else ():
+        is_common_word = label[0] not in "#=" and len(keys) > common
+        if is_common_word:
+            continue
+        for key in keys:
             scores[key] = scores.get(key, 0) + weight
     places = indexes.places(ledger)
     best = nlargest(most, (key for key in scores if scores[key] >= 1.5), key=lambda key: (scores[key], places[key]))

@@ -1,4 +1,4 @@
-"""What the caller's next reply carries, once each: unread changes to its work, mentions, answers and broadcasts."""
+"""The news in an agent's next reply, each item once: changes to its work, mentions, answers and broadcasts."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
@@ -22,11 +22,11 @@ from collab.rules.mentions import is_mentioned, may_mention
 from collab.rules.revoked_claims import overwritten_claims, revoked_claims
 from collab.rules.unread import Passage, Receipt, ReceiptOf, digest
 
-# Who has been told what is local state, so without these a fresh clone would hear the project's whole past.
+# What was delivered is local state, so without these limits a fresh clone would get the project's whole past.
 _MAX_ANSWER_AGE = timedelta(days=30)
 _MAX_EVENT_AGE = timedelta(days=7)
 _MAX_NOTES = 10
-"""Of bots' unread notes on one record, so many of the latest are news."""
+"""Only this many of the latest unread notes by bots on one record are news."""
 
 # An answer that was typed by hand counts at once, before any write has set the status.
 _answered = indexes.Index(
@@ -41,7 +41,7 @@ _answered_about = indexes.Index(
 
 
 def _author_to_tell(_: Ledger, task: Task) -> tuple[str, ...]:
-    """The author of a task in review, if it has got a note since its submission."""
+    """Return the author of a task in review if it has had a note since its submission."""
     has_news = any(entry.note for entry in review_stages.since_submission(task))
     return (review_stages.author(task) or "",) if has_news else ()
 
@@ -52,19 +52,19 @@ _noted_in_review = indexes.Index(Task, _author_to_tell, category=Category.REVIEW
 class News(NamedTuple):
     at: datetime
     token: str
-    """Stays the same, so that the news is told once."""
+    """Identifies the item across calls, so that it is delivered only once."""
     text: str
     record: Record | None = None
     note: Passage | None = None
     """The note of `record` that the text quotes."""
     also_as: str = ""
-    """A reply that has this text makes the news needless."""
+    """If the reply already contains this text, the item is left out."""
 
 
 def news(
     ledger: Ledger, name: str, now: datetime, receipt_of: ReceiptOf, written: Iterable[str] = ()
 ) -> dict[str, News]:
-    """The news for `name` by its token, oldest first. `written` has the keys of what it has just changed."""
+    """Return the news for `name` by token, oldest first. `written` has the keys of the records it just changed."""
     held = indexes.held_by(ledger, name)
     found = [*_answers_about_work(ledger, name, now, held), *_answers(ledger, name, now)]
     lost = list(_lost_claims(ledger, name, now))
@@ -72,9 +72,9 @@ def news(
     found += _comments_on_questions(ledger, name, receipt_of)
     for task in _noted_in_review(ledger, name):
         found += _notes(ledger, task, name, receipt_of(task))
-    for whole in dict.fromkeys(whole for record in held for whole in part_of(ledger, record)):
-        comments = unread.unread_comments(ledger, whole, name, receipt_of(whole))
-        found += [_quoting(whole, note) for note in comments[-_MAX_NOTES:]]
+    for container in dict.fromkeys(container for record in held for container in part_of(ledger, record)):
+        comments = unread.unread_comments(ledger, container, name, receipt_of(container))
+        found += [_quoting(container, note) for note in comments[-_MAX_NOTES:]]
     for record in dict.fromkeys([*held, *filter(None, map(ledger.records.get, written))]):
         receipt = receipt_of(record)
         if record.holder != name and (not unread.was_opened(receipt) or any(item.record is record for item in lost)):
@@ -86,14 +86,14 @@ def news(
 
 
 def is_fresh_answer(question: Question, now: datetime) -> bool:
-    """Whether its asker may still have to be told the answer."""
+    """Whether the answer is recent enough that the asker may not have been told yet."""
     if not question.created or not question.answer or question.is_cancelled:
         return False
     return _answer_for(question.created.by, question, now) is not None
 
 
 def answered_questions(ledger: Ledger, record: Record) -> Iterator[list[Question]]:
-    """The answered questions about a record, and then those about its mission, phase, ticket and ancestors."""
+    """Yield the answered questions about a record, then about its mission, phase, ticket and ancestors."""
     keys = {record.key: None}
     for task in with_ancestors(ledger, record):
         keys |= {ledger.key(ref): None for ref in (task.mission, task.phase, task.ticket, task.parent) if ref}
@@ -101,9 +101,11 @@ def answered_questions(ledger: Ledger, record: Record) -> Iterator[list[Question
 
 
 def comments_on_containers(ledger: Ledger, record: Record) -> Iterator[list[str]]:
-    """People's comments on each record that a task is part of, oldest first, worded as their news is."""
-    for whole in part_of(ledger, record):
-        yield [_quoting(whole, note).text for note in unread.unread_comments(ledger, whole, reader="", receipt={})]
+    """Yield people's comments on each record that a task is part of, oldest first and worded as news."""
+    for container in part_of(ledger, record):
+        yield [
+            _quoting(container, note).text for note in unread.unread_comments(ledger, container, reader="", receipt={})
+        ]
 
 
 def _answers(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
@@ -111,7 +113,7 @@ def _answers(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
 
 
 def _answers_about_work(ledger: Ledger, name: str, now: datetime, held: Iterable[Record]) -> Iterator[News]:
-    """Answers to others' questions. The brief of a piece of work has the latest ones."""
+    """Yield the answers to anybody's questions about the held work."""
     for record in held:
         for question in (each for group in answered_questions(ledger, record) for each in group):
             if item := _answer_for(name, question, now):
@@ -119,18 +121,31 @@ def _answers_about_work(ledger: Ledger, name: str, now: datetime, held: Iterable
 
 
 def _answer_for(name: str, question: Question, now: datetime) -> News | None:
-    at, by, token, text = _answer(question)
-    return News(at or now, token, text) if by != name and now - (at or now) < _MAX_ANSWER_AGE else None
+    answer = _answer(question)
+    at = answer.at or now
+    if answer.by == name or now - at >= _MAX_ANSWER_AGE:
+        return None
+    return News(at, answer.token, answer.text)
+
+
+class _Answer(NamedTuple):
+    """When and by whom a question was answered, as far as the record says, and the news of that."""
+
+    at: datetime | None
+    by: str
+    token: str
+    text: str
 
 
 @lru_cache(maxsize=4096)  # A server asks with every reply.
-def _answer(question: Question) -> tuple[datetime | None, str, str, str]:
-    """When and by whom the question was answered, as far as it says; and the token and text of the news."""
-    entry = question.last(Answered)
-    at, by = (entry.at, entry.by) if entry else (question.updated if question.finished else None, SYSTEM)
+def _answer(question: Question) -> _Answer:
+    at = question.updated if question.finished else None
+    by = SYSTEM
+    if entry := question.last(Answered):
+        at, by = entry.at, entry.by
     signed = f" by {by}" if by != SYSTEM else ""
     text = f'{question.id} ("{headline(question.title, 60)}") was answered{signed}: {question.answer}'
-    return at, by, f"{question.key}-{question.uid}-{digest(question.answer)}", text
+    return _Answer(at, by, f"{question.key}-{question.uid}-{digest(question.answer)}", text)
 
 
 def _events(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
@@ -161,7 +176,7 @@ def _lost_claims(ledger: Ledger, name: str, now: datetime) -> Iterator[News]:
 
 
 def _notes(ledger: Ledger, record: Record, name: str, receipt: Receipt) -> Iterator[News]:
-    """What others have written since the caller took the record: comments, a send-back. The brief had the rest."""
+    """Yield the unread notes that others wrote since `name` took the record. It was shown the earlier ones then."""
     notes = unread.unread_notes(record, name, receipt)
     if not notes:
         return
@@ -176,7 +191,7 @@ def _notes(ledger: Ledger, record: Record, name: str, receipt: Receipt) -> Itera
 
 
 def _comments_on_questions(ledger: Ledger, name: str, receipt_of: ReceiptOf) -> Iterator[News]:
-    """The asker holds no open question of its own, but a comment on one, such as "which do you mean?", is for it."""
+    """Yield comments on the open questions that `name` asked, such as "which do you mean?"."""
     for question in _unanswered(ledger, name):
         comments = [note for note in unread.notes_for(question, name) if isinstance(note.entry, Commented)]
         receipt = receipt_of(question) if comments else {}
@@ -188,9 +203,9 @@ def _is_taking(entry: Entry, name: str) -> bool:
 
 
 def _mentions(ledger: Ledger, name: str, now: datetime, receipt_of: ReceiptOf) -> Iterator[News]:
-    floor = write_time(now - _MAX_EVENT_AGE).encode()
+    earliest = write_time(now - _MAX_EVENT_AGE).encode()
     for record in may_mention(ledger, name):
-        if record.last_stamp < floor:
+        if record.last_stamp < earliest:
             continue
         notes = [note for note in _mentioning(record, name) if note.entry and now - note.entry.at < _MAX_EVENT_AGE]
         receipt = receipt_of(record) if notes else {}
@@ -199,7 +214,7 @@ def _mentions(ledger: Ledger, name: str, now: datetime, receipt_of: ReceiptOf) -
 
 @lru_cache(maxsize=1024)
 def _mentioning(record: Record, name: str) -> tuple[Passage, ...]:
-    """Collab's own notes name agents too, and ask nothing of them."""
+    """Return the notes that mention `name`. Collab's own notes are left out, since they ask nothing of anybody."""
     notes = (note for note in unread.notes_for(record, name) if note.entry and note.entry.by != SYSTEM)
     return tuple(note for note in notes if is_mentioned(name, note.text))
 
@@ -214,14 +229,19 @@ def _quoting(record: Record, note: Passage) -> News:
 
 
 def _changes(record: Record, name: str, now: datetime, receipt: Receipt) -> Iterator[News]:
-    """Values that others have changed. The news only names them, so they stay unread."""
+    """Yield news of the values that others changed. It names the values without quoting them, so they stay unread."""
     by_editor: dict[str | None, list[Passage]] = {}
     for value in unread.values_of(record).values():
         if unread.has_changed(record, value, name, receipt):
             by_editor.setdefault(unread.editor_of(record, value, receipt), []).append(value)
     held = ", which you hold" if record.holder == name else ""
     for editor, values in by_editor.items():
-        what = f"{editor} edited {record.id}{held}" if editor else f"{record.id}{held}{held and ','} has changed"
+        if editor:
+            what = f"{editor} edited {record.id}{held}"
+        elif held:
+            what = f"{record.id}{held}, has changed"
+        else:
+            what = f"{record.id} has changed"
         text = f"{what}: {', '.join(value.label for value in values)}. `show` has it as it is now."
         versions = " ".join(f"{value.name} {value.digest}" for value in values)
         yield News(now, f"{record.uid}-{digest(versions)}", text)

@@ -1,4 +1,4 @@
-"""Asking, answering, calling for help, and telling everyone."""
+"""Asking and answering questions, asking for help, and broadcasting to everyone."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ from collab.rules.transitions import move
 _ANYONE = ("anyone", "anybody", "everyone", "everybody", "all")
 
 _open_by_title = indexes.Index(Question, lambda _, each: () if each.finished else (each.title,))
-_helpers = indexes.Index(Task, lambda _, task: (task.title,) if task.parent and not task.finished else ())
+_subtasks_by_title = indexes.Index(Task, lambda _, task: (task.title,) if task.parent and not task.finished else ())
 
 
 def ask(ctx: Context, text: str, *, task: str | None = None, to: str | None = None, blocking: bool = False) -> Outcome:
@@ -37,7 +37,7 @@ def ask(ctx: Context, text: str, *, task: str | None = None, to: str | None = No
     }
     about = ctx.writable(task) if task else None
     for earlier in _open_by_title(ctx.ledger, values["title"]):
-        # Asked again without naming the task, which the first call has taken out of the asker's hands.
+        # A retry may name no task, although the first call has already parked the one that the asker held.
         same_task = earlier.about == (about and about.id) or (blocking and not about and not held(ctx))
         same = all(getattr(earlier, name) == value for name, value in values.items())
         if same and same_task and earlier.created and earlier.created.by == ctx.actor.name:
@@ -71,9 +71,11 @@ def ask_help(
 ) -> Outcome:
     """Make a subtask for a capability, an agent or a role. The task waits for it, and then returns to the asker."""
     values = title_and_description(required(text, "request"))
-    for earlier in () if task or held(ctx) else _helpers(ctx.ledger, values["title"]):
-        if earlier.created and earlier.created.by == ctx.actor.name:
-            task = earlier.parent
+    if not task and not held(ctx):
+        # This may be a retry, whose first call has already parked the task.
+        for earlier in _subtasks_by_title(ctx.ledger, values["title"]):
+            if earlier.created and earlier.created.by == ctx.actor.name:
+                task = earlier.parent
     parent = ctx.writable_as(Task, task or only_held(ctx, "task").key)
     whom = _addressee(ctx, to)
     routing = {"capability": capability, "assigned_to": whom["to"], "role": whom["role"]}
@@ -88,7 +90,7 @@ def ask_help(
 
 
 def _set_aside(ctx: Context, key: str, waiting: Waiting, note: str) -> str:
-    """Make a record wait, which frees the caller if it holds it. Returns what to tell the caller."""
+    """Park a record until an answer or a subtask is ready, ending any claim. Returns what to tell the caller."""
     record, entry = ctx.writable(key), ctx.entry(waiting, note)
     if (other := first_blocker(ctx, record, Purpose.CHANGE)) and not ctx.actor.is_person:
         raise other.refusal(record)
@@ -125,7 +127,7 @@ def answer(ctx: Context, id: str | None, text: str) -> Outcome:
 
 
 def broadcast(ctx: Context, text: str) -> Outcome:
-    """Tell everyone something, once each, in their next reply."""
+    """Send a message that everyone gets once, with their next reply."""
     text = required(text, "message")
     mine = next((entry for entry in reversed(ctx.ledger.events) if entry.by == ctx.actor.name), None)
     if not ctx.is_retry(mine, Broadcast, note=text):
@@ -134,7 +136,7 @@ def broadcast(ctx: Context, text: str) -> Outcome:
 
 
 def _addressee(ctx: Context, to: str | None) -> dict[str, str | None]:
-    """An agent's name, or a role. A listed agent comes first."""
+    """Read `to` as an agent's name or a role, and return it as field values. A listed agent wins over a role."""
     name = check_name(to) if to else None
     if name and name not in ctx.ledger.agents:
         given = word(name[1:])

@@ -17,7 +17,7 @@ class Grant(NamedTuple):
 
 
 def grant_token(ctx: Context, agent: str, days: float | None) -> Grant:
-    """Only a person can make a token, and only for a bot."""
+    """Check a request for a token, and return its terms. Only a person can make one, and only for a bot."""
     name = check_name(agent)
     if days is not None and not 0 < days <= MAX_DAYS:
         raise Invalid("bad-value", f"a token cannot last {days:g} days", f"give more than 0, up to {MAX_DAYS}")

@@ -1,6 +1,6 @@
-"""What is no longer wanted once the record that it serves is called off, by a command or by hand.
+"""Withdrawing the tasks and questions that belong to a cancelled record, whether a command or a person ended it.
 
-Upkeep runs this around every operation. Nothing is withdrawn twice, so whoever reopens a record has the last word.
+Upkeep runs this around every operation. Nothing is withdrawn twice, so a record that somebody reopens stays open.
 """
 
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ _CANCELLING_EVENTS: dict[str, type[events.Cancelled | events.Skipped]] = {
 
 
 def _is_cancelled_by_hand(group: Record) -> bool:
-    """The commands that end a group deal with its tasks, and leave a line that says so."""
+    """Whether somebody typed the group's status. A command would have ended its tasks, and left a history line."""
     if not group.is_cancelled or group.faults:
         return False
     last = group.last(*_STATUS_CHANGES)
@@ -38,7 +38,7 @@ def _is_cancelled_by_hand(group: Record) -> bool:
 
 
 def _withdrawn_with(question: Question) -> str | None:
-    """The ID of the record with which the question was withdrawn, if that is the last that happened to its status."""
+    """Return the ID of the record that the question was withdrawn with, if that was its last change of status."""
     last = question.last(*_STATUS_CHANGES)
     if isinstance(last, events.Cancelled) and last.by == SYSTEM and last.along_with:
         return last.along_with
@@ -61,7 +61,7 @@ _withdrawn_questions = indexes.Index(
 
 
 def withdraw_tasks(ctx: Context) -> list[str]:
-    """End the tasks of groups that were called off by hand, and of closed tickets. Returns what to tell the caller."""
+    """End the tasks of groups that were cancelled by hand, and of closed tickets. Returns notes for the caller."""
     for index in _cancelled_by_hand:
         for group in index(ctx.ledger):
             _end_group(ctx, group)
@@ -75,10 +75,15 @@ def withdraw_tasks(ctx: Context) -> list[str]:
 
 
 def _end_group(ctx: Context, group: Record) -> None:
-    """As `mission cancel`, `plan cancel` and skipping a phase do."""
+    """End the group's tasks, as `mission cancel`, `plan cancel` or skipping a phase would have."""
     ledger = ctx.ledger
-    homes = phases_of(ledger, group) if isinstance(group, Plan) else [group]
-    tasks = [task for home in homes for task in indexes.open_members(ledger, home.key) if not ledger.is_broken(task)]
+    containers = phases_of(ledger, group) if isinstance(group, Plan) else [group]
+    tasks = [
+        task
+        for container in containers
+        for task in indexes.open_members(ledger, container.key)
+        if not ledger.is_broken(task)
+    ]
     if not tasks or ledger.is_broken(group):
         return
     ending, outcome = (events.Cancelled, None) if isinstance(group, Mission) else (events.Skipped, "skipped")
@@ -98,13 +103,13 @@ def _moved_to(entry: Entry | None, status: str) -> bool:
 
 
 def _closing_entry(ticket: Record) -> Entry | None:
-    """The line of the command that gave the ticket its status. None if somebody typed that."""
+    """Return the history line that gave the ticket its status, or None if somebody typed the status."""
     last = ticket.last(events.Moved, events.Resolved, events.Promoted, events.Reopened)
     return last if isinstance(last, events.Resolved) or _moved_to(last, ticket.status) else None
 
 
 def _ends_with_ticket(ticket: Record, task: Task) -> bool:
-    """Whether the task was open for the ticket when that was closed, and nobody has wanted it since."""
+    """Whether the task was open for the ticket when that was closed, and has not been reopened or finished since."""
     closing, promotion = _closing_entry(ticket), ticket.last(events.Promoted)
     if closing:
         since, belongs = closing.at, closing.by != SYSTEM and (not task.created or task.created.at <= closing.at)
@@ -117,7 +122,7 @@ def _ends_with_ticket(ticket: Record, task: Task) -> bool:
 
 
 def _withdraw_tasks_of(ctx: Context, ticket: Record, tasks: list[Task], by: str | None) -> list[str]:
-    """Cancel those that nobody is working on, as far as the agent `by` could do so itself."""
+    """Cancel those of the ticket's tasks that nobody is working on, and that the agent `by` could cancel itself."""
     closer = actor_named(ctx.ledger, by) if by else None
     withdrawn, kept = [], []
     for task in tasks:
@@ -138,12 +143,12 @@ def _may_cancel(actor: Actor, task: Task) -> bool:
 
 
 def late_question_entry(ctx: Context, about: Record) -> Entry:
-    """The line by which a question about a record that is already called off stays open."""
+    """Return the history line that keeps a question open although it is about a record that is already cancelled."""
     return ctx.entry(events.Asked(about=about.id, status=about.status))
 
 
 def update_questions(ctx: Context) -> list[str]:
-    """Withdraw the open questions about what was called off, and ask them again if that is reopened."""
+    """Withdraw the open questions about cancelled records, and reopen them when their record is reopened."""
     ledger, notes = ctx.ledger, []
     for question in _withdrawn_questions(ledger):
         about = ledger.records.get(ledger.key(question.about or ""))

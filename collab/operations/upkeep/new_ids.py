@@ -15,17 +15,20 @@ from collab.rules.context import Context
 
 
 def assign_missing_ids(ctx: Context) -> None:
-    """Readers see the IDs that the next write will give. The uid follows from the title, so clones agree."""
+    """Give an ID to each record and checklist task that has none.
+
+    Reads do this too, so they show the IDs that the next write will give. The uid is derived from the title, so that
+    all clones agree on it.
+    """
     seen: Counter[str] = Counter()
     for block in ctx.ledger.unnamed:
         if isinstance(block, Record) and block.faults:
             continue
         try:
-            values = (
-                checklist_values(block)
-                if isinstance(block, ChecklistTask)
-                else {"title": block.title, "status": block.status}
-            )
+            if isinstance(block, ChecklistTask):
+                values = checklist_values(block)
+            else:
+                values = {"title": block.title, "status": block.status}
             title = str(values["title"])
             seen[title] += 1
             uid = derived_uid(f"{title} {seen[title]}")
@@ -38,4 +41,4 @@ def assign_missing_ids(ctx: Context) -> None:
                 log = [] if block.written_uid else created
                 ctx.ledger.put(rewrite(block, values, log, ctx.new_id(type(block))), replacing=block)
         except Invalid:
-            continue  # Past a limit: it stays as it was typed, and `validate` points it out.
+            continue  # It exceeds a limit. It stays as it was typed, and `validate` points it out.

@@ -1,7 +1,7 @@
-"""What follows by itself from the facts and the clock.
+"""The steps of upkeep: changes that follow automatically from the ledger's contents and the time.
 
-It runs around every operation. A write keeps its results; a read sees them on a draft that is
-thrown away, so both give the same answers and nobody has to write for a lease to end.
+They run around every operation. A write keeps their results, and a read sees them on a draft that is thrown away. So
+both give the same answers, and a lease ends without anybody having to write.
 """
 
 from collections.abc import Mapping
@@ -42,7 +42,7 @@ _MAX_NOTES = 8
 
 
 def _pending(_: Ledger, task: Task) -> tuple[str, ...]:
-    """Why the task may have to be settled."""
+    """Return the reasons why upkeep may have to change the task. They are the labels of `_pending_tasks`."""
     if task.finished or not (task.when or task.returns_to or task.is_in_review):
         return ()
     reasons = {
@@ -71,7 +71,7 @@ _skipped_with_parent = indexes.Index(
 
 
 def prepare(ctx: Context, renewing: bool) -> None:
-    """Before an operation: take in what people typed, and what time has done."""
+    """Run before an operation: complete what people typed by hand, and end the leases that have expired."""
     assign_missing_ids(ctx)
     if renewing:
         leases.renew(ctx)
@@ -83,9 +83,10 @@ def prepare(ctx: Context, renewing: bool) -> None:
 
 
 def apply_consequences(ctx: Context, *, typed: bool = False) -> list[str]:
-    """After a change, which may have been `typed` some time ago: draw its consequences.
+    """Run after a change: make the further changes that follow from it.
 
-    Returns notes on what was voided or withdrawn, for the caller.
+    `typed` means that the change may be a hand edit from some time ago. Returns notes for the caller on what was voided
+    or withdrawn.
     """
     notes = [] if typed else void_changed_approvals(ctx)
     _finish_what_has_passed(ctx)
@@ -109,7 +110,7 @@ def _set_status(ctx: Context, record: Record, status: str, values: Mapping[str, 
 
 
 def _change(ctx: Context, record: Record, values: Mapping[str, object], event: Entry) -> None:
-    """Like `_conclude`, but the status stays."""
+    """Change a record's values in Collab's name, unless it is broken."""
     if not ctx.ledger.is_broken(record):
         ctx.change(record, values, ctx.entry(event, by=SYSTEM))
 
@@ -137,7 +138,7 @@ def _finish_what_has_passed(ctx: Context) -> None:
 
 
 def _skip_what_will_not_run(ctx: Context) -> None:
-    """A task whose condition has failed, and the subtasks of a skipped one."""
+    """Skip the tasks whose condition is false, and the subtasks of skipped tasks."""
     ledger = ctx.ledger
     skipped_parents = _skipped.groups(ledger).get("", {}).keys() & indexes.subtasks.groups(ledger).keys()
     queue = _pending_tasks(ledger, "conditional")
@@ -192,7 +193,7 @@ def _resolve_tickets(ctx: Context) -> None:
 
 
 def _rejected_fixes(ticket: Record) -> set[str]:
-    """The tasks that had resolved a ticket which is open again, unless they were reopened with it."""
+    """Return the IDs of the tasks that resolved the ticket before it was reopened without them."""
     ids: set[str] = set()
     for entry in ticket.history:
         if isinstance(entry, Resolved):
@@ -203,14 +204,17 @@ def _rejected_fixes(ticket: Record) -> set[str]:
 
 
 def _send_back_what_was_declined(ctx: Context) -> None:
-    """A verdict that a person typed by hand."""
+    """Send back the tasks on which a person typed a `declined` line by hand."""
     for task in _pending_tasks(ctx.ledger, "declined"):
         values = {"returns_to": review_stages.author(task), "outcome": None}
         _set_status(ctx, task, statuses.TODO, values, Moved(status=statuses.TODO))
 
 
 def _free_what_the_holder_may_not_do(ctx: Context) -> None:
-    """Roles change, questions are readdressed, and people type `status: review` over a builder's claim."""
+    """End the claims on reviews and questions whose holder no longer qualifies.
+
+    That happens when roles change, a question is readdressed, or a person types `status: review` on a held task.
+    """
     for record in indexes.held_by(ctx.ledger):
         judging = record.is_in_review or isinstance(record, Question)
         if judging and first_blocker(ctx, record, Purpose.QUALIFY, leases.holder_of(ctx, record)):
@@ -218,7 +222,7 @@ def _free_what_the_holder_may_not_do(ctx: Context) -> None:
 
 
 def _hand_back(ctx: Context, typed: bool) -> None:
-    """A task that has what it waited for goes back to its agent, on a lease, unless that is gone or replaced."""
+    """Give each task whose wait is over back to its agent, unless the agent is gone or the task was reassigned."""
     for task in _pending_tasks(ctx.ledger, "set aside"):
         if task.returns_to is None or first_blocker(ctx.ledger, task, Purpose.CONTINUE):
             continue

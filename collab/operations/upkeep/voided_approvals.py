@@ -1,4 +1,4 @@
-"""Ending an approval when a call changes what it lets be done, whichever verb that was."""
+"""Voiding an approval when any operation changes the work that it covers."""
 
 from collab.format.events import Voided
 from collab.format.kinds import Task
@@ -12,8 +12,8 @@ from collab.rules.group_blocks import approver
 def void_changed_approvals(ctx: Context) -> list[str]:
     """Void the approvals that the caller's changes so far have outdated. Returns what to tell the caller.
 
-    Anybody's change to what an approval covers does that. So does a bot that adds or changes work below the approved
-    task, since subtasks are done under its approval, or that lets the task start without a prerequisite.
+    Any change to the approved text voids it. A bot also voids it by dropping a prerequisite, or by adding or changing
+    a subtask, since subtasks are done under the same approval.
     """
     ledger = ctx.ledger
     earlier: dict[str, Record | None] = {}
@@ -34,7 +34,7 @@ def void_changed_approvals(ctx: Context) -> list[str]:
 
 
 def _approved_with(ledger: Ledger, task: Task, nearest: dict[str, str]) -> Task | None:
-    """The task whose approval this one is done under: itself, or the nearest ancestor that needs one."""
+    """Return the task whose approval covers this one: itself, or the nearest ancestor that needs an approval."""
     if task.approved_by:
         return None if task.is_done else task
     found = ledger.records.get(_nearest_needing_approval(ledger, task.key, nearest)) if task.parent else None
@@ -42,9 +42,9 @@ def _approved_with(ledger: Ledger, task: Task, nearest: dict[str, str]) -> Task 
 
 
 def _nearest_needing_approval(ledger: Ledger, key: str, known: dict[str, str]) -> str:
-    """The key of the task itself or of an ancestor; empty if none needs approval.
+    """Return the key of the task or its nearest ancestor that needs an approval, or an empty string.
 
-    The answer for each task on the way is added to `known`, so that no line of ancestors is followed twice.
+    The answer for each task on the way is added to `known`, so that no ancestor is visited twice.
     """
     parents = task_tree(ledger).parents
     passed = []
@@ -74,7 +74,7 @@ def _outdates(ctx: Context, before: Task | None, task: Task, approved: Task) -> 
 
 
 def _void(ctx: Context, approved: Task, cause: Task, counted: bool) -> list[str]:
-    """An approval that did not count goes without a word, so that no later change can make it count."""
+    """Remove the approval. One that was not valid is removed silently, so that no later change can make it valid."""
     if ctx.ledger.is_broken(approved):
         return []
     if not (counted and approved.needs_approval):
