@@ -97,7 +97,8 @@ class _Edit:
         if gaps and gaps[-1].strip():
             closing, gaps[-1] = gaps[-1], newline
             return closing
-        if self.document.scan.unclosed or not split_at_closing_comments(gap := max(gaps, key=len, default=b""))[1]:
+        gap = max(dict.fromkeys(gaps), key=len, default=b"")  # Nearly all gaps are the same.
+        if self.document.scan.unclosed or not split_at_closing_comments(gap)[1]:
             return b""
         gaps[gaps.index(gap)] = newline * 2  # A person has typed below them.
         return newline * 2 + gap.strip() + newline

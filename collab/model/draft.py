@@ -7,12 +7,10 @@ from collab.format.agents_table import Agent, AgentsTable
 from collab.format.document import ChecklistTask, Prose
 from collab.format.frozen import FrozenDict
 from collab.format.history import Entry
-from collab.format.history_removal import without_entries
 from collab.format.project_history import ProjectHistory
 from collab.format.record import Block, Record
 from collab.format.rewrite import history_end
 from collab.format.settings import FrontMatter
-from collab.format.splice import splice
 from collab.model.ledger import MAX_PENDING, Change, Ledger, View, ViewState, changes_between
 
 R = TypeVar("R", bound=Record)
@@ -93,6 +91,8 @@ class Draft(Ledger):
     def remove_events(self, entries: Sequence[Entry]) -> None:
         """Remove events from the project's History. If a line occurs several times, the latest goes first."""
         if self.project_histories and entries:
+            from collab.format.history_removal import without_entries
+
             new = ProjectHistory(without_entries(self.project_histories[-1].raw, entries))
             self._replace_block(self.project_histories[-1], new)
             self._set(project_histories=(*self.project_histories[:-1], new))
@@ -113,6 +113,8 @@ class Draft(Ledger):
         """Return the new version of the ledger, or the base itself if nothing changed. This writes no file."""
         if not self.changed:
             return self.base
+        from collab.format.splice import splice
+
         ledger = Ledger(splice(self.document, self._replaced, list(self._added.values())))
         ledger.attach_archive(self.archive)
         if ledger.records == self.records:

@@ -117,8 +117,10 @@ class Tasks(ProjectBase):
         With `wait`, return as soon as there is work, or after that many seconds. Without work the outcome
         has no record, and its `state` and `summary` say why.
         """
-        watcher, deadline = self.session.watch(), time.monotonic() + wait
         attempt = partial(self._next_now, peek=peek, lease=lease, reserve=reserve, skip=skip, look_first=wait > 0)
+        if wait <= 0:
+            return attempt()
+        watcher, deadline = self.session.watch(), time.monotonic() + wait
         while not (found := attempt()).record and (left := deadline - time.monotonic()) > 0:
             watcher.wait(min(left, RECHECK_SECONDS))
         return found
