@@ -72,7 +72,7 @@ _ENDINGS = (
     events.Promoted,
     events.Merged,
 )
-"""Events with which the caller finishes, judges or gives up a record."""
+"""Events with which the caller finishes, reviews or gives up a record."""
 DECISIONS = (events.Authorised, events.Rejected)
 """Events with which a person settles a request for approval."""
 

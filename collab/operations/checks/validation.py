@@ -94,8 +94,8 @@ def _hidden(ledger: Ledger) -> Iterator[Problem]:
         yield Problem(line, "hidden-record", message, "move it out, unless it is an example", "warning")
 
 
-def _mistyped_roles(ledger: Ledger, roster: AgentsTable, line: int) -> Iterator[Problem]:
-    for agent in roster.agents.values():
+def _mistyped_roles(ledger: Ledger, table: AgentsTable, line: int) -> Iterator[Problem]:
+    for agent in table.agents.values():
         for name in agent.roles:
             if meant := closest_role(ledger, name):
                 message = f"{agent.name} has the unknown role {name!r}, and so builds"

@@ -51,9 +51,9 @@ def add(
     if not 0 < len(given) <= MAX_RECORDS_PER_CALL:
         raise Invalid("bad-batch", f"a call adds from 1 to 20,000 tasks, not {len(given):,}", "split the batch")
     batch = _Batch(ctx, [_given(shared) | _given(each) for each in given], allow_duplicate)
-    homes = Counter(values[name] for values in batch.new.values() for name in ("mission", "phase") if values.get(name))
-    needs = {id: planning_need(ctx.ledger, ctx.writable(id)) for id in homes}
-    for id in homes:
+    groups = Counter(values[name] for values in batch.new.values() for name in ("mission", "phase") if values.get(name))
+    needs = {id: planning_need(ctx.ledger, ctx.writable(id)) for id in groups}
+    for id in groups:
         if needs[id] and not ctx.actor.is_person and (other := first_blocker(ctx, ctx.writable(id), Purpose.CHANGE)):
             raise other.refusal(ctx.writable(id))
 
@@ -62,13 +62,13 @@ def add(
         from collab.operations.tasks.editing import set_blocked_tasks
 
         set_blocked_tasks(ctx, ctx.writable_as(Task, id), blocked)
-    refuse_cycles(ctx.ledger, [task.key for task in created if _may_close_circle(ctx.ledger, task)])
+    refuse_cycles(ctx.ledger, [task.key for task in created if _may_close_cycle(ctx.ledger, task)])
     for task in created:
         refuse_later_phase(ctx.ledger, task)
     notes = [*unknown_name_notes(ctx.ledger, *(task.assigned_to for task in created)), *batch.notes]
     if mission_criteria and created:
-        _add_mission_criteria(ctx, list(homes), mission_criteria)
-    for id, count in homes.items():
+        _add_mission_criteria(ctx, list(groups), mission_criteria)
+    for id, count in groups.items():
         notes += record_breakdown(ctx, ctx.writable(id), needs[id], count)
     notes += void_changed_approvals(ctx)
     if waiting := [task for task in created if task.key in group_blocks(ctx.ledger).unapproved]:
@@ -77,7 +77,7 @@ def add(
     if len(records) > 1:
         summary = f"Added {counted(len(created), 'task')}."
     else:
-        summary = f"Added {records[0].id}." if created else f"{records[0].id} exists already; nothing was added."
+        summary = f"Added {records[0].id}." if created else f"{records[0].id} already exists; nothing was added."
     return ctx.outcome(summary, *records, notes=notes)
 
 
@@ -88,7 +88,7 @@ def _given(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _link_text(name: str, value: object) -> str | list[str]:
-    """Links may come straight from JSON, and are read before they are typed, as they can be labels and titles."""
+    """Convert a link from JSON to text. It cannot be checked as an ID yet, because it may be a label or a title."""
     if isinstance(value, str | Condition) or type(value) is int:
         return str(value)
     many = name in ("blocks", "depends_on")
@@ -97,15 +97,15 @@ def _link_text(name: str, value: object) -> str | list[str]:
     raise Invalid("bad-value", f"{name} cannot be {str(value)[:80]}", "give text")
 
 
-def _may_close_circle(ledger: Ledger, task: Task) -> bool:
-    """Only a task that another waits for can. Somebody may have typed its ID before it existed."""
+def _may_close_cycle(ledger: Ledger, task: Task) -> bool:
+    """Only a task that another waits for can close a cycle. Somebody may have typed its ID before it existed."""
     if task.parent:
         return True
     return bool(indexes.prerequisites(task) and indexes.dependants.count(ledger, task.key))
 
 
-def _add_mission_criteria(ctx: Context, homes: list[str], texts: Sequence[str]) -> None:
-    missions = [home for home in map(ctx.writable, homes) if isinstance(home, Mission)]
+def _add_mission_criteria(ctx: Context, groups: list[str], texts: Sequence[str]) -> None:
+    missions = [group for group in map(ctx.writable, groups) if isinstance(group, Mission)]
     if len(missions) != 1:
         raise Invalid("no-mission", "criteria for a mission need tasks of exactly one", "name the mission")
     criteria = with_added_criteria(missions[0].criteria, texts)
@@ -130,13 +130,13 @@ def _label_of(text: object) -> str:
 
 
 class _Batch:
-    """Works out each task's ID and typed values, so that nothing is written unless all of it fits."""
+    """Works out each new task's ID and checked values first, so that nothing is written unless all are valid."""
 
     def __init__(self, ctx: Context, given: list[dict[str, Any]], allow_duplicate: bool) -> None:
         self._ctx, self._given = ctx, given
         self._lookalikes = DuplicateFinder(ctx.ledger, len(given))
-        self._labels = self._label()
-        self._planning = self._being_planned() or self._being_extended()
+        self._labels = self._find_labels()
+        self._default_group = self._being_planned() or self._being_extended()
         self._typed: dict[int, dict[str, Any]] = {}
         self._seen: dict[tuple[str, ...], int] = {}
         self.ids = [""] * len(given)
@@ -148,51 +148,53 @@ class _Batch:
             if values.get("id") and not ctx.ledger.get(values["id"]):
                 values["id"] = ctx.unused_id(values["id"])
         order = self._parents_first()
-        repeats = {place: self._identify(place, allow_duplicate) for place in order}
-        unborn = {key_of(self.ids[place]): self.ids[place] for place in order if not repeats[place]}
-        for place in range(len(given)):
-            self._link(place, unborn, repeats[place])
+        repeats = {position: self._identify(position, allow_duplicate) for position in order}
+        new_ids = {key_of(self.ids[position]): self.ids[position] for position in order if not repeats[position]}
+        for position in range(len(given)):
+            self._link(position, new_ids, repeats[position])
 
-    def _label(self) -> dict[str, list[int]]:
-        """The places of the tasks that a title, an ID or a ref names. The last two outweigh a title."""
+    def _find_labels(self) -> dict[str, list[int]]:
+        """Map each title, ID and ref in the batch to the positions of its tasks. An ID or ref overrides a title."""
         labels: dict[str, list[int]] = {}
-        for place, values in enumerate(self._given):
-            labels.setdefault(_label_of(values.get("title", "")), []).append(place)
+        for position, values in enumerate(self._given):
+            labels.setdefault(_label_of(values.get("title", "")), []).append(position)
         for name in ("id", "ref"):
             named: dict[str, list[int]] = {}
-            for place, values in enumerate(self._given):
-                if values.get(name) and named.setdefault(_label_of(values[name]), [place]) != [place]:
+            for position, values in enumerate(self._given):
+                if values.get(name) and named.setdefault(_label_of(values[name]), [position]) != [position]:
                     message = f"two tasks of the batch have the {name} {values[name][:80]}"
                     raise Invalid("id-taken", message, "give each its own")
             labels |= named
         return labels
 
-    def _place(self, ref: str | None) -> int | None:
-        """The place of the task of the batch that `ref` names, if it names one."""
-        places = self._labels.get(_label_of(ref)) if ref else None
-        if not places:
+    def _position(self, ref: str | None) -> int | None:
+        """Return the position in the batch of the task that `ref` names, or None if it names none there."""
+        positions = self._labels.get(_label_of(ref)) if ref else None
+        if not positions:
             return None
-        if any(self._given[place] != self._given[places[0]] for place in places[1:]):
-            message = f"{len(places):,} tasks of the batch are called {str(ref)[:80]!r}"
+        if any(self._given[position] != self._given[positions[0]] for position in positions[1:]):
+            message = f"{len(positions):,} tasks of the batch are called {str(ref)[:80]!r}"
             raise Invalid("ambiguous-reference", message, "give the one that you mean a `ref`, and name that")
-        return places[0]
+        return positions[0]
 
     def _parents_first(self) -> list[int]:
         order: dict[int, None] = {}
         for start in range(len(self._given)):
-            line: dict[int, None] = {}
-            place: int | None = start
-            while place is not None and place not in order:
-                if place in line:
-                    titles = " → ".join(str(self._given[each].get("title"))[:40] for each in (*list(line)[-10:], place))
+            ancestors: dict[int, None] = {}
+            position: int | None = start
+            while position is not None and position not in order:
+                if position in ancestors:
+                    titles = " → ".join(
+                        str(self._given[each].get("title"))[:40] for each in (*list(ancestors)[-10:], position)
+                    )
                     raise Invalid("cycle", f"these would be each other's parents: {titles}", "drop one of the links")
-                line[place] = None
-                place = self._place(self._given[place].get("parent"))
-            order |= dict.fromkeys(reversed(line))
+                ancestors[position] = None
+                position = self._position(self._given[position].get("parent"))
+            order |= dict.fromkeys(reversed(ancestors))
         return list(order)
 
     def _being_planned(self) -> dict[str, str]:
-        """The mission or phase that the caller holds; for a retry, the one that the first call broke down."""
+        """Return the mission or phase that the caller holds or, on a retry, that the first call broke down."""
         ctx, ledger = self._ctx, self._ctx.ledger
         if held := [each for each in leases.held(ctx) if isinstance(each, Mission | Phase)]:
             return {held[0].kind: held[0].id} if len(held) == 1 else {}
@@ -204,24 +206,24 @@ class _Batch:
         return {}
 
     def _being_extended(self) -> dict[str, str]:
-        """The one open mission or phase to whose tasks a planner links these, after its breakdown."""
+        """Return the open mission or phase that the caller planned, if the new tasks link to tasks of just one."""
         ledger = self._ctx.ledger
-        refs = [ref for values in self._given for ref in self._linked(values) if self._place(ref) is None]
+        refs = [ref for values in self._given for ref in self._linked(values) if self._position(ref) is None]
         linked = (task for task in map(ledger.get, dict.fromkeys(refs)) if isinstance(task, Task))
-        homes = {ledger.get(ref) for task in linked for ref in (task.mission, task.phase) if ref}
-        planned = [home for home in homes if home and _is_planner_of(self._ctx, home)]
+        groups = {ledger.get(ref) for task in linked for ref in (task.mission, task.phase) if ref}
+        planned = [group for group in groups if group and _is_planner_of(self._ctx, group)]
         return {planned[0].kind: planned[0].id} if len(planned) == 1 else {}
 
     def _linked(self, values: Mapping[str, Any]) -> list[str]:
-        """What a task depends on, blocks or tests, as the caller names it."""
+        """Return the references, as the caller wrote them, to what a task depends on, blocks or tests."""
         refs = [str(values["when"]).rpartition(" is ")[0]] if values.get("when") else []
         for name in ("depends_on", "blocks"):
             refs += self._split(values.get(name))
         return list(filter(None, refs))
 
-    def _identify(self, place: int, allow_duplicate: bool) -> bool:
-        """Type the task's own values and give it its ID. True if it repeats a task, whose ID it then has."""
-        ctx, ledger, given = self._ctx, self._ctx.ledger, self._given[place]
+    def _identify(self, position: int, allow_duplicate: bool) -> bool:
+        """Check the task's own values and give it an ID. Returns True if it repeats a task, whose ID it then gets."""
+        ctx, ledger, given = self._ctx, self._ctx.ledger, self._given[position]
         refuse_managed_fields(given)
         values = accept(Task, {"title": "", **{name: given[name] for name in given if name not in _LINKS}})
         if Task.lifecycle.categories[values.get("status", Task.status)] not in NOT_BEGUN:
@@ -229,52 +231,54 @@ class _Batch:
             raise Refused("bad-status", f"a new task is todo or backlog, not {values['status']}", hint)
         if values.get("merge_into"):
             ctx.require_person("make a task wait for a merge")
-        above = self._place(given.get("parent"))
-        if above is None:
+        parent_position = self._position(given.get("parent"))
+        if parent_position is None:
             values |= accept(Task, {"parent": given.get("parent")})
         values = resolve_links(ledger, Task, values)
-        inherited: Mapping[str, Any] = self._planning
-        if above is not None:
-            values["parent"], inherited = self.ids[above], self._typed[above]
+        inherited: Mapping[str, Any] = self._default_group
+        if parent_position is not None:
+            values["parent"], inherited = self.ids[parent_position], self._typed[parent_position]
         elif values["parent"]:
             inherited = vars(ledger.find(values["parent"]))
         if not (values.get("mission") or values.get("phase")):
             values |= {name: inherited[name] for name in ("mission", "phase") if inherited.get(name)}
-        self._typed[place] = values
+        self._typed[position] = values
 
         identity = (plain_title(values["title"]), *self._lookalikes.scope(values))
-        brought = given.get("id")
-        existing = ledger.get(brought) if brought else None
-        if not brought and not allow_duplicate:
+        chosen_id = given.get("id")
+        existing = ledger.get(chosen_id) if chosen_id else None
+        if not chosen_id and not allow_duplicate:
             existing = self._lookalikes.same(values)
         if existing and (not isinstance(existing, Task) or plain_title(existing.title) != identity[0]):
             raise Invalid("id-taken", f"the ID {existing.id} has been used", "leave the ID out to get a new one")
-        twin = place if allow_duplicate or brought else self._seen.setdefault(identity, place)
-        if twin != place and given != self._given[twin]:
+        first_copy = position if allow_duplicate or chosen_id else self._seen.setdefault(identity, position)
+        if first_copy != position and given != self._given[first_copy]:
             message = f"two tasks of the batch are called {values['title'][:80]!r}"
             raise Refused("duplicate", message, "change one title, or allow a duplicate")
-        if existing or twin != place:
-            self.ids[place] = existing.id if existing else self.ids[twin]
+        if existing or first_copy != position:
+            self.ids[position] = existing.id if existing else self.ids[first_copy]
             return True
-        self.ids[place] = brought or ctx.new_id(Task)
+        self.ids[position] = chosen_id or ctx.new_id(Task)
         return False
 
-    def _link(self, place: int, unborn: Mapping[str, str], repeats: bool) -> None:
-        ledger, given, id = self._ctx.ledger, self._given[place], self.ids[place]
+    def _link(self, position: int, new_ids: Mapping[str, str], repeats: bool) -> None:
+        """Resolve the task's links and add it to `new`. A repeat is only checked against the task that it repeats."""
+        ledger, given, id = self._ctx.ledger, self._given[position], self.ids[position]
         links: dict[str, Any] = {"depends_on": self._resolved(given.get("depends_on"))}
         if when := given.get("when"):
             subject, verb, rest = str(when).rpartition(" is ")
             links["when"] = f"{self._resolved([subject])[0]}{verb}{rest}" if subject else when
-        values = self._typed[place] | resolve_links(ledger, Task, accept(Task, links), unborn)
+        values = self._typed[position] | resolve_links(ledger, Task, accept(Task, links), new_ids)
         if repeats:
-            if key_of(id) not in unborn:
+            if key_of(id) not in new_ids:
                 existing = ledger.find_as(Task, id)
                 require_same_task(ledger, existing, values)
                 blocks = set(map(ledger.key, self._resolved(given.get("blocks"))))
                 if blocks and not blocks <= blocked_by(ledger, existing):
                     message = f"{id} has this title, but differs in what it blocks"
                     raise Refused("duplicate", message, "edit that task, change the title, or allow a duplicate")
-                self.notes += [f"{id} exists already."] if len(self._given) > 1 else []
+                if len(self._given) > 1:
+                    self.notes.append(f"{id} already exists.")
             return
         require_open_containers(ledger, values)
         self.new[id] = values
@@ -284,10 +288,10 @@ class _Batch:
             self.notes.append(f"{id} resembles {near.id}; if they are the same, cancel one.")
 
     def _resolved(self, refs: str | Sequence[str] | None) -> list[str]:
-        """References with the labels and titles of the batch put as IDs."""
-        return [ref if (place := self._place(ref)) is None else self.ids[place] for ref in self._split(refs)]
+        """Return the references with the batch's labels and titles replaced by IDs."""
+        return [ref if (position := self._position(ref)) is None else self.ids[position] for ref in self._split(refs)]
 
     def _split(self, refs: str | Sequence[str] | None) -> list[str]:
         if isinstance(refs, str):
-            return [refs] if self._place(refs) is not None else refs.replace(",", " ").split()
+            return [refs] if self._position(refs) is not None else refs.replace(",", " ").split()
         return list(map(str, refs or ()))

@@ -1,4 +1,4 @@
-"""Finishing work, judging it, and opening it again."""
+"""Finishing work, reviewing it, and reopening it."""
 
 from collections.abc import Sequence
 from typing import Any, get_args
@@ -63,7 +63,7 @@ def done(
 
     `note` is the summary, and `check` ticks criteria first. Where review is required, or asked for with
     `review`, the task goes to review instead. A planner closes a mission or a phase the same way.
-    `takes_next` says that the caller asks for more work in the same breath, which a retry must not finish.
+    `takes_next` says that the caller takes more work in the same call, which a retry must not finish.
     """
     note = _with_evidence(note, files, tests, commit)
     id = id or ctx.caller.only
@@ -91,12 +91,12 @@ def done(
         values["review"] = task.review or "required"
     if actual_hours is not None:
         values["actual_hours"] = actual_hours
-    before = _FinishReport(ctx, task)
+    report = _FinishReport(ctx, task)
     entry = ctx.entry(Completed(failed=failed), note)
     task = move(ctx, task, statuses.DONE, entry, values, force=force)
     if task.is_in_review:
         return ctx.outcome(f"{task.id} is in review.", task, notes=[_next_stage_note(ctx, task)])
-    return before.outcome(f"{task.id} is done, and failed." if failed else f"{task.id} is done.")
+    return report.outcome(f"{task.id} is done, and failed." if failed else f"{task.id} is done.")
 
 
 def _with_evidence(summary: str, files: Sequence[str], tests: str, commit: str) -> str:
@@ -117,9 +117,10 @@ def _is_finishable(record: Record) -> bool:
 
 
 def _repeat_without_id(ctx: Context, note: str, takes_next: bool) -> Outcome | None:
-    """The first call may have left other work in the caller's hands. Its summary tells a retry from a new call.
+    """Recognise a retry of a `done` without an ID, and return its outcome. Returns None for a new call.
 
-    Two calls without a summary cannot be told apart, so the second must name its task.
+    The first call may have given the caller other work, which the retry must not finish. The summary tells them apart.
+    Two calls without a summary look the same, so the second must name its task.
     """
     held = list(filter(_is_finishable, leases.held(ctx)))
     if held and not (takes_next or all(map(leases.was_handed_back, held))):
@@ -133,15 +134,17 @@ def _repeat_without_id(ctx: Context, note: str, takes_next: bool) -> Outcome | N
 
 
 def _refuse_former_id(ctx: Context, record: Record) -> None:
-    """A holder hears of a renumbering only after its next call, which must not finish another's task."""
-    for mine in () if is_holder(ctx, record) else leases.held(ctx):
+    """Refuse an ID that a merge took from the caller's task. The caller may not know yet that it is another's."""
+    if is_holder(ctx, record):
+        return
+    for mine in leases.held(ctx):
         if any(isinstance(entry, Renumbered) and entry.was(record.id) for entry in mine.history):
             hint = f"finish {mine.id}; or `claim` {record.id} first, if you mean that one"
             raise Refused("renumbered", f"a merge renumbered your {record.id} to {mine.id}", hint)
 
 
 def _already_finished(ctx: Context, record: Record, note: str) -> Outcome:
-    """A retry is told so. Anybody else must not believe that their own work was recorded."""
+    """Confirm a retry. Refuse anybody else, who must not believe that their own work was recorded."""
     if ctx.repeats(record, Completed, Submitted, note=note) or not note.strip():
         finishers = [
             each.by for each in record.history if isinstance(each, (Submitted, Completed)) and each.by != SYSTEM
@@ -163,7 +166,7 @@ def _next_stage_note(ctx: Context, task: Task) -> str:
 
 
 class _FinishReport:
-    """Remembers enough of the moment before a task ends to tell what its end has freed."""
+    """Reports what finishing a task has unblocked. Create it before the task ends, and call `outcome` after."""
 
     def __init__(self, ctx: Context, task: Task) -> None:
         self._ctx, self._task = ctx, task
@@ -173,9 +176,8 @@ class _FinishReport:
     def outcome(self, summary: str) -> Outcome:
         ctx, ledger = self._ctx, self._ctx.ledger
         steps.apply_consequences(ctx)
-        touched = list(
-            {step.record.key: ledger.records[step.record.key] for step in ledger.steps[self._step :]}.values()
-        )
+        keys = dict.fromkeys(step.record.key for step in ledger.steps[self._step :])
+        touched = [ledger.records[key] for key in keys]
         opened = [key for key in group_blocks(ledger).current if key not in self._phases]
         candidates = [task for key in opened for task in indexes.open_members(ledger, key)]
         notes = [f"{ledger.find(key).id} is open now." for key in opened]
@@ -184,7 +186,8 @@ class _FinishReport:
             if isinstance(record, Task) and record.finished:
                 parent = ledger.get(record.parent) if record.parent else None
                 candidates += indexes.dependants(ledger, record.key)
-                parents += [parent] if isinstance(parent, Task) else []
+                if isinstance(parent, Task):
+                    parents.append(parent)
             if record.key != self._task.key and (last := record.history[-1:]):
                 notes.append(f"{record.id} was {last[0].action} {last[0].detail}".rstrip() + ".")
         below = with_descendants(ledger, (task.key for task in candidates))
@@ -221,7 +224,7 @@ def review(
 
 
 def _in_this_round(ctx: Context, task: Task) -> bool:
-    """A person who has just passed the test may go on to approve: that is no retry."""
+    """Whether the caller has already given its verdict in this round. After testing, a person may still approve."""
     mine = [type(entry) for entry in review_stages.since_submission(task) if entry.by == ctx.actor.name]
     return Approved in mine or (Tested in mine and first_blocker(ctx, task, Purpose.QUALIFY) is not None)
 
@@ -234,7 +237,7 @@ def report_merge(
     `commit` is the hash of the merge. `cause` is `check`, `conflict`, `missing work` or `other`.
     """
     if cause not in get_args(MergeCause):
-        raise Invalid("bad-value", f"{cause[:40]!r} is no cause", f"give one of {', '.join(get_args(MergeCause))}")
+        raise Invalid("bad-value", f"{cause[:40]!r} is not a cause", f"give one of {', '.join(get_args(MergeCause))}")
     task = ctx.writable_as(Task, id)
     _check_in_review(task)
     if ctx.caller.bots_only or ctx.caller.only:
@@ -258,17 +261,17 @@ def _pass_stage(ctx: Context, task: Task, note: str, commit: str = "") -> Outcom
     verdict = Merged(commit=commit) if stage == "merge" else review_stages.VERDICTS[stage]()
     if stage == "review":
         _refuse_unmet_criteria(ctx, task)
-    before = _FinishReport(ctx, task)
+    report = _FinishReport(ctx, task)
     task = ctx.change(task, leases.UNCLAIMED, ctx.entry(verdict, note))
     if review_stages.stage(ctx.ledger, task):
         return ctx.outcome(f"{ctx.actor.name} {verdict.action} {task.id}.", task, notes=[_next_stage_note(ctx, task)])
     ctx.set_status(task, statuses.DONE, {})
     ended = "done, and failed" if task.outcome == "failed" else "done"
-    return before.outcome(f"{ctx.actor.name} {verdict.action} {task.id}; it is {ended}.")
+    return report.outcome(f"{ctx.actor.name} {verdict.action} {task.id}; it is {ended}.")
 
 
 def _refuse_unmet_criteria(ctx: Context, task: Task) -> None:
-    """Criteria can be added or unticked while a task is in review. Only a person, as author or reviewer, waives one."""
+    """Refuse to approve with criteria unticked, unless the author or reviewer is a person or the work failed."""
     author = review_stages.author(task)
     waived = ctx.actor.is_person or (author and ctx.named(author).is_person) or task.outcome == "failed"
     if not waived:
@@ -294,7 +297,7 @@ def reopen(ctx: Context, id: str, *, note: str = "", status: str = statuses.TODO
         raise Invalid(
             "wrong-kind", f"{record.id} is a {record.kind}, and `reopen` is for tasks", reopening_hint(record)
         )
-    company = unarchive(ctx, id)
+    restored = unarchive(ctx, id)
     task = ctx.writable_as(Task, id)
     status = accept(Task, {"status": status})["status"]
     if not task.finished:
@@ -307,8 +310,8 @@ def reopen(ctx: Context, id: str, *, note: str = "", status: str = statuses.TODO
     if condition_is_met(ctx.ledger, task) is False:
         message = f"{task.id} would be skipped at once, as it runs only when {task.when}"
         raise Refused("condition", message, "clear its `when` first, or reopen the task that it tests")
-    homes = filter(None, map(ctx.ledger.get, filter(None, (task.mission, task.phase))))
-    checked = [home for home in homes if planning_need(ctx.ledger, home) == "check"]
+    groups = filter(None, map(ctx.ledger.get, filter(None, (task.mission, task.phase))))
+    checked = [group for group in groups if planning_need(ctx.ledger, group) == "check"]
     task = move(ctx, task, statuses.TODO if to is Category.IN_PROGRESS else status, ctx.entry(Reopened(), note))
     if to is Category.IN_PROGRESS:
         task = move(ctx, task, status, ctx.entry(Claimed()), leases.claim_for(ctx, ctx.actor))
@@ -316,9 +319,11 @@ def reopen(ctx: Context, id: str, *, note: str = "", status: str = statuses.TODO
     _reopen_ticket(ctx, task)
     waiting = indexes.dependants(ctx.ledger, task.key)
     notes = [f"Waiting for it again: {listed(waiting)}."] if waiting else []
-    # Like adding a task, this is an iteration; or a planner could go round for ever.
-    notes += [said for home in checked for said in record_breakdown(ctx, home, "check", 1)]
-    notes += [f"Back from the archive with it: {listed(company)}."] if company else []
+    # This counts as an iteration, like adding a task. Otherwise a planner could loop for ever.
+    for group in checked:
+        notes += record_breakdown(ctx, group, "check", 1)
+    if restored:
+        notes.append(f"Back from the archive with it: {listed(restored)}.")
     if not task.is_todo:
         return ctx.outcome(f"Reopened {task.id}.", task, notes=notes)
     blocker = first_blocker(ctx.ledger, task, Purpose.START)
@@ -332,7 +337,7 @@ def _reopen_ticket(ctx: Context, task: Task) -> None:
 
 
 def _reopen_skipped(ctx: Context, reopened: Task) -> None:
-    """The task may end otherwise this time, so what was skipped for its last outcome waits for it again."""
+    """Reopen the tasks that were skipped because of this one's outcome, since it may end differently now."""
     tested = [reopened]
     for cause in tested:
         for task in conditional_on(ctx.ledger, cause.key):

@@ -1,4 +1,4 @@
-"""One inbox: the most useful thing for an agent's roles, and why there is none."""
+"""The `next` verb: choosing the most useful work for the caller, or saying why there is none."""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
@@ -23,12 +23,12 @@ from collab.rules.planning import to_plan
 from collab.rules.queue import PRIORITY_RANK, ready_in_order
 
 
-def _lapsed_holder(_: Ledger, task: Task) -> Sequence[str]:
-    lapse = leases.last_expiry(task) if skim.may_have(task, Expired) else None
-    return [lapse.holder] if lapse else []
+def _expired_holder(_: Ledger, task: Task) -> Sequence[str]:
+    expiry = leases.last_expiry(task) if skim.may_have(task, Expired) else None
+    return [expiry.holder] if expiry else []
 
 
-_expired = indexes.Index(Task, _lapsed_holder, category=Category.TODO)
+_expired = indexes.Index(Task, _expired_holder, category=Category.TODO)
 
 
 def next_work(ctx: Context, *, lease: int | None = None, reserve: bool = False, skip: Collection[str] = ()) -> Outcome:
@@ -51,7 +51,7 @@ def next_work(ctx: Context, *, lease: int | None = None, reserve: bool = False, 
 
 
 def peek(ctx: Context, *, skip: Collection[str] = ()) -> Outcome:
-    """What `next` would give, without taking it."""
+    """Return what `next` would give, without taking it."""
     record = _pick(ctx, skip)
     if record is None:
         return _nothing(ctx)
@@ -61,7 +61,7 @@ def peek(ctx: Context, *, skip: Collection[str] = ()) -> Outcome:
 
 
 def candidates(ctx: Context) -> Listing[Task]:
-    """The first ten tasks that the caller could claim."""
+    """Return the first ten tasks that the caller could claim."""
     fitting = (task for task in ready_in_order(ctx.ledger) if not first_blocker(ctx, task, Purpose.NEXT))
     return Listing(ctx.ledger, list(islice(fitting, 10)))
 
@@ -72,18 +72,18 @@ def _pick(ctx: Context, skip: Collection[str]) -> Record | None:
 
 
 def _offers(ctx: Context) -> Iterator[Record]:
-    """What the caller could do, the most useful first."""
+    """Yield what the caller could do, the most useful first."""
     if ctx.caller.only:
         yield from _started_for(ctx, ctx.caller.only)
         return
     held = sorted(leases.held(ctx), key=_resuming_order)
     yield from (record for record in held if not first_blocker(ctx.ledger, record, Purpose.CONTINUE))
     if ctx.actor.is_person or not ctx.ledger.settings.paused:
-        yield from _given_up_last(ctx, _new_work(ctx))
+        yield from _with_released_last(ctx, _new_work(ctx))
 
 
 def _started_for(ctx: Context, id: str) -> list[Record]:
-    """The one record that the caller was started for, while it has a part in it."""
+    """Return the record that the caller was started for, as long as the caller has work to do on it."""
     record = ctx.ledger.get(id)
     if record is None:
         return []
@@ -100,7 +100,7 @@ def _new_work(ctx: Context) -> Iterator[Record]:
     ledger, actor = ctx.ledger, ctx.actor
 
     def for_caller(record: Record) -> bool:
-        # Most tasks that are passed over are another's, which is quicker to find than what they wait for.
+        # Check who the task is for first: that rules out most, and is quicker than finding what it waits for.
         if record.holder or (record.is_todo and first_blocker(ctx, record, Purpose.QUALIFY)):
             return False
         return not first_blocker(ctx, record, Purpose.NEXT) and (not actor.is_person or _is_for_person(ctx, record))
@@ -116,20 +116,20 @@ def _new_work(ctx: Context) -> Iterator[Record]:
         yield from filter(for_caller, sorted(indexes.tasks_in(ledger, Category.REVIEW), key=_review_order))
     yield from _handovers(ctx)
     yield from filter(for_caller, unplanned)
-    # One who does not build can have only tasks that are set apart, so need not go through the whole queue.
+    # An agent that does not build can take only restricted tasks, so look at those before the whole queue.
     if actor.is_person or "build" in actor.takes or any(map(for_caller, restricted_tasks(ledger))):
         yield from (task for task in filter(for_caller, ready_in_order(ledger)) if not overlaps(task, taken))
 
 
-def _given_up_last(ctx: Context, offers: Iterator[Record]) -> Iterator[Record]:
-    """Whoever has just released some work wants other work, if there is any."""
-    given_up = []
+def _with_released_last(ctx: Context, offers: Iterator[Record]) -> Iterator[Record]:
+    """Move the work that the caller has just released to the end, since it wants other work if there is any."""
+    released = []
     for record in offers:
         if ctx.repeats(record, Released, Left):
-            given_up.append(record)
+            released.append(record)
         else:
             yield record
-    yield from given_up
+    yield from released
 
 
 def _review_order(task: Task) -> tuple[int, bytes]:
@@ -142,11 +142,14 @@ def _resuming_order(record: Record) -> tuple[bool, bool, int]:
 
 
 def _handovers(ctx: Context) -> Iterator[Memory]:
-    """One for nobody in particular goes to another bot, or to its own author in a later session."""
+    """Yield the caller's handovers. One without a recipient goes to any other bot, or later to its own author."""
     for memory in indexes.current_memories(ctx.ledger, "handover"):
-        left = memory.created
-        just_left = left is not None and left.by == ctx.actor.name and ctx.now - left.at < GRACE_PERIOD
-        addressed = ctx.actor.answers_to(memory.to) if memory.to else not just_left and not ctx.actor.is_person
+        created = memory.created
+        if memory.to:
+            addressed = ctx.actor.answers_to(memory.to)
+        else:
+            just_wrote_it = created and created.by == ctx.actor.name and ctx.now - created.at < GRACE_PERIOD
+            addressed = not just_wrote_it and not ctx.actor.is_person
         if addressed and not ctx.ledger.is_broken(memory) and not first_blocker(ctx, memory, Purpose.HOLD):
             yield memory
 
@@ -168,6 +171,9 @@ def _nothing(ctx: Context) -> Outcome:
     if state == "waiting" and (task := next(ready_in_order(ctx.ledger), None)):
         shared = overlaps(task, others_tasks(ctx))
         blocker = first_blocker(ctx, task, Purpose.NEXT)
-        if blocker or shared:
-            notes.append(f"{task.id} {blocker.text if blocker else f'shares files with {shared[0][0].id}'}.")
+        if blocker:
+            notes.append(f"{task.id} {blocker.text}.")
+        elif shared:
+            other, _path = shared[0]
+            notes.append(f"{task.id} shares files with {other.id}.")
     return ctx.outcome(f"Nothing for {ctx.actor.name} now. {why}", notes=notes, state=state)

@@ -1,4 +1,4 @@
-"""A person's consent to a task with sensitive actions."""
+"""Approving and rejecting tasks with sensitive actions, which only a person may do."""
 
 from collab.errors import Refused
 from collab.format import statuses
@@ -18,17 +18,17 @@ from collab.rules.roles import actor_named, check_name, is_known
 
 
 def approvals(ctx: Context) -> list[Task]:
-    """The tasks that wait for a person's approval."""
+    """Return the tasks that wait for a person's approval."""
     return [task for task in needing_approval(ctx.ledger) if not task.finished and not approver(ctx.ledger, task)]
 
 
 def approval_text(ledger: Ledger, task: Task) -> list[str]:
-    """The lines that a person must see before approving, besides the title and the actions."""
+    """Return the lines that a person must see before approving, besides the title and the actions."""
     return [*_described(task), *approval_scope(ledger, task)]
 
 
 def approval_scope(ledger: Ledger, task: Task) -> list[str]:
-    """The lines that follow the description and the criteria: files, custom fields, and the open subtasks."""
+    """Return the lines for what an approval covers beyond the description: files, custom fields and open subtasks."""
     lines, family, seen = _files_and_fields(task), [task], {task.key}
     for parent in family:
         for subtask in indexes.subtasks(ledger, parent.key):
@@ -56,12 +56,13 @@ def _flat(text: str) -> str:
 
 
 def approve(ctx: Context, id: str, *, by: str | None = None, note: str = "", withdraw: bool = False) -> Outcome:
-    """Let a task with sensitive actions be done. Changing what it is to do voids that.
+    """Approve a task with sensitive actions. A later change to what it asks for voids the approval.
 
     The caller must be a person. `by` names another person who decided, never a bot.
     `withdraw` takes an approval back: the task waits for a new one, and bots that work on it are stopped.
     """
-    (person, behalf), task = _signer(ctx, by), _task_to_decide(ctx, id)
+    person, behalf = _signer(ctx, by)
+    task = _task_to_decide(ctx, id)
     if withdraw:
         return _withdraw(ctx, task, person, behalf, note)
     if name := approver(ctx.ledger, task):
@@ -73,7 +74,7 @@ def approve(ctx: Context, id: str, *, by: str | None = None, note: str = "", wit
     task = ctx.change(
         task, sealed, ctx.entry(Authorised(actions=task.needs_approval, on_behalf_of=behalf), note, by=person)
     )
-    # Said back whole, as an agent may have changed it since the person last looked.
+    # Show the whole text, because an agent may have changed it since the person last looked.
     text = [f"  {line}" for line in approval_text(ctx.ledger, task)]
     return ctx.outcome(
         f"{person} approved {task.id}{_on_behalf(behalf)}, for {actions}: {task.title}", task, notes=text
@@ -113,7 +114,8 @@ def stop_unapproved_work(ctx: Context, *, by: str = SYSTEM, note: str = "") -> l
 
 def reject(ctx: Context, id: str, *, by: str | None = None, note: str = "") -> Outcome:
     """Refuse a task's sensitive actions, approved or not. That cancels the task and its subtasks."""
-    (person, behalf), task = _signer(ctx, by), ctx.writable_as(Task, id)
+    person, behalf = _signer(ctx, by)
+    task = ctx.writable_as(Task, id)
     if task.is_cancelled and (last := task.last(Rejected, Cancelled)) and isinstance(last, Rejected):
         return ctx.outcome(f"{last.by} has already rejected {task.id}.", task)
     from collab.rules.links import stuck_task_notes
@@ -141,9 +143,9 @@ def require_own_shell(ctx: Context, what: str) -> None:
 
 
 def _signer(ctx: Context, by: str | None) -> tuple[str, str]:
-    """Who signs, and on whose behalf if not their own.
+    """Return who signs the decision, and on whose behalf. The second is empty if it is their own.
 
-    For somebody who is not listed the caller signs, since listing a name would give it a person's powers.
+    The caller signs for somebody who is not listed, because listing a name would give it a person's powers.
     """
     require_own_shell(ctx, "approve or reject")
     name = check_name(by) if by else ctx.actor.name

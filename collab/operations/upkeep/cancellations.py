@@ -91,11 +91,8 @@ def _end_group(ctx: Context, group: Record) -> None:
         forced = [Blocker(reasons.HELD, task.holder).forced(ctx)._replace(by=SYSTEM)] if task.holder else []
         values = UNCLAIMED | {"outcome": outcome, "returns_to": None}
         ctx.set_status(task, statuses.CANCELLED, values, *forced, ctx.entry(ending(along_with=group.id), by=SYSTEM))
-    ctx.change(
-        group,
-        UNCLAIMED if group.claimed_by else {},
-        ctx.entry(_CANCELLING_EVENTS[group.status](by_hand=True), by=SYSTEM),
-    )
+    event = _CANCELLING_EVENTS[group.status](by_hand=True)
+    ctx.change(group, UNCLAIMED if group.claimed_by else {}, ctx.entry(event, by=SYSTEM))
 
 
 def _moved_to(entry: Entry | None, status: str) -> bool:

@@ -49,7 +49,7 @@ def _pending(_: Ledger, task: Task) -> tuple[str, ...]:
         "conditional": task.when and task.category in NOT_BEGUN,
         "set aside": task.returns_to and task.is_todo,
         "declined": review_stages.is_sent_back(task),
-        "judged": task.is_in_review and skim.may_have_typed(task, Approved, Merged),
+        "passed": task.is_in_review and skim.may_have_typed(task, Approved, Merged),
     }
     return tuple(reason for reason, applies in reasons.items() if applies)
 
@@ -132,7 +132,7 @@ def _close_answered_questions(ctx: Context) -> None:
 
 
 def _finish_what_has_passed(ctx: Context) -> None:
-    for task in _pending_tasks(ctx.ledger, "judged"):
+    for task in _pending_tasks(ctx.ledger, "passed"):
         if review_stages.stage(ctx.ledger, task) is None and task.key not in group_blocks(ctx.ledger).unapproved:
             _set_status(ctx, task, statuses.DONE, {}, Completed())
 
@@ -216,8 +216,8 @@ def _free_what_the_holder_may_not_do(ctx: Context) -> None:
     That happens when roles change, a question is readdressed, or a person types `status: review` on a held task.
     """
     for record in indexes.held_by(ctx.ledger):
-        judging = record.is_in_review or isinstance(record, Question)
-        if judging and first_blocker(ctx, record, Purpose.QUALIFY, leases.holder_of(ctx, record)):
+        must_qualify = record.is_in_review or isinstance(record, Question)
+        if must_qualify and first_blocker(ctx, record, Purpose.QUALIFY, leases.holder_of(ctx, record)):
             _change(ctx, record, leases.UNCLAIMED, Freed(reason=f"it is no longer for {record.holder}"))
 
 

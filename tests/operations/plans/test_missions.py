@@ -216,7 +216,7 @@ def test_what_a_planner_adds_later_joins_the_mission_that_it_builds_on(ann, gemi
     gemini.add("Build")
     later = gemini.add([{"title": "Test", "depends_on": ["TASK-001"]}, {"title": "Fix", "depends_on": ["Test"]}])
     assert [task.mission for task in later.records] == ["MISSION-001"] * 2
-    assert "exists already" in gemini.add("Test", depends_on=["1"]).summary
+    assert "already exists" in gemini.add("Test", depends_on=["1"]).summary
     outside = [gemini.add("Unrelated"), claude.add("Blog", depends_on=["1"]), ann.add("Party", depends_on=["1"])]
     assert [each.record.mission for each in outside] == [None] * 3
 
