@@ -10,8 +10,8 @@ from zlib import crc32
 import atheris
 
 from collab import CollabError, Ledger, Task
+from collab.format.caller_values import accept
 from collab.format.events import Edited
-from collab.format.rewrite import accept
 from collab.format.values import word
 from collab.model.draft import Draft
 from collab.model.environment import Environment

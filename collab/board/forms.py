@@ -5,10 +5,10 @@ from typing import Any
 
 from collab.errors import Invalid, Refused
 from collab.format.body import Criterion
+from collab.format.caller_values import accept
 from collab.format.fields import Field
 from collab.format.kinds import MEMORY_KINDS, PRIORITIES, SENSITIVE_ACTIONS, SEVERITIES, TICKETS, Task
 from collab.format.record import Record
-from collab.format.rewrite import accept
 from collab.format.values import FLAG
 from collab.operations.tasks.edit_gates import refuse_managed_fields
 from collab.rules.unread import Passage, values_of

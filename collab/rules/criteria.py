@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from collab.errors import Invalid, Refused
 from collab.format.body import Criterion
+from collab.format.caller_values import accept
 from collab.format.record import Record
-from collab.format.rewrite import accept
 from collab.model.phrases import headline, listed
 
 Picks = str | int | Sequence[str | int]

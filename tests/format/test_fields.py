@@ -3,8 +3,8 @@
 import pytest
 
 from collab import Invalid, Task
+from collab.format.caller_values import accept
 from collab.format.kinds import BY_PREFIX
-from collab.format.rewrite import accept
 
 
 @pytest.mark.parametrize(

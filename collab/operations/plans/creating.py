@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from collab.errors import Invalid
 from collab.format import statuses
+from collab.format.caller_values import accept
 from collab.format.events import (
     Cancelled,
     Claimed,
@@ -23,7 +24,7 @@ from collab.format.history import Entry
 from collab.format.ids import derived_uid
 from collab.format.kinds import Phase, Plan, Task
 from collab.format.record import Record
-from collab.format.rewrite import accept, compose
+from collab.format.rewrite import compose
 from collab.format.statuses import NOT_BEGUN
 from collab.model import indexes
 from collab.model.cycles import cycles

@@ -5,10 +5,10 @@ from typing import Any
 
 from collab.errors import Refused
 from collab.format import statuses
+from collab.format.caller_values import accept
 from collab.format.events import Cancelled, Completed, Edited, Paused, Resumed
 from collab.format.history import SYSTEM
 from collab.format.kinds import Mission, Phase, Task
-from collab.format.rewrite import accept
 from collab.model import indexes
 from collab.model.phrases import bullets, listed, required, title_and_description
 from collab.rules import reasons

@@ -2,11 +2,11 @@
 
 from collab.errors import Invalid, NotFound, Refused
 from collab.format import statuses
+from collab.format.caller_values import accept
 from collab.format.events import Cancelled, Moved, Paused, Reopened, Resumed, Skipped
 from collab.format.history import Entry
 from collab.format.kinds import Phase, Plan, Task
 from collab.format.record import Record
-from collab.format.rewrite import accept
 from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.ledger import Ledger

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from collab.errors import Invalid, Refused
+from collab.format.caller_values import accept
 from collab.format.events import Checking, Edited, Iterated, Planned, Planning
 from collab.format.ids import is_id, key_of
 from collab.format.kinds import Mission, Phase, Task
 from collab.format.record import Record
-from collab.format.rewrite import accept
 from collab.format.statuses import NOT_BEGUN
 from collab.format.values import Condition
 from collab.model import indexes

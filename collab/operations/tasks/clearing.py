@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from collab.errors import Invalid
+from collab.format.caller_values import accept
 from collab.format.record import Record
-from collab.format.rewrite import accept
 from collab.format.values import word
 
 

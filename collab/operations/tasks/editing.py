@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from collab.errors import Invalid, Refused
 from collab.format import statuses
 from collab.format.body import Criterion
+from collab.format.caller_values import accept
 from collab.format.events import Blocked, Cancelled, Commented, Deleted, Edited, Moved, Reopened, Unlinked
 from collab.format.kinds import Memory, Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.record import Record
-from collab.format.rewrite import accept, rewrite
+from collab.format.rewrite import rewrite
 from collab.format.statuses import BEGUN, Category
 from collab.model import indexes
 from collab.model.phrases import headline, listed

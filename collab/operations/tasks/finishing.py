@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from collab.errors import Invalid, Refused
 from collab.format import statuses
+from collab.format.caller_values import accept
 from collab.format.events import (
     Approved,
     Claimed,
@@ -21,7 +22,6 @@ from collab.format.events import (
 from collab.format.history import SYSTEM
 from collab.format.kinds import Mission, Phase, Plan, Question, Task, Ticket
 from collab.format.record import Record
-from collab.format.rewrite import accept
 from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.action_items import ChangeRequest, request_changes

@@ -5,10 +5,10 @@ from typing import Any
 
 from collab.errors import Refused
 from collab.format import statuses
+from collab.format.caller_values import accept
 from collab.format.events import Promoted
 from collab.format.fields import Field
 from collab.format.kinds import TICKETS, Bug, Ticket
-from collab.format.rewrite import accept
 from collab.format.statuses import Category
 from collab.format.values import choice
 from collab.model import indexes

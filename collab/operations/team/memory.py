@@ -7,11 +7,11 @@ from typing import Any
 
 from collab.errors import Invalid
 from collab.format import statuses
+from collab.format.caller_values import accept
 from collab.format.events import Edited, Outdated, Replaced
 from collab.format.ids import is_id, key_of
 from collab.format.kinds import Memory, Task
 from collab.format.record import Record
-from collab.format.rewrite import accept
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed, required, title_and_description
