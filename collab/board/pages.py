@@ -110,9 +110,9 @@ class _Page:
         }
 
     def tickets(self) -> Json:
-        status = "all" if self.parameters.get("all") else "open"
+        which = "all" if self.parameters.get("all") else "open"
         query = self.parameters.get("query", "").strip()
-        found = listing.list_records(self.ctx, kind="ticket", status=status, query=query).records
+        found = listing.list_records(self.ctx, kind="ticket", status=which, query=query).records
         tickets = [each for each in found if isinstance(each, Ticket)]
         if not query:
             tickets.sort(key=lambda each: (each.finished, not each.critical, PRIORITY_RANK[each.priority]))
