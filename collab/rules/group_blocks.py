@@ -5,7 +5,6 @@ from typing import NamedTuple
 from collab.format.kinds import Mission, Task
 from collab.format.record import Record
 from collab.model import indexes
-from collab.model.approval import approval_digest, approval_fits
 from collab.model.inheritance import with_ancestors
 from collab.model.ledger import Ledger, View
 from collab.rules import reasons
@@ -22,11 +21,15 @@ _stopped_missions = indexes.Index(Mission, lambda _, mission: ("",) if is_stoppe
 
 def sealed_approval(person: str, task: Task) -> str:
     """Return the value for `approved by`: the person's name, and a digest of what they approved."""
+    from collab.model.approval import approval_digest
+
     return f"{person} ({approval_digest(task)})"
 
 
 def approver(ledger: Ledger, task: Task) -> str | None:
     """Return the listed person who approved the task, or None if there is no approval or the task has changed since."""
+    from collab.model.approval import approval_fits
+
     typed = (task.approved_by or "").partition("(")[0].replace("\\_", "_")
     name = "@" + "-".join(typed.strip().removeprefix("@").lower().split())
     agent = ledger.agents.get(name)

@@ -7,7 +7,6 @@ from collab.model import indexes
 from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import Context
 from collab.rules.leases import is_holder
-from collab.text.globs import first_overlap
 
 
 def others_tasks(ctx: Context) -> list[Task]:
@@ -24,6 +23,8 @@ def overlaps(task: Task, others: Sequence[Task]) -> list[tuple[Task, str]]:
     """Return each of `others` that shares a file with the task, along with one shared path."""
     if not task.files:
         return []
+    from collab.text.globs import first_overlap
+
     found = []
     for other in others:
         if other.key != task.key and (shared := first_overlap(other.files, task.files)):

@@ -6,6 +6,7 @@ from itertools import groupby
 from collab.format import skim
 from collab.format.kinds import PRIORITIES, Task
 from collab.format.record import Record
+from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.ledger import Change, Ledger, View
 from collab.rules.dependencies import dependant_counts
@@ -13,6 +14,14 @@ from collab.rules.group_blocks import group_blocks
 from collab.rules.waiting import ready
 
 PRIORITY_RANK = {priority: place for place, priority in enumerate(PRIORITIES)}
+
+
+def is_restricted(task: Task) -> bool:
+    return bool(task.assigned_to or task.role or task.capability or task.work != "build")
+
+
+restricted_tasks = indexes.Index(Task, lambda _, task: ("",) if is_restricted(task) else (), category=Category.TODO)
+"""The `todo` tasks that not every developer may take: they name an agent, role, capability or kind of work."""
 
 
 def _by_urgency(ledger: Ledger) -> list[list[Task]]:

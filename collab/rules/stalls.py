@@ -17,7 +17,6 @@ from collab.rules.blockers import Purpose, blockers, first_blocker
 from collab.rules.context import Context
 from collab.rules.dependencies import describe_cycle
 from collab.rules.group_blocks import group_blocks
-from collab.rules.links import waits_for_later_phase
 from collab.rules.reasons import Blocker
 from collab.rules.waiting import is_parked, parked_parent
 
@@ -86,6 +85,8 @@ def deadlock(ctx: Context) -> list[Need]:
             Need("stuck", ledger.find(cycle[0]), f"is among tasks that wait for each other: {describe_cycle(cycle)}")
         ]
     for task in waiting:
+        from collab.rules.links import waits_for_later_phase
+
         if other := waits_for_later_phase(ledger, task):
             return [Need("stuck", task, f"waits for {other.id}, which is in a later phase")]
     parked = (task for task in tasks if is_parked(ledger, task) and _is_waited_for(ledger, task))

@@ -18,6 +18,7 @@ from collab.rules.eligibility import addressee, work_on
 from collab.rules.group_blocks import group_blocks
 from collab.rules.overlap import others_tasks, overlaps
 from collab.rules.planning import to_plan
+from collab.rules.queue import is_restricted, restricted_tasks
 from collab.rules.roles import is_known
 from collab.rules.stalls import Need, deadlock, stuck
 from collab.rules.unattended import RecentActivity
@@ -25,14 +26,6 @@ from collab.rules.waiting import is_parked, ready
 
 _ANY_DEVELOPER = "@any.developer"
 """A made-up name for a developer bot that has not joined yet."""
-
-
-def _is_restricted(task: Task) -> bool:
-    return bool(task.assigned_to or task.role or task.capability or task.work != "build")
-
-
-restricted_tasks = indexes.Index(Task, lambda _, task: ("",) if _is_restricted(task) else (), category=Category.TODO)
-"""The `todo` tasks that not every developer may take: they name an agent, role, capability or kind of work."""
 _failed_to_start = indexes.Index(Task, lambda _, task: ("",) if failed_start(task) else (), category=Category.TODO)
 
 
@@ -148,7 +141,7 @@ def non_building_work(ledger: Ledger) -> list[Record]:
 def _sample_tasks(ctx: Context) -> Iterator[Task]:
     """Yield one ready task for each assignee or set of restrictions, and one unrestricted if any bot is listed."""
     ledger, taken, seen = ctx.ledger, others_tasks(ctx), set()
-    unrestricted = (task for task in ready(ledger).values() if not _is_restricted(task)) if ctx.bots else ()
+    unrestricted = (task for task in ready(ledger).values() if not is_restricted(task)) if ctx.bots else ()
     free = (task for task in unrestricted if not overlaps(task, taken))
     for task in chain(restricted_tasks(ledger), islice(free, 1)):
         routing = task.assigned_to or (task.role, task.capability, task.work)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from collab.format import skim, statuses
 from collab.format.events import Expired, Left, Received, Released
@@ -11,8 +12,6 @@ from collab.format.statuses import Category
 from collab.model import indexes
 from collab.model.ledger import Ledger
 from collab.model.phrases import listed
-from collab.operations.queries.inbox import restricted_tasks
-from collab.operations.queries.listing import Listing
 from collab.rules import leases
 from collab.rules.blockers import Purpose, first_blocker
 from collab.rules.context import GRACE_PERIOD, Context, Outcome
@@ -20,7 +19,10 @@ from collab.rules.eligibility import addressee, work_on
 from collab.rules.leases import is_holder
 from collab.rules.overlap import others_tasks, overlaps
 from collab.rules.planning import to_plan
-from collab.rules.queue import PRIORITY_RANK, ready_in_order
+from collab.rules.queue import PRIORITY_RANK, ready_in_order, restricted_tasks
+
+if TYPE_CHECKING:
+    from collab.operations.queries.listing import Listing
 
 
 def _expired_holder(_: Ledger, task: Task) -> Sequence[str]:
@@ -60,8 +62,10 @@ def peek(ctx: Context, *, skip: Collection[str] = ()) -> Outcome:
     return ctx.outcome(f"Next for {ctx.actor.name}: {record.id}, {state}.", record, work=work)
 
 
-def candidates(ctx: Context) -> Listing[Task]:
+def candidates(ctx: Context) -> "Listing[Task]":
     """Return the first ten tasks that the caller could claim."""
+    from collab.operations.queries.listing import Listing
+
     fitting = (task for task in ready_in_order(ctx.ledger) if not first_blocker(ctx, task, Purpose.NEXT))
     return Listing(ctx.ledger, list(islice(fitting, 10)))
 
