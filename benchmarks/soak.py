@@ -26,7 +26,7 @@ from collab import Project
 OWN_PROCESS = [Library] * 5 + [Cli] * 3 + [Mcp] * 4
 OVER_HTTP = 4
 MOST_MEMORY = 1.25
-"""At any time, against a server of the same kind that has only just begun to work on the final ledger."""
+"""At any time, against a new server of the same kind that takes in a few saves and merges on the final ledger."""
 OWN_BRANCH_EVERY = 3
 """With every third seed, the ledger is on its own branch."""
 
@@ -54,13 +54,8 @@ def soak(folder, operations, seed):
         memory = work([person, *workers], record, operations, watched)
         seconds, counted = time.monotonic() - began, list(record.calls)
         person.settle()
-        for surface in (fresh["stdio"], over_http("@late", fresh["HTTP"])):
-            worker = Worker(surface, record, Random(seed))
-            for step in range(50):
-                if step == 25:  # Like the others, it has then had to judge an outside change.
-                    person.hand_edit(None)
-                worker.step()
-        baselines = {kind: each.megabytes() for kind, each in fresh.items()}
+        newcomers = [Worker(each, record, Random(seed)) for each in (fresh["stdio"], over_http("@late", fresh["HTTP"]))]
+        baselines = working_memory(fresh, newcomers, person)
     finally:
         for each in (*surfaces, *servers, *fresh.values()):
             each.close()
@@ -113,6 +108,22 @@ def work(actors, record, operations, watched):
     for each in running:
         each.result()
     return memory
+
+
+def working_memory(servers, workers, person):
+    """The most that each new server needs for the work that the others have done all along.
+
+    A server keeps the room that its largest call has taken, and the largest are those that take in a merge.
+    """
+    most = dict.fromkeys(servers, 0)
+    for act in (person.hand_edit, person.merge) * 2:
+        for (kind, server), worker in zip(servers.items(), workers, strict=True):
+            for step in range(16):
+                if step == 8:
+                    act(None)
+                worker.step()
+            most[kind] = max(most[kind], server.megabytes())
+    return most
 
 
 def latencies(calls):
