@@ -35,6 +35,7 @@ bench: $(INSTALLED)  ## Collab beside its floor and its peers (needs Node 20)
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/peers.py .peers
 	$(BIN)/python benchmarks/shapes.py
+	$(BIN)/python benchmarks/intake.py
 
 soak: $(INSTALLED)  ## 16 workers and 20,000 operations, among kills, hand edits and git; takes SEED=
 	$(BIN)/python benchmarks/soak.py --seed $(SEED)
