@@ -18,7 +18,7 @@ _HEADING_MARK = r"#{1,6}(?![^ \t])"
 
 
 def misread_words(line: str, *, tags: bool, emphasis: bool, also: str = "") -> Iterator[tuple[int, int]]:
-    """Yield the start and end of each such word outside the line's code spans, which must all be closed.
+    """Yield the span of each word that Markdown would misread, outside the line's code spans, which must all be closed.
 
     With `tags`, a word that would open HTML counts too. With `emphasis`, `*this*` and `**that**` are taken to be
     intended, and a word does not include the punctuation around it. A word with a character in `also` counts too.

@@ -80,7 +80,7 @@ def _content_end(raw: bytes, start: int, end: int) -> int:
 
 
 def read_text(raw: bytes, span: Span | None, fields: FieldTable, labels: Mapping[str, Part]) -> str:
-    """Return a part's text as it was given. A quote around all of it is removed if `write_text` would have added it."""
+    """Return a part's text as it was given. This removes the block quote that `write_text` may have added."""
     if span is None:
         return ""
     text = raw[span.start : span.end].decode().replace("\r\n", "\n").strip()

@@ -30,7 +30,7 @@ _CHECKLIST_TASK = (
 )
 _SPACE, _LINE_FEED, _END_OF_COMMENT = b" \n>"
 _OWN_HISTORY = rb"\n\*\*History\*\*\s+[-*+] [^\n]{10,140} created \([a-z2-7]{8}\)"
-_KNOWN_SECTIONS = frozenset(name.lower() for name in SECTIONS)
+_COLLAB_SECTIONS = frozenset(name.lower() for name in SECTIONS)
 _MAX_HEADINGS_IN_DESCRIPTION = 100
 _NOT_PREFIXES = frozenset({"UTF", "ISO", "RFC", "SHA", "AES", "GPT", "HTTP", "CVE", "PEP", "COVID", "X"})
 
@@ -75,7 +75,7 @@ class Document:
 
     @property
     def damage(self) -> list[Problem]:
-        """Problems of unknown extent. While there are any, nothing may be written."""
+        """The problems that may affect any part of the file. While there are any, nothing may be written."""
         return self.scan.damage
 
     @cached_property
@@ -143,6 +143,13 @@ def first_checkbox_below_history(record: Record) -> int | None:
     return first_checkbox(record.raw, last_entry_end(record.raw, span.start, span.end)) if name == "history" else None
 
 
+def _split_off_gap(text: bytes) -> tuple[bytes, bytes]:
+    """Split the text between two headings into a block and its gap, which includes any closing comments at its end."""
+    above, _, below = split_at_closing_comments(text)
+    raw = (text if below else above).rstrip(b"\r\n")
+    return raw, text[len(raw) :]
+
+
 class _Reader:
     """Sorts the stretches between headings into records, the sections that Collab reads, and prose."""
 
@@ -163,49 +170,53 @@ class _Reader:
 
         This loop runs once for each record of every parse, so it handles the usual record inline.
         """
-        section, blocks, gaps, known = "", self.blocks, self.gaps, self._known
-        edges = headings if headings[:1] == [start] or start == len(text) else [start, *headings]
-        kinds: dict[bytes, type[Record]] = {}  # For the known prefixes that were met in this section.
-        for begin, end in zip(edges, [*edges[1:], len(text)], strict=False):
+        blocks, gaps, known = self.blocks, self.gaps, self._known
+        starts = headings
+        if start < len(text) and headings[:1] != [start]:  # There is text above the first heading.
+            starts = [start, *headings]
+        section = ""
+        kind_by_prefix: dict[bytes, type[Record]] = {}  # A cache that is valid within one section.
+        for begin, end in zip(starts, [*starts[1:], len(text)], strict=False):
             # Usually a block ends in visible text that is not a comment, followed by exactly one blank line.
-            ends_in_text = end - begin > 2 and _SPACE < text[end - 3] != _END_OF_COMMENT
-            if ends_in_text and text[end - 2] == text[end - 1] == _LINE_FEED:
+            last_byte = text[end - 3] if end - begin > 2 else _SPACE
+            if last_byte > _SPACE and last_byte != _END_OF_COMMENT and text[end - 2] == text[end - 1] == _LINE_FEED:
                 raw, gap = text[begin : end - 2], b"\n\n"
             else:
-                above, _, below = split_at_closing_comments(text[begin:end])
-                raw = text[begin:end].rstrip(b"\r\n") if below else above.rstrip(b"\r\n")
-                gap = text[begin + len(raw) : end]
-            if usual := _USUAL_HEADING.match(raw):
-                kind = kinds.get(usual[2])
-                if not kind and (prefix := usual[2].decode()) in self._prefixes:
-                    kind = kinds[usual[2]] = kind_for(prefix, section)
+                raw, gap = _split_off_gap(text[begin:end])
+            if heading := _USUAL_HEADING.match(raw):  # Group 1 is the ID, and group 2 its prefix.
+                kind = kind_by_prefix.get(heading[2])
+                if not kind and (prefix := heading[2].decode()) in self._prefixes:
+                    kind = kind_by_prefix[heading[2]] = kind_for(prefix, section)
                 if kind:
                     record = known.get(raw) if known else None
                     if type(record) is not kind:
-                        id = usual[1].decode()
+                        id = heading[1].decode()
                         record = kind(raw, id, id)
                     blocks.append(record)
                     gaps.append(gap)
                     continue
-            if raw.lstrip(b" ").startswith(b"###"):
-                self._add_heading(raw, gap, section)
-                if type(blocks[-1]) is Prose and (record_section := self._rejoin_split_record()) is not None:
-                    section, kinds = record_section, {}
-                continue
-            heading_section = section_of(Prose(raw))
-            if heading_section is not None:
-                section = heading_section
-            kinds = {}
-            self._sections.append((len(blocks), section))
-            if heading_section == "tasks":
-                self._add_checklist_tasks(raw, gap)
-            else:
-                block_type = _SECTION_BLOCKS.get(heading_section, Prose)
-                block = known.get(raw)
-                self.add(block if type(block) is block_type else block_type(raw), gap)
-                if block_type is Prose and (record_section := self._rejoin_split_record()) is not None:
-                    section = record_section
+            next_section = self._add_other_block(raw, gap, section)
+            if next_section != section:
+                section, kind_by_prefix = next_section, {}
         self._finish()
+
+    def _add_other_block(self, raw: bytes, gap: bytes, section: str) -> str:
+        """Add any block but a record with a usual heading. Return the section that the next block is in."""
+        if raw.lstrip(b" ").startswith(b"###"):
+            self._add_heading(raw, gap, section)
+        else:
+            new_section = section_of(Prose(raw))
+            if new_section is not None:
+                section = new_section
+            self._sections.append((len(self.blocks), section))
+            if new_section == "tasks":
+                self._add_checklist_tasks(raw, gap)
+                return section
+            block_type = _SECTION_BLOCKS.get(new_section, Prose)
+            block = self._known.get(raw)
+            self.add(block if type(block) is block_type else block_type(raw), gap)
+        record_section = self._rejoin_split_record() if type(self.blocks[-1]) is Prose else None
+        return section if record_section is None else record_section
 
     def _finish(self) -> None:
         """Make the decisions that depend on the whole file: which prefixes are known, and where sections end."""
@@ -243,8 +254,8 @@ class _Reader:
     def _rejoin_split_record(self) -> str | None:
         """Rejoin a record that was split because a person typed headings into its description.
 
-        The sign of that is a last block which has the history that the record above lacks. Returns the name of the
-        record's section, or None if nothing was rejoined.
+        That has happened if the block just read has a history, and the record above it has none. Returns the name of
+        the record's section, or None if nothing was rejoined.
         """
         blocks = self.blocks
         raw = blocks[-1].raw
@@ -253,7 +264,7 @@ class _Reader:
             return None
         start = len(blocks) - 1
         while start > 0 and type(blocks[start]) is Prose and len(blocks) - start <= _MAX_HEADINGS_IN_DESCRIPTION:
-            if section_of(blocks[start]) in _KNOWN_SECTIONS:
+            if section_of(blocks[start]) in _COLLAB_SECTIONS:
                 return None
             start -= 1
         record = blocks[start]
@@ -298,7 +309,7 @@ class _Reader:
         candidates = re.finditer(_CHECKLIST_TASK, raw) if b"]" in raw else ()
         for found in candidates:
             if b"]" not in found[0]:
-                break  # From a fence or a comment on, boxes may be examples.
+                break  # Checkboxes after a fence or a comment may be examples.
             starts.append((ChecklistTask, found.start()))
             if rest := re.compile(rb"\n(?=[^\r\n])").search(raw, found.end()):
                 starts.append((Prose, rest.end()))

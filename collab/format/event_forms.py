@@ -64,7 +64,7 @@ def count(noun: str = "", *, separator: str = ",") -> int | None:
 
 
 class Form:
-    """One wording of an event. `{names}` are placeholders, and `implied` has the values that the wording implies.
+    """One wording of an event. `{names}` are placeholders. `implied` has the values that the fixed words stand for.
 
     `…` matches any further words. A form with it is only for reading what people or earlier releases wrote.
     """

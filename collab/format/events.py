@@ -100,7 +100,7 @@ class Imported(HistoryEvent):
     def to_write(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         stated = super().to_write(values)
         if not (stated.get("comments") or stated.get("only_comments")):
-            # A count of none is left out, unless the source's own name could be taken for one with a count.
+            # A count of zero is left out, unless the source's name has " with " in it and could be misread.
             stated.pop("comments", None)
             if " with " in stated.get("source", ""):
                 stated["comments"] = 0
@@ -123,7 +123,7 @@ class Started(HistoryEvent):
 
 
 RunEnd = Literal["failed", "unfinished", "untried", "failed start"]
-"""How a run of `collab run` ended that did not finish its work. The last two use up no attempt.
+"""Why a run of `collab run` ended without finishing its work. The last two do not count as attempts.
 
 A start fails if `--prepare` fails, a command cannot be run, or an agent cannot log in.
 """
@@ -211,7 +211,7 @@ class Reopened(HistoryEvent):
     along_with: str = ""
     """The ID of the record whose reopening brought this one back."""
     needs: str = ""
-    """The gates that a merge found it had not passed, in words."""
+    """The gates that it still has to pass after a merge, in words."""
     reason: str = ""
     details = (Form("with {along_with}"), Form("for review, as it also needs {needs}"), Form("as {reason}"))
 
@@ -222,7 +222,7 @@ class Blocked(HistoryEvent):
 
 class _CalledOff(HistoryEvent):
     along_with: str = ""
-    """The ID of the record that was called off, and took this one with it."""
+    """The ID of the record whose cancellation also cancelled this one."""
     by_hand: bool = False
     """Whether somebody typed the status, and Collab has now ended the record's tasks."""
     dropped_by_document: bool = False
@@ -289,7 +289,7 @@ class Declined(HistoryEvent):
     """How many criteria the review added. The note ends with a bullet for each."""
     merge_failure: MergeCause | None = None
     held_code: str = ""
-    """If a person's comment held the merge: a hash of the branch's files at the time."""
+    """If a person's comment stopped the merge: a hash of the branch's files at the time."""
     details = (
         Form("with {item_count}"),
         Form("after a failed check", merge_failure="check"),
@@ -365,7 +365,10 @@ class Sealed(HistoryEvent):
 
 
 class Asked(HistoryEvent):
-    """A question was asked about the record. On a question: what it is about had been called off already."""
+    """A question was asked about the record.
+
+    In a question's own history, it says that its subject was already cancelled.
+    """
 
     question: str = ""
     about: str = ""
@@ -396,11 +399,11 @@ class Answered(HistoryEvent):
 
 
 class Planning(HistoryEvent):
-    """Breaking down the mission or phase was taken."""
+    """Somebody took on breaking the mission or phase down into tasks."""
 
 
 class Checking(HistoryEvent):
-    """Checking the mission or phase against its criteria was taken."""
+    """Somebody took on checking the mission or phase against its criteria."""
 
 
 class _BrokenDown(HistoryEvent):
@@ -552,7 +555,7 @@ class Deleted(HistoryEvent):
     below: str = ""
     """The ID or the heading that was above it, if that was not in the order of IDs."""
     undone_verb: str = ""
-    """If it went because the write that added it was undone: the verb of that write."""
+    """The verb of the write that had added the record, if undoing that write deleted it."""
     details = (
         Form("{id} ({uid})"),
         Form("{id} ({uid}) below {below}"),

@@ -81,7 +81,7 @@ class FieldTable:
         self.references = {name: each.codec.refers_to for name, each in self.by_name.items() if each.codec.refers_to}
         """For each field that refers to other records, the name of their kind."""
         self._by_standard_prefix = {f"- {each.key}": each for each in self.by_name.values()}
-        # Most lines recur from record to record, which makes reading a large ledger several times faster.
+        # Most lines recur from record to record, so caching them makes reading a large ledger several times faster.
         self._seen: dict[bytes, FieldLine] = {}
         self._nearest: dict[str, str | None] = {}
 
@@ -120,8 +120,9 @@ class FieldTable:
         valid = [item for item in items if item and not item.expected]
         pairs = [(item.field.name, item.value) for item in valid if item.field]
         values = dict(pairs)
-        usual = len(valid) == len(items) and len(values) == len(pairs) and "status" in values
-        return values if usual else None
+        all_are_valid = len(valid) == len(items)
+        has_repeats = len(values) < len(pairs)
+        return values if all_are_valid and not has_repeats and "status" in values else None
 
     def read_line(self, line: bytes) -> FieldLine | None:
         """Read one line. An unknown key needs a bullet and a space after its colon to count as a field."""

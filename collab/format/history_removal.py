@@ -9,11 +9,11 @@ from collab.format.record import Record
 
 def without_entries(raw: bytes, entries: Sequence[Entry]) -> bytes:
     """Return the text without these entries. If a line occurs several times, the latest goes first."""
-    left = Counter[Entry | None](entries)
+    to_remove = Counter[Entry | None](entries)
     kept, end = [], len(raw)
     for item in reversed(list(BULLET.finditer(raw))):
-        if left[entry := read_entry(item[0])] > 0:
-            left[entry] -= 1
+        if to_remove[entry := read_entry(item[0])] > 0:
+            to_remove[entry] -= 1
             kept.append(raw[item.end() : end])
             end = item.start() - (2 if raw.endswith(b"\r\n", 0, item.start()) else 1)
     return b"".join([raw[:end], *reversed(kept)]).rstrip(b"\r\n")

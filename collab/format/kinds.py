@@ -70,7 +70,7 @@ class Task(Claimable):
     due_date: date | None = field("due", v.DATE, None, lenient=True)
     outcome: str | None = field("outcome", v.OUTCOME, None)
     returns_to: str | None = field("returns to", v.NAME, None)
-    """Who set the task aside to wait for something, and gets it back."""
+    """The agent who set the task aside to wait for something, and who gets it back afterwards."""
 
 
 class Mission(Claimable):
@@ -91,7 +91,7 @@ class Plan(Record):
 
 
 class Phase(Claimable):
-    """A stage of the plan that lists it. It stays `todo`, and finishes with its tasks, unless closed."""
+    """A stage of the plan that lists it. It is over when its tasks are. Its status stays `todo` unless it is closed."""
 
     kind, section, prefix = "phase", "Plans", "PHASE"
 

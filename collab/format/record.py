@@ -35,7 +35,7 @@ _FENCE_OR_COMMENT = re.compile(rb"\n {0,3}(?:```|~~~|<!--)")
 _STRAY_STATUS = rb"(?i)\n *(?:[-*+] +)?\W{0,2}status\W{0,2}:"
 _FIRST_STAMP = re.compile(rb"\n\*\*History\*\*\s+[-*+] +([0-9-]{10}T[0-9:]{8}Z) @")
 _STAMPS = rb"\n(?:[-*+] ([0-9-]{10}T[0-9:]{8}Z) @|[ \t]{0,4}[-*+][ \t]+[0-9]{4}-)"
-"""Captures the time of each dated list item if it is as Collab writes it, and otherwise an empty string."""
+"""Matches each dated list item. The group is its time, or empty if that is not in Collab's own format."""
 _CLOSING_HASHES = r"\s#+\Z"
 
 
@@ -121,7 +121,7 @@ class Record(Frozen, Block, HasStatus):
     """The ID in the one spelling under which a ledger finds it."""
     finished: bool
     holder: str | None
-    """The agent who holds the record. Unlike `claimed_by`, it is None in a status in which a claim does not count."""
+    """The agent who holds the record. Unlike `claimed_by`, it is None if the status cannot have a claim."""
     status: str = ""
     claimed_by: str | None = None
     lease: Lease | None = None
@@ -331,7 +331,7 @@ class Record(Frozen, Block, HasStatus):
 
     @cached_property
     def last_stamp(self) -> bytes:
-        """The time `updated` as Collab writes it, or empty. It is usually found without parsing the history."""
+        """The time of the latest history line, as text, or empty. It is usually found without parsing the history."""
         label = self.raw.rfind(b"\n**History**")
         stamps: list[bytes] = re.compile(_STAMPS).findall(self.raw, max(label, 0))
         if not stamps or (label >= 0 and b"" not in stamps):

@@ -10,7 +10,7 @@ R = TypeVar("R", bound=Record)
 
 
 def prose_below(record: Record) -> Block:
-    """Return what a person typed below the record's history. It is not part of the record, and stays if that goes."""
+    """Return what a person typed below the record's history. It stays in the file if the record is removed."""
     return Block(record.raw[history_end(record) :].lstrip(b"\r\n"))
 
 
@@ -31,7 +31,7 @@ def inserted_below(document: Document, above: Block, record: Record) -> bytes:
     """Return the file with a deleted record put back below the block `above`."""
     lead, blocks, gaps = document.layout
     data = document.data
-    # What a person had typed below the record stayed, and is now the end of the block above.
+    # Prose below the record was not deleted with it, and is now at the end of the block above.
     prose = prose_below(record).raw
     stayed = bool(prose) and above.raw.endswith(prose)
     text = record.raw[: history_end(record)] if prose and prose in data else record.raw

@@ -91,8 +91,11 @@ def _misread(old: Record, new: Record, values: Mapping[str, Any], log: Sequence[
     read["fields"] = _by_word(new.fields)
     for name, value in intended.items():
         known = old.table.by_name.get(name)
+        if value == read[name]:
+            continue
         # A time is written to the second, and hours to a few digits.
-        if value != read[name] and not (known and value and known.codec.read(known.codec.write(value)) == read[name]):
+        is_only_rounded = known and value and known.codec.read(known.codec.write(value)) == read[name]
+        if not is_only_rounded:
             yield known.key if known else name
     if len(new.faults) > len(old.faults):
         yield "fields"

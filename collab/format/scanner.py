@@ -1,4 +1,4 @@
-"""Finding the headings that a Markdown reader would see, and the damage that could hide some."""
+"""Finding the headings that a Markdown reader would see, and any open fence or conflict marker that may hide some."""
 
 import re
 from typing import NamedTuple

@@ -24,7 +24,7 @@ _UID_FROM_COLLAB = SYSTEM.encode() + _UID
 _FAILED_START = Left(run="failed start").detail.encode()
 _HANDOVERS = Released.marker, Postponed.marker, Commented(is_handover=True).detail.encode()
 _REVOKED_CLAIM = f" {Forced.word}: {Forced(holder='@').note}".encode()
-"""As much of the line as is fixed, because a longer text is faster to search for."""
+"""The whole fixed part of the line, because a longer text is faster to search for."""
 _REVOKED_BY_DELETION = Forced(holder="@").note.encode()
 
 
@@ -74,7 +74,7 @@ def may_have_two_uids(record: Record) -> bool:
     return record.raw.count(_UID) > 1
 
 
-def may_be_named_by_collab(record: Record) -> bool:
+def may_have_id_from_collab(record: Record) -> bool:
     """Whether the record may have been typed by hand, and got its uid from a later write."""
     return _UID_FROM_COLLAB in record.raw
 

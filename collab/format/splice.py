@@ -42,7 +42,7 @@ def splice(document: Document, replaced: Mapping[Block, Block | None], added: Se
     if len(data) > MAX_LEDGER_BYTES:
         raise Invalid("too-large", "the ledger would be larger than 64 MB", "run `collab archive` first")
     result = Document(data, layout, document.front, document.scan)
-    # Records put in the place of records, or after the last one, leave the structure as it was.
+    # Replacing or appending records does not change the file's structure, so it need not be parsed again.
     keeps_structure = all(isinstance(block, Record | ProjectHistory) for block in (*replaced.values(), *added))
     if keeps_structure and not document.scan.hidden and (not closing or closing == gaps[-1]):
         return result
@@ -50,7 +50,7 @@ def splice(document: Document, replaced: Mapping[Block, Block | None], added: Se
     if parsed.damage and not document.damage:
         message = f"the file is typed in such a way that after this change {parsed.damage[0].message}"
         raise Invalid("would-garble", message, "make the change in the file")
-    if parsed.front is document.front:  # With another ID prefix, other headings would rightly be records.
+    if parsed.front is document.front:  # A new ID prefix may rightly change which headings are records.
         _check_records_read_the_same(layout.blocks, parsed.layout.blocks)
     return parsed
 

@@ -48,9 +48,9 @@ class Category(StrEnum):
     """In force, or not settled yet, as an active mission or an unanswered question is."""
     PAUSED = PAUSED
     DONE = DONE
-    """It has run its course, though not always with success."""
+    """Finished, though not always with success."""
     CANCELLED = CANCELLED
-    """Called off before its end."""
+    """Stopped for good before it was finished."""
 
 
 FINISHED = (Category.DONE, Category.CANCELLED)
@@ -64,7 +64,7 @@ class Status(NamedTuple):
     leads_to: tuple[str, ...] = ()
     """The statuses that Collab may change it to. A person can type any."""
     can_be_held: bool = False
-    """Whether a claim counts. If not, a status that was typed wins over a leftover claim."""
+    """Whether a record in this status can have a holder. If not, any leftover claim is ignored."""
 
 
 class Lifecycle:
@@ -197,7 +197,7 @@ class HasStatus:
 
     @property
     def is_done(self) -> bool:
-        """Whether it has run its course. That includes a resolved ticket and an answered question."""
+        """Whether it was finished and not cancelled. That includes a resolved ticket and an answered question."""
         return self.category == DONE
 
     @property

@@ -3,7 +3,7 @@
 Three techniques do that, and Markdown readers understand them all:
 
 - A word that Markdown would take for markup, such as a glob, is put in a code span. An empty comment follows it,
-  which tells these backticks from the ones that were given. No formatter changes either.
+  which shows that Collab added the backticks. No formatter changes a code span or a comment.
 - Character references replace the characters that cannot be in the file as they are.
 - Block quotes go around lines that look like headings, fields or fences.
 """
@@ -75,15 +75,13 @@ def escape(text: str) -> str:
 def escape_line(text: str) -> str:
     """Like `escape`, for a place that holds one line."""
     if "\n" in text:
-        unambiguous = "`" not in text
-        return _LINE_BREAK.join(
-            _escape_prose(line, False) if unambiguous else _escape_unsafe(line) for line in text.split("\n")
-        )
-    return (
-        _escape_trailing_blanks(_escape_prose(text, _code_is_unambiguous(text)))
-        if re.search(_MAY_NEED_ESCAPING, text)
-        else text
-    )
+        lines = text.split("\n")
+        if "`" in text:
+            return _LINE_BREAK.join(map(_escape_unsafe, lines))
+        return _LINE_BREAK.join(_escape_prose(line, unambiguous=False) for line in lines)
+    if not re.search(_MAY_NEED_ESCAPING, text):
+        return text
+    return _escape_trailing_blanks(_escape_prose(text, _code_is_unambiguous(text)))
 
 
 def escape_title(text: str) -> str:
@@ -139,7 +137,10 @@ def _reference_to(found: re.Match[str]) -> str:
 
 
 def _without_markdown(text: str, hidden: str, also: str = "") -> str:
-    """Escape text as one line. Characters in `hidden` become references, and words with one of `also` code spans."""
+    """Escape text as one line.
+
+    Each character in `hidden` becomes a reference. A word with a character in `also` is put in a code span.
+    """
     if re.fullmatch(_ONLY_WORDS, text) and not any(each in text for each in hidden):
         return text
     references = {ord(each): reference(each) for each in hidden} | {ord("\n"): _LINE_BREAK}

@@ -139,7 +139,8 @@ def listing(item: Codec, separators: str = ",") -> Codec:
 
     def write(values: Iterable[Any]) -> str:
         text = ", ".join(map(item.write, values))
-        return reference(text[0]) + text[1:] if text and (text[0] == "[" or text.lower() in _WORDS_FOR_NONE) else text
+        would_be_misread = text and (text[0] == "[" or text.lower() in _WORDS_FOR_NONE)
+        return reference(text[0]) + text[1:] if would_be_misread else text
 
     def accept(values: str | Iterable[Any]) -> tuple[Any, ...]:
         if isinstance(values, Mapping) or not isinstance(values, Iterable):

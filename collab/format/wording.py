@@ -30,7 +30,7 @@ def wording(text: str) -> str:
         return " ".join(text.split())
     result = re.sub(_ADDRESS, r"\1", " ".join(_lines(text)))
     result = " ".join((result.replace("|", " ") if re.search(_TABLE, text) else result).split())
-    # One `*` or `_` is no emphasis, and neither are those of `snake_case_words` alone.
+    # Emphasis needs two marks, and underscores inside `snake_case_words` are not marks.
     if result.count("*") + result.count("_") > 1 and re.search(_MARK_BESIDE_A_WORD, result):
         result = re.sub(_EMPHASIS, "*", result)
     return result

@@ -1,4 +1,4 @@
-"""Adjusting one side of a merge beforehand, so that the merge sees the change that was meant."""
+"""Adjusting one side before a merge, so that it differs from the base only by what its author changed."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -54,4 +54,4 @@ def with_ids_of(ledger: Ledger, copy: Ledger) -> Ledger:
 
 def _records_given_ids(ledger: Ledger) -> dict[str, Record]:
     """Return the records that may have been typed without an ID and given one by Collab, keyed by uid."""
-    return {record.uid: record for record in ledger.records.values() if skim.may_be_named_by_collab(record)}
+    return {record.uid: record for record in ledger.records.values() if skim.may_have_id_from_collab(record)}

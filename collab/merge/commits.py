@@ -25,7 +25,7 @@ from collab.model.ledger import Ledger
 
 
 class AlreadyMerged(NamedTuple):
-    """Checksums of the passages that must not be merged again, or at all, as with those of a revert."""
+    """Checksums of the passages that a merge must skip: those that it has merged before, and those of a revert."""
 
     surely: Set[int] = frozenset()
     """The branch contains the same commit that brought these passages before."""
@@ -40,7 +40,7 @@ class MergedCommit(NamedTuple):
     kept: Sequence[str] = ()
     """The IDs of the records that stay although the branch dropped them, because it left no tombstone."""
     restored_gates: Sequence[str] = ()
-    """The tasks, or "the project", whose gate was lifted here and is back because the branch may have set it again."""
+    """The tasks, or "the project", that got back a gate which was lifted here: the branch may have set it again."""
 
 
 def merge_commit(
@@ -76,7 +76,7 @@ def merge_commit(
 
 
 def only_adds(base: Ledger, commit: Ledger) -> bool:
-    """Whether the commit has every record and history line of `base`, so that none of its changes need filtering."""
+    """Whether the commit has every record and history line of `base`, so that `_ChangeFilter` is not needed."""
     changes = diff(base, commit)
     has_lost = changes.dropped_events or any(each.after is None or each.dropped for each in changes.records)
     return not (has_lost or commit.duplicates)

@@ -13,7 +13,7 @@ from collab.model.references import links_of, relinked
 def split_into_sides(ledger: Ledger, earlier: Ledger) -> tuple[bytes, bytes, bytes]:
     """Return the texts of a base, ours and theirs, whose merge is `ledger` with a distinct ID for each record.
 
-    Ours gets those of the duplicates, and of the links to them, that `earlier` had. Theirs gets the rest.
+    Ours gets the duplicate records that `earlier` had, and the links to them that it had. Theirs gets the rest.
     """
     duplicated = ledger.duplicates
     old = {record.uid: record for record in earlier.records.values()}

@@ -33,7 +33,7 @@ def lifts_a_gate(base: Ledger, save: Ledger) -> bool:
 
 
 def with_gates_of(base: Ledger, save: Ledger, other: Ledger) -> Ledger:
-    """Return the save with each gate of `base` that neither it nor `other` has.
+    """Return the save after putting back each gate that `base` has, and that both the save and `other` lack.
 
     The save may have been made from `other`, in which case its author never saw those gates and did not lift them.
     """

@@ -35,7 +35,7 @@ def merge_histories(
 ) -> bytes:
     """Return the lines of both sides in order of time, without those that a side removed.
 
-    With `last`, the lines that only that side has follow the other side's, whatever their times. A verdict applies
+    If `last` names a side, its new lines go after the other side's new lines, whatever their times. A verdict applies
     to the submission above it, so each side's submission and verdicts must stay together.
     """
     order = _merge_line_order(base, ours, theirs, last)

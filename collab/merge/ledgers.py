@@ -64,26 +64,26 @@ def merge(
 
     `earlier` is called only if a side has removed a record that the other side has and the base lacks.
 
-    Everything that a side added is in the result. Raises Damaged if a side has damage of unknown extent, or if the
-    changes of both together would cause such damage.
+    Everything that a side added is in the result. Raises Damaged if a side has `Document.damage`, or if the
+    changes of both together would cause some.
     """
     for name, side in (("our", ours), ("their", theirs)):
         for problem in side.document.damage:
             message = f"{name} version cannot be merged: on line {problem.line}, {problem.message}"
             raise Damaged(problem.code, message, problem.hint)
-    # One side may have given an ID to what the other still has as it was typed.
+    # One side may have given an ID to a hand-typed task that still has none on the other side.
     base = base and with_ids_of(ours, with_ids_of(theirs, base))
     ours, theirs = with_ids_of(theirs, ours), with_ids_of(ours, theirs)
     documents = [side.document for side in (base or ours, ours, theirs)]
     old = BlockIndex(_with_lf(base or Ledger.parse(b"")))
     mine, other = (BlockIndex(_with_lf(side), old) for side in (ours, theirs))
     context = MergeContext(winner, now or _time_of_last_change(old, mine, other))
-    work = _Merge(old, mine, other, context, keep_ids, earlier)
-    ledger = work.result(live, archive)
+    merger = _Merge(old, mine, other, context, keep_ids, earlier)
+    ledger = merger.result(live, archive)
     if merge_value(*(document.newline for document in documents)) == b"\r\n":
         ledger = Ledger.parse(ledger.to_bytes().replace(b"\n", b"\r\n"), ours)
     ledger.attach_archive(ours.archive)
-    return Merged(ledger, context.clashes, work.renumbered, context.conflicts)
+    return Merged(ledger, context.clashes, merger.renumbered, context.conflicts)
 
 
 def _with_lf(ledger: Ledger) -> Ledger:
@@ -200,7 +200,7 @@ class _Merge:
         return spliced_with_uid(record, {}, log) if log else record
 
     def _prose_below_removed(self, name: Identity, numbering: Numbering) -> bytes:
-        """Return the prose that was added below a removed record, except what the side that removed it also added."""
+        """Return the prose that was added below a removed record, leaving out any that the removing side has too."""
         paragraphs = self.removals.prose.get(name, [])
         # If the base lacks the record, there is no way to tell which of its words are new.
         if name in self.base.blocks:

@@ -14,7 +14,7 @@ from collab.model.ledger import Ledger
 from collab.model.tombstones import RemovedRecord, removed_records
 
 Identity = tuple[str, ...]
-"""Names a block in every version: its type, such as "record" or "section", then whatever tells it from others."""
+"""Names a block in every version: its type, such as "record" or "section", then what makes it unique."""
 
 _SINGLETON_NAMES: dict[type[Block], str] = {FrontMatter: "settings", AgentsTable: "agents", ProjectHistory: "history"}
 
@@ -69,8 +69,7 @@ def _identities(blocks: list[Block]) -> list[Identity]:
 def _made_distinct(names: list[Identity], blocks: list[Block], base: BlockIndex | None) -> list[Identity]:
     """Extend the identities that several blocks share, so that each is unique.
 
-    A record that a person copied shares its uid with the original, which is the one that still has its ID from the
-    base.
+    A record that a person copied has the same uid as the original. The original is the one whose ID is in the base.
     """
     counts = Counter(names)
     if len(counts) == len(names):

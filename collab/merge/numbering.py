@@ -62,7 +62,7 @@ class Numbering:
             # Two records that shared an ID before the merge are left for `repair`.
             clashes = rival != name and not (rival in side.records and side.records[rival].key == record.key)
             remover, removal = removed.get(record.key, (side, None))
-            # The ID may also belong to a record that the opposite side removed, and that this side did not.
+            # The ID may also have belonged to a different record, which only the opposite side has removed.
             if removal and remover is not side and removal.uid not in side.removed:
                 clashes |= side is not id_owner or removal.archived
             self.ids[name] = record.id

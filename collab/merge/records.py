@@ -87,7 +87,7 @@ class _Merge:
     def __init__(self, base: Record | None, ours: Record, theirs: Record, context: MergeContext) -> None:
         self.context = context
         self.is_copy = base is None and ours.created == theirs.created
-        """Whether one side copied the record from the other after the base. Only the histories show when."""
+        """Whether the base lacks the record because one side copied it from the other later."""
         # All are read as our kind, which depends on the section that a record is in.
         self.base, self.ours, self.theirs = (
             RecordParts(each if type(each) is type(ours) else ours.reread(each.raw, each.id))
@@ -105,7 +105,7 @@ class _Merge:
         """The history lines that only one side has, and that the base lacks too."""
         self.texts: dict[str, bytes] = {}
         self.values: dict[str, Any] = {}
-        """The merged values that may be on neither side, so that their text has to be written."""
+        """Merged values, such as lists, that may differ from both sides. They are written into the result last."""
         self.notes: list[Entry] = []
 
     def result(self) -> Record:
@@ -128,16 +128,16 @@ class _Merge:
     def _other(self, side: RecordParts) -> RecordParts:
         return self.theirs if side is self.ours else self.ours
 
-    def _new_lines_about(self, side: RecordParts, concerns: Callable[[Entry], bool]) -> list[Entry]:
-        """Return the side's new history lines for which `concerns` is true."""
-        return list(filter(concerns, self.new_lines[side]))
+    def _new_lines_about(self, side: RecordParts, is_relevant: Callable[[Entry], bool]) -> list[Entry]:
+        """Return the side's new history lines for which `is_relevant` is true."""
+        return list(filter(is_relevant, self.new_lines[side]))
 
-    def _side_ahead(self, concerns: Callable[[Entry], bool]) -> RecordParts | None:
-        """Return the side, if any, whose history has all the other's lines on this subject and further ones."""
+    def _side_ahead(self, is_relevant: Callable[[Entry], bool]) -> RecordParts | None:
+        """Return the side that already has the other's changes on this subject and has made later ones, or None."""
         for side in (self.ours, self.theirs):
             other = self._other(side)
-            if self._new_lines_about(side, concerns) and not self._new_lines_about(other, concerns):
-                before, after = (list(filter(concerns, each.record.history)) for each in (self.base, other))
+            if self._new_lines_about(side, is_relevant) and not self._new_lines_about(other, is_relevant):
+                before, after = (list(filter(is_relevant, each.record.history)) for each in (self.base, other))
                 if self.is_copy or entries_not_in(after, before):
                     return side
         return None
@@ -174,8 +174,10 @@ class _Merge:
         def changed_status(side: RecordParts) -> bool:
             old, record, other_events = self.base.record, side.record, status_events[self._other(side)]
             still_holds = record.lease != old.lease and status_and_claim.was_renewed_before_expiry(record, other_events)
-            gives_way = other_events and status_and_claim.differs_only_in_lease_or_branch(old, record)
-            return bool(status_events[side]) or (state(side) != state(self.base) and not gives_way) or still_holds
+            only_claimed_again = other_events and status_and_claim.differs_only_in_lease_or_branch(old, record)
+            return (
+                bool(status_events[side]) or (state(side) != state(self.base) and not only_claimed_again) or still_holds
+            )
 
         def rank(side: RecordParts) -> tuple[Any, ...]:
             by_hand = not status_events[side] and state(side) != state(self.base)
@@ -204,7 +206,7 @@ class _Merge:
             return status_winner.text(name)
         return merge_value(*(side.text(name) for side in self.sides))
 
-    def _claims_with_merge(self) -> set[Entry]:
+    def _claims_that_set_merge_into(self) -> set[Entry]:
         """Return the claims that may have set `merge into`, which `collab run` does without a line of its own."""
         histories = (side.record.history for side in self.sides if side.value("merge_into"))
         return {
@@ -212,14 +214,17 @@ class _Merge:
         }
 
     def _merge_part(self, name: str) -> bytes:
-        """Return the merged text of the title, a field or a part. A merged list is also put in `self.values`."""
+        """Return the merged text of the title, a field or a part, by the first of the rules below that applies.
+
+        For a list, the merged items go into `self.values`, and the text is that of the side to write them into.
+        """
         ours, theirs = self.ours, self.theirs
         base_text, our_text, their_text = texts = [side.text(name) for side in self.sides]
         base_value, our_value, their_value = values = [side.value(name) for side in self.sides]
         label = ours.label(name)
-        claims = self._claims_with_merge() if name == "merge_into" else ()
+        claims = self._claims_that_set_merge_into() if name == "merge_into" else ()
 
-        def concerns(entry: Entry) -> bool:
+        def is_relevant(entry: Entry) -> bool:
             if isinstance(entry, events.Unlinked):
                 return name in ours.record.table.references
             if isinstance(entry, events.Edited):
@@ -228,29 +233,35 @@ class _Merge:
 
         def rank(side: RecordParts) -> tuple[Any, ...]:
             """The stricter gate wins, then a hand edit (which has no history line), then the later change."""
-            lines = self._new_lines_about(side, concerns)
+            lines = self._new_lines_about(side, is_relevant)
             return status_and_claim.strictness(name, side.value(name)), not lines, [entry.at for entry in lines[-1:]]
 
-        # A history line does not say which custom field it is about.
-        ahead = self._side_ahead(concerns)
+        # 1. A side wins if its history shows that it had the other's change, and then made another. That cannot
+        # drop a new custom field, because an `edited` line does not say which custom field it is about.
+        ahead = self._side_ahead(is_relevant)
         if ahead and (ahead.text(name) or base_text or not name.startswith("+")):
             return ahead.text(name)
+        # 2. Only one side changed the text.
         if base_text in (our_text, their_text):
             return merge_value(*texts)
-        known = ours.record.table.by_name.get(name)
-        readable = not any(item.expected for side in (ours, theirs) for item in side.items.get(name, ()))
+        declared_field = ours.record.table.by_name.get(name)
+        both_are_readable = not any(item.expected for side in (ours, theirs) for item in side.items.get(name, ()))
+        # 3. The sides changed different lines of a part, which is anything but the title and the fields.
         if name not in ours.fields + theirs.fields and name != "title" and (text := self._merge_by_lines(name, texts)):
             return text
+        # 4. Criteria are merged one by one.
         if name == "criteria":
             self.values[name] = _merge_criteria(*values)
             return their_text if their_value == self.values[name] != our_value else our_text or their_text
-        if readable and our_value == their_value:
+        # 5. The sides differ only in how they spell the value, or one of them has only respelled it.
+        if both_are_readable and our_value == their_value:
             return our_text
-        if readable and base_value in (our_value, their_value):
+        if both_are_readable and base_value in (our_value, their_value):
             return their_text if our_value == base_value else our_text
-        if not (readable and known and known.codec.many):
+        # 6. Two different values are a clash, unless they are lists, which are merged item by item.
+        if not (both_are_readable and declared_field and declared_field.codec.many):
             return self._settle_clash(label, lambda side: side.value_as_text(name), rank).text(name)
-        self.values[name] = _merge_list(*values, same=key_of if known.codec.refers_to else str)
+        self.values[name] = _merge_list(*values, same=key_of if declared_field.codec.refers_to else str)
         return their_text if their_value == self.values[name] else our_text or their_text
 
     def _merge_by_lines(self, name: str, texts: list[bytes]) -> bytes | None:

@@ -28,12 +28,12 @@ class Removals:
         self.prose: dict[Identity, list[bytes]] = {}
         """The paragraphs that a person has added below a removed record, and that are no part of it."""
         sides: dict[Side, tuple[BlockIndex, BlockIndex]] = {"theirs": (ours, theirs), "ours": (theirs, ours)}
-        for side, (retainer, remover) in sides.items():
-            without_base = _removed_without_base(base, retainer, remover) if earlier else {}
+        for side, (keeper, remover) in sides.items():
+            without_base = _removed_without_base(base, keeper, remover) if earlier else {}
             guessed_bases = likeliest_bases(without_base, earlier(side)) if earlier and without_base else {}
-            for name in retainer.records.keys() - remover.records.keys():
-                record, old = retainer.records[name], base.records.get(name)
-                removal = _removal_of(record, old, retainer, remover)
+            for name in keeper.records.keys() - remover.records.keys():
+                record, old = keeper.records[name], base.records.get(name)
+                removal = _removal_of(record, old, keeper, remover)
                 if old is None and removal == base.removed.get(record.uid):
                     continue  # It is new, or this side has brought it back.
                 if removal is None and old is None:
@@ -52,22 +52,20 @@ class Removals:
                     self.prose[name] = new
 
 
-def _removed_without_base(base: BlockIndex, retainer: BlockIndex, remover: BlockIndex) -> dict[str, Record]:
-    """Return the retainer's records that the base lacks and the other side has removed, keyed by uid."""
-    records = (
-        retainer.records[name] for name in retainer.records.keys() - remover.records.keys() - base.records.keys()
-    )
+def _removed_without_base(base: BlockIndex, keeper: BlockIndex, remover: BlockIndex) -> dict[str, Record]:
+    """Return the keeping side's records that the base lacks and the other side has removed, keyed by uid."""
+    records = (keeper.records[name] for name in keeper.records.keys() - remover.records.keys() - base.records.keys())
     return {
         record.uid: record
         for record in records
-        if _removal_of(record, None, retainer, remover) not in (None, base.removed.get(record.uid))
+        if _removal_of(record, None, keeper, remover) not in (None, base.removed.get(record.uid))
     }
 
 
-def _removal_of(record: Record, old: Record | None, retainer: BlockIndex, remover: BlockIndex) -> RemovedRecord | None:
+def _removal_of(record: Record, old: Record | None, keeper: BlockIndex, remover: BlockIndex) -> RemovedRecord | None:
     """Return how the other side removed the record. Return None if this side knew that and brought it back."""
     removal = remover.removed.get(record.uid)
-    if removal is None or retainer.removed.get(record.uid) == removal:
+    if removal is None or keeper.removed.get(record.uid) == removal:
         return None
     return removal if old or removal.key == record.key else None
 

@@ -42,7 +42,7 @@ def merge_save(base: Ledger, ledger: Ledger, save: Ledger, archive: Ledger | Non
 
 
 def without_unknown_records(ledger: Ledger, base: Ledger, save: Ledger) -> tuple[Ledger, Ledger]:
-    """Return `base`, a stranger's version, and a save made from it, both without the records that the ledger lacks."""
+    """Return `base` and `save` without the records that the ledger lacks. `base` is a version by a stranger."""
     unknown = {each.record.uid for each in diff(ledger, base).records if each.before is None}
     base, save = (
         with_blocks(side, {record: None for record in side.records.values() if record.uid in unknown})
@@ -112,7 +112,7 @@ def _checksums(blocks: Sequence[Block]) -> tuple[int, ...]:
 def _without_later_writes(base: Ledger, save: Ledger) -> Ledger:
     """Return the base without what was written after the save's newest history line.
 
-    A save can be older than every known version. What it lacks for that reason was not cut out by its author.
+    A save can be older than every known version. Its author never saw the later writes, and so did not delete them.
     """
     changes = diff(base, save)
     lost = {each.before: each.dropped if each.after else each.before.history for each in changes.records if each.before}

@@ -84,8 +84,8 @@ def merge_agent_tables(base: bytes, ours: bytes, theirs: bytes, context: MergeCo
         agent = _merge_agent(base_agent or Agent(name), our_agent, their_agent, context, events)
         if agent and agent != merged.agents[name]:
             merged = merged.with_agent(agent)
-    # Preserve what found no place, such as a change to an agent that the other side removed. That change must not
-    # give the agent its rights back.
+    # Keep in History the text that could not be merged, such as a change to an agent that the other side removed. That
+    # change must not give the agent its rights back.
     events += entries_to_keep(find_unmerged_text(base, [Block(ours), Block(theirs)], merged.raw), "", events, context)
     return merged.raw
 

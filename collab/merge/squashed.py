@@ -1,4 +1,4 @@
-"""Finding a base for a record that both sides got after their common version, as happens with a squash.
+"""Finding a base for a record that both sides have had although their common version lacks it, as after a squash.
 
 If one side has removed such a record, only that side's earlier versions can show what the other side has changed in
 it.

@@ -20,7 +20,7 @@ _WORD = re.compile(r"0*([^\W_]+|[^\s\x00-\xff])")
 def find_unmerged_text(
     base: bytes, sides: Sequence[Block | None], merged: bytes, replaced_ids: Collection[str] = ()
 ) -> str:
-    """Return the lines that a side added or that no side removed, and that have a word which `merged` lacks.
+    """Return the sides' lines that have a word which `merged` lacks, apart from lines that a side removed.
 
     `replaced_ids` are IDs that the merge has renumbered, and so are not expected in the result.
     """

@@ -47,7 +47,7 @@ class Draft(Ledger):
 
     def view_to_start_from(self, view: View[Any]) -> ViewState | None:
         if self._committed:
-            # The reply is being worded. Build the view on the committed version, which the next call starts from.
+            # The write is done. Build the view on the committed version, so that the next call can reuse it.
             return view(self._committed), ()
         if len(self.steps) > view.max_pending or not self.has_same_view_inputs(self.base):
             return None

@@ -11,11 +11,11 @@ if TYPE_CHECKING:
 
 
 class ServerExit(NamedTuple):
-    """The death of the MCP server that was working under an agent's name."""
+    """Says that the MCP server which was working under an agent's name has exited."""
 
     at: datetime
     claims: Collection[str]
-    """The keys of the records that were taken through it."""
+    """The keys of the records that were claimed through that server."""
 
 
 def _no_redactions() -> "Redactions":

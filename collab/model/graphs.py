@@ -1,6 +1,6 @@
 """Cycles and orders in any directed graph. Nothing here knows about tasks, and nothing recurses.
 
-`graphlib` does not serve: it needs the whole graph up front, and reports only one cycle. A write must look only at
+`graphlib` is not enough: it needs the whole graph up front, and reports only one cycle. A write must look only at
 what it can reach, and a ledger that was edited by hand may have many cycles.
 """
 
@@ -88,7 +88,7 @@ def edges_to_cut(
 ) -> list[tuple[N, N]]:
     """Return the edges to remove so that no cycle can be reached from `starts`. Each lies on a cycle.
 
-    A cycle none of whose edges may be cut is left as it is.
+    A cycle stays if none of its edges may be cut.
     """
     cut: list[tuple[N, N]] = []
     finished: set[N] = set()

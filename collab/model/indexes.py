@@ -20,7 +20,7 @@ Groups = dict[str, dict[str, None]]
 class Index(Generic[R]):
     """The records of one kind, grouped under the labels that the function `labels` returns for each.
 
-    `having` names attributes of which a record needs at least one to get a label, so that the others can be skipped.
+    `having` is only for speed: a record in which all those attributes are empty has no label, and is skipped.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""A subtask waits for whatever its ancestors wait for, unless that in turn waits for the subtask.
+"""A subtask waits for whatever its ancestors wait for, except for anything that itself waits for the subtask.
 
 Linking each subtask to each prerequisite of each ancestor would take quadratic time. So a subtask links to one
 `Inherited` node, which represents all that its parent passes down. That node links to the grandparent's in turn.
@@ -41,7 +41,7 @@ class NotInherited(NamedTuple):
     cut_from_parent: set[str]
     """One task of each hand-typed cycle of parents. It is treated as having no parent."""
     own_descendants: set[tuple[str, str]]
-    """Pairs of a parent and a prerequisite that is its own descendant, which it waits for in any case."""
+    """Pairs of a parent and one of its descendants that it depends on. A parent waits for those in any case."""
     cycles: dict[Node, int]
     """The nodes that would wait for each other if everything were inherited, each with the number of its cycle."""
 
@@ -130,7 +130,7 @@ def _build_task_tree(ledger: Ledger) -> TaskTree:
             found += children.get(key, ())
         return [*found, Inherited(parents[key])] if key in parents else found
 
-    # Inheriting can create a cycle only at a parent that waits for more than its subtask does by itself.
+    # Inheriting can create a cycle only if the parent has prerequisites, or is in another phase than its subtask.
     starts = [key for key, _ in links]
     starts += [key for child, key in parents.items() if _phase(records[key]) not in (None, _phase(records[child]))]
     return TaskTree(

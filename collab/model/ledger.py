@@ -120,7 +120,7 @@ class Ledger(Frozen):
         vars(self).update(attributes)
 
     def attach_archive(self, load: "Callable[[], Ledger | None]") -> None:
-        """Set the function that loads the archive. Only the code that parsed the ledger may, before it shares it."""
+        """Set the function that loads the archive. Call this only on a new ledger that no other code has yet."""
         self._set(archive=load)
 
     @staticmethod

@@ -17,7 +17,7 @@ MIN_REDACTED_LENGTH = 6
 
 
 class LineFingerprint(NamedTuple):
-    """What is stored for one redacted line. The first three values avoid hashing a text at every offset."""
+    """What is stored for one redacted line. The first three values rule out most offsets without hashing."""
 
     initial: str
     first_word_length: int

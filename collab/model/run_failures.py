@@ -69,7 +69,7 @@ def has_output(entry: Entry) -> bool:
 
 
 def unresolved_failures(record: Record) -> list[Entry]:
-    """Return the lines whose output the work still needs: the merge that sent it back, and the latest run since.
+    """Return the failures that still matter: the merge that sent the work back, and the latest run since.
 
     A later failed start is listed as well as that run, not instead of it.
     """

@@ -10,7 +10,7 @@ UNDO, ARCHIVE, REDACT = "undo", "archive", "redact"
 HAND_EDIT = "hand edit"
 """The verb of a save of the file."""
 RESTORE = "restore"
-"""The verb of a write that put back what the file lacked. Undoing it accepts the file as it was."""
+"""The verb of a write that put missing text back into the file. Undoing it removes that text again."""
 
 
 class Write(NamedTuple):
@@ -23,6 +23,6 @@ class Write(NamedTuple):
     undoes: int
     """The number of the write that this one takes back, else 0."""
     after_upkeep: Mapping[str, str]
-    """The text, by ID, of each of those records that upkeep changed first. An undo goes back only to that text."""
+    """If upkeep changed one of those records just before the caller did: its text in between, which undo restores."""
     ledgers: Callable[[], tuple[Ledger, Ledger]]
     """Loads the ledger before and after the write."""

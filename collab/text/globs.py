@@ -38,7 +38,7 @@ _index_of = lru_cache(maxsize=256)(_PathIndex)
 
 
 def first_overlap(theirs: tuple[str, ...], mine: tuple[str, ...]) -> str | None:
-    """One of `theirs` that can name the same file as one of `mine`."""
+    """Return a path of `theirs` that can name the same file as one of `mine`."""
     index = _index_of(theirs)
     return next(filter(None, map(index.overlapping, mine)), None)
 
@@ -76,13 +76,16 @@ def _covers(ended: _Parts, rest: _Parts) -> bool:
 
 @lru_cache(maxsize=4096)
 def _parts(path: str) -> _Parts:
-    """In lower case, as on macOS and Windows. What is cut off past the limits only makes the path cover more."""
+    """Split a path into names, in lower case because macOS and Windows ignore case.
+
+    A path that is too deep is cut short, and a name that is too long becomes `*`. Both only make it match more files.
+    """
     parts = [part for part in path.strip("`").replace("\\", "/").casefold().split("/") if part not in ("", ".")]
     return tuple(part if len(part) <= _MAX_NAME_LENGTH else "*" for part in parts[:_MAX_DEPTH])
 
 
 def _names_may_match(a: str, b: str) -> bool:
-    """Of two names with wildcards, only the text before the first wildcard and after the last is compared."""
+    """Whether two names can be equal. If both have wildcards, only their literal starts and ends are compared."""
     literals_a, literals_b = _WILDCARD.split(a), _WILDCARD.split(b)
     if len(literals_a) == 1 or len(literals_b) == 1:
         return a == b or fnmatchcase(a, b) or fnmatchcase(b, a)

@@ -77,7 +77,7 @@ class SplitText(NamedTuple):
 
 
 def split_front_matter(text: str) -> SplitText:
-    """Blank lines may stand above the front matter."""
+    """Split a text into its front matter and its body. Blank lines may come before the front matter."""
     found = re.match(rf"\s*{FRONT_MATTER}(?:\r?\n)?", text)
     if not found:
         return SplitText(None, text, 1)

@@ -125,7 +125,7 @@ _PRIORITY_OF = {word: priority for priority, words in _PRIORITIES.items() for wo
 
 
 def without_state(text: str) -> tuple[str, bool]:
-    """A title without its emoji and its note of progress, and whether these say that it is done."""
+    """Remove a title's emoji and its note of progress. Return the rest, and whether they said that it is done."""
     emoji = _LEADING_EMOJI.match(text)
     # In front of a line, a plain check mark is mostly a bullet.
     done = bool(emoji and set(emoji[0]) & set(_TICKS) - {"✓"})
@@ -179,7 +179,7 @@ def phase_label(title: str) -> str:
 
 
 def series_of(title: str) -> str:
-    """The word with which a title counts steps, in any language: `vaihe` for `Vaihe 2: Kassa`. Else empty."""
+    """Return the word before a title's step number, in any language: `vaihe` for `Vaihe 2: Kassa`. May be empty."""
     found = _SERIES.match(title)
     if not found or _NOT_A_STEP.match(found["word"]) or TASK_HEADING.match(title):
         return ""
@@ -191,7 +191,7 @@ def names_phase(title: str) -> bool:
 
 
 def names_release(title: str) -> bool:
-    """`MVP`, `v1.2`, `P0`, `Beta`: a phase too, where the document has no others."""
+    """Whether the title is like `MVP`, `v1.2` or `P0`. That counts as a phase if the document has no other phases."""
     return bool(_RELEASE.match(title))
 
 
@@ -205,6 +205,6 @@ def release_in(title: str) -> tuple[int, int, bool] | None:
 
 
 def label_key(label: str) -> str:
-    """`Task 2.3` and `#2.3` are one label, and so are `T-01` and `t1`."""
+    """Normalise a label, so that `Task 2.3` equals `#2.3`, and `T-01` equals `t1`."""
     text = re.sub(r"^(?:tasks?|steps?|story|user story|feature|requirement) |[\[\]#-]", "", label.strip().lower())
     return re.sub(r"(?<![\d.])0+(?=\d)", "", text.rstrip("."))

@@ -43,7 +43,7 @@ _SHAPES = (
     rf"|(?:(?<![A-Za-z0-9])|(?<=\\n))(?P<token>{'|'.join(_TOKENS)})"
 )
 
-_NO_PASSWORD = (
+_PLACEHOLDER_PASSWORD = (
     rf"{MASK}|\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+)|[$#]?[{{(\[].*[}})\]]|%\w+%|%(?:\(\w+\))?s|[*xX.…]+"
     r"|(?i:(?:your|my)?[_-]?(?:pass(?:word|wd)?|pwd|token))|(?:[A-Z]+_)*(?:PASS(?:WORD)?|TOKEN|SECRET|KEY|PAT)"
     r"|[0-9]+[,;?#)\]'].*"  # A port, and then an address.
@@ -55,7 +55,7 @@ _AS_ONE_LETTER = bytes.maketrans(_WORD_CHARACTERS, b"a" * len(_WORD_CHARACTERS))
 
 class Secret(NamedTuple):
     kind: str
-    """For a message: "a private key"."""
+    """The words for it in a message, such as "a private key"."""
     start: int
     end: int
     fingerprint: str
@@ -63,7 +63,7 @@ class Secret(NamedTuple):
 
 
 def may_hold_secret(data: bytes) -> bool:
-    """A test that is a hundred times quicker than the search, and that most texts fail."""
+    """Whether the text is worth searching. This rules out most texts, and is a hundred times faster than the search."""
     has_long_word = b"a" * 20 in data.translate(_AS_ONE_LETTER)
     return has_long_word or b"PRIVATE KEY" in data or (b"://" in data and b"@" in data)
 
@@ -85,7 +85,7 @@ def _kind(found: re.Match[str], group: str) -> str | None:
         is_prose = found["body"].isalpha() and found["body"][1:].islower() and "-----END" not in value
         return None if is_prose else "a private key"
     if group in ("password", "slashed"):
-        return None if re.fullmatch(_NO_PASSWORD, value) else "a password in a URL"
+        return None if re.fullmatch(_PLACEHOLDER_PASSWORD, value) else "a password in a URL"
     is_example = "xxxxxxxx" in value.lower() or "EXAMPLE" in value
     is_name = value.lower().startswith("sk-") and not re.search(_RANDOM_PART, value)
     return None if is_example or is_name else "an access token"

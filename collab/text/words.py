@@ -1,4 +1,4 @@
-"""Comparing text as people mean it: whatever its case, accents and word endings."""
+"""Comparing text while ignoring its case, accents and word endings."""
 
 import re
 import unicodedata
@@ -26,7 +26,7 @@ _STOP_WORDS = frozenset(re.split(" ", "a an and are as at be by for from in is i
 
 
 def fold(text: str) -> str:
-    """In lower case, without accents, and with one spelling for characters that have several."""
+    """Return the text in lower case, without accents, and with one spelling for characters that have several."""
     if text.isascii():
         return text.lower()
     text = unicodedata.normalize("NFC", re.sub(_ACCENTS, "", unicodedata.normalize("NFKD", text).casefold()))
