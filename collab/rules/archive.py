@@ -16,14 +16,14 @@ from collab.rules.endings import outcome_of
 
 def kept_together(ledger: Ledger, records: Iterable[Record]) -> dict[str, list[str]]:
     """Map each record's key to the keys of the records that must stay in the file while it does."""
-    tied: dict[str, list[str]] = {}
+    companions: dict[str, list[str]] = {}
     for record in records:
         for name, ref, _ in links_of(record):
             if name not in ("depends_on", "when"):
-                tied.setdefault(ledger.key(ref), []).append(record.key)
+                companions.setdefault(ledger.key(ref), []).append(record.key)
                 if name != "about" or not record.finished:
-                    tied.setdefault(record.key, []).append(ledger.key(ref))
-    return tied
+                    companions.setdefault(record.key, []).append(ledger.key(ref))
+    return companions
 
 
 def archive_draft(archive: Ledger) -> Draft:
@@ -57,13 +57,13 @@ def unarchive(ctx: Context, id: str) -> list[Record]:
 
 def _records_to_restore(ledger: Ledger, archive: Ledger, task: Task) -> list[Record]:
     """Return the task, the records that are kept together with it, and the tasks that its outcome skipped."""
-    tied = kept_together(ledger, archive.records.values())
+    companions = kept_together(ledger, archive.records.values())
     for each in archive.of_kind(Task):
         if each.when and outcome_of(each) == "skipped":
-            tied.setdefault(ledger.key(each.when.task), []).append(each.key)
+            companions.setdefault(ledger.key(each.when.task), []).append(each.key)
     queue, keys = [task.key], set()
     for key in queue:
         if key not in keys and key in archive.records and key not in ledger.records:
             keys.add(key)
-            queue += tied.get(key, ())
+            queue += companions.get(key, ())
     return [record for key, record in archive.records.items() if key in keys]

@@ -1,4 +1,4 @@
-"""The one answer to "can this be taken?", for every kind of record and every purpose.
+"""The only place that answers "can this be taken?", for every kind of record and every purpose.
 
 The reasons and their wording are in `reasons.py`. What a record waits for comes from `waiting.py`, and whose
 work it is from `eligibility.py`. This module combines the two, and all other code asks here.
@@ -18,7 +18,7 @@ from collab.rules.eligibility import takes_work, why_ineligible
 from collab.rules.leases import is_holder
 from collab.rules.reasons import Blocker
 from collab.rules.roles import Actor
-from collab.rules.waiting import Waits, is_as_imported, is_only_imported
+from collab.rules.waiting import Waits, is_parent_parked_by_import, is_untouched_since_import
 
 
 class Purpose(StrEnum):
@@ -106,64 +106,64 @@ def _find(scope: Context | Ledger, record: Record, purpose: Purpose, actor: Acto
     return _FOR_AN_ACTOR[purpose](scope, actor or scope.actor, record)
 
 
-def _against_qualifying(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
+def _blockers_to_qualify(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
     if blocker := why_ineligible(ctx, actor, record):
         yield blocker
 
 
-def _against_changing(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
+def _blockers_to_change(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
     if record.holder and not is_holder(ctx, record, actor):
         where = " in another clone" if record.holder == actor.name else ""
         yield Blocker(reasons.HELD, record.holder + where)
 
 
-def _against_holding(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
-    yield from _against_changing(ctx, actor, record)
+def _blockers_to_hold(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
+    yield from _blockers_to_change(ctx, actor, record)
     if ctx.ledger.settings.paused and not actor.is_person:
         yield Blocker(reasons.TEAM_PAUSED)
     if ctx.caller.only and actor.name == ctx.actor.name and ctx.ledger.key(ctx.caller.only) != record.key:
         yield Blocker(reasons.STARTED_FOR_ANOTHER, ctx.caller.only)
 
 
-def _against_next(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
+def _blockers_for_next(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
     if isinstance(record, Task) and not record.is_in_review:
-        yield from _against_building(ctx, actor, record)
+        yield from _blockers_to_build(ctx, actor, record)
     elif not record.lifecycle.holdable:
         yield Blocker(reasons.WRONG_KIND, record.kind)
     elif record.finished:
         yield Blocker(reasons.FINISHED, record.status)
     else:
-        yield from _against_holding(ctx, actor, record)
+        yield from _blockers_to_hold(ctx, actor, record)
         yield from Waits(ctx.ledger).before_going_on(record)
-        yield from _against_qualifying(ctx, actor, record)
+        yield from _blockers_to_qualify(ctx, actor, record)
 
 
-def _against_building(ctx: Context, actor: Actor, task: Task) -> Iterator[Blocker]:
+def _blockers_to_build(ctx: Context, actor: Actor, task: Task) -> Iterator[Blocker]:
     if task.finished:
         yield Blocker(reasons.FINISHED, task.status)
     elif task.is_in_backlog:
         yield Blocker(reasons.IN_BACKLOG)
     elif task.is_blocked:
         yield Blocker(reasons.BLOCKED)
-    yield from _against_holding(ctx, actor, task)
+    yield from _blockers_to_hold(ctx, actor, task)
     yield from Waits(ctx.ledger).before_start(task)
-    yield from _against_qualifying(ctx, actor, task)
+    yield from _blockers_to_qualify(ctx, actor, task)
 
 
-def _against_claiming(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
-    """The blockers are those of `next`, but a claim can also start a reserved task or an imported backlog task."""
+def _blockers_to_claim(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
+    """Like `_blockers_for_next`, except that a claim can also start a reserved task or an imported backlog task."""
     if record.is_begun and is_holder(ctx, record, actor):
         yield from Waits(ctx.ledger).before_going_on(record)
         return
-    for blocker in _against_next(ctx, actor, record):
-        in_backlog_by_import = blocker.reason is reasons.IN_BACKLOG and is_as_imported(record)
-        if not (in_backlog_by_import or is_only_imported(ctx.ledger, blocker)):
+    for blocker in _blockers_for_next(ctx, actor, record):
+        in_backlog_by_import = blocker.reason is reasons.IN_BACKLOG and is_untouched_since_import(record)
+        if not (in_backlog_by_import or is_parent_parked_by_import(ctx.ledger, blocker)):
             yield blocker
 
 
-def _against_finishing(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
+def _blockers_to_finish(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
     if isinstance(record, Mission | Phase):
-        yield from _against_closing(ctx, actor, record)
+        yield from _blockers_to_close(ctx, actor, record)
     elif not isinstance(record, Task):
         yield Blocker(reasons.WRONG_KIND, record.kind)
     elif record.is_in_review:
@@ -171,22 +171,22 @@ def _against_finishing(ctx: Context, actor: Actor, record: Record) -> Iterator[B
     elif record.is_reserved and is_holder(ctx, record, actor):
         yield Blocker(reasons.ONLY_RESERVED)
     else:
-        yield from _against_claiming(ctx, actor, record)
+        yield from _blockers_to_claim(ctx, actor, record)
 
 
-def _against_closing(ctx: Context, actor: Actor, group: Mission | Phase) -> Iterator[Blocker]:
+def _blockers_to_close(ctx: Context, actor: Actor, group: Mission | Phase) -> Iterator[Blocker]:
     if group.finished:
         yield Blocker(reasons.FINISHED, group.status)
     elif not actor.is_person:
         if not is_holder(ctx, group, actor):
-            yield from _against_holding(ctx, actor, group)
-        yield from _against_qualifying(ctx, actor, group)
+            yield from _blockers_to_hold(ctx, actor, group)
+        yield from _blockers_to_qualify(ctx, actor, group)
 
 
-def _against_setting_aside(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
+def _blockers_to_set_aside(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
     """People and planners may set aside any task that nobody holds. Other bots may set aside only their own."""
     if record.holder:
-        yield from _against_changing(ctx, actor, record)
+        yield from _blockers_to_change(ctx, actor, record)
         return
     if not isinstance(record, Task) or record.finished or actor.is_person or "plan" in actor.takes:
         return
@@ -196,26 +196,28 @@ def _against_setting_aside(ctx: Context, actor: Actor, record: Record) -> Iterat
         yield Blocker(reasons.ASSIGNED, record.assigned_to)
 
 
-def _against_reviewing(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
+def _blockers_to_review(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
     if not record.is_in_review:
         yield Blocker(reasons.NOT_IN_REVIEW, record.status)
         return
-    yield from _against_qualifying(ctx, actor, record)
-    yield from _against_changing(ctx, actor, record)
+    yield from _blockers_to_qualify(ctx, actor, record)
+    yield from _blockers_to_change(ctx, actor, record)
 
 
-def _against_answering(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
+def _blockers_to_answer(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
     if not isinstance(record, Question):
         yield Blocker(reasons.WRONG_KIND, record.kind)
     elif record.finished:
         yield Blocker(reasons.FINISHED, record.status)
     elif not actor.is_person:
-        yield from _against_changing(ctx, actor, record)
+        yield from _blockers_to_change(ctx, actor, record)
         # Roles decide who is handed a question. Any other bot that knows the answer may give it.
-        yield from (each for each in _against_qualifying(ctx, actor, record) if each.reason is not reasons.KIND_OF_WORK)
+        yield from (
+            each for each in _blockers_to_qualify(ctx, actor, record) if each.reason is not reasons.KIND_OF_WORK
+        )
 
 
-def _against_planning(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
+def _blockers_to_plan(ctx: Context, actor: Actor, record: Record) -> Iterator[Blocker]:
     if not takes_work(ctx, actor, "plan"):
         yield Blocker(reasons.KIND_OF_WORK, "plan")
 
@@ -225,14 +227,14 @@ _FOR_ANYONE: dict[Purpose, Callable[[Waits, Record], Iterator[Blocker]]] = {
     Purpose.CONTINUE: Waits.before_going_on,
 }
 _FOR_AN_ACTOR: dict[Purpose, Callable[[Context, Actor, Record], Iterator[Blocker]]] = {
-    Purpose.QUALIFY: _against_qualifying,
-    Purpose.CHANGE: _against_changing,
-    Purpose.HOLD: _against_holding,
-    Purpose.NEXT: _against_next,
-    Purpose.CLAIM: _against_claiming,
-    Purpose.FINISH: _against_finishing,
-    Purpose.SET_ASIDE: _against_setting_aside,
-    Purpose.REVIEW: _against_reviewing,
-    Purpose.ANSWER: _against_answering,
-    Purpose.PLAN: _against_planning,
+    Purpose.QUALIFY: _blockers_to_qualify,
+    Purpose.CHANGE: _blockers_to_change,
+    Purpose.HOLD: _blockers_to_hold,
+    Purpose.NEXT: _blockers_for_next,
+    Purpose.CLAIM: _blockers_to_claim,
+    Purpose.FINISH: _blockers_to_finish,
+    Purpose.SET_ASIDE: _blockers_to_set_aside,
+    Purpose.REVIEW: _blockers_to_review,
+    Purpose.ANSWER: _blockers_to_answer,
+    Purpose.PLAN: _blockers_to_plan,
 }

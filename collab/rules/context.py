@@ -56,7 +56,7 @@ class Outcome(NamedTuple, Generic[About]):
     ledger: Ledger
     summary: str
     concerned: tuple[Record, ...] = ()
-    """The records that the call was about. `record` and `records` give them with their type."""
+    """The records that the call was about. Use `record` or `records`, which have a more exact type."""
     notes: tuple[str, ...] = ()
     freed: tuple[Task, ...] = ()
     """The tasks that became ready."""
@@ -171,7 +171,7 @@ class Context:
         return indexes.highest_by_prefix(keys)
 
     def repeats(self, record: Record, *events: type[Entry], note: str | None = None) -> bool:
-        """Whether the caller's last line in the record is one of these events, just written. Clients retry calls."""
+        """Whether this call is a retry: the caller's last line in the record is recent, and one of these events."""
         return self.is_retry(self._callers_last_entry(record), *events, note=note)
 
     def is_retry(self, earlier: Entry | None, *events: type[Entry], note: str | None = None) -> bool:

@@ -79,7 +79,7 @@ def _update_path(ledger: Ledger, earlier: _Path, changes: Sequence[Change]) -> _
             return _longest(ledger)
         if isinstance(before, Task) and isinstance(after, Task):
             ended = after.finished and not before.finished
-            # A parent's end frees its subtasks, and a mission's task may be what made other work urgent.
+            # Finishing a parent frees its subtasks. Finishing a mission's task can end the urgency of other work.
             frees = after.key in on_path or indexes.subtasks.count(ledger, after.key) or after.mission
             reopened = before.finished and not after.finished
             if before.mission != after.mission or reopened or (ended and frees):

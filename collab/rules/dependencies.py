@@ -54,25 +54,25 @@ def _find_open_links(ledger: Ledger) -> dict[Node, list[Node]]:
         if _is_open_task(records.get(key)):
             for follower in group:
                 before.setdefault(follower, []).append(key)
-    family = task_tree(ledger)
-    parents = (records[key] for key in set(family.parents.values()))
+    tree = task_tree(ledger)
+    parents = (records[key] for key in set(tree.parents.values()))
     passing_down = {
         each.key
         for each in parents
         if isinstance(each, Task) and (each.parent or each.phase or indexes.prerequisites(each))
     }
-    for key, parent in family.parents.items():
+    for key, parent in tree.parents.items():
         if records[key].finished:
             continue
         if _is_open_task(records[parent]):
             before.setdefault(parent, []).append(key)
-        node = family.of_task(key) if parent in passing_down else None
+        node = tree.of_task(key) if parent in passing_down else None
         if node:
             before.setdefault(key, []).append(node)
         while node and node not in before:
-            awaited = family.before(ledger, node)
+            awaited = tree.before(ledger, node)
             before[node] = [each for each in awaited if not isinstance(each, str) or _is_open_task(records.get(each))]
-            node = family.above(node)
+            node = tree.above(node)
     return before
 
 

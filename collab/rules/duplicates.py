@@ -1,4 +1,4 @@
-"""Detecting that a new task repeats or resembles one that exists."""
+"""Detecting that a new task repeats or resembles an existing one."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -40,7 +40,7 @@ def plain_title(title: str) -> str:
 
 
 class DuplicateFinder:
-    """Finds existing tasks that resemble the `count` tasks of one call. A large batch gets exact matches only."""
+    """Finds existing tasks that resemble new ones. If the `count` of new tasks is large, only equal titles match."""
 
     def __init__(self, ledger: Ledger, count: int) -> None:
         self._ledger = ledger

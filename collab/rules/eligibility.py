@@ -122,7 +122,7 @@ def _cannot_plan(ctx: Context, actor: Actor, group: Record) -> Blocker | None:
 def _stands_in(ctx: Context, actor: Actor, work: str, concerned: Iterable[Record]) -> bool:
     """Whether a builder may take over a specialist's work, so that an absent specialist cannot stall the team.
 
-    It may if no such specialist holds anything, and none of the `concerned` records changed in the grace period.
+    That is allowed if no such specialist holds any work, and no `concerned` record changed in the grace period.
     """
     if work not in _BUILDERS_STAND_IN_FOR or "build" not in actor.takes:
         return False

@@ -62,15 +62,15 @@ def _find_group_blocks(ledger: Ledger) -> GroupBlocks:
         closed = closed | {mission.key: blocker_for_stopped(mission) for mission in stopped}
 
     urgent = [mission for mission in indexes.open_missions(ledger) if mission.urgent and mission.is_open]
-    needed = with_prerequisites(
+    urgently_awaited = with_prerequisites(
         ledger, (task for mission in urgent for task in indexes.open_members(ledger, mission.key))
     )
     # An urgent mission that needs a task of a later phase must not hold back the plan, or both would wait for ever.
-    phases = (getattr(ledger.records[key], "phase", None) for key in with_ancestors(ledger, needed))
+    phases = (getattr(ledger.records[key], "phase", None) for key in with_ancestors(ledger, urgently_awaited))
     blockers = (closed.get(ledger.key(phase)) for phase in phases if phase)
     waits_for_plan = any(each and each.reason is reasons.LATER_PHASE for each in blockers)
     first_urgent = urgent[0].id if urgent and not waits_for_plan else None
-    return GroupBlocks(unapproved, closed, tuple(current.values()), first_urgent, needed)
+    return GroupBlocks(unapproved, closed, tuple(current.values()), first_urgent, urgently_awaited)
 
 
 group_blocks = View(_find_group_blocks)

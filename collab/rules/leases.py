@@ -120,7 +120,7 @@ def is_held_by_unknown_name(ctx: Context, record: Record) -> bool:
 
 
 def _end_of_typed_lease(ctx: Context) -> datetime:
-    """Return when a lease that a hand edit began ends. It counts from the save, or every read would restart it."""
+    """Return when a hand-typed claim's lease ends. It counts from the save, so that reads do not restart it."""
     return ctx.now - ctx.env.age() + timedelta(seconds=ctx.ledger.settings.lease)
 
 
@@ -181,7 +181,7 @@ def expire(ctx: Context) -> None:
 
 
 def attempts(record: Record) -> int:
-    """Count how often the task was taken, less the times when it was put back untried."""
+    """Count how often the task was taken, minus the times when it was put back untried."""
     events = [type(entry) for entry in record.history]
     return events.count(Claimed) + events.count(Reserved) - events.count(Postponed)
 

@@ -49,7 +49,7 @@ conditional_on = indexes.Index(Task, lambda ledger, task: (ledger.key(task.when.
 
 
 def _has_unjudged_failure(ledger: Ledger, phase: Phase) -> bool:
-    """A failure that another task tests with `when` was foreseen, and does not count."""
+    """Whether a task of the phase needs a planner's check. One that another task tests with `when` does not."""
     return any(not conditional_on.count(ledger, key) for key in _failures.groups(ledger).get(phase.key, ()))
 
 
@@ -72,7 +72,7 @@ class PhaseStates(NamedTuple):
     """For each phase whose tasks may not start, the reason."""
 
 
-def _ended_by_itself(plan: Plan) -> bool:
+def _was_closed_by_collab(plan: Plan) -> bool:
     """Whether Collab closed the plan. It then reopens when it gets more work, unlike one that somebody closed."""
     last = plan.last(Completed, Reopened)
     return isinstance(last, Completed) and last.by == SYSTEM
@@ -92,7 +92,7 @@ def _find_states(ledger: Ledger) -> PhaseStates:
         phases = phases_of(ledger, plan)
         if is_stopped(plan):
             found.closed.update((phase.key, blocker_for_stopped(plan)) for phase in phases)
-        elif plan.is_done and not _ended_by_itself(plan):
+        elif plan.is_done and not _was_closed_by_collab(plan):
             continue
         elif first := next((phase for phase in phases if not phase_is_over(ledger, phase)), None):
             found.current[plan.key] = first.key
@@ -101,9 +101,9 @@ def _find_states(ledger: Ledger) -> PhaseStates:
 
 
 def _affects_phases(record: Record | None) -> bool:
-    return isinstance(record, Plan | Phase) or (
-        isinstance(record, Task) and bool(record.when or record.outcome == "failed" or record.is_cancelled)
-    )
+    if isinstance(record, Task):
+        return bool(record.when or record.outcome == "failed" or record.is_cancelled)
+    return isinstance(record, Plan | Phase)
 
 
 def _membership(record: Record | None) -> tuple[str, bool] | None:

@@ -68,13 +68,16 @@ def shortfalls_among(ledger: Ledger, keys: Iterable[str]) -> list[str]:
 def progress(ledger: Ledger, record: Mission | Phase | Plan) -> Progress:
     if isinstance(record, Plan):
         endings = Counter(phase_ending(ledger, phase) for phase in phases_of(ledger, record))
-        left, everything = endings[None], endings.total()
+        unfinished, everything = endings[None], endings.total()
         failed, cancelled, skipped = (endings[name] for name in SHORTFALLS)
     else:
-        left, everything = indexes.open_members.count(ledger, record.key), indexes.members.count(ledger, record.key)
+        unfinished, everything = (
+            indexes.open_members.count(ledger, record.key),
+            indexes.members.count(ledger, record.key),
+        )
         failed, cancelled, skipped = (_unsuccessful.count(ledger, f"{name} {record.key}") for name in SHORTFALLS)
     total = everything - cancelled - skipped
-    return Progress(record, total - left - failed, total, failed, cancelled, skipped)
+    return Progress(record, total - unfinished - failed, total, failed, cancelled, skipped)
 
 
 def phase_ending(ledger: Ledger, phase: Phase) -> str | None:

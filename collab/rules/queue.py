@@ -37,7 +37,7 @@ _urgency_groups = View(_by_urgency)
 
 
 def ready_in_order(ledger: Ledger) -> Iterator[Task]:
-    """Yield the ready tasks in the order in which they are handed out. Sorting happens only as far as is read.
+    """Yield the ready tasks in the order in which they are handed out. They are sorted lazily.
 
     Priority comes first. Within a priority, missions take turns. Within a mission, the task that unblocks most comes
     first, and then the oldest.

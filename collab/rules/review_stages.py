@@ -39,7 +39,7 @@ def since_submission(task: Task) -> tuple[Entry, ...]:
 
 
 def is_sent_back(task: Task) -> bool:
-    """Whether a task that is still in review was declined, which happens when a person types that line."""
+    """Whether a person has typed a `declined` line on a task that is still in review."""
     if not task.is_in_review or not skim.may_have_typed(task, events.Declined):
         return False
     last = task.last(events.Declined, events.Submitted, events.Returned, events.Claimed, events.Moved, events.Freed)
@@ -75,7 +75,7 @@ def author(task: Task) -> str | None:
 
 
 def is_author(ledger: Ledger, task: Task, name: str) -> bool:
-    """Whether `name` ever submitted the task, or is a bot that worked on it. A bot's windows count as one."""
+    """Whether `name` ever submitted the task, or is a bot that worked on it. `@bot-2` counts as `@bot`."""
     actor = actor_named(ledger, name)
     names = {entry.by for entry in task.history if isinstance(entry, events.Submitted)}
     if not actor.is_person:

@@ -22,7 +22,7 @@ _OTHER_NAMES = {
     **dict.fromkeys(("qa", "tester"), BUILT_IN_ROLES["qa_engineer"]),
     **dict.fromkeys(("pm", "planner"), BUILT_IN_ROLES["project_manager"]),
 }
-"""Common role names that people use without defining them. Any other undefined role builds."""
+"""Common role names that people use without defining them. Any other undefined role takes build work."""
 
 CLIENT_NAMES = ("claude", "gemini", "codex", "opencode", "cursor", "antigravity", "copilot")
 
@@ -44,7 +44,7 @@ class Caller(NamedTuple):
     only: str | None = None
     """The one record that the agent was started for."""
     passive: bool = False
-    """The call only reads on this agent's behalf. It is no sign of life, and renews no lease."""
+    """The call only reads on this agent's behalf. It does not count as activity, and renews no lease."""
     remote: bool = False
     """The call came over the network, from somebody who cannot read this machine's files."""
     proxy: bool = False
@@ -79,7 +79,7 @@ def check_name(text: str) -> str:
 
 
 def role(ledger: Ledger, name: str) -> Role:
-    """Return the role as the front matter defines it, with built-in defaults. An unknown role builds."""
+    """Return the role as the front matter defines it, with built-in defaults. An unknown role takes build work."""
     usual = BUILT_IN_ROLES.get(name) or _OTHER_NAMES.get(name) or Role(("build",))
     stated = ledger.settings.roles.get(name)
     return Role(stated.takes or usual.takes, stated.guidance or usual.guidance) if stated else usual

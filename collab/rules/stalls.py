@@ -40,7 +40,7 @@ def _broken(ledger: Ledger) -> list[Record]:
 
 
 def stuck(ctx: Context) -> list[Need]:
-    """Return the records that are stuck for a direct reason, whether or not other work is moving."""
+    """Return the records that are themselves stuck, as opposed to those that only wait for stuck work."""
     ledger = ctx.ledger
     found = []
     for task in indexes.tasks_in(ledger, Category.BLOCKED):

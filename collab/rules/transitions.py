@@ -64,7 +64,7 @@ def _purpose(to: Category, entry: Entry) -> Purpose:
         return Purpose.CLAIM
     if to is Category.DONE:
         return Purpose.FINISH
-    # Whoever may review a task may send it back, whomever it is assigned to.
+    # A reviewer may send a task back even if it is assigned to somebody else.
     return Purpose.CHANGE if isinstance(entry, Declined) else Purpose.SET_ASIDE
 
 

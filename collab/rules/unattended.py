@@ -61,7 +61,7 @@ class RecentActivity:
         return first is not None and first.by == SYSTEM and first.at > self._since
 
     def _recent_entries(self, record: Record) -> Iterator[Entry]:
-        """Yield the recent history lines, except Collab's own: every read dates those anew."""
+        """Yield the recent history lines, except Collab's own, which get a new time on every read until saved."""
         history = record.history if record.last_stamp > self._since_stamp or not record.last_stamp else ()
         return (entry for entry in history if entry.at > self._since and entry.by != SYSTEM)
 
@@ -71,7 +71,7 @@ class RecentActivity:
 
     @cached_property
     def _holders(self) -> list[Actor]:
-        # A broken record is never rewritten, so its lease does not end, and is no sign of life.
+        # A broken record is never rewritten, so its lease never ends and does not show that the holder is active.
         ledger = self._ctx.ledger
         leased = (each for each in indexes.held_by(ledger) if each.lease and not ledger.is_broken(each))
         return self._bots({each.holder for each in leased if each.holder})

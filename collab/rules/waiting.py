@@ -55,22 +55,22 @@ class Waits:
         if cause := groups.unapproved.get(key):
             yield Blocker(reasons.APPROVAL, "" if cause == task.id else cause)
         if task.depends_on or task.when:
-            yield from self._for_prerequisites(task)
+            yield from self._from_prerequisites(task)
         for subtask in self._subtasks.get(key, ()):
             if not ledger.records[subtask].finished:
                 yield Blocker(reasons.SUBTASK, ledger.records[subtask].id)
         if task.mission or task.phase or key in self._questions:
-            yield from self._for_answers_and_groups(task)
+            yield from self._from_questions_and_groups(task)
         if task.phase and groups.urgent and key not in groups.urgently_needed:
             yield Blocker(reasons.URGENT_MISSION, groups.urgent)
         if task.parent and (inherited := self.inherited(task)):
-            own = {*self._for_prerequisites(task), *self._for_answers_and_groups(task)}
+            own = {*self._from_prerequisites(task), *self._from_questions_and_groups(task)}
             for blocker in inherited:
                 is_exempt = blocker.reason is reasons.URGENT_MISSION and (task.phase or key in groups.urgently_needed)
                 if Blocker(blocker.reason, blocker.subject) not in own and not is_exempt:
                     yield blocker
 
-    def _for_prerequisites(self, task: Task, include: Callable[[str], bool] = bool) -> Iterator[Blocker]:
+    def _from_prerequisites(self, task: Task, include: Callable[[str], bool] = bool) -> Iterator[Blocker]:
         ledger = self._ledger
         for ref in filter(include, task.depends_on):
             other = ledger.records.get(ref) or ledger.get(ref)  # The first is quicker, and nearly always finds it.
@@ -85,7 +85,7 @@ class Waits:
         if task.when and include(task.when.task) and not condition_is_met(ledger, task):
             yield Blocker(reasons.CONDITION, str(task.when))
 
-    def _for_answers_and_groups(self, task: Task) -> Iterator[Blocker]:
+    def _from_questions_and_groups(self, task: Task) -> Iterator[Blocker]:
         ledger = self._ledger
         for asked in self._questions.get(task.key, ()):
             if isinstance(question := ledger.records[asked], Question) and question.blocking:
@@ -96,11 +96,11 @@ class Waits:
 
     def inherited(self, task: Task) -> tuple[Blocker, ...]:
         """Return what the task's ancestors wait for. Of each sort of blocker, only the nearest is kept."""
-        family, known = task_tree(self._ledger), _passed_down(self._ledger)
-        node, unknown = family.of_task(task.key), []
+        tree, known = task_tree(self._ledger), _passed_down(self._ledger)
+        node, unknown = tree.of_task(task.key), []
         while node and node not in known:
             unknown.append(node)
-            node = family.above(node)
+            node = tree.above(node)
         found = known[node] if node else ()
         for node in reversed(unknown):
             if isinstance(parent := self._ledger.records[node.parent], Task):
@@ -112,25 +112,28 @@ class Waits:
         return self._without_block_on_helper(task, found)
 
     def _sort_of(self, blocker: Blocker, parent: Task) -> tuple[Reason, bool]:
-        """Classify a blocker. One that some subtasks are exempt from must not hide a similar one further up."""
+        """Return the key by which blockers are grouped, so that only the nearest of each group is kept.
+
+        A blocker that some subtasks are exempt from gets its own group, so that it hides no blocker further up.
+        """
         if blocker.reason is reasons.BLOCKED_PARENT:
             return blocker.reason, blocker.subject == parent.id
-        return blocker.reason, is_only_imported(self._ledger, blocker)
+        return blocker.reason, is_parent_parked_by_import(self._ledger, blocker)
 
     def _of_parent(self, parent: Task, node: Inherited) -> Iterator[Blocker]:
         """Yield the blockers that this parent adds for its subtasks."""
-        ledger, family = self._ledger, task_tree(self._ledger)
+        ledger, tree = self._ledger, task_tree(self._ledger)
         if ledger.is_broken(parent):
             yield Blocker(reasons.BROKEN_PARENT, parent.id)
         elif reason := _PASSED_DOWN_AS.get(parent.category):
             yield Blocker(reason, parent.id)
         if parent.finished:
             return
-        found = list(self._for_prerequisites(parent, lambda ref: family.passes(node, ledger.key(ref))))
-        inherits_phase_order = not parent.phase or family.passes(node, PhaseStart(ledger.key(parent.phase)))
+        found = list(self._from_prerequisites(parent, lambda ref: tree.passes(node, ledger.key(ref))))
+        inherits_phase_order = not parent.phase or tree.passes(node, PhaseStart(ledger.key(parent.phase)))
         found += [
             each
-            for each in self._for_answers_and_groups(parent)
+            for each in self._from_questions_and_groups(parent)
             if inherits_phase_order or each.reason is not reasons.LATER_PHASE
         ]
         if parent.phase and self._groups.urgent:
@@ -173,12 +176,12 @@ _help_requests = View(_find_help_requests)
 """The keys of the subtasks that were added as help for a blocked task."""
 
 
-def is_only_imported(ledger: Ledger, blocker: Blocker) -> bool:
+def is_parent_parked_by_import(ledger: Ledger, blocker: Blocker) -> bool:
     """Whether the blocker is an ancestor that is in the backlog only because an import put it there."""
-    return blocker.reason is reasons.PARKED_PARENT and is_as_imported(ledger.find(blocker.subject))
+    return blocker.reason is reasons.PARKED_PARENT and is_untouched_since_import(ledger.find(blocker.subject))
 
 
-def is_as_imported(task: Record) -> bool:
+def is_untouched_since_import(task: Record) -> bool:
     """Whether the task was imported, and has only been edited or commented on since.
 
     In other trackers new tasks start in the backlog and are claimed from there, so nobody meant to park it.

@@ -18,8 +18,8 @@ from collab.model.tombstones import removed_records
 from collab.rules.group_blocks import sealed_approval
 from collab.rules.review_stages import is_lower
 
-_PUT_BACK = "put it back from git"
-_DECIDED = "check that a person decided so"
+_RESTORE_HINT = "put it back from git"
+_CONFIRM_HINT = "check that a person decided this"
 
 
 def problems_since(base: Ledger, ledger: Ledger) -> list[Problem]:
@@ -57,14 +57,14 @@ class _Comparison:
                 yield from self._changed(RecordDiff(before, after))
             elif before and before.uid not in deleted:
                 message = f"{before.id} ({headline(before.title, 60)}) has vanished"
-                hint = f"{_PUT_BACK}; if it is meant to go, then run `collab delete {before.id}`"
+                hint = f"{_RESTORE_HINT}; if it is meant to go, then run `collab delete {before.id}`"
                 yield Problem(1, "vanished", message, hint, "error", before.id)
 
     def _changed(self, change: RecordDiff) -> Iterator[Problem]:
         before, record = change.before, change.record
         line = self._line(record)
         if before and (lost := _lost(change.dropped, change.entries)):
-            yield Problem(line, "history-rewritten", f"{record.id} {lost}", _PUT_BACK, "error", record.id)
+            yield Problem(line, "history-rewritten", f"{record.id} {lost}", _RESTORE_HINT, "error", record.id)
         if not isinstance(record, Task):
             return
         was = before if isinstance(before, Task) else Task
@@ -75,20 +75,20 @@ class _Comparison:
             yield Problem(line, "new-approval", message, "check that they gave it", "notice", record.id)
         if lifted := [action for action in was.needs_approval if action not in record.needs_approval]:
             message = f"{record.id} no longer needs approval for {', '.join(lifted)}"
-            yield Problem(line, "approval-lifted", message, _DECIDED, "notice", record.id)
+            yield Problem(line, "approval-lifted", message, _CONFIRM_HINT, "notice", record.id)
         if is_lower(record.review, was.review):
             message = f"the review of {record.id} is now {record.review or 'optional'}, and was {was.review}"
-            yield Problem(line, "review-lifted", message, _DECIDED, "notice", record.id)
+            yield Problem(line, "review-lifted", message, _CONFIRM_HINT, "notice", record.id)
 
     def project(self) -> Iterator[Problem]:
         changes, ledger = self.changes, self.ledger
         if lost := _lost(changes.dropped_events, changes.events):
             line = self._line(ledger.project_histories[0]) if ledger.project_histories else 1
-            yield Problem(line, "history-rewritten", f"the project {lost}", _PUT_BACK)
+            yield Problem(line, "history-rewritten", f"the project {lost}", _RESTORE_HINT)
         for event in changes.events:
             if isinstance(event, Redacted):
                 message = f"{event.by} has redacted a text"
-                yield Problem(self._line(ledger.project_histories[0]), "redaction", message, _DECIDED, "notice")
+                yield Problem(self._line(ledger.project_histories[0]), "redaction", message, _CONFIRM_HINT, "notice")
         for name, (old, new) in changes.agents.items() if self.base.to_bytes() else ():
             if new and new.type == "human" and not (old and old.type == "human"):
                 message = f"{name} is newly listed as a person, and so can approve"
@@ -97,7 +97,7 @@ class _Comparison:
                 )
         if is_lower(ledger.settings.review, self.base.settings.review):
             message = f"the project's review is now {ledger.settings.review}, and was {self.base.settings.review}"
-            yield Problem(1, "review-lifted", message, _DECIDED, "notice")
+            yield Problem(1, "review-lifted", message, _CONFIRM_HINT, "notice")
 
 
 def _is_same_approval(before: Task, after: Task) -> bool:
@@ -132,7 +132,7 @@ def _not_respelled(dropped: Sequence[Entry], gained: Sequence[Entry]) -> list[En
 def _lost(dropped: Sequence[Entry], gained: Sequence[Entry]) -> str:
     """Describe the history lines that were lost, or return an empty string if none was.
 
-    A line is not lost if an undo removed it, or if a merge kept another copy of the same line of Collab's.
+    A line is not lost if an undo removed it, or if Collab wrote it in two clones and a merge kept the other copy.
     """
     dropped = _not_respelled(dropped, gained)
     undone = max((entry.at for entry in gained if isinstance(entry, Undid)), default=None)

@@ -35,7 +35,7 @@ class Repair(NamedTuple):
 def repair(ctx: Context) -> Repair:
     """Give IDs to tasks without one, and remove exact copies, leftover claims and links to deleted records.
 
-    Of two records with one ID the later gets another, if nothing refers to that ID. Front matter that a formatter
+    If two records have one ID and nothing refers to it, the second gets a new ID. Front matter that a formatter
     has flattened is restored, and a ledger with front matter gets the comments that keep formatters off it.
     """
     ledger = ctx.ledger
@@ -76,7 +76,7 @@ def _duplicates(ctx: Context) -> Iterator[str]:
             _replace_duplicate(ledger, first, record, rewrite(record, {}, log, id))
             ledger.log(ctx.entry(Renumbered(former_id=record.id, new_id=id, holder=record.holder or "")))
             yield f"Renumbered the second {record.id} to {id}."
-    ledger.replace_with(ledger.commit())  # What is no longer a duplicate can be fixed further.
+    ledger.replace_with(ledger.commit())  # So that the later steps no longer see these as duplicates.
 
 
 def _replace_duplicate(ledger: Draft, first: Record, duplicate: Record, new: Record | None) -> None:

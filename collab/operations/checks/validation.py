@@ -98,7 +98,7 @@ def _mistyped_roles(ledger: Ledger, table: AgentsTable, line: int) -> Iterator[P
     for agent in table.agents.values():
         for name in agent.roles:
             if meant := closest_role(ledger, name):
-                message = f"{agent.name} has the unknown role {name!r}, and so builds"
+                message = f"{agent.name} has the unknown role {name!r}, and will build"
                 yield Problem(line, "near-miss", message, f"did you mean {meant!r}?", "warning")
 
 
@@ -122,7 +122,7 @@ def _loose_text(ledger: Ledger) -> Iterator[Problem]:
 
 
 def _archive(ledger: Ledger) -> Iterator[Problem]:
-    """Check the archive, since damage there hides finished work and frees used IDs. Its links are not checked."""
+    """Check the archive: damage there would hide finished work and let IDs be used again. Its links are not checked."""
     archive = ledger.archive()
     if archive is None:
         may_have_archived = any(skim.may_have(each, Archived) for each in ledger.project_histories)

@@ -32,7 +32,7 @@ from collab.model.ledger import Ledger
 from collab.model.phrases import headline, listed
 from collab.operations.plans.dependencies import resolve_dependencies
 from collab.operations.plans.matching import Matching, MatchKey, normalised, same_titles
-from collab.operations.plans.origins import digest, origin_of, present_values, was_given
+from collab.operations.plans.origins import digest, matches_last_outline, origin_of, present_values
 from collab.operations.plans.outline import Outline, OutlineItem, OutlinePhase
 from collab.operations.plans.phases import refuse_deadlock
 from collab.operations.plans.revising import revised_values
@@ -68,19 +68,15 @@ class Planned(NamedTuple):
 def create_plan(ctx: Context, outline: Outline, *, formerly: str | None = None) -> Planned:
     """Make the plan that the outline describes, or update the one that has its source, all or nothing.
 
-    Without a source, a plan is known by its title. `formerly` is the source that the plan had before
+    A plan without a source is found by its title. `formerly` is the source that the plan had before
     its document was moved. Cycles, and tasks that wait for a later phase, are refused.
     """
     size = sum(1 + len(heading.items) for heading in outline.phases)
     if not 0 < size <= MAX_RECORDS_PER_CALL:
         raise Invalid("bad-batch", f"a plan has from 1 to 20,000 phases and tasks, not {size:,}", "split it")
-    known = (
-        plan
-        for plan in all_plans(ctx.ledger)
-        if not plan.is_cancelled
-        and (plan.source == (formerly or outline.source) and (plan.source or plan.title == outline.title))
-    )
-    plan = next(known, None)
+    source = formerly or outline.source
+    same_source = (plan for plan in all_plans(ctx.ledger) if not plan.is_cancelled and plan.source == source)
+    plan = next((plan for plan in same_source if source or plan.title == outline.title), None)
     if plan is None and (archived := _archived_plan(ctx.ledger.archive(), outline)):
         return Planned(ctx.ledger, archived, False, [], [], [], [], [f"{archived.id} is done, and in the archive."])
     return _Planner(ctx, outline, plan).run()
@@ -108,6 +104,15 @@ class _PhaseItem(NamedTuple):
     item: OutlineItem
 
 
+class _PhaseMatch(NamedTuple):
+    """A phase of the outline, with the ID that it has or will get, and its record if the plan already has one."""
+
+    heading: OutlinePhase
+    existing: Phase | None
+    id: str
+    uid: str
+
+
 class _Planner:
     """Writes one outline into the ledger, and collects what it added, changed, finished and dropped."""
 
@@ -124,31 +129,54 @@ class _Planner:
         self._dropped: list[Record] = []
         self._notes = list(outline.notes)
         self._remarks: dict[str, list[str]] = {}
+        """For each remark to the caller, the records that it is about."""
 
     def run(self) -> Planned:
-        ctx, headings = self._ctx, self._outline.phases
+        ledger = self._ledger
+        matches, unmatched_phases = self._match_phases()
+        self._put_plan([match.id for match in matches])
+        for match in matches:
+            self._put_phase(match.heading, match.existing, match.id, match.uid)
+        task_keys = self._put_tasks([(ledger.find(match.id), match.heading) for match in matches])
+        for phase in unmatched_phases:
+            self._drop_phase(phase)
+        update_planning(self._ctx)
+
+        plan = ledger.find_as(Plan, self._id)
+        self._refuse_cycles(task_keys)
+        refuse_deadlock(ledger, plan)
+        return Planned(
+            ledger,
+            plan,
+            is_new=self._plan is None,
+            added=self._latest_versions(self._added),
+            changed=self._latest_versions(self._changed),
+            finished=self._latest_versions(self._finished),
+            dropped=self._latest_versions(self._dropped),
+            notes=self._notes + [f"{remark}: {listed(ids)}." for remark, ids in self._remarks.items()],
+        )
+
+    def _match_phases(self) -> tuple[list[_PhaseMatch], list[Phase]]:
+        """Return a match for each phase of the outline, and the plan's phases that the outline no longer has."""
+        headings = self._outline.phases
         wanted = [MatchKey(heading.title, self._uid(heading.title)) for heading in headings]
         matching = Matching(wanted, self._old_phases, lambda _: ("", ""))
         matching.pair_reworded(lambda phase: bool(origin_of(phase)) and not phase.is_cancelled, known_as=phase_label)
-        phases = [matching.found.get(place) for place in range(len(headings))]
-        ids = [phase.id if phase else ctx.new_id(Phase) for phase in phases]
-        self._put_plan(ids)
-        for heading, phase, id, match_key in zip(headings, phases, ids, wanted, strict=True):
-            self._put_phase(heading, phase, id, match_key.uid)
-        keys = self._put_tasks([(self._ledger.find(id), heading) for id, heading in zip(ids, headings, strict=True)])
-        for phase in matching.unmatched:
-            self._drop_phase(phase)
+        matches = []
+        for place, heading in enumerate(headings):
+            existing = matching.found.get(place)
+            id = existing.id if existing else self._ctx.new_id(Phase)
+            matches.append(_PhaseMatch(heading, existing, id, wanted[place].uid))
+        return matches, matching.unmatched
 
-        update_planning(ctx)
-        plan = self._ledger.find_as(Plan, self._id)
-        if cycle := next(cycles(self._ledger, keys), None):
+    def _refuse_cycles(self, task_keys: list[str]) -> None:
+        """Raise Invalid for a cycle. The message has titles, because the new tasks' IDs will never exist."""
+        if cycle := next(cycles(self._ledger, task_keys), None):
             titles = " → ".join(repr(headline(self._ledger.find(id).title, 40)) for id in cycle[:12])
             raise Invalid("cycle", f"these would wait for each other: {titles}", "drop one of the dependencies")
-        refuse_deadlock(self._ledger, plan)
-        notes = self._notes + [f"{remark}: {listed(ids)}." for remark, ids in self._remarks.items()]
-        lists = (self._added, self._changed, self._finished, self._dropped)
-        added, changed, finished, dropped = ([self._ledger.find(record.key) for record in each] for each in lists)
-        return Planned(self._ledger, plan, self._plan is None, added, changed, finished, dropped, notes)
+
+    def _latest_versions(self, records: list[Record]) -> list[Record]:
+        return [self._ledger.find(record.key) for record in records]
 
     def _uid(self, *path: str) -> str:
         """Derive a uid that is the same in every clone, so that two plans made from one document merge into one."""
@@ -156,10 +184,10 @@ class _Planner:
         self._uses_of_name[name] += 1
         return derived_uid(f"{name}\n{self._uses_of_name[name]}")
 
-    def _created(self, uid: str, values: Mapping[str, Any]) -> Entry:
+    def _created_entry(self, uid: str, values: Mapping[str, Any]) -> Entry:
         return self._ctx.entry(Created(uid=uid, source=self._source, digest=digest(values)))
 
-    def _replanned(self, values: Mapping[str, Any]) -> Entry:
+    def _replanned_entry(self, values: Mapping[str, Any]) -> Entry:
         return self._ctx.entry(Replanned(source=self._source, digest=digest(values)))
 
     def _remark(self, remark: str, id: str) -> None:
@@ -168,7 +196,7 @@ class _Planner:
     def _create(self, kind: type[R], id: str, uid: str, values: Mapping[str, Any], done: bool, *log: Entry) -> None:
         while uid in self._uids:
             uid = derived_uid(uid)
-        created = self._created(uid, values)
+        created = self._created_entry(uid, values)
         if done:
             values, log = {**values, "status": statuses.DONE}, (*log, self._ctx.entry(Ticked()))
         self._added.append(self._ledger.put(compose(kind, id, values, [created, *log])))
@@ -176,25 +204,28 @@ class _Planner:
     def _put_plan(self, ids: list[str]) -> None:
         outline, plan, given = self._outline, self._plan, {"phases": tuple(ids)}
         if plan is None:
-            created = self._created(self._uid(), given)
+            created = self._created_entry(self._uid(), given)
             values = {"title": outline.title, "source": outline.source, **given}
             self._ledger.put(compose(Plan, self._id, values, [created]))
-        elif not was_given(plan, given) or plan.source != outline.source:
-            order = self._order(plan, ids)
-            self._ctx.change(plan, {"source": outline.source, "phases": order}, self._replanned(given))
+        elif not matches_last_outline(plan, given) or plan.source != outline.source:
+            order = self._phase_order(plan, ids)
+            self._ctx.change(plan, {"source": outline.source, "phases": order}, self._replanned_entry(given))
             if [id for id in order if id in plan.phases] != list(plan.phases):
                 self._notes.append("The phases are in the document's new order.")
             elif [id for id in order if id in ids] != ids:
                 self._notes.append("The phases keep the ledger's order, which is not the document's.")
 
-    def _order(self, plan: Plan, ids: list[str]) -> list[str]:
+    def _phase_order(self, plan: Plan, ids: list[str]) -> list[str]:
         """Return the phases in the document's order, unless somebody has reordered them in the ledger.
 
         A new phase goes after the one that it follows in the document.
         """
         order = [phase.id for phase in self._old_phases]
-        made = tuple(phase.id for phase in self._old_phases if origin_of(phase) and not was_skipped(phase, _DROPPED))
-        if was_given(plan, {"phases": made}):
+        from_document = tuple(
+            phase.id for phase in self._old_phases if origin_of(phase) and not was_skipped(phase, _DROPPED)
+        )
+        # Nobody has reordered them, so the document's order applies.
+        if matches_last_outline(plan, {"phases": from_document}):
             wanted, present = set(ids), set(order)
             kept = (id for id in ids if id in present)
             order = [next(kept) if id in wanted else id for id in order]
@@ -226,45 +257,43 @@ class _Planner:
         return record.key in self._ledger.records and not self._ledger.is_broken(record)
 
     def _update(self, record: R, values: dict[str, Any]) -> R:
-        present, new = present_values(record, values), revised_values(self._ctx, record, values)
-        outline_changed, differs = not was_given(record, values), present | new != present
-        if outline_changed and origin_of(record) and digest(present | new) != digest(values):
+        """Update a record from the outline's `values`, keeping any changes that were made in the ledger."""
+        present = present_values(record, values)
+        new = revised_values(self._ctx, record, values)
+        result = present | new
+        outline_changed = not matches_last_outline(record, values)
+        differs = result != present
+        if outline_changed and origin_of(record) and digest(result) != digest(values):
             self._remark("Kept as the ledger has them, plus what the document adds", record.id)
         if outline_changed or differs:
-            record = self._ctx.change(record, new, self._replanned(values))
+            record = self._ctx.change(record, new, self._replanned_entry(values))
         if differs:
             self._changed.append(record)
         return record
 
     def _put_tasks(self, headings: Sequence[tuple[Record, OutlinePhase]]) -> list[str]:
+        """Add, update, finish and drop tasks to match the outline. Return the keys of the outline's tasks."""
         entries = [_PhaseItem(phase, heading, item) for phase, heading in headings for item in heading.items]
         wanted = [
             MatchKey(item.title, self._uid(heading.title, item.section, item.title), phase.key, item.section)
             for phase, heading, item in entries
         ]
         found, unmatched = self._match_tasks(wanted)
-        ids = self._task_ids(
-            [(entry.phase, match_key) for entry, match_key in zip(entries, wanted, strict=True)], found
-        )
-        before = resolve_dependencies([heading for _, heading in headings], self._notes)
-
+        ids = self._task_ids(entries, wanted, found)
+        dependency_places = resolve_dependencies([heading for _, heading in headings], self._notes)
         ticked = []
-        for place, ((phase, _, item), id) in enumerate(zip(entries, ids, strict=True)):
+        for place, (phase, _, item) in enumerate(entries):
+            id = ids[place]
             if id is None:
                 continue
-            values = _task_values(item, phase.id, [each for at in before[place] if (each := ids[at])])
+            dependency_ids = [ids[other] for other in dependency_places[place]]
+            values = _task_values(item, phase.id, list(filter(None, dependency_ids)))
             if place not in found:
                 self._create(Task, id, wanted[place].uid, values, item.done)
-            elif self._is_writable(task := found[place]):
-                if was_skipped(task, _DROPPED):
-                    task = move(self._ctx, task, statuses.TODO, self._ctx.entry(Reopened(reason="its document has it")))
-                    self._added.append(task)
-                if not task.finished:
-                    task = self._update(task, values)
-                    if item.done:
-                        ticked.append(task)
-                elif not task.phase:
-                    self._ctx.change(task, {"phase": phase.id}, self._replanned(values))
+            elif self._is_writable(found[place]):
+                task = self._update_task(found[place], values, phase)
+                if item.done and not task.finished:
+                    ticked.append(task)
         for task in ticked:
             self._finish(task)
         for task in unmatched:
@@ -274,14 +303,27 @@ class _Planner:
                 self._ctx.set_status(phase, statuses.TODO, {}, self._ctx.entry(Reopened(reason="it has new work")))
         return [self._ledger.key(id) for id in ids if id]
 
-    def _task_ids(self, entries: Sequence[tuple[Record, MatchKey]], found: Mapping[int, Task]) -> list[str | None]:
+    def _update_task(self, task: Task, values: dict[str, Any], phase: Record) -> Task:
+        """Update an existing task. One that was dropped comes back, and a finished one only joins the phase."""
+        if was_skipped(task, _DROPPED):
+            task = move(self._ctx, task, statuses.TODO, self._ctx.entry(Reopened(reason="its document has it")))
+            self._added.append(task)
+        if not task.finished:
+            return self._update(task, values)
+        if not task.phase:
+            return self._ctx.change(task, {"phase": phase.id}, self._replanned_entry(values))
+        return task
+
+    def _task_ids(
+        self, entries: Sequence[_PhaseItem], wanted: Sequence[MatchKey], found: Mapping[int, Task]
+    ) -> list[str | None]:
         """Return the ID of each item's task, or None for an item that gets no task."""
-        deleted = self._was_deleted()
+        was_deleted = self._test_for_deleted()
         ids: list[str | None] = []
-        for place, (phase, item) in enumerate(entries):
+        for place, (phase, _, item) in enumerate(entries):
             if place in found:
                 ids.append(found[place].id)
-            elif phase.is_cancelled or deleted(item):
+            elif phase.is_cancelled or was_deleted(wanted[place]):
                 why = "their phase is skipped" if phase.is_cancelled else "they were deleted"
                 self._remark(f"Not added, as {why}", repr(headline(item.title, 50)))
                 ids.append(None)
@@ -312,13 +354,15 @@ class _Planner:
         return matching.found, matching.unmatched
 
     def _may_adopt(self, task: Task) -> bool:
-        """Whether the plan may reuse a task: one added on its own, or settled by an earlier plan of this document."""
+        """Whether the plan may reuse a task: one that belongs to nothing, or that an earlier plan of this document
+        ended.
+        """
         if not task.phase:
             return not (task.mission or task.parent or task.is_cancelled)
         origin = origin_of(task) if _is_settled(task) else None
         return origin is not None and origin.source == self._outline.source
 
-    def _was_deleted(self) -> Callable[[MatchKey], bool]:
+    def _test_for_deleted(self) -> Callable[[MatchKey], bool]:
         """Return a test for items whose task was deleted. It goes by uid, or by title in case the item has moved."""
         since, prefix = self._plan and self._plan.created, f"{self._ledger.settings.prefix}-"
         uids: set[str] = set()
@@ -349,15 +393,18 @@ class _Planner:
 
     def _drop_phase(self, phase: Phase) -> None:
         base = self._ledger.base
-        achieved = phase_is_over(base, phase) and any(t.is_done for t in indexes.members(base, phase.key))
-        if origin_of(phase) and not phase.finished and not achieved and self._is_writable(phase):
+        was_completed = phase_is_over(base, phase) and any(t.is_done for t in indexes.members(base, phase.key))
+        if origin_of(phase) and not phase.finished and not was_completed and self._is_writable(phase):
             if not indexes.open_members.count(self._ledger, phase.key):
                 self._ctx.set_status(phase, statuses.SKIPPED, UNCLAIMED, self._ctx.entry(_DROPPED))
             self._dropped.append(phase)
 
 
 def _is_settled(task: Task) -> bool:
-    """Whether the task succeeded or was itself rejected, rather than failing or going with its plan or its item."""
+    """Whether the task needs no second try: it succeeded, or it was cancelled for its own sake.
+
+    That excludes a task that was only cancelled along with its plan, or because the document dropped it.
+    """
     if not task.is_cancelled:
         return task.is_done and task.outcome != "failed"
     last = task.last(Skipped, Cancelled, Rejected)

@@ -16,7 +16,7 @@ _MOST_COMPARISONS = 2500
 
 
 class MatchKey(NamedTuple):
-    """What a heading, an item or a record is matched by. For the first two, `uid` is the one it would be given."""
+    """The values by which a heading or an item is matched with a record. A heading or item has the uid it would get."""
 
     title: str
     uid: str

@@ -43,10 +43,10 @@ def start(
     urgent: bool = False,
     standard: bool = False,
 ) -> Outcome:
-    """Open a mission. A planning bot breaks it down; without one it gets four tasks in a chain.
+    """Open a mission. A planning bot breaks it down. If there is none, it gets four standard tasks.
 
     An `urgent` mission holds back the plan's new work until it is over. With `standard` it gets the
-    four tasks even where there is a planner.
+    four tasks even if there is a planner.
     """
     objective = required(objective, "objective")
     values = {
@@ -133,7 +133,7 @@ def close_group(ctx: Context, group: Mission | Phase, note: str, check: Picks) -
 
 
 def opened_work_notes(ctx: Context, before: GroupBlocks) -> list[str]:
-    """Return notes on the work that was held back at `before`, and no longer is."""
+    """Return notes on the work that was held back in `before` and can now start."""
     now = group_blocks(ctx.ledger)
     notes = [f"{ctx.ledger.find(key).id} is open now." for key in now.current if key not in before.current]
     if before.urgent and not now.urgent and now.current:

@@ -1,7 +1,7 @@
 """What a record remembers of the outline that it came from.
 
-Its history holds a digest of the values that the outline last gave it. That tells a change in the
-document from one made in the ledger, so that neither overwrites the other.
+Its history holds a digest of the values that the outline last gave it. That shows whether a change was made in the
+document or in the ledger, so that neither overwrites the other.
 """
 
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ def origin_of(record: Record) -> Created | Replanned | None:
     return entry if isinstance(entry, (Created, Replanned)) and entry.digest else None
 
 
-def was_given(record: Record, values: Mapping[str, Any]) -> bool:
+def matches_last_outline(record: Record, values: Mapping[str, Any]) -> bool:
     """Whether these are the values that an outline last gave the record."""
     origin = origin_of(record)
     return origin is not None and origin.digest == digest(values)

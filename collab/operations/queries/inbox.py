@@ -121,7 +121,7 @@ def _other_work(ctx: Context) -> Iterator[Need]:
 
 
 def neglected_work(ctx: Context, activity: RecentActivity) -> Iterator[Need]:
-    """Yield the work that no bot has come for. Of the ready tasks for the same bots, only one is reported."""
+    """Yield the work that no bot has taken in time. Only one ready task is reported for each set of bots."""
     ledger = ctx.ledger
     if ledger.settings.paused:
         return
@@ -204,7 +204,7 @@ def work_for_bots(ctx: Context, needs: Sequence[Need]) -> Iterator[Record]:
 
 
 def pressing_needs(ledger: Ledger, needs: Sequence[Need]) -> list[Need]:
-    """Return the needs without those of parked tasks."""
+    """Return the needs that cannot wait, which leaves out those of parked tasks."""
     return [need for need in needs if not _is_parked(ledger, need)]
 
 

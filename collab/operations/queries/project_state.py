@@ -39,7 +39,8 @@ def project_state(ctx: Context) -> ProjectState:
     begun = any(indexes.tasks_in.count(ledger, category) for category in BEGUN)
     tasks_left = begun or not all(is_parked(ledger, task) for task in indexes.tasks_in(ledger, Category.TODO))
     groups = filter(None, map(ledger.get, indexes.open_members.groups(ledger)))
-    if not (tasks_left or non_building_work(ledger) or needs or not all(group.finished for group in groups)):
+    groups_left = any(not group.finished for group in groups)
+    if not (tasks_left or needs or groups_left or non_building_work(ledger)):
         parked = indexes.tasks_in.count(ledger, Category.BACKLOG) + indexes.tasks_in.count(ledger, Category.TODO)
         done = "All work is finished" if indexes.tasks_in.groups(ledger) else "There are no tasks yet"
         return ProjectState("finished", f"{done}; {counted(parked, 'task')} in the backlog." if parked else f"{done}.")
@@ -50,7 +51,8 @@ def project_state(ctx: Context) -> ProjectState:
             return ProjectState("waiting", f"Waiting for `collab run` to merge {listed(others, 4)}.")
         # Agents stop once a person is needed, so do not report that while a bot may still come for new work.
         activity = RecentActivity(ctx)
-        if not (activity.is_quiet() and (neglected := list(neglected_work(ctx, activity)))):
+        neglected = list(neglected_work(ctx, activity)) if activity.is_quiet() else []
+        if not neglected:
             return ProjectState("waiting", f"Waiting for other agents: {listed(others, 4)}.")
         needs += neglected
     if needs:

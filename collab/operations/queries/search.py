@@ -48,8 +48,8 @@ _texts = View(lambda ledger: {key: _text_of(record) for key, record in ledger.re
 def search(ledger: Ledger, query: str) -> list[Record]:
     """Return the records that have every word, the best first. If none has all, rank those that have some.
 
-    A word matches its other forms, and less well the longer words that it starts. In scripts that are
-    written without spaces it matches anywhere. Raises Invalid for a query without words, or too long a one.
+    A word matches its other forms. It also matches longer words that start with it, with a lower score. In scripts that
+    are written without spaces it matches anywhere. Raises Invalid if the query has no words or is too long.
     """
     if len(query) > _MAX_QUERY:
         raise Invalid("too-large", f"the search is longer than {_MAX_QUERY:,} characters", "give a few words")

@@ -43,8 +43,9 @@ def add(
 ) -> Outcome:
     """Add the task with this title, or a batch of mappings with a `title` each. `shared` applies to all.
 
-    An open task that is added again is returned as it is. Tasks go into the mission or phase that the
-    caller is planning, or has planned and links them to. `mission_criteria` are added to that mission's.
+    Adding an open task again returns it unchanged.
+    The tasks join the mission or phase that the caller is planning. They also join one that the caller planned
+    earlier, if they link to its tasks. `mission_criteria` are added to that mission's criteria.
     Unknown dependencies and cycles are refused.
     """
     given = [{"title": tasks}] if isinstance(tasks, str) else tasks
@@ -130,28 +131,48 @@ def _label_of(text: object) -> str:
 
 
 class _Batch:
-    """Works out each new task's ID and checked values first, so that nothing is written unless all are valid."""
+    """Works out each new task's ID and checked values first, so that nothing is written unless all are valid.
+
+    Tasks of a batch can refer to each other by a label: a title, an `id` or a `ref`. So there are two passes. The
+    first gives every task an ID, and the second turns the labels into those IDs.
+    """
 
     def __init__(self, ctx: Context, given: list[dict[str, Any]], allow_duplicate: bool) -> None:
-        self._ctx, self._given = ctx, given
-        self._lookalikes = DuplicateFinder(ctx.ledger, len(given))
+        self._ctx, self._given, self._allow_duplicate = ctx, given, allow_duplicate
+        self._duplicates = DuplicateFinder(ctx.ledger, len(given))
         self._labels = self._find_labels()
-        self._default_group = self._being_planned() or self._being_extended()
-        self._typed: dict[int, dict[str, Any]] = {}
-        self._seen: dict[tuple[str, ...], int] = {}
+        self._default_group = self._group_being_planned() or self._group_being_extended()
+        self._checked_values: dict[int, dict[str, Any]] = {}
+        self._first_position_by_title: dict[tuple[str, ...], int] = {}
         self.ids = [""] * len(given)
+        """The ID for each position in the batch. A repeat has the ID of the task that it repeats."""
         self.new: dict[str, dict[str, Any]] = {}
+        """The values of the tasks to create, by ID."""
         self.blocks: dict[str, list[str]] = {}
+        """For each new task's ID, the tasks that must be made to depend on it."""
         self.notes: list[str] = []
 
-        for values in given:
+        for values in given:  # Reserve the IDs that the caller chose, before any others are given out.
             if values.get("id") and not ctx.ledger.get(values["id"]):
                 values["id"] = ctx.unused_id(values["id"])
-        order = self._parents_first()
-        repeats = {position: self._identify(position, allow_duplicate) for position in order}
-        new_ids = {key_of(self.ids[position]): self.ids[position] for position in order if not repeats[position]}
-        for position in range(len(given)):
-            self._link(position, new_ids, repeats[position])
+
+        new_ids: dict[str, str] = {}
+        repeats: set[int] = set()
+        for position in self._parents_first():
+            self._checked_values[position] = self._check_values(position)
+            if repeated_id := self._repeated_id(position):
+                self.ids[position] = repeated_id
+                repeats.add(position)
+            else:
+                id = self.ids[position] = given[position].get("id") or ctx.new_id(Task)
+                new_ids[key_of(id)] = id
+
+        for position, id in enumerate(self.ids):
+            values = self._with_links(position, new_ids)
+            if position not in repeats:
+                self._add_new(position, values)
+            elif key_of(id) not in new_ids:  # It repeats a task of the ledger, not one of this batch.
+                self._check_repeat(position, values)
 
     def _find_labels(self) -> dict[str, list[int]]:
         """Map each title, ID and ref in the batch to the positions of its tasks. An ID or ref overrides a title."""
@@ -167,7 +188,7 @@ class _Batch:
             labels |= named
         return labels
 
-    def _position(self, ref: str | None) -> int | None:
+    def _position_of(self, ref: str | None) -> int | None:
         """Return the position in the batch of the task that `ref` names, or None if it names none there."""
         positions = self._labels.get(_label_of(ref)) if ref else None
         if not positions:
@@ -189,12 +210,12 @@ class _Batch:
                     )
                     raise Invalid("cycle", f"these would be each other's parents: {titles}", "drop one of the links")
                 ancestors[position] = None
-                position = self._position(self._given[position].get("parent"))
+                position = self._position_of(self._given[position].get("parent"))
             order |= dict.fromkeys(reversed(ancestors))
         return list(order)
 
-    def _being_planned(self) -> dict[str, str]:
-        """Return the mission or phase that the caller holds or, on a retry, that the first call broke down."""
+    def _group_being_planned(self) -> dict[str, str]:
+        """Return the mission or phase that the caller holds, as a field value. A retry gets that of the first call."""
         ctx, ledger = self._ctx, self._ctx.ledger
         if held := [each for each in leases.held(ctx) if isinstance(each, Mission | Phase)]:
             return {held[0].kind: held[0].id} if len(held) == 1 else {}
@@ -205,24 +226,24 @@ class _Batch:
                 return {group.kind: group.id}
         return {}
 
-    def _being_extended(self) -> dict[str, str]:
+    def _group_being_extended(self) -> dict[str, str]:
         """Return the open mission or phase that the caller planned, if the new tasks link to tasks of just one."""
         ledger = self._ctx.ledger
-        refs = [ref for values in self._given for ref in self._linked(values) if self._position(ref) is None]
+        refs = [ref for values in self._given for ref in self._references_in(values) if self._position_of(ref) is None]
         linked = (task for task in map(ledger.get, dict.fromkeys(refs)) if isinstance(task, Task))
         groups = {ledger.get(ref) for task in linked for ref in (task.mission, task.phase) if ref}
         planned = [group for group in groups if group and _is_planner_of(self._ctx, group)]
         return {planned[0].kind: planned[0].id} if len(planned) == 1 else {}
 
-    def _linked(self, values: Mapping[str, Any]) -> list[str]:
+    def _references_in(self, values: Mapping[str, Any]) -> list[str]:
         """Return the references, as the caller wrote them, to what a task depends on, blocks or tests."""
         refs = [str(values["when"]).rpartition(" is ")[0]] if values.get("when") else []
         for name in ("depends_on", "blocks"):
             refs += self._split(values.get(name))
         return list(filter(None, refs))
 
-    def _identify(self, position: int, allow_duplicate: bool) -> bool:
-        """Check the task's own values and give it an ID. Returns True if it repeats a task, whose ID it then gets."""
+    def _check_values(self, position: int) -> dict[str, Any]:
+        """Check and return a task's values, with its parent, mission and phase but no other links."""
         ctx, ledger, given = self._ctx, self._ctx.ledger, self._given[position]
         refuse_managed_fields(given)
         values = accept(Task, {"title": "", **{name: given[name] for name in given if name not in _LINKS}})
@@ -231,67 +252,75 @@ class _Batch:
             raise Refused("bad-status", f"a new task is todo or backlog, not {values['status']}", hint)
         if values.get("merge_into"):
             ctx.require_person("make a task wait for a merge")
-        parent_position = self._position(given.get("parent"))
+        parent_position = self._position_of(given.get("parent"))
         if parent_position is None:
             values |= accept(Task, {"parent": given.get("parent")})
         values = resolve_links(ledger, Task, values)
         inherited: Mapping[str, Any] = self._default_group
         if parent_position is not None:
-            values["parent"], inherited = self.ids[parent_position], self._typed[parent_position]
+            values["parent"], inherited = self.ids[parent_position], self._checked_values[parent_position]
         elif values["parent"]:
             inherited = vars(ledger.find(values["parent"]))
         if not (values.get("mission") or values.get("phase")):
             values |= {name: inherited[name] for name in ("mission", "phase") if inherited.get(name)}
-        self._typed[position] = values
+        return values
 
-        identity = (plain_title(values["title"]), *self._lookalikes.scope(values))
-        chosen_id = given.get("id")
-        existing = ledger.get(chosen_id) if chosen_id else None
-        if not chosen_id and not allow_duplicate:
-            existing = self._lookalikes.same(values)
-        if existing and (not isinstance(existing, Task) or plain_title(existing.title) != identity[0]):
-            raise Invalid("id-taken", f"the ID {existing.id} has been used", "leave the ID out to get a new one")
-        first_copy = position if allow_duplicate or chosen_id else self._seen.setdefault(identity, position)
-        if first_copy != position and given != self._given[first_copy]:
+    def _repeated_id(self, position: int) -> str | None:
+        """Return the ID of the task that this one repeats, in the ledger or in the batch. None if it is new."""
+        given, values = self._given[position], self._checked_values[position]
+        title = plain_title(values["title"])
+        if given.get("id"):
+            taken = self._ctx.ledger.get(given["id"])
+            if taken and not (isinstance(taken, Task) and plain_title(taken.title) == title):
+                raise Invalid("id-taken", f"the ID {taken.id} has been used", "leave the ID out to get a new one")
+            return taken.id if taken else None
+        if self._allow_duplicate:
+            return None
+        first = self._first_position_by_title.setdefault((title, *self._duplicates.scope(values)), position)
+        if first != position and given != self._given[first]:
             message = f"two tasks of the batch are called {values['title'][:80]!r}"
             raise Refused("duplicate", message, "change one title, or allow a duplicate")
-        if existing or first_copy != position:
-            self.ids[position] = existing.id if existing else self.ids[first_copy]
-            return True
-        self.ids[position] = chosen_id or ctx.new_id(Task)
-        return False
+        if existing := self._duplicates.same(values):
+            return existing.id
+        return self.ids[first] if first != position else None
 
-    def _link(self, position: int, new_ids: Mapping[str, str], repeats: bool) -> None:
-        """Resolve the task's links and add it to `new`. A repeat is only checked against the task that it repeats."""
-        ledger, given, id = self._ctx.ledger, self._given[position], self.ids[position]
+    def _with_links(self, position: int, new_ids: Mapping[str, str]) -> dict[str, Any]:
+        """Return a task's checked values, plus its `depends_on` and `when` with IDs in place of labels."""
+        given = self._given[position]
         links: dict[str, Any] = {"depends_on": self._resolved(given.get("depends_on"))}
         if when := given.get("when"):
             subject, verb, rest = str(when).rpartition(" is ")
             links["when"] = f"{self._resolved([subject])[0]}{verb}{rest}" if subject else when
-        values = self._typed[position] | resolve_links(ledger, Task, accept(Task, links), new_ids)
-        if repeats:
-            if key_of(id) not in new_ids:
-                existing = ledger.find_as(Task, id)
-                require_same_task(ledger, existing, values)
-                blocks = set(map(ledger.key, self._resolved(given.get("blocks"))))
-                if blocks and not blocks <= blocked_by(ledger, existing):
-                    message = f"{id} has this title, but differs in what it blocks"
-                    raise Refused("duplicate", message, "edit that task, change the title, or allow a duplicate")
-                if len(self._given) > 1:
-                    self.notes.append(f"{id} already exists.")
-            return
-        require_open_containers(ledger, values)
+        return self._checked_values[position] | resolve_links(self._ctx.ledger, Task, accept(Task, links), new_ids)
+
+    def _check_repeat(self, position: int, values: Mapping[str, Any]) -> None:
+        """Raise Refused if the task differs from the existing task that it repeats."""
+        ledger, id = self._ctx.ledger, self.ids[position]
+        existing = ledger.find_as(Task, id)
+        require_same_task(ledger, existing, values)
+        blocks = set(map(ledger.key, self._resolved(self._given[position].get("blocks"))))
+        if blocks and not blocks <= blocked_by(ledger, existing):
+            message = f"{id} has this title, but differs in what it blocks"
+            raise Refused("duplicate", message, "edit that task, change the title, or allow a duplicate")
+        if len(self._given) > 1:
+            self.notes.append(f"{id} already exists.")
+
+    def _add_new(self, position: int, values: dict[str, Any]) -> None:
+        id = self.ids[position]
+        require_open_containers(self._ctx.ledger, values)
         self.new[id] = values
-        if given.get("blocks"):
-            self.blocks[id] = self._resolved(given["blocks"])
-        if near := self._lookalikes.near(values["title"]):
+        if blocks := self._given[position].get("blocks"):
+            self.blocks[id] = self._resolved(blocks)
+        if near := self._duplicates.near(values["title"]):
             self.notes.append(f"{id} resembles {near.id}; if they are the same, cancel one.")
 
     def _resolved(self, refs: str | Sequence[str] | None) -> list[str]:
         """Return the references with the batch's labels and titles replaced by IDs."""
-        return [ref if (position := self._position(ref)) is None else self.ids[position] for ref in self._split(refs)]
+        return [
+            ref if (position := self._position_of(ref)) is None else self.ids[position] for ref in self._split(refs)
+        ]
 
     def _split(self, refs: str | Sequence[str] | None) -> list[str]:
         if isinstance(refs, str):
-            return [refs] if self._position(refs) is not None else refs.replace(",", " ").split()
+            return [refs] if self._position_of(refs) is not None else refs.replace(",", " ").split()
         return list(map(str, refs or ()))

@@ -29,7 +29,7 @@ def claim(
     """Take a ready task and start it, or with `reserve` only hold it until a second claim starts it.
 
     A review, a question, or a mission or phase that needs planning is taken the same way.
-    `lease` is in seconds. Claiming what one holds renews the lease.
+    `lease` is in seconds. If the caller already holds the record, its lease is renewed.
     """
     record = ctx.writable(id)
     work, mine = work_on(ctx, record), is_holder(ctx, record)
@@ -48,7 +48,7 @@ def claim(
         record = ctx.change(record, claim_values, ctx.entry(leases.TAKING_EVENTS[work](), note))
         return ctx.outcome(f"{ctx.actor.name} is {leases.TAKING_EVENTS[work].word} {record.id}.", record, work=work)
 
-    notes = [*_takeover(ctx, record), *_overlap_notes(ctx, record)]
+    notes = [*_takeover_notes(ctx, record), *_overlap_notes(ctx, record)]
     entry: Entry
     if reserve:
         status, entry = statuses.CLAIMED, ctx.entry(Reserved(), note)
@@ -59,7 +59,7 @@ def claim(
     return ctx.outcome(f"{ctx.actor.name} {entry.action} {task.id}.", task, notes=notes, work=work)
 
 
-def _takeover(ctx: Context, task: Task) -> list[str]:
+def _takeover_notes(ctx: Context, task: Task) -> list[str]:
     if task.holder or (expiry := leases.last_expiry(task)) is None:
         return []
     name, branch = expiry.holder, expiry.branch
@@ -83,7 +83,8 @@ def release(
     force: bool = False,
     tried: bool = True,
 ) -> Outcome:
-    """Give back what one holds. The note and the next steps reach the next holder, who is `to` if given.
+    """Give back a record that the caller holds. The note and the next steps reach the next holder, who is `to` if
+    given.
 
     A question is then addressed to `to`. With `tried` false, as after a rate limit, no attempt is counted.
     """
@@ -125,7 +126,7 @@ def _passed_to(ctx: Context, task: Task, recipient: str | None) -> dict[str, str
         return {}
     blocker = first_blocker(ctx, task, Purpose.QUALIFY, ctx.named(recipient))
     if blocker and not ctx.actor.answers_to(task.assigned_to):
-        raise Refused(blocker.reason.code, f"{task.id} {blocker.text}, so not for {recipient}", "name another")
+        raise Refused(blocker.reason.code, f"{task.id} {blocker.text}, so not for {recipient}", "name someone else")
     return {"returns_to": recipient} | ({"assigned_to": recipient} if task.assigned_to else {})
 
 

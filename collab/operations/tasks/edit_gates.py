@@ -72,7 +72,7 @@ def _check_gates(ctx: Context, before: Task, after: Task, changed: Sequence[str]
         ctx.require_person(f"say where {before.id} is merged")
     if "parent" in changed and before.parent and awaits_verdict(ledger, before):
         ctx.require_person(f"move {before.id} away from a parent that waits with it")
-    if "parent" in changed and (cause := _verdict_or_answer_left(ledger, before, after)):
+    if "parent" in changed and (cause := _wait_escaped_by_move(ledger, before, after)):
         ctx.require_person(f"move {before.id} away from a parent that waits for {cause.id}")
     if "when" in changed and before.key in group_blocks(ledger).unapproved:
         ctx.require_person(f"make {before.id}, which waits for an approval, conditional")
@@ -81,7 +81,7 @@ def _check_gates(ctx: Context, before: Task, after: Task, changed: Sequence[str]
             ctx.require_person(f"drop the dependency on {other.id}, which waits for a verdict")
 
 
-def _verdict_or_answer_left(ledger: Ledger, before: Task, after: Task) -> Record | None:
+def _wait_escaped_by_move(ledger: Ledger, before: Task, after: Task) -> Record | None:
     """Return a verdict or an answer that the task waits for through its old parent, but not through its new one."""
     kept = set(with_ancestors(ledger, [ledger.key(after.parent)] if after.parent else []))
     for ancestor in map(ledger.find, with_ancestors(ledger, [before.key])[1:]):

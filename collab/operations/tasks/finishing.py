@@ -63,7 +63,7 @@ def done(
 
     `note` is the summary, and `check` ticks criteria first. Where review is required, or asked for with
     `review`, the task goes to review instead. A planner closes a mission or a phase the same way.
-    `takes_next` says that the caller takes more work in the same call, which a retry must not finish.
+    `takes_next` says that the same call also takes new work. A retry of the call must not finish that work.
     """
     note = _with_evidence(note, files, tests, commit)
     id = id or ctx.caller.only
@@ -134,7 +134,7 @@ def _repeat_without_id(ctx: Context, note: str, takes_next: bool) -> Outcome | N
 
 
 def _refuse_former_id(ctx: Context, record: Record) -> None:
-    """Refuse an ID that a merge took from the caller's task. The caller may not know yet that it is another's."""
+    """Refuse the old ID of a held task that a merge has renumbered. That ID now names a different task."""
     if is_holder(ctx, record):
         return
     for mine in leases.held(ctx):
@@ -207,7 +207,7 @@ def review(
 ) -> Outcome:
     """Pass a task in review, or send it back to its author with a note and action `items`.
 
-    The items of a send-back become unticked criteria. Without `id`, it is the review that the caller holds.
+    When it is sent back, the items become unticked criteria. Without `id`, it is the review that the caller holds.
     """
     task = ctx.writable_as(Task, id or leases.only_held(ctx, "review", lambda each: each.is_in_review).key)
     request = request_changes(task, note, items)

@@ -92,12 +92,12 @@ def _started_for(ctx: Context, id: str) -> list[Record]:
     if record is None:
         return []
     if is_holder(ctx, record):
-        has_part = not first_blocker(ctx.ledger, record, Purpose.CONTINUE)
+        has_work = not first_blocker(ctx.ledger, record, Purpose.CONTINUE)
     elif isinstance(record, Memory):
-        has_part = record in _handovers(ctx)
+        has_work = record in _handovers(ctx)
     else:
-        has_part = not first_blocker(ctx, record, Purpose.NEXT)
-    return [record] if has_part else []
+        has_work = not first_blocker(ctx, record, Purpose.NEXT)
+    return [record] if has_work else []
 
 
 def _new_work(ctx: Context) -> Iterator[Record]:
@@ -114,7 +114,7 @@ def _new_work(ctx: Context) -> Iterator[Record]:
     questions = sorted(indexes.open_questions(ledger), key=lambda each: (not each.blocking, each.age))
     yield from filter(for_caller, questions)
     unplanned = to_plan(ledger)
-    # The plan's builders stand still until an urgent mission is broken down.
+    # This comes early, because all other planned work waits until an urgent mission is broken down.
     yield from (each for each in unplanned if isinstance(each, Mission) and each.urgent and for_caller(each))
     if actor.is_person or actor.takes & {"review", "test"}:
         yield from filter(for_caller, sorted(indexes.tasks_in(ledger, Category.REVIEW), key=_review_order))

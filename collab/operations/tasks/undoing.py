@@ -45,7 +45,7 @@ from collab.rules.dependencies import refuse_cycles
 _KEPT = (Created, Claimed, Reserved, Started, Forced, Undid)
 """These lines stay, so that an undo neither hides who worked on a task nor resets its count of attempts."""
 _VERDICTS = (Authorised, Rejected, Paused, Resumed)
-_BY_HAND = "make the change that you want with `collab edit`"
+_EDIT_HINT = "make the change that you want with `collab edit`"
 
 
 class Undoable(NamedTuple):
@@ -69,20 +69,24 @@ class Undoable(NamedTuple):
 
 def undoable(ctx: Context) -> list[Undoable]:
     """Return the caller's writes, the latest first. Hand edits and the latest restore count as any person's."""
-    return list(map(_summary, _own(ctx, ctx.env.writes())))
+    return list(map(_summary, _callers_writes(ctx, ctx.env.writes())))
 
 
 def undo(ctx: Context, number: int | None = None, *, force: bool = False) -> tuple[Outcome, int]:
     """Revert the caller's last write, or the one with this number; returns that number too.
 
-    It is refused if anybody has since changed the same records. With `force` a person reverts it all the
-    same, and the later changes stay.
+    It is refused if anybody has since changed the same records. With `force` a person reverts it
+    anyway, and the later changes stay.
     """
     if force:
         ctx.require_person("force an undo")
     writes = ctx.env.writes()
     # A restore is undone only by its number: a plain `undo` after a stash must not discard what the stash took.
-    wanted = (each for each in _own(ctx, writes) if each.number == number or (number is None and each.verb != RESTORE))
+    wanted = (
+        each
+        for each in _callers_writes(ctx, writes)
+        if each.number == number or (number is None and each.verb != RESTORE)
+    )
     write = next(wanted, None)
     if write is None:
         which = f"no write {number}" if number is not None else "no write"
@@ -95,7 +99,7 @@ def undo(ctx: Context, number: int | None = None, *, force: bool = False) -> tup
     return _Undo(ctx, write, force).run(later), write.number
 
 
-def _own(ctx: Context, writes: Sequence[Write]) -> Iterator[Write]:
+def _callers_writes(ctx: Context, writes: Sequence[Write]) -> Iterator[Write]:
     undone = {write.undoes for write in writes}
     for write in reversed(writes):
         mine = ctx.actor.is_person if write.verb in (HAND_EDIT, RESTORE) else write.by == ctx.actor.name
@@ -164,7 +168,7 @@ class _Undo:
             return Change(None, None if after else before)
         ctx.ledger.check_not_broken(present)
         if present.uid != after.uid and after.written_uid:
-            raise self._refusal(f"{present.id} is another record now, as after a merge that renumbered", _BY_HAND)
+            raise self._refusal(f"{present.id} is another record now, as after a merge that renumbered", _EDIT_HINT)
         since = RecordDiff(after, present)
         others = [entry for entry in since.entries if not isinstance(entry, _KEPT) or entry.by != ctx.actor.name]
         others = [entry for entry in others if not isinstance(entry, Undid)]
@@ -195,8 +199,12 @@ class _Undo:
         for present, target in planned:
             forced = self._revoked_claim(present, target)
             if target:
-                regained = target.holder == ctx.actor.name and target.lease
-                values = {"lease": leases.claim_for(ctx, ctx.actor, regained.seconds)["lease"]} if regained else {}
+                regained_lease = target.holder == ctx.actor.name and target.lease
+                values = (
+                    {"lease": leases.claim_for(ctx, ctx.actor, regained_lease.seconds)["lease"]}
+                    if regained_lease
+                    else {}
+                )
                 undid = ctx.entry(Undid(verb=self._write.verb))
                 target = ledger.put(target) if present else put_back(ledger, target, self._tombstones.get(target.key))
                 records.append(ctx.change(target, values, *forced, undid))
@@ -210,7 +218,7 @@ class _Undo:
         return records
 
     def _revoked_claim(self, present: Record | None, target: Record | None) -> list[Forced]:
-        """Return the history line that is due if a forced undo takes the record from another holder."""
+        """Return the `forced` line to write if a forced undo takes the record from another holder."""
         new_holder = target.holder if target else None
         if not self._force or present is None or present.holder == new_holder:
             return []
@@ -223,12 +231,12 @@ class _Undo:
         removed = {change.record.key for change in planned if change.before and not change.after}
         for record in ledger.records.values() if removed else ():
             if ref := next((ref for _, ref, _ in links_of(record) if ledger.key(ref) in removed), None):
-                raise self._refusal(f"{record.id} refers to {ref}", _BY_HAND)
+                raise self._refusal(f"{record.id} refers to {ref}", _EDIT_HINT)
         for present, target in planned:
             old = {ref for _, ref, _ in links_of(present)} if present else set()
             for _, ref, _ in links_of(target) if target else ():
                 if ref not in old and not ledger.get(ref):
-                    raise self._refusal(f"{ref} has been deleted since", _BY_HAND)
+                    raise self._refusal(f"{ref} has been deleted since", _EDIT_HINT)
         refuse_cycles(ledger, [target.key for _, target in planned if isinstance(target, Task)])
         for present, target in planned:
             if present and target and (blocker := self._refusal_for_state(ledger, present, target)):
@@ -277,5 +285,5 @@ class _Undo:
                 ledger.remove_agent(name)
 
     def _refusal(self, cause: str, hint: str = "") -> Refused:
-        hint = hint or f"{_BY_HAND}; or a person adds --force, which keeps what came later"
+        hint = hint or f"{_EDIT_HINT}; or a person adds --force, which keeps what came later"
         return Refused("built-on", f"the {self.what} cannot be undone: {cause}", hint)

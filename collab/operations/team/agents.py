@@ -46,7 +46,7 @@ def register(
 ) -> Outcome:
     """Add an agent to the list, or change the given values of a listed one. A new one is a developer bot by default.
 
-    With `like_caller`, one that a person registers is a person by default, unless it is a known client.
+    With `like_caller`, a name that a person registers is a person's by default, unless it is a known client's.
     A bot can register only bots, and cannot change a listed agent's roles or another's row.
     """
     name = check_name(name)
@@ -71,7 +71,7 @@ def register(
     notes = []
     for role in agent.roles:
         if meant := closest_role(ctx.ledger, role):
-            notes.append(f"{role} is an unknown role, and so builds. Did you mean {meant}?")
+            notes.append(f"{role} is an unknown role, and will build. Did you mean {meant}?")
     return ctx.outcome(f"Registered {name}: {agent.type}, {', '.join(agent.roles)}.", notes=notes)
 
 
@@ -167,7 +167,7 @@ def team_names(ledger: Ledger) -> list[str]:
 
 
 def team(ctx: Context, name: str) -> Outcome:
-    """Switch to a team of the front matter, or back to `default`. Unless defined, `reversed` swaps CTO and developer.
+    """Switch to a team of the front matter, or back to `default`. The built-in `reversed` swaps CTO and developer.
 
     The project's History keeps the default team while another is in its place.
     """

@@ -143,7 +143,7 @@ def require_own_shell(ctx: Context, what: str) -> None:
 
 
 def _signer(ctx: Context, by: str | None) -> tuple[str, str]:
-    """Return who signs the decision, and on whose behalf. The second is empty if it is their own.
+    """Return who signs the decision, and on whose behalf. That is empty if the signer made the decision.
 
     The caller signs for somebody who is not listed, because listing a name would give it a person's powers.
     """

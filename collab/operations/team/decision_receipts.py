@@ -66,7 +66,7 @@ def _decision_passages(ledger: Ledger, record: Record, reader: str) -> list[Pass
     return [*found, *_scope(ledger, record)]
 
 
-# A caller that says which version it has read
+# For a caller that says which version it has read
 
 
 def version_of(ledger: Ledger, record: Record, reader: str) -> dict[str, str]:
@@ -92,7 +92,7 @@ def require_version(ctx: Context, id: str, version: Receipt) -> Record:
     return record
 
 
-# A caller whose receipts Collab keeps
+# For a caller whose receipts Collab keeps
 
 
 def receipt_for_submission(record: Record, reader: str) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""What the team remembers, and handovers that stand alone."""
+"""What the team remembers, and the handovers that belong to no task."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -110,8 +110,8 @@ def handover(ctx: Context, summary: str, *, next_steps: str = "", to: str | None
 def related_memories(ledger: Ledger, record: Record, most: int = 5) -> list[Memory]:
     """Return the memories that relate to a record, the closest first.
 
-    A memory relates if it names the record, its parent, its mission or one of its files; if a tag of its is among the
-    record's tags or title words; or if they share enough uncommon words. One long word of the title is enough.
+    A memory relates if it names the record, its parent, its mission or one of its files; if one of its tags is among
+    the record's tags or title words; or if they share enough uncommon words. One long word of the title is enough.
     """
     groups = _by_label.groups(ledger)
     if not groups:

@@ -1,4 +1,4 @@
-"""Withdrawing the tasks and questions that belong to a cancelled record, whether a command or a person ended it.
+"""Withdrawing the tasks and questions that belong to a cancelled record, whether by a command or by hand.
 
 Upkeep runs this around every operation. Nothing is withdrawn twice, so a record that somebody reopens stays open.
 """
@@ -106,7 +106,7 @@ def _closing_entry(ticket: Record) -> Entry | None:
 
 
 def _ends_with_ticket(ticket: Record, task: Task) -> bool:
-    """Whether the task was open for the ticket when that was closed, and has not been reopened or finished since."""
+    """Whether the task belonged to the ticket when the ticket was closed, and was not reopened or finished since."""
     closing, promotion = _closing_entry(ticket), ticket.last(events.Promoted)
     if closing:
         since, belongs = closing.at, closing.by != SYSTEM and (not task.created or task.created.at <= closing.at)
@@ -114,8 +114,8 @@ def _ends_with_ticket(ticket: Record, task: Task) -> bool:
         since, belongs = promotion.at, promotion.task == task.id
     else:
         return False
-    revived = task.last(*_ENDINGS, events.Reopened, events.Completed, events.Approved, events.Merged)
-    return belongs and not (revived and revived.at >= since)
+    last_change = task.last(*_ENDINGS, events.Reopened, events.Completed, events.Approved, events.Merged)
+    return belongs and not (last_change and last_change.at >= since)
 
 
 def _withdraw_tasks_of(ctx: Context, ticket: Record, tasks: list[Task], by: str | None) -> list[str]:
@@ -155,11 +155,11 @@ def update_questions(ctx: Context) -> list[str]:
     for key in list(indexes.open_questions.groups(ledger)):
         about = ledger.records.get(key)
         if about and about.finished and about.is_cancelled:
-            notes += _withdraw_questions_about(ctx, about, list(_asked_before_the_end(ledger, about)))
+            notes += _withdraw_questions_about(ctx, about, list(_asked_before_cancellation(ledger, about)))
     return notes
 
 
-def _asked_before_the_end(ledger: Ledger, about: Record) -> Iterator[Question]:
+def _asked_before_cancellation(ledger: Ledger, about: Record) -> Iterator[Question]:
     end = about.last(*_STATUS_CHANGES)
     is_dated = isinstance(end, _ENDINGS) or _moved_to(end, about.status)
     for question in indexes.open_questions(ledger, about.key):

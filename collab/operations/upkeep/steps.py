@@ -97,7 +97,7 @@ def apply_consequences(ctx: Context, *, typed: bool = False) -> list[str]:
     _resolve_tickets(ctx)
     update_planning(ctx)
     _send_back_what_was_declined(ctx)
-    _free_what_the_holder_may_not_do(ctx)
+    _end_unqualified_claims(ctx)
     stop_unapproved_work(ctx)
     _hand_back(ctx, typed)
     return notes if len(notes) <= _MAX_NOTES else [*notes[:_MAX_NOTES], "And more: `log` shows all."]
@@ -149,7 +149,7 @@ def _skip_what_will_not_run(ctx: Context) -> None:
         parent = ledger.get(task.parent) if task.parent else None
         if condition_is_met(ledger, task) is False:
             skipped = Skipped(reason=f"it runs only when {task.when}")
-        elif parent and _goes_with(ctx, task, parent):
+        elif parent and _is_skipped_with(ctx, task, parent):
             skipped = Skipped(along_with=parent.id)
         else:
             continue
@@ -159,7 +159,7 @@ def _skip_what_will_not_run(ctx: Context) -> None:
             queue += indexes.subtasks(ledger, task.key)
 
 
-def _goes_with(ctx: Context, subtask: Task, parent: Record) -> bool:
+def _is_skipped_with(ctx: Context, subtask: Task, parent: Record) -> bool:
     """Whether the subtask is skipped because its parent is."""
     if outcome_of(parent) != "skipped":
         return False
@@ -210,7 +210,7 @@ def _send_back_what_was_declined(ctx: Context) -> None:
         _set_status(ctx, task, statuses.TODO, values, Moved(status=statuses.TODO))
 
 
-def _free_what_the_holder_may_not_do(ctx: Context) -> None:
+def _end_unqualified_claims(ctx: Context) -> None:
     """End the claims on reviews and questions whose holder no longer qualifies.
 
     That happens when roles change, a question is readdressed, or a person types `status: review` on a held task.

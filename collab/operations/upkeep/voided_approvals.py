@@ -29,7 +29,7 @@ def void_changed_approvals(ctx: Context) -> list[str]:
         if not isinstance(was_approved, Task) or was_approved.approved_by != approved.approved_by:
             continue  # This call gave the approval, as an import or an undo can.
         if _outdates(ctx, before if isinstance(before, Task) else None, task, approved):
-            notes += _void(ctx, approved, task, counted=bool(approver(ledger, was_approved)))
+            notes += _void(ctx, approved, task, was_valid=bool(approver(ledger, was_approved)))
     return notes
 
 
@@ -73,11 +73,11 @@ def _outdates(ctx: Context, before: Task | None, task: Task, approved: Task) -> 
     return bool(dropped or (before.when and before.when != task.when) or (task is not approved and (moved or revived)))
 
 
-def _void(ctx: Context, approved: Task, cause: Task, counted: bool) -> list[str]:
+def _void(ctx: Context, approved: Task, cause: Task, was_valid: bool) -> list[str]:
     """Remove the approval. One that was not valid is removed silently, so that no later change can make it valid."""
     if ctx.ledger.is_broken(approved):
         return []
-    if not (counted and approved.needs_approval):
+    if not (was_valid and approved.needs_approval):
         ctx.change(approved, {"approved_by": None})
         return []
     note = "" if cause is approved else f"Its subtask {cause.id} is new or has changed."
