@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import date
 from functools import cache
+from textwrap import dedent
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -27,7 +28,10 @@ RecordValues = Annotated[dict[str, Any], _RECORD_VALUES]
 """An object whose keys name the values of a record."""
 
 _WORDS_FOR_NOTHING = frozenset({"null", "none", "undefined", "n/a", "-", "–", "—"})
-_BULLET = re.compile(r"(?:[-*•]|[0-9]{1,3}[.)]) +(?=\S)")
+_PACKAGING = " \t\n\"'`[]{},"
+"""What a model may put around nothing, as in the strings `[]` and `"null"`."""
+_BULLET = re.compile(r"(?:[-*•]|[0-9]{1,3}[.)]) +(?:\[ \] +)?(?=\S)")
+_FENCED = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)
 _LARGEST_EXACT_INTEGER = 2**53
 """A client written in JavaScript will have rounded any larger integer."""
 _ANNOTATIONS: dict[type | None, Any] = {
@@ -85,7 +89,8 @@ def _is_blank(value: object, annotation: Any) -> bool:
     if isinstance(value, str):
         return _is_blank_text(value.strip(), types, metadata)
     if isinstance(value, list):
-        return all(_is_blank(item, str | None) for item in value)
+        # In a list, 0 is no filler: it means the first task or criterion to a model that counts from there.
+        return all(type(item) is not int and _is_blank(item, str | None) for item in value)
     if isinstance(value, dict):  # An object in which only the flags could not be left blank.
         return any(map(is_typeddict, types)) and all(each is False for each in value.values())
     return not value and bool not in types and Any not in types
@@ -96,9 +101,8 @@ def _is_blank_text(text: str, types: tuple[Any, ...], metadata: tuple[Any, ...])
         return not text
     if types == (str,):  # A note or a summary, in which "None" says something.
         return text == "null"
-    if _list_among(types) and not text.strip(", "):
-        return True
-    return text.lower() in _WORDS_FOR_NOTHING or (text == "0" and (int in types or float in types))
+    content = text.strip(_PACKAGING).lower()
+    return not content or content in _WORDS_FOR_NOTHING or (text == "0" and (int in types or float in types))
 
 
 @cache
@@ -150,9 +154,20 @@ def _is_packed_list(value: object) -> bool:
     return False
 
 
+def _unwrapped(text: str) -> str:
+    """The JSON list inside a code fence, or inside a second pair of quotes. Any other text stays as it is."""
+    inner = text
+    if fenced := _FENCED.fullmatch(text):
+        inner = fenced[1].strip()
+    elif text.startswith('"['):
+        with suppress(ValueError):
+            inner = json.loads(text)
+    return inner if _is_packed_list(inner) else text
+
+
 def _bullets(text: str) -> list[str]:
     """The items of a Markdown list with one on each of several lines. Any other text has none."""
-    lines = [line for line in text.splitlines() if line.strip()]
+    lines = [line for line in dedent(text).splitlines() if line.strip()]
     if len(lines) < 2 or not all(map(_BULLET.match, lines)):
         return []
     return [_BULLET.sub("", line, 1).strip() for line in lines]
@@ -163,8 +178,10 @@ def _unpacked(text: str, types: tuple[Any, ...], where: str) -> Any:
     takes_object = any(is_typeddict(each) or get_origin(each) is dict for each in types) or str not in types
     openers = ("[" if _list_among(types) else "") + ("{" if takes_object else "")
     packed = text.strip()
-    if _list_among(types) and (items := _bullets(packed)):
-        return items
+    if _list_among(types):
+        if items := _bullets(text) or _bullets(packed):
+            return items
+        packed = _unwrapped(packed)
     if not packed or packed[0] not in openers:
         return text
     with suppress(ValueError, RecursionError):

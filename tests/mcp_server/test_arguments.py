@@ -56,6 +56,32 @@ async def test_blanks_wipe_nothing(filler, full, ann, path):
     assert (after.values(), after.history[-1].by) == (full.values(), "@claude")
 
 
+@pytest.mark.parametrize("filler", ["[]", "{}", '""', "''", '"null"', '["none"]', ["[]"], [","]])
+async def test_a_blank_inside_quotes_or_brackets_wipes_nothing(filler, full, ann, path):
+    before = ann.edit("2", parent=ann.add("Compiler").record.id).record
+    names = ("title", "description", "tags", "assigned_to", "depends_on", "parent")
+    async with connect(path, "@claude") as agent:
+        await agent.show(id="2")
+        await agent.edit(id="2", **dict.fromkeys(names, filler), note="Seen")
+    assert ann.show("2").record.values() == before.values()
+
+
+async def test_a_zero_in_a_list_is_refused_and_not_dropped(full, path):
+    async with connect(path, "@claude") as agent:
+        tasks = [{"title": "Schema", "ref": 0}, {"title": "Login", "depends_on": [0]}]
+        assert "does not exist" in await agent.refusal("add", tasks=tasks)
+        assert "from 1" in await agent.refusal("edit", id="2", check=[0], note="Ticked")
+
+
+@pytest.mark.parametrize(
+    "packed", ["  - a\n  - b\n", "- [ ] a\n- [ ] b", '```json\n["a", "b"]\n```', json.dumps('["a", "b"]')]
+)
+async def test_a_list_is_read_when_indented_fenced_or_quoted_twice(packed, ann, path):
+    async with connect(path, "@claude") as agent:
+        await agent.add(tasks=[{"title": "Schema", "criteria": packed}])
+    assert [each.text for each in ann.show("1").record.criteria] == ["a", "b"]
+
+
 async def test_blanks_inside_a_batch_are_left_out(ann, path):
     schema = next(tool for tool in TOOLSET.tools if tool.name == "add").describe({}).input_schema
     async with connect(path, "@claude") as agent:
