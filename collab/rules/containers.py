@@ -25,12 +25,13 @@ def part_of(ledger: Ledger, record: Record) -> list[Record]:
     return [container for container in dict.fromkeys(found) if not container.finished and container.key != record.key]
 
 
-def last_task_of(ledger: Ledger, task: Task) -> list[Record]:
+def last_task_of(ledger: Ledger, task: Task, *, to_hand_in: bool = False) -> list[Record]:
     """Return the task's containers that have no other unfinished task.
 
+    With `to_hand_in`, tasks in review do not count, because they may be finished without any more work on them.
     A container may be finished already: a ticket is resolved within the write that finishes its task.
     """
-    found = [container for container in _directly_part_of(ledger, task) if not _has_other_work(ledger, container, task)]
+    found = [each for each in _directly_part_of(ledger, task) if not _has_other_work(ledger, each, task, to_hand_in)]
     for phase in [container for container in found if isinstance(container, Phase)]:
         for plan in _plans_with(ledger, phase):
             if all(each.key == phase.key or phase_is_over(ledger, each) for each in phases_of(ledger, plan)):
@@ -47,7 +48,7 @@ def _plans_with(ledger: Ledger, phase: Phase) -> list[Plan]:
     return [plan for plan in all_plans(ledger) if phase.key in map(ledger.key, plan.phases)]
 
 
-def _has_other_work(ledger: Ledger, container: Record, task: Task) -> bool:
+def _has_other_work(ledger: Ledger, container: Record, task: Task, to_hand_in: bool) -> bool:
     if isinstance(container, Mission | Phase):
         index = indexes.open_members
     elif isinstance(container, Task):
@@ -55,4 +56,5 @@ def _has_other_work(ledger: Ledger, container: Record, task: Task) -> bool:
     else:
         index = indexes.members
     keys = index.groups(ledger).get(container.key, ())
-    return any(key != task.key and not ledger.records[key].finished for key in keys)
+    others = (ledger.records[key] for key in keys if key != task.key)
+    return any(not other.finished and not (to_hand_in and other.is_in_review) for other in others)

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 from collab.format import events
 from collab.format.fields import Field, FieldTable
 from collab.format.history import SYSTEM, Entry
-from collab.format.kinds import Memory, Task
+from collab.format.kinds import Memory, Task, Ticket
 from collab.format.record import CLAIM_FIELDS, Record
 from collab.format.values import word
+from collab.model import indexes
 from collab.model.ledger import Change, Ledger
 from collab.model.run_failures import merge_cause
 from collab.rules.containers import last_task_of
@@ -33,6 +34,7 @@ _OPENED = "history"
 _IN_PART = "~"
 """The prefix of a digest in a receipt if only part of the value was shown."""
 _CUSTOM = "field."
+_TICK = "tick."
 _LINE_WIDTH = 300
 _LONG = 1000
 """A longer value gets a receipt entry for each line, so that new lines can be shown without the rest."""
@@ -50,7 +52,10 @@ _COMMENT_EVENTS = (
     events.Moved,
     events.Released,
     events.Left,
+    events.Paused,
     events.Resumed,
+    events.Cancelled,
+    events.Voided,
 )
 """Events with which a person's note counts as a comment."""
 _ENDINGS = (
@@ -158,6 +163,18 @@ def _field(known: Field, value: Any) -> Passage:
     return Passage(known.name, known.key, text, is_unset=value == known.default)
 
 
+def _status_of(record: Record) -> Passage:
+    return Passage("status", "status", record.status)
+
+
+def _ticks_of(record: Record) -> list[Passage]:
+    """Return a passage for each criterion's tick. It is unset if the criterion is not ticked."""
+    return [
+        Passage(_TICK + digest(text), "criteria", f"[{'x' if done else ' '}] {text}", is_unset=not done)
+        for text, done in record.criteria
+    ]
+
+
 def notes_for(record: Record, reader: str) -> list[Passage]:
     """Return the notes that others than `reader` have written in the history, oldest first."""
     return [
@@ -228,7 +245,17 @@ def has_changed(record: Record, value: Passage, reader: str, receipt: Receipt) -
     return read.removeprefix(_IN_PART) != value.digest
 
 
+def removed_ticks(record: Record, receipt: Receipt) -> list[Passage]:
+    """Return the ticks that were there when the caller read the record, and that somebody has removed since."""
+    return [tick for tick in _ticks_of(record) if tick.is_unset and receipt.get(tick.name)]
+
+
 # Marking as read
+
+
+def receipt_for_progress(record: Record) -> dict[str, str]:
+    """Return the receipt entries for the record's status and its ticks."""
+    return {each.name: each.digest for each in (_status_of(record), *_ticks_of(record))}
 
 
 def receipt_for_whole(passage: Passage) -> dict[str, str]:
@@ -259,6 +286,9 @@ def receipt_for_record(
     from_the_top = shown is None or bool(shown(values["title"]))
     if from_the_top:
         added |= {name: "" for name in receipt if name.startswith(_CUSTOM) and name not in values}
+        added["status"] = _status_of(record).digest
+    if shown is None or shown(values["criteria"]) == values["criteria"].lines:
+        added |= {tick.name: tick.digest for tick in _ticks_of(record) if not tick.is_unset or tick.name in receipt}
     for passage in (*values.values(), *unread_notes(record, reader, receipt)):
         if passage.is_unset:
             added |= {passage.name: ""} if from_the_top and passage.name in receipt else {}
@@ -280,6 +310,8 @@ def receipt_for_write(ctx: Context, change: Change, receipt: Receipt) -> dict[st
     if before is None:
         return receipt_for_record(after, ctx.actor.name, receipt)
     added: dict[str, str] = {}
+    if (before.status, before.criteria) != (after.status, after.criteria):
+        added = dict(receipt_for_progress(after).items() - receipt_for_progress(before).items())
     for old, new in _differences(before, after):
         if _is_replaced(ctx, before, old) or _digest_read(old, receipt) == old.digest:
             added |= receipt_for_whole(new)
@@ -305,27 +337,48 @@ def must_read_first(ctx: Context, changes: Iterable[Change], receipt_of: Receipt
     for before, after in changes:
         if before is None:
             continue
-        for record in _records_left(ctx, before, after):
+        overrules = after is not None and _overrules_status(ctx, before, after, receipt_of)
+        if overrules:
+            found.append(Unread(before, _status_of(before), "has changed since you read it"))
+        for record in _records_left(ctx, before, after) or ([before] if overrules else []):
             if record.key not in checked:
                 checked.add(record.key)
                 comments = unread_comments(ctx.ledger, record, ctx.actor.name, receipt_of(record))
                 found += [Unread(record, note, "has a comment that you have not read") for note in comments]
-        if after and (before.key in ctx.replaced or _ticks_criteria(before, after)):
+        if after and (before.key in ctx.replaced or _changes_ticks(before, after)):
             found += _stale_values(ctx, before, after, receipt_of(before))
     return found
+
+
+def _overrules_status(ctx: Context, before: Record, after: Record, receipt_of: ReceiptOf) -> bool:
+    """Whether an edit replaces the status of a record that was finished, blocked or parked since the caller read it."""
+    status = _status_of(before)
+    if after.status == before.status or not _is_replaced(ctx, before, status):
+        return False
+    if not (before.finished or before.is_blocked or before.is_in_backlog):
+        return False
+    if ctx.actor.is_person:  # People unblock and reopen bots' work from lists, which do not count as reading.
+        stop = before.last(events.Completed, events.Cancelled, events.Skipped, events.Blocked, events.Moved)
+        if stop is None or stop.by in (SYSTEM, ctx.actor.name) or not ctx.named(stop.by).is_person:
+            return False
+    return receipt_of(before).get(status.name) not in (None, status.digest)
 
 
 def _records_left(ctx: Context, before: Record, after: Record | None) -> list[Record]:
     """Return the records in which this change ends the caller's part.
 
-    That can be the record itself, and for a finished task also the containers that have no other open task.
+    That can be the record itself, the tasks that end with a ticket, and the containers of which a task is the last.
     """
     if not _ends_part_in(ctx, before, after):
         return []
+    if isinstance(before, Ticket) and (after is None or after.finished):
+        tasks = indexes.members(ctx.ledger.base, before.key)
+        return [before, *(task for task in tasks if not task.finished and not task.holder)]
     if not (isinstance(before, Task) and _finishes(ctx, before, after)):
         return [before]
     # Take the containers as they were before the call, which may have finished them.
-    containers = (ctx.ledger.base.records.get(container.key) for container in last_task_of(ctx.ledger, before))
+    ending = last_task_of(ctx.ledger, before, to_hand_in=True)
+    containers = (ctx.ledger.base.records.get(container.key) for container in ending)
     return [before, *(container for container in containers if container and not container.finished)]
 
 
@@ -365,13 +418,11 @@ def _stale_values(ctx: Context, before: Record, after: Record, receipt: Receipt)
         if read is not None or (drops_lines and has_changed(before, old, ctx.actor.name, receipt)):
             stale[old.name] = old
     criteria = values_of(before)["criteria"]
-    # `all` or a number would tick a criterion that the caller has not seen.
-    if (
-        _ticks_criteria(before, after)
-        and was_opened(receipt)
-        and has_changed(before, criteria, ctx.actor.name, receipt)
-    ):
+    # `all` or a number would tick or untick a criterion that the caller has not seen.
+    if _changes_ticks(before, after) and was_opened(receipt) and has_changed(before, criteria, ctx.actor.name, receipt):
         stale[criteria.name] = criteria
+    ticked = {tick.name for tick in _ticks_of(after) if not tick.is_unset}
+    stale |= {tick.name: tick for tick in removed_ticks(before, receipt) if tick.name in ticked}
     for value in stale.values():
         if not has_changed(before, value, ctx.actor.name, receipt):
             yield Unread(before, value, "has a value of which you were shown only a part")
@@ -386,9 +437,9 @@ def _is_single_value(record: Record, value: Passage) -> bool:
     return value.name in record.table.by_name and not value.is_prose
 
 
-def _ticks_criteria(before: Record, after: Record) -> bool:
-    met = {text for text, done in after.criteria if done}
-    return bool(met) and any(text in met for text, done in before.criteria if not done)
+def _changes_ticks(before: Record, after: Record) -> bool:
+    is_met = dict(after.criteria)
+    return any(is_met.get(text, done) != done for text, done in before.criteria)
 
 
 def _is_replaced(ctx: Context, record: Record, value: Passage) -> bool:

@@ -40,7 +40,7 @@ def unread_comments(ctx: Context, task: Task, location: Location) -> list[tuple[
     for group in last_task_of(ledger, task):
         # Times are whole seconds, or typed by hand, so the read receipts decide what came first.
         notes = [] if group.finished else unread.unread_notes(group, handed_in.by, reader.receipt_of(group))
-        found += [(group, note.entry) for note in notes if note.entry and note.entry.at >= handed_in.at]
+        found += [(group, note.entry) for note in notes if note.entry]
     found = [(record, entry) for record, entry in found if _delays_merge(ctx, entry)]
     return found + [(task, entry) for entry in _requirement_edits(ctx, task)]
 

@@ -214,6 +214,71 @@ def test_a_comment_on_a_question_is_told_to_its_asker(ann, claude):
     assert (claude.news(), claude.news()) == (["@ann commented on Q-001: Which what?"], [])
 
 
+def news_of(project):
+    """The news of a new call that writes nothing."""
+    caller = project.acting_as(project.caller.name)
+    caller.status()
+    return caller.news()
+
+
+def test_a_comment_on_an_answer_is_told_to_all_who_got_the_answer(held, ann, claude, gemini):
+    ann.answer(gemini.ask("Which database?", task="1", to="@ann").record.id, "Postgres")
+    assert all(map(news_of, (claude, gemini)))
+    ann.comment("Q-1", "Sorry, SQLite")
+    for bot in (claude, gemini):
+        assert (news_of(bot), news_of(bot)) == (["@ann commented on Q-001: Sorry, SQLite"], [])
+
+
+def test_the_asker_is_told_why_a_question_was_cancelled(held, ann, claude):
+    claude.ask("Which database?", to="@ann", blocking=True)
+    ann.edit("Q-1", status="cancelled", note="Use what is there")
+    assert news_of(claude) == ["@ann left a note on Q-001: Use what is there"]
+
+
+def test_the_reply_to_done_has_the_news_about_what_the_task_is_part_of(whole, ann, claude):
+    claude.claim("T-1")
+    ann.comment(whole, STOP)
+    claude.done()
+    assert claude.news() == [f"@ann commented on {whole}: {STOP}"]
+
+
+def test_the_reply_to_done_has_an_answer_about_the_mission(ann, claude, codex):
+    ann.start("Ship it")
+    codex.ask("Which database?", task="MISSION-1", to="@ann")
+    claude.next()
+    ann.answer("Q-1", "SQLite")
+    claude.done()
+    assert "SQLite" in claude.news()[0]
+
+
+def test_the_last_task_to_be_handed_in_is_refused_while_the_others_are_in_review(whole, ann, claude):
+    claude.done("T-1", review=True)
+    ann.comment(whole, STOP)
+    refused_once(lambda: claude.done("T-2", review=True), whole, STOP)
+
+
+@pytest.mark.parametrize(
+    "end", [lambda bot: bot.edit("BUG-1", status="closed"), lambda bot: bot.delete("BUG-1", force=True)]
+)
+def test_a_ticket_does_not_take_its_task_along_over_a_comment(end, ann):
+    ann.register("@bob", type="human")
+    ann.ticket("bug", "Crash")
+    ann.promote("BUG-1")
+    ann.comment("TASK-1", STOP)
+    refused_once(lambda: end(ann.acting_as("@bob")), "TASK-001", STOP)
+
+
+def test_the_reason_for_a_pause_or_a_cancellation_is_a_comment(ann, claude):
+    ann.start("Ship it")
+    claude.next()
+    ann.pause_mission("1", note="Leave the schema alone")
+    assert news_of(claude) == ["@ann left a note on MISSION-001: Leave the schema alone"]
+    ann.resume_mission("1")
+    ann.edit("1", status="cancelled", note=STOP, force=True)
+    ann.reopen("1")
+    refused_once(lambda: claude.done("1"), STOP)
+
+
 def test_a_comment_is_told_once_and_is_then_read(held, ann, claude, codex):
     ann.comment("1", STOP)
     assert (claude.news(), claude.news(), codex.news()) == ([f"@ann commented on TASK-001: {STOP}"], [], [])
@@ -323,6 +388,47 @@ def test_a_value_changed_by_hand_is_not_replaced_unseen(old, new, mine, held, cl
     assert "TASK-001, which you hold, has changed" in claude.news()[0]
     refused_once(lambda: claude.edit("1", **mine), "comments")
     assert claude.news() == []
+
+
+@pytest.mark.parametrize(
+    ("theirs", "mine"), [("cancelled", "in_progress"), ("done", "blocked"), ("blocked", "todo"), ("backlog", "todo")]
+)
+def test_a_status_that_stopped_the_work_is_not_replaced_unseen(theirs, mine, held, ann, claude):
+    ann.edit("1", status=theirs, note="Not now", force=True)
+    refused_once(lambda: claude.edit("1", status=mine, note="Half way"), f"status is now:\n  {theirs}")
+
+
+def test_a_status_that_one_has_read_or_set_is_replaced_at_once(held, ann, claude):
+    claude.edit("1", status="blocked", note="No key")
+    claude.edit("1", status="todo")
+    ann.edit("1", status="backlog", force=True)
+    claude.show("1")
+    assert claude.edit("1", status="todo").record.status == "todo"
+
+
+def test_a_tick_that_was_removed_is_told_and_not_put_back_unseen(held, ann, claude):
+    claude.edit("1", check="1")
+    ann.edit("1", uncheck="1")
+    assert "@ann edited TASK-001, which you hold: criteria" in news_of(claude)[0]
+    refused_once(lambda: claude.done(check="all"), "[ ] It parses")
+
+
+def test_a_number_unticks_no_criterion_that_has_taken_its_place(held, ann, claude):
+    ann.edit("1", criteria=["It lexes", "It parses"], check="all")
+    refused_once(lambda: claude.edit("1", uncheck="1"), "It lexes")
+
+
+def test_a_person_is_stopped_by_another_persons_status_but_not_by_a_bots(held, ann, claude):
+    ann.register("@bob", type="human")
+    claude.edit("1", status="blocked", note="No key")
+    ann.edit("1", status="backlog")
+    ann.acting_as("@bob").edit("1", status="cancelled")
+    refused_once(lambda: ann.edit("1", status="todo"), "cancelled")
+
+
+def test_done_does_not_replace_hours_unseen(held, ann, claude):
+    ann.edit("1", actual_hours=5)
+    refused_once(lambda: claude.done(check="all", actual_hours=1), "5")
 
 
 def test_a_part_of_a_ticket_is_not_replaced_unseen(ann, claude):

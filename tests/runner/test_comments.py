@@ -1,5 +1,7 @@
 """A person's comment that comes after a task was handed in holds its merge."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from collab.rules.leases import attempts
@@ -87,12 +89,17 @@ def test_a_comment_that_the_reviewer_has_read_holds_nothing(owner):
     assert "declined" not in actions(owner)
 
 
-def test_a_comment_on_the_ticket_holds_the_merge_that_would_resolve_it(owner, tmp_path):
+@pytest.mark.parametrize("is_typed", [False, True])
+def test_a_comment_on_the_ticket_holds_the_merge_that_would_resolve_it(is_typed, owner, tmp_path):
     owner.ticket("bug", "Crash")
     owner.promote("BUG-1", review="required")
     run(owner, BUILD)
     owner.review("1", approve=True)
-    owner.comment("BUG-1", STOP)
+    if is_typed:  # A date without a time reads as earlier than the submission.
+        today = datetime.now(UTC).date()
+        hand_edit(owner.path, "promoted to TASK-001\n", f"promoted to TASK-001\n- {today} @ann: {STOP}\n")
+    else:
+        owner.comment("BUG-1", STOP)
     assert run(owner, f"@bot=cat > {tmp_path}/prompt; collab done").state == "finished"
     assert STOP in (tmp_path / "prompt").read_text()
     assert actions(owner).count("declined") == 1

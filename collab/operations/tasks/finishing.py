@@ -91,6 +91,7 @@ def done(
         values["review"] = task.review or "required"
     if actual_hours is not None:
         values["actual_hours"] = actual_hours
+        ctx.replaced.setdefault(task.key, set()).add("actual_hours")
     report = _FinishReport(ctx, task)
     entry = ctx.entry(Completed(failed=failed), note)
     task = move(ctx, task, statuses.DONE, entry, values, force=force)

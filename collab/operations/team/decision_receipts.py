@@ -88,7 +88,7 @@ def require_version(ctx: Context, id: str, version: Receipt) -> Record:
         raise Refused(UNREAD, f"the {listed(changed)} of {record.id} changed after you saw it", "read it again")
     named += [note for note in unread.notes_for(record, reader) if note.name in version]
     receipt = {name: digest for each in named for name, digest in unread.receipt_for_whole(each).items()}
-    ctx.seen.append((record, receipt))
+    ctx.seen.append((record, receipt | unread.receipt_for_progress(record)))
     return record
 
 

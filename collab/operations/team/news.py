@@ -6,7 +6,17 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from collab.format import skim
-from collab.format.events import Answered, Broadcast, Claimed, Commented, Declined, Renumbered, Reserved
+from collab.format.events import (
+    Answered,
+    Broadcast,
+    Cancelled,
+    Claimed,
+    Commented,
+    Declined,
+    Moved,
+    Renumbered,
+    Reserved,
+)
 from collab.format.history import SYSTEM, Entry
 from collab.format.kinds import Question, Task
 from collab.format.record import Record
@@ -32,7 +42,7 @@ _MAX_NOTES = 10
 _answered = indexes.Index(
     Question, lambda _, each: (each.created.by,) if not each.is_cancelled and each.answer and each.created else ()
 )
-_unanswered = indexes.Index(Question, lambda _, each: (each.created.by,) if each.created and not each.finished else ())
+_asked = indexes.Index(Question, lambda _, each: (each.created.by,) if each.created else ())
 _answered_about = indexes.Index(
     Question,
     lambda ledger, each: (ledger.key(each.about),) if each.about and not each.is_cancelled and each.answer else (),
@@ -66,16 +76,20 @@ def news(
 ) -> dict[str, News]:
     """Return the news for `name` by token, oldest first. `written` has the keys of the records it just changed."""
     held = indexes.held_by(ledger, name)
-    found = [*_answers_about_work(ledger, name, now, held), *_answers(ledger, name, now)]
+    changed = [ledger.records[key] for key in written if key in ledger.records]
+    # The call that ends a claim is the last chance to tell the holder what is new around that work.
+    work = [*held, *(each for each in changed if any(_is_taking(entry, name) for entry in each.history))]
+    found = [*_answers_about_work(ledger, name, now, work), *_answers(ledger, name, now)]
     lost = list(_lost_claims(ledger, name, now))
     found += [*_events(ledger, name, now), *lost, *_mentions(ledger, name, now, receipt_of)]
-    found += _comments_on_questions(ledger, name, receipt_of)
+    answered = (each for record in work for group in answered_questions(ledger, record) for each in group)
+    found += _comments_on_questions([*_asked(ledger, name), *answered], name, now, receipt_of)
     for task in _noted_in_review(ledger, name):
         found += _notes(ledger, task, name, receipt_of(task))
-    for container in dict.fromkeys(container for record in held for container in part_of(ledger, record)):
+    for container in dict.fromkeys(container for record in work for container in part_of(ledger, record)):
         comments = unread.unread_comments(ledger, container, name, receipt_of(container))
         found += [_quoting(container, note) for note in comments[-_MAX_NOTES:]]
-    for record in dict.fromkeys([*held, *filter(None, map(ledger.records.get, written))]):
+    for record in dict.fromkeys([*held, *changed]):
         receipt = receipt_of(record)
         if record.holder != name and (not unread.was_opened(receipt) or any(item.record is record for item in lost)):
             continue
@@ -190,12 +204,23 @@ def _notes(ledger: Ledger, record: Record, name: str, receipt: Receipt) -> Itera
             yield _quoting(record, note)
 
 
-def _comments_on_questions(ledger: Ledger, name: str, receipt_of: ReceiptOf) -> Iterator[News]:
-    """Yield comments on the open questions that `name` asked, such as "which do you mean?"."""
-    for question in _unanswered(ledger, name):
-        comments = [note for note in unread.notes_for(question, name) if isinstance(note.entry, Commented)]
+def _comments_on_questions(
+    questions: Iterable[Question], name: str, now: datetime, receipt_of: ReceiptOf
+) -> Iterator[News]:
+    """Yield the comments on these questions: "which do you mean?", a correction of the answer, or why there is none."""
+    earliest = write_time(now - _MAX_EVENT_AGE).encode()
+    for question in questions:
+        if question.finished and question.last_stamp < earliest:
+            continue
+        comments = _comments_on(question, name)
         receipt = receipt_of(question) if comments else {}
         yield from (_quoting(question, note) for note in comments[-_MAX_NOTES:] if note.name not in receipt)
+
+
+@lru_cache(maxsize=4096)  # A server asks with every reply.
+def _comments_on(question: Question, reader: str) -> tuple[Passage, ...]:
+    notes = (note for note in unread.notes_for(question, reader) if note.entry and note.entry.by != SYSTEM)
+    return tuple(note for note in notes if isinstance(note.entry, (Commented, Cancelled, Moved)))
 
 
 def _is_taking(entry: Entry, name: str) -> bool:
@@ -231,7 +256,7 @@ def _quoting(record: Record, note: Passage) -> News:
 def _changes(record: Record, name: str, now: datetime, receipt: Receipt) -> Iterator[News]:
     """Yield news of the values that others changed. It names the values without quoting them, so they stay unread."""
     by_editor: dict[str | None, list[Passage]] = {}
-    for value in unread.values_of(record).values():
+    for value in (*unread.values_of(record).values(), *unread.removed_ticks(record, receipt)):
         if unread.has_changed(record, value, name, receipt):
             by_editor.setdefault(unread.editor_of(record, value, receipt), []).append(value)
     held = ", which you hold" if record.holder == name else ""
@@ -242,6 +267,7 @@ def _changes(record: Record, name: str, now: datetime, receipt: Receipt) -> Iter
             what = f"{record.id}{held}, has changed"
         else:
             what = f"{record.id} has changed"
-        text = f"{what}: {', '.join(value.label for value in values)}. `show` has it as it is now."
+        labels = dict.fromkeys(value.label for value in values)
+        text = f"{what}: {', '.join(labels)}. `show` has it as it is now."
         versions = " ".join(f"{value.name} {value.digest}" for value in values)
         yield News(now, f"{record.uid}-{digest(versions)}", text)
