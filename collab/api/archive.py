@@ -75,30 +75,30 @@ def _read_statuses(statuses: Sequence[str]) -> set[str]:
 def _select(ctx: Context, cutoff: datetime | None, wanted_statuses: set[str]) -> Selection:
     ledger, archive_ledger = ctx.ledger, ctx.ledger.archive()
 
-    def is_due(record: Record) -> bool:
+    def is_selected(record: Record) -> bool:
         old = cutoff is None or (record.updated is not None and record.updated < cutoff)
         return record.finished and record.status in wanted_statuses and old
 
-    def can_go(record: Record) -> bool:
+    def can_move(record: Record) -> bool:
         if isinstance(record, Question) and is_fresh_answer(record, ctx.now):
             return False
         same_id = archive_ledger and archive_ledger.records.get(record.key)
         return not ledger.is_broken(record) and not (same_id and same_id.uid != record.uid)
 
-    due = {key for key, record in ledger.records.items() if is_due(record)}
+    due = {key for key, record in ledger.records.items() if is_selected(record)}
     # A phase is over when its tasks are, whatever its status says.
     phases = {ledger.key(ref) for plan in ledger.of_kind(Plan) for ref in plan.phases}
-    going = {key for key in due | phases if key in ledger.records and can_go(ledger.records[key])}
-    tied = kept_together(ledger, ledger.records.values())
-    queue = [key for key in tied if key in ledger.records and key not in going]
+    to_move = {key for key in due | phases if key in ledger.records and can_move(ledger.records[key])}
+    companions = kept_together(ledger, ledger.records.values())
+    queue = [key for key in companions if key in ledger.records and key not in to_move]
     for key in queue:
-        must_stay = going.intersection(tied.get(key, ()))
-        going -= must_stay
+        must_stay = to_move.intersection(companions.get(key, ()))
+        to_move -= must_stay
         queue += must_stay
     records = ledger.records.items()
     return Selection(
-        [record for key, record in records if key in going],
-        [record for key, record in records if key in due and key not in going and not isinstance(record, Phase)],
+        [record for key, record in records if key in to_move],
+        [record for key, record in records if key in due and key not in to_move and not isinstance(record, Phase)],
     )
 
 

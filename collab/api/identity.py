@@ -46,7 +46,7 @@ def shell_caller(name: str | None, folder: Path) -> Caller:
 
 
 def _shell_client() -> str | None:
-    """The bot of the agent client that started this shell, if one did."""
+    """Return the bot's name if an agent client started this shell."""
     set_variables = [variable for variable in SHELL_MARKS if os.environ.get(variable)]
     # Claude Code's IDE extension sets this one in people's terminals too. Claude's own shell has no terminal.
     if not set_variables or (set_variables == ["CLAUDECODE"] and _has_terminal()):

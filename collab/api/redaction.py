@@ -43,7 +43,7 @@ class Redaction(NamedTuple):
     files: list[str]
     """The journals, logs and backups that held it."""
     commits: list[LoggedCommit]
-    """Those that still hold it, the latest first."""
+    """The commits that still contain the text, the latest first."""
     file_waits: bool
     """Whether the file still contains the text, because git is using the file."""
 
@@ -79,7 +79,7 @@ def redact(session: Session, text: str, *, dry_run: bool = False) -> Redaction:
         path.exists() and contains_it(path.read_bytes()) for path in (location.path, location.archive)
     )
 
-    notes = [f"{counted(len(given) - len(lines), 'line')} too short to redact stayed."] if given != lines else []
+    notes = [f"{counted(len(given) - len(lines), 'line')} stayed: too short to redact."] if given != lines else []
     if file_waits:
         notes.append(
             f"{location.path.name} still holds it, as git is using the file. Afterwards, run `collab restore`."

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 
 from collab.api.identity import shell_caller
 from collab.api.unread import Reader
@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_MAX_WRITTEN_KEYS = 10
+
 
 def _masks_secrets(ctx: Context, verb: str) -> bool:
     """Whether to mask secrets: in what agents write and in imports, but not in an undo, which adds no new text."""
@@ -55,6 +57,16 @@ class _Reply(NamedTuple):
 
     room: int
     records: list[Record]
+
+
+class _Decision(NamedTuple):
+    """What one run of a write's operation produced."""
+
+    answer: Any
+    notices: list[str]
+    """What the caller must be told about secrets in its text."""
+    held_keys: list[str]
+    """The records that the write changed and that the caller holds."""
 
 
 class Session:
@@ -76,7 +88,7 @@ class Session:
         self._notices: Sequence[str] = ()
         """What the caller must hear about its own writes, with its next news."""
         self._written: Sequence[str] = ()
-        """The keys of the first records that the last write changed."""
+        """The keys of the first few records that the last write changed. `news` also reports on those."""
 
     @property
     def store(self) -> Store:
@@ -125,43 +137,59 @@ class Session:
 
         Every write of a caller passes through here. `verb` and `id` name it in the journal and among the refusals.
         """
-        from collab.model.secrets import SecretGuard
-
         undo_notes = undo_notes or UndoNotes()
-        taken: list[str] = []
-        notices: list[str] = []
         reader = self._reader()
 
-        def decide(draft: Draft, env: Environment) -> T:
-            ctx = Context(draft, self.caller, self.clock(), env)
-            steps.prepare(ctx, renewing=not self.caller.passive)
-            ctx.upkeep_steps = len(draft.steps)
-            guard = SecretGuard(draft, env.redactions(), masking=_masks_secrets(ctx, verb))
-            answer = guard.run(lambda: operation(ctx))
-            notices[:] = guard.notices()
-            if reader:
-                reader.guard(ctx, self._reply.room if self._reply else None)
-            self._written = [step.record.key for step in draft.steps[ctx.upkeep_steps : ctx.upkeep_steps + 10]]
-            undo_notes.upkeep = ctx.upkeep_steps
-            if (notes := steps.apply_consequences(ctx)) and isinstance(answer, Outcome):
-                answer = cast(T, answer._replace(notes=(*answer.notes, *notes)))
-            taken[:] = [step.record.key for step in draft.steps[ctx.upkeep_steps :] if is_holder(ctx, step.record)]
-            return answer
+        def decide(draft: Draft, env: Environment) -> _Decision:
+            return self._decide(Context(draft, self.caller, self.clock(), env), operation, verb, reader, undo_notes)
 
         try:
             self._note_caller_is_alive()
-            answer = self.store.transact(decide, WriteCall(self.clock(), self.caller.name, verb, undo_notes))
+            decision = self.store.transact(decide, WriteCall(self.clock(), self.caller.name, verb, undo_notes))
         except CollabError as error:
             self.note_refusal(verb, id, error)
             if reader and error.code == UNREAD:
                 reader.save_refusal()
             raise
+
+        # The write is durable, so local state may now record what follows from it.
         if reader:
             reader.save()
         if self._name_locks:
-            self._name_locks.note_claims(self.caller.name, taken)
-        self._notices = list(dict.fromkeys([*self._notices, *notices]))
-        return self._with_output(answer)
+            self._name_locks.note_claims(self.caller.name, decision.held_keys)
+        self._notices = list(dict.fromkeys([*self._notices, *decision.notices]))
+        return self._with_output(cast(T, decision.answer))
+
+    def _decide(
+        self, ctx: Context, operation: Callable[[Context], Any], verb: str, reader: Reader | None, undo_notes: UndoNotes
+    ) -> _Decision:
+        """Make all of a write's changes on the draft. The store calls this again if the ledger changes meanwhile."""
+        from collab.model.secrets import SecretGuard
+
+        draft = ctx.ledger
+
+        # 1. Upkeep, such as ending expired leases. It is not part of the caller's change, so an undo keeps it.
+        steps.prepare(ctx, renewing=not self.caller.passive)
+        ctx.upkeep_steps = len(draft.steps)
+
+        # 2. The caller's operation, with secrets kept out of its text.
+        secrets = SecretGuard(draft, ctx.env.redactions(), masking=_masks_secrets(ctx, verb))
+        answer = secrets.run(lambda: operation(ctx))
+        undo_notes.upkeep = ctx.upkeep_steps  # Read only now, because bringing back archived records adds to it.
+
+        # 3. Refuse the write if the caller must read something first.
+        if reader:
+            reader.guard(ctx, self._reply.room if self._reply else None)
+        own_steps = draft.steps[ctx.upkeep_steps :]
+        self._written = [step.record.key for step in own_steps[:_MAX_WRITTEN_KEYS]]
+
+        # 4. What follows from the change, such as resolving a ticket whose task is done.
+        notes = steps.apply_consequences(ctx)
+        if notes and isinstance(answer, Outcome):
+            answer = answer._replace(notes=(*answer.notes, *notes))
+
+        changed = (step.record for step in draft.steps[ctx.upkeep_steps :])
+        return _Decision(answer, secrets.notices(), [record.key for record in changed if is_holder(ctx, record)])
 
     def query(self, operation: Callable[[Context], T]) -> T:
         """Run an operation on the present version and keep none of its changes: a read, or a dry run.
@@ -189,7 +217,7 @@ class Session:
         return program_output(self.location, ledger, ledger.find(record) if isinstance(record, str) else record, entry)
 
     def restore(self, *, force: bool = False) -> list[str]:
-        """Write the file anew if it is gone, or bring it up to date. Returns a line for each thing done.
+        """Write the file again if it is gone, or bring it up to date. Returns a line for each thing done.
 
         With `force` a damaged file is replaced too, and kept as a `.bak` file.
         """
@@ -228,7 +256,8 @@ class Session:
     def mark_read(self, record: Record, shown: str | None = None) -> None:
         """Note that the caller has seen this version of a record: whole, or as much of it as the text `shown` has.
 
-        `show`, `claim` and `next` do so by themselves. Call it for a record that you got otherwise, as from `list`.
+        `show`, `claim` and `next` do so by themselves. Call it for a record that you got in another way, such as from
+        `list`.
         """
         if self._reply is not None and shown is None:
             self._reply.records.append(record)

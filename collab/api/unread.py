@@ -18,10 +18,10 @@ from collab.store.location import Location
 
 _MAX_RECORDS_WITH_RECEIPTS = 200
 """A write to more records, such as an import, leaves no receipts for those that it creates."""
-_NEWS_LABEL = 10
+_ROOM_FOR_LABEL = 10
 """The room for what a front end puts before each item of news."""
 _SHORTEST_CUT = 120
-"""With less room, a long item waits rather than be cut to nothing."""
+"""An item is never cut shorter than this. If there is less room, it waits for the next reply."""
 _CUT = "… (`show` or `log` has the rest)"
 
 
@@ -101,27 +101,36 @@ class Reader:
             raise Unavailable("cannot-write", message, "make it writable, or delete it") from None
 
     def news(self, ledger: Ledger, now: datetime, written: Iterable[str], reply: str, room: int | None) -> list[str]:
-        """The news that fits in `room`, oldest first, without what `reply` has already. The rest waits."""
+        """Return the news that fits in `room`, oldest first, leaving out what `reply` already shows. The rest waits.
+
+        A note that is delivered whole gets a read receipt, so it is no longer news. Any other item is remembered by
+        its token.
+        """
         items = news(ledger, self._name, now, self.receipt_of, written)
         was_told = self._stored.told() if items else frozenset()
         tokens = {token for token in items if token in was_told}
         texts: list[str] = []
-        left = room
+        room_left = room
         for token, item in items.items():
             if token in was_told:
                 continue
             if item.record and item.note and f"\n{indented(item.text)}\n" in reply:
-                self._add(item.record, unread.receipt_for_whole(item.note))
-                continue
-            if not (item.also_as and item.also_as in reply):
-                text = item.text if room is None else _shortened(item.text, max(room - _NEWS_LABEL, _SHORTEST_CUT))
-                if left is not None and (left := left - len(indented(text)) - _NEWS_LABEL) < 0:
-                    continue
+                is_whole = True
+            elif item.also_as and item.also_as in reply:
+                is_whole = False  # The reply says the same in other words.
+            else:
+                text = item.text if room is None else _shortened(item.text, max(room - _ROOM_FOR_LABEL, _SHORTEST_CUT))
+                if room_left is not None:
+                    room_left -= len(indented(text)) + _ROOM_FOR_LABEL
+                    if room_left < 0:
+                        continue
                 texts.append(text)
-                if item.record and item.note and text == item.text:
-                    self._add(item.record, unread.receipt_for_whole(item.note))
-                    continue
-            tokens.add(token)
+                is_whole = text == item.text
+
+            if is_whole and item.record and item.note:
+                self._add(item.record, unread.receipt_for_whole(item.note))
+            else:
+                tokens.add(token)
         self.save()
         if not tokens <= was_told:
             with suppress(OSError):

@@ -138,7 +138,7 @@ def act(project: Project, verb: str, body: bytes) -> dict[str, Any]:
 
 
 def _run(ctx: Context, action: Callable[..., Outcome], arguments: dict[str, Any]) -> dict[str, Any]:
-    """Run the action. The answer lists the parts of the version that it changed, which the person need not reread."""
+    """Run the action. The answer has new digests for what it changed, so that the page stays up to date."""
 
     def present() -> Version:
         record = ctx.ledger.get(arguments["id"]) if "id" in arguments else None

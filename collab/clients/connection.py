@@ -26,7 +26,7 @@ def server_program() -> str:
 
 
 def read_text(path: Path) -> str:
-    """A settings file's text, or nothing if there is none."""
+    """Return a settings file's text, which is empty if the file is missing."""
     try:
         return path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
@@ -117,7 +117,7 @@ class Connection:
         return TextBlockEdit(self._first_of(names), INSTRUCTIONS.format(ledger=self.ledger.name))
 
     def edits(self, agent: str, *, hooks: bool) -> list[Edit]:
-        """Everything but the instructions, which clients share. Relative paths start at `folder`."""
+        """Return every edit except the instructions, which clients share. Relative paths start at `folder`."""
         edits: list[Edit] = [self._server(agent)]
         for edit in self.client.permissions:
             if edit.path == Path(self.client.settings[0]):  # The settings may exist under one of their other names.
@@ -143,7 +143,7 @@ class Connection:
         return TableEdit(self.path, keys, values)
 
     def _wanted_command(self, agent: str) -> list[str]:
-        """A command that the user changed, say to `uv run collab-mcp`, stays. Only our options are set."""
+        """Return the server's command with our options set. A user's own, such as `uv run collab-mcp`, is kept."""
         client = self.client
         words = _with_option(self.command() or [PROGRAM], "--agent", agent)
         if client.per_user:

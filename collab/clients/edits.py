@@ -159,7 +159,7 @@ class ListItemEdit(NamedTuple):
 
 
 class DefaultItemEdit(NamedTuple):
-    """A list's default item. If we create the list, it must be written too, as the list replaces the default."""
+    """The item that a client assumes when a list is missing. If we create the list, we must include that item."""
 
     path: Path
     keys: Keys

@@ -62,7 +62,7 @@ class ClientOutput:
         self._stated_cause = self._resets_at = None
 
     def concealed(self, text: str) -> str:
-        """With private text replaced, and secrets masked."""
+        """Return the text with private parts replaced, and secrets masked."""
         for private, shown in self._private.items():
             text = text.replace(private, shown)
         return masked(text)
@@ -97,7 +97,7 @@ class ClientOutput:
         return None
 
     def _refusal_from_error(self, now: datetime) -> ProviderRefusal | None:
-        """What Claude Code states as data outweighs the wording of its message."""
+        """Read the refusal in an error event. A cause that Claude Code states as data wins over the message's words."""
         cause_by_wording = cause_in(self._error)
         cause = self._stated_cause or cause_by_wording
         if cause is None:

@@ -78,7 +78,7 @@ class Client(NamedTuple):
 
 
 def without_mentions(text: str) -> str:
-    """For a client that takes `@path` in a prompt as an order to attach that file, wherever it lies."""
+    """Escape each `@`, for a client that would take `@path` in a prompt as an order to attach that file."""
     if "@" not in text:
         return text
     return re.sub(r"(?<!\\)@", r"\\@", text) + "\n(Read each \\@ above without its backslash.)"

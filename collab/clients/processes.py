@@ -16,7 +16,7 @@ import psutil
 # The child waits for one line before it becomes the command. A parent that dies before it has written
 # down the child's identity never sends the line, so no process can exist that a later run cannot find.
 # A helper then waits for the pipe to close, and so ends the command if the parent is killed.
-_GATE = 'read go || exit 1; exec 3<&0; ( (read gone <&3; kill 0) & ); exec "$@" < "$0" 3<&-'
+_START_SCRIPT = 'read go || exit 1; exec 3<&0; ( (read gone <&3; kill 0) & ); exec "$@" < "$0" 3<&-'
 _GRACE_SECONDS = 3
 _NO_SUCH_COMMAND = (126, 127, 9009)
 _CMD_BUILT_INS = frozenset(
@@ -136,7 +136,7 @@ else:
         words = ["/bin/sh", "-c", command] if isinstance(command, str) else command
         with log.open("ab") as output:
             child = subprocess.Popen(
-                ["/bin/sh", "-c", _GATE, stdin_path, *words],
+                ["/bin/sh", "-c", _START_SCRIPT, stdin_path, *words],
                 cwd=folder,
                 env=environment,
                 stdin=subprocess.PIPE,

@@ -72,7 +72,7 @@ def delay_in(message: str, now: datetime) -> float | None:
 
 
 def _seconds_until(moment: re.Match[str], now: datetime) -> float:
-    """Not positive if the moment has passed, or does not exist."""
+    """Return the seconds until the moment. That is zero or less if it has passed, or does not exist."""
     local_now = datetime.fromtimestamp(now.timestamp(), _zone(moment["zone"]))
     hour = int(moment["hour"]) % 12 + (12 if moment["half"].lower() == "p" else 0)
     today = local_now.replace(hour=hour, minute=int(moment["minute"] or 0), second=0, microsecond=0)
@@ -91,7 +91,7 @@ def _seconds_until(moment: re.Match[str], now: datetime) -> float:
 
 
 def _zone(name: str | None) -> tzinfo | None:
-    """None stands for this machine's zone."""
+    """Return the time zone with this name, or None for this machine's zone."""
     try:
         return ZoneInfo(name) if name else None
     except (ZoneInfoNotFoundError, ValueError, OSError):

@@ -31,7 +31,7 @@ class FileChange(NamedTuple):
         return "update" if self.before else "create"
 
     def diff(self) -> str:
-        """The changed lines alone: their neighbours may hold other servers' keys."""
+        """Show only the changed lines, because the lines around them may have other servers' secret keys."""
         lines = difflib.unified_diff(self.before.splitlines(), self.after.splitlines(), lineterm="", n=0)
         return "\n".join(f"  {line}" for line in list(lines)[2:] if not line.startswith("@@"))
 

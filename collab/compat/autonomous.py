@@ -44,7 +44,7 @@ class Loop:
 
 
 def ensure_team(project: Project) -> None:
-    """Register each of the default team, unless the ledger already has that name, or another bot in that role."""
+    """Register each member of the default team, unless its name is listed or another bot has its role."""
 
     def register(ctx: Context) -> None:
         for wanted, name in _vacancies(ctx.ledger).items():
@@ -163,5 +163,5 @@ def _adjust(ctx: Context, change: PlanAdjustment) -> list[Outcome]:
 
 
 def first_window(project: Project) -> str:
-    """The caller's name without the number of its session: `@claude` for `@claude-2`."""
+    """The caller's name without its window number: `@claude` for `@claude-2`."""
     return project.session.query(lambda ctx: ctx.actor.base)

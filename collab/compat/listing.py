@@ -1,4 +1,4 @@
-"""The ledger and the order from which other systems list tasks."""
+"""Helpers for listing tasks as other systems do."""
 
 from collab.format.kinds import Task
 from collab.model.ledger import Ledger

@@ -15,9 +15,9 @@ class Blob(NamedTuple):
 
 
 def read_blobs(git: Git, names: Iterable[str]) -> Iterator[Blob | None]:
-    """A blob for each name, such as an object ID or `commit:path`. None where there is no such file.
+    """Yield a blob for each name, such as an object ID or `commit:path`, or None if there is no such file.
 
-    Raises Unavailable if git fails, after the blobs that it gave until then.
+    If git fails halfway, this yields the blobs read so far and then raises Unavailable.
     """
     result = git.attempt("cat-file", "--batch", input="".join(f"{name}\n" for name in names).encode())
     position = 0

@@ -54,7 +54,10 @@ class Checkout(NamedTuple):
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else ""
 
     def main(self) -> "Checkout | None":
-        """The repository's main checkout. None if there is none, or its separate git folder does not name it."""
+        """The repository's main checkout.
+
+        None if it is bare, or if its git folder is elsewhere and cannot locate it.
+        """
         common = self.common_dir
         if not self.is_linked:
             return self
@@ -111,9 +114,9 @@ class Checkout(NamedTuple):
         return b""
 
     def _reftable_refs(self) -> dict[str, str]:
-        """What HEAD points to, and those of `_UNFINISHED_IN_REFTABLE` that exist. Only git can read a reftable.
+        """Return what HEAD points to, and each ref of `_UNFINISHED_IN_REFTABLE` that exists.
 
-        Its list of tables names a new table after every change of a ref, so git is asked once for each change.
+        Only git can read a reftable. `tables.list` changes whenever a ref does, so git is asked once for each change.
         """
         tables = _text(self.git_dir / "reftable" / "tables.list")
         memo = self.common_dir / "collab" / (f"refs-of-{self.git_dir.name}" if self.is_linked else "refs")
@@ -167,7 +170,7 @@ def linked_checkout(git_dir: Path) -> Checkout | None:
 
 
 def first_line(path: Path) -> str:
-    """Empty if the file does not exist."""
+    """Return the file's first line, or an empty string if the file does not exist."""
     return _text(path).partition("\n")[0].strip()
 
 

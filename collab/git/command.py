@@ -114,14 +114,14 @@ class Git:
         return GitResult(verb, process.returncode, stdout, stderr)
 
     def run(self, *arguments: str, input: bytes = b"", env: Mapping[str, str] | None = None) -> str:
-        """What a command prints. Raises Unavailable, in git's words, if it fails."""
+        """Return what a command prints. Raises Unavailable, in git's words, if it fails."""
         result = self.attempt(*arguments, input=input, env=env)
         if result.returncode:
             raise result.failure()
         return result.text
 
     def ask(self, *arguments: str) -> str:
-        """What a command prints; nothing if it fails."""
+        """Return what a command prints, or an empty string if it fails."""
         result = self.attempt(*arguments)
         return "" if result.returncode else result.text
 
@@ -145,7 +145,7 @@ class Git:
         return self.ask("merge-base", one, other)
 
     def independent(self, commits: Sequence[str]) -> list[str]:
-        """Those of the commits that none of the others contains, each once, in the order given."""
+        """Return the commits that are not ancestors of any of the others, without repeats, in the order given."""
         commits = list(dict.fromkeys(commits))
         if len(commits) < 2:
             return commits

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from collab.git.checkout import Checkout
 from collab.git.jujutsu import was_made_here
 
-_MOST_MOVES = 200
+_MAX_MOVES = 200
 _REMEMBERED_MOVES = 5
 _RECENT_COMMITS = 2000
-_MOST_VERSIONS = 200
-_MOST_BRANCHES = 50
+_MAX_VERSIONS = 200
+_MAX_BRANCHES = 50
 _MOVE = re.compile(r"(\w+) ([\w ]*)\tHEAD@\{([0-9]+)\}\t(.*)")
 
 
@@ -37,7 +37,7 @@ class Move(NamedTuple):
 class IndexEntry(NamedTuple):
     blob: str
     written: str
-    """When the file was last found to be this blob. Empty if it never was, as after a mixed reset."""
+    """The file's times when git last saw that it matched this blob. Empty if git never did, as after a mixed reset."""
     conflicted: bool
 
 
@@ -63,23 +63,23 @@ class Commits:
         return self._blobs[id]
 
     def file(self, commit: str, name: str) -> bytes:
-        """Empty if the commit does not have it."""
+        """Return the file's text in a commit. It is empty if the commit lacks the file."""
         return self.blob(self.blob_ids([commit], name)[0]) if commit else b""
 
     def texts_since(self, fork: str, commit: str, ledger: str, archive: str) -> Iterator[bytes]:
-        """The commit's archive, and then the ledger's versions from the commit back to the fork, which may be empty."""
+        """Yield the commit's archive, then each version of the ledger from the commit back to `fork`, if any."""
         yield self.file(commit, archive)
-        commits = self.lines("rev-list", f"-n{_MOST_VERSIONS}", f"{fork}..{commit}" if fork else commit, "--", ledger)
+        commits = self.lines("rev-list", f"-n{_MAX_VERSIONS}", f"{fork}..{commit}" if fork else commit, "--", ledger)
         for id in filter(None, dict.fromkeys(self.blob_ids(commits, ledger))):
-            yield self.checkout.git_output("cat-file", "blob", id)  # Too many to remember.
+            yield self.checkout.git_output("cat-file", "blob", id)  # These are too many to cache.
 
     def existing(self, commits: Sequence[str]) -> list[str]:
-        """Without those that git has thrown away."""
+        """Return the commits that git has not thrown away."""
         found = self.lines("cat-file", "--batch-check=%(objectname)", input="".join(f"{each}\n" for each in commits))
         return [line for line in found if " " not in line]
 
     def fork_point(self, commit: str, others: Sequence[str]) -> str:
-        """The latest commit that it shares with any of the others. Empty if there is none."""
+        """The latest ancestor that `commit` shares with any of the others. Empty if there is none."""
         if commit in others:
             return commit
         return "".join(self.lines("merge-base", commit, *others)) if others else ""
@@ -95,7 +95,7 @@ class Commits:
 
     def unmerged_tips(self, merged: Sequence[str]) -> list[str]:
         """The tips of what was last fetched, and of the latest branches that none of the `merged` commits contains."""
-        latest = "--sort=-committerdate", f"--count={_MOST_BRANCHES}", "--format=%(objectname)"
+        latest = "--sort=-committerdate", f"--count={_MAX_BRANCHES}", "--format=%(objectname)"
         unmerged = [f"--no-merged={commit}" for commit in merged]
         fetched = self.lines("rev-parse", "--quiet", "--verify", "FETCH_HEAD^{commit}")
         branches = self.lines("for-each-ref", *latest, *unmerged, "refs/heads", "refs/remotes", "refs/pull")
@@ -106,7 +106,7 @@ class Commits:
         return "".join(self.lines("rev-parse", "--quiet", "--verify", "HEAD"))
 
     def index_entry(self, name: str) -> IndexEntry | None:
-        """None if the file is not tracked. Git does not promise the format of the times, so they are only compared."""
+        """The file's entry in the index, or None. Its times are not parsed, because their format may change."""
         lines = self.lines("ls-files", "--stage", "--debug", "--", name)
         if not lines:
             return None
@@ -114,14 +114,14 @@ class Commits:
         times = " ".join(line.strip() for line in lines if "time:" in line)
         return IndexEntry(blob, times if re.search("[1-9]", times) else "", stage != "0")
 
-    def holder(self, text: bytes, name: str, apart_from: Sequence[str] = ()) -> str:
+    def commit_with_text(self, text: bytes, name: str, ignoring: Sequence[str] = ()) -> str:
         """A recent commit on any branch whose file has exactly this text. Empty if there is none."""
         id = self.checkout.git_output("hash-object", "--stdin", f"--path={name}", input=text).decode().strip()
         if not self.existing([id]):
             return ""
         everywhere = "--branches", "--remotes", "--tags", "HEAD", "FETCH_HEAD"
         recent = self.lines("rev-list", "--ignore-missing", f"-n{_RECENT_COMMITS}", *everywhere, "--")
-        recent = [commit for commit in recent if commit not in apart_from]
+        recent = [commit for commit in recent if commit not in ignoring]
         return next(
             (commit for commit, blob in zip(recent, self.blob_ids(recent, name), strict=True) if blob == id), ""
         )
@@ -129,7 +129,7 @@ class Commits:
     def moves_since(self, bookmark: Sequence[str]) -> tuple[list[Move], list[str]]:
         """HEAD's moves since the bookmark was made, oldest first, and a new bookmark."""
         layout = "--date=unix", "--format=%H %P%x09%gd%x09%gs", "--no-show-signature"
-        log = self.lines("log", "--walk-reflogs", f"-n{_MOST_MOVES}", *layout, "HEAD", "--")
+        log = self.lines("log", "--walk-reflogs", f"-n{_MAX_MOVES}", *layout, "HEAD", "--")
         entries = [found for found in map(_MOVE.fullmatch, log) if found]
         if not entries:
             return [], list(bookmark)

@@ -1,4 +1,4 @@
-"""The versions that stand between conflict markers: git's, and those of Jujutsu in each of its styles."""
+"""Reading the versions between conflict markers, in git's style and in each of Jujutsu's."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

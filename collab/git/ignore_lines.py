@@ -1,4 +1,4 @@
-"""The lines in `.gitignore` by which every clone knows that a ledger is committed on a branch of its own."""
+"""The lines in `.gitignore` which tell every clone that a ledger is committed on a branch of its own."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 
 BRANCH = "collab-ledger"
 IGNORE_FILE = ".gitignore"
-"""In the ledger's folder."""
+"""The ignore file that Collab edits. It is in the ledger's folder."""
 
 
 def declaration(name: str) -> bytes:

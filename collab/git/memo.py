@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 def remembered(memo: Path, stamp: str, ask: Callable[[], T]) -> T:
-    """The answer that the file `memo` holds for this stamp. Otherwise that of `ask`, which is then written there.
+    """Return the answer that the file `memo` has for this stamp. If it has none, call `ask` and store the result.
 
     The answer must be JSON data. If `ask` raises, nothing is kept. A memo that is missing, half written or
     unwritable only costs time, and its folder is never created.

@@ -6,7 +6,8 @@ from pathlib import Path
 
 
 def find_program(name: str, path: str | None = None) -> str | None:
-    """The file that starts `name`, from the folders in `path` or the PATH. A name with a folder is looked for there.
+    """The file that starts `name`, from the folders in `path` or the PATH. A name that includes a folder is not
+    searched for.
 
     Windows and `shutil.which` try the current folder first, where a repository could bring its own `git.exe`.
     """

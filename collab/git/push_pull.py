@@ -17,7 +17,7 @@ PushOutcome = Literal["pushed", "up to date", "behind"]
 
 
 def push(git: Git, remote: str, refspec: str, *options: str, hint: str) -> PushOutcome:
-    """`behind` means that another push came first. Any other failure raises Unavailable, with the hint."""
+    """Push. The result `behind` means that another push came first. Any other failure raises Unavailable."""
     result = git.attempt("push", "--porcelain", *options, remote, refspec)
     if not result.returncode:
         return "up to date" if b"\n=\t" in result.stdout else "pushed"
@@ -27,7 +27,7 @@ def push(git: Git, remote: str, refspec: str, *options: str, hint: str) -> PushO
 
 
 def fetch(git: Git, remote: str, branch: str, *, track: bool, hint: str) -> str:
-    """The commit of a remote's branch; empty if it has no such branch. A failure raises Unavailable, with the hint.
+    """Fetch a branch and return its commit, which is empty if the remote lacks it. A failure raises Unavailable.
 
     The remote-tracking branch moves only with `track`, and then also in a clone that fetches a single branch.
     """

@@ -30,12 +30,12 @@ class Unreachable(Unavailable):
 
 
 class RemoteBranch:
-    """It has two private refs under `refs/collab/`. Callers that write must hold a lock, so that only one does."""
+    """A remote's branch, followed through two private refs under `refs/collab/`. Writers must hold a lock."""
 
     def __init__(self, checkout: Checkout, remote: str, name: str) -> None:
         self.remote, self.name = remote, name
         self._common_dir = checkout.common_dir
-        # Local state names the objects that we write, so they must outlast a power cut as it does.
+        # Local state names the objects that we write, so they must survive a power cut too.
         durable = "-c", "core.fsync=loose-object,reference"
         self._git = Git(checkout.root, *durable, env=_NO_PROMPTS, detached=True, seconds=_LOCAL_SECONDS)
         self._fetched_ref = f"refs/collab/{name}/remote"
@@ -72,7 +72,7 @@ class RemoteBranch:
             return Pushed("landed")
         if verdict := re.search(rb"\t\[(?:remote )?rejected\] (.*)", result.stdout):
             return Pushed("rejected", _reason(result._replace(stderr=verdict[1] + b"\n" + result.stderr)))
-        # Each commit is new to the remote, which therefore cannot take one before git has begun to pack it.
+        # The remote can only have the commit if git got as far as packing objects.
         return Pushed("unknown" if b" objects: " in result.stderr else "unsent", _reason(result))
 
     def pushes_where_it_fetches(self, seconds: float) -> bool:
@@ -103,7 +103,7 @@ class RemoteBranch:
             self._remove_stale_lock(ref)
             self._git.run("update-ref", "-d", ref)
 
-    def common(self, one: str, other: str) -> str | None:
+    def common_ancestor(self, one: str, other: str) -> str | None:
         """The latest commit that both are, or descend from."""
         return one if one == other else self._git.merge_base(one, other) or None
 

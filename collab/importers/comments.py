@@ -36,7 +36,10 @@ def comments_of(item: SourceItem) -> list[SourceEvent]:
 def add_new_comments(
     ctx: Context, source: Source, imported_items: Iterable[ImportedItem], notes: list[str]
 ) -> list[Commented]:
-    """Add them at the end of each history, with their authors and dates. Nothing else of a record changes."""
+    """Add the source's new comments at the end of each history, with their authors and dates.
+
+    Nothing else of a record changes.
+    """
     commented = []
     left_out = []
     with_deleted = []

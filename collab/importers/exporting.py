@@ -45,7 +45,7 @@ def _checked_records(ledger: Ledger) -> list[Record]:
 
 
 def ledger_json(ledger: Ledger) -> dict[str, Any]:
-    """`markdown` is the file itself, for what is not data: its prose, its order and people's own layout."""
+    """Return the ledger as JSON. The key `markdown` has the whole file, which keeps its prose, order and layout."""
     return {
         "collab": FORMAT_VERSION,
         "settings": to_json(ledger, ledger.settings),

@@ -1,4 +1,4 @@
-"""The names that trackers give to the fields they all have."""
+"""The names that different trackers give to common fields, such as the title and the status."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -12,7 +12,7 @@ from collab.importers.items import SourceEvent, SourceItem
 from collab.importers.loose_values import as_list, as_text, as_time, as_words, label
 from collab.importers.markup import boxes
 
-# Where a record has two names of one field, the one listed first is the field and the other is kept.
+# If a record uses two names for one field, the name listed first wins. The other becomes a custom field.
 _NAMES = {
     "id": "id, task id, issue key, key, issue id, ticket id, identifier, number",
     "title": "title, summary, task name, task title, task, name, subject, issue, item, todo, to do",
@@ -47,7 +47,7 @@ _EMPTY_VALUES = frozenset(
 # The ledger keeps no "updated" field: its history says when a record last changed.
 _UPDATED_COLUMNS = frozenset({"updated", "updated at", "updated date", "last updated", "last modified"})
 _LEDGER_LINKS = frozenset(Task.table.references) - {"depends_on", "parent", "when"}
-"""Those three are read more freely, as other trackers have them too."""
+"""The links that only Collab has. `depends_on`, `parent` and `when` are read separately, in more spellings."""
 _LEDGER_VALUES = frozenset({"needs_approval", "review", "when", "work", "capability", "files", "outcome"})
 _DONE_FLAGS = frozenset({"done", "completed", "complete", "finished", "closed", "checked"})
 _YES = frozenset({"true", "yes", "y", "x", "1", "100", "100%", "✓", "✔", "✔️", "✅", "☑"})
@@ -90,7 +90,7 @@ def _lookup(name: str) -> tuple[str, int]:
 
 
 def fill(item: SourceItem, pairs: Iterable[tuple[str, object]]) -> SourceItem:
-    """Put each value in the field that its name stands for, and keep the rest. Values that the item has stay."""
+    """Put each value in the item's field of that name, unless that is already set. The rest become custom fields."""
     pairs = [(name, value) for name, value in pairs if value not in (None, "", [], {})]
     best_rank: dict[str, int] = {}
     for name, _ in pairs:
@@ -161,7 +161,7 @@ def _as_status(text: str) -> str:
 
 
 def _comment(entry: object) -> SourceEvent:
-    """From a plain text, from Jira's `date;author;text`, or from a record that has nothing but those three."""
+    """Read a comment: plain text, Jira's `date;author;text`, or a mapping with only those three values."""
     if isinstance(entry, Mapping):
         parts = {_COMMENT_PARTS.get(label(key), key): as_text(value) for key, value in entry.items() if key != "id"}
         at = as_time(parts.get("at"))
@@ -174,7 +174,7 @@ def _comment(entry: object) -> SourceEvent:
 
 
 def _set_field(item: SourceItem, field: str, value: object) -> bool:
-    """Returns False if the field cannot take the value."""
+    """Set one field of the item. Returns False if the field cannot take the value."""
     if field not in ("title", "description") and isinstance(value, str) and value.lower() in _EMPTY_VALUES:
         return True
     if field == "tags":

@@ -31,7 +31,7 @@ from collab.rules.links import waits_for_later_phase
 from collab.rules.roles import actor_named
 
 Progress = Callable[[int, int], None]
-"""Is called with the number of records that are ready, and their total."""
+"""A function that is called with the number of records that are ready, and their total."""
 
 _MAX_FIXES_IN_HISTORY = 100
 

@@ -41,11 +41,11 @@ class SourceEvent(NamedTuple):
 
     @classmethod
     def of(cls, event: type[HistoryEvent], at: datetime | None, by: str, note: str = "") -> SourceEvent:
-        """For a reader that knows which of our events it is."""
+        """Make a line for one of Collab's own events."""
         return cls(at, by, event.word, note)
 
     def as_given(self) -> Entry:
-        """Our event with this action and these words, yet to be signed. An action can be any text here, or none."""
+        """Return the line as an unsigned Entry. The action becomes one word, and `commented` if it is empty."""
         action = "_".join(re.findall(r"\w+", self.action.lower()))[:40] or Commented.word
         return unsigned(action, self.note, self.detail)
 
@@ -98,7 +98,7 @@ class SourceItem:
     """Further fields of the record's kind, under the ledger's names for them."""
     links: dict[str, list[SourceItem | str]] = field(default_factory=dict)
     fields: dict[str, str] = field(default_factory=dict)
-    """What the ledger has no field for."""
+    """The values for which the ledger has no field. They become custom fields."""
     fixes: list[str] = field(default_factory=list)
     uid: str = ""
     """Only a record of another ledger has one."""

@@ -71,7 +71,10 @@ class Linker:
                     imported.fixes.append(f"dropped {_noun(name)} {headline(text)}, which {_why_unusable(target)}")
 
     def _targets(self, ref: SourceItem | str) -> Iterator[tuple[str, _Target | None]]:
-        """One text may name several: `TASK-1, TASK-2`, `1 2`, or `TASK-1 (the schema) and TASK-2`."""
+        """Yield each record that a link names, with the text that names it.
+
+        One text may name several: `TASK-1, TASK-2`, `1 2`, or `TASK-1 (the schema) and TASK-2`.
+        """
         if isinstance(ref, SourceItem):
             yield ref.subject, self._imported_items[ref]
         elif found := self._find(ref):
@@ -108,7 +111,7 @@ class Linker:
         return {plain_title(task.title): task for task in self._ledger.of_kind(Task)}
 
     def _drop_closed_groups(self, imported: ImportedItem) -> None:
-        """Open work under a parent, mission or phase that is finished in the ledger would never be done."""
+        """Drop a link to a finished parent, mission or phase, since open work in one would never be done."""
         for name in ("parent", "mission", "phase"):
             ids = imported.links.get(name, [])
             del ids[1:]  # Each of these fields takes one ID.

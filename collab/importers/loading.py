@@ -49,7 +49,7 @@ def _check_size(size: int, name: str) -> None:
 
 
 def load_json(text: str, name: str, first_line: int = 1) -> Any:
-    """Decimals stay text, because the subtask 1.10 is not the subtask 1.1."""
+    """Parse JSON. Decimals stay text, because the subtask 1.10 is not the subtask 1.1."""
     try:
         return _JSON.decode(text)
     except json.JSONDecodeError as error:
@@ -72,7 +72,7 @@ _JSON = json.JSONDecoder(
 
 
 def load_yaml(text: str, name: str, first_line: int = 1) -> Any:
-    """Scalars stay text (`no`, `1.10`), and what other tools leave unquoted (`@ann`, `a: b`) is read as meant."""
+    """Parse YAML. Scalars such as `no` and `1.10` stay text, and missing quotes, as around `@ann`, are forgiven."""
     try:
         return _parse_yaml(text)
     except yaml.YAMLError:
@@ -86,7 +86,7 @@ def load_yaml(text: str, name: str, first_line: int = 1) -> Any:
 
 
 def _parse_yaml(text: str) -> Any:
-    """PyYAML's constructors would drop the first of two equal keys, and expand aliases without limit."""
+    """Build the values by hand: PyYAML would drop the first of two equal keys, and expand aliases without limit."""
     budget = 100 * len(text)
 
     def plain(node: yaml.Node) -> Any:
@@ -112,7 +112,7 @@ def _parse_yaml(text: str) -> Any:
 
 def _add_missing_quotes(text: str) -> str:
     lines = text.split("\n")
-    block_indent = None  # Of the key whose block of literal text the line is in.
+    block_indent = None  # Inside a block of literal text: the indentation of its key.
     for number, line in enumerate(lines):
         indent = len(line) - len(line.lstrip())
         if block_indent is not None and (indent > block_indent or not line.strip()):

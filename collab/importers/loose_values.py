@@ -104,7 +104,7 @@ def as_written_time(value: object) -> datetime | None:
 
 @lru_cache(maxsize=4096)
 def _day(text: str) -> datetime | None:
-    """None unless all formats that fit give the same date."""
+    """Parse a date. Returns None unless all the formats that fit give the same date."""
     readings = set()
     for pattern in _DATE_FORMATS:
         with suppress(ValueError):

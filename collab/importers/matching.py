@@ -74,7 +74,7 @@ class EarlierImports:
 
 
 def match_items(ctx: Context, source: Source, earlier: EarlierImports) -> dict[SourceItem, ImportedItem]:
-    """Match each item with the record that it already is, if any. No record is matched twice."""
+    """Match each item with its existing record, if it has one. No record is matched twice."""
     ledger = ctx.ledger
     imported_items = {
         item: ImportedItem(item, as_ledger_id(ledger, item.id), fixes=list(item.fixes)) for item in source.batch.items
@@ -106,7 +106,7 @@ def _tombstones_of_undone_imports(ledger: Ledger, earlier: EarlierImports) -> se
     tombstones = ledger.tombstones.values()
     found = {entry for entry in tombstones if entry.undone_verb == "import"}
     if all(record.key in ledger.tombstones for record in earlier.from_this_source):
-        found.update(filter(is_cut_by_hand, tombstones))  # An import of which nothing is left was taken back whole.
+        found.update(filter(is_cut_by_hand, tombstones))  # If a person cut out every record, treat that as an undo.
     # The undo's own line must confirm these.
     if unconfirmed := [entry for entry in tombstones if entry.may_be_of_undone_import]:
         lines = chain(ledger.events, *(record.history for record in earlier.records))
@@ -116,7 +116,7 @@ def _tombstones_of_undone_imports(ledger: Ledger, earlier: EarlierImports) -> se
 
 
 def _derive_uid(imported: ImportedItem, imported_items: dict[SourceItem, ImportedItem], seen: Counter[str]) -> str:
-    """The uid depends only on the source, so a later import, or one in another clone, gets the same."""
+    """Derive a uid from the source alone, so that a later import, or one in another clone, gets the same uid."""
     item = imported.item
     parent = imported_items[item.parent].uid if isinstance(item.parent, SourceItem) else item.parent
     place = key_of(item.id) if item.id else f"{parent} {item.fields.get('section', '')}"
@@ -171,7 +171,7 @@ def _match_by_id(
     known = [
         each for each in imported_items.values() if each.wanted_id and key_of(each.wanted_id) in earlier.by_source_id
     ]
-    # Two unrelated lists both count from 1. It is the same list if most of its IDs mean what they did.
+    # Unrelated lists share IDs, as both count from 1. It is the same list if most IDs have already been matched.
     same_list = 2 * sum(not each.new for each in known) >= len(known)
 
     def is_same(item: SourceItem, record: Record, was_imported: bool) -> bool:

@@ -50,7 +50,7 @@ def _is_untouched(ledger: Ledger) -> bool:
 
 
 def add_agents(ctx: Context, batch: Batch, notes: list[str]) -> list[str]:
-    """Register those that are not listed, as far as the caller may. Listed agents stay as they are."""
+    """Register the source's agents that are not listed, if the caller may. Listed agents stay as they are."""
     added: list[str] = []
     refused: dict[str, list[str]] = {}
     for agent in batch.agents:

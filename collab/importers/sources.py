@@ -162,7 +162,7 @@ def read_string(
 
 
 def _text_format(text: str, name: str) -> Format | None:
-    """None stands for JSON, whose format shows only once it is parsed."""
+    """Recognise a text's format. Returns None for JSON, which must be parsed first."""
     if beads.recognises(text) or name.lower().endswith(".jsonl"):
         return "beads"
     if _JSON.match(text) or name.lower().endswith(".json"):

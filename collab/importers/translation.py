@@ -26,7 +26,7 @@ UNKNOWN = "@unknown"
 
 
 def _table(**meanings: str) -> dict[str, str]:
-    """From each of the comma-separated words to the name of its argument."""
+    """Map each comma-separated word to the name of its argument: `done="closed"` gives `{"closed": "done"}`."""
     return {each: meaning for meaning, words in meanings.items() for each in words.split(", ")}
 
 
@@ -78,7 +78,7 @@ def means_dropped(text: str) -> bool:
 
 
 def values_of(item: SourceItem, fixes: list[str]) -> dict[str, Any]:
-    """All but the links and the claim, in the shape that `compose` takes."""
+    """Return the item's values, except its links and its claim, in the shape that `compose` takes."""
     values: dict[str, Any] = {"title": item.title, "description": item.description, "criteria": item.criteria}
     if not item.title:
         values["title"] = headline(item.description) or "Untitled"
@@ -129,7 +129,7 @@ def _given_values(item: SourceItem) -> Iterator[tuple[str, object, object]]:
 
 
 def _custom_fields(kind: type[Record], pairs: list[tuple[str, str]]) -> dict[str, str]:
-    """A field that is named like one of the ledger's own must not become it: `approved by`, for one."""
+    """Return valid custom fields. A name that the ledger uses, such as `approved by`, gets the prefix `original`."""
     fields: dict[str, str] = {}
     for key, text in pairs:
         if word(key) in kind.table.by_key:

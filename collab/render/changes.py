@@ -48,13 +48,13 @@ def _described(changes: Diff) -> list[_Change]:
         if after is None:
             found.append(_Change(removals.get(change.record.uid, "removed"), change, []))
         elif before is None:
-            found.append(_Change("added", change, [*_first_values(after), *_lines(change.entries)]))
+            found.append(_Change("added", change, [*_initial_values(after), *_lines(change.entries)]))
         elif details := _details(change):
             found.append(_Change("finished" if after.finished and not before.finished else "changed", change, details))
     return sorted(found, key=lambda item: _ORDER.index(item.what))
 
 
-def _first_values(record: Record) -> Iterator[str]:
+def _initial_values(record: Record) -> Iterator[str]:
     fields = (known for known in record.table.by_name.values() if known.name not in _LEFT_OUT)
     stated = [known for known in fields if getattr(record, known.name) != known.default]
     if stated:
@@ -192,10 +192,10 @@ def commit_message(changes: Diff) -> str:
     subject = subject or ("update the project" if project else "update the ledger")
     lines = list(_text_lines(found, project, 120))
     body = "\n".join(first_of(lines, 200, "and {} more lines"))
-    return _harmless(f"collab: {subject}\n\n{body}".strip())
+    return _without_host_commands(f"collab: {subject}\n\n{body}".strip())
 
 
-def _harmless(text: str) -> str:
+def _without_host_commands(text: str) -> str:
     """Defuse `Fixes #12` and `[skip ci]` in a commit message, as hosts would obey them even inside a title."""
     text = re.sub(r"(?i)\b((?:close|fix|resolve|implement)\w*:?) +(?=\S*(?:#|GH-|/issues/)[0-9])", r"\1 issue ", text)
     return re.sub(r"(?i)\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]", r"(\1)", text)
@@ -238,7 +238,7 @@ def merge_lines(merged: Merged) -> list[str]:
         f"{id} {field}: kept {one_line(kept, 60)}; the history has {one_line(lost, 60)}".strip()
         for id, field, kept, lost in merged.clashes
     ]
-    lines = first_of(lines, 40, "and {} more, which the history tells")
+    lines = first_of(lines, 40, "and {} more, which the history lists")
     if merged.conflicts:
         lines.append(f"both sides changed the same prose: fix {counted(merged.conflicts, 'conflict')} by hand")
     return list(map(one_line, lines))

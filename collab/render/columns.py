@@ -72,7 +72,7 @@ def columns(ctx: Context, filters: Filters, most: Mapping[str, int] | None = Non
     To do is in the order in which `next` hands tasks out, Done has the latest change first, and the
     others go by priority.
     """
-    ledger, wanted = ctx.ledger, _passing(ctx, filters)
+    ledger, wanted = ctx.ledger, _keys_passing(ctx, filters)
     groups = indexes.tasks_in.groups(ledger)
     found = []
     for name, (label, categories) in COLUMNS.items():
@@ -83,7 +83,7 @@ def columns(ctx: Context, filters: Filters, most: Mapping[str, int] | None = Non
     return found
 
 
-def _passing(ctx: Context, filters: Filters) -> Collection[str] | None:
+def _keys_passing(ctx: Context, filters: Filters) -> Collection[str] | None:
     """The keys of the tasks that pass the filters, or None if no filter is set."""
     if not any(filters):
         return None

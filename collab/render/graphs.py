@@ -36,7 +36,7 @@ class Graph(NamedTuple):
     critical: dict[str, str | None]
     """The longest chain of unfinished tasks in this graph, first to last, each with the one before it."""
     held_up: dict[str, str]
-    """Why a task waits, where no edge shows it: for its phase, an approval or an answer, say."""
+    """Why a task waits, if no edge shows it, such as for its phase, an approval or an answer."""
 
     def edges(self) -> Iterator[tuple[str, str, bool]]:
         """From the earlier task to the later, and whether that step is on the critical path."""

@@ -36,7 +36,7 @@ _WITHOUT_WORK = {
     "finished": "You can stop.",
     "waiting": "`next` with `wait` gives you work as soon as there is some.",
     "needs_person": "Tell a person, and stop.",
-    "stuck": "Fix that if it is yours to decide; otherwise tell a person, and stop.",
+    "stuck": "Fix that if you may; otherwise tell a person, and stop.",
 }
 
 

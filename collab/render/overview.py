@@ -56,7 +56,7 @@ def status_text(status: Status, room: int | None = None) -> str:
 def about_you(status: Status, width: int | None = None) -> Iterator[str]:
     you, ledger, upcoming = status.you, status.ledger, status.next
     yield f"{one_line(status.project or 'Collab', width)}: {tally(status)}"
-    window = f", a further window of {you.base}" if you.base != you.name and you.base in ledger.agents else ""
+    window = f", another window of {you.base}" if you.base != you.name and you.base in ledger.agents else ""
     yield one_line(
         f"You are {you.name} ({', '.join(you.roles)}){window}. {status.guidance}".strip(), width and 3 * width
     )

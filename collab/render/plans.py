@@ -65,7 +65,7 @@ def planned_text(result: Planned, room: int | None = None, *, dry_run: bool = Fa
         }
         counts = ", ".join(f"{len(records):,} {name}" for name, records in parts.items() if records)
         summary = f"{'Would update' if dry_run else 'Updated'} {result.plan.id}: {counts}."
-        summary = summary if counts else f"{result.plan.id} has all that its document has."
+        summary = summary if counts else f"{result.plan.id} already matches its document."
         body = (f"{name}: {line(ledger, each, width)}" for name, records in reversed(parts.items()) for each in records)
     notes = [one_line(note, room and 500) for note in result.notes]
     if begun := [each for each in result.dropped if not each.finished]:

@@ -104,7 +104,9 @@ def report(ctx: Context, *, since: str | datetime = "7d", until: str | datetime 
         project=ledger.settings.project,
         since=start,
         until=end,
-        milestones=sorted([*filter(within, _phases_over(ledger, endings)), *groups], key=lambda each: each.at),
+        milestones=sorted(
+            [*filter(within, _phases_ended_by_tasks(ledger, endings)), *groups], key=lambda each: each.at
+        ),
         done=[each for each, task in tasks if task.is_done and task.outcome != "failed"],
         failed=[each for each, task in tasks if task.is_done and task.outcome == "failed"],
         dropped=[each for each, task in tasks if task.is_cancelled],
@@ -133,7 +135,7 @@ def _ended(record: Record) -> Ended | None:
     return Ended(record, last.at, by, summary_entry.note if summary_entry else "")
 
 
-def _phases_over(ledger: Ledger, endings: Sequence[Ended]) -> Iterator[Ended]:
+def _phases_ended_by_tasks(ledger: Ledger, endings: Sequence[Ended]) -> Iterator[Ended]:
     """Yield the phases that ended with their last task, without being closed. `endings` must be in order of time."""
     last = {ledger.key(task.phase): at for task, at, _, _ in endings if isinstance(task, Task) and task.phase}
     for key, at in last.items():

@@ -1,4 +1,4 @@
-"""Showing what a caller has not read, and telling which of it a reply has shown."""
+"""Showing what a caller has not read, and working out how much of it a reply has shown."""
 
 from collections.abc import Sequence
 from json import dumps

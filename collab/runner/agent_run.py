@@ -41,7 +41,7 @@ class Run(Job):
         judging = self.work in ("review", "test")
         if repository and judging and getattr(record, "merge_into", None):
             repository.require_branch(record.id)
-        # Work that was done outside a run is judged where it lies.
+        # Work that was done outside a run has no branch, so it is reviewed in the project's folder.
         if repository is None or (judging and not begun):
             self._start_agent(self.briefing, None)
             return
@@ -49,7 +49,7 @@ class Run(Job):
             worktree.save("collab", f"{record.id}: changes made between runs")
         worktree = worktree or repository.create(record.id)
         try:
-            conflicts = worktree.catch_up() if begun and not judging and not _was_held(record) else []
+            conflicts = worktree.catch_up() if begun and not judging and not _merge_was_delayed(record) else []
             if self.context.options.prepare:
                 worktree.prepare(lambda: self._prepare(worktree))
             changed = worktree.changed() if begun else []
@@ -59,7 +59,7 @@ class Run(Job):
             if self.work == "build" and not changed and _was_worked_on(record):
                 about_folder += f"\n{prompts.BEGIN_AGAIN}"
             if self.prepare_failure and changed:  # Only an agent can fix what the branch has broken.
-                about_folder += f"\nThis folder could not be readied, as {self.prepare_failure}:\n{self.output.tail()}"
+                about_folder += f"\nThis folder could not be prepared, as {self.prepare_failure}:\n{self.output.tail()}"
                 self.prepare_failure = ""
             if self.work == "review":
                 worktree.begin_review()
@@ -111,7 +111,7 @@ class Run(Job):
         self.refusal = self.output.refusal(prompt, datetime.now(), known_client=bool(spec.client), exit_code=exit_code)
 
 
-def _was_held(record: Record) -> bool:
+def _merge_was_delayed(record: Record) -> bool:
     """Whether a comment delayed the record's merge. Its branch then stays as reviewed, unless the author edits it."""
     return bool(held_code(record))
 

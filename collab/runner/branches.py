@@ -22,7 +22,7 @@ from collab.render.plain import one_line
 from collab.runner.worktree import Worktree, marked_files
 from collab.store.integration_branch import INTEGRATION
 
-_HOME = ".collab/"
+_RUNNER_FOLDER = ".collab/"
 
 
 def _incomplete_marker(folder: Path) -> Path:
@@ -51,7 +51,7 @@ class Branches:
         self.top, self._git = top, unattended(top)
         self._common_dir = (top / self._git.run("rev-parse", "--git-common-dir")).resolve()
         self._ledger = ledger.relative_to(top).as_posix()
-        self._home = ledger.parent / _HOME
+        self._runner_folder = ledger.parent / _RUNNER_FOLDER
         # Two ledgers in one repository may use the same IDs, so branch names include the ledger's path.
         own = "" if self._ledger == "COLLAB.md" else self._ledger.removesuffix("/COLLAB.md")
         self._scope = re.sub(r"[^\w-]+", "-", own).strip("-")
@@ -119,7 +119,7 @@ class Branches:
         return "/".join(filter(None, ["collab", self._scope, self._safe_name(task)]))
 
     def worktree_path(self, task: str) -> Path:
-        return self._home.joinpath("worktrees", *self.branch(task).split("/")[1:])
+        return self._runner_folder.joinpath("worktrees", *self.branch(task).split("/")[1:])
 
     def has_branch(self, task: str) -> bool:
         return bool(self._git.commit_named(f"refs/heads/{self.branch(task)}"))
@@ -157,7 +157,7 @@ class Branches:
         return Worktree(folder, git_dir, self._ledger, self.branch(task)) if git_dir else None
 
     def _git_dir(self, folder: Path) -> Path | None:
-        return git_dir_of(self._common_dir, folder.relative_to(self._home.parent).as_posix())
+        return git_dir_of(self._common_dir, folder.relative_to(self._runner_folder.parent).as_posix())
 
     def _complete_git_dir(self, folder: Path) -> Path | None:
         """Git's own folder for the worktree at `folder`, or None unless that worktree is completely checked out."""
@@ -172,7 +172,7 @@ class Branches:
     def _add(self, folder: Path, start: list[str]) -> Path:
         """Add a worktree, and return git's own folder for it."""
         with self._worktree_lock:
-            self._ignore_home()
+            self._ignore_runner_folder()
             folder.parent.mkdir(parents=True, exist_ok=True)
             if _incomplete_marker(folder).exists():
                 shutil.rmtree(folder, ignore_errors=True)
@@ -186,16 +186,16 @@ class Branches:
             _incomplete_marker(folder).unlink(missing_ok=True)
         return Path(unattended(folder).run("rev-parse", "--absolute-git-dir"))
 
-    def _ignore_home(self) -> None:
+    def _ignore_runner_folder(self) -> None:
         """Make git ignore `.collab/`.
 
         A .gitignore inside it would not do, because `git clean -x` deletes that file but leaves the worktrees.
         """
         rules = self._common_dir / "info" / "exclude"
         rules.parent.mkdir(exist_ok=True)
-        if not rules.exists() or _HOME.encode() not in rules.read_bytes().splitlines():
+        if not rules.exists() or _RUNNER_FOLDER.encode() not in rules.read_bytes().splitlines():
             with rules.open("ab") as file:
-                file.write(f"\n{_HOME}\n".encode())
+                file.write(f"\n{_RUNNER_FOLDER}\n".encode())
 
     def require_branch(self, task: str) -> None:
         """Raise if the task's branch is not in this clone, so that missing work is not mistaken for no work."""
@@ -207,7 +207,9 @@ class Branches:
         """Remove the task's worktree if all its work is merged. Returns whether the worktree is gone."""
         worktree = self.existing(task)
         if worktree and not worktree.has_work() and self._is_merged(task):
-            worktree.move_ignored_files(self._home / "ignored" / worktree.top.relative_to(self._home / "worktrees"))
+            worktree.move_ignored_files(
+                self._runner_folder / "ignored" / worktree.top.relative_to(self._runner_folder / "worktrees")
+            )
             with self._worktree_lock:
                 self._git.attempt("worktree", "remove", "--force", str(worktree.top))
         return not self.worktree_path(task).exists()
@@ -226,7 +228,7 @@ class Branches:
 
     @property
     def _trial_worktree(self) -> Path:
-        return self._home / "-".join(filter(None, ["merging", self._scope]))
+        return self._runner_folder / "-".join(filter(None, ["merging", self._scope]))
 
     def try_merge(self, task: str, message: str) -> TrialMerge:
         """Merge the task's branch in the scratch worktree. No branch moves."""

@@ -51,13 +51,13 @@ def why_idle(
         if able and at_limit:
             return IdleReason("limit", "Stopped at the limit of --max-iterations, with work left.")
         if able:
-            return IdleReason("waiting", f"Waiting for {listed([worker.name for worker in able])} to be let in again.")
+            return IdleReason("waiting", f"Waiting for {listed([worker.name for worker in able])} to try again.")
         held = [each for each in indexes.held_by(ledger) if operations.can_move(ledger, each)]
         ours = {worker.name for worker in workers}
         if others := [each for each in held if each.lease and each.holder not in ours]:
             return IdleReason("waiting", f"Waiting for agents outside this run: {_with_holders(others)}.")
         reasons = [f"{task.id} cannot be merged: {unmergeable[task.key]}" for task in merges if task.key in unmergeable]
-        reasons += [f"{worker.name} is out, as {worker.disabled_reason}" for worker in with_work]
+        reasons += [f"{worker.name} is disabled, as {worker.disabled_reason}" for worker in with_work]
         reasons += dict.fromkeys(filter(None, code_reasons))
         if people := [each for each in held if each.holder not in ours]:
             reasons.append(f"held with no lease: {_with_holders(people)}")

@@ -68,7 +68,7 @@ class JobResults:
         if verdict.still_held:
             worker.abandoned.add(run.record.key)
         worker.add_usage(run.output)
-        was_out = worker.disabled_reason
+        was_disabled = worker.disabled_reason
         if verdict.reported:
             worker.succeeded()
         elif verdict.kind == "failed":
@@ -78,9 +78,9 @@ class JobResults:
         elif refusal and not run.stopped:
             self._reporter.say(
                 "note",
-                f"{worker.name} rests for {duration(worker.back_off(refusal, self._job_context.options.backoff))}.",
+                f"{worker.name} waits for {duration(worker.back_off(refusal, self._job_context.options.backoff))}.",
             )
-        if worker.disabled_reason and not was_out:
+        if worker.disabled_reason and not was_disabled:
             self._reporter.say("note", f"{worker.name} is not started again, as {worker.disabled_reason}")
 
     def record_merge(self, merging: Merging) -> None:
@@ -117,9 +117,7 @@ class JobResults:
 
         if not self._project.session.transact(conclude, "merge", task.id):
             if merging.commit:
-                self._reporter.say(
-                    "note", f"{task.id} is not done, but its code had reached {INTEGRATION} already.", merging
-                )
+                self._reporter.say("note", f"{task.id} is not done, but its code is already on {INTEGRATION}.", merging)
             return
         if merging.objection:
             self._reporter.say("returned", f"{task.id} goes back to its author. {merging.objection}", merging)

@@ -58,7 +58,8 @@ class Merging(Job):
         if options.check and not (empty and task.work in ("plan", "design")):
             for option, command in (("--prepare", options.prepare or ""), ("--check", options.check)):
                 if failed := self._step(option, command, repository.trial_folder()):
-                    # A missing script of the project's is the author's doing; a missing program is not.
+                    # If a script of the project is missing, the author must fix that. A missing program is not their
+                    # fault.
                     if self.cannot_start and "/" not in command.split()[0]:
                         self.failure, self.error = failed, f"{failed} ({self.output.last_line()})"
                     else:

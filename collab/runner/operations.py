@@ -87,7 +87,7 @@ def _since(before: Record, now: Record) -> Sequence[Entry]:
 
 
 def still_holds(ledger: Ledger, agent: str, before: Record) -> bool:
-    """Whether the claim under which `before` was taken still stands."""
+    """Whether the agent still holds the record under the same claim as in the version `before`."""
     now = ledger.records.get(before.key)
     if now is None or now.holder != agent:
         return False

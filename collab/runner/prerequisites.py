@@ -21,7 +21,7 @@ from collab.runner.branches import Branches
 from collab.store.integration_branch import INTEGRATION
 
 
-class _Moment(NamedTuple):
+class _Milestone(NamedTuple):
     """The start or the end of the work on a record. The end needs all the code that the start needs."""
 
     key: str
@@ -65,23 +65,23 @@ class Prerequisites:
         unfinished = [each for each in ledger.records.values() if not each.finished and not each.is_in_review]
         needed_by = _needed_by(ledger, unfinished)
         tip = repository.tip()
-        lacking: dict[_Moment, str] = {}
+        lacking: dict[_Milestone, str] = {}
         for commit in sorted(unknown):
             for task in _by_commit(ledger, commit):
-                end = _Moment(task.key, "end")
+                end = _Milestone(task.key, "end")
                 if end in needed_by and not self._has(repository, tip, task, commit):
                     lacking[end] = f"{task.id} (commit {commit})"
-        moments = list(lacking)
-        for moment in moments:
-            for later in needed_by[moment]:
+        milestones = list(lacking)
+        for milestone in milestones:
+            for later in needed_by[milestone]:
                 if later not in lacking:
-                    lacking[later] = lacking[moment]
-                    moments.append(later)
+                    lacking[later] = lacking[milestone]
+                    milestones.append(later)
         return {
             record.key: f"{record.id} needs the code of {source}, which was merged in another clone. "
             f"Bring that clone's {INTEGRATION} into your branch here, and run again"
             for record in unfinished
-            if (source := lacking.get(_Moment(record.key, "end")))
+            if (source := lacking.get(_Milestone(record.key, "end")))
         }
 
     def _has(self, repository: Branches, tip: str, task: Task, commit: str) -> bool:
@@ -105,33 +105,33 @@ def _without_own_code(ledger: Ledger, repository: Branches) -> dict[str, str]:
     }
 
 
-def _needed_by(ledger: Ledger, records: list[Record]) -> dict[_Moment, list[_Moment]]:
-    """Map every moment whose code these records build on to the moments that need it directly."""
+def _needed_by(ledger: Ledger, records: list[Record]) -> dict[_Milestone, list[_Milestone]]:
+    """Map each milestone whose code these records build on to the milestones that need it directly."""
     previous_phase = {
         later.key: earlier.key
         for plan in indexes.of_class(ledger, Plan)
         for earlier, later in pairwise(phases_of(ledger, plan))
     }
-    moments = [_Moment(record.key, "end") for record in records]
-    needed_by: dict[_Moment, list[_Moment]] = defaultdict(list, {moment: [] for moment in moments})
-    for moment in moments:
-        for earlier in _needs(ledger, moment, previous_phase):
+    milestones = [_Milestone(record.key, "end") for record in records]
+    needed_by: dict[_Milestone, list[_Milestone]] = defaultdict(list, {milestone: [] for milestone in milestones})
+    for milestone in milestones:
+        for earlier in _needs(ledger, milestone, previous_phase):
             if earlier not in needed_by:
-                moments.append(earlier)
-            needed_by[earlier].append(moment)
+                milestones.append(earlier)
+            needed_by[earlier].append(milestone)
     return needed_by
 
 
-def _needs(ledger: Ledger, moment: _Moment, previous_phase: dict[str, str]) -> Iterator[_Moment]:
-    key = moment.key
-    if moment.when == "end":
-        yield _Moment(key, "start")
+def _needs(ledger: Ledger, milestone: _Milestone, previous_phase: dict[str, str]) -> Iterator[_Milestone]:
+    key = milestone.key
+    if milestone.when == "end":
+        yield _Milestone(key, "start")
         for part in (*indexes.subtasks(ledger, key), *indexes.members(ledger, key)):
-            yield _Moment(part.key, "end")
+            yield _Milestone(part.key, "end")
     elif key in previous_phase:
-        yield _Moment(previous_phase[key], "end")
+        yield _Milestone(previous_phase[key], "end")
     elif isinstance(task := ledger.records.get(key), Task):
         for reference in indexes.prerequisites(task):
-            yield _Moment(ledger.key(reference), "end")
+            yield _Milestone(ledger.key(reference), "end")
         for reference in filter(None, (task.parent, task.phase)):
-            yield _Moment(ledger.key(reference), "start")
+            yield _Milestone(ledger.key(reference), "start")

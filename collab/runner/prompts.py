@@ -33,7 +33,7 @@ def briefing(agent: str, guidance: str, taken: Outcome, *, has_tools: bool) -> s
         "",
         outcome_text(taken, MAX_WORK_CHARACTERS).strip(),
         "",
-        f"You were started for {record.id} alone, and hold it already. Nobody reads what you print: only what "
+        f"You were started for {record.id} alone, and already hold it. Nobody reads what you print: only what "
         "you record in the ledger counts. If you cannot go on, `ask` a blocking question, or `release` the work "
         "with a note for the next run. Never edit the ledger's file. When you have reported, stop.",
     ]

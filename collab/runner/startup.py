@@ -29,7 +29,9 @@ def check_run(project: Project, options: RunSettings) -> tuple[list[AgentSpec], 
     repository = Branches.for_ledger(path)
     if repository is None and (options.check or options.prepare):
         hint = "run `git init` and commit, or leave those options out"
-        raise Refused("no-repository", "--check and --prepare work on worktrees, and this is no git repository", hint)
+        raise Refused(
+            "no-repository", "--check and --prepare work on worktrees, and this is not a git repository", hint
+        )
     return specs, repository
 
 

@@ -68,7 +68,7 @@ class Supervisor:
         self._lacking_code: dict[str, str] = {}
         """Why each of these records cannot be worked on in this clone."""
         self._reworked: set[tuple[str, Entry | None]] = set()
-        """The submissions, by task, whose code has changed since a comment held the merge."""
+        """The submissions, by task, whose code has changed since a comment delayed the merge."""
         self._unusable_since: float | None = None
 
     def interrupt(self) -> None:
@@ -82,9 +82,9 @@ class Supervisor:
         specs, repository = check_run(self.project, self.options)
         with ExitStack() as stack:
             if not (release := run_log.take_lock(location)):
-                raise Refused("already-running", "`collab run` is at work here already", "see `collab run --status`")
+                raise Refused("already-running", "`collab run` is already running here", "see `collab run --status`")
             stack.callback(release)
-            notes = ["This is no git repository, so agents share one folder."]
+            notes = ["This is not a git repository, so agents share one folder."]
             if repository:
                 notes = repository.begin(location.checkout.root if location.checkout else repository.top)
             self.log = run_log.begin_run_log(location, self.project.ledger())
@@ -96,7 +96,7 @@ class Supervisor:
             self._results = JobResults(self.project, self._job_context, self._prerequisites, self._reporter)
             notes += recovery.recover(self.project, self._job_context)
             for spec in specs:
-                # The run ends in good order, so no exit stays on record for its agents.
+                # A run that ends normally has released its work, so its agents must not count as gone.
                 stack.callback(forget_exit, location, spec.name)
             stack.callback((name_locks := NameLocks(location)).close)
             self.workers = [Worker(self.project, spec, name_locks) for spec in specs]
@@ -170,7 +170,7 @@ class Supervisor:
             self._finish_job(job)
         self._write_if_needed(operations.follow_up)
         self._keep_verdicts()
-        self._hold_merges()
+        self._delay_merges()
         recovery.free_returned(self.project, self.workers, self.jobs)
         ctx = self.project.session.query(lambda ctx: ctx)
         self._stop_runs_without_claim(ctx)
@@ -287,10 +287,10 @@ class Supervisor:
         )
 
     def _comments(self, ctx: Context, task: Task) -> list[tuple[Record, Entry]]:
-        """The comments that hold the merge of a task which waits for one."""
+        """The unread comments that delay this task's merge."""
         return delayed_merges.unread_comments(ctx, task, self.project.location)
 
-    def _hold_merges(self) -> None:
+    def _delay_merges(self) -> None:
         """Send back the tasks on which a person has commented since they were handed in."""
         if not (repository := self._job_context.repository):
             return
@@ -300,15 +300,15 @@ class Supervisor:
             # If the branch is not here, the clone that has it sends the task back.
             if task.key in self.jobs or not (code := repository.code_of(task.id)):
                 continue
-            if why := self.project.session.transact(partial(self._hold_merge, task=task, code=code), "merge", task.id):
+            if why := self.project.session.transact(partial(self._delay_merge, task=task, code=code), "merge", task.id):
                 self._reporter.say("returned", f"{task.id} goes back to its author. {why}", task=task.id)
 
-    def _hold_merge(self, ctx: Context, task: Task, code: str) -> str:
+    def _delay_merge(self, ctx: Context, task: Task, code: str) -> str:
         comments = self._comments(ctx, task) if operations.awaits_merge(ctx, task) else []
         return delayed_merges.send_back(ctx, ctx.ledger.find_as(Task, task.key), comments, code) if comments else ""
 
     def _keep_verdicts(self) -> None:
-        """Spare a second review where the author has answered a comment without changing any code."""
+        """Skip the second review if the author has answered a comment without changing any code."""
         if not (repository := self._job_context.repository):
             return
         for task, code in self.project.session.query(delayed_merges.resubmitted):

@@ -41,8 +41,8 @@ _BUILD_FOLDERS = frozenset(
         ".dart_tool",
     ]
 )
-"""Where tools put what they install or build. A small one may still be somebody's work."""
-_MOST_IGNORED_BYTES = 1 << 20
+"""The folders in which tools put what they install or build. A small one is kept, in case it is somebody's work."""
+_MAX_SMALL_FOLDER_BYTES = 1 << 20
 _REVIEWED = "refs/worktree/collab-reviewed"
 
 
@@ -52,7 +52,7 @@ def _is_build_output(path: Path) -> bool:
     if path.name not in _BUILD_FOLDERS:
         return False
     sizes = (each.lstat().st_size for each in chain([path], () if path.is_symlink() else path.rglob("*")))
-    return any(total > _MOST_IGNORED_BYTES for total in accumulate(sizes))
+    return any(total > _MAX_SMALL_FOLDER_BYTES for total in accumulate(sizes))
 
 
 class Worktree:
@@ -68,9 +68,7 @@ class Worktree:
         self._repair()
 
     def _repair(self) -> None:
-        """Reconnect the worktree to git. If its `.git` was deleted, restore missing files instead of committing their
-        loss.
-        """
+        """Reconnect the worktree to git. If its `.git` was deleted, restore the missing files too."""
         if not self.top.exists():
             self._deleted_marker.touch()
             self._leftovers.prepare_again()
@@ -175,7 +173,7 @@ class Worktree:
     def catch_up(self) -> list[str]:
         """Merge the integration branch in. Returns the files in conflict, which are left with markers.
 
-        Agents in a sandbox cannot run `git merge`, so it is begun for them; the next `save` ends it.
+        Agents in a sandbox cannot run `git merge`, so this starts the merge, and the next `save` commits it.
         """
         self._deleted_marker.unlink(missing_ok=True)  # The work is about to be done again.
         if self._git.contains("HEAD", INTEGRATION):

@@ -20,11 +20,11 @@ def bot_caller(name: str | None, *, client: str, only: str | None = None) -> Cal
 class HeldNames:
     """The agent names that one server has locked, so that two sessions never work under one name.
 
-    With `mortal`, the server's exit shortens its agents' leases. Turn it off for agents that outlive the server.
+    Turn `exit_shortens_leases` off for agents that outlive the server.
     """
 
-    def __init__(self, *, mortal: bool = True) -> None:
-        self._mortal = mortal
+    def __init__(self, *, exit_shortens_leases: bool = True) -> None:
+        self._exit_shortens_leases = exit_shortens_leases
         self._locks: dict[Path, NameLocks] = {}
         self._renamed: set[str] = set()
         self._guard = threading.Lock()
@@ -37,7 +37,9 @@ class HeldNames:
         if caller.only:  # Its work was claimed under that name.
             return project.acting_as(caller), []
         with self._guard:
-            locks = self._locks.setdefault(project.path, NameLocks(project.location, mortal=self._mortal))
+            locks = self._locks.setdefault(
+                project.path, NameLocks(project.location, exit_shortens_leases=self._exit_shortens_leases)
+            )
         project = project.with_session(project.session.with_name_lock(locks, caller))
         name = project.caller.name
         if name == caller.name or name in self._renamed:

@@ -39,7 +39,7 @@ class _RemoteSession(Session):
     permission: Permission
     new_watcher: Callable[[], Watcher]
     writing: threading.Lock
-    """Threads queue here, where it costs less than at the file's lock."""
+    """Writing threads wait for this lock first, which is cheaper than waiting for the file's lock."""
 
     def transact(
         self, operation: Callable[[Context], T], verb: str, id: str = "", undo_notes: UndoNotes | None = None
@@ -82,7 +82,7 @@ class ServedLedger:
         self._project = Project(path, server_caller)
 
     def watch(self) -> Watcher:
-        """A watcher of the ledger itself, from which those of `new_watcher` can be fed."""
+        """Return a watcher of the ledger itself. The server uses it to wake the watchers from `new_watcher`."""
         return Session.watch(self._session)
 
     def project(self, permission: Permission | None = None) -> Project:

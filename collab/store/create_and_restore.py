@@ -25,19 +25,19 @@ def create_ledger(location: Location, data: bytes, *, force: bool) -> Location:
 
     with _locked(location) as location:
         if location.sharing.exists():
-            hint = "`collab restore` brings back a file that is gone or damaged; `collab share --stop` leaves"
-            raise Refused("shared", f"{location.path} is shared through a remote, which has the whole of it", hint)
+            hint = "`collab restore` brings back a file that is gone or damaged; `collab share --stop` ends sharing"
+            raise Refused("shared", f"{location.path} is shared through a remote, which has all its records", hint)
         target = _with_usable_home(location)
         existing = FileReader(target.path).read() or b""
         if not existing.strip() and is_declared(target.path) and not force:
             hint = "`collab sync --pull` fetches it, once a clone has run `collab sync --push`; --force starts afresh"
-            raise Refused("exists", f"this project has a ledger already, on the branch {target.branch}", hint)
+            raise Refused("exists", f"this project already has a ledger, on the branch {target.branch}", hint)
         if existing.strip() and not force:
-            raise Refused("exists", f"{target.path} exists already", "use it as it is, or start afresh with --force")
+            raise Refused("exists", f"{target.path} already exists", "use it as it is, or start afresh with --force")
         live = _load_from_journal(location)
         for old in dict.fromkeys([existing, live.file.versions.text if live else b""]):
             if old.strip():
-                write_file(_backup_name(target.path), old, like=_file_with_ledgers_mode(location))
+                write_file(_backup_name(target.path), old, like=_permissions_model(location))
         if target.archive.exists():
             target.archive.replace(_backup_name(target.archive))
         write_file(target.path, data)
@@ -74,7 +74,7 @@ def restore_file(location: Location, *, force: bool) -> str | None:
             write_file(backup := _backup_name(target.path), data, like=target.path)
             about_backup = f" The damaged file is {backup.name}."
         text = live.file.versions.text
-        if damage:  # Otherwise it is the copy of another worktree, which the next call takes in.
+        if damage:  # An undamaged file is the new home's own copy, which the next call takes in.
             target.path.parent.mkdir(parents=True, exist_ok=True)
             write_file(target.path, text, like=target.journal)
             live.file.on_disk = text
@@ -96,7 +96,7 @@ def _locked(location: Location) -> Iterator[Location]:
 
 
 def _with_usable_home(location: Location) -> Location:
-    """The location itself or, if the ledger's worktree is gone, that in the main checkout or else in the caller's."""
+    """Return the location. If its worktree is gone, move it to the main checkout, or else to the caller's."""
     checkout = location.checkout
     return location.with_home(checkout.main() or checkout) if checkout and location.has_lost_home else location
 
@@ -109,7 +109,7 @@ def _load_from_journal(location: Location) -> LiveLedger | None:
     return None
 
 
-def _file_with_ledgers_mode(location: Location) -> Path:
+def _permissions_model(location: Location) -> Path:
     """The file whose owner and mode a backup should get: the ledger, or its journal if the ledger is gone."""
     return location.path if location.path.exists() else location.journal
 

@@ -24,7 +24,7 @@ class EnvironmentBuilder:
         self._location = location
 
     def build(self, live: LiveLedger, announced_notice: str) -> Environment:
-        """`announced_notice` is the notice that the caller has had already, which `status` need not repeat."""
+        """Build one call's Environment. The caller has seen `announced_notice`, so `status` need not repeat it."""
         location, checkout = self._location, self._location.checkout
         return Environment(
             clone=self._clone,
@@ -69,7 +69,7 @@ def _undoable_writes(live: LiveLedger) -> Iterator[Write]:
 
 
 def _before_and_after(live: LiveLedger, version: JournalVersion) -> tuple[Ledger, Ledger]:
-    """The ledger before and after a write. What came before a RESTORE write is the file that lacked something."""
+    """The ledger before and after a write. For a RESTORE write, "before" is the outdated file that it replaced."""
     versions = live.file.versions
     if version.write and version.write["verb"] == RESTORE:
         in_file = next((each for each in versions.all if each.number == version.base), None)

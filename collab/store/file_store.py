@@ -33,8 +33,8 @@ T = TypeVar("T")
 
 _READER_LOCK_TIMEOUT = 2.0
 _ATTEMPTS = 5
-"""How often to try while an editor or git keeps changing the file. What is left then waits for the next call."""
-_MOST_ANNOUNCEMENTS = 20
+"""How often to try while an editor or git keeps changing the file. After that, the next call carries on."""
+_MAX_ANNOUNCEMENTS = 20
 
 
 class FileStore:
@@ -152,7 +152,7 @@ class FileStore:
         return self._environment_builder.build(live, self._announced_notice)
 
     def _retry_file_update(self, live: LiveLedger, now: datetime) -> None:
-        """Take in the save that got to the file before our write did, and write the file again."""
+        """An editor saved the file just before our write reached it. Take in that save, and write the file again."""
         with suppress(OSError, CollabError):  # The write is safe in the journal, and the next call goes on from here.
             for _ in range(_ATTEMPTS):
                 live = self._catch_up_and_save(now, live.file.displaced_saves)
@@ -161,7 +161,7 @@ class FileStore:
                     return
 
     def _catch_up_for_reading(self) -> LiveLedger:
-        """Catch up and save if possible. A reader neither waits long for the lock, nor fails where it may not write."""
+        """Catch up and save if possible. A reader waits only briefly for the lock, and needs no write access."""
         now = datetime.now(UTC).replace(microsecond=0)
         self._refresh_location()
         if not self.location.journal.exists():
@@ -199,7 +199,7 @@ class FileStore:
     def _load_and_take_in(
         self, load: Callable[[], LiveLedger], now: datetime, displaced_saves: Sequence[bytes]
     ) -> LiveLedger:
-        """Start again if the file or git changes meanwhile: git's answers must be about the file that was read."""
+        """Load and catch up. This starts again if the file or git changes meanwhile, since the two must match."""
         from collab.store.intake.catching_up import catch_up, wait_for_git
         from collab.store.intake.first_call import start_ledger
 
@@ -234,7 +234,7 @@ class FileStore:
     def _collect_announcements(self, live: LiveLedger) -> None:
         if live.announcements:
             distinct = list(dict.fromkeys([*self._announcements, *live.announcements]))
-            self._announcements = distinct[-_MOST_ANNOUNCEMENTS:]
+            self._announcements = distinct[-_MAX_ANNOUNCEMENTS:]
             self._announced_notice = live.state.notice
             live.announcements = []
 

@@ -26,7 +26,7 @@ _USING_FILES = (*REPLACING_FILES, "commit", "apply", "add", "clean")
 
 _CLOCK_TICK_NS = 50_000_000
 _HOOKS_START_SECONDS = 0.05
-"""Less than pre-commit needs to start and take its first look at the files."""
+"""How long a finding of "idle" is trusted. pre-commit takes longer than this to start reading files."""
 
 
 class GitActivity:
@@ -41,7 +41,10 @@ class GitActivity:
         self._last_idle_at = -_HOOKS_START_SECONDS
 
     def idle_stamp(self, earlier: int) -> int | None:
-        """None while git is busy. Otherwise a value to pass as `earlier` next time, which may spare the search."""
+        """Return None while git is busy.
+
+        Otherwise return a stamp, which saves a search if passed as `earlier` later.
+        """
         stamp = self._checkout.git_dir.stat().st_mtime_ns
         if stamp == earlier and not self._hooks_may_have_started():
             return stamp

@@ -28,7 +28,7 @@ _NO_CHECKPOINT = Checkpoint()
 
 
 class LiveLedger:
-    """Changes are made in memory, and last only once `save` is called. Whoever saves must hold the lock."""
+    """The ledger during one call. Changes stay in memory until `save` is called, which needs the lock."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class LiveLedger:
         self.write_pending = checkpoint.write_pending
         """Whether a write has yet to reach the file. If so, even a read brings the file up to date."""
         self.is_provisional = False
-        """Whether this is a clone's first call, and the file has changes that a mere read must not make live."""
+        """Whether this is a clone's first call, on a branch whose edits must not become live through a mere read."""
         self.announcements: list[str] = []
         """What to tell the caller about things that were done without being asked for."""
         self._open_archive, self._git_activity = open_archive, git_activity
@@ -221,7 +221,7 @@ class LiveLedger:
     def _save_ledger(self, idle_stamp: int | None) -> None:
         """Save the ledger and the clone's state. The file is updated only if there is an `idle_stamp`."""
         update_file = idle_stamp is not None
-        # This applies if the file is not replaced after all. Replacing it clears the flag.
+        # `write_pending` is stored only if the file is not replaced. Replacing the file clears it.
         stays_behind = self.file.is_behind if update_file else self.is_behind
         state = self.state.to_json()
         self.file.save(

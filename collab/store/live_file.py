@@ -80,7 +80,7 @@ class LiveFile:
         self.versions.mark_saved()
 
     def _append_and_update_file(self, state: Mapping[str, Any] | None, fields: Mapping[str, Any]) -> bool:
-        """Change the journal and the file together. Changes neither, and returns False, if the file has changed."""
+        """Change the journal and the file together. If another program changed the file, do neither: return False."""
         assert self.checkpoint
         versions = self.versions
         unsaved_before = list(versions.unsaved)

@@ -66,7 +66,7 @@ class Location(NamedTuple):
         return self.checkout is not None and self.home is None
 
     def with_home(self, home: Checkout | None) -> "Location":
-        """The location with this worktree's copy as the live ledger. For None, its path is one that does not exist."""
+        """The location with this worktree's copy as the live ledger. If `home` is None, the path leads nowhere."""
         root = home.root if home else self.state / "removed"
         return self._replace(path=root / self.relative, home=home)
 

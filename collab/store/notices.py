@@ -30,7 +30,7 @@ class Notices:
             yield f"The live ledger is {branch}, and this file may be behind it: {HOW_TO_JOIN}."
         if location.home:
             for copy in islice(worktrees.edited_copies(location.home, location.relative), _MOST_EDITED_COPIES):
-                yield f"{copy} has edits that nobody sees, as it is not live. Make them in {location.path}."
+                yield f"{copy} has edits that nobody sees: it is not the live ledger. Make them in {location.path}."
         if state.notice != self._announced_notice and time.time() - state.notice_at < _REPEAT_SECONDS:
             yield state.notice
         if about_file := file_notice(live):

@@ -100,5 +100,5 @@ def _has_had_ledger(main: Checkout, relative: str) -> bool:
 
 
 def _home_marker(git_dir: Path, state: Path) -> Path:
-    """A file in the home's own git folder. The name alone is not enough, as git reuses that of a removed worktree."""
+    """A file in the home's own git folder. The name alone is not enough: git reuses removed worktrees' names."""
     return git_dir / f"collab-{state.name}"

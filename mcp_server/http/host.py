@@ -25,7 +25,7 @@ class TokenHost(Host):
         self._read_only_project = self._ledger.project()
         self.changes: Changes = Changes(self._ledger.watch())
         # Agents elsewhere outlive this process, so its death must not shorten their leases.
-        self._names = HeldNames(mortal=False)
+        self._names = HeldNames(exit_shortens_leases=False)
 
     def project(self, request: IncomingCall | None = None) -> Project:
         if request is None:

@@ -140,7 +140,7 @@ def test_only_a_person_in_a_shell_of_their_own_can_redact(ann, claude, leaked, m
 @pytest.mark.parametrize("summed", [True, False])
 def test_it_cannot_be_undone_but_earlier_writes_can(repo, ann, leaked, monkeypatch, summed):
     if not summed:
-        monkeypatch.setattr(redacted_versions, "_MOST_SUMMED_BYTES", 0)
+        monkeypatch.setattr(redacted_versions, "_MAX_CHECKSUMMED_BYTES", 0)
     ann.edit("TASK-002", description=f"Log in with {SECRET}")
     ann.edit("TASK-002", description="Ask Ann")
     number = ann.undoable()[0].number
@@ -179,7 +179,7 @@ def test_an_approval_stays_valid(ann, claude):
 @pytest.mark.parametrize("summed", [True, False])
 def test_a_stale_save_counts_without_bringing_it_back(repo, path, ann, leaked, monkeypatch, summed):
     if not summed:
-        monkeypatch.setattr(redacted_versions, "_MOST_SUMMED_BYTES", 0)
+        monkeypatch.setattr(redacted_versions, "_MAX_CHECKSUMMED_BYTES", 0)
     editor = Editor(path)
     ann.comment("TASK-003", "Later")
     ann.redact(SECRET)

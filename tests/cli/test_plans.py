@@ -23,7 +23,7 @@ def test_plan_commands(path, document):
     assert "  TASK-003 [waiting] Cart" in preview
     assert cli("plan", "show", "--json").json["error"]["code"] == "no-plan"
     assert len(cli("plan", "create", document.name, "--json").json["added"]) == 5
-    assert cli("plan", "create").out == "PLAN-001 has all that its document has.\n"
+    assert cli("plan", "create").out == "PLAN-001 already matches its document.\n"
     for arguments in (["edit", "--add", "Launch"], ["edit", "3", "--before", "2", "--title", "Beta"], ["advance"]):
         assert cli("plan", *arguments).code == 0
     assert cli("plan", "edit", "2", "--skip").out == "Skipped PHASE-002 and TASK-003.\n"

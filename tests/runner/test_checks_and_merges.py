@@ -43,7 +43,7 @@ def test_a_failed_preparation_starts_no_agent_and_blocks_no_task(owner, tmp_path
 
 def test_an_author_who_broke_the_preparation_can_mend_it(owner):
     owner.add([{"title": "Login"}])
-    agent = "@bot=if grep -q 'could not be readied'; then rm bad; collab done; else touch bad; fi"
+    agent = "@bot=if grep -q 'could not be prepared'; then rm bad; collab done; else touch bad; fi"
     run(owner, agent, max_iterations=1)
     assert run(owner, agent, prepare="test ! -f bad").state == "finished"
 

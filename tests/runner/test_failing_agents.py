@@ -77,7 +77,7 @@ def test_an_agent_that_fails_at_everything_does_not_block_everything(ann):
     add(ann, 4)
     log = run(ann, "@bot=echo unknown flag; exit 2", attempts=1)
     assert task(ann, "4").status == "todo"
-    assert "@bot is out" in log.events[-1].text
+    assert "@bot is disabled" in log.events[-1].text
 
 
 @pytest.mark.parametrize("agent", ["no-such-program", f"echo '{LOGGED_OUT}'; exit 1"])
@@ -91,7 +91,7 @@ def test_a_spent_quota_rests_one_agent_while_the_other_works(ann):
     add(ann, 2)
     log = run(ann, "@poor=echo Quota exceeded.; exit 75", "@bot=collab done", attempts=1)
     assert log.state == "finished"
-    assert "@poor rests for 5 min 0 s." in told(log, "note")
+    assert "@poor waits for 5 min 0 s." in told(log, "note")
 
 
 def test_rate_limits_use_up_no_attempts(ann):
@@ -124,6 +124,6 @@ def test_work_that_comes_back_to_a_resting_agent_goes_to_another(ann):
     ann.edit("2", assigned_to="@poor")
     ann.acting_as("@poor").done("1")
     with running(ann, "@poor=echo Quota exceeded.; exit 75", "@bot=collab done") as expect:
-        expect("@poor rests")
+        expect("@poor waits")
         ann.review("1", approve=False, note="Again.")
         assert expect("starts").agent == "@bot"

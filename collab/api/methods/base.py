@@ -81,7 +81,8 @@ class ProjectBase:
     def mark_read(self, record: Record, shown: str | None = None) -> None:
         """Note that the caller has seen this version of a record: whole, or as much of it as the text `shown` has.
 
-        `show`, `claim` and `next` do so by themselves. Call it for a record that you got otherwise, as from `list`.
+        `show`, `claim` and `next` do so by themselves. Call it for a record that you got in another way, such as from
+        `list`.
         """
         self.session.mark_read(record, shown)
 
@@ -103,7 +104,7 @@ class ProjectBase:
         return self.with_session(self.session.replying(room))
 
     def note_refusal(self, verb: str, id: str, error: CollabError) -> None:
-        """Add a call to `refusals` that a front end has refused itself, as for a malformed argument."""
+        """Record a call that a front end refused by itself, such as one with a malformed argument, in `refusals`."""
         self.session.note_refusal(verb, id, error)
 
     def _write(self, verb: str, operation: Callable[[Context], Outcome], id: str | None = None) -> Outcome[Any]:

@@ -76,7 +76,7 @@ class InGit(ProjectBase):
     def share(self, remote: str | None = None) -> Sharing:
         """Keep the live ledger on a branch of a git remote, so that clones on any machine work as one team.
 
-        `remote` defaults to origin, or the only one. A clone that shares already syncs.
+        `remote` defaults to origin, or the only one. If this clone already shares, it syncs.
         In a clone that has no ledger yet, call `collab.share`.
         """
         from collab.api.repository.sharing import share

@@ -48,13 +48,13 @@ class Maintenance(ProjectBase):
         return self.session.transact(operation, UNDO, "", undo_notes)
 
     def undoable(self) -> list[Undoable]:
-        """The caller's writes that `undo` can be asked for, the latest first."""
+        """The caller's writes that `undo` can take back, the latest first."""
         from collab.operations.tasks.undoing import undoable
 
         return self.session.query(undoable)
 
     def restore(self, *, force: bool = False) -> list[str]:
-        """Write the file anew if it is gone, or bring it up to date. Returns a line for each thing done.
+        """Write the file again if it is gone, or bring it up to date. Returns a line for each thing done.
 
         With `force` a damaged file is replaced too, and kept as a `.bak` file.
         """

@@ -38,10 +38,10 @@ class Plans(ProjectBase):
         urgent: bool = False,
         standard: bool = False,
     ) -> Outcome[Mission | Task]:
-        """Open a mission. A planning bot breaks it down; without one it gets four tasks in a chain.
+        """Open a mission. A planning bot breaks it down. If there is none, it gets four standard tasks.
 
         An `urgent` mission holds back the plan's new work until it is over. With `standard` it gets the
-        four tasks even where there is a planner.
+        four tasks even if there is a planner.
         """
         from collab.operations.plans import missions
 

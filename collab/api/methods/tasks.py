@@ -34,8 +34,9 @@ class Tasks(ProjectBase):
     ) -> Outcome[Task]:
         """Add the task with this title, or a batch of mappings with a `title` each. `shared` applies to all.
 
-        An open task that is added again is returned as it is. Tasks go into the mission or phase that the
-        caller is planning, or has planned and links them to. `mission_criteria` are added to that mission's.
+        Adding an open task again returns it unchanged.
+        The tasks join the mission or phase that the caller is planning. They also join one that the caller planned
+        earlier, if they link to its tasks. `mission_criteria` are added to that mission's criteria.
         Unknown dependencies and cycles are refused.
         """
         from collab.operations.tasks.adding import add
@@ -97,7 +98,7 @@ class Tasks(ProjectBase):
     def delete(self, id: str, *, force: bool = False) -> Outcome[Record | None]:
         """Remove a record, leaving a tombstone so that its ID is never used again.
 
-        One that others refer to, or that somebody else holds, needs `force`; the references are then dropped.
+        `force` is needed if other records refer to it or somebody else holds it. The references are then dropped.
         """
         from collab.operations.tasks import editing
 
@@ -176,7 +177,7 @@ class Tasks(ProjectBase):
         """Take a ready task and start it, or with `reserve` only hold it until a second claim starts it.
 
         A review, a question, or a mission or phase that needs planning is taken the same way.
-        `lease` is in seconds. Claiming what one holds renews the lease.
+        `lease` is in seconds. If the caller already holds the record, its lease is renewed.
         """
         from collab.operations.tasks import claims
 
@@ -196,7 +197,8 @@ class Tasks(ProjectBase):
         force: bool = False,
         tried: bool = True,
     ) -> Outcome[Record]:
-        """Give back what one holds. The note and the next steps reach the next holder, who is `to` if given.
+        """Give back a record that the caller holds. The note and the next steps reach the next holder, who is `to` if
+        given.
 
         A question is then addressed to `to`. With `tried` false, as after a rate limit, no attempt is counted.
         """
@@ -261,7 +263,7 @@ class Tasks(ProjectBase):
     ) -> Outcome[Task]:
         """Pass a task in review, or send it back to its author with a note and action `items`.
 
-        The items of a send-back become unticked criteria. Without `id`, it is the review that the caller holds.
+        When it is sent back, the items become unticked criteria. Without `id`, it is the review that the caller holds.
         """
         from collab.operations.tasks import finishing
 

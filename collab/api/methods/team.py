@@ -86,7 +86,7 @@ class Team(ProjectBase):
         return self._read("approvals", approvals.approvals)
 
     def approve(self, id: str, *, by: str | None = None, note: str = "", withdraw: bool = False) -> Outcome[Task]:
-        """Let a task with sensitive actions be done. Changing what it is to do voids that.
+        """Approve a task with sensitive actions. A later change to what it asks for voids the approval.
 
         The caller must be a person. `by` names another person who decided, never a bot.
         `withdraw` takes an approval back: the task waits for a new one, and bots that work on it are stopped.
@@ -110,17 +110,16 @@ class Team(ProjectBase):
         like_caller: bool = False,
         clear: Sequence[Literal["capabilities"]] = (),
     ) -> Outcome[None]:
-        """List an agent, or change what is given of one that is listed. A new one is a developer bot by default.
+        """Add an agent to the list, or change a listed agent's values. A new one is a developer bot by default.
 
-        With `like_caller`, one that a person registers is a person by default, unless it is a known client.
+        With `like_caller`, a name that a person registers is a person's by default, unless it is a known client's.
         A bot can register only bots, and cannot change a listed agent's roles or another's row.
         """
         from collab.operations.team import agents
 
         if "capabilities" in clear:
-            capabilities = merge_arguments({"capabilities": []}, without_none({"capabilities": capabilities}))[
-                "capabilities"
-            ]
+            given = without_none({"capabilities": capabilities})
+            capabilities = merge_arguments({"capabilities": []}, given)["capabilities"]  # Raises if some are given.
         return self._write(
             "register",
             lambda ctx: agents.register(
@@ -135,7 +134,10 @@ class Team(ProjectBase):
         return self._read("agents", lambda ctx: agents.agents(ctx, status=status, type=type))
 
     def agent(self, name: str) -> Member:
-        """Find one listed agent. A numbered name such as `@claude-2` gives the agent that it is a second session of."""
+        """Find one listed agent.
+
+        A numbered name such as `@claude-2` gives the agent whose window it is, here `@claude`.
+        """
         wanted = actor_named(self.ledger(), check_name(name)).base
         for member in self.agents():
             if member.name == wanted:

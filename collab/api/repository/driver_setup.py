@@ -11,8 +11,8 @@ from collab.store.files.atomic import write_file
 CONFLICTS = 4
 """The driver's exit code when it has merged but left conflict markers."""
 
-# Git takes any failure for a conflict, and would leave our side in the file with no markers. So whatever
-# else happens, a missing `collab` too, its ordinary merge runs.
+# Git takes any failure for a conflict, and would leave our side in the file with no markers. So on any other
+# failure, even a missing `collab`, git's ordinary merge runs instead.
 DRIVER = (
     "collab merge-driver %O %A %B %P; "
     f"case $? in 0) ;; {CONFLICTS}) exit 1 ;; *) git merge-file -L ours -L base -L theirs %A %O %B ;; esac"

@@ -42,7 +42,7 @@ class Sharing(NamedTuple):
 def share(file: str | os.PathLike[str] | None = None, remote: str | None = None) -> Sharing:
     """Make a branch on `remote` the live ledger of this clone. The first clone creates it, and moves the ledger there.
 
-    What this clone has that the branch lacks is merged into it. A clone that shares already syncs.
+    What this clone has that the branch lacks is merged into it. If this clone already shares, it syncs.
     """
     location = _locate(file)
     state = load(location)
@@ -84,9 +84,9 @@ def stop(file: str | os.PathLike[str] | None = None) -> Sharing:
     state, files = load(location), FileStore(location)
     if state is None and (offered := files.change(unjoined_branch)):
         (location.make_state() / ALONE).touch()
-        return Sharing(offered.partition("/")[0], location.branch, f"This clone works apart from {offered}.")
+        return Sharing(offered.partition("/")[0], location.branch, f"This clone works alone, without {offered}.")
     if state is None:
-        raise Refused("not-shared", "this clone does not share its ledger", "`collab share` begins to")
+        raise Refused("not-shared", "this clone does not share its ledger", "`collab share` starts that")
     store, notes = SharedStore(files), []
     try:
         with store.replica() as replica:

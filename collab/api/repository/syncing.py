@@ -161,7 +161,8 @@ def _file_frozen(store: FileStore, repository: Repository) -> Iterator[None]:
                     live.write_pending = True
                     live.save()
                     if not live.is_behind:
-                        marker.unlink(missing_ok=True)  # Making it anew tells other writers to look.
+                        # Recreating it changes git's folder, which other writers notice.
+                        marker.unlink(missing_ok=True)
                         held.callback(acquire(marker, 1) or (lambda: None))
                         break
                     if live.state.left_alone or not pause:
@@ -211,7 +212,7 @@ def _upstream(repository: Repository, remote: str | None, branch: str | None) ->
     if not (current or branch):
         raise Refused("detached", "HEAD is on no branch", "switch to one, or name the remote's with --branch")
     remote = _remote(repository, remote)
-    # A branch that was started from origin/main tracks it, but its work is not meant for it.
+    # The upstream is not used: a branch that was started from origin/main tracks main, but must not be pushed to it.
     branch = branch or current
     if branch.startswith("-") or not repository.succeeds("check-ref-format", f"refs/heads/{branch}"):
         raise Invalid("bad-value", f"{branch[:80]!r} cannot be the name of a branch", "give one such as main")
@@ -220,7 +221,7 @@ def _upstream(repository: Repository, remote: str | None, branch: str | None) ->
 
 def _pull(session: Session, repository: Repository, remote: str, branch: str) -> bool:
     """Fetch and merge the remote's branch. Returns whether it had new commits. Other writers are not blocked."""
-    # The tracking branch moves after our commit, which would otherwise hold the remote's changes too.
+    # Move the tracking branch only after our commit. Otherwise that commit would include the remote's changes.
     hint = "the ledger is committed here; fix that and pull again"
     theirs = push_pull.fetch(repository, remote, branch, track=False, hint=hint)
     if not theirs:

@@ -67,7 +67,7 @@ def _item(issue: dict[str, Any], where: str) -> SourceItem:
 
 
 def _links(item: SourceItem, issue: dict[str, Any], name: str) -> list[str]:
-    """The linked issues of the same repository. Another's number means nothing here, so its address is kept."""
+    """The linked issues of the same repository. An issue of another repository is kept as a URL."""
     ids = []
     own_repository = _url(issue).rpartition("/")[0]
     for other in _nodes(issue.get(name)):

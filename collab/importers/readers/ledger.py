@@ -1,4 +1,4 @@
-"""Collab's own: the JSON of `collab export` or `collab list --json`, or another COLLAB.md."""
+"""Collab's own formats: the JSON of `collab export` or `collab list --json`, or another COLLAB.md."""
 
 import re
 from typing import Any
@@ -51,7 +51,7 @@ def read(data: Any, name: str) -> Batch:
         typed = batch.ledger and batch.ledger.records.get(key_of(item.id))
         if typed and type(typed) is item.kind and not typed.faults and not _contains_secret(typed):
             item.typed = typed
-        if any(find_secrets(item.title)):  # The line that says so also keeps the uid, which may come from the title.
+        if any(find_secrets(item.title)):  # Noting a fix also stores the uid, which may depend on the title.
             item.fixes.append("masked a secret in its title")
         batch.items.append(item)
     for agent in as_records(export.get("agents"), name):
@@ -100,5 +100,5 @@ def _history(data: dict[str, Any], where: str) -> list[SourceEvent]:
 
 
 def _contains_secret(record: Record) -> bool:
-    """Such a record is written again, so that the secret is masked."""
+    """Whether the record has a secret. It then loses its layout, because only rewriting masks the secret."""
     return any(find_secrets(unescape(record.as_typed)))

@@ -115,7 +115,7 @@ def _rows(text: str, delimiter: str, name: str, *, strict: bool) -> Iterator[_Ro
 
 
 def _markdown_rows(text: str) -> Iterator[_Row]:
-    """Here a quote is only a character, and a bar inside a cell has a backslash before it."""
+    """Read a Markdown table. Quotes mean nothing there, and a bar inside a cell has a backslash before it."""
     for number, line in enumerate(text.split("\n"), 1):
         cells = [cell.strip().replace("\\|", "|") for cell in table_cells(line)]
         if any(cells):

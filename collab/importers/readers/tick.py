@@ -75,7 +75,7 @@ def _read_into(batch: Batch, text: str, name: str) -> None:
 
 
 def _log(lines: list[Line]) -> list[SourceEvent]:
-    """Oldest first. A message may have several lines, and ends where the next begins."""
+    """Read the squad log, oldest first. A message may have several lines, and ends where the next begins."""
     entries: list[tuple[re.Match[str], list[Line]]] = []
     for line in lines:
         if found := _LOG_ENTRY.match(line.text):
@@ -172,7 +172,7 @@ def _yaml_fields(lines: list[Line], name: str) -> tuple[dict[str, Any], list[Lin
 
 
 def _labelled_fields(lines: list[Line]) -> tuple[list[tuple[str, object]], list[Line]]:
-    """Bold labels are fields while they open the task; further down, only the well-known ones are."""
+    """Split off the fields. Any bold label at the top of a task is one. Further down, only a well-known label is."""
     pairs: list[tuple[str, object]] = []
     rest: list[Line] = []
     for line in lines:

@@ -31,7 +31,7 @@ def _without_front_matter(text: str) -> str:
 
 def _fixed_lines(lines: list[str]) -> Iterator[str]:
     fences = FenceTracker()
-    columns = 0  # Of the table that the line is in.
+    columns = 0  # The width of the current table, or 0 outside one.
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         if fences.advance(fence_in(line.rstrip())):
             yield line

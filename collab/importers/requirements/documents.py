@@ -18,7 +18,7 @@ MAX_DOCUMENT_LINES = 50_000
 
 
 def plan_from_document(
-    project: Session, file: str | os.PathLike[str] | None = None, *, dry_run: bool = False, confined: bool = False
+    session: Session, file: str | os.PathLike[str] | None = None, *, dry_run: bool = False, confined: bool = False
 ) -> Planned:
     """Make or update the plan of a Markdown document, in one write. With `dry_run`, write nothing.
 
@@ -27,27 +27,27 @@ def plan_from_document(
     """
     from collab.importers.requirements.reading import read_outline
 
-    path, source = _locate(project, file or DEFAULT_DOCUMENT, confined)
-    if project.caller.remote:
-        _require_shared(project, path, source)
+    path, source = _locate(session, file or DEFAULT_DOCUMENT, confined)
+    if session.caller.remote:
+        _require_readable_by_token(session, path, source)
     outline = read_outline(_read(path), source)
-    moved = _former_source(project, outline)
+    moved = _former_source(session, outline)
     operation = partial(create_plan, outline=outline, formerly=moved)
-    return project.query(operation) if dry_run else project.transact(operation, "plan")
+    return session.query(operation) if dry_run else session.transact(operation, "plan")
 
 
-def _folders(project: Session) -> list[Path]:
+def _folders(session: Session) -> list[Path]:
     """The ledger's folder: in the caller's own worktree first, which has the documents of its branch."""
-    folder, mine = project.path.parent, project.location.checkout
+    folder, mine = session.path.parent, session.location.checkout
     live = find_checkout(folder) if mine else None
     if mine and live and mine.root != live.root:
         return [mine.root / folder.relative_to(live.root), folder]
     return [folder]
 
 
-def _locate(project: Session, file: str | os.PathLike[str], confined: bool) -> tuple[Path, str]:
+def _locate(session: Session, file: str | os.PathLike[str], confined: bool) -> tuple[Path, str]:
     """The file, and its name as the plan records it, which is the same in every worktree."""
-    folders, checkout = _folders(project), project.location.checkout
+    folders, checkout = _folders(session), session.location.checkout
     try:
         paths = [(folder / Path(file)).resolve() for folder in folders]
         path = next((each for each in paths if each.exists()), paths[0])
@@ -55,22 +55,22 @@ def _locate(project: Session, file: str | os.PathLike[str], confined: bool) -> t
         raise Invalid("bad-file", f"{str(file)[:200]!r} is not a path", "give the path of a Markdown file") from None
     if confined:
         inside = any(path.is_relative_to(root) for root in (*folders, *([checkout.root] if checkout else ())))
-        private = path.is_relative_to(project.location.state.parent) or ".git" in path.parts
+        private = path.is_relative_to(session.location.state.parent) or ".git" in path.parts
         if not inside or private or path.suffix.lower() not in (".md", ".markdown", ".mdx", ".txt"):
             message = f"{str(file)[:200]} is not a Markdown file inside the project"
             raise Refused("outside-project", message, "copy the requirements into the project")
-    if path in (folder / project.path.name for folder in folders):
+    if path in (folder / session.path.name for folder in folders):
         raise Invalid("bad-file", f"{path.name} is the ledger itself", "name the requirements document")
     home = next((folder for folder in folders if path.is_relative_to(folder)), folders[0])
     return path, Path(os.path.relpath(path, home)).as_posix() if path.anchor == home.anchor else path.as_posix()
 
 
-def _require_shared(project: Session, path: Path, source: str) -> None:
+def _require_readable_by_token(session: Session, path: Path, source: str) -> None:
     """A token gives access to the ledger, not to the notes and keys that are beside it on the server."""
-    if source == DEFAULT_DOCUMENT or any(plan.source == source for plan in all_plans(project.ledger())):
+    if source == DEFAULT_DOCUMENT or any(plan.source == source for plan in all_plans(session.ledger())):
         return
-    may_write = not project.caller.passive
-    if may_write and project.location.checkout and Git(project.path.parent).is_tracked(str(path)):
+    may_write = not session.caller.passive
+    if may_write and session.location.checkout and Git(session.path.parent).is_tracked(str(path)):
         return
     message = f"{source[:200]} is not a document that your token may read"
     raise Refused("private-file", message, "commit it on the server, or have a person run `collab plan create` there")
@@ -98,10 +98,10 @@ def _read(path: Path) -> str:
     return text
 
 
-def _former_source(project: Session, outline: Outline) -> str | None:
+def _former_source(session: Session, outline: Outline) -> str | None:
     """The source of a plan with this title whose document is gone: the document was renamed."""
-    plans = [plan for plan in all_plans(project.ledger()) if not plan.is_cancelled]
+    plans = [plan for plan in all_plans(session.ledger()) if not plan.is_cancelled]
     if any(plan.source == outline.source for plan in plans):
         return None
     sources = (plan.source for plan in plans if plan.source and plan.title == outline.title)
-    return next((each for each in sources if not any((at / each).exists() for at in _folders(project))), None)
+    return next((each for each in sources if not any((at / each).exists() for at in _folders(session))), None)

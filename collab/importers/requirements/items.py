@@ -86,7 +86,7 @@ def criteria_in(section: Section) -> list[Criterion]:
 
 def _as_criteria(found: Iterable[Bullet], lead: str = "") -> Iterator[Criterion]:
     for bullet in found:
-        # People decorate criteria with check marks that are yet to be earned. Only a box says that one is met.
+        # People also use check marks as decoration. Only a box says that one is met.
         text, done = bullet.read()
         done = done and bullet.box is not None
         if text and (nested := bullet.nested):
@@ -145,7 +145,7 @@ class Details:
         return ""
 
     def item(self, title: str, done: bool, section: str, source: str) -> Iterator[OutlineItem]:
-        """`source` is all that was typed for it. Titles and criteria are plain text, so links go in the description."""
+        """Yield the item, unless it is cancelled. The links in `source`, its whole text, go in its description."""
         if not title or words.says_cancelled(self.status):
             return
         title = _IN_A_TITLE.sub(self._take_from_title, title)

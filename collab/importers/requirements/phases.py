@@ -20,7 +20,7 @@ from collab.operations.plans.outline import OutlineItem, OutlinePhase
 from collab.text import requirement_words as words
 
 
-class StageReader:
+class PhaseReader:
     """Sorts what stands under a phase's heading into items, criteria and description.
 
     Where a phase has checkboxes, they are its items and its plain bullets are prose. With `only_marked`,
@@ -35,7 +35,7 @@ class StageReader:
         self._deliverables: list[Section] = []
         self._read(top, (), False)
 
-    def stage(self) -> OutlinePhase:
+    def phase(self) -> OutlinePhase:
         details, items = self._details, self._items
         for section in self._deliverables:
             if self._items:

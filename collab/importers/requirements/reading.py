@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from collab.importers.requirements.items import Bullet, bullets, criteria_in, status_of, task_column
-from collab.importers.requirements.phases import StageReader
+from collab.importers.requirements.phases import PhaseReader
 from collab.importers.requirements.sections import CAPTION, Section, Token, plain_text, read_sections, rows
 from collab.model.phrases import headline, listed
 from collab.operations.plans.outline import Outline, OutlinePhase, standard_phases
@@ -31,31 +31,31 @@ def read_outline(text: str, source: str | None = None) -> Outline:
     found = named or _by_structure(root)
     order = {section: place for place, section in enumerate(root.walk())}
     first = min((order.get(each.section, order[each.parent]) for each in found), default=len(order))
-    stages = _in_order_of_release(_merged(found), len({each.parent for each in found if not each.is_criteria}))
+    phases = _in_order_of_release(_merged(found), len({each.parent for each in found if not each.is_criteria}))
     taken = {each.section for each in found}
     parents = {each.parent for each in found}
     with_phases = {part.title for part in root.parts if parents.intersection(part.walk())}
     for section in order:
         section.parts = [part for part in section.parts if part not in taken]
 
-    chapters = [(order.get(section, 0), StageReader(section, only_marked=True).stage()) for section in _chapters(root)]
-    earlier = [stage for place, stage in chapters if stage.items and place < first]
-    later = [stage for place, stage in chapters if stage.items and place >= first]
+    chapters = [(order.get(section, 0), PhaseReader(section, only_marked=True).phase()) for section in _chapters(root)]
+    earlier = [phase for place, phase in chapters if phase.items and place < first]
+    later = [phase for place, phase in chapters if phase.items and place >= first]
     notes = ["The numbered headings with lists under them were taken for its phases."] if found and not named else []
-    if stages and (earlier or later):
+    if phases and (earlier or later):
         notes.append(f"Checklists outside the document's phases made {len(earlier + later):,} more, by chapter.")
-    stages = [*earlier, *stages, *later]
-    with_work = {stage.title for stage in earlier + later} | with_phases
+    phases = [*earlier, *phases, *later]
+    with_work = {phase.title for phase in earlier + later} | with_phases
     not_work = [part.title for part in root.parts if part.level < CAPTION and part.title not in with_work]
-    if stages and not_work:
+    if phases and not_work:
         notes.append(f"Not read as work: {listed([headline(title, 40) for title in not_work], 12)}.")
     if cancelled:
         notes.append(f"Left out, as the document cancels them: {listed(cancelled, 12)}.")
-    if not stages:
-        stages = standard_phases(source or "the requirements")
-        stages[-1] = stages[-1]._replace(criteria=[each for part in _criteria(root) for each in criteria_in(part)])
+    if not phases:
+        phases = standard_phases(source or "the requirements")
+        phases[-1] = phases[-1]._replace(criteria=[each for part in _criteria(root) for each in criteria_in(part)])
         notes.append("The document has no phases or checklists, so a planner breaks down six standard phases in turn.")
-    return Outline(root.title or source or "Plan", stages, source, notes)
+    return Outline(root.title or source or "Plan", phases, source, notes)
 
 
 def _remove_cancelled(parent: Section) -> list[Section]:
@@ -101,7 +101,7 @@ def _phases(root: Section) -> list[_PhaseSection]:
 
 
 def _by_structure(parent: Section) -> list[_PhaseSection]:
-    """Whatever the language: the outermost headings that are numbered and have lists of work."""
+    """Find phases in any language: they are the outermost numbered headings that have lists of work."""
     working = [part for part in parent.parts if _lists_work(part)]
     series = Counter(filter(None, (words.series_of(part.title) for part in parent.parts)))
     steps = [part for part in parent.parts if series[words.series_of(part.title)] > 1]
@@ -115,7 +115,7 @@ def _by_structure(parent: Section) -> list[_PhaseSection]:
 
 
 def _lists_work(section: Section) -> bool:
-    """A list of links into the document is its table of contents."""
+    """Whether the section has a list of work. A list of links into the document is only a table of contents."""
     if any(
         pattern.match(section.title) for pattern in (words.NEVER_WORK, words.CRITERIA, words.ASIDE, words.BACKGROUND)
     ):
@@ -213,24 +213,24 @@ def _without(row: Token, column: int) -> Token:
 
 
 def _merged(found: list[_PhaseSection]) -> list[OutlinePhase]:
-    """A phase that is named again in another chapter, in a summary or with its criteria, is one phase."""
-    stages: list[OutlinePhase] = []
+    """Read the phases. Sections that name the same phase, such as a summary or its criteria, are joined into one."""
+    phases: list[OutlinePhase] = []
     seen: dict[str, tuple[int, Section]] = {}
     for section, parent, is_criteria in sorted(found, key=lambda each: each.is_criteria):
         label = words.phase_label(section.title)
         place, home = seen.get(label, (None, parent))
         if place is not None and (is_criteria or words.CRITERIA.match(section.title)):
-            first = stages[place]
+            first = phases[place]
             met = first.done or (bool(first.items) and all(item.done for item in first.items))
             criteria = [each._replace(done=each.done or met) for each in criteria_in(section)]
-            stages[place] = first._replace(criteria=[*first.criteria, *criteria])
+            phases[place] = first._replace(criteria=[*first.criteria, *criteria])
         elif place is not None and home is not parent:
-            stages[place] = _joined(stages[place], StageReader(section).stage())
+            phases[place] = _joined(phases[place], PhaseReader(section).phase())
         elif not is_criteria:
             if label:
-                seen[label] = len(stages), parent
-            stages.append(StageReader(section).stage())
-    return stages
+                seen[label] = len(phases), parent
+            phases.append(PhaseReader(section).phase())
+    return phases
 
 
 def _joined(first: OutlinePhase, more: OutlinePhase) -> OutlinePhase:
@@ -242,9 +242,9 @@ def _joined(first: OutlinePhase, more: OutlinePhase) -> OutlinePhase:
     )
 
 
-def _in_order_of_release(stages: list[OutlinePhase], sequences: int) -> list[OutlinePhase]:
+def _in_order_of_release(phases: list[OutlinePhase], sequences: int) -> list[OutlinePhase]:
     """Interleave several roadmaps, such as priorities and release checklists, if each phase names its release."""
-    releases = [words.release_in(stage.title) for stage in stages]
-    if sequences < 2 or None in releases or any(words.names_phase(stage.title) for stage in stages):
-        return stages
-    return sorted(stages, key=lambda stage: words.release_in(stage.title) or ())
+    releases = [words.release_in(phase.title) for phase in phases]
+    if sequences < 2 or None in releases or any(words.names_phase(phase.title) for phase in phases):
+        return phases
+    return sorted(phases, key=lambda phase: words.release_in(phase.title) or ())

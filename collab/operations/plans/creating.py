@@ -350,7 +350,7 @@ class _Planner:
         for number, task in same.items():
             matching.found[missing[number]] = task
             if not task.phase or self._plan is None:
-                self._remark("In the ledger already, and so not added again", task.id)
+                self._remark("Already in the ledger, and not added again", task.id)
         return matching.found, matching.unmatched
 
     def _may_adopt(self, task: Task) -> bool:

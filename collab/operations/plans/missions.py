@@ -91,11 +91,11 @@ def _start_again(ctx: Context, mission: Mission, values: Mapping[str, Any]) -> O
         wanted["max_iterations"] = values["max_iterations"]
     changed = {name: value for name, value in wanted.items() if value != getattr(mission, name)}
     if not changed:
-        return ctx.outcome(f"{mission.id} has this objective already; nothing was added.", mission)
+        return ctx.outcome(f"{mission.id} already has this objective; nothing was added.", mission)
     labels = tuple(name.replace("max_iterations", "iteration limit") for name in changed)
     names = ", ".join(labels)
     mission = ctx.change(mission, changed, ctx.entry(Edited(fields=labels)))
-    return ctx.outcome(f"{mission.id} has this objective already; changed: {names}.", mission)
+    return ctx.outcome(f"{mission.id} already has this objective; changed: {names}.", mission)
 
 
 def _review_of_design(ctx: Context) -> dict[str, str]:

@@ -41,7 +41,7 @@ def ask(ctx: Context, text: str, *, task: str | None = None, to: str | None = No
         same_task = earlier.about == (about and about.id) or (blocking and not about and not held(ctx))
         same = all(getattr(earlier, name) == value for name, value in values.items())
         if same and same_task and earlier.created and earlier.created.by == ctx.actor.name:
-            return ctx.outcome(f"You have asked that already, as {earlier.id}.", earlier)
+            return ctx.outcome(f"You have already asked that, as {earlier.id}.", earlier)
     if blocking:
         about = about or only_held(ctx, "task")
         if about.finished or not about.lifecycle.holdable:
@@ -82,7 +82,7 @@ def ask_help(
     subtask = add(ctx, [{**values, **routing, "parent": parent.id, "priority": priority or parent.priority}]).records[0]
     last = parent.last(Waiting)
     if last and last.subtask == subtask.id and not is_holder(ctx, parent):
-        return ctx.outcome(f"You have asked for that already, with {subtask.id}.", subtask)
+        return ctx.outcome(f"You have already asked for that, with {subtask.id}.", subtask)
     notes = [_set_aside(ctx, parent.key, Waiting(subtask=subtask.id), subtask.title)]
     if capability and not to and not any(word(capability) in bot.capabilities for bot in ctx.bots):
         notes.append(f"No listed bot has the capability {word(capability)}, so it waits in the owner's inbox.")

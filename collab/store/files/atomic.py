@@ -28,7 +28,7 @@ def replace_if_unchanged(
 
     The caller holds the lock. After an OSError or a crash the file is whole, old or new.
 
-    An editor may save at the last moment, so that `data` is in the file for an instant. That save is then put back,
+    If an editor saves at the last moment, `data` replaces that save for an instant. The save is then put back,
     and is also added to `displaced_saves`.
 
     The new version is prepared in the folder `scratch`, where git does not come across it, unless that folder is on
@@ -88,7 +88,7 @@ def _read_if_exists(path: Path) -> bytes | None:
 def _write(temporary: Path, data: bytes, like: Path) -> None:
     temporary.unlink(missing_ok=True)
     with temporary.open("xb") as file:
-        if sys.platform != "win32":  # There a mode says only "read-only", and such a file could never be removed.
+        if sys.platform != "win32":  # On Windows a mode says only "read-only", and such a file could never be removed.
             with suppress(FileNotFoundError):
                 wanted = like.stat()
                 with suppress(PermissionError):
@@ -194,7 +194,7 @@ def sync_file(handle: int) -> None:
     if sys.platform == "darwin":
         import fcntl
 
-        with suppress(OSError):  # There fsync stops at the drive's cache.
+        with suppress(OSError):  # On macOS, fsync stops at the drive's cache.
             fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
             return
     os.fsync(handle)
@@ -203,7 +203,7 @@ def sync_file(handle: int) -> None:
 def _sync_rename(path: Path) -> None:
     """Make the rename that gave a file this name durable."""
     if sys.platform == "win32":
-        # No folder can be synced there. Syncing the file writes out the file system's log, with the rename.
+        # Windows cannot sync a folder. Syncing the file writes out the file system's log, with the rename.
         with suppress(OSError), path.open("r+b") as file:
             sync_file(file.fileno())
     else:

@@ -13,7 +13,7 @@ _STALE_SECONDS = 5
 
 
 def temporary_path(path: Path, scratch: Path | None = None) -> Path:
-    """Where a file's next version is written. It is always the same, so the next writer clears what a killed one left.
+    """The path for a file's next version. It never varies, so the next writer removes what a killed one left.
 
     On Windows it is always beside the file, which gets its permissions from the folder in which it was made.
     """
@@ -22,7 +22,7 @@ def temporary_path(path: Path, scratch: Path | None = None) -> Path:
 
 
 def open_to_read(path: Path, *, replacing: bool = False) -> BinaryIO:
-    """Open a file for a moment. `replacing` says that the caller is its writer.
+    """Open a file for a short read. `replacing` says that the caller is the one who is replacing it.
 
     Windows cannot replace a file that is open, nor open one that is being replaced. So there a reader lets
     a writer go first, or a few busy readers would keep every write out.

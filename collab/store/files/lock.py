@@ -1,6 +1,6 @@
 """An exclusive lock on a file, which the system frees when its holder dies.
 
-On Windows it is filelock's. Elsewhere it is `flock` itself, because filelock can only poll, which
+Windows uses the package filelock. Other systems use `flock` directly, because filelock can only poll, which
 starves some writers for seconds, and importing it would take a third of a command's time.
 """
 

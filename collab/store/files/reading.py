@@ -66,7 +66,7 @@ class FileReader:
 
 
 def read_files(location: Location) -> Ledger:
-    """The file and its archive as they are, whatever local state knows. Raises NotFound."""
+    """Parse the file and its archive as they are on disk, ignoring the journal. Raises NotFound."""
     data = FileReader(location.path).read_complete()
     if data is None:
         raise missing_ledger_error(location)
@@ -108,7 +108,7 @@ def moved_to(location: Location) -> str | None:
 
 
 def require_undamaged(ledger: Ledger, name: str) -> None:
-    """Raise Damaged if there is damage of unknown extent: an answer from such a file could be wrong."""
+    """Raise Damaged if the file has damage that may hide records, since an answer from it could be wrong."""
     if ledger.document.damage:
         problem = ledger.document.damage[0]
         raise Damaged(problem.code, f"{name}:{problem.line}: {problem.message}", problem.hint)

@@ -7,7 +7,7 @@ POLL_SECONDS = 0.025
 
 
 class Watcher:
-    """Notices any change since it was made or last noticed one.
+    """Notices each change to the ledger, from the moment that it is created.
 
     It polls: a `stat` every 25 ms costs a thousandth of a core, and works the same on every system,
     through renames and on network drives. Make it before reading, so that no change is missed.

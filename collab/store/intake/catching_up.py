@@ -91,7 +91,7 @@ def _take_moves_of_head(moves: list[Move], intakes: list[FileIntake], main: Main
             for intake in intakes:
                 intake.take_checkouts(run)
             continue
-        # What the commits were made on comes before them, as far as it is on main.
+        # First take in the part of the main branch that these commits were made on top of.
         main.take_in_up_to(run[0].previous)
         for index in range(start, end):
             for intake in intakes:
@@ -117,7 +117,7 @@ def _is_conflicted(live: LiveLedger, intake: FileIntake, git: Commits | None, ma
 
 
 def _why_not_to_recreate(live: LiveLedger, git: Commits | None, moves: list[Move], *, is_tracked: bool) -> str:
-    """The reason to leave a missing file missing, or "" to write it again. Raises NotFound if a person removed it."""
+    """Return why a missing file must not be written again, or "" if it may. Raises NotFound if a person removed it."""
     location = live.location
     if git and _is_busy(git.checkout):
         return REMOVED_BY_GIT

@@ -16,7 +16,7 @@ def take_checked_out(live: LiveLedger) -> bool:
     main = MainBranch(live, git, may_merge_code=True)
     if git.head:
         main.take_commit(git.head)
-    if live.state.own_branch:  # A branch from before the move may have changed the file, which the merge drops.
+    if live.state.own_branch:  # A branch from before the move may have edits to the file, and git's merge drops them.
         for commit in git.lines("rev-parse", "--quiet", "--verify", "MERGE_HEAD"):
             main.take_commit(commit)
     elif _has_other_changes(live, git) and not Ledger.parse(live.file.on_disk).document.damage:

@@ -17,7 +17,7 @@ from collab.store.live_file import LiveFile
 
 
 def take_from_remote(live: LiveLedger, base: Content, content: Content) -> None:
-    """Take in a commit of the shared branch. Mostly the ledger has nothing that it lacks, and no merge is needed."""
+    """Take in a commit of the shared branch. Usually this clone has no unsent changes, so no merge is needed."""
     file = live.file
     base, content = _without_redacted(live, base, content)
     if live.content() == base and content.archive == base.archive:
@@ -130,7 +130,7 @@ def _announce(live: LiveLedger, result: MergedCommit) -> None:
     live.announcements += describe_merge(result.merged)
     if kept := result.kept:
         hint = f"If that was meant, run `collab delete {kept[0]}`."
-        live.post_notice(f"A commit dropped {listed(kept, 5)} without a tombstone, so the ledger keeps that. {hint}")
+        live.post_notice(f"A commit dropped {listed(kept, 5)} without a tombstone, so nothing was deleted. {hint}")
     if result.restored_gates:
         hint = "If the commit only repeats an old edit, remove the gate again."
         gated = listed(result.restored_gates, 5)

@@ -31,7 +31,7 @@ from collab.store.live_file import LiveFile
 
 _CHECKOUTS_REMEMBERED = 4
 """How many of the last checkouts between two commits are remembered."""
-_APPROVAL_HINT = b"pproved"
+_APPROVAL_MARKER = b"pproved"
 """A ledger without these bytes has no approval, in either letter case, and so need not be parsed to look for one."""
 
 
@@ -48,12 +48,12 @@ class FileIntake:
         self._path_in_git = live.location.relative_archive if self._is_archive else live.location.relative
         self._last_number_at_start = self._versions.last
         self._missing_from_save: list[str] = []
-        """What the ledger has, and the latest save did not."""
+        """The records and parts that the ledger has and the latest save lacked."""
         self._index_has_changed = False
         self._own_commits: set[str] = set()
         """The commits that were made here since the last call."""
         self._unredacted: dict[bytes, bytes] = {}
-        """For each text from which something redacted was removed, the original. Git knows only that."""
+        """The original of each text that `_redacted` has changed. Git has only the originals."""
 
     @cached_property
     def index_entry(self) -> IndexEntry | None:
@@ -135,7 +135,7 @@ class FileIntake:
         base_version = self._base_of(text, parent)
         base, ledger, save = self._parse(versions.text_of(base_version)), self._parse(versions.text), self._parse(text)
 
-        # Adjust the base and the save, so that the difference between them is only what the person surely meant.
+        # Adjust the base and the save, so that they differ only by changes that the person certainly meant.
         intended = save
         is_earlier_version = versions.find(text) is not None
         if is_earlier_version:  # Some program may have put it back, so it lifts no gate and drops no record.
@@ -170,7 +170,7 @@ class FileIntake:
         It stays if it is on the main branch, or while commit hooks run, since those stash the file for a moment.
         """
         versions, text = self._versions, self._text_in_file
-        if not self._file.has_changed or _APPROVAL_HINT not in versions.text or not self._is_readable(text):
+        if not self._file.has_changed or _APPROVAL_MARKER not in versions.text or not self._is_readable(text):
             return
         fingerprint = self._file.fingerprints.of(text)
         saved_or_written = (each for each in reversed(versions.all) if each.placed_by in (EDITOR, COLLAB))
@@ -193,8 +193,8 @@ class FileIntake:
     def handle_outdated_file(self) -> None:
         """Deal with a file that has just changed and lacks something that the ledger has.
 
-        After a save, the file is to be brought up to date. And what the ledger kept is recorded as a RESTORE write,
-        which a person can undo in order to take the file as it is.
+        After a save, the file must be brought up to date. What the ledger kept is recorded as a RESTORE write, so
+        that a person can undo it and accept the file as it is.
         """
         live, versions = self._live, self._versions
         in_file = versions.last_in_file()
@@ -204,9 +204,8 @@ class FileIntake:
         if not self._file.is_behind:
             return
         is_save = in_file.placed_by == EDITOR
-        if (
-            is_save and not live.write_pending
-        ):  # A file that was just staged may be git's, and a read must leave the tree clean.
+        if is_save and not live.write_pending:
+            # A file that was just staged may have come from git, and a read must leave the tree clean.
             live.write_pending = not self._was_just_staged()
         missing = self._missing_from_save
         if is_save and not missing:
@@ -264,7 +263,7 @@ class FileIntake:
     def _base_of(self, save: bytes, parent: bytes) -> JournalVersion:
         """The version that a save was made from.
 
-        If that is not the file's last version, the save is from an old buffer or from git's `parent`: the nearer one.
+        If that is not the file's last version, it is an old buffer or git's `parent`, whichever is more like the save.
         """
         versions = self._versions
         base = versions.base_of(save)
@@ -298,7 +297,7 @@ class FileIntake:
     def _comes_from_git(self, text: bytes, ignored_commits: Sequence[str] = ()) -> bool:
         """Whether git, and not an editor, has put this text in the file.
 
-        `ignored_commits` were made from the text, so it proves nothing that they have it.
+        `ignored_commits` were made from this very text, so finding it in them proves nothing.
         """
         if self._git is None:
             return False
@@ -316,7 +315,7 @@ class FileIntake:
     def _commit_with(self, text: bytes, ignored_commits: Sequence[str]) -> str:
         """A commit in which the file has exactly this text. Empty if there is none."""
         assert self._git
-        return self._git.holder(self._as_git_has_it(text), self._path_in_git, ignored_commits)
+        return self._git.commit_with_text(self._as_git_has_it(text), self._path_in_git, ignored_commits)
 
     def _remember_checkout(self, text: bytes, *, from_other_branch: bool = False) -> None:
         if self._is_readable(text):

@@ -21,7 +21,7 @@ from collab.store.location import ARCHIVE_NAME, LEDGER_NAME
 
 _PRUNE_TAKEN_ABOVE = 20
 """When more commits than this are marked as taken in, those that are ancestors of others are dropped."""
-_MOST_TAKEN = 200
+_MAX_TAKEN = 200
 
 
 class _Ref(NamedTuple):
@@ -36,13 +36,13 @@ class MainBranch:
     """The main branch and the ledger's own branch, during one call.
 
     A shared ledger takes in the commits of a code branch only with `may_merge_code`, which is passed after a fetch.
-    Those commits mostly repeat what the remote has already, and only the remote's latest version can show that.
+    Those commits mostly repeat changes that the remote already has, which can only be seen after fetching it.
     """
 
     def __init__(self, live: LiveLedger, git: Commits, *, may_merge_code: bool = False) -> None:
         self._may_merge_code = may_merge_code or not live.location.sharing.exists()
         self._live, self._git, self._location = live, git, live.location
-        self._is_strangers: dict[str, bool] = {}
+        self._is_strangers_cache: dict[str, bool] = {}
 
     @cached_property
     def tips(self) -> list[str]:
@@ -117,7 +117,7 @@ class MainBranch:
         taken = [*self._taken, commit]
         if len(taken) > _PRUNE_TAKEN_ABOVE:
             needed = {*self._git.lines("merge-base", "--independent", *taken), *self.tips}
-            taken = [each for each in taken if each in needed][-_MOST_TAKEN:]
+            taken = [each for each in taken if each in needed][-_MAX_TAKEN:]
         self._taken = taken
         self._live.state = self._live.state._replace(taken_commits=taken)
 
@@ -127,9 +127,9 @@ class MainBranch:
 
     def is_strangers(self, commit: str) -> bool:
         """Whether the commit has changes to the ledger that were not made here, are not on main, and are not live."""
-        if commit not in self._is_strangers:
-            self._is_strangers[commit] = bool(commit) and self._would_change_ledger(commit)
-        return self._is_strangers[commit]
+        if commit not in self._is_strangers_cache:
+            self._is_strangers_cache[commit] = bool(commit) and self._would_change_ledger(commit)
+        return self._is_strangers_cache[commit]
 
     def declares_own_branch(self, commit: str) -> bool:
         """Whether the commit's `.gitignore` says that the ledger lives on its own branch."""
@@ -201,7 +201,7 @@ class MainBranch:
         return [self._git.blob_ids([commit], path)[0] for path in paths]
 
     def _new_tips(self, tips: Sequence[str]) -> list[str]:
-        """The tips to take in. If one contains the other, only that: it has the IDs and resolutions that people see."""
+        """The tips to take in. One that another contains is left out: the later has the IDs that people see."""
         new = [tip for tip in tips if tip not in self._live.state.taken_commits]
         if len(new) < 2:
             return new

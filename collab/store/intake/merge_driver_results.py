@@ -23,7 +23,7 @@ def record_driver_result(location: Location, result: bytes, other_side: bytes) -
 
 
 def side_merged_by_driver(location: Location, text: bytes) -> list[str]:
-    """If the driver produced this text, the fingerprints that the side which it merged in may have. Otherwise none."""
+    """If the driver produced this text, return the possible fingerprints of the side that it merged in."""
     sides = {result: side.split() for result, _, side in (line.partition(" ") for line in _lines(location))}
     return sides.get(_fingerprint_with_lf(text), []) if sides else []
 

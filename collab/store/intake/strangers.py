@@ -1,4 +1,4 @@
-"""Recognising a stranger's change inside a save.
+"""Recognising a stranger's change inside a save. A stranger's branch has edits that are neither ours nor on main.
 
 `git apply`, or a squash without the merge driver, mixes a branch's change with what the file had. No commit holds the
 result, so it looks as if the person had typed it.

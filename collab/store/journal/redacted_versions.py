@@ -16,7 +16,7 @@ from collab.store.journal.versions import (
     size_only_fingerprint,
 )
 
-_MOST_SUMMED_BYTES = 1024 * 1024 * 1024
+_MAX_CHECKSUMMED_BYTES = 1024 * 1024 * 1024
 """After checksumming this much, older versions get only their size as a fingerprint. Doing all could take a minute."""
 
 
@@ -52,7 +52,7 @@ class _VersionWalker:
         self._original, self._cleaned = bytearray(text), bytearray(redactions.clean(text))
         self._growths = list(self._growths_in(text, 0))
         """For each line that cleaning changes, its offset in the original and by how many bytes it grows."""
-        self._checksum_budget = _MOST_SUMMED_BYTES
+        self._checksum_budget = _MAX_CHECKSUMMED_BYTES
         self.checksums: dict[int, int] = {}
         """The checksum of each cleaned passage, by that of the original."""
 

@@ -30,7 +30,7 @@ MOST_APPENDED_BYTES = 1024 * 1024
 """The journal is compacted once more than this has been appended."""
 MOST_KEPT_VERSIONS = 10_000
 MOST_KEPT_BYTES = 4 * 1024 * 1024
-"""What compacting keeps. Twice the ledger's size is allowed on top, because a change of every line takes that much."""
+"""How much compacting keeps. Twice the ledger's size is added, because a change to every line needs that much."""
 
 _FORMAT = 5
 _RELEASED_FORMAT = b'"format":2,'
@@ -262,7 +262,7 @@ class Journal:
         return checkpoint
 
     def _lines(self) -> Iterator[bytes]:
-        """The lines after the snapshot, one by one. All at once would raise a server's memory for good."""
+        """The lines after the snapshot, one by one. Reading all at once would raise a server's memory use for good."""
         with open_to_read(self.path) as file:
             file.seek(_parse_header(file.readline()).snapshot_size, os.SEEK_CUR)
             yield from file

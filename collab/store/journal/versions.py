@@ -214,13 +214,13 @@ class VersionHistory:
         if latest.from_other_branch:
             return latest
         # An editor can stay open across a switch of branches, so it may still have had another branch's version.
-        rivals = [each for each in candidates if each.from_other_branch]
+        other_candidates = [each for each in candidates if each.from_other_branch]
         if latest != self.last_in_file():
-            # The buffer is old, so it may be any version since the editor's last save. Taking the nearest means that
-            # nothing counts as removed which the buffer never had.
+            # The buffer is old, so it may be any version since the editor's last save. Take the most similar one,
+            # so that text which the buffer never had does not count as deleted.
             own_save = max((each.number for each in candidates if each.placed_by == EDITOR), default=0)
-            rivals += [each for each in candidates if each.number >= own_save]
-        distinct = {each.fingerprint: each for each in rivals if each.fingerprint != latest.fingerprint}
+            other_candidates += [each for each in candidates if each.number >= own_save]
+        distinct = {each.fingerprint: each for each in other_candidates if each.fingerprint != latest.fingerprint}
         if not distinct:
             return latest
         latest_first = [latest, *reversed(distinct.values())]

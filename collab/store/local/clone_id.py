@@ -15,8 +15,8 @@ def clone_id(location: Location) -> str:
         return ""
     id, first_host = _id_and_host(location.checkout.common_dir)
     # Machines started from one disk image differ only in their host name, so a new host name gives a new ID.
-    # But not if the ledger is unshared: then it means a container that has mounted this very folder. And not on
-    # macOS, which changes its host name with the network.
+    # There are two exceptions. With an unshared ledger, a new host name means a container that has mounted this
+    # folder. And macOS changes its host name with the network.
     if sys.platform == "linux" and first_host != os.uname().nodename and location.sharing.exists():
         return _short_hash(f"{id} {os.uname().nodename}")
     return id

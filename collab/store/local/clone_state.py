@@ -69,7 +69,7 @@ class CloneState(NamedTuple):
         return self.archive_fingerprint != self.archive_file_fingerprint
 
     def with_index_entry(self, path: str, entry: "IndexEntry | None") -> "CloneState":
-        """The state with this as the file's entry in git's index. The very same object if it has that already."""
+        """The state with this as the file's entry in git's index. Returns `self` if nothing changes."""
         summary = f"{entry.blob} {entry.written}" if entry else ""
         if summary == self.index_entries.get(path, ""):
             return self

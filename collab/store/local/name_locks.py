@@ -22,7 +22,7 @@ from collab.store.location import Location
 _FOLDER, _SUFFIX = "seats", ".seat"
 """Where the name files are in local state. Servers of version 0.1.0 use the same ones."""
 _HEARTBEAT_SECONDS = 10
-_MOST_INHERITED_CLAIMS = 1000
+_MAX_INHERITED_CLAIMS = 1000
 
 _held_by_this_process: set[tuple[Path, str]] = set()
 """The state folder and the name of each lock that this process holds. These need no checking."""
@@ -36,9 +36,9 @@ class _NameFile(NamedTuple):
 class NameLocks:
     """The names that this process holds."""
 
-    def __init__(self, location: Location, *, mortal: bool = True) -> None:
-        """`mortal` says whether the agents end with this process. If not, its exit does not shorten their leases."""
-        self._location, self._mortal = location, mortal
+    def __init__(self, location: Location, *, exit_shortens_leases: bool = True) -> None:
+        """If `exit_shortens_leases` is set, the agents' leases end soon after this process does."""
+        self._location, self._exit_shortens_leases = location, exit_shortens_leases
         self._names: dict[str, str] = {}
         """For each name that was asked for, the one that was given."""
         self._claims: dict[str, set[str]] = {}
@@ -60,7 +60,7 @@ class NameLocks:
     def note_claims(self, name: str, keys: Iterable[str]) -> None:
         """Record what was claimed under this name, so that those leases end soon after this process exits."""
         with self._mutex:
-            known = self._claims.get(name) if self._mortal else None
+            known = self._claims.get(name) if self._exit_shortens_leases else None
             if known is not None and (new := [key for key in keys if key not in known]):
                 known.update(new)
                 with suppress(OSError), _name_file(self._location, name).open("a", encoding="utf-8") as file:
@@ -82,8 +82,8 @@ class NameLocks:
             if release := _take_lock(path):
                 break
         assert release
-        inherited = _read(path).claims[-_MOST_INHERITED_CLAIMS:]
-        if self._mortal:
+        inherited = _read(path).claims[-_MAX_INHERITED_CLAIMS:]
+        if self._exit_shortens_leases:
             path.write_text("".join(f"{line}\n" for line in (os.getpid(), *inherited)), "utf-8")
         else:
             path.unlink(missing_ok=True)

@@ -33,7 +33,7 @@ def load_redactions(location: Location) -> Redactions:
 
 
 def save_redactions(location: Location, redactions: Redactions) -> None:
-    """Store the fingerprints, no more readably than the ledger. The caller holds the lock."""
+    """Store the fingerprints, in a file that is no more readable than the ledger. The caller holds the lock."""
     write_file(location.redactions, json.dumps(redactions.fingerprints).encode(), like=location.journal)
     location.keep_private(location.redactions)
 

@@ -13,7 +13,7 @@ _QUIET_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 5.0
 _PUSHES_BEFORE_FIRST_GAP = 2
 _PUSHES_BETWEEN_GAPS = 8
-"""This is larger, because if nobody used the first gap, probably nobody is waiting."""
+"""Later gaps are rarer: if nobody used the first one, probably nobody is waiting."""
 _GAP_LENGTH, _LONGEST_BACK_OFF = 4, 24
 """In multiples of the time that a push takes."""
 

@@ -13,7 +13,7 @@ from collab.store.shared.state import SharingState, UnconfirmedPush
 
 _SLOW_SECONDS = 3
 _OFFLINE_SECONDS = 60
-"""After a fetch that was slow to fail, reads do not try again for this long."""
+"""After a fetch that took long and then failed, reads do not try again for this long."""
 _RETRY_SECONDS = 0.25
 
 
@@ -33,7 +33,7 @@ class Replica:
 
     @property
     def is_assumed_offline(self) -> bool:
-        """Whether a fetch has lately been slow to fail."""
+        """Whether a recent fetch took long and then failed, so that trying again now is not worth the wait."""
         return 0 < self.state.retry_at - time.time() <= _OFFLINE_SECONDS
 
     def pull(self, seconds: float) -> None:
@@ -104,7 +104,7 @@ class Replica:
             time.sleep(_RETRY_SECONDS)
 
     def _contains(self, tip: str, commit: str) -> bool:
-        return self.branch.common(commit, tip) == commit
+        return self.branch.common_ancestor(commit, tip) == commit
 
     def _announce_outcome(self, push: UnconfirmedPush, *, landed: bool) -> None:
         did = "did" if landed else "did not"
@@ -115,7 +115,7 @@ class Replica:
         from collab.store.intake.commit_merging import take_from_remote
 
         earlier, content = self.state.tip, self.branch.content(tip)
-        common = self.branch.common(earlier, tip) if earlier else None
+        common = self.branch.common_ancestor(earlier, tip) if earlier else None
         if common != earlier:
             self.live.announcements.append(f"{self.branch} was rewritten. What it had lost is being sent again.")
         if common != tip:

@@ -36,9 +36,9 @@ FETCH_SECONDS = 15.0
 POLL_SECONDS = 3.0
 SKEW_SECONDS = 60
 
-_MOST_REJECTIONS = 4
+_MAX_REJECTIONS = 4
 """After this many rejected pushes while the branch has not moved, the cause is not a race but the remote's rules."""
-_POLLS_OF_A_WAITER = 3
+_POLLS_THAT_MEAN_WAITING = 3
 """If `signature` is asked for this often with no other call in between, somebody is waiting for a change."""
 
 
@@ -58,7 +58,7 @@ class SharedStore:
 
     def read(self) -> tuple[Ledger, Environment]:
         """Fetch first, unless the caller has been waiting for a change, in which case `signature` has just fetched."""
-        is_waiter, self._signature_polls = self._signature_polls >= _POLLS_OF_A_WAITER, 0
+        is_waiter, self._signature_polls = self._signature_polls >= _POLLS_THAT_MEAN_WAITING, 0
         replica = self._pull_unless_fresh(time.time() - (POLL_SECONDS if is_waiter else 0))
         self._offline_notice = _offline_notice(replica.state)
         env = self._environment(replica)
@@ -88,7 +88,7 @@ class SharedStore:
         """The signature of this clone's copy. While somebody is waiting, a thread pulls the remote's changes."""
         self._signature_polls += 1
         if (
-            self._signature_polls >= _POLLS_OF_A_WAITER
+            self._signature_polls >= _POLLS_THAT_MEAN_WAITING
             and time.monotonic() > self._next_poll
             and self._polling.acquire(blocking=False)
         ):
@@ -123,7 +123,7 @@ class SharedStore:
         self._decide_and_push(replica, decide or (lambda draft, env: None), call, time.monotonic() + seconds)
 
     def _take_offline_notice(self) -> Iterator[str]:
-        """Yield the notice once for each read: among those of `status` if that asks, else as an announcement."""
+        """Yield the offline notice once for each read, to whichever asks first: `status`, or `take_announcements`."""
         notice, self._offline_notice = self._offline_notice, []
         yield from notice
 
@@ -200,7 +200,7 @@ class SharedStore:
             push_timing.back_off(time.monotonic() - began, races_lost)
             replica.pull(FETCH_SECONDS)
             rejections = rejections + 1 if replica.state.tip == tip else 0
-            if rejections >= _MOST_REJECTIONS:
+            if rejections >= _MAX_REJECTIONS:
                 message = f"{replica.branch} does not take our push: {pushed.reason}"
                 raise Unavailable("push-refused", message, "you need the right to push to that branch")
         raise Unavailable("busy", f"others kept writing to {replica.branch} first", "nothing was changed; try again")
