@@ -129,7 +129,8 @@ class HistoryEvent(Entry, Frozen):
             value.name = name
             setattr(cls, name, value)
             cls.declared = cls.declared | {name: value}
-        if not cls.__name__.startswith("_"):  # A private class only holds what several events share.
+        is_only_a_base = cls.__name__.startswith("_") or cls.__name__.endswith("Event")
+        if not is_only_a_base:
             cls.word = cls.__name__.lower()
             cls.marker = f" {cls.word}".encode()
             EVENTS[cls.word] = cls
@@ -173,3 +174,7 @@ class HistoryEvent(Entry, Frozen):
             if (found := form.read(words, cls.declared)) is not None:
                 return found
         return {}
+
+
+class StatusEvent(HistoryEvent):
+    """The base of the events that change a status or a holder. Merges take a change without one for a hand edit."""

@@ -1,13 +1,14 @@
 """Every event that a history can hold, each declared once. `event_forms` explains the declarations.
 
 To add an event, add a class here: it is then written, read, tested and listed in the docs, with its docstring.
+If the event goes with a change of status or of holder, derive it from `StatusEvent`.
 """
 
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, cast
 
-from collab.format.event_forms import Form, HistoryEvent, Value, count, text, texts
+from collab.format.event_forms import Form, HistoryEvent, StatusEvent, Value, count, text, texts
 from collab.format.history import EVENTS, Entry
 from collab.format.ids import ID_PATTERN, key_of
 
@@ -110,15 +111,15 @@ class Imported(HistoryEvent):
 # Claims
 
 
-class Reserved(HistoryEvent):
+class Reserved(StatusEvent):
     """The task was taken, but not started."""
 
 
-class Claimed(HistoryEvent):
+class Claimed(StatusEvent):
     """The task was taken and started."""
 
 
-class Started(HistoryEvent):
+class Started(StatusEvent):
     """A reserved task was started."""
 
 
@@ -129,7 +130,7 @@ A start fails if `--prepare` fails, a command cannot be run, or an agent cannot 
 """
 
 
-class _GivenUp(HistoryEvent):
+class _GivenUp(StatusEvent):
     to: str = text(_NAME)
     run: RunEnd | None = None
     details = (
@@ -153,7 +154,7 @@ class Left(_GivenUp):
     """The holder gave back work that is not building, such as a review or a question."""
 
 
-class Expired(HistoryEvent):
+class Expired(StatusEvent):
     """A bot's lease ran out."""
 
     holder: str = ""
@@ -161,14 +162,14 @@ class Expired(HistoryEvent):
     details = (Form("lease of {holder} on branch {branch}"), Form("lease of {holder}"))
 
 
-class Returned(HistoryEvent):
+class Returned(StatusEvent):
     """The task has what it waited for, and went back to its agent."""
 
     to: str = ""
     details = (Form("to {to}"),)
 
 
-class Freed(HistoryEvent):
+class Freed(StatusEvent):
     """The work is no longer kept for the agent that had it."""
 
     reason: str = ""
@@ -194,7 +195,7 @@ class Forced(HistoryEvent):
 # Status
 
 
-class _Finished(HistoryEvent):
+class _Finished(StatusEvent):
     failed: bool = False
     by_document: bool = False
     """Whether a tick in the plan's document finished it."""
@@ -205,7 +206,7 @@ class Completed(_Finished):
     """The work is done. The note is its summary."""
 
 
-class Reopened(HistoryEvent):
+class Reopened(StatusEvent):
     """A finished record is open again."""
 
     along_with: str = ""
@@ -216,11 +217,11 @@ class Reopened(HistoryEvent):
     details = (Form("with {along_with}"), Form("for review, as it also needs {needs}"), Form("as {reason}"))
 
 
-class Blocked(HistoryEvent):
+class Blocked(StatusEvent):
     """The task cannot go on. The note says why."""
 
 
-class _CalledOff(HistoryEvent):
+class _CalledOff(StatusEvent):
     along_with: str = ""
     """The ID of the record whose cancellation also cancelled this one."""
     by_hand: bool = False
@@ -243,7 +244,7 @@ class Skipped(_CalledOff):
     """The task or phase is left out, and what depends on it goes ahead."""
 
 
-class Moved(HistoryEvent):
+class Moved(StatusEvent):
     """The record got a status that has no event of its own."""
 
     status: str = ""
@@ -257,15 +258,15 @@ class Submitted(_Finished):
     """The work is finished, and waits for its review or its merge. The note is its summary."""
 
 
-class Reviewing(HistoryEvent):
+class Reviewing(StatusEvent):
     """The review was taken."""
 
 
-class Testing(HistoryEvent):
+class Testing(StatusEvent):
     """The test was taken."""
 
 
-class _Passed(HistoryEvent):
+class _Passed(StatusEvent):
     is_repeated: bool = False
     """Whether it repeats the verdict of the round before."""
     details = (Form("as before, since the code is unchanged", is_repeated=True),)
@@ -282,7 +283,7 @@ class Approved(_Passed):
 MergeCause = Literal["check", "conflict", "missing work", "other"]
 
 
-class Declined(HistoryEvent):
+class Declined(StatusEvent):
     """The work goes back to its author, after a review or instead of a merge. A person can type this line."""
 
     item_count: int | None = count("action item", separator="")
@@ -314,7 +315,7 @@ class Declined(HistoryEvent):
         return [re.sub(r"^ *[-*+] +", "", line) for line in lines[-self.item_count :]]
 
 
-class Merged(HistoryEvent):
+class Merged(StatusEvent):
     """The task's branch was merged."""
 
     commit: str = text("[0-9a-f]{7,64}")
@@ -336,7 +337,7 @@ class Authorised(_Decision):
     details = (Form("{actions} on behalf of {on_behalf_of}"), Form("{actions}"))
 
 
-class Rejected(_Decision):
+class Rejected(_Decision, StatusEvent):  # type: ignore[misc]  # Both bases are the same tuple.
     """A person refused the task's sensitive actions, which cancels it."""
 
     details = (Form("on behalf of {on_behalf_of}"),)
@@ -376,7 +377,7 @@ class Asked(HistoryEvent):
     details = (Form("after {about} was {status}"), Form("{question}"))
 
 
-class Waiting(HistoryEvent):
+class Waiting(StatusEvent):
     """The work was set aside until a subtask is done or a question is answered."""
 
     subtask: str = ""
@@ -384,11 +385,11 @@ class Waiting(HistoryEvent):
     details = (Form("for help with {subtask}"), Form("for {question}"))
 
 
-class Answering(HistoryEvent):
+class Answering(StatusEvent):
     """The question was taken."""
 
 
-class Answered(HistoryEvent):
+class Answered(StatusEvent):
     """The question has its answer."""
 
     by_hand: bool = False
@@ -398,11 +399,11 @@ class Answered(HistoryEvent):
 # Missions and plans
 
 
-class Planning(HistoryEvent):
+class Planning(StatusEvent):
     """Somebody took on breaking the mission or phase down into tasks."""
 
 
-class Checking(HistoryEvent):
+class Checking(StatusEvent):
     """Somebody took on checking the mission or phase against its criteria."""
 
 
@@ -415,7 +416,7 @@ class Planned(_BrokenDown):
     """The mission or phase was broken down into tasks."""
 
 
-class Iterated(_BrokenDown):
+class Iterated(_BrokenDown, StatusEvent):  # type: ignore[misc]  # Both bases are the same tuple.
     """A check of the mission or phase led to more tasks."""
 
 
@@ -437,7 +438,7 @@ class Placed(HistoryEvent):
     details = (Form("{phase} as phase {number}"),)
 
 
-class Advanced(HistoryEvent):
+class Advanced(StatusEvent):
     """The phase was closed, so that the next one opens."""
 
 
@@ -448,7 +449,7 @@ class Carried(HistoryEvent):
     details = (Form("over from {phase}"),)
 
 
-class Paused(HistoryEvent):
+class Paused(StatusEvent):
     """A mission, a plan or the whole team was paused. Collab signs it at the iteration limit."""
 
     whole_team: bool = False
@@ -456,7 +457,7 @@ class Paused(HistoryEvent):
     details = (Form("the team", whole_team=True), Form("after {iterations}"))
 
 
-class Resumed(HistoryEvent):
+class Resumed(StatusEvent):
     """A pause ended."""
 
     whole_team: bool = False
@@ -466,31 +467,31 @@ class Resumed(HistoryEvent):
 # Tickets and memory
 
 
-class Promoted(HistoryEvent):
+class Promoted(StatusEvent):
     """A task was made from the ticket."""
 
     task: str = ""
     details = (Form("to {task}"),)
 
 
-class Resolved(HistoryEvent):
+class Resolved(StatusEvent):
     """The ticket's tasks succeeded."""
 
     tasks: tuple[str, ...] = texts()
     details = (Form("by {tasks}"),)
 
 
-class Received(HistoryEvent):
+class Received(StatusEvent):
     """The handover was read."""
 
 
-class Replaced(HistoryEvent):
+class Replaced(StatusEvent):
     """The memory got a new version. The note is the earlier one."""
 
     details = (Form("the earlier version"),)
 
 
-class Outdated(HistoryEvent):
+class Outdated(StatusEvent):
     """Another memory with the same key is the current one."""
 
     successor: str = ""

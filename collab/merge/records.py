@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 from collab.format import events, statuses
 from collab.format.body import Criterion
+from collab.format.event_forms import StatusEvent
 from collab.format.history import SYSTEM, Entry
 from collab.format.ids import key_of
 from collab.format.kinds import Task
@@ -166,7 +167,7 @@ class _Merge:
         """
 
         def is_status_event(entry: Entry) -> bool:
-            return isinstance(entry, status_and_claim.STATUS_EVENTS)
+            return isinstance(entry, StatusEvent)
 
         def state(side: RecordParts) -> tuple[Any, ...]:
             return *status_and_claim.status_values(side.record), side.text("status") if side.record.faults else None

@@ -23,44 +23,6 @@ _TAKING_OVER = (
     events.Checking,
 )
 _TAKING = (events.Claimed, *_TAKING_OVER)
-STATUS_EVENTS = (
-    *_TAKING,
-    *(
-        events.Started,
-        events.Released,
-        events.Postponed,
-        events.Left,
-        events.Expired,
-        events.Waiting,
-        events.Freed,
-        events.Moved,
-        events.Blocked,
-        events.Reopened,
-    ),
-    *(
-        events.Submitted,
-        events.Tested,
-        events.Approved,
-        events.Merged,
-        events.Declined,
-        events.Rejected,
-        events.Completed,
-        events.Cancelled,
-        events.Skipped,
-    ),
-    *(
-        events.Paused,
-        events.Resumed,
-        events.Answered,
-        events.Resolved,
-        events.Promoted,
-        events.Received,
-        events.Replaced,
-        events.Outdated,
-        events.Iterated,
-    ),
-)
-"""The events that change a status or a claim."""
 _BEFORE_A_VERDICT = (*_TAKING_OVER, events.Left, events.Expired, events.Freed)
 _REVIEW_LEVELS = (None, "required", "qa")
 _BY_PROGRESS = (Category.BACKLOG, Category.IN_PROGRESS, Category.PAUSED, Category.BLOCKED, Category.REVIEW)

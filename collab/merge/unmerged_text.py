@@ -8,11 +8,12 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from collab.format import skim
+from collab.format.event_forms import StatusEvent
 from collab.format.history import Entry
 from collab.format.record import Block, Record
 from collab.format.text import unescape
 from collab.merge.context import MergeContext
-from collab.merge.status_and_claim import STATUS_AND_CLAIM_FIELDS, STATUS_EVENTS
+from collab.merge.status_and_claim import STATUS_AND_CLAIM_FIELDS
 
 _WORD = re.compile(r"0*([^\W_]+|[^\s\x00-\xff])")
 
@@ -64,7 +65,7 @@ def _redundant_lines(record: Record, lines: list[bytes]) -> Iterator[bytes]:
     if record.faults:
         return
     signers = {entry.by for entry in record.history}
-    has_status_event = any(isinstance(entry, STATUS_EVENTS) for entry in record.history)
+    has_status_event = any(isinstance(entry, StatusEvent) for entry in record.history)
     is_in_history = {
         "status": has_status_event or record.status == type(record).status,
         "claimed_by": record.claimed_by in signers,

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
 
 from collab.errors import Invalid, Refused
+from collab.format.event_forms import StatusEvent
 from collab.format.events import Created
 from collab.format.history import SYSTEM, Entry
 from collab.format.ids import check_id, key_of, uid_from
@@ -137,6 +138,8 @@ class Context:
             others = ", ".join(lifecycle.by_name[record.status].leads_to)
             hint = f"it can become {others}" if others else "its status is final"
             raise Refused("bad-transition", f"{record.id} is {record.status}, and cannot become {to}", hint)
+        if log and not any(isinstance(entry, StatusEvent) for entry in log):
+            raise TypeError(f"{type(log[-1]).__name__} goes with a change of status, so it must be a StatusEvent")
         unclaimed = dict.fromkeys(CLAIM_FIELDS) if record.status in lifecycle.holdable else {}
         return self._rewrite(record, {**unclaimed, **values, "status": to}, *log)
 

@@ -12,6 +12,8 @@ from collab.format.event_forms import HistoryEvent
 from collab.format.events import ALL_EVENTS
 from collab.format.history import Entry, read_entry
 
+from support.edits import Copy
+
 AT = datetime(2027, 1, 2, 3, 4, 5, tzinfo=UTC)
 WORDS = ["TASK-001", "@ann", "feature/x_y", "é€日本", "a:b", "`code`", "*.py", "<div>", "&amp;", "(x)", "{y}", "…", "7"]
 
@@ -186,3 +188,14 @@ def test_a_line_cannot_be_changed():
 def test_values_that_no_form_holds_are_not_dropped_silently():
     with pytest.raises(TypeError):
         events.Released(to="@bob", run="failed")
+
+
+def test_a_change_of_status_cannot_be_logged_with_an_event_that_merges_would_not_recognise():
+    copy = Copy()
+    copy.add("Schema")
+
+    def park(ctx):
+        return ctx.set_status(ctx.ledger.find("1"), "backlog", {}, ctx.entry(events.Commented(), "Later"))
+
+    with pytest.raises(TypeError, match="StatusEvent"):
+        copy.do("@ann", park)
