@@ -25,7 +25,7 @@ def part_of(ledger: Ledger, record: Record) -> list[Record]:
     return [container for container in dict.fromkeys(found) if not container.finished and container.key != record.key]
 
 
-def last_task_of(ledger: Ledger, task: Task, *, to_hand_in: bool = False) -> list[Record]:
+def containers_ending_with(ledger: Ledger, task: Task, *, to_hand_in: bool = False) -> list[Record]:
     """Return the task's containers that have no other unfinished task.
 
     With `to_hand_in`, tasks in review do not count, because they may be finished without any more work on them.

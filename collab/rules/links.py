@@ -69,7 +69,7 @@ def stuck_task_notes(ledger: Ledger, cancelled: Sequence[Task]) -> list[str]:
 
     A task that only tests their outcome with `when` is not stuck.
     """
-    stuck = [ledger.find(key) for key in sorted({key for task in cancelled for key in blocked_by(ledger, task)})]
+    stuck = [ledger.find(key) for key in sorted({key for task in cancelled for key in keys_depending_on(ledger, task)})]
     below = map(ledger.find, with_descendants(ledger, (task.key for task in cancelled)))
     orphans = [each for each in below if not each.finished]
     notes = []
@@ -80,7 +80,7 @@ def stuck_task_notes(ledger: Ledger, cancelled: Sequence[Task]) -> list[str]:
     return notes
 
 
-def blocked_by(ledger: Ledger, task: Task) -> set[str]:
+def keys_depending_on(ledger: Ledger, task: Task) -> set[str]:
     """Return the keys of the unfinished tasks that depend on this one."""
     waiting = indexes.dependants(ledger, task.key)
     return {each.key for each in waiting if task.key in map(ledger.key, each.depends_on)}

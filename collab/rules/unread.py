@@ -18,25 +18,25 @@ from collab.format.values import word
 from collab.model import indexes
 from collab.model.ledger import Change, Ledger
 from collab.model.run_failures import merge_cause
-from collab.rules.containers import last_task_of
+from collab.rules.containers import containers_ending_with
 from collab.rules.context import Context
 from collab.rules.roles import CLIENT_NAMES, actor_named
 
 Receipt = Mapping[str, str]
-"""Maps the name of each passage that was read to its digest. A long passage also has an entry for each line."""
+"""Maps the name of each passage that was read to its digest. A long passage also has an entry for each of its lines."""
 ReceiptOf = Callable[[Record], Receipt]
 
 UNREAD = "unread"
 """The error code of a write that is refused because of unread changes."""
 
-_OPENED = "history"
+_HISTORY_LENGTH = "history"
 """The receipt's key for the length of the history when the record was last shown. It is absent until then."""
 _IN_PART = "~"
 """The prefix of a digest in a receipt if only part of the value was shown."""
 _CUSTOM = "field."
 _TICK = "tick."
 _LINE_WIDTH = 300
-_LONG = 1000
+_LONG_VALUE_LENGTH = 1000
 """A longer value gets a receipt entry for each line, so that new lines can be shown without the rest."""
 
 _SET_BY_VERBS = ("status", *CLAIM_FIELDS, "returns_to", "approved_by", "outcome", "review", "merge_into", "phases")
@@ -176,7 +176,7 @@ def _ticks_of(record: Record) -> list[Passage]:
 
 
 def notes_for(record: Record, reader: str) -> list[Passage]:
-    """Return the notes that others than `reader` have written in the history, oldest first."""
+    """Return the notes that anybody but `reader` has written in the history, oldest first."""
     return [
         Passage("note." + digest(f"{entry.at.timestamp()} {entry.by} {entry.note}"), "note", entry.note, entry=entry)
         for entry in record.history
@@ -188,7 +188,7 @@ def notes_for(record: Record, reader: str) -> list[Passage]:
 
 
 def was_opened(receipt: Receipt) -> bool:
-    return _OPENED in receipt
+    return _HISTORY_LENGTH in receipt
 
 
 def unread_notes(record: Record, reader: str, receipt: Receipt) -> list[Passage]:
@@ -219,7 +219,7 @@ def _digest_read(value: Passage, receipt: Receipt) -> str | None:
 def editor_of(record: Record, value: Passage, receipt: Receipt) -> str | None:
     """Return who last edited the value since the record was shown, if the history says."""
     label = "fields" if value.name.startswith(_CUSTOM) else value.label
-    lines_read = int(count) if (count := receipt.get(_OPENED, "")).isdecimal() else 0
+    lines_read = int(count) if (count := receipt.get(_HISTORY_LENGTH, "")).isdecimal() else 0
     return next((entry.by for entry in reversed(record.history[lines_read:]) if label in edited_labels(entry)), None)
 
 
@@ -238,7 +238,10 @@ def edited_labels(entry: Entry) -> Sequence[str]:
 
 
 def has_changed(record: Record, value: Passage, reader: str, receipt: Receipt) -> bool:
-    """Whether the value changed since the reader saw it, or, if it never did, whether another edited it last."""
+    """Whether the value has changed since the reader saw it.
+
+    A value that the reader never saw counts as changed if somebody else made the last edit to it.
+    """
     read = _digest_read(value, receipt)
     if read is None:
         return editor_of(record, value, receipt) not in (None, reader)
@@ -261,12 +264,12 @@ def receipt_for_progress(record: Record) -> dict[str, str]:
 def receipt_for_whole(passage: Passage) -> dict[str, str]:
     if passage.entry:
         return {passage.name: ""}
-    lines = passage.lines if len(passage.text) > _LONG else ()
+    lines = passage.lines if len(passage.text) > _LONG_VALUE_LENGTH else ()
     return {passage.name: passage.digest} | dict.fromkeys(map(passage.receipt_name, lines), "")
 
 
 def receipt_for_lines(passage: Passage, shown: Sequence[str], receipt: Receipt) -> dict[str, str]:
-    """Return the receipt entries for showing some lines of a passage. With the last unread line, it is all read."""
+    """Return the receipt entries for showing some lines of a passage. If none stay unread, all of it is read."""
     wanted = passage.unread_lines(receipt) or passage.lines
     if set(wanted).issubset(shown):
         return receipt_for_whole(passage)
@@ -281,7 +284,7 @@ def receipt_for_record(
 ) -> dict[str, str]:
     """Return the receipt entries for showing the record. If the reply was cut, `shown` gives the lines it kept."""
     values = values_of(record)
-    added = {_OPENED: str(len(record.history))}
+    added = {_HISTORY_LENGTH: str(len(record.history))}
     # A reply shows that a value is unset by omitting it. That counts only if the reply has the start of the record.
     from_the_top = shown is None or bool(shown(values["title"]))
     if from_the_top:
@@ -340,7 +343,7 @@ def must_read_first(ctx: Context, changes: Iterable[Change], receipt_of: Receipt
         overrules = after is not None and _overrules_status(ctx, before, after, receipt_of)
         if overrules:
             found.append(Unread(before, _status_of(before), "has changed since you read it"))
-        for record in _records_left(ctx, before, after) or ([before] if overrules else []):
+        for record in _records_given_up(ctx, before, after) or ([before] if overrules else []):
             if record.key not in checked:
                 checked.add(record.key)
                 comments = unread_comments(ctx.ledger, record, ctx.actor.name, receipt_of(record))
@@ -364,12 +367,12 @@ def _overrules_status(ctx: Context, before: Record, after: Record, receipt_of: R
     return receipt_of(before).get(status.name) not in (None, status.digest)
 
 
-def _records_left(ctx: Context, before: Record, after: Record | None) -> list[Record]:
-    """Return the records in which this change ends the caller's part.
+def _records_given_up(ctx: Context, before: Record, after: Record | None) -> list[Record]:
+    """Return the records on which the caller stops working with this change.
 
     That can be the record itself, the tasks that end with a ticket, and the containers of which a task is the last.
     """
-    if not _ends_part_in(ctx, before, after):
+    if not _stops_working_on(ctx, before, after):
         return []
     if isinstance(before, Ticket) and (after is None or after.finished):
         tasks = indexes.members(ctx.ledger.base, before.key)
@@ -377,7 +380,7 @@ def _records_left(ctx: Context, before: Record, after: Record | None) -> list[Re
     if not (isinstance(before, Task) and _finishes(ctx, before, after)):
         return [before]
     # Take the containers as they were before the call, which may have finished them.
-    ending = last_task_of(ctx.ledger, before, to_hand_in=True)
+    ending = containers_ending_with(ctx.ledger, before, to_hand_in=True)
     containers = (ctx.ledger.base.records.get(container.key) for container in ending)
     return [before, *(container for container in containers if container and not container.finished)]
 
@@ -398,7 +401,7 @@ def own_events(ctx: Context, before: Record, after: Record) -> set[type[Entry]]:
     return {type(entry) for entry in new if entry.by == ctx.actor.name or isinstance(entry, DECISIONS)}
 
 
-def _ends_part_in(ctx: Context, before: Record, after: Record | None) -> bool:
+def _stops_working_on(ctx: Context, before: Record, after: Record | None) -> bool:
     if after is None:
         return before.key in ctx.deleted and not before.finished
     mine = own_events(ctx, before, after)
@@ -413,7 +416,7 @@ def _stale_values(ctx: Context, before: Record, after: Record, receipt: Receipt)
             continue
         if read == _IN_PART + old.digest and _is_single_value(before, old):
             continue  # The reply omitted it, and it has not changed since, so overwriting it loses nothing.
-        # A caller that never read the value is not working from an old one. It may still drop what another wrote.
+        # A caller that never read the value is stopped only if it would drop lines that somebody else wrote.
         drops_lines = old.is_prose and not set(old.lines).issubset(new.lines)
         if read is not None or (drops_lines and has_changed(before, old, ctx.actor.name, receipt)):
             stale[old.name] = old

@@ -17,7 +17,7 @@ from collab.model import indexes
 from collab.model.phrases import listed
 from collab.model.run_failures import held_code
 from collab.rules import review_stages, unread
-from collab.rules.containers import last_task_of
+from collab.rules.containers import containers_ending_with
 from collab.rules.context import Context
 from collab.rules.transitions import move
 from collab.store.integration_branch import INTEGRATION
@@ -37,7 +37,7 @@ def unread_comments(ctx: Context, task: Task, location: Location) -> list[tuple[
     handed_in = history[index]
     found: list[tuple[Record, Entry]] = [(task, entry) for entry in history[index + 1 :]]
     reader = Reader(location, handed_in.by)
-    for group in last_task_of(ledger, task):
+    for group in containers_ending_with(ledger, task):
         # Times are whole seconds, or typed by hand, so the read receipts decide what came first.
         notes = [] if group.finished else unread.unread_notes(group, handed_in.by, reader.receipt_of(group))
         found += [(group, note.entry) for note in notes if note.entry]

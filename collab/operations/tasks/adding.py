@@ -25,7 +25,7 @@ from collab.rules.criteria import with_added_criteria
 from collab.rules.dependencies import refuse_cycles
 from collab.rules.duplicates import DuplicateFinder, plain_title, require_same_task
 from collab.rules.group_blocks import group_blocks
-from collab.rules.links import blocked_by, refuse_later_phase, require_open_containers, resolve_links
+from collab.rules.links import keys_depending_on, refuse_later_phase, require_open_containers, resolve_links
 from collab.rules.phase_order import phase_is_over
 from collab.rules.planning import planning_need, record_breakdown
 from collab.rules.roles import unknown_name_notes
@@ -299,7 +299,7 @@ class _Batch:
         existing = ledger.find_as(Task, id)
         require_same_task(ledger, existing, values)
         blocks = set(map(ledger.key, self._resolved(self._given[position].get("blocks"))))
-        if blocks and not blocks <= blocked_by(ledger, existing):
+        if blocks and not blocks <= keys_depending_on(ledger, existing):
             message = f"{id} has this title, but differs in what it blocks"
             raise Refused("duplicate", message, "edit that task, change the title, or allow a duplicate")
         if len(self._given) > 1:

@@ -29,7 +29,13 @@ from collab.rules.context import Context, Outcome
 from collab.rules.criteria import Picks, with_added_criteria, with_ticks
 from collab.rules.dependencies import refuse_cycles
 from collab.rules.leases import is_holder, only_held
-from collab.rules.links import blocked_by, refuse_later_phase, require_open_containers, resolve_links, stuck_task_notes
+from collab.rules.links import (
+    keys_depending_on,
+    refuse_later_phase,
+    require_open_containers,
+    resolve_links,
+    stuck_task_notes,
+)
 from collab.rules.roles import unknown_name_notes
 from collab.rules.transitions import move
 
@@ -71,16 +77,16 @@ def edit(
         raise Invalid("bad-value", "a status cannot be cleared", "name the new one, or leave it out")
     values = resolve_links(ctx.ledger, type(record), accept(type(record), values))
     status = values.pop("status", None)
-    # A bot that sets a task in progress means to work on it, though another may have got there first.
+    # A bot that sets a task in progress is claiming it, even if somebody else has already given it that status.
     is_claim = isinstance(record, Task) and record.lifecycle.categories.get(status) in BEGUN and not ctx.actor.is_person
-    moves = status not in (None, record.status) or (is_claim and not is_holder(ctx, record))
+    changes_status = status not in (None, record.status) or (is_claim and not is_holder(ctx, record))
     if check or uncheck or add_criteria or "criteria" in values:
         values["criteria"] = with_ticks(record, _criteria(record, values.get("criteria"), add_criteria), check, uncheck)
 
-    record, names, notes = _apply(ctx, record, values, "" if moves else note)
+    record, names, notes = _apply(ctx, record, values, "" if changes_status else note)
     if blocks is not None and set_blocked_tasks(ctx, ctx.writable_as(Task, id), blocks):
         names.append("blocks")
-    if moves:
+    if changes_status:
         moved = _set_status(ctx, record, status, note, force)
         return moved._replace(notes=(*notes, *moved.notes))
     if note.strip() and not ctx.has_just_said(record, note):
@@ -153,7 +159,7 @@ def _apply(ctx: Context, record: Record, values: dict[str, Any], note: str) -> _
 def set_blocked_tasks(ctx: Context, task: Task, ids: str | Sequence[str]) -> bool:
     """Make exactly these unfinished tasks depend on `task`. True if that changed anything."""
     wanted = {ctx.ledger.key(id) for id in accept(Task, {"depends_on": ids})["depends_on"]}
-    now = blocked_by(ctx.ledger, task)
+    now = keys_depending_on(ctx.ledger, task)
     for key in sorted(wanted ^ now):
         other = ctx.writable_as(Task, key)
         if key not in wanted:
@@ -220,7 +226,7 @@ def comment(ctx: Context, id: str | None, note: str) -> Outcome:
 def delete(ctx: Context, id: str, *, force: bool = False) -> Outcome:
     """Remove a record, leaving a tombstone so that its ID is never used again.
 
-    One that others refer to, or that somebody else holds, needs `force`; the references are then dropped.
+    `force` is needed if other records refer to it or somebody else holds it. The references are then dropped.
     """
     ledger = ctx.ledger
     if not ledger.get(id) and ctx.is_retry(ledger.tombstones.get(ledger.key(id)), Deleted):

@@ -1,4 +1,4 @@
-"""The news in an agent's next reply, each item once: changes to its work, mentions, answers and broadcasts."""
+"""The news that an agent gets once, with its next reply: changes to its work, mentions, answers and broadcasts."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
@@ -32,7 +32,7 @@ from collab.rules.mentions import is_mentioned, may_mention
 from collab.rules.revoked_claims import overwritten_claims, revoked_claims
 from collab.rules.unread import Passage, Receipt, ReceiptOf, digest
 
-# What was delivered is local state, so without these limits a fresh clone would get the project's whole past.
+# What was delivered is local state, so without these limits a fresh clone would get all the news there ever was.
 _MAX_ANSWER_AGE = timedelta(days=30)
 _MAX_EVENT_AGE = timedelta(days=7)
 _MAX_NOTES = 10
