@@ -40,7 +40,7 @@ _MOVES = {
     "question": (statuses.CANCELLED,),
     "memory": (statuses.CURRENT, statuses.OUTDATED),
 }
-"""The statuses that the page offers. Whether a record may have one is for the library to say."""
+"""The statuses that the page offers. The rules still decide whether the change is allowed."""
 _SHOWN_ELSEWHERE = (
     *("depends on", "parent", "mission", "phase", "ticket", "about"),
     *("tasks", "open questions", "blocks", "subtasks", "broken", "lease until"),
