@@ -41,9 +41,12 @@ These rules hold inside `tasks` and `set` too.
 
 | Sent | Read as |
 | --- | --- |
-| `""`, `[]`, `{}`, `0` or `null` for an optional argument | Not given. To empty a field, name it in `clear` |
+| `""`, `[]`, `{}` or `null` for an optional argument | Not given. To empty a field, name it in `clear` |
+| `0` for an optional amount, such as `lease` | Not given |
+| `0` for a priority, an ID, a criterion or other text | Refused, as it may mean P0 or the first one |
+| `0` when every optional argument is sent, or most are blank but not `null` | Not given |
 | `"null"`, `"none"` or `"n/a"` for an optional field | Not given. In a search and in a custom field they are text |
-| A list or an object inside a string; a Markdown list where a list is wanted | That list or object |
+| A list or an object inside a string; a Markdown list, even of one item, where a list is wanted | That list or object |
 | `true` where a number is wanted | Refused |
 | `"true"`, or `3` for an ID | The flag, or the ID |
 | `1.10` where text is wanted | Refused, as JSON makes it `1.1`. Send `"1.10"` |"""

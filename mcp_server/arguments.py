@@ -61,15 +61,51 @@ def read_arguments(
     given: Mapping[str, Any], annotations: Mapping[str, Any], required: Collection[str], where: str = ""
 ) -> dict[str, Any]:
     """The arguments without the optional ones that are blank. Unknown names are left for the check to refuse."""
+    return _read_named(given, annotations, required, where, _is_padded(given, annotations, required))
+
+
+def _is_padded(given: Mapping[str, Any], annotations: Mapping[str, Any], required: Collection[str]) -> bool:
+    """Whether the model fills arguments that it has no use for: it sent every optional one, or blanks for most.
+
+    `null` is no sign of that. A model that sends it for "not given" means something else by 0.
+    """
+    optional = [name for name in annotations if name not in required]
+    sent = [name for name in optional if given.get(name) is not None]
+    blanks = [name for name in sent if given[name] is False or _is_blank(given[name], annotations[name])]
+    return len(sent) == len(optional) or len(blanks) > len(optional) / 2
+
+
+def _read_named(
+    given: Mapping[str, Any], annotations: Mapping[str, Any], required: Collection[str], where: str, is_padded: bool
+) -> dict[str, Any]:
     found = {}
     for name, value in given.items():
         annotation = annotations.get(name, Any)
-        if value is None or (name not in required and _is_blank(value, annotation)):
+        if value is None:
             continue
-        value = _read(value, annotation, f"{where}{name}")
+        if name not in required and _is_blank(value, annotation):
+            if not is_padded:
+                _refuse_unclear_zero(name, value, annotation, where)
+            continue
+        value = _read(value, annotation, f"{where}{name}", is_padded)
         if name in required or not _is_blank(value, annotation):
             found[name] = value
     return found
+
+
+def _refuse_unclear_zero(name: str, blank: object, annotation: Any, where: str) -> None:
+    """Raise Invalid if the blank is a 0 that may mean something: P0, or the first task or criterion."""
+    if blank is False or blank not in (0, "0"):
+        return
+    types, _ = _parts(annotation)
+    takes_number = int in types or float in types
+    if name == "priority":
+        hint = f"give {'1' if takes_number else 'urgent'} for the highest priority, or leave it out"
+    elif _takes_text(types):
+        hint = 'IDs and criteria count from 1. Send a ref or other text in quotes ("0"), or leave it out'
+    else:
+        return
+    raise Invalid("bad-argument", f"{where}{name} is 0, which could be a value or mean that there is none", hint)
 
 
 def only_given(**values: object) -> dict[str, Any]:
@@ -122,7 +158,11 @@ def _list_among(types: tuple[Any, ...]) -> Any:
     return next((each for each in types if get_origin(each) is list), None)
 
 
-def _read(value: Any, annotation: Any, where: str) -> Any:
+def _takes_text(types: tuple[Any, ...]) -> bool:
+    return str in types or any(get_origin(each) is Literal for each in types)
+
+
+def _read(value: Any, annotation: Any, where: str, is_padded: bool) -> Any:
     types, metadata = _parts(annotation)
     listed = _list_among(types)
     keyed = next((each for each in types if is_typeddict(each) or get_origin(each) is dict), None)
@@ -131,11 +171,11 @@ def _read(value: Any, annotation: Any, where: str) -> Any:
     if isinstance(value, str) and (listed or keyed):
         value = _unpacked(value, types, where)
     if isinstance(value, dict) and keyed:
-        return _read_object(value, keyed, _RECORD_VALUES in metadata, where)
+        return _read_object(value, keyed, _RECORD_VALUES in metadata, where, is_padded)
     if listed and not (isinstance(value, str) and str in types):
         items = value if isinstance(value, list) else [value]
-        return [_read(item, get_args(listed)[0], where) for item in items if item not in (None, "")]
-    if str in types or any(get_origin(each) is Literal for each in types):
+        return [_read(item, get_args(listed)[0], where, is_padded) for item in items if item not in (None, "")]
+    if _takes_text(types):
         return _as_text(value, where)
     if isinstance(value, bool) and (int in types or float in types):
         raise Invalid(
@@ -166,9 +206,9 @@ def _unwrapped(text: str) -> str:
 
 
 def _bullets(text: str) -> list[str]:
-    """The items of a Markdown list with one on each of several lines. Any other text has none."""
+    """The items of a Markdown list with one on each line. Any other text has none."""
     lines = [line for line in dedent(text).splitlines() if line.strip()]
-    if len(lines) < 2 or not all(map(_BULLET.match, lines)):
+    if not all(map(_BULLET.match, lines)):
         return []
     return [_BULLET.sub("", line, 1).strip() for line in lines]
 
@@ -196,11 +236,13 @@ def _unpacked(text: str, types: tuple[Any, ...], where: str) -> Any:
     return text
 
 
-def _read_object(given: dict[str, Any], annotation: Any, names_values: bool, where: str) -> dict[str, Any]:
+def _read_object(
+    given: dict[str, Any], annotation: Any, names_values: bool, where: str, is_padded: bool
+) -> dict[str, Any]:
     if is_typeddict(annotation):
         return read_arguments(given, _keys_of(annotation), annotation.__required_keys__, f"{where}.")
     if names_values:
-        found = read_arguments(given, {name: _type_of_value(name) for name in given}, (), f"{where}.")
+        found = _read_named(given, {name: _type_of_value(name) for name in given}, (), f"{where}.", is_padded)
         texts = [name for name in found if _type_of_value(name) is Any]
         return found | {name: _as_text(found[name], f"{where}.{name[:60]}") for name in texts}
     if get_args(annotation)[1] is str:

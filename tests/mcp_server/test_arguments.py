@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from collab.mcp_server.arguments import read_arguments
 from collab.mcp_server.compat import toolset
 from collab.mcp_server.tools import TOOLSET
 
@@ -66,9 +67,57 @@ async def test_a_blank_inside_quotes_or_brackets_wipes_nothing(filler, full, ann
     assert ann.show("2").record.values() == before.values()
 
 
+@pytest.mark.parametrize(
+    ("tools", "tool", "arguments", "hint"),
+    [
+        ("collab", "edit", {"id": "2", "priority": 0}, "give urgent"),
+        ("collab", "edit", {"id": "2", "priority": 0, "title": None, "description": ""}, "give urgent"),
+        ("collab", "edit", {"id": "2", "set": {"priority": 0}, "note": "Now"}, "give urgent"),
+        ("collab", "edit", {"id": "2", "check": 0, "note": "Ticked"}, "from 1"),
+        ("collab", "add", {"tasks": [{"title": "API"}, {"title": "Tests", "parent": 0, "priority": 0}]}, "from 1"),
+        ("collab", "add", {"tasks": [{"title": "API"}, {"title": "Tests", "depends_on": 0}]}, "from 1"),
+        ("collab", "add", {"tasks": [{"title": "API", "ref": 0}, {"title": "Tests", "depends_on": [0]}]}, "in quotes"),
+        ("collab", "ticket", {"type": "bug", "title": "Crash", "priority": 0}, "give urgent"),
+        ("tick", "tick_add", {"title": "API", "priority": 0}, "give urgent"),
+        ("bridge", "create_task", {"title": "API", "priority": 0}, "give 1"),
+    ],
+)
+async def test_a_zero_that_may_be_meant_is_refused(tools, tool, arguments, hint, full, path):
+    before = path.read_bytes()
+    async with connect(path, "@claude", TOOLSET if tools == "collab" else toolset(tools)) as agent:
+        assert hint in await agent.refusal(tool, **arguments)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("tools", ["collab", "tick", "ai-collab", "bridge"])
+def test_a_zero_for_every_optional_argument_is_never_refused(tools):
+    for tool in (TOOLSET if tools == "collab" else toolset(tools)).tools:
+        schema = tool.describe({}).input_schema
+        optional = schema["properties"].keys() - schema.get("required", ())
+        annotations = {name: tool.parameters[name].annotation for name in optional}
+        assert not any(read_arguments(dict.fromkeys(optional, 0), annotations, ()).values())
+
+
+async def test_a_zero_among_other_blanks_is_a_blank(ann, path):
+    schema = next(tool for tool in TOOLSET.tools if tool.name == "add").describe({}).input_schema
+    task = blank(schema["properties"]["tasks"]["items"]) | {"title": "Filled", "priority": 0, "parent": 0}
+    async with connect(path, "@claude") as agent:
+        await agent.add(tasks=[task])
+        await agent.list(offset=0)
+    assert (ann.show("1").record.priority, ann.show("1").record.parent) == ("medium", None)
+
+
+@pytest.mark.parametrize("bullet", ["- a", "* a\n", "  - [ ] a", "1. a"])
+async def test_a_single_bullet_is_a_list_of_one(bullet, ann, path):
+    async with connect(path, "@claude") as agent:
+        await agent.add(tasks=[{"title": "- a", "criteria": bullet, "tags": bullet, "files": "-a.py"}])
+    task = ann.show("1").record
+    assert (task.title, task.criteria, task.tags, task.files) == ("- a", (("a", False),), ("a",), ("-a.py",))
+
+
 async def test_a_zero_in_a_list_is_refused_and_not_dropped(full, path):
     async with connect(path, "@claude") as agent:
-        tasks = [{"title": "Schema", "ref": 0}, {"title": "Login", "depends_on": [0]}]
+        tasks = [{"title": "Schema"}, {"title": "Login", "depends_on": [0]}]
         assert "does not exist" in await agent.refusal("add", tasks=tasks)
         assert "from 1" in await agent.refusal("edit", id="2", check=[0], note="Ticked")
 
