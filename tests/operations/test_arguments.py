@@ -47,6 +47,27 @@ def test_a_title_that_two_tasks_of_a_batch_have_names_neither(ann):
     assert len(ann.add(batch).records) == 4
 
 
+@pytest.mark.parametrize("title", ["1", "#1", "TASK-001", "task-1"])
+@pytest.mark.parametrize("link", ["depends_on", "blocks", "parent", "when"])
+def test_a_title_that_is_also_an_existing_id_names_neither(ann, title, link):
+    ann.add("Tables")
+    with refused("ambiguous-reference"):
+        ann.add([{"title": title}, {"title": "Ship", link: f"{title} is done" if link == "when" else title}])
+    added = ann.add([{"title": title, "ref": "new"}, {"title": "Ship", "depends_on": ["new"]}])
+    assert added.records[1].depends_on == ("TASK-002",)
+
+
+def test_a_batch_whose_titles_are_their_own_ids_can_be_repeated(ann):
+    batch = [{"title": "1"}, {"title": "2", "depends_on": ["1"]}]
+    assert [ann.add(batch).records[1].id for _ in range(2)] == ["TASK-002"] * 2
+
+
+def test_a_chosen_ref_wins_over_an_existing_id(ann):
+    ann.add("Tables")
+    added = ann.add([{"title": "API", "ref": "1"}, {"title": "Ship", "depends_on": ["1", "TASK-001"]}])
+    assert added.records[1].depends_on == ("TASK-002", "TASK-001")
+
+
 def test_an_id_of_a_batch_can_be_spelt_in_any_way(ann):
     added = ann.add([{"title": "API", "id": "KAN-002"}, {"title": "Tests", "parent": "kan-2"}])
     assert added.records[1].parent == "KAN-002"

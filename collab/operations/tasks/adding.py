@@ -141,6 +141,9 @@ class _Batch:
         self._ctx, self._given, self._allow_duplicate = ctx, given, allow_duplicate
         self._duplicates = DuplicateFinder(ctx.ledger, len(given))
         self._labels = self._find_labels()
+        self._chosen_labels = {
+            _label_of(values[name]) for values in given for name in ("id", "ref") if values.get(name)
+        }
         self._default_group = self._group_being_planned() or self._group_being_extended()
         self._checked_values: dict[int, dict[str, Any]] = {}
         self._first_position_by_title: dict[tuple[str, ...], int] = {}
@@ -190,13 +193,26 @@ class _Batch:
 
     def _position_of(self, ref: str | None) -> int | None:
         """Return the position in the batch of the task that `ref` names, or None if it names none there."""
-        positions = self._labels.get(_label_of(ref)) if ref else None
-        if not positions:
+        if not ref or not (positions := self._labels.get(_label_of(ref))):
             return None
+        if _label_of(ref) not in self._chosen_labels:
+            self._refuse_title_that_is_an_id(ref)
         if any(self._given[position] != self._given[positions[0]] for position in positions[1:]):
             message = f"{len(positions):,} tasks of the batch are called {str(ref)[:80]!r}"
             raise Invalid("ambiguous-reference", message, "give the one that you mean a `ref`, and name that")
         return positions[0]
+
+    def _refuse_title_that_is_an_id(self, title: str) -> None:
+        """Raise Invalid if the title of a task in the batch, such as `1`, is also the ID of another task."""
+        ledger = self._ctx.ledger
+        existing = ledger.get(title) if is_id(ledger.key(title)) else None
+        if not isinstance(existing, Task):
+            return
+        is_repeat = _label_of(existing.title) == _label_of(title) and not self._allow_duplicate
+        if not is_repeat:
+            message = f"{title[:80]!r} is both the title of a new task and the ID of {existing.id}"
+            hint = "change the title, or give the new task a `ref` and name that"
+            raise Invalid("ambiguous-reference", message, hint)
 
     def _parents_first(self) -> list[int]:
         order: dict[int, None] = {}
