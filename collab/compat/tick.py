@@ -3,6 +3,7 @@
 from typing import Any
 
 from collab.format import statuses
+from collab.format.events import Blocked
 from collab.format.kinds import Task
 from collab.format.values import word
 from collab.model import indexes
@@ -62,4 +63,4 @@ def claim_even_if_parked(project: Project, id: str) -> Outcome:
 
 def reason_or_none(status: str | None, note: str) -> str:
     """Supply a note when a task is blocked without one, which Tick allows and Collab does not."""
-    return "no reason given" if status and word(status) == "blocked" and not note.strip() else note
+    return Blocked(without_reason=True).note if status and word(status) == "blocked" and not note.strip() else note

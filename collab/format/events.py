@@ -220,6 +220,9 @@ class Reopened(StatusEvent):
 class Blocked(StatusEvent):
     """The task cannot go on. The note says why."""
 
+    without_reason: bool = False
+    notes = (Form("no reason given", without_reason=True),)
+
 
 class _CalledOff(StatusEvent):
     along_with: str = ""

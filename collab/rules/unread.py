@@ -39,25 +39,23 @@ _LINE_WIDTH = 300
 _LONG_VALUE_LENGTH = 1000
 """A longer value gets a receipt entry for each line, so that new lines can be shown without the rest."""
 
-_SET_BY_VERBS = ("status", *CLAIM_FIELDS, "returns_to", "approved_by", "outcome", "review", "merge_into", "phases")
-"""These fields are not passages: they change as work goes on, and have checks of their own."""
+_SET_BY_VERBS = ("status", *CLAIM_FIELDS, "returns_to", "approved_by", "outcome", "phases")
+"""These fields are not passages. `edit` cannot set them, except for the status, which has a check of its own."""
 _BOOKKEEPING = (events.Created, events.Replanned, events.Imported, events.Forced, events.Replaced)
 """Events whose notes are not addressed to anybody."""
-_COMMENT_EVENTS = (
-    events.Commented,
-    events.Edited,
-    events.Declined,
-    events.Reopened,
-    events.Authorised,
-    events.Moved,
-    events.Released,
-    events.Left,
-    events.Paused,
-    events.Resumed,
-    events.Cancelled,
-    events.Voided,
+_NOT_COMMENTS = (
+    *_BOOKKEEPING,
+    # The note reports finished work, and asks for nothing.
+    events.Submitted,
+    events.Completed,
+    events.Merged,
+    # The note repeats a question, which is for whoever must answer it.
+    events.Asked,
+    # Collab writes the note, even when a person's name is on the line.
+    events.Postponed,
+    events.Overruled,
 )
-"""Events with which a person's note counts as a comment."""
+"""A person's note counts as a comment with any event but these."""
 _ENDINGS = (
     events.Completed,
     events.Submitted,
@@ -197,7 +195,9 @@ def unread_notes(record: Record, reader: str, receipt: Receipt) -> list[Passage]
 
 def is_persons_comment(ledger: Ledger, entry: Entry) -> bool:
     """Whether a person wrote the entry as a comment. An unknown name counts, as people need not be listed."""
-    if entry.by == SYSTEM or not isinstance(entry, _COMMENT_EVENTS) or merge_cause(entry):
+    if entry.by == SYSTEM or isinstance(entry, _NOT_COMMENTS) or merge_cause(entry):
+        return False
+    if isinstance(entry, events.Blocked) and entry.without_reason:
         return False
     author = actor_named(ledger, entry.by)
     if author.base in ledger.agents:

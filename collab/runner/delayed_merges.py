@@ -60,7 +60,8 @@ def _hands_in(ctx: Context, entry: Entry) -> bool:
 
 
 def _delays_merge(ctx: Context, entry: Entry) -> bool:
-    return bool(entry.note) and not isinstance(entry, Authorised) and unread.is_persons_comment(ctx.ledger, entry)
+    is_go_ahead = isinstance(entry, (Authorised, Tested, Approved))
+    return bool(entry.note) and not is_go_ahead and unread.is_persons_comment(ctx.ledger, entry)
 
 
 def send_back(ctx: Context, task: Task, comments: list[tuple[Record, Entry]], code: str) -> str:

@@ -1,12 +1,15 @@
 """Unread changes: the next reply carries them, and a write that would pass over one is refused once."""
 
 import zlib
+from functools import partial
 
 import pytest
 
 import collab
+from collab.format.kinds import KINDS, TICKETS
 from collab.mcp_server.compat import toolset
 from collab.operations.plans import phases
+from collab.operations.tasks.edit_gates import _MANAGED
 from collab.operations.team.decision_receipts import require_version, version_of
 from collab.rules.roles import Caller
 
@@ -207,6 +210,38 @@ def test_the_note_with_which_a_person_hands_work_on_is_a_comment(held, ann, clau
     refused_once(lambda: claude.done("2"), STOP)
 
 
+def test_a_persons_reason_for_blocking_is_a_comment(held, ann, claude):
+    ann.edit("1", status="blocked", note=STOP, force=True)
+    ann.edit("1", status="todo")
+    refused_once(lambda: claude.done("1", check="all"), STOP)
+
+
+@pytest.mark.parametrize(("note", "told"), [([], []), (["-n", STOP], [f"@ann left a note on TASK-001: {STOP}"])])
+def test_the_holder_of_a_subtask_is_told_the_reason_for_blocking_if_there_is_one(note, told, real_time, ann, claude):
+    ann.add([{"title": "Compiler"}, {"title": "Lexer", "parent": "Compiler"}])
+    claude.claim("2")
+    assert cli("edit", "1", "--status", "blocked", *note).code == 0
+    assert news_of(claude) == told
+
+
+@pytest.mark.parametrize("action", ["claimed", "skipped", "tested", "approved", "says"])
+def test_a_persons_note_is_a_comment_whatever_the_event(action, held, claude, path):
+    hand_edit(path, "@claude claimed", f"@ann {action}: {STOP}\n- 2026-01-01T00:00:00Z @claude claimed")
+    refused_once(lambda: claude.done("1", check="all"), STOP)
+
+
+def test_a_persons_summary_of_their_work_is_no_comment(ann, gemini):
+    ann.add("Tables", review="required")
+    ann.done("1", note="Made them")
+    assert gemini.review("1", approve=True).record.is_done
+
+
+def test_the_asker_is_told_the_note_of_a_persons_edit(ann, claude):
+    claude.ask("Tabs?", to="owner")
+    ann.edit("Q-1", title="Tabs in YAML?", note=STOP)
+    assert f"@ann left a note on Q-001: {STOP}" in news_of(claude)
+
+
 def test_a_comment_on_a_question_is_told_to_its_asker(ann, claude):
     claude.ask("Which one?", to="owner")
     ann.comment("Q-1", "Which what?")
@@ -368,6 +403,49 @@ def test_an_answer_about_a_mission_travels_with_its_tasks(real_time, ann, claude
 
 # Values
 
+TWO_VALUES = {
+    "priority": ("high", "low"),
+    "severity": ("high", "low"),
+    "work": ("design", "test"),
+    "review": ("required", "qa"),
+    "needs_approval": ("spend_money", "modify_production"),
+    "when": ("TASK-002 is done", "TASK-002 is failed"),
+    "depends_on": ("TASK-002", ""),
+    "parent": ("TASK-002", ""),
+    "about": ("TASK-002", ""),
+    "mission": ("MISSION-001", ""),
+    "phase": ("PHASE-001", ""),
+    "ticket": ("BUG-001", ""),
+    "estimated_hours": (1, 2),
+    "actual_hours": (1, 2),
+    "max_iterations": (7, 8),
+    "due_date": ("2030-01-01", "2030-01-02"),
+    "urgent": (True, False),
+    "blocking": (True, False),
+    "type": ("fact", "decision"),
+}
+"""For each field that does not take just any word."""
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.prefix)
+def test_no_value_that_can_be_set_is_replaced_unseen(kind, ann, claude):
+    ann.register("@bob", type="human")
+    bob = ann.acting_as("@bob")
+    ann.add([{"title": "Lexer"}, {"title": "Parser"}])
+    ann.start("Ship it")
+    ann.add_phase("Launch")
+    ann.ticket(kind.type if kind in TICKETS.values() else "bug", "Crash")
+    claude.ask("Tabs?", to="owner")
+    ann.remember("Use tabs")
+    id = f"{kind.prefix}-001"
+    for name in ("title", "description", "criteria", *kind.parts, *kind.table.by_name):
+        if name == "status" or name in _MANAGED:
+            continue
+        theirs, mine = TWO_VALUES.get(name, ("theirs", "mine"))
+        ann.show(id)
+        bob.edit(id, {name: theirs})
+        refused_once(partial(ann.edit, id, {name: mine}), "has changed since you read it")
+
 
 @pytest.mark.parametrize(
     ("old", "new", "mine"),
@@ -424,6 +502,17 @@ def test_a_person_is_stopped_by_another_persons_status_but_not_by_a_bots(held, a
     ann.edit("1", status="backlog")
     ann.acting_as("@bob").edit("1", status="cancelled")
     refused_once(lambda: ann.edit("1", status="todo"), "cancelled")
+
+
+def test_starting_or_remembering_again_replaces_no_field_unseen(ann):
+    ann.register("@bob", type="human")
+    ann.start("Ship it")
+    ann.remember("Use tabs")
+    bob = ann.acting_as("@bob")
+    bob.edit("MISSION-1", max_iterations=7)
+    bob.edit("MEM-1", type="decision")
+    refused_once(lambda: ann.start("Ship it", max_iterations=8), "7")
+    refused_once(lambda: ann.remember("Use tabs", kind="fact"), "decision")
 
 
 def test_done_does_not_replace_hours_unseen(held, ann, claude):

@@ -89,6 +89,9 @@ def _start_again(ctx: Context, mission: Mission, values: Mapping[str, Any]) -> O
     if values["max_iterations"] not in (Mission.max_iterations, mission.max_iterations):
         ctx.require_person(f"change the iteration limit of {mission.id}")
         wanted["max_iterations"] = values["max_iterations"]
+        ctx.replaced.setdefault(mission.key, set()).add("max_iterations")
+    if values["urgent"]:
+        ctx.replaced.setdefault(mission.key, set()).add("urgent")
     changed = {name: value for name, value in wanted.items() if value != getattr(mission, name)}
     if not changed:
         return ctx.outcome(f"{mission.id} already has this objective; nothing was added.", mission)

@@ -76,6 +76,8 @@ def remember(
         memory = ctx.create(Memory, values)
         return ctx.outcome(f"Remembered as {memory.id}.", memory)
     values |= {"topic": earlier.topic or values["topic"], "tags": tuple(dict.fromkeys(earlier.tags + values["tags"]))}
+    if kind:
+        ctx.replaced.setdefault(earlier.key, set()).add("type")
     if text_of(earlier) != text:
         ctx.replaced.setdefault(earlier.key, set()).update(("title", "description"))
         memory = ctx.change(earlier, values, ctx.entry(Replaced(), text_of(earlier)))

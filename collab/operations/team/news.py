@@ -83,7 +83,7 @@ def news(
     lost = list(_lost_claims(ledger, name, now))
     found += [*_events(ledger, name, now), *lost, *_mentions(ledger, name, now, receipt_of)]
     answered = (each for record in work for group in answered_questions(ledger, record) for each in group)
-    found += _comments_on_questions([*_asked(ledger, name), *answered], name, now, receipt_of)
+    found += _comments_on_questions(ledger, [*_asked(ledger, name), *answered], name, now, receipt_of)
     for task in _noted_in_review(ledger, name):
         found += _notes(ledger, task, name, receipt_of(task))
     for container in dict.fromkeys(container for record in work for container in part_of(ledger, record)):
@@ -205,22 +205,27 @@ def _notes(ledger: Ledger, record: Record, name: str, receipt: Receipt) -> Itera
 
 
 def _comments_on_questions(
-    questions: Iterable[Question], name: str, now: datetime, receipt_of: ReceiptOf
+    ledger: Ledger, questions: Iterable[Question], name: str, now: datetime, receipt_of: ReceiptOf
 ) -> Iterator[News]:
     """Yield the comments on these questions: "which do you mean?", a correction of the answer, or why there is none."""
     earliest = write_time(now - _MAX_EVENT_AGE).encode()
     for question in questions:
         if question.finished and question.last_stamp < earliest:
             continue
-        comments = _comments_on(question, name)
+        comments = [note for note in _notes_on(question, name) if _is_for_asker(ledger, note.entry)]
         receipt = receipt_of(question) if comments else {}
         yield from (_quoting(question, note) for note in comments[-_MAX_NOTES:] if note.name not in receipt)
 
 
 @lru_cache(maxsize=4096)  # A server asks with every reply.
-def _comments_on(question: Question, reader: str) -> tuple[Passage, ...]:
-    notes = (note for note in unread.notes_for(question, reader) if note.entry and note.entry.by != SYSTEM)
-    return tuple(note for note in notes if isinstance(note.entry, (Commented, Cancelled, Moved)))
+def _notes_on(question: Question, reader: str) -> tuple[Passage, ...]:
+    return tuple(unread.notes_for(question, reader))
+
+
+def _is_for_asker(ledger: Ledger, entry: Entry | None) -> bool:
+    if entry is None or entry.by == SYSTEM:
+        return False
+    return isinstance(entry, (Commented, Cancelled, Moved)) or unread.is_persons_comment(ledger, entry)
 
 
 def _is_taking(entry: Entry, name: str) -> bool:
