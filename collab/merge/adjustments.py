@@ -30,6 +30,8 @@ def with_ids_of(ledger: Ledger, copy: Ledger) -> Ledger:
         return copy
     by_uid = _records_given_ids(ledger)
     draft, titles = Draft(copy), Counter[str]()
+    without_id: dict[ChecklistTask, Mapping[str, object]] = {}
+    """Checklist items whose ID another record has in the copy."""
     for block in copy.unnamed:
         values = (
             checklist_values(block)
@@ -39,7 +41,11 @@ def with_ids_of(ledger: Ledger, copy: Ledger) -> Ledger:
         title = str(values["title"])
         titles[title] += 1
         record = by_uid.get(derived_uid(f"{title} {titles[title]}"))
-        if record is None or record.created is None or record.key in draft.records:
+        if record is None or record.created is None:
+            continue
+        if record.key in draft.records:
+            if isinstance(block, ChecklistTask) and draft.records[record.key].uid != record.uid:
+                without_id[block] = values
             continue
         try:
             if isinstance(block, ChecklistTask):
@@ -49,6 +55,10 @@ def with_ids_of(ledger: Ledger, copy: Ledger) -> Ledger:
                 draft.put(spliced(block, values, [record.created], record.id), replacing=block)
         except Invalid:
             continue  # The text now exceeds a size limit, so it stays as it was typed.
+    for item, its_values in without_id.items():  # As a record, even without an ID, a merge can tell which task it is.
+        task = compose(Task, "", its_values)
+        draft.put(task.reread(task.raw.replace("###  · ".encode(), b"### ", 1)))
+        draft.remove(item)
     return draft.commit()
 
 

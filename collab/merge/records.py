@@ -184,7 +184,14 @@ class _Merge:
             by_hand = not status_events[side] and state(side) != state(self.base)
             return *status_and_claim.precedence(side.record, status_events[side], by_hand), side.record.claimed_in or ""
 
-        status_events = {side: self._new_lines_about(side, is_status_event) for side in (self.ours, self.theirs)}
+        def counted_events(side: RecordParts) -> list[Entry]:
+            lines = self.new_lines[side]
+            is_unchanged = state(side) == state(self.base) and side.record.lease == self.base.record.lease
+            if is_unchanged and status_and_claim.were_overruled(lines):
+                return []
+            return list(filter(is_status_event, lines))
+
+        status_events = {side: counted_events(side) for side in (self.ours, self.theirs)}
         if ahead := self._side_ahead(is_status_event):
             return ahead, None
         if not (changed_status(self.ours) and changed_status(self.theirs)):

@@ -94,6 +94,15 @@ def _progress(record: Record) -> int:
     return _BY_PROGRESS.index(category) if category in _BY_PROGRESS else -1
 
 
+def were_overruled(new_lines: Sequence[Entry]) -> bool:
+    """For a side whose status is unchanged: whether its new status events only lost a clash in an earlier merge.
+
+    Work that was sent back and submitted again also has its old status, and those events must count.
+    """
+    has_lost = any(isinstance(entry, events.Overruled) and entry.field == "status" for entry in new_lines)
+    return has_lost and not any(isinstance(entry, events.Declined) for entry in new_lines)
+
+
 def was_renewed_before_expiry(record: Record, other_events: Sequence[Entry]) -> bool:
     """Whether the other side's status events begin by expiring a lease that this side had renewed in time."""
     first = other_events[0] if other_events else None

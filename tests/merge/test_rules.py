@@ -294,3 +294,34 @@ def test_a_claim_without_a_merge_does_not_lift_one_that_was_typed():
     fork.two.type("- status: todo", "- status: todo\n- merge into: main")
     one, two = fork.one.ledger.find(ID), fork.two.ledger.find(ID)
     assert merge_record(None, one, two)[0].merge_into == fork.task().merge_into == "main"
+
+
+def test_a_status_event_that_lost_an_earlier_merge_does_not_bring_back_an_old_holder():
+    def claim(copy, name, **options):
+        copy.do(name, claims.claim, ID, **options)
+
+    fork = Fork(lambda copy: claim(copy, "@first", lease=90))
+    fork.one.do("@first", claims.release, ID), claim(fork.one, "@second")
+    fork.two.do("@ann", editing.comment, "2", "Soon"), fork.two.do("@ann", editing.comment, "2", "It has expired")
+    committed, merged = fork.one.ledger, fork.merged()
+    assert (merged.find(ID).holder, overruled(merged.find(ID))) == ("@second", {"status": "todo"})
+
+    fork.one.do("@second", claims.release, ID), claim(fork.one, "@third")
+    assert merge(committed, fork.one.ledger, merged).ledger.find(ID).holder == "@third"
+
+
+def test_a_typed_task_stays_one_task_when_the_other_side_has_given_its_id_to_another():
+    start = Copy()
+    start.add("First")
+    one, two = start.fork()
+    one.type("## Tasks\n", "## Tasks\n\n- [ ] Typed\n")
+    one.do("@ann", editing.comment, "1", "Now it has an ID")
+    two.add("Other")
+    two.type("## Tasks\n", "## Tasks\n\n- [ ] Typed\n")
+    merged = merge(start.ledger, one.ledger, two.ledger, keep_ids="theirs").ledger
+    assert {task.id: task.title for task in merged.records.values()} == {
+        "TASK-001": "First",
+        "TASK-002": "Other",
+        "TASK-003": "Typed",
+    }
+    assert not merged.unnamed

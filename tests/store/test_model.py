@@ -54,7 +54,8 @@ class Oracle:
     def check(self, ledger):
         text = ledger.to_bytes().decode()
         counts = Counter(words_in(text))
-        assert {word: counts[word] for word in self.present if counts[word] != 1} == {}
+        quoted = Counter(words_in(" ".join(re.findall("@collab overruled text: .*", text))))
+        assert {word: counts[word] for word in self.present if counts[word] - quoted[word] != 1} == {}
         assert {word for word in self.absent if counts[word]} == set()
         assert not ledger.duplicates
         tasks = {task.uid: task for task in ledger.records.values()}
@@ -232,10 +233,13 @@ class Story:
         if self.own_branch:
             return
         self.oracle.see_saves()
-        if has_unseen_save and history_of(parent) == history_of(text):
+        if has_unseen_save and (history_of(parent) == history_of(text) or self.ever_shown.count(text) > 1):
             # Staging hides whether the person removed a word, or typed into git's version, which never had it.
             earlier = {word for each in self.shown_with_history_of(text) for word in words_in(each)}
-            for word in earlier - {*words_in(text), *words_in(parent)}:
+            for word in earlier - {
+                *words_in(text),
+                *words_in(parent if history_of(parent) == history_of(text) else ""),
+            }:
                 self.oracle.forget(word)
 
     def has_own_commit(self):

@@ -4,7 +4,7 @@ Each text that has been in the file is classed as a save or a checkout. A save i
 ledger. A checkout changes nothing, and is only remembered as a side version, because an editor may have opened it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import cached_property
 
@@ -68,7 +68,7 @@ class FileIntake:
         checkouts = [
             (move.commit, new)
             for move, old, new in zip(moves, blobs[::2], blobs[1::2], strict=True)
-            if new and (new != old or move.kind == "reset")
+            if new and (self._has_reset_file(move, old, new) if move.kind == "reset" else new != old)
         ]
         for commit, blob in checkouts[-_CHECKOUTS_REMEMBERED:]:
             self._remember_checkout(self._text_of(blob), from_other_branch=self._main.is_strangers(commit))
@@ -94,13 +94,14 @@ class FileIntake:
     def take_file(self) -> None:
         """Take in the file as it is now, and before that the version in git's index if that is new too."""
         text, entry = self._text_in_file, self.index_entry
+        has_same_blob = entry is not None and self._index_had(entry.blob)
         self._index_has_changed = self._record_index_entry()
         if not self._file.has_changed and self._versions.last == self._last_number_at_start:
             return
         if entry and entry.conflicted:
             return
         if entry and self._index_has_changed and self._file.has_changed:
-            self._take_index(entry)
+            self._take_index(entry, has_same_blob=has_same_blob)
         if not self._is_readable(text) or self._was_last_in_file(text):
             return
 
@@ -218,6 +219,17 @@ class FileIntake:
                 f"To take the file as it was saved, a person runs `collab undo {number}`."
             )
 
+    def _has_reset_file(self, reset: Move, old_blob: str, new_blob: str) -> bool:
+        """Whether a reset may have been a hard one. The reflog does not say, but after the last move the index does."""
+        assert self._git
+        entry = self.index_entry
+        if entry is None or reset.commit != self._git.head:
+            return True
+        state = self._live.state
+        was_mixed = not entry.written or state.with_index_entry(self._path_in_git, entry) is state
+        was_soft = entry.blob == old_blob != new_blob
+        return not (was_mixed or was_soft)
+
     def _record_index_entry(self) -> bool:
         """Remember the file's entry in git's index. True if git has written or staged the file since the last call."""
         entry, live = self.index_entry, self._live
@@ -226,7 +238,7 @@ class FileIntake:
         live.state = state
         return has_changed and bool(entry and entry.written)
 
-    def _take_index(self, entry: IndexEntry) -> None:
+    def _take_index(self, entry: IndexEntry, *, has_same_blob: bool) -> None:
         assert self._git and self._main
         text = self._text_of(entry.blob)
         if self._was_last_in_file(text):
@@ -236,6 +248,8 @@ class FileIntake:
             self._remember_checkout(text, from_other_branch=self._main.is_strangers(self._git.head))
         elif self._git.checkout.has_staged_merge() or running_command(self._git.checkout) in MERGING:
             self._remember_checkout(text, from_other_branch=True)
+        elif has_same_blob and (known := self._versions.find(text)):  # Git has restored the file from its index.
+            self._remember_checkout(text, from_other_branch=known.from_other_branch)
         else:
             self._take_staged(text, self._text_of(committed))
 
@@ -243,16 +257,26 @@ class FileIntake:
         """Take in a text that was staged on top of the committed version `parent`, by a person or by git."""
         if not self._is_readable(text) or self._was_last_in_file(text):
             return
-        if side_merged_by_driver(self._live.location, self._as_git_has_it(text)):
-            self._remember_checkout(text, from_other_branch=True)
+        if merged_side := side_merged_by_driver(self._live.location, self._as_git_has_it(text)):
+            self._remember_checkout(text, from_other_branch=not self._merges_only_our_own(merged_side))
         elif self._comes_from_git(text, ignored_commits):
             self._remember_checkout(text, from_other_branch=self._comes_from_stranger(text, ignored_commits))
         else:
             self.take_save(text, parent)
 
+    def _merges_only_our_own(self, merged_side: Collection[str]) -> bool:
+        """Whether the side that the merge driver took in, given by its fingerprints, and the branch are both live."""
+        known = [each for each in self._versions.all if each.fingerprint in merged_side]
+        last = self._versions.last_in_file()
+        return bool(known and last) and not any(each and each.from_other_branch for each in (*known, last))
+
+    def _index_had(self, blob: str) -> bool:
+        """Whether this was the file's version in git's index at the last call."""
+        return self._live.state.index_entries.get(self._path_in_git, "").startswith(blob)
+
     def _was_staged_before(self, blob: str, text: bytes) -> bool:
         """Whether an earlier call has taken in this staged version. The person may have typed on since."""
-        if not self._live.state.index_entries.get(self._path_in_git, "").startswith(blob):
+        if not self._index_had(blob):
             return False
         last = self._versions.last_in_file()
         if last is None or last.number > self._last_number_at_start:
@@ -269,6 +293,8 @@ class FileIntake:
         base = versions.base_of(save)
         if not parent or base == versions.last_in_file():
             return base
+        if same := versions.find(save):  # Git has put back an earlier version whole, as a squash can.
+            return same
         text = versions.text_of(base)
         if has_same_history(parent, text) and count_differing_lines(parent, save) < count_differing_lines(text, save):
             return versions.add_side_version(parent, base, placed_by=GIT, from_other_branch=base.from_other_branch)

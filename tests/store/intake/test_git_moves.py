@@ -375,3 +375,50 @@ def test_committing_an_earlier_staged_version_keeps_the_later_edit(repo, path, a
     ann.list()
     git(repo, "commit", "-m", "Only what was staged")
     assert (list(titles(ann).values()), ann.news()) == (["One", "Second", "Third"], [])
+
+
+def test_restoring_the_file_after_a_soft_reset_does_not_bring_back_a_removed_edit(repo, path, ann):
+    hand_edit(path, "· Two", "· Second")
+    commit(repo)
+    ann.list()
+    hand_edit(path, "· Second", "· The second")
+    ann.list()
+    git(repo, "reset", "--soft", "HEAD~")
+    git(repo, "restore", "COLLAB.md")
+    assert titles(ann)["TASK-002"] == "The second"
+
+
+def test_a_mixed_reset_is_not_the_base_of_the_next_save(repo, path, ann):
+    hand_edit(path, *GATE)
+    commit(repo)
+    ann.list()
+    git(repo, "reset", "--mixed", "HEAD~")
+    Editor(path).type(*reversed(GATE)).type("· Two", "· Second").save()
+    assert (record(ann, "1").needs_approval, titles(ann)["TASK-002"]) == ((), "Second")
+
+
+def test_a_squash_that_gives_an_earlier_version_takes_no_hand_edit_back(repo, path, ann, claude):
+    git(repo, "branch", "side")
+    claude.claim("1")
+    commit(repo)
+    hand_edit(path, "· Two", "· Second")
+    claude.comment("1", "Seen")
+    git(repo, "switch", "--force", "side")
+    git(repo, "merge", "--squash", "main")
+    commit(repo)
+    assert titles(ann)["TASK-002"] == "Second"
+
+
+def test_our_own_squash_does_not_bring_back_an_edit_that_we_have_removed(repo, path, ann, claude):
+    git(repo, "switch", "-c", "side")
+    hand_edit(path, "· Two", "· Second")
+    commit(repo)
+    ann.list()
+    hand_edit(path, "· Second", "· Two")
+    ann.list()
+    git(repo, "switch", "--force", "main")
+    claude.comment("2", "So the squash has a text of its own")
+    commit(repo)
+    git(repo, "merge", "--squash", "side")
+    commit(repo)
+    assert titles(ann)["TASK-002"] == "Two"
