@@ -17,6 +17,8 @@ MAX_FRONT_MATTER_BYTES = 64 * 1024
 MAX_LEASE_SECONDS = 30 * 86400
 WORK_KINDS = ("plan", "review", "answer", "design", "build", "test")
 
+_REVIEW_STRICTNESS: dict[str | None, int] = {"required": 1, "qa": 2}
+
 _PLAIN_VALUE = r"[^\s\"'\[\]{}>|&*!#%](?:(?! #).)*"
 _FLAT_LINE = re.compile(rf"([A-Za-z][\w -]*):[ \t]+({_PLAIN_VALUE})|#.*|")
 _BARE_NAME = r"(?m)(?:(?<=[:,-] )|(?<=[\[,]))@(?=[\w.-]+ *(?:[,\]}]|$))"
@@ -247,3 +249,8 @@ _READERS: dict[str, Any] = {
     "roles": _read_roles,
     "teams": _read_teams,
 }
+
+
+def review_strictness(level: str | None) -> int:
+    """Rank a `review` setting, the project's or a task's. The stricter is the greater."""
+    return _REVIEW_STRICTNESS.get(level, 0)

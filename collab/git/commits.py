@@ -84,6 +84,12 @@ class Commits:
             return commit
         return "".join(self.lines("merge-base", commit, *others)) if others else ""
 
+    def fork_points(self, commit: str, others: Sequence[str]) -> list[str]:
+        """Like `fork_point`, but all of them. A merge of two commits that are both among the others has two."""
+        if commit in others:
+            return [commit]
+        return self.lines("merge-base", "--all", commit, *others) if others else []
+
     def contained_in(self, tip: str, commits: Collection[str]) -> set[str]:
         """Those of the commits that are the tip, or among its ancestors."""
         others = [commit for commit in commits if commit != tip]

@@ -3,11 +3,10 @@
 from collab.format.kinds import Task
 from collab.format.record import Block
 from collab.format.rewrite import spliced
+from collab.format.settings import review_strictness
 from collab.merge.status_and_claim import strictness
 from collab.model.draft import Draft
 from collab.model.ledger import Ledger, changes_between
-
-_REVIEW_LEVELS = ("optional", "required", "qa")
 
 
 def task_is_stricter(task: Block | None, than: Block | None) -> bool:
@@ -22,7 +21,7 @@ def task_is_stricter(task: Block | None, than: Block | None) -> bool:
 def settings_are_stricter(ledger: Ledger, than: Ledger) -> bool:
     """Whether `ledger` is paused while `than` is not, or asks for a higher level of review."""
     one, other = ledger.settings, than.settings
-    return (one.paused and not other.paused) or _REVIEW_LEVELS.index(one.review) > _REVIEW_LEVELS.index(other.review)
+    return (one.paused and not other.paused) or review_strictness(one.review) > review_strictness(other.review)
 
 
 def lifts_a_gate(base: Ledger, save: Ledger) -> bool:
@@ -48,8 +47,6 @@ def with_gates_of(base: Ledger, save: Ledger, other: Ledger) -> Ledger:
             draft.put(spliced(new, gates))
     if base.settings.paused and not (save.settings.paused or other.settings.paused):
         draft.set_setting("paused", "yes")
-    if _REVIEW_LEVELS.index(base.settings.review) > max(
-        _REVIEW_LEVELS.index(each.settings.review) for each in (save, other)
-    ):
+    if review_strictness(base.settings.review) > max(review_strictness(each.settings.review) for each in (save, other)):
         draft.set_setting("review", base.settings.review)
     return draft.commit()

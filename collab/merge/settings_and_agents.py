@@ -5,7 +5,7 @@ import re
 from collab.format.agents_table import Agent, AgentsTable
 from collab.format.history import Entry
 from collab.format.record import Block
-from collab.format.settings import FrontMatter
+from collab.format.settings import FrontMatter, review_strictness
 from collab.format.values import word
 from collab.merge.context import MergeContext
 from collab.merge.sequences import merge_cleanly, merge_members, merge_order, merge_value, numbered
@@ -14,7 +14,6 @@ from collab.text.markdown import table_cells
 
 _SETTING_START = re.compile(rb"(?m)^(?=[^\s-])")
 _TABLE = re.compile(rb"(?m)^[^\n]*\|[^\n]*(?:\n[^\n]*\|[^\n]*)*")
-_REVIEW_LEVELS = ("optional", "required", "qa")
 
 
 def merge_settings(base: bytes, ours: bytes, theirs: bytes, context: MergeContext, events: list[Entry]) -> bytes:
@@ -40,7 +39,7 @@ def _as_front_matter(text: bytes) -> FrontMatter:
 
 
 def _strictness(text: bytes) -> int:
-    return _REVIEW_LEVELS.index(_as_front_matter(text).settings.review)
+    return review_strictness(_as_front_matter(text).settings.review)
 
 
 def _split_settings(raw: bytes) -> dict[tuple[str, int], bytes]:

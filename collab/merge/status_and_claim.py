@@ -8,6 +8,7 @@ from collab.format import events, statuses
 from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import CLAIM_FIELDS, Record
+from collab.format.settings import review_strictness
 from collab.format.statuses import Category
 from collab.model.approval import covered
 
@@ -24,7 +25,6 @@ _TAKING_OVER = (
 )
 _TAKING = (events.Claimed, *_TAKING_OVER)
 _BEFORE_A_VERDICT = (*_TAKING_OVER, events.Left, events.Expired, events.Freed)
-_REVIEW_LEVELS = (None, "required", "qa")
 _BY_PROGRESS = (Category.BACKLOG, Category.IN_PROGRESS, Category.PAUSED, Category.BLOCKED, Category.REVIEW)
 """The categories of unfinished work, least advanced first. Any category that is not listed ranks below them."""
 _NEVER = datetime.max.replace(tzinfo=UTC)
@@ -112,7 +112,7 @@ def was_renewed_before_expiry(record: Record, other_events: Sequence[Entry]) -> 
 def strictness(name: str, value: Any) -> int:
     """Rank the value of a field that sets a gate, so that the stricter wins a clash. Any other field ranks 0."""
     if name == "review":
-        return _REVIEW_LEVELS.index(value)
+        return review_strictness(value)
     if name == "approved_by":
         return int(value is None)
     if name == "merge_into":

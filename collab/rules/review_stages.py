@@ -7,12 +7,12 @@ from collab.format.event_forms import HistoryEvent
 from collab.format.history import Entry
 from collab.format.kinds import Task
 from collab.format.record import Record
+from collab.format.settings import review_strictness
 from collab.model.ledger import Ledger
 from collab.rules.roles import actor_named
 
 VERDICTS: dict[str, type[HistoryEvent]] = {"test": events.Tested, "review": events.Approved, "merge": events.Merged}
 """The event that passes each stage."""
-_STRICTNESS: dict[str | None, int] = {"required": 1, "qa": 2}
 
 
 def required_stages(ledger: Ledger, task: Task) -> list[str]:
@@ -26,7 +26,7 @@ def required_stages(ledger: Ledger, task: Task) -> list[str]:
 
 def is_lower(level: str | None, than: str | None) -> bool:
     """Whether the `review` setting `level` is less strict than `than`. Both tasks and the project have one."""
-    return _STRICTNESS.get(level, 0) < _STRICTNESS.get(than, 0)
+    return review_strictness(level) < review_strictness(than)
 
 
 def since_submission(task: Task) -> tuple[Entry, ...]:

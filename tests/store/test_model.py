@@ -77,7 +77,7 @@ class Story:
         self.path, self.dice, self.clock, self.oracle = self.repo / "COLLAB.md", random.Random(seed), Clock(), Oracle()
         self.told, self.words = [], 0
         self.on_the_hub, self.strangers_words = {}, set()
-        self.ever_shown = []
+        self.ever_shown, self.their_texts = [], set()
         self.is_file_free = True
         """False once a write may be waiting for the file, which the next read then brings up to date."""
 
@@ -183,7 +183,8 @@ class Story:
             is_old = history_of(self.buffer) != history_of(self.file())
             could_be_older = any(word not in text for text in self.shown_with_history_of(self.buffer))
             self.buffer = re.sub(rf"- (key|note)[0-9]+: {word}\n", "", self.buffer).replace(word, "gone")
-            if is_old and could_be_older and word not in self.typed_in_buffer:
+            # And a teammate's earlier commit may have been put in the file by git.
+            if (is_old and could_be_older and word not in self.typed_in_buffer) or self.buffer in self.their_texts:
                 oracle.forget(word)
             else:
                 oracle.unseen[word] = False
@@ -313,6 +314,7 @@ class Story:
         self.clock.advance(seconds=1)
         change(collab.Project(scratch / "COLLAB.md", "@bob", clock=self.clock))
         shutil.copy(scratch / "COLLAB.md", theirs)
+        self.their_texts.add((scratch / "COLLAB.md").read_text("utf-8"))
         git(theirs, "commit", "-am", "Work")
         git(theirs, "push", "--force", "origin", f"HEAD:refs/heads/{branch or start}")
 

@@ -65,11 +65,15 @@ class FileIntake:
         assert self._git and self._main
         commits = [commit for move in moves for commit in (move.previous, move.commit)]
         blobs = self._git.blob_ids(commits, self._path_in_git)
-        checkouts = [
-            (move.commit, new)
-            for move, old, new in zip(moves, blobs[::2], blobs[1::2], strict=True)
-            if new and (self._has_reset_file(move, old, new) if move.kind == "reset" else new != old)
-        ]
+        checkouts: list[tuple[str, str]] = []
+        for move, old, new in zip(moves, blobs[::2], blobs[1::2], strict=True):
+            if move.kind != "reset":
+                if new and new != old:
+                    checkouts.append((move.commit, new))
+            elif new and self._has_reset_file(move, old, new):
+                checkouts.append((move.commit, new))
+            elif old and self._file.has_changed and self._text_of(old) == self._text_in_file:
+                checkouts.append((move.previous, old))  # The reset has erased the trace of a `git restore`.
         for commit, blob in checkouts[-_CHECKOUTS_REMEMBERED:]:
             self._remember_checkout(self._text_of(blob), from_other_branch=self._main.is_strangers(commit))
 

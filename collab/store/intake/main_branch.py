@@ -8,10 +8,11 @@ from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from collab.errors import Damaged
 from collab.format import skim
 from collab.git.commits import Commits, Content
 from collab.git.ignore_lines import IGNORE_FILE, declaration
-from collab.merge import Side
+from collab.merge import Side, merge
 from collab.merge.passages import passage_checksums
 from collab.model.diff import diff
 from collab.store.intake.commit_merging import merge_file, take_content
@@ -83,7 +84,7 @@ class MainBranch:
 
     def take_commit(self, commit: str, *, own_branch: bool = False) -> None:
         """Merge what a commit has changed since the last of its ancestors that was taken in."""
-        fork = self._git.fork_point(commit, self._taken)
+        fork, *other_forks = self._git.fork_points(commit, self._taken) or [""]
         if fork == commit:
             return
         if not own_branch:
@@ -96,6 +97,8 @@ class MainBranch:
                 self._live.state = self._live.state._replace(main_awaits_fetch=True)
                 return
             base = Content(*map(self._git.blob, old_blobs))
+            for other in other_forks:
+                base = self._with_other_fork(base, fork, other, own_branch=own_branch)
             content = Content(*map(self._git.blob, new_blobs))
             commits = CommitRange(self._git, fork, commit)
             earlier = partial(self._earlier_texts, fork, commit, paths)
@@ -135,6 +138,21 @@ class MainBranch:
         """Whether the commit's `.gitignore` says that the ledger lives on its own branch."""
         ignore_file = PurePosixPath(self._location.relative).with_name(IGNORE_FILE)
         return declaration(self._location.path.name) in self._git.file(commit, str(ignore_file))
+
+    def _with_other_fork(self, base: Content, fork: str, other_fork: str, *, own_branch: bool) -> Content:
+        """A merge of two commits that have both been taken in is new only where it differs from their plain merge."""
+        ancestor = self._git.fork_point(fork, [other_fork])
+        old, other = (self.content(commit, own_branch=own_branch) for commit in (ancestor, other_fork))
+        if other.archive != old.archive or other.ledger == old.ledger or not (old.ledger and base.ledger):
+            return base
+        try:
+            merged = merge(*(self._live.parse(each.ledger) for each in (old, base, other)))
+        except Damaged:
+            return base
+        # Git's merge may have decided these differently, and the difference would look like an edit.
+        if merged.clashes or merged.renumbered or merged.conflicts:
+            return base
+        return base._replace(ledger=merged.ledger.to_bytes())
 
     def _earlier_texts(self, fork: str, commit: str, paths: tuple[str, str], side: Side) -> Iterator[bytes]:
         """The texts that one side of a merge has had before, in which the merge can recognise a squashed change."""

@@ -422,3 +422,13 @@ def test_our_own_squash_does_not_bring_back_an_edit_that_we_have_removed(repo, p
     git(repo, "merge", "--squash", "side")
     commit(repo)
     assert titles(ann)["TASK-002"] == "Two"
+
+
+def test_a_restore_and_then_a_mixed_reset_take_no_hand_edit_back(repo, path, ann):
+    hand_edit(path, "· One", "· First")
+    commit(repo)
+    hand_edit(path, "· Two", "· Second")
+    ann.list()
+    git(repo, "restore", "COLLAB.md")
+    git(repo, "reset", "--mixed", "HEAD~")
+    assert list(titles(ann).values()) == ["First", "Second", "Three"]

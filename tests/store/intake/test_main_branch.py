@@ -460,3 +460,16 @@ def test_an_old_buffer_does_not_remove_what_a_teammate_has_typed_since(repo, pat
     claude.comment("1", "So the buffer is known to be old")
     editor.type("· Two", "· Second").save()
     assert list(titles(ann).values()) == ["One", "Second", "Third"]
+
+
+def test_a_merge_of_two_commits_that_have_both_counted_brings_nothing_back(repo, path, other, ann, claude):
+    hand_edit(other / "COLLAB.md", "· Two", "· Second")
+    publish(other)
+    git(repo, "fetch")
+    claude.comment("2", "Now the file has their title")
+    hand_edit(path, "· Second", "· Two")
+    ann.list()
+    commit(repo)
+    ann.list()
+    git(repo, "pull", "--no-rebase", "--no-edit")
+    assert titles(ann)["TASK-002"] == "Two"
