@@ -30,8 +30,11 @@ RecordValues = Annotated[dict[str, Any], _RECORD_VALUES]
 _WORDS_FOR_NOTHING = frozenset({"null", "none", "undefined", "n/a", "-", "–", "—"})
 _PACKAGING = " \t\n\"'`[]{},"
 """What a model may put around nothing, as in the strings `[]` and `"null"`."""
-_BULLET = re.compile(r"(?:[-*•]|[0-9]{1,3}[.)]) +(?:\[ \] +)?(?=\S)")
+_BULLET = re.compile(r"(?:[-*+•]|[0-9]{1,3}[.)]) +(?:\[ \] +)?(?=\S)")
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)
+_LIST_OPENERS = ("[", "(", '"', "'")
+"""How a list can begin. Python also reads `"a", "b"` as one."""
+_ZERO = re.compile(r"0+(?:\.0+)?")
 _LARGEST_EXACT_INTEGER = 2**53
 """A client written in JavaScript will have rounded any larger integer."""
 _ANNOTATIONS: dict[type | None, Any] = {
@@ -137,8 +140,9 @@ def _is_blank_text(text: str, types: tuple[Any, ...], metadata: tuple[Any, ...])
         return not text
     if types == (str,):  # A note or a summary, in which "None" says something.
         return text == "null"
-    content = text.strip(_PACKAGING).lower()
-    return not content or content in _WORDS_FOR_NOTHING or (text == "0" and (int in types or float in types))
+    words = {word.strip(_PACKAGING) for word in _unfenced(text).lower().split()} - {""}
+    is_zero = bool(_ZERO.fullmatch(text)) and (int in types or float in types)
+    return words <= _WORDS_FOR_NOTHING or is_zero
 
 
 @cache
@@ -184,33 +188,50 @@ def _read(value: Any, annotation: Any, where: str, is_padded: bool) -> Any:
     return value
 
 
-def _is_packed_list(value: object) -> bool:
-    """Whether it is a string that holds a JSON list of texts."""
-    if not isinstance(value, str) or not value.lstrip().startswith("["):
-        return False
+def _literal(text: str) -> Any:
+    """The value that the text spells in JSON or Python, or None."""
     with suppress(ValueError, RecursionError):
-        items = json.loads(value)
-        return bool(items) and all(isinstance(item, str) for item in items)
-    return False
+        return json.loads(text, parse_float=_Decimal, strict=False)
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        from ast import literal_eval
+
+        return json.loads(json.dumps(literal_eval(text)))
+    return None
+
+
+def _is_packed_list(value: object) -> bool:
+    """Whether it is a string that holds a list of texts, or a Markdown list of several."""
+    if not isinstance(value, str):
+        return False
+    text = _unfenced(value)
+    if len(_bullets(text)) > 1:
+        return True
+    items = _literal(text.strip()) if text.lstrip().startswith(_LIST_OPENERS) else None
+    return isinstance(items, list) and bool(items) and all(isinstance(item, str) for item in items)
+
+
+def _unfenced(text: str) -> str:
+    fenced = _FENCED.fullmatch(text.strip())
+    return fenced[1] if fenced else text
 
 
 def _unwrapped(text: str) -> str:
-    """The JSON list inside a code fence, or inside a second pair of quotes. Any other text stays as it is."""
-    inner = text
-    if fenced := _FENCED.fullmatch(text):
-        inner = fenced[1].strip()
-    elif text.startswith('"['):
-        with suppress(ValueError):
-            inner = json.loads(text)
+    """The list inside a code fence, or inside a second pair of quotes. Any other text stays as it is."""
+    inner = _literal(text) if text.startswith('"[') else _unfenced(text)
     return inner if _is_packed_list(inner) else text
 
 
 def _bullets(text: str) -> list[str]:
-    """The items of a Markdown list with one on each line. Any other text has none."""
-    lines = [line for line in dedent(text).splitlines() if line.strip()]
-    if not all(map(_BULLET.match, lines)):
-        return []
-    return [_BULLET.sub("", line, 1).strip() for line in lines]
+    """The items of a Markdown list. An indented line continues its item. Any other text has no items."""
+    items: list[str] = []
+    for line in filter(str.strip, dedent(text).splitlines()):
+        if _BULLET.match(line):
+            items.append(_BULLET.sub("", line, 1).strip())
+        elif items and line[0].isspace() and not _BULLET.match(line.lstrip()):
+            items[-1] += f" {line.strip()}"
+        else:
+            return []
+    return items
 
 
 def _unpacked(text: str, types: tuple[Any, ...], where: str) -> Any:
@@ -219,17 +240,16 @@ def _unpacked(text: str, types: tuple[Any, ...], where: str) -> Any:
     openers = ("[" if _list_among(types) else "") + ("{" if takes_object else "")
     packed = text.strip()
     if _list_among(types):
+        packed = _unwrapped(packed)
         if items := _bullets(text) or _bullets(packed):
             return items
-        packed = _unwrapped(packed)
+        packed = packed.strip()
+        if _is_packed_list(packed):
+            return _literal(packed)
     if not packed or packed[0] not in openers:
         return text
-    with suppress(ValueError, RecursionError):
-        return json.loads(packed, parse_float=_Decimal, strict=False)
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        from ast import literal_eval
-
-        return json.loads(json.dumps(literal_eval(packed)))
+    if (value := _literal(packed)) is not None:
+        return value
     if _list_among(types) and packed[1:].lstrip().startswith(('"', "'", "{")):
         message = f"{where} is a string that begins like a list or an object, but is no valid JSON"
         raise Invalid("bad-argument", message, "send a real list, not one inside a string")

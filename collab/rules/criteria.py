@@ -47,7 +47,9 @@ def _positions(record: Record, criteria: Sequence[Criterion], pick: str) -> Sequ
             return [int(each) - 1 for each in numbers]
     elif pick.casefold() in texts:
         return [texts.index(pick.casefold())]
-    elif len(found := [position for position, text in enumerate(texts) if pick and pick.casefold() in text]) == 1:
-        return found
+    elif any(map(str.isalpha, pick)):  # `1-2`, `#2` and `-1` are meant as numbers, whichever criterion contains them.
+        found = [position for position, text in enumerate(texts) if pick.casefold() in text]
+        if len(found) == 1:
+            return found
     hint = f"give a number from 1 to {len(criteria)}, or all" if criteria else "it has no criteria"
     raise Invalid("unknown-criterion", f"{pick[:60]!r} is not one criterion of {record.id}", hint)

@@ -57,7 +57,9 @@ async def test_blanks_wipe_nothing(filler, full, ann, path):
     assert (after.values(), after.history[-1].by) == (full.values(), "@claude")
 
 
-@pytest.mark.parametrize("filler", ["[]", "{}", '""', "''", '"null"', '["none"]', ["[]"], [","]])
+@pytest.mark.parametrize(
+    "filler", ["[]", "{}", '""', "''", '"null"', '["none"]', ["[]"], [","], "```json\n[]\n```", "-\n-"]
+)
 async def test_a_blank_inside_quotes_or_brackets_wipes_nothing(filler, full, ann, path):
     before = ann.edit("2", parent=ann.add("Compiler").record.id).record
     names = ("title", "description", "tags", "assigned_to", "depends_on", "parent")
@@ -199,6 +201,31 @@ async def test_a_wrapped_or_a_markdown_list_is_read(criteria, ann, path):
     async with connect(path, "@claude") as agent:
         await agent.add(tasks=[{"title": "Parser", "criteria": criteria}])
     assert [each.text for each in ann.show("1").record.criteria] == ["One", "Two"]
+
+
+@pytest.mark.parametrize("wrap", [str, lambda text: [text], "```\n{}\n```".format])
+@pytest.mark.parametrize(
+    "packed", ["['a b', 'c']", '("a b", "c")', '"a b", "c"', "- a b\n- c", "+ a b\n+ c", "1. a\n   b\n2. c"]
+)
+async def test_every_form_of_list_is_read_in_every_wrapping(packed, wrap, ann, path):
+    async with connect(path, "@claude") as agent:
+        await agent.add(tasks=[{"title": "Parser", "criteria": wrap(packed), "tags": wrap(packed)}])
+    task = ann.show("1").record
+    assert ([each.text for each in task.criteria], task.tags) == (["a b", "c"], ("a b", "c"))
+
+
+@pytest.mark.parametrize("text", ['"a" is shown', '"a"', "(a, b) is a pair", "(1, 2)", "```\nmake\n```", "- a\n  - b"])
+async def test_a_criterion_that_only_resembles_a_list_stays_whole(text, ann, path):
+    async with connect(path, "@claude") as agent:
+        await agent.add(tasks=[{"title": "One", "criteria": text}, {"title": "Two", "criteria": [text]}])
+    assert [task.criteria for task in ann.list().records] == [((text, False),)] * 2
+
+
+@pytest.mark.parametrize("zero", [0, 0.0, "0", "0.0"])
+async def test_a_zero_for_an_amount_wipes_nothing(zero, full, ann, path):
+    async with connect(path, "@claude") as agent:
+        await agent.edit(id="2", set={"estimated_hours": zero}, note="Seen")
+    assert ann.show("2").record.estimated_hours == 2
 
 
 async def test_a_flag_is_not_taken_for_a_number(full, ann, path):

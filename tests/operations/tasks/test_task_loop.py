@@ -229,6 +229,13 @@ def test_a_repeated_call_adds_nothing(path, ann, claude, codex, clock):
     assert [entry.note for entry in ann.show("1").record.history].count("Again") == 3
 
 
+@pytest.mark.parametrize("pick", ["1-2", "#2", "2.", "-1", "1.0"])
+def test_a_number_never_picks_a_criterion_by_its_text(pick, ann):
+    ann.add("A", criteria=["It builds", "It runs", "Version 1.0 exits with -1 in 1-2 seconds, as in #2."])
+    with refused("unknown-criterion"):
+        ann.edit("1", check=[pick])
+
+
 def test_edit_ticks_adds_and_clears(ann):
     ann.add("A", criteria=["first one", "second one"], tags="x", description="Text", fields={"a": "1", "b": "2"})
     task = ann.edit("1", check=["second"], add_criteria=["third"], tags="", description="", fields={"A": ""}).record
