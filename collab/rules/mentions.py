@@ -10,12 +10,19 @@ from collab.model.ledger import Change, Ledger, View
 
 _MENTIONS = rf"(?<![\w.+/-])@{NAME_PATTERN}(?:/@{NAME_PATTERN})*(?![\w/])"
 """Matches one name, or several as in `@ann/@bob`, but no email address and no package such as `@types/node`."""
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+"""Thai, Japanese, Chinese and Korean letters, which can stand next to a name without a space."""
+_BREAKS = rf"\.{{2,}}|-{{2,}}|(?<=[{_UNSPACED}])(?=@)|(?<=[a-z0-9])(?=[{_UNSPACED}])"
+"""Matches what sets a name apart as a space does."""
 
 _Keys = dict[bytes, frozenset[str]]
 
 
 def is_mentioned(name: str, note: str) -> bool:
-    return any(name in found.lower().split("/") for found in re.findall(_MENTIONS, note))
+    note = note.lower()
+    # A name can itself contain a break, so the note is searched as written too.
+    readings = f"{note}\n{re.sub(_BREAKS, ' ', note)}"
+    return any(name in found.split("/") for found in re.findall(_MENTIONS, readings))
 
 
 def may_mention(ledger: Ledger, name: str) -> list[Record]:

@@ -119,6 +119,14 @@ def actor_named(ledger: Ledger, name: str, person: bool = False) -> Actor:
     return Actor(name, base, person, roles, agent.capabilities if agent else (), takes)
 
 
+def may_be_person(ledger: Ledger, name: str) -> bool:
+    """Whether the name on a history line may be a person's. An unknown name may be, as people need not be listed."""
+    actor = actor_named(ledger, name)
+    if actor.base in ledger.agents:
+        return actor.is_person
+    return name != SYSTEM and actor.base[1:] not in CLIENT_NAMES
+
+
 def is_known(ledger: Ledger, name: str) -> bool:
     """Whether the name is listed, is a client's, or has signed a history line."""
     return name in ledger.agents or name[1:] in CLIENT_NAMES or f"Z {name} ".encode() in ledger.to_bytes()

@@ -20,7 +20,7 @@ from collab.model.ledger import Change, Ledger
 from collab.model.run_failures import merge_cause
 from collab.rules.containers import containers_ending_with
 from collab.rules.context import Context
-from collab.rules.roles import CLIENT_NAMES, actor_named
+from collab.rules.roles import may_be_person
 
 Receipt = Mapping[str, str]
 """Maps the name of each passage that was read to its digest. A long passage also has an entry for each of its lines."""
@@ -56,6 +56,8 @@ _NOT_COMMENTS = (
     events.Overruled,
 )
 """A person's note counts as a comment with any event but these."""
+_BY_WORKERS = (events.Claimed, events.Reserved, events.Started, events.Waiting, events.Released, events.Left)
+"""Events of whoever does the work. An unlisted name on one of these is taken for a bot's."""
 _ENDINGS = (
     events.Completed,
     events.Submitted,
@@ -199,10 +201,17 @@ def is_persons_comment(ledger: Ledger, entry: Entry) -> bool:
         return False
     if isinstance(entry, events.Blocked) and entry.without_reason:
         return False
-    author = actor_named(ledger, entry.by)
-    if author.base in ledger.agents:
-        return author.is_person
-    return isinstance(entry, events.Commented) and author.base[1:] not in CLIENT_NAMES
+    if isinstance(entry, _BY_WORKERS) and entry.by not in ledger.agents:
+        return False
+    return may_be_person(ledger, entry.by)
+
+
+def is_by_person(ledger: Ledger, record: Record, entry: Entry) -> bool:
+    """Whether a person wrote this line of the record. Its latest worker is taken for a bot if it is unlisted."""
+    if not may_be_person(ledger, entry.by):
+        return False
+    work = record.last(events.Claimed, events.Reserved, events.Started, events.Submitted)
+    return entry.by in ledger.agents or work is None or work.by != entry.by
 
 
 def unread_comments(ledger: Ledger, record: Record, reader: str, receipt: Receipt) -> list[Passage]:
@@ -362,7 +371,7 @@ def _overrules_status(ctx: Context, before: Record, after: Record, receipt_of: R
         return False
     if ctx.actor.is_person:  # People unblock and reopen bots' work from lists, which do not count as reading.
         stop = before.last(events.Completed, events.Cancelled, events.Skipped, events.Blocked, events.Moved)
-        if stop is None or stop.by in (SYSTEM, ctx.actor.name) or not ctx.named(stop.by).is_person:
+        if stop is None or stop.by == ctx.actor.name or not is_by_person(ctx.ledger, before, stop):
             return False
     return receipt_of(before).get(status.name) not in (None, status.digest)
 

@@ -19,6 +19,7 @@ from collab.model.run_failures import held_code
 from collab.rules import review_stages, unread
 from collab.rules.containers import containers_ending_with
 from collab.rules.context import Context
+from collab.rules.roles import may_be_person
 from collab.rules.transitions import move
 from collab.store.integration_branch import INTEGRATION
 from collab.store.location import Location
@@ -35,7 +36,8 @@ def unread_comments(ctx: Context, task: Task, location: Location) -> list[tuple[
     if index is None:
         return []
     handed_in = history[index]
-    found: list[tuple[Record, Entry]] = [(task, entry) for entry in history[index + 1 :]]
+    later = (entry for entry in history[index + 1 :] if unread.is_by_person(ledger, task, entry))
+    found: list[tuple[Record, Entry]] = [(task, entry) for entry in later]
     reader = Reader(location, handed_in.by)
     for group in containers_ending_with(ledger, task):
         # Times are whole seconds, or typed by hand, so the read receipts decide what came first.
@@ -49,13 +51,14 @@ def _requirement_edits(ctx: Context, task: Task) -> list[Entry]:
     """People's edits to the description or criteria since the task's last verdict. They count as comments."""
     since = takewhile(lambda entry: not isinstance(entry, (Submitted, Tested, Approved)), reversed(task.history))
     fields = {"description"} if all(each.done for each in task.criteria) else {"description", "criteria"}
-    return [entry for entry in since if fields & set(unread.edited_labels(entry)) and ctx.named(entry.by).is_person]
+    edits = (entry for entry in since if fields & set(unread.edited_labels(entry)))
+    return [entry for entry in edits if unread.is_by_person(ctx.ledger, task, entry)]
 
 
 def _hands_in(ctx: Context, entry: Entry) -> bool:
     """Whether the entry is a submission or a bot's verdict, which shows that an agent has read the comments."""
     if isinstance(entry, (Tested, Approved)):
-        return entry.by != SYSTEM and not ctx.named(entry.by).is_person
+        return entry.by != SYSTEM and not may_be_person(ctx.ledger, entry.by)
     return isinstance(entry, Submitted)
 
 

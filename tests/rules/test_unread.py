@@ -12,6 +12,8 @@ from collab.operations.plans import phases
 from collab.operations.tasks.edit_gates import _MANAGED
 from collab.operations.team.decision_receipts import require_version, version_of
 from collab.rules.roles import Caller
+from collab.rules.unread import unread_comments
+from collab.runner import delayed_merges
 
 from support import cli, connect, hand_edit, refused
 
@@ -334,6 +336,51 @@ def test_a_comment_counts_if_it_is_typed_reworded_or_from_an_unlisted_person(hel
     refused_once(lambda: claude.done(check="all"), STOP)
 
 
+@pytest.fixture
+def unlisted(ann):
+    """A person who has cloned the project, and is not in its table of agents."""
+    return ann.acting_as(Caller("@newcomer", person=True))
+
+
+@pytest.mark.parametrize("statuses", [[], ["blocked", "todo"], ["cancelled", "todo"], ["backlog", "todo"]])
+def test_any_note_by_an_unlisted_person_counts_as_a_comment(statuses, held, unlisted, claude):
+    for status in statuses:
+        unlisted.edit("1", status=status, note=STOP, force=True)
+    if not statuses:
+        unlisted.edit("1", priority="high", note=STOP)
+    refused_once(lambda: claude.done("1", check="all"), STOP)
+
+
+def test_a_person_does_not_overrule_an_unlisted_person_unawares(ann, unlisted):
+    ann.add("Parser")
+    unlisted.edit("1", status="cancelled")
+    refused_once(lambda: ann.edit("1", status="todo"), "cancelled")
+
+
+def test_an_unlisted_name_that_gives_back_work_is_taken_for_a_bot(ann):
+    ann.add("Parser")
+    worker = ann.acting_as("@worker")
+    worker.claim("1")
+    worker.release("1", note="Half way")
+    assert unread_comments(ann.ledger(), ann.ledger().find("1"), "@claude", {}) == []
+
+
+@pytest.mark.parametrize("write", [{"note": STOP}, {"description": STOP}, {"priority": "high", "note": STOP}])
+def test_an_unlisted_person_delays_a_merge_but_its_unlisted_author_does_not(write, ann, unlisted):
+    def delays(ctx):
+        return delayed_merges.unread_comments(ctx, task, ann.location)
+
+    task, worker = ann.add("Parser").record, ann.acting_as("@worker")
+    unlisted.claim("1")
+    unlisted.release("1")
+    worker.claim("1")
+    worker.done("1", review=True)
+    worker.comment("1", "By the way, the tests pass")
+    assert ann.session.query(delays) == []
+    unlisted.edit("1", **write)
+    assert [entry.by for _, entry in ann.session.query(delays)] == ["@newcomer"]
+
+
 def test_what_came_with_the_work_is_read_but_not_by_one_who_never_looked(ann, claude, codex):
     for task in ann.add([{"title": "One"}, {"title": "Two"}]).records:
         ann.comment(task.id, STOP)
@@ -363,6 +410,9 @@ def test_a_mention_is_told_once_wherever_it_is(ann, claude, codex, clock, path):
         "Parser | @codex | Monday",
         "Now:\n- assigned to: @codex",
         "Ask @gemini/@codex",
+        "Hmm...@codex...can you look?",
+        "One more thing--@codex--please",
+        "请@codex看一下",
     ],
 )
 def test_a_mention_is_told_whatever_words_come_before_it(note, ann, codex):
