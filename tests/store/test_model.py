@@ -210,6 +210,7 @@ class Story:
         if not self.own_branch:
             self.oracle.lose_sight_of_saves()
         self.git(*arguments)
+        self.note_file()
         self.accept_what_is_on_main()
         for command in ("merge", "rebase", "cherry-pick", "revert"):
             if f"git {command} --abort" in self.git("status") if command == arguments[0] else False:
@@ -234,12 +235,12 @@ class Story:
         if self.own_branch:
             return
         self.oracle.see_saves()
-        if has_unseen_save and (history_of(parent) == history_of(text) or self.ever_shown.count(text) > 1):
+        if has_unseen_save and history_of(parent) == history_of(text):
             # Staging hides whether the person removed a word, or typed into git's version, which never had it.
             earlier = {word for each in self.shown_with_history_of(text) for word in words_in(each)}
             for word in earlier - {
                 *words_in(text),
-                *words_in(parent if history_of(parent) == history_of(text) else ""),
+                *words_in(parent),
             }:
                 self.oracle.forget(word)
 
@@ -379,6 +380,9 @@ class Story:
     def run(self, step):
         self.told.append(step)
         getattr(self, step)()
+        self.note_file()
+
+    def note_file(self):
         self.shown.append(self.file())
         self.ever_shown.append(self.file())
 

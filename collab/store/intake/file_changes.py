@@ -297,8 +297,6 @@ class FileIntake:
         base = versions.base_of(save)
         if not parent or base == versions.last_in_file():
             return base
-        if same := versions.find(save):  # Git has put back an earlier version whole, as a squash can.
-            return same
         text = versions.text_of(base)
         if has_same_history(parent, text) and count_differing_lines(parent, save) < count_differing_lines(text, save):
             return versions.add_side_version(parent, base, placed_by=GIT, from_other_branch=base.from_other_branch)
@@ -331,12 +329,25 @@ class FileIntake:
         """
         if self._git is None:
             return False
-        if self._versions.find(text):  # Any program can put back a known version, so git must be seen doing it.
-            return not ignored_commits and running_command(self._git.checkout) in REPLACING_FILES
+        if self._versions.find(text):  # Any program can put back a known version, so it takes more to blame git.
+            if ignored_commits:
+                return self._is_from_another_branch(text, ignored_commits)
+            return running_command(self._git.checkout) in REPLACING_FILES
         merged_side = side_merged_by_driver(self._live.location, self._as_git_has_it(text))
         if merged_side and any(each.fingerprint in merged_side for each in self._versions.all):
             return True
         return bool(self._commit_with(text, ignored_commits))
+
+    def _is_from_another_branch(self, text: bytes, ignored_commits: Sequence[str]) -> bool:
+        """Whether a commit has copied this text from a branch that made it, as a squash does.
+
+        A text that the two branches had when they parted may as well have been typed back.
+        """
+        assert self._git
+        other = self._commit_with(text, ignored_commits)
+        fork = other and self._git.fork_point(ignored_commits[0], [other])
+        at_fork, in_other = self._git.blob_ids([fork, other], self._path_in_git)
+        return at_fork != in_other
 
     def _comes_from_stranger(self, text: bytes, ignored_commits: Sequence[str] = ()) -> bool:
         assert self._main

@@ -215,6 +215,7 @@ class VersionHistory:
             return latest
         # An editor can stay open across a switch of branches, so it may still have had another branch's version.
         other_candidates = [each for each in candidates if each.from_other_branch]
+        own_save = 0
         if latest != self.last_in_file():
             # The buffer is old, so it may be any version since the editor's last save. Take the most similar one,
             # so that text which the buffer never had does not count as deleted.
@@ -223,8 +224,11 @@ class VersionHistory:
         distinct = {each.fingerprint: each for each in other_candidates if each.fingerprint != latest.fingerprint}
         if not distinct:
             return latest
+        # If two are equally near, the buffer has some of what the editor's last save had, and so comes from that.
         latest_first = [latest, *reversed(distinct.values())]
-        return min(latest_first, key=lambda each: count_differing_lines(self.text_of(each), save))
+        return min(
+            latest_first, key=lambda each: (count_differing_lines(self.text_of(each), save), each.number != own_save)
+        )
 
     def most_alike(self, text: bytes, *, was_in_file: bool = False) -> list[JournalVersion]:
         """The versions that share most history lines with the text, and have fewest others. Oldest first.

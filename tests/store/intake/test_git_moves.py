@@ -432,3 +432,16 @@ def test_a_restore_and_then_a_mixed_reset_take_no_hand_edit_back(repo, path, ann
     git(repo, "restore", "COLLAB.md")
     git(repo, "reset", "--mixed", "HEAD~")
     assert list(titles(ann).values()) == ["First", "Second", "Three"]
+
+
+def test_a_squash_of_main_into_an_older_branch_does_not_bring_back_a_removed_edit(repo, path, ann, claude):
+    git(repo, "branch", "side")
+    hand_edit(path, "· Two", "· Second")
+    commit(repo)
+    claude.comment("1", "Seen")
+    hand_edit(path, "· Second", "· Two")
+    ann.list()
+    git(repo, "switch", "--force", "side")
+    git(repo, "merge", "--squash", "main")
+    commit(repo)
+    assert titles(ann)["TASK-002"] == "Two"
