@@ -405,7 +405,7 @@ def test_a_squash_that_gives_an_earlier_version_takes_no_hand_edit_back(repo, pa
     claude.comment("1", "Seen")
     git(repo, "switch", "--force", "side")
     git(repo, "merge", "--squash", "main")
-    commit(repo)
+    commit(repo, "Squashed")
     assert titles(ann)["TASK-002"] == "Second"
 
 
@@ -443,5 +443,5 @@ def test_a_squash_of_main_into_an_older_branch_does_not_bring_back_a_removed_edi
     ann.list()
     git(repo, "switch", "--force", "side")
     git(repo, "merge", "--squash", "main")
-    commit(repo)
+    commit(repo, "Squashed")
     assert titles(ann)["TASK-002"] == "Two"
