@@ -32,6 +32,8 @@ _PACKAGING = " \t\n\"'`[]{},"
 """What a model may put around nothing, as in the strings `[]` and `"null"`."""
 _BULLET = re.compile(r"(?:[-*+•]|[0-9]{1,3}[.)]) +(?:\[ \] +)?(?=\S)")
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)
+_INLINE_CODE = re.compile(r"(`{1,3})(?:json|python)? *(\[.*\]) *\1")
+"""Matches a list that is marked as code on one line."""
 _LIST_OPENERS = ("[", "(", '"', "'")
 """How a list can begin. Python also reads `"a", "b"` as one."""
 _ZERO = re.compile(r"0+(?:\.0+)?")
@@ -170,8 +172,9 @@ def _read(value: Any, annotation: Any, where: str, is_padded: bool) -> Any:
     types, metadata = _parts(annotation)
     listed = _list_among(types)
     keyed = next((each for each in types if is_typeddict(each) or get_origin(each) is dict), None)
-    if listed and isinstance(value, list) and len(value) == 1 and _is_packed_list(value[0]):
-        value = value[0]  # A client has wrapped the string in a list, as the schema asks for one.
+    if listed and isinstance(value, list) and value and all(map(_is_packed_list, value)):
+        # A client has wrapped the strings in a list, as the schema asks for one.
+        value = [item for packed in value for item in _unpacked(packed, types, where)]
     if isinstance(value, str) and (listed or keyed):
         value = _unpacked(value, types, where)
     if isinstance(value, dict) and keyed:
@@ -212,7 +215,10 @@ def _is_packed_list(value: object) -> bool:
 
 def _unfenced(text: str) -> str:
     fenced = _FENCED.fullmatch(text.strip())
-    return fenced[1] if fenced else text
+    if fenced:
+        return fenced[1]
+    inline = _INLINE_CODE.fullmatch(text.strip())
+    return inline[2] if inline else text
 
 
 def _unwrapped(text: str) -> str:

@@ -120,7 +120,14 @@ def choice(*words: str, also: Mapping[str, str] | None = None) -> Codec:
         except KeyError:
             raise ValueError(f"one of {', '.join(words)}") from None
 
-    return _text_codec(read)
+    codec = _text_codec(read)
+
+    def accept(value: Any) -> Any:
+        if re.match(r"\s*-[0-9]", str(value)):  # `word` drops the sign, which would make the priority -1 the highest.
+            raise ValueError(f"one of {', '.join(words)}")
+        return codec.accept(value)
+
+    return codec._replace(accept=accept)
 
 
 def listing(item: Codec, separators: str = ",") -> Codec:

@@ -295,3 +295,18 @@ async def test_a_number_that_could_be_misread_is_refused(tool, arguments, ann, p
     async with connect(path, "@claude") as agent:
         assert "in quotes" in await agent.refusal(tool, **arguments)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("packed", ['`["a", "b"]`', '```json ["a", "b"] ```', ['`["a", "b"]`'], ['["a"]', '["b"]']])
+async def test_a_list_is_read_as_inline_code_and_in_pieces(packed, ann, path):
+    async with connect(path, "@claude") as agent:
+        await agent.add(tasks=[{"title": "Parser", "tags": packed, "criteria": packed}])
+    task = ann.show("1").record
+    assert (task.tags, [each.text for each in task.criteria]) == (("a", "b"), ["a", "b"])
+
+
+@pytest.mark.parametrize("priority", [-1, "-1", -3])
+async def test_a_negative_priority_does_not_lose_its_sign(priority, full, ann, path):
+    async with connect(path, "@claude") as agent:
+        assert "urgent" in await agent.refusal("edit", id="2", priority=priority)
+    assert ann.show("2").record.priority == "high"
