@@ -140,7 +140,7 @@ def _hand_over(ctx: Context, id: str, summary: str, next_steps: str, to: str | N
     text = claims.handover_text(summary, next_steps)
     if is_holder(ctx, task) or ctx.repeats(task, Released, note=text):
         return claims.release(ctx, task.key, note=summary, next_steps=next_steps, to=to), True
-    if not ctx.repeats(task, Commented, note=text):
+    if not ctx.has_just_said(task, text, Commented):
         task = ctx.change(task, {}, ctx.entry(Commented(is_handover=True, to=check_name(to) if to else ""), text))
     return ctx.outcome(f"Left a handover on {task.id}.", task), False
 

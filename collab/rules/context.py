@@ -186,9 +186,17 @@ class Context:
             and (note is None or earlier.note == clean(note, "the note"))
         )
 
-    def has_just_said(self, record: Record, note: str) -> bool:
-        """Whether the caller's last line in the record is recent and has this note, whatever its event."""
-        return self.is_retry(self._callers_last_entry(record), Entry, note=note)
+    def has_just_said(self, record: Record, note: str, *events: type[Entry]) -> bool:
+        """Whether the caller's last line in the record is recent and has this note, with one of `events` if given.
+
+        Once somebody else has written a note, the same words may be a reply to that, such as a second "yes".
+        """
+        return self.is_retry(self.last_word(record.history), *(events or (Entry,)), note=note)
+
+    def last_word(self, history: Sequence[Entry]) -> Entry | None:
+        """Return the caller's last line, or a later note by anybody else but Collab."""
+        lines = (entry for entry in reversed(history) if entry.by != SYSTEM or entry.by == self.actor.name)
+        return next((entry for entry in lines if entry.by == self.actor.name or entry.note), None)
 
     def _callers_last_entry(self, record: Record) -> Entry | None:
         return next((entry for entry in reversed(record.history) if entry.by == self.actor.name), None)

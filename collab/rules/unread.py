@@ -359,7 +359,18 @@ def must_read_first(ctx: Context, changes: Iterable[Change], receipt_of: Receipt
                 found += [Unread(record, note, "has a comment that you have not read") for note in comments]
         if after and (before.key in ctx.replaced or _changes_ticks(before, after)):
             found += _stale_values(ctx, before, after, receipt_of(before))
+        if after is None and before.key in ctx.deleted:
+            found += _texts_deleted_unread(ctx, before, receipt_of(before))
     return found
+
+
+def _texts_deleted_unread(ctx: Context, record: Record, receipt: Receipt) -> Iterator[Unread]:
+    """Yield the texts and lists of a deleted record that somebody has changed since the caller read it."""
+    if not was_opened(receipt):
+        return
+    for value in values_of(record).values():
+        if value.is_prose and not value.is_unset and has_changed(record, value, ctx.actor.name, receipt):
+            yield Unread(record, value, "has changed since you read it")
 
 
 def _overrules_status(ctx: Context, before: Record, after: Record, receipt_of: ReceiptOf) -> bool:

@@ -85,6 +85,7 @@ def test_a_repeat_of_done_is_known_though_another_finished_the_task_before(ann, 
     ann.add("Tables")
     claude.done("1", review=True)
     gemini.review("1", approve=True)
+    ann.show("1")
     ann.edit("1", status="todo", review="")
     for _ in range(2):
         assert codex.done("1", note="Again").record.status == "done"

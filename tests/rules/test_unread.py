@@ -788,3 +788,30 @@ def test_local_state_that_cannot_be_written_is_named(ann, claude):
     with refused("cannot-write") as caught:
         claude.done("1")
     assert "read-claude.txt" in caught.value.message
+
+
+def test_passing_a_task_on_does_not_replace_an_assignment_unseen(held, ann, claude):
+    ann.edit("1", assigned_to="@claude")
+    assert refused_once(lambda: claude.release("1", to="@codex"), "edited by @ann").record.assigned_to == "@codex"
+
+
+def test_a_record_is_not_deleted_over_a_text_that_was_added_since(ann, claude):
+    claude.add("Parser")
+    ann.edit("1", description=STOP)
+    refused_once(lambda: claude.delete("1"), STOP)
+
+
+@pytest.mark.parametrize("say", [lambda who: who.comment("1", STOP), lambda who: who.edit("1", note=STOP)])
+def test_the_same_comment_after_anothers_note_is_a_reply_and_no_retry(say, held, ann, claude):
+    say(ann)
+    claude.show("1")
+    claude.comment("1", "May I go on now?")
+    say(ann)
+    say(ann)
+    assert [entry.note for entry in ann.show("1").record.history].count(STOP) == 2
+
+
+def test_the_same_broadcast_after_anothers_is_no_retry(ann, claude):
+    for who, text in ((ann, STOP), (claude, "Go on"), (ann, STOP), (ann, STOP)):
+        who.broadcast(text)
+    assert [entry.note for entry in ann.ledger().events][-3:] == [STOP, "Go on", STOP]

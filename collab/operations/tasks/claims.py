@@ -100,6 +100,8 @@ def release(
         return ctx.outcome(f"{record.id} was already released.", record)
     if not _is_taken(ctx, record):
         raise Refused("not-held", f"nobody holds {record.id}", "`comment` leaves a note on it")
+    if recipient:
+        ctx.replaced.setdefault(record.key, set()).update(("assigned_to", "to", "role"))
     if isinstance(record, Task) and is_building:
         record = move(ctx, record, statuses.TODO, entry, _passed_to(ctx, record, recipient), force=force)
     else:

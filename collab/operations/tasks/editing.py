@@ -218,7 +218,7 @@ def comment(ctx: Context, id: str | None, note: str) -> Outcome:
     record = ctx.writable(id) if id else only_held(ctx, "task")
     if not note.strip():
         raise Invalid("no-note", "the note is empty", "say something")
-    if not ctx.repeats(record, Commented, Edited, note=note):
+    if not ctx.has_just_said(record, note, Commented, Edited):
         record = ctx.change(record, {}, ctx.entry(Commented(), note))
     return ctx.outcome(f"Commented on {record.id}.", record)
 

@@ -129,8 +129,7 @@ def answer(ctx: Context, id: str | None, text: str) -> Outcome:
 def broadcast(ctx: Context, text: str) -> Outcome:
     """Send a message that everyone gets once, with their next reply."""
     text = required(text, "message")
-    mine = next((entry for entry in reversed(ctx.ledger.events) if entry.by == ctx.actor.name), None)
-    if not ctx.is_retry(mine, Broadcast, note=text):
+    if not ctx.is_retry(ctx.last_word(ctx.ledger.events), Broadcast, note=text):
         ctx.ledger.log(ctx.entry(Broadcast(), text))
     return ctx.outcome("Everyone will be told.")
 
