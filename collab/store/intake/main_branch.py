@@ -23,6 +23,8 @@ from collab.store.location import ARCHIVE_NAME, LEDGER_NAME
 _PRUNE_TAKEN_ABOVE = 20
 """When more commits than this are marked as taken in, those that are ancestors of others are dropped."""
 _MAX_TAKEN = 200
+_MAX_MERGES = 20
+"""How many of the latest merges in one intake are searched for branches of our own."""
 
 
 class _Ref(NamedTuple):
@@ -97,7 +99,7 @@ class MainBranch:
                 self._live.state = self._live.state._replace(main_awaits_fetch=True)
                 return
             base = Content(*map(self._git.blob, old_blobs))
-            for other in other_forks:
+            for other in other_forks or self._own_branches_merged(fork, commit):
                 base = self._with_other_fork(base, fork, other, own_branch=own_branch)
             content = Content(*map(self._git.blob, new_blobs))
             commits = CommitRange(self._git, fork, commit)
@@ -138,6 +140,23 @@ class MainBranch:
         """Whether the commit's `.gitignore` says that the ledger lives on its own branch."""
         ignore_file = PurePosixPath(self._location.relative).with_name(IGNORE_FILE)
         return declaration(self._location.path.name) in self._git.file(commit, str(ignore_file))
+
+    def _own_branches_merged(self, fork: str, commit: str) -> Iterator[str]:
+        """The branches merged since the fork whose every change to the ledger was committed here, and has counted."""
+        git, path = self._git, self._location.relative
+        if not fork:
+            return
+        for line in git.lines("rev-list", "--merges", "--parents", f"-n{_MAX_MERGES}", f"{fork}..{commit}"):
+            for tip in line.split()[2:]:
+                start = git.fork_point(tip, [fork])
+                changed = changed_passages(git.file(start, path), git.file(tip, path))
+                # Another commit may have swept in the same passage since, so look at every commit of the branch.
+                own = {*git.lines("rev-list", f"{start}..{tip}" if start else tip)}
+                counted = {
+                    passage for each in self._live.file.versions.all if each.commit in own for passage in each.passages
+                }
+                if changed and changed <= counted:
+                    yield tip
 
     def _with_other_fork(self, base: Content, fork: str, other_fork: str, *, own_branch: bool) -> Content:
         """A merge of two commits that have both been taken in is new only where it differs from their plain merge."""

@@ -325,4 +325,4 @@ def _descends_from(
 def count_differing_lines(one: bytes, other: bytes) -> int:
     lines = Counter(one.splitlines())
     lines.subtract(other.splitlines())
-    return sum(map(abs, lines.values()))
+    return sum(abs(count) for line, count in lines.items() if line.strip())
