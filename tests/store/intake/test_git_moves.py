@@ -409,7 +409,8 @@ def test_a_squash_that_gives_an_earlier_version_takes_no_hand_edit_back(repo, pa
     assert titles(ann)["TASK-002"] == "Second"
 
 
-def test_our_own_squash_does_not_bring_back_an_edit_that_we_have_removed(repo, path, ann, claude):
+@pytest.mark.parametrize("way", [["merge --squash side", "commit -m Squashed"], ["merge --no-edit side"]])
+def test_merging_our_own_branch_does_not_bring_back_an_edit_that_we_have_removed(repo, path, ann, claude, way):
     git(repo, "switch", "-c", "side")
     hand_edit(path, "· Two", "· Second")
     commit(repo)
@@ -417,10 +418,10 @@ def test_our_own_squash_does_not_bring_back_an_edit_that_we_have_removed(repo, p
     hand_edit(path, "· Second", "· Two")
     ann.list()
     git(repo, "switch", "--force", "main")
-    claude.comment("2", "So the squash has a text of its own")
+    claude.comment("2", "So the merge has a text of its own")
     commit(repo)
-    git(repo, "merge", "--squash", "side")
-    commit(repo)
+    for step in way:
+        git(repo, *step.split())
     assert titles(ann)["TASK-002"] == "Two"
 
 

@@ -473,17 +473,3 @@ def test_a_merge_of_two_commits_that_have_both_counted_brings_nothing_back(repo,
     ann.list()
     git(repo, "pull", "--no-rebase", "--no-edit")
     assert titles(ann)["TASK-002"] == "Two"
-
-
-def test_merging_our_own_branch_does_not_bring_back_an_edit_that_we_have_removed(repo, path, ann, claude):
-    git(repo, "switch", "-c", "side")
-    hand_edit(path, "· Two", "· Second")
-    commit(repo)
-    ann.list()
-    hand_edit(path, "· Second", "· Two")
-    ann.list()
-    git(repo, "switch", "--force", "main")
-    claude.comment("2", "So the merge has a text of its own")
-    commit(repo)
-    git(repo, "merge", "--no-edit", "side")
-    assert titles(ann)["TASK-002"] == "Two"
